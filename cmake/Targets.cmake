@@ -1,0 +1,32 @@
+# What every target of the project has in common.
+
+function(tactus_target_defaults target)
+  set_target_properties(${target} PROPERTIES
+    C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF
+    C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(${target} PRIVATE ${tactus_SOURCE_DIR}/include ${tactus_SOURCE_DIR}/src)
+  if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
+    target_compile_options(${target} PRIVATE
+      -Wall -Wextra -Wpedantic -Wshadow -Wvla -Wformat=2
+      $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
+      $<$<BOOL:${TACTUS_WERROR}>:-Werror>)
+  endif()
+endfunction()
+
+# tactus_require(PREFIX module debian-package) makes the target PkgConfig::PREFIX.
+function(tactus_require prefix module package)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(${prefix} QUIET IMPORTED_TARGET GLOBAL ${module})
+  if(NOT ${prefix}_FOUND)
+    message(FATAL_ERROR "tactus needs ${module} here. On Debian, install ${package}.")
+  endif()
+endfunction()
+
+# Adds each directory that matches the pattern and has a CMakeLists.txt.
+function(tactus_add_directories pattern)
+  file(GLOB lists CONFIGURE_DEPENDS ${pattern}/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    get_filename_component(directory ${list} DIRECTORY)
+    add_subdirectory(${directory})
+  endforeach()
+endfunction()

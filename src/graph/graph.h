@@ -1,0 +1,60 @@
+/* A graph as the library sees it. */
+#ifndef TAC_GRAPH_GRAPH_H
+#define TAC_GRAPH_GRAPH_H
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "graph/node.h"
+#include "graph/sizes.h"
+
+/* An input, output or state. */
+typedef struct tac_port {
+    const char *name;
+    tac_id node;
+    tac_id initial, next; /* A state's; `next` is 0 if it is never updated. */
+} tac_port;
+
+typedef struct tac_ports {
+    tac_port *items;
+    size_t count;
+} tac_ports;
+
+struct tac_graph {
+    tac_pool pool;
+    tac_error error; /* The first mistake. */
+    const char *label;
+
+    tac_node *nodes; /* Each after its inputs. Adding one may move them all. */
+    tac_id node_count;
+    tac_ports inputs, outputs, states;
+    tac_sizes sizes;
+};
+
+static inline tac_value tac_value_at(tac_graph *g, tac_id id)
+{
+    return (tac_value){g, id};
+}
+
+/* The placeholder node, of no type, for a failed value or none. */
+const tac_node *tac_node_of(tac_value value);
+
+/* Records the first mistake, and returns a failed value. */
+tac_value tac_fail(tac_graph *g, tac_status status, const char *format, ...) TAC_PRINTF(3, 4);
+
+/* Zeroed memory that lasts as long as the graph; on NULL, the graph has failed. */
+void *tac_graph_take(tac_graph *g, size_t count, size_t size);
+
+/* Adds a primitive. Its row of the operator table checks the operands and infers the type and
+ * shape, except where those are what the node asks for (the shape of a reshape or slice, the type
+ * of a cast). The inputs are copied, and a node without a name gets the current label. */
+tac_value tac_add_node(tac_graph *g, const tac_node *node);
+
+const char *tac_op_name(tac_op op);
+
+/* A graph with the same ids and sizes, or NULL. It shares the constants' data unless `deep`. */
+tac_graph *tac_graph_copy(const tac_graph *g, const tac_allocator *allocator, bool deep);
+
+/* Drops the nodes that no output or state needs, but for inputs. It renumbers the rest. */
+void tac_graph_sweep(tac_graph *g);
+
+#endif

@@ -1,0 +1,164 @@
+/* A node, and what each primitive's operands and attributes mean.
+ * Axes are never negative here, and a mask has bit i set for axis i. */
+#ifndef TAC_GRAPH_NODE_H
+#define TAC_GRAPH_NODE_H
+
+#include "base/operators.h"
+
+#include <tactus/tactus.h>
+
+/* An index into a graph's nodes. Node 0 is a placeholder that stands for "none". */
+typedef uint32_t tac_id;
+
+/* constant */
+typedef struct tac_constant_attrs {
+    const void *data; /* Packed, and aligned to its element. */
+    bool borrowed;    /* From tac_constant_borrowed. */
+} tac_constant_attrs;
+
+/* slice (x): element i of an axis is x[start + i * step]. The node's shape gives the counts.
+ * slice_assign (x, update): the same places, as many as `update` has, which has x's rank. */
+typedef struct tac_slice_attrs {
+    tac_dim start[TAC_MAX_RANK];
+    int64_t step[TAC_MAX_RANK];
+} tac_slice_attrs;
+
+/* unfold (x) */
+typedef struct tac_unfold_attrs {
+    int axis;
+    int64_t length, hop;
+} tac_unfold_attrs;
+
+/* pad (x, scalar value if the mode is constant). No count is negative. */
+typedef struct tac_pad_attrs {
+    tac_pad_mode mode;
+    tac_dim before[TAC_MAX_RANK], after[TAC_MAX_RANK];
+} tac_pad_attrs;
+
+/* gather, gather_elements, gather_nd (x, indices); scatter_elements, scatter_nd (x, indices,
+ * updates). For gather_nd, `axis` counts the batch axes. */
+typedef struct tac_index_attrs {
+    int axis;
+    tac_scatter_mode mode;
+} tac_index_attrs;
+
+/* reduce (x): the axes stay, with size 1. scan (x): inclusive and forward, along one axis. */
+typedef struct tac_reduce_attrs {
+    tac_op combine; /* add, mul, min or max */
+    uint32_t axes;
+    bool mean;
+} tac_reduce_attrs;
+
+/* rank (x): the i32 indices of the first elements in order, as many as the node's shape says.
+ * Ties keep their order, and NaN is the greatest. */
+typedef struct tac_rank_attrs {
+    int axis;
+    tac_order order;
+} tac_rank_attrs;
+
+/* softmax (x) */
+typedef struct tac_softmax_attrs {
+    int axis;
+    bool log;
+} tac_softmax_attrs;
+
+/* normalize (x): d / sqrt(mean(d * d) + epsilon), where d is x, less its mean if `center`. */
+typedef struct tac_normalize_attrs {
+    uint32_t axes;
+    bool center;
+    float epsilon;
+} tac_normalize_attrs;
+
+/* dft (x [..., n, 1 or 2]), along the last axis but one. n is `length`, or length / 2 + 1 for a
+ * one-sided inverse. */
+typedef struct tac_dft_attrs {
+    int64_t length;
+    bool inverse, one_sided;
+} tac_dft_attrs;
+
+/* conv (x [batch, inputs, spatial...], filter [outputs, inputs / groups, spatial...]), no bias.
+ * pool (x): the sum or the maximum of each window; padding takes no part.
+ * Outputs number floor((size + before + after - span) / stride) + 1. No padding is negative. */
+typedef struct tac_window_attrs {
+    int64_t size[TAC_MAX_SPATIAL], stride[TAC_MAX_SPATIAL], dilation[TAC_MAX_SPATIAL];
+    tac_dim before[TAC_MAX_SPATIAL], after[TAC_MAX_SPATIAL];
+    int64_t groups; /* conv */
+    tac_op combine; /* pool: add or max */
+} tac_window_attrs;
+
+/* recurrent: one direction, forward, in f32. The gates' order is "ifgo" or "rzn". A state is h, and
+ * for an LSTM h then c. The result is the state after each step, [time, batch, state]. */
+enum {
+    TAC_RECURRENT_GATES,      /* [time, batch, G * H]: the input's product, and the biases. */
+    TAC_RECURRENT_WEIGHTS,    /* [G * H, H] */
+    TAC_RECURRENT_INITIAL,    /* [batch, state] */
+    TAC_RECURRENT_RESET_BIAS, /* [H], or none: the GRU's bias inside the reset gate's product. */
+    TAC_RECURRENT_PEEPHOLES,  /* [3 * H] for i, o, f, or none */
+    TAC_RECURRENT_ACTIVE,     /* bool [time, batch], or none: where false, the state is held. */
+    TAC_RECURRENT_OPERANDS
+};
+
+typedef struct tac_recurrent_attrs {
+    tac_cell cell;
+    tac_gate_function functions[3]; /* Never TAC_GATE_DEFAULT. */
+    float clip;
+    bool reset_before;
+    bool carries_state; /* In a stream: the initial operand is a state, which it overwrites. */
+} tac_recurrent_attrs;
+
+/* resize (x, region or none), along one or two axes, to the node's shape. */
+typedef struct tac_resize_attrs {
+    int axis_count, axes[2];
+    double scales[2];
+    tac_resize_filter filter;
+    tac_resize_grid grid;
+    tac_resize_rounding rounding;
+    bool antialias, exclude_outside;
+    float cubic_a, outside;
+} tac_resize_attrs;
+
+/* history (x), made by the streaming pass: a run of the frames that x has had along `axis`, as long
+ * as the node's shape says, from `back` frames before this block's first. It never passes the
+ * block's end, and `back` is at most `reach`. Frames before the stream began are zero. */
+typedef struct tac_history_attrs {
+    int axis;
+    tac_dim back;
+    int64_t reach;
+} tac_history_attrs;
+
+/* Unused bytes are zero, so that attributes compare with memcmp. */
+typedef union tac_attrs {
+    unsigned char bytes[136];
+    int axis;                /* concat (parts...), each_frame (x), join_frames (frame) */
+    int order[TAC_MAX_RANK]; /* transpose (x) */
+    tac_dim start;           /* iota */
+    tac_constant_attrs constant;
+    tac_slice_attrs slice;
+    tac_unfold_attrs unfold;
+    tac_pad_attrs pad;
+    tac_index_attrs index;
+    tac_reduce_attrs reduce;
+    tac_rank_attrs rank;
+    tac_softmax_attrs softmax;
+    tac_normalize_attrs normalize;
+    tac_dft_attrs dft;
+    tac_window_attrs window;
+    tac_recurrent_attrs recurrent;
+    tac_resize_attrs resize;
+    tac_history_attrs history;
+} tac_attrs;
+
+/* matmul (a [..., m, k], b [..., k, n]) has no attributes: both have rank 2 or more, and the
+ * leading axes broadcast. reshape, broadcast, cast and bitcast need only the node's shape or type.
+ */
+typedef struct tac_node {
+    tac_op op;
+    tac_dtype dtype;
+    tac_shape shape;
+    uint32_t input_count;
+    const tac_id *inputs;
+    const char *name; /* May be NULL. */
+    tac_attrs attrs;
+} tac_node;
+
+#endif

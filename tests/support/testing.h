@@ -1,0 +1,25 @@
+/* What every C test includes: cmocka, the library, and seeded random numbers. */
+#ifndef TESTS_SUPPORT_TESTING_H
+#define TESTS_SUPPORT_TESTING_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <tactus/tactus.h>
+
+typedef struct test_random {
+    uint64_t state;
+} test_random;
+
+uint64_t random_bits(test_random *random);
+/* Both ends are included. */
+int64_t random_between(test_random *random, int64_t least, int64_t greatest);
+/* From -1 to 1. */
+float random_float(test_random *random);
+void random_fill(test_random *random, float *values, size_t count);
+
+#endif
