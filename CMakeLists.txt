@@ -11,6 +11,8 @@ option(TACTUS_BENCH "Build the benchmarks" OFF)
 option(TACTUS_SLEEF "Use SLEEF for vector maths, rather than libm" ${PROJECT_IS_TOP_LEVEL})
 option(TACTUS_WERROR "Treat warnings as errors" OFF)
 
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
 include(cmake/Targets.cmake)
 
 add_subdirectory(src)
