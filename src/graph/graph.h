@@ -19,13 +19,25 @@ typedef struct tac_ports {
     size_t count;
 } tac_ports;
 
+/* The outermost public builder call that is open. */
+typedef struct tac_open_call {
+    const char *name;
+    const char *inner; /* The primitive being added, if any. */
+    tac_id operands[3];
+    int depth;
+} tac_open_call;
+
 struct tac_graph {
     tac_pool pool;
     tac_error error; /* The first mistake. */
     const char *label;
+    tac_open_call call;
 
-    tac_node *nodes; /* Each after its inputs. Adding one may move them all. */
-    tac_id node_count;
+    /* Each after its inputs. Adding one may move them all; an old pointer can still be read, but
+     * not written, until the next sweep. */
+    tac_node *nodes;
+    tac_id node_count, node_capacity;
+    struct tac_known *known; /* Beside the nodes: what is known of each one's elements. */
     tac_ports inputs, outputs, states;
     tac_sizes sizes;
 };
@@ -37,6 +49,14 @@ static inline tac_value tac_value_at(tac_graph *g, tac_id id)
 
 /* The placeholder node, of no type, for a failed value or none. */
 const tac_node *tac_node_of(tac_value value);
+
+/* A node's input, or none where an optional one is left out. */
+static inline tac_value tac_operand(tac_value value, size_t index)
+{
+    const tac_node *node = tac_node_of(value);
+    tac_id id = index < node->input_count ? node->inputs[index] : 0;
+    return (tac_value){id ? value.graph : NULL, id};
+}
 
 /* Records the first mistake, and returns a failed value. */
 tac_value tac_fail(tac_graph *g, tac_status status, const char *format, ...) TAC_PRINTF(3, 4);
