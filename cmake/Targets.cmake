@@ -30,3 +30,17 @@ function(tactus_add_directories pattern)
     add_subdirectory(${directory})
   endforeach()
 endfunction()
+
+# The same for a library with no .pc file. It makes the target Found::PREFIX.
+function(tactus_require_library prefix library header package)
+  find_library(${prefix}_LIBRARY ${library})
+  find_path(${prefix}_INCLUDE_DIR ${header})
+  if(NOT ${prefix}_LIBRARY OR NOT ${prefix}_INCLUDE_DIR)
+    message(FATAL_ERROR "tactus needs ${library} here. On Debian, install ${package}.")
+  endif()
+  if(NOT TARGET Found::${prefix})
+    add_library(Found::${prefix} UNKNOWN IMPORTED GLOBAL)
+    set_target_properties(Found::${prefix} PROPERTIES
+      IMPORTED_LOCATION ${${prefix}_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${${prefix}_INCLUDE_DIR})
+  endif()
+endfunction()

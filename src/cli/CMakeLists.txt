@@ -1,0 +1,19 @@
+if(NOT TARGET tactus_io)
+  return()
+endif()
+
+tactus_require(POPT popt libpopt-dev)
+tactus_require(OPENBLAS openblas libopenblas-dev)
+tactus_require_library(PTHREADPOOL pthreadpool pthreadpool.h libpthreadpool-dev)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(tactus_command ${sources})
+tactus_target_defaults(tactus_command)
+set_target_properties(tactus_command PROPERTIES OUTPUT_NAME tactus)
+target_compile_definitions(tactus_command PRIVATE _GNU_SOURCE)
+target_link_libraries(tactus_command PRIVATE
+  tactus_io
+  tactus
+  PkgConfig::POPT
+  PkgConfig::OPENBLAS
+  Found::PTHREADPOOL)

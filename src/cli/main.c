@@ -1,0 +1,57 @@
+#include "cli/cli.h"
+#include "cli/output.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, const char **argv);
+    const char *summary;
+} commands[] = {
+    {"convert", cli_convert, "write a model as ONNX or NNEF"},
+};
+
+enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
+
+static void show_help(FILE *to)
+{
+    fputs("Usage: tactus COMMAND [OPTION]... MODEL...\n"
+          "Runs tensor graphs on the CPU inside a deadline.\n\n",
+          to);
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        fprintf(to, "  %-8s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n  -h, --help  show this help, or after a command, its options\n"
+          "  --version   show the version\n\n"
+          "MODEL is ONNX, NNEF, a Core ML package, or a NAM, RTNeural or GuitarML capture.\n",
+          to);
+}
+
+static int dispatch(int argc, const char **argv)
+{
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        if (strcmp(argv[0], commands[i].name) == 0)
+            return commands[i].run(argc, argv);
+
+    if (strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0)
+        show_help(stdout);
+    else if (strcmp(argv[0], "--version") == 0)
+        printf("tactus %s\n", tac_version());
+    else
+        cli_fail_usage("there is no command '%s'. See 'tactus --help'.", argv[0]);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        show_help(stderr);
+        return 2;
+    }
+    cli_watch_signals();
+    int status = dispatch(argc - 1, (const char **)argv + 1);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        cli_fail("cannot write to standard output: %s", strerror(errno));
+    return status;
+}

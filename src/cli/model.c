@@ -1,0 +1,209 @@
+#include "cli/model.h"
+#include "cli/tensors.h"
+
+#include <cblas.h>
+#include <float.h>
+#include <pthreadpool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PASS_NAMES                                                                                 \
+    "simplify, slice-reordering, layout, fusion, copy-elision, weight-repacking, "                 \
+    "memory-sharing or all"
+
+enum { MOST_THREADS = 256 };
+static const int64_t largest_dim = (int64_t)1 << 40;
+
+struct poptOption cli_model_options(cli_model *m)
+{
+    *m = (cli_model){
+        .table = {
+            {"dim", 0, POPT_ARG_ARGV, &m->dim_words, 0, "give a symbolic dimension a size",
+             "NAME=N"},
+            {"bind", 0, POPT_ARG_ARGV, &m->bind_words, 0,
+             "make an input a constant: a number or a .npy file", "NAME=VALUE"},
+            {"function", 0, POPT_ARG_STRING, &m->function, 0,
+             "the function to load from a file with several", "NAME"},
+            {"slim", 0, POPT_ARG_STRING, &m->slim, 0,
+             "run a slimmable capture at this size, from 0 to 1 (default 1)", "SIZE"},
+            {"threads", 0, POPT_ARG_STRING, &m->threads, 0, "share the work (default 1)", "N"},
+            {"isa", 0, POPT_ARG_STRING, &m->isa, 0,
+             "cap the instruction set: portable, avx2, avx512 or neon", "NAME"},
+            {"disable", 0, POPT_ARG_ARGV, &m->disabled, 0, "switch off a pass: " PASS_NAMES,
+             "PASS"},
+            {"precise", 0, POPT_ARG_NONE, &m->precise, 0,
+             "slower exp, tanh, sigmoid and erf, good to 1 or 2 ULP", NULL},
+            {"check-finite", 0, POPT_ARG_NONE, &m->check_finite, 0,
+             "name the first step that gives NaN or infinity", NULL},
+        }};
+    return (struct poptOption){
+        .argInfo = POPT_ARG_INCLUDE_TABLE, .arg = m->table, .descrip = "Loading and compiling:"};
+}
+
+/* A whole number is an i64, any other an f32, and the rest are files. */
+static tac_tensor read_constant(const char *text)
+{
+    char *end;
+    strtod(text, &end);
+    if (end == text || *end)
+        return cli_read_npy(text).tensor;
+
+    bool whole = text[strspn(text, "+-0123456789")] == '\0';
+    tac_tensor scalar = cli_tensor_new(whole ? TAC_I64 : TAC_F32, TAC_SCALAR);
+    if (whole)
+        *(int64_t *)scalar.data = cli_integer("--bind", text, INT64_MIN, INT64_MAX);
+    else
+        *(float *)scalar.data = (float)cli_number("--bind", text, -FLT_MAX, FLT_MAX);
+    return scalar;
+}
+
+static void read_bindings(cli_model *m)
+{
+    m->dims = cli_allocate(cli_list_length(m->dim_words), sizeof *m->dims);
+    for (size_t i = 0; i < cli_list_length(m->dim_words); i++) {
+        const char *size = cli_split_assignment("--dim", m->dim_words[i]);
+        m->dims[i] = (tac_dim_binding){m->dim_words[i], cli_integer("--dim", size, 0, largest_dim)};
+    }
+    m->constants = cli_allocate(cli_list_length(m->bind_words), sizeof *m->constants);
+    for (size_t i = 0; i < cli_list_length(m->bind_words); i++) {
+        const char *value = cli_split_assignment("--bind", m->bind_words[i]);
+        m->constants[i] =
+            (tac_input_binding){m->bind_words[i], TAC_BIND_CONSTANT, read_constant(value)};
+    }
+}
+
+bool cli_model_try_load(cli_model *m, const char *path, const tac_input_binding *inputs,
+                        size_t count, tac_error *error)
+{
+    if (!m->dims)
+        read_bindings(m);
+    size_t total = count + cli_list_length(m->bind_words);
+    tac_input_binding *all = cli_allocate(total, sizeof *all);
+    for (size_t i = 0; i < total; i++)
+        all[i] = i < count ? inputs[i] : m->constants[i - count];
+
+    tac_load_options options = {
+        .size = sizeof options,
+        .logger = cli_logger(),
+        .inputs = all,
+        .input_count = total,
+        .dims = m->dims,
+        .dim_count = cli_list_length(m->dim_words),
+        .function = m->function,
+        .slimming = m->slim ? (float)(1 - cli_number("--slim", m->slim, 0, 1)) : 0,
+    };
+    tac_model *file = tac_load(path, &options, error);
+    free(all);
+    if (!file)
+        return false;
+
+    tac_model_free(m->file); /* Only now, since `inputs` may hold its names. */
+    m->file = file;
+    m->graph = tac_model_graph(file);
+    m->info = (tac_model_info)TAC_INIT(tac_model_info);
+    tac_model_query(file, &m->info);
+    return true;
+}
+
+void cli_model_load(cli_model *m, const char *path, const tac_input_binding *inputs, size_t count)
+{
+    tac_error error;
+    if (!cli_model_try_load(m, path, inputs, count, &error))
+        cli_fail("%s", error.message);
+}
+
+void cli_model_free(cli_model *m)
+{
+    tac_model_free(m->file);
+    for (size_t i = 0; m->constants && i < cli_list_length(m->bind_words); i++)
+        free(m->constants[i].tensor.data);
+    free(m->constants);
+    free(m->dims);
+    if (m->pool)
+        pthreadpool_destroy(m->pool);
+}
+
+static uint32_t pass_named(const char *name)
+{
+    static const struct {
+        const char *name;
+        uint32_t bit;
+    } passes[] = {
+        {"simplify", TAC_PASS_SIMPLIFY},
+        {"slice-reordering", TAC_PASS_SLICE_REORDERING},
+        {"layout", TAC_PASS_LAYOUT},
+        {"fusion", TAC_PASS_FUSION},
+        {"copy-elision", TAC_PASS_COPY_ELISION},
+        {"weight-repacking", TAC_PASS_WEIGHT_REPACKING},
+        {"memory-sharing", TAC_PASS_MEMORY_SHARING},
+    };
+    uint32_t bits = 0;
+    for (size_t i = 0; i < sizeof passes / sizeof *passes; i++)
+        if (strcmp(name, passes[i].name) == 0 || strcmp(name, "all") == 0)
+            bits |= passes[i].bit;
+    if (!bits)
+        cli_fail_usage("--disable needs " PASS_NAMES ", not '%s'", name);
+    return bits;
+}
+
+static void run_on_pool(void *pool, void (*task)(void *job, size_t index), void *job, size_t count)
+{
+    pthreadpool_parallelize_1d(pool, task, job, count, 0);
+}
+
+/* cblas_sgemm takes enumerations, so C does not let it be called as a tac_sgemm_fn. */
+static void sgemm(int order, int transpose_a, int transpose_b, int m, int n, int k, float alpha,
+                  const float *a, int lda, const float *b, int ldb, float beta, float *c, int ldc)
+{
+    cblas_sgemm((CBLAS_ORDER)order, (CBLAS_TRANSPOSE)transpose_a, (CBLAS_TRANSPOSE)transpose_b, m,
+                n, k, alpha, a, lda, b, ldb, beta, c, ldc);
+}
+
+tac_compile_options cli_compile_options(cli_model *m, cli_timing timing)
+{
+    tac_compile_options options = {
+        .size = sizeof options,
+        .logger = cli_logger(),
+        .isa = m->isa,
+        .precise_maths = m->precise,
+        .check_finite = m->check_finite,
+    };
+    for (size_t i = 0; i < cli_list_length(m->disabled); i++)
+        options.disabled_passes |= pass_named(m->disabled[i]);
+
+    int threads = m->threads ? (int)cli_integer("--threads", m->threads, 1, MOST_THREADS) : 1;
+    if (threads > 1) {
+        if (!m->pool && !(m->pool = pthreadpool_create((size_t)threads)))
+            cli_fail("cannot start %d threads", threads);
+        options.parallel = (tac_parallel){run_on_pool, m->pool, (size_t)threads};
+    }
+    if (timing == CLI_OFFLINE) {
+        openblas_set_num_threads(threads);
+        options.not_real_time = true;
+        options.sgemm = sgemm;
+    }
+    return options;
+}
+
+tac_context *cli_compile(const tac_graph *g, const tac_compile_options *options)
+{
+    tac_error error;
+    tac_context *ctx = tac_compile(g, options, &error);
+    if (!ctx)
+        cli_fail("%s", error.message);
+    return ctx;
+}
+
+void cli_require_ok(const tac_context *ctx, tac_status status)
+{
+    if (status == TAC_OK)
+        return;
+    tac_error error;
+    tac_context_error(ctx, &error);
+    cli_fail("%s", error.message);
+}
+
+void cli_execute(tac_context *ctx, const tac_tensor *args, size_t count)
+{
+    cli_require_ok(ctx, tac_execute(ctx, args, count));
+}

@@ -1,0 +1,89 @@
+#include "cli/tensors.h"
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+size_t cli_element_count(tac_shape shape)
+{
+    size_t count = 1;
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (__builtin_mul_overflow(count, shape.dims[axis], &count))
+            cli_fail("a tensor is too large for any machine");
+    return count;
+}
+
+tac_tensor cli_tensor_new(tac_dtype dtype, tac_shape shape)
+{
+    void *data = cli_allocate(cli_element_count(shape), tac_dtype_size(dtype));
+    return (tac_tensor){.data = data, .dtype = dtype, .shape = shape};
+}
+
+void cli_tensors_free(tac_tensor *tensors, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(tensors[i].data);
+    free(tensors);
+}
+
+npy_array cli_read_npy(const char *path)
+{
+    npy_array array = {0};
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        cli_fail("cannot read %s: %s", path, strerror(errno));
+    const char *problem = npy_read(file, &array);
+    fclose(file);
+    if (problem)
+        cli_fail("cannot read %s: %s", path, problem);
+    return array;
+}
+
+bool cli_is_float(tac_dtype dtype)
+{
+    return dtype == TAC_F32 || dtype == TAC_F16;
+}
+
+#define PLAIN_TYPES(X)                                                                             \
+    X(TAC_F32, float)                                                                              \
+    X(TAC_I8, int8_t)                                                                              \
+    X(TAC_U8, uint8_t)                                                                             \
+    X(TAC_I16, int16_t)                                                                            \
+    X(TAC_U16, uint16_t)                                                                           \
+    X(TAC_I32, int32_t)                                                                            \
+    X(TAC_U32, uint32_t)                                                                           \
+    X(TAC_I64, int64_t)                                                                            \
+    X(TAC_U64, uint64_t)
+
+#define GET(dtype, type)                                                                           \
+    case dtype:                                                                                    \
+        return (double)((const type *)tensor->data)[index];
+
+double cli_element(const tac_tensor *tensor, size_t index)
+{
+    switch (tensor->dtype) {
+        PLAIN_TYPES(GET)
+    case TAC_F16:
+        return tac_f32_from_f16(((const uint16_t *)tensor->data)[index]);
+    default:
+        return ((const uint8_t *)tensor->data)[index] != 0;
+    }
+}
+
+#define SET(dtype, type)                                                                           \
+    case dtype:                                                                                    \
+        ((type *)tensor->data)[index] = (type)value;                                               \
+        break;
+
+void cli_set_element(const tac_tensor *tensor, size_t index, double value)
+{
+    switch (tensor->dtype) {
+        PLAIN_TYPES(SET)
+    case TAC_F16:
+        ((uint16_t *)tensor->data)[index] = tac_f16_from_f32((float)value);
+        break;
+    default:
+        ((uint8_t *)tensor->data)[index] = value != 0;
+    }
+}

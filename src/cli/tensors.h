@@ -1,0 +1,19 @@
+/* Packed tensors that own their data: give it to free. */
+#ifndef TAC_CLI_TENSORS_H
+#define TAC_CLI_TENSORS_H
+
+#include "cli/npy.h"
+
+size_t cli_element_count(tac_shape shape);
+tac_tensor cli_tensor_new(tac_dtype dtype, tac_shape shape);
+/* Frees each tensor's data, then the array. */
+void cli_tensors_free(tac_tensor *tensors, size_t count);
+
+npy_array cli_read_npy(const char *path);
+
+bool cli_is_float(tac_dtype dtype);
+double cli_element(const tac_tensor *tensor, size_t index);
+/* For an integer type, `value` must be in its range. */
+void cli_set_element(const tac_tensor *tensor, size_t index, double value);
+
+#endif
