@@ -1,0 +1,20 @@
+tactus_require(JSON_C json-c libjson-c-dev)
+tactus_require(LIBARCHIVE libarchive libarchive-dev)
+find_library(NANOPB_LIBRARY protobuf-nanopb)
+find_path(NANOPB_INCLUDE_DIR pb_decode.h PATH_SUFFIXES nanopb)
+if(NOT NANOPB_LIBRARY OR NOT NANOPB_INCLUDE_DIR)
+  message(FATAL_ERROR "tactus needs nanopb here. On Debian, install libnanopb-dev.")
+endif()
+
+file(GLOB_RECURSE io_sources CONFIGURE_DEPENDS *.c)
+add_library(tactus_io ${io_sources} $<TARGET_OBJECTS:tactus_base>)
+add_library(tactus::io ALIAS tactus_io)
+tactus_target_defaults(tactus_io)
+set_target_properties(tactus_io PROPERTIES OUTPUT_NAME tactus-io EXPORT_NAME io)
+target_include_directories(tactus_io SYSTEM PRIVATE ${NANOPB_INCLUDE_DIR})
+target_link_libraries(tactus_io PUBLIC tactus
+  PRIVATE PkgConfig::JSON_C PkgConfig::LIBARCHIVE ${NANOPB_LIBRARY})
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  # nanopb comes as a static library, whose symbols are not ours to export.
+  target_link_options(tactus_io PRIVATE LINKER:--exclude-libs,ALL)
+endif()

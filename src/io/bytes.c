@@ -1,0 +1,63 @@
+#include "io/bytes.h"
+
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { SPARE_BYTES = 256 };
+
+static bool make_room(tac_buffer *buffer, size_t more)
+{
+    if (more >= SIZE_MAX / 4 - buffer->count)
+        return false;
+    size_t capacity = 2 * buffer->count + more + SPARE_BYTES;
+    unsigned char *data = tac_allocate(&buffer->allocator, capacity, 1);
+    if (!data)
+        return false;
+    if (buffer->data)
+        memcpy(data, buffer->data, buffer->count);
+    tac_release(&buffer->allocator, buffer->data);
+    buffer->data = data;
+    buffer->capacity = capacity;
+    return true;
+}
+
+unsigned char *tac_buffer_extend(tac_buffer *buffer, size_t count)
+{
+    /* One byte is always left over, for the zero after text. */
+    if (!buffer->failed && count >= buffer->capacity - buffer->count)
+        buffer->failed = !make_room(buffer, count);
+    if (buffer->failed)
+        return NULL;
+    buffer->count += count;
+    return buffer->data + buffer->count - count;
+}
+
+void tac_buffer_append(tac_buffer *buffer, const void *data, size_t count)
+{
+    unsigned char *place = tac_buffer_extend(buffer, count);
+    if (place && count)
+        memcpy(place, data, count);
+}
+
+void tac_buffer_printf(tac_buffer *buffer, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    size_t length = (size_t)vsnprintf(NULL, 0, format, values);
+    va_end(values);
+
+    char *place = (char *)tac_buffer_extend(buffer, length);
+    if (!place)
+        return;
+    va_start(values, format);
+    (void)vsnprintf(place, length + 1, format, values);
+    va_end(values);
+}
+
+void tac_buffer_free(tac_buffer *buffer)
+{
+    tac_release(&buffer->allocator, buffer->data);
+    *buffer = (tac_buffer){.allocator = buffer->allocator};
+}

@@ -1,0 +1,32 @@
+/* Runs of bytes that someone else owns, and buffers that grow. */
+#ifndef TAC_IO_BYTES_H
+#define TAC_IO_BYTES_H
+
+#include "base/error.h"
+
+typedef struct tac_bytes {
+    const unsigned char *data;
+    size_t count;
+} tac_bytes;
+
+/* All zero is an empty buffer. Once an allocation has failed, every call does nothing. */
+typedef struct tac_buffer {
+    tac_allocator allocator;
+    unsigned char *data;
+    size_t count, capacity;
+    bool failed;
+} tac_buffer;
+
+/* Adds `count` bytes for the caller to fill, or returns NULL. */
+unsigned char *tac_buffer_extend(tac_buffer *buffer, size_t count);
+void tac_buffer_append(tac_buffer *buffer, const void *data, size_t count);
+/* A zero follows the text, uncounted. Mind that %f and %g follow the locale. */
+void tac_buffer_printf(tac_buffer *buffer, const char *format, ...) TAC_PRINTF(2, 3);
+void tac_buffer_free(tac_buffer *buffer);
+
+static inline tac_bytes tac_buffer_bytes(const tac_buffer *buffer)
+{
+    return (tac_bytes){buffer->data, buffer->count};
+}
+
+#endif

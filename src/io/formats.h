@@ -1,0 +1,9 @@
+/* What each format gives to the tables in load.c and save.c.
+ * A probe looks at content alone, and claims damaged files too, so that the reader can explain.
+ * A reader returns TAC_OK or the result of tac_loader_fail. */
+#ifndef TAC_IO_FORMATS_H
+#define TAC_IO_FORMATS_H
+
+#include "io/loader.h"
+
+#endif

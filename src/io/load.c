@@ -1,0 +1,198 @@
+/* Opening a model: picks the reader by the file's content, and owns what it makes. */
+#include "base/options.h"
+#include "io/files.h"
+#include "io/formats.h"
+
+#include <math.h>
+
+typedef struct reader {
+    const char *format; /* A reader of several formats sets the model's own. */
+    bool (*probe)(const tac_source *source);
+    tac_status (*read)(tac_loader *loader);
+} reader;
+
+/* The first to claim a file reads it. */
+static const reader readers[] = {
+    {NULL, NULL, NULL},
+};
+
+static bool begins_with(tac_bytes bytes, const char *text)
+{
+    return bytes.count >= strlen(text) && memcmp(bytes.data, text, strlen(text)) == 0;
+}
+
+static tac_bytes skip_blanks(tac_bytes bytes)
+{
+    size_t at = begins_with(bytes, "\xef\xbb\xbf") ? 3 : 0;
+    while (at < bytes.count && bytes.data[at] && strchr(" \t\r\n", bytes.data[at]))
+        at++;
+    return (tac_bytes){bytes.data + at, bytes.count - at};
+}
+
+/* What people often have in place of a model. */
+static const char *explain_stranger(const tac_source *source)
+{
+    if (source->is_folder)
+        return "the folder holds no NNEF graph or Core ML package";
+    if (source->bytes.count == 0)
+        return "it is empty";
+    tac_bytes text = skip_blanks(source->bytes);
+    if (begins_with(text, "version https://git-lfs"))
+        return "it is a Git LFS pointer. Fetch the real file with `git lfs pull`";
+    if (begins_with(text, "<"))
+        return "it is an HTML or XML page. Download the raw file, not the page that shows it";
+    if (begins_with(text, "PK\x03\x04"))
+        return "it is a zip archive. Unpack it or, if it is a PyTorch checkpoint, export to ONNX";
+    return "its content is not ONNX, NNEF, a Core ML package or an amp capture";
+}
+
+static tac_model *new_model(const tac_allocator *allocator)
+{
+    tac_pool pool = {.allocator = *allocator};
+    tac_model *model = tac_pool_take(&pool, 1, sizeof *model);
+    if (!model)
+        return NULL;
+    model->pool = pool;
+    model->info = (tac_model_info){.size = sizeof model->info,
+                                   .time_axis = -1,
+                                   .loudness_db = NAN,
+                                   .input_level_dbu = NAN,
+                                   .output_level_dbu = NAN};
+    model->graph = tac_graph_new_with(allocator);
+    if (model->graph)
+        return model;
+    tac_model_free(model);
+    return NULL;
+}
+
+static void read_model(tac_loader *loader)
+{
+    for (size_t i = 0; i < TAC_COUNT(readers); i++) {
+        if (!readers[i].probe || !readers[i].probe(&loader->source))
+            continue;
+        loader->model->info.format = readers[i].format;
+        tac_status status = readers[i].read(loader);
+        if (status != TAC_OK)
+            tac_loader_fail(loader, status, "%s.", tac_status_text(status));
+        tac_graph_label(loader->model->graph, NULL);
+        tac_loader_check_bindings(loader);
+        return;
+    }
+    tac_loader_fail(loader, TAC_ERR_FORMAT, "this is not a model: %s.",
+                    explain_stranger(&loader->source));
+}
+
+/* Each further try has at least one more input bound, so they come to an end. */
+static tac_model *load(tac_loader *loader, tac_error *error)
+{
+    tac_error failure = {TAC_ERR_MEMORY, "out of memory."};
+    loader->try_again = tac_loader_prepare_bindings(loader);
+    while (loader->try_again) {
+        loader->try_again = false;
+        loader->dims = loader->files = (tac_names){0};
+        loader->model = new_model(&loader->options.allocator);
+        if (!loader->model) {
+            tac_error_set(&failure, TAC_ERR_MEMORY, "out of memory.");
+            break;
+        }
+        read_model(loader);
+        if (tac_graph_status(loader->model->graph, &failure) == TAC_OK) {
+            tac_error_clear(error);
+            return loader->model;
+        }
+        tac_model_free(loader->model);
+    }
+    const char *path = loader->source.path;
+    tac_error_set(error, failure.status, "%s%s%s", path ? path : "", path ? ": " : "",
+                  failure.message);
+    return NULL;
+}
+
+static const char *fault_in(const tac_load_options *options)
+{
+    if ((options->input_count && !options->inputs) || (options->dim_count && !options->dims))
+        return "a list of bindings is NULL, but its count is not 0";
+    for (size_t i = 0; i < options->input_count; i++) {
+        const tac_input_binding *binding = &options->inputs[i];
+        if ((unsigned)binding->how > TAC_BIND_AS_NEEDED)
+            return "a binding's `how` is not a tac_bind";
+        if ((unsigned)binding->tensor.shape.rank > TAC_MAX_RANK)
+            return "a binding's rank is not from 0 to TAC_MAX_RANK";
+    }
+    return NULL;
+}
+
+static bool start(tac_loader *loader, const void *model, const tac_load_options *options,
+                  tac_error *error)
+{
+    const char *fault = "make the options with TAC_INIT or TAC_OPTIONS";
+    if (tac_read_options(&loader->options, sizeof loader->options, options))
+        fault = model ? fault_in(&loader->options) : "the path or the bytes are NULL";
+    if (fault)
+        tac_error_set(error, TAC_ERR_ARGUMENT, "cannot load: %s.", fault);
+    loader->scratch.allocator = loader->options.allocator;
+    return !fault;
+}
+
+static const char *folder_of(tac_pool *pool, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return ".";
+    char *folder = tac_pool_string(pool, path);
+    if (folder)
+        folder[slash - path + (slash == path)] = '\0';
+    return folder;
+}
+
+tac_model *tac_load(const char *path, const tac_load_options *options, tac_error *error)
+{
+    tac_loader loader = {0};
+    if (!start(&loader, path, options, error))
+        return NULL;
+    tac_source *source = &loader.source;
+    source->path = path;
+    source->is_folder = tac_is_folder(path);
+    source->folder = source->is_folder ? path : folder_of(&loader.scratch, path);
+
+    tac_model *model = NULL;
+    if (!source->folder)
+        tac_error_set(error, TAC_ERR_MEMORY, "out of memory.");
+    else if (source->is_folder || tac_map_file(path, &source->bytes, error) == TAC_OK)
+        model = load(&loader, error);
+    tac_unmap_file(source->bytes);
+    tac_pool_free(&loader.scratch);
+    return model;
+}
+
+tac_model *tac_load_memory(const void *bytes, size_t count, const tac_load_options *options,
+                           tac_error *error)
+{
+    tac_loader loader = {.source.bytes = {bytes, count}};
+    if (!start(&loader, bytes, options, error))
+        return NULL;
+    tac_model *model = load(&loader, error);
+    tac_pool_free(&loader.scratch);
+    return model;
+}
+
+void tac_model_free(tac_model *model)
+{
+    if (!model)
+        return;
+    tac_graph_free(model->graph);
+    for (size_t i = 0; i < model->mapping_count; i++)
+        tac_unmap_file(model->mappings[i]);
+    tac_pool_free(&model->pool);
+}
+
+const tac_graph *tac_model_graph(const tac_model *model)
+{
+    return model ? model->graph : NULL;
+}
+
+void tac_model_query(const tac_model *model, tac_model_info *info)
+{
+    if (model)
+        tac_write_info(info, &model->info, sizeof model->info);
+}

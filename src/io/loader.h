@@ -1,0 +1,67 @@
+/* What a reader is given, and the help that all readers share.
+ *
+ * A reader builds into `model->graph` and fills in `model->info`. Its mistakes stick to that graph,
+ * like the builder's, and tac_load reports the first with the file's name. */
+#ifndef TAC_IO_LOADER_H
+#define TAC_IO_LOADER_H
+
+#include "io/bytes.h"
+#include "io/names.h"
+
+#include <tactus/io.h>
+#include <tactus/tactus.h>
+
+struct tac_model {
+    tac_pool pool; /* Holds the model itself, and what `info` points to. */
+    tac_graph *graph;
+    tac_model_info info; /* Starts with every field unknown. The loader lists the inputs. */
+    tac_bytes *mappings;
+    size_t mapping_count;
+};
+
+typedef struct tac_source {
+    tac_bytes bytes;    /* Empty for a folder. They last only for the load, and no zero follows. */
+    const char *path;   /* NULL if loading from memory, as is `folder`. */
+    const char *folder; /* The one given, or the one that holds the file. */
+    bool is_folder;
+} tac_source;
+
+typedef struct tac_loader {
+    tac_source source;
+    tac_load_options options;
+    tac_model *model;
+    tac_pool scratch; /* Freed after the load. */
+
+    /* For inputs.c. */
+    struct tac_binding_use *uses; /* One for each input binding. */
+    tac_names dims, files;
+    bool try_again;
+} tac_loader;
+
+/* Records the first mistake. Returns the graph's status. */
+tac_status tac_loader_fail(tac_loader *loader, tac_status status, const char *format, ...)
+    TAC_PRINTF(3, 4);
+bool tac_loader_failed(const tac_loader *loader);
+
+/* Zeroed scratch memory; on NULL, the load has failed. */
+void *tac_loader_take(tac_loader *loader, size_t count, size_t size);
+
+/* Maps a file inside the source's folder, once, for as long as the model lasts: its bytes suit
+ * tac_constant_borrowed. On false, the load has failed. */
+bool tac_loader_map(tac_loader *loader, const char *name, tac_bytes *bytes);
+
+/* tac_input, after the caller's bindings: the result may be a constant. `shape` has fixed sizes,
+ * TAC_UPTO or TAC_ANY, or rank -1 if the file gives none. `dim_names` is NULL, or has a name or
+ * NULL for each axis; flexible sizes of one name are one size. */
+tac_value tac_loader_input(tac_loader *loader, const char *name, tac_dtype dtype, tac_shape shape,
+                           const char *const *dim_names);
+
+/* Fails the load because `value` must be known and is not; `what` is "Reshape (node 3): its shape".
+ * If TAC_BIND_AS_NEEDED can cure that, the reader is called again with those inputs constant. */
+void tac_loader_need(tac_loader *loader, tac_value value, const char *what);
+
+/* For tac_load: before the first try, and after each. */
+bool tac_loader_prepare_bindings(tac_loader *loader);
+void tac_loader_check_bindings(tac_loader *loader);
+
+#endif

@@ -1,0 +1,71 @@
+/* Saving a graph or a plan: picks the writer by the path's ending. */
+#include "io/formats.h"
+
+#include <string.h>
+
+/* A format has either writer, or both. */
+typedef struct writer {
+    const char *ending;
+    tac_status (*write_graph)(const tac_graph *g, const char *path, tac_error *error);
+    tac_status (*write_plan)(const tac_context *ctx, const double *step_ns, const char *path,
+                             tac_error *error);
+} writer;
+
+static const writer writers[] = {
+    {".onnx", NULL, NULL},
+};
+
+/* In either case, and before any slashes that end a folder's name. */
+static bool ends_in(const char *path, const char *ending)
+{
+    size_t end = strlen(path), length = strlen(ending);
+    while (end > 0 && path[end - 1] == '/')
+        end--;
+    if (end < length)
+        return false;
+    for (size_t i = 0; i < length; i++) {
+        char letter = path[end - length + i];
+        if ((letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter) != ending[i])
+            return false;
+    }
+    return true;
+}
+
+static writer writer_for(const char *path)
+{
+    for (size_t i = 0; i < TAC_COUNT(writers); i++)
+        if (ends_in(path, writers[i].ending))
+            return writers[i];
+    return (writer){0};
+}
+
+tac_status tac_save(const tac_graph *g, const char *path, tac_error *error)
+{
+    if (!g || !path)
+        return tac_error_set(error, TAC_ERR_ARGUMENT, "tac_save: the graph or the path is NULL.");
+    tac_status status = tac_graph_status(g, error);
+    if (status != TAC_OK)
+        return status;
+    writer found = writer_for(path);
+    if (!found.write_graph)
+        return tac_error_set(error, TAC_ERR_ARGUMENT,
+                             "cannot tell a format from \"%s\". End it in .onnx, .nnef or .tgz.",
+                             path);
+    tac_error_clear(error);
+    return found.write_graph(g, path, error);
+}
+
+tac_status tac_save_plan(const tac_context *ctx, const double *step_ns, const char *path,
+                         tac_error *error)
+{
+    if (!ctx || !path)
+        return tac_error_set(error, TAC_ERR_ARGUMENT,
+                             "tac_save_plan: the context or the path is NULL.");
+    writer found = writer_for(path);
+    if (!found.write_plan)
+        return tac_error_set(error, TAC_ERR_ARGUMENT,
+                             "cannot tell a plan's format from \"%s\". End it in .onnx or .svg.",
+                             path);
+    tac_error_clear(error);
+    return found.write_plan(ctx, step_ns, path, error);
+}

@@ -1,0 +1,57 @@
+"""Fixtures for every Python test: the built programs, and the outside test data."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def programs():
+    """The folder of built programs."""
+    return Path(os.environ.get("TACTUS_BUILD", ROOT / "build" / "dev")).resolve() / "bin"
+
+
+@pytest.fixture(scope="session")
+def tactus_path(programs):
+    """The path of the command."""
+    path = programs / "tactus"
+    if not path.is_file():
+        pytest.fail(f"{path} is missing: build it, and set TACTUS_BUILD to the build folder")
+    return path
+
+
+@pytest.fixture(scope="session")
+def tactus(tactus_path):
+    """tactus("run", model, status=0) runs the command, checks its status and returns the process.
+
+    A status of None takes any. `env` adds to the environment; other keywords go to subprocess.run.
+    """
+
+    def run(*arguments, status=0, env=None, timeout=120, **keywords):
+        done = subprocess.run(
+            [tactus_path, *map(str, arguments)],
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env=os.environ | (env or {}),
+            timeout=timeout,
+            check=False,
+            **keywords,
+        )
+        assert status is None or done.returncode == status, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder ../shared, whose data/ holds outside test files. Skips where it is absent."""
+    path = ROOT.parent / "shared"
+    if not (path / "data").is_dir():
+        pytest.skip(f"the outside test data is not at {path}")
+    return path
