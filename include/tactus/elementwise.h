@@ -97,7 +97,8 @@ typedef enum tac_gelu_form { TAC_GELU_EXACT, TAC_GELU_TANH, TAC_GELU_SIGMOID } t
 TAC_API tac_value tac_gelu(tac_value x, tac_gelu_form form);
 
 /* round(x / scale) + zero_point, saturated to the zero point's type; and (x - zero_point) * scale,
- * in the scale's type. The two broadcast to x, or divide an axis of it into equal blocks. */
+ * in the scale's type. The two broadcast to x, or divide an axis of it into equal blocks.
+ * tac_dequantize takes none for a zero point of 0. */
 TAC_API tac_value tac_quantize(tac_value x, tac_value scale, tac_value zero_point);
 TAC_API tac_value tac_dequantize(tac_value x, tac_value scale, tac_value zero_point);
 

@@ -1,0 +1,87 @@
+#include "graph/compose/compose.h"
+
+static tac_value convert(tac_value x, tac_dtype dtype)
+{
+    return tac_dtype_of(x) == dtype ? x : tac_cast(x, dtype);
+}
+
+tac_value tac_widen(tac_value x)
+{
+    return tac_dtype_of(x) == TAC_F16 ? tac_cast(x, TAC_F32) : x;
+}
+
+tac_value tac_leave_as(tac_graph *g, tac_value result, tac_value like)
+{
+    return tac_leave(g, tac_ok(g) ? convert(result, tac_dtype_of(like)) : result);
+}
+
+bool tac_check_operand(tac_value value, tac_value like, tac_shape shape)
+{
+    if (!tac_check_optional(like.graph, value))
+        return false;
+    if (!tac_is_given(value))
+        return true;
+    bool fits = tac_check_same_type(like, value) && tac_check_rank(value, shape.rank, shape.rank);
+    for (int axis = 0; fits && axis < shape.rank; axis++)
+        fits = tac_check_size(value, axis, shape.dims[axis]);
+    return fits;
+}
+
+tac_value tac_move_axis(tac_value x, int from, int to)
+{
+    if (from == to)
+        return x;
+    tac_axes order = {.rank = tac_shape_of(x).rank};
+    for (int axis = 0, next = 0; axis < order.rank; axis++) {
+        if (axis != to && next == from)
+            next++;
+        order.dims[axis] = axis == to ? from : next++;
+    }
+    return tac_transpose(x, order);
+}
+
+tac_value tac_along_axis(tac_value vector, int axis, int rank)
+{
+    tac_shape shape = {rank - axis, {tac_dim_of(vector, 0), 1, 1, 1, 1, 1, 1, 1}};
+    return shape.rank == 1 ? vector : tac_reshape(vector, shape);
+}
+
+tac_value tac_pad_axis(tac_value x, int axis, tac_dim before, tac_dim after, tac_value value)
+{
+    if (before == 0 && after == 0)
+        return x;
+    tac_shape first = {.rank = tac_shape_of(x).rank}, last = first;
+    first.dims[axis] = before;
+    last.dims[axis] = after;
+    return tac_pad(x, first, last, TAC_OPTIONS(tac_pad_options, .value = value));
+}
+
+/* Broadcasts along a new axis beside `axis`; the rank must leave room for it. */
+static tac_value spread(tac_value x, int axis, tac_dim times, tac_repetition how)
+{
+    int copies = how == TAC_REPEAT_EACH ? axis + 1 : axis;
+    tac_value once = tac_unsqueeze(x, TAC_AXES(copies));
+    tac_shape shape = tac_shape_of(once);
+    shape.dims[copies] = times;
+    return tac_broadcast(once, shape);
+}
+
+tac_value tac_repeat(tac_value x, int axis, tac_dim times, tac_repetition how)
+{
+    tac_graph *g = x.graph;
+    if (times == 1 || !tac_ok(g))
+        return x;
+    tac_shape shape = tac_shape_of(x), longer = shape;
+    longer.dims[axis] = tac_dim_mul(g, shape.dims[axis], times);
+    if (shape.dims[axis] == 1)
+        return tac_broadcast(x, longer);
+    if (shape.rank < TAC_MAX_RANK)
+        return tac_reshape(spread(x, axis, times, how), longer);
+
+    tac_shape flat = TAC_SHAPE(1, shape.dims[axis], 1);
+    for (int i = 0; i < shape.rank; i++) {
+        tac_dim *side = &flat.dims[i < axis ? 0 : 2];
+        *side = i == axis ? *side : tac_dim_mul(g, *side, shape.dims[i]);
+    }
+    return tac_reshape(spread(tac_reshape(x, flat), 1, times, how), longer);
+}

@@ -1,0 +1,60 @@
+/* Quantisation. Narrow integers are worked on as f32, which holds them exactly and fuses. */
+#include "graph/compose/compose.h"
+
+/* A scale or zero point, with each element repeated over its block of x. */
+static tac_value over_blocks(tac_value parameter, tac_value x)
+{
+    tac_shape own = tac_shape_of(parameter), whole = tac_shape_of(x);
+    if (!tac_check_rank(parameter, 0, whole.rank))
+        return parameter;
+    for (int axis = 0; axis < own.rank; axis++) {
+        tac_dim blocks = own.dims[axis], size = whole.dims[axis + whole.rank - own.rank];
+        if (blocks <= 1 || !tac_dim_is_fixed(size))
+            continue;
+        if (size % blocks != 0)
+            return tac_refuse(x.graph, TAC_ERR_SHAPE,
+                              "%s but %s; a scale or zero point must broadcast, or divide an axis "
+                              "into equal blocks. Reshape it to line up with its axis.",
+                              tac_show(x), tac_show(parameter));
+        parameter = tac_repeat(parameter, axis, size / blocks, TAC_REPEAT_EACH);
+    }
+    return parameter;
+}
+
+static bool is_narrow(tac_value integers)
+{
+    return tac_dtype_size(tac_dtype_of(integers)) <= 2;
+}
+
+tac_value tac_quantize(tac_value x, tac_value scale, tac_value zero_point)
+{
+    tac_graph *g = TAC_ENTER("quantize", x, scale, zero_point);
+    tac_check_type(x, TAC_FLOATS);
+    tac_check_same_type(x, scale);
+    tac_check_type(zero_point, TAC_INTEGERS);
+
+    tac_value steps = tac_round(tac_div(tac_widen(x), over_blocks(tac_widen(scale), x)));
+    if (!is_narrow(zero_point)) {
+        /* The bound leaves room to add a 32-bit zero point without wrapping. */
+        tac_value bounded = tac_clip(steps, tac_scalar(steps, -0x1p62), tac_scalar(steps, 0x1p62));
+        steps = tac_cast(bounded, TAC_I64);
+    }
+    tac_value zero = over_blocks(tac_cast(zero_point, tac_dtype_of(steps)), x);
+    return tac_leave_as(g, tac_add(steps, zero), zero_point);
+}
+
+tac_value tac_dequantize(tac_value x, tac_value scale, tac_value zero_point)
+{
+    tac_graph *g = TAC_ENTER("dequantize", x, scale);
+    tac_check_type(x, TAC_INTEGERS);
+    tac_check_type(scale, TAC_FLOATS);
+
+    tac_value steps = x;
+    if (tac_check_optional(g, zero_point) && tac_is_given(zero_point)) {
+        tac_check_same_type(x, zero_point);
+        tac_dtype exact = is_narrow(x) ? TAC_F32 : TAC_I64;
+        steps = tac_sub(tac_cast(x, exact), over_blocks(tac_cast(zero_point, exact), x));
+    }
+    tac_value result = tac_mul(tac_cast(steps, TAC_F32), over_blocks(tac_widen(scale), x));
+    return tac_leave_as(g, result, scale);
+}
