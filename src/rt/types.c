@@ -5,14 +5,10 @@
 #define TEXT(token) #token
 #define VERSION(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
 
-static const struct {
-    const char *name;
-    size_t size;
-} dtypes[] = {
-    [0] = {"no type", 0},     [TAC_F32] = {"f32", 4}, [TAC_F16] = {"f16", 2},
-    [TAC_BOOL] = {"bool", 1}, [TAC_I8] = {"i8", 1},   [TAC_U8] = {"u8", 1},
-    [TAC_I16] = {"i16", 2},   [TAC_U16] = {"u16", 2}, [TAC_I32] = {"i32", 4},
-    [TAC_U32] = {"u32", 4},   [TAC_I64] = {"i64", 8}, [TAC_U64] = {"u64", 8},
+static const char *const dtypes[] = {
+    [0] = "no type",   [TAC_F32] = "f32", [TAC_F16] = "f16", [TAC_BOOL] = "bool",
+    [TAC_I8] = "i8",   [TAC_U8] = "u8",   [TAC_I16] = "i16", [TAC_U16] = "u16",
+    [TAC_I32] = "i32", [TAC_U32] = "u32", [TAC_I64] = "i64", [TAC_U64] = "u64",
 };
 
 static const char *const statuses[] = {
@@ -43,12 +39,12 @@ const char *tac_status_text(tac_status status) TAC_RT
 
 const char *tac_dtype_name(tac_dtype dtype) TAC_RT
 {
-    return dtypes[(size_t)dtype < TAC_COUNT(dtypes) ? dtype : 0].name;
+    return dtypes[(size_t)dtype < TAC_COUNT(dtypes) ? dtype : 0];
 }
 
 size_t tac_dtype_size(tac_dtype dtype) TAC_RT
 {
-    return dtypes[(size_t)dtype < TAC_COUNT(dtypes) ? dtype : 0].size;
+    return (size_t)dtype < TAC_COUNT(dtypes) ? (size_t)tac_item_size(dtype) : 0;
 }
 
 uint16_t tac_f16_from_f32(float value) TAC_RT

@@ -1,0 +1,47 @@
+/* Nested loops over several operands at once, with as few levels as their strides allow. */
+#ifndef TAC_KERNELS_LOOPS_H
+#define TAC_KERNELS_LOOPS_H
+
+#include "kernels/kernel.h"
+
+enum { TAC_MAX_LOOP_OPERANDS = 20 };
+
+/* Level 0 is the innermost. Levels past `depth` have size 1. */
+typedef struct tac_loops {
+    int depth, operand_count;
+    int64_t sizes[TAC_MAX_RANK];
+    int64_t strides[TAC_MAX_LOOP_OPERANDS][TAC_MAX_RANK];
+} tac_loops;
+
+/* Loops over the axes in the mask `axes`, whose sizes are those of the first operand. They nest in
+ * that operand's memory order; axes of size 1 are dropped, and neighbours merged where they can be.
+ */
+void tac_plan_loops(tac_loops *loops, const tac_view *operands, int count, uint32_t axes) TAC_RT;
+
+/* Iterations of the levels from `level` outwards. */
+static inline int64_t tac_loop_count(const tac_loops *loops, int level)
+{
+    int64_t count = 1;
+    for (; level < loops->depth; level++)
+        count *= loops->sizes[level];
+    return count;
+}
+
+/* Each operand's offset, in elements, at iteration `index` of those levels. */
+static inline void tac_loop_offsets(const tac_loops *loops, int level, int64_t index,
+                                    int64_t *offsets)
+{
+    for (int i = 0; i < loops->operand_count; i++)
+        offsets[i] = 0;
+    for (; index > 0; level++) {
+        int64_t digit = tac_take_digit(&index, loops->sizes[level]);
+        for (int i = 0; i < loops->operand_count; i++)
+            offsets[i] += digit * loops->strides[i][level];
+    }
+}
+
+/* Copies the second operand of `loops` to the first, for iterations `begin` to `end` of level 1. */
+void tac_copy_loops(const tac_loops *loops, char *to, const char *from, int64_t item, int64_t begin,
+                    int64_t end) TAC_RT;
+
+#endif

@@ -1,0 +1,29 @@
+/* Every kernel, and the choice of an instruction set.
+ *
+ * A kernel in vector/ defines TAC_ISA(tac_kernel_NAME) and is listed here. One in scalar/ is
+ * compiled once, defines tac_kernel_NAME, and is declared here. */
+#ifndef TAC_KERNELS_TABLE_H
+#define TAC_KERNELS_TABLE_H
+
+#include "kernels/kernel.h"
+
+// clang-format off
+#define TAC_VECTOR_KERNELS(X) \
+    X(map)
+// clang-format on
+
+extern const tac_kernel tac_kernel_copy;
+
+typedef struct tac_kernels {
+    const char *isa;
+    int lanes; /* Floats in a vector. */
+#define TAC_KERNEL_FIELD(name) const tac_kernel *name;
+    TAC_VECTOR_KERNELS(TAC_KERNEL_FIELD)
+#undef TAC_KERNEL_FIELD
+} tac_kernels;
+
+/* The best set that this CPU runs, up to the one named `cap`, if not NULL. A set of another
+ * architecture caps it at "portable". NULL if no set has that name. */
+const tac_kernels *tac_choose_kernels(const char *cap);
+
+#endif

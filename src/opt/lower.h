@@ -1,0 +1,65 @@
+/* Lowering turns a group of nodes into steps. To give an operator a kernel, write its function in
+ * lower/ and add its row to lower/table.c.
+ *
+ * By then every node has a view, whose numbers may be flexible sizes. A failure, of memory too,
+ * leaves by tac_refuse, so nothing here returns NULL. */
+#ifndef TAC_OPT_LOWER_H
+#define TAC_OPT_LOWER_H
+
+#include "kernels/map.h"
+#include "opt/compiler.h"
+#include "opt/views.h"
+
+typedef void tac_lower_fn(tac_compiler *c, const tac_group *group);
+
+typedef struct tac_lowering {
+    tac_lower_fn *lower;
+    /* Elementwise work on a float result may join the group: call tac_add_epilogue. */
+    bool hosts_epilogue;
+    /* The kernel reads its first input from any type, so a cast to f32 before it is dropped. */
+    bool converts_input;
+    /* The result takes the first input's memory order, rather than row-major. */
+    bool keeps_order;
+} tac_lowering;
+
+const tac_lowering *tac_lowering_of(tac_op op);
+
+/* Appends a step. `params` is copied. The draft is valid until the next one is made. */
+tac_draft *tac_add_step(tac_compiler *c, const tac_group *group, const tac_kernel *kernel,
+                        const void *params, size_t bytes);
+
+/* Operands, in the kernel's order. Results come first. */
+void tac_add_result(tac_compiler *c, tac_draft *step, tac_view view);
+void tac_add_source(tac_compiler *c, tac_draft *step, tac_view view);
+/* A source that the kernel writes too. */
+void tac_add_updated(tac_compiler *c, tac_draft *step, tac_view view);
+void tac_add_size(tac_compiler *c, tac_draft *step, tac_dim size);
+
+/* A step whose operands are the group's anchor, then those of its inputs that are there. */
+tac_draft *tac_add_plain_step(tac_compiler *c, const tac_group *group, const tac_kernel *kernel,
+                              const void *params, size_t bytes);
+
+/* Makes a hosted program that takes the value of `raw` from the kernel, computes the group's
+ * members from `first_member` on, and stores whatever is needed later; with no members it only
+ * stores. Its operands, all of the anchor's shape, become the step's first. */
+const tac_map_program *tac_add_epilogue(tac_compiler *c, tac_draft *step, const tac_group *group,
+                                        tac_id raw, size_t first_member);
+
+/* A step that copies `from`, broadcast to fit, into `to`. Nothing if they are the same view.
+ * It converts between f32 and f16, and from any type to those. */
+void tac_add_copy(tac_compiler *c, const tac_group *group, tac_view to, tac_view from);
+
+/* A packed, row-major buffer of the arena. */
+tac_view tac_add_temporary(tac_compiler *c, const tac_group *group, tac_dtype dtype,
+                           tac_shape shape);
+
+/* A packed constant, zeroed, for the caller to fill through `*data`. */
+tac_view tac_add_constant(tac_compiler *c, tac_dtype dtype, tac_shape shape, void **data);
+
+/* The first element of a view of a constant whose numbers are all fixed; otherwise NULL. */
+const void *tac_constant_data(const tac_compiler *c, const tac_view *view);
+
+/* Zeroed memory that lasts as long as the program, for tables that `params` point to. */
+void *tac_keep(tac_compiler *c, size_t count, size_t size);
+
+#endif

@@ -1,0 +1,164 @@
+/* A program is what compiling makes: immutable, and shared by a context and its clones.
+ * Wherever it holds a tac_dim, or an operand, the numbers may be flexible sizes. */
+#ifndef TAC_RT_PROGRAM_H
+#define TAC_RT_PROGRAM_H
+
+#include "base/memory.h"
+#include "kernels/kernel.h"
+
+#include <stdatomic.h>
+#include <tactus/tactus.h>
+
+enum { TAC_MAX_RESULTS = 16, TAC_PROGRAM_PASSES = 8 };
+
+/* Works out the flexible size numbered `index`. */
+typedef struct tac_size_step {
+    uint32_t index;
+    tac_dim_kind kind;
+    tac_dim a, b;
+} tac_size_step;
+
+/* A size that comes from outside: from an input's shape or, in a stream, from a counter. */
+typedef struct tac_symbol {
+    uint32_t index;
+    int64_t bound;   /* INT64_MAX for TAC_ANY. */
+    bool is_counter; /* Then it becomes `next` after each block. */
+    tac_dim next;
+} tac_symbol;
+
+typedef struct tac_program_check {
+    tac_dim slack;
+    bool exact;
+    const char *message;
+} tac_program_check;
+
+/* How an output's memory may coincide with an input's. */
+typedef enum tac_sharing {
+    TAC_SHARE_NEVER,
+    TAC_SHARE_EXACTLY, /* Element for element: one step reads each before writing it. */
+    TAC_SHARE_FREELY   /* The input is finished with before the output is begun. */
+} tac_sharing;
+
+/* Argument i is base i. */
+typedef struct tac_argument {
+    const char *name;
+    tac_view view;      /* Its strides are symbols that each call sets, unless it is `packed`. */
+    tac_shape declared; /* As tac_argument_shape gives it. */
+    bool packed;        /* The steps need it so. */
+    bool copyable; /* An input with room for a copy, to pack it or to save it from an output. */
+    tac_stream_info stream;
+} tac_argument;
+
+typedef enum tac_base_kind {
+    TAC_BASE_ARGUMENT,
+    TAC_BASE_CONSTANT,
+    TAC_BASE_ARENA,
+    TAC_BASE_STATE /* Its address follows a tac_swapped_state or a tac_ring_window. */
+} tac_base_kind;
+
+typedef struct tac_base {
+    tac_base_kind kind;
+    const void *data; /* A constant's. */
+    tac_dim bytes;
+
+    /* In the arena. */
+    const char *name;
+    uint32_t node;
+    bool per_worker;
+    uint32_t first_step, last_step; /* It is unused if the first is after the last. */
+} tac_base;
+
+/* Two blocks of the state memory that change places after each call. */
+typedef struct tac_swapped_state {
+    uint32_t current, next; /* Bases. They are the same if it is never swapped. */
+    size_t offset, pitch, bytes;
+    const void *initial;
+    bool per_frame;
+} tac_swapped_state;
+
+/* Keeps the last frames of a stream, so that any window of them is contiguous in time.
+ *
+ * Blocks are appended until the next would pass `capacity`. Then a new lap begins at frame 0, with
+ * a copy of the last `prefix` frames before it. No window is longer than that copy, so each lies
+ * wholly in one lap, and the copy costs no more than reading the window does. */
+typedef struct tac_ring {
+    size_t offset; /* Of frame 0, in the state memory. */
+    int64_t prefix, capacity;
+    int64_t frame_bytes; /* From one frame to the next. */
+    int64_t lanes,
+        lane_bytes; /* Time may not be the outermost axis: each lane has all the frames. */
+    tac_dim count;  /* Frames in this block. */
+    const struct tac_ring_window *windows;
+    size_t window_count;
+} tac_ring;
+
+typedef struct tac_ring_window {
+    uint32_t base;
+    tac_dim back;
+} tac_ring_window;
+
+typedef struct tac_program_step {
+    const tac_kernel *kernel;
+    const void *params;
+    tac_view *operands;
+    int operand_count, result_count;
+    tac_dim *sizes;
+    int size_count;
+    size_t plan_bytes;
+    uint32_t scratch; /* A base, or 0 for none. */
+    bool per_frame;
+
+    /* For inspect.h. */
+    const char *name, *operators;
+    const uint32_t *nodes;
+    size_t node_count;
+    tac_dim multiply_adds;
+} tac_program_step;
+
+typedef struct tac_program {
+    atomic_size_t users;
+    tac_pool pool; /* Holds all that follows, and the program itself. */
+    tac_compile_options options;
+    const char *isa;
+
+    tac_argument *arguments;
+    size_t argument_count, output_count;
+    uint8_t *sharing; /* A tac_sharing for each output, for each input. */
+
+    size_t size_count;
+    tac_symbol *symbols;
+    size_t symbol_count;
+    tac_size_step *size_steps;
+    size_t size_step_count;
+    tac_program_check *checks;
+    size_t check_count;
+
+    tac_base *bases;
+    size_t base_count;
+    tac_program_step *steps;
+    size_t step_count;
+    size_t tile_floats;
+
+    tac_swapped_state *states;
+    size_t state_count;
+    tac_ring *rings;
+    size_t ring_count;
+    size_t state_bytes;
+    const void *first_state; /* A copy of a context's state as it starts. */
+
+    /* A stream runs each block in pieces of at most `chunk` frames. */
+    tac_dim block, ended, frames;
+    int64_t chunk;
+    bool lockstep; /* Every piece gives as many frames as it takes. */
+
+    tac_pass_info passes[TAC_PROGRAM_PASSES];
+    size_t weight_bytes;
+    tac_graph *plan;
+    void (*free_plan)(tac_graph *plan);
+} tac_program;
+
+/* Makes the first context, and prewarms it. It owns the program even if it fails. */
+tac_context *tac_start_program(tac_program *program, tac_error *error);
+void tac_release_program(tac_program *program);
+
+#endif
