@@ -2,6 +2,7 @@
 #include "cli/output.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,6 +11,10 @@ static const struct command {
     int (*run)(int argc, const char **argv);
     const char *summary;
 } commands[] = {
+    {"run", cli_run, "run a model once on .npy files"},
+    {"bench", cli_bench, "measure a model's latency"},
+    {"inspect", cli_inspect, "show a model's arguments and its optimised plan"},
+    {"check", cli_check, "check that a model is right, and safe in a callback"},
     {"convert", cli_convert, "write a model as ONNX or NNEF"},
 };
 
@@ -49,6 +54,7 @@ int main(int argc, char **argv)
         show_help(stderr);
         return 2;
     }
+    setlocale(LC_CTYPE, "C.UTF-8"); /* The encoding of names in every model format. */
     cli_watch_signals();
     int status = dispatch(argc - 1, (const char **)argv + 1);
     if (fflush(stdout) != 0 || ferror(stdout))

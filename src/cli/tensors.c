@@ -14,6 +14,11 @@ size_t cli_element_count(tac_shape shape)
     return count;
 }
 
+size_t cli_tensor_bytes(const tac_tensor *tensor)
+{
+    return cli_element_count(tensor->shape) * tac_dtype_size(tensor->dtype);
+}
+
 tac_tensor cli_tensor_new(tac_dtype dtype, tac_shape shape)
 {
     void *data = cli_allocate(cli_element_count(shape), tac_dtype_size(dtype));
@@ -25,6 +30,23 @@ void cli_tensors_free(tac_tensor *tensors, size_t count)
     for (size_t i = 0; i < count; i++)
         free(tensors[i].data);
     free(tensors);
+}
+
+void cli_copy_frames(const tac_tensor *to, const tac_tensor *from, int axis, int64_t at)
+{
+    int64_t to_frames = to->shape.dims[axis], from_frames = from->shape.dims[axis];
+    int64_t begin = at > 0 ? at : 0;
+    int64_t end = at + from_frames < to_frames ? at + from_frames : to_frames;
+    int64_t rows = 1, frame = (int64_t)tac_dtype_size(to->dtype);
+    for (int i = 0; i < axis; i++)
+        rows *= to->shape.dims[i];
+    for (int i = axis + 1; i < to->shape.rank; i++)
+        frame *= to->shape.dims[i];
+
+    for (int64_t row = 0; begin < end && row < rows; row++)
+        memcpy((char *)to->data + (row * to_frames + begin) * frame,
+               (char *)from->data + (row * from_frames + begin - at) * frame,
+               (size_t)((end - begin) * frame));
 }
 
 npy_array cli_read_npy(const char *path)

@@ -5,9 +5,13 @@
 #include "cli/npy.h"
 
 size_t cli_element_count(tac_shape shape);
+size_t cli_tensor_bytes(const tac_tensor *tensor);
 tac_tensor cli_tensor_new(tac_dtype dtype, tac_shape shape);
 /* Frees each tensor's data, then the array. */
 void cli_tensors_free(tac_tensor *tensors, size_t count);
+
+/* Lays `from` over `to`, starting at frame `at` of `axis`, and copies what overlaps. */
+void cli_copy_frames(const tac_tensor *to, const tac_tensor *from, int axis, int64_t at);
 
 npy_array cli_read_npy(const char *path);
 

@@ -1,0 +1,29 @@
+/* A model's inputs: read from the operands [NAME=]IN.npy, or made up. */
+#ifndef TAC_CLI_INPUTS_H
+#define TAC_CLI_INPUTS_H
+
+#include "cli/model.h"
+#include "cli/tensors.h"
+
+typedef struct cli_input_file {
+    char *name; /* NULL: the model's input at this operand's position. */
+    const char *path;
+    npy_array array;
+} cli_input_file;
+
+typedef struct cli_input_files {
+    cli_input_file *items;
+    size_t count;
+} cli_input_files;
+
+cli_input_files cli_read_inputs(const char *const *operands, size_t count);
+void cli_input_files_free(cli_input_files *files);
+
+typedef enum cli_missing { CLI_REQUIRE_INPUTS, CLI_MAKE_UP_INPUTS } cli_missing;
+
+/* A tensor for each input of the model's graph, taking the files' data. A knob with no file is at
+ * its initial setting. Sizes that nothing decides are 1 for a batch, and else `size` or more. */
+tac_tensor *cli_make_inputs(const cli_model *model, cli_input_files *files, cli_missing missing,
+                            int64_t size);
+
+#endif

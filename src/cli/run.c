@@ -1,0 +1,63 @@
+/* tactus run: runs a model once, from .npy files to .npy files. */
+#include "cli/output.h"
+#include "cli/session.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static void make_folders(char *path)
+{
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(path, 0777) != 0 && errno != EEXIST)
+            cli_fail("cannot make the folder %s: %s", path, strerror(errno));
+        *slash = '/';
+    }
+}
+
+static void write_outputs(const cli_session *s, const char *folder)
+{
+    for (size_t i = 0; i < s->output_count; i++) {
+        char *path = cli_format("%s/%zu.npy", folder, i);
+        cli_session_protect(s, path);
+        if (i == 0)
+            make_folders(path);
+        npy_write(cli_open_output(path), s->args[i]);
+        free(path);
+    }
+    cli_commit_outputs();
+}
+
+int cli_run(int argc, const char **argv)
+{
+    cli_session session;
+    char *folder = NULL;
+    int real_time = 0;
+    struct poptOption options[] = {
+        {"output", 'o', POPT_ARG_STRING, &folder, 0, "write 0.npy, 1.npy... here", "DIR"},
+        {"real-time", 0, POPT_ARG_NONE, &real_time, 0,
+         "compile as for a callback: copy all weights, and leave OpenBLAS out", NULL},
+        cli_session_options(&session),
+        POPT_TABLEEND,
+    };
+    cli_line line;
+    cli_parse(&line, argc, argv,
+              (cli_syntax){"MODEL [NAME=]IN.npy... -o DIR", 1, SIZE_MAX, options});
+    if (!folder || !*folder)
+        cli_fail_usage("run needs -o DIR, a folder for the outputs");
+
+    tac_compile_options how =
+        cli_compile_options(&session.model, real_time ? CLI_REAL_TIME : CLI_OFFLINE);
+    how.report_bad_indices = true;
+    cli_session_load(&session, &line, CLI_REQUIRE_INPUTS, 0);
+    cli_session_compile(&session, how);
+    cli_session_next_call(&session, 0);
+    cli_execute(session.ctx, session.args, session.arg_count);
+    write_outputs(&session, folder);
+
+    cli_session_free(&session);
+    cli_line_free(&line);
+    return 0;
+}
