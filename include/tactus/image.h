@@ -42,7 +42,8 @@ typedef struct tac_resize_options {
     /* For each axis listed, outputs per input. 0 means the ratio of the sizes. */
     double scales[TAC_MAX_RANK];
     /* f32 [2 * axes]: the starts, then the ends, of the part to resize; none means all of it.
-     * They are in elements, or from 0 to 1 with TAC_GRID_CROP_AND_RESIZE. */
+     * They are in elements, and clamped to the input; or from 0 to 1, and not clamped, with
+     * TAC_GRID_CROP_AND_RESIZE. */
     tac_value region;
     float outside; /* TAC_GRID_CROP_AND_RESIZE: the result where the region leaves the input. */
 } tac_resize_options;
@@ -50,6 +51,153 @@ typedef struct tac_resize_options {
 /* Gives each of `axes` the size at the same place in `sizes`. Integers round to nearest. */
 TAC_API tac_value tac_resize(tac_value x, tac_axes axes, tac_shape sizes,
                              const tac_resize_options *options);
+
+/* Pixel buffers.
+ * In a graph an image is [height, width, channels], and its levels run from 0 to 1. Positions are
+ * in pixels from the top left corner, and a box is left, top, right, bottom. */
+
+typedef enum tac_pixel_layout {
+    TAC_PIXELS_RGB,
+    TAC_PIXELS_BGR,
+    TAC_PIXELS_RGBA,
+    TAC_PIXELS_BGRA,
+    TAC_PIXELS_GREY,
+    /* A plane of Y, then a U and a V for each 2 x 2 pixels. */
+    TAC_PIXELS_NV12, /* One plane of U, V pairs. */
+    TAC_PIXELS_NV21, /* One plane of V, U pairs. */
+    TAC_PIXELS_I420  /* A plane of U and a plane of V. */
+} tac_pixel_layout;
+
+typedef enum tac_yuv_matrix { TAC_YUV_BT601, TAC_YUV_BT709 } tac_yuv_matrix;
+typedef enum tac_yuv_range { TAC_YUV_LIMITED, TAC_YUV_FULL } tac_yuv_range;
+
+typedef struct tac_pixel_format {
+    size_t size;
+    tac_pixel_layout layout;
+    /* TAC_U8 (the default) and TAC_U16 use their whole range; TAC_F16 and TAC_F32, 0 to 1. */
+    tac_dtype dtype;
+    tac_yuv_matrix matrix;
+    tac_yuv_range range;
+} tac_pixel_format;
+
+/* Declares an input for each plane of a frame (`name`, then `name`.uv or `name`.u and `name`.v),
+ * and returns the f32 image with the channels `wanted`, which is no YUV layout. Alpha is dropped,
+ * or taken as 1, where only one side has it. Either size may be flexible. */
+TAC_API tac_value tac_image_input(tac_graph *g, const char *name, tac_dim width, tac_dim height,
+                                  const tac_pixel_format *format, tac_pixel_layout wanted);
+
+#define TAC_MAX_PLANES 3
+
+/* The caller's pixels. The last row of a plane needs no padding. */
+typedef struct tac_frame {
+    int64_t width, height;
+    /* A plane that is NULL follows the one before it. */
+    const void *planes[TAC_MAX_PLANES];
+    /* Bytes from one row to the next; negative if rows go upwards. 0 means no padding in the first
+     * plane, and in the others the first plane's stride, halved for I420. */
+    int64_t strides[TAC_MAX_PLANES];
+} tac_frame;
+
+/* Describes a frame, with no copy, as the arguments that tac_image_input declared, or as an output
+ * image. Returns how many tensors it wrote, one for each plane; 0 if the format is not valid, or a
+ * stride is shorter than a row or not a whole number of samples. [real-time safe] */
+TAC_API size_t tac_image_wrap(tac_tensor *args, const tac_frame *frame,
+                              const tac_pixel_format *format) TAC_RT;
+
+/* Geometry. These take images of any type, and batches of them. */
+
+/* Whose pixels to give, within one level. Use the one that the model was trained with. */
+typedef enum tac_image_method {
+    TAC_OPENCV_LINEAR,
+    TAC_OPENCV_NEAREST,
+    TAC_OPENCV_CUBIC,
+    TAC_OPENCV_AREA,
+    TAC_PILLOW_BILINEAR, /* Antialiased, as is the bicubic. */
+    TAC_PILLOW_NEAREST,
+    TAC_PILLOW_BICUBIC
+} tac_image_method;
+
+TAC_API tac_value tac_image_resize(tac_value image, tac_dim width, tac_dim height,
+                                   tac_image_method method);
+
+TAC_API tac_value tac_image_crop(tac_value image, tac_dim left, tac_dim top, tac_dim width,
+                                 tac_dim height);
+
+/* The largest part in the middle that has the proportions `width` : `height`. */
+TAC_API tac_value tac_image_crop_center(tac_value image, int64_t width, int64_t height);
+
+/* Resizes the part inside `box`, an f32 [4] that may change with each call. The box is clamped to
+ * the image; one that is empty, or not a number, gives a single pixel's colour. */
+TAC_API tac_value tac_image_crop_resize(tac_value image, tac_value box, tac_dim width,
+                                        tac_dim height, tac_image_method method);
+
+/* Fits the whole image, in proportion, in the middle of a canvas of level `fill`. */
+TAC_API tac_value tac_image_letterbox(tac_value image, tac_dim width, tac_dim height,
+                                      tac_image_method method, float fill);
+
+/* Its inverse: moves f32 boxes [..., 4], or any other x, y pairs, from that canvas back to `image`,
+ * and clamps them to it. */
+TAC_API tac_value tac_image_unletterbox(tac_value boxes, tac_value image, tac_dim width,
+                                        tac_dim height);
+
+/* What to do to an image. The numbers are EXIF's: a photo's tag names what makes it upright. */
+typedef enum tac_orientation {
+    TAC_UPRIGHT = 1,
+    TAC_FLIP_LEFT_RIGHT,
+    TAC_TURN_HALF,
+    TAC_FLIP_TOP_BOTTOM,
+    TAC_FLIP_DIAGONAL,
+    TAC_TURN_CLOCKWISE,
+    TAC_FLIP_ANTIDIAGONAL,
+    TAC_TURN_ANTICLOCKWISE
+} tac_orientation;
+
+TAC_API tac_value tac_image_orient(tac_value image, tac_orientation orientation);
+
+/* Between [..., height, width, channels] and [..., channels, height, width]. */
+TAC_API tac_value tac_image_to_planar(tac_value image);
+TAC_API tac_value tac_image_from_planar(tac_value planes);
+
+/* Levels. These take images of floats. */
+
+/* (image - mean) / deviation. Each has `count` numbers: one, or one for each channel. */
+TAC_API tac_value tac_image_normalize(tac_value image, const float *mean, const float *deviation,
+                                      size_t count);
+
+/* The BT.601 luma of an RGB image. It costs least after a resize. */
+TAC_API tac_value tac_image_grey(tac_value image);
+
+/* 0..1 as 0..255, rounded to nearest and saturated. */
+TAC_API tac_value tac_image_to_u8(tac_value image);
+
+/* 1 where the image is above `level`, which broadcasts, and 0 elsewhere, in the image's type. */
+TAC_API tac_value tac_image_threshold(tac_value image, tac_value level);
+
+/* The channel with the highest score at each pixel, as u8 [..., height, width, 1]. */
+TAC_API tac_value tac_image_argmax(tac_value scores);
+
+/* `front` where `alpha` is 1 and `back` where it is 0. All three broadcast. */
+TAC_API tac_value tac_image_blend(tac_value front, tac_value back, tac_value alpha);
+
+/* Non-maximum suppression. */
+
+typedef struct tac_suppress_options {
+    size_t size;
+    float score_threshold; /* A box must score above it. */
+    tac_value classes;     /* Integers [n], or none. A box suppresses only those of its class. */
+} tac_suppress_options;
+
+/* Best first. Past `count`, indices are -1, and boxes and scores 0. */
+typedef struct tac_detections {
+    tac_value boxes, scores; /* [limit, 4] and [limit] */
+    tac_value indices;       /* i32 [limit] */
+    tac_value count;         /* An i32 scalar. */
+} tac_detections;
+
+/* Of boxes [n, 4] with scores [n], keeps up to `limit`, dropping each whose intersection over union
+ * with a better one that was kept is above `overlap`. The first wins a tie. */
+TAC_API tac_detections tac_suppress(tac_value boxes, tac_value scores, int64_t limit, float overlap,
+                                    const tac_suppress_options *options);
 
 TAC_END_C
 

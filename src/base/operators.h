@@ -94,6 +94,7 @@ typedef enum tac_op {
     TAC_OP_POOL,
     TAC_OP_RECURRENT,
     TAC_OP_RESIZE,
+    TAC_OP_YUV,
     TAC_OP_SUPPRESS,
 
     /* Streams. */

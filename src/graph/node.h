@@ -4,6 +4,7 @@
 #define TAC_GRAPH_NODE_H
 
 #include "base/operators.h"
+#include "base/sampling.h"
 
 #include <tactus/tactus.h>
 
@@ -106,16 +107,32 @@ typedef struct tac_recurrent_attrs {
     bool carries_state; /* In a stream: the initial operand is a state, which it overwrites. */
 } tac_recurrent_attrs;
 
-/* resize (x, region or none), along one or two axes, to the node's shape. */
+/* resize (x, region or none): f32, along one or two axes, to the node's shape. It resizes
+ * gain * x, and sets the result between margins of `outside`. Only the optimiser makes margins, a
+ * gain other than 1, or an x of u8, u16 or f16.
+ *
+ * yuv (y, region or none, u, v, matrix [channels, 4]): the same for an image made from planes of
+ * rank 3, each with one channel on the axis that is not resized. A pixel's channels are
+ * matrix * (y, u, v, 1), clamped to 0..1, and pixel i of an axis has the u and v at
+ * (i + phase) / 2. */
 typedef struct tac_resize_attrs {
     int axis_count, axes[2];
     double scales[2];
     tac_resize_filter filter;
     tac_resize_grid grid;
     tac_resize_rounding rounding;
+    tac_ties ties;
     bool antialias, exclude_outside;
-    float cubic_a, outside;
+    bool saturate; /* Clamp to 0..1 after each axis, the first listed first. */
+    float cubic_a, outside, gain;
+    tac_dim before[2], after[2], phase[2];
 } tac_resize_attrs;
+
+/* suppress (boxes [n, 4], scores [n], i32 classes [n] or none): the i32 indices of the boxes kept,
+ * as many as the node's shape says, and then -1. */
+typedef struct tac_suppress_attrs {
+    float overlap, score_threshold;
+} tac_suppress_attrs;
 
 /* history (x), made by the streaming pass: a run of the frames that x has had along `axis`, as long
  * as the node's shape says, from `back` frames before this block's first. It never passes the
@@ -145,6 +162,7 @@ typedef union tac_attrs {
     tac_window_attrs window;
     tac_recurrent_attrs recurrent;
     tac_resize_attrs resize;
+    tac_suppress_attrs suppress;
     tac_history_attrs history;
 } tac_attrs;
 

@@ -1,0 +1,200 @@
+/* Moving an image's pixels: resizing, cropping, letterboxing and turning. */
+#include "graph/image/image.h"
+
+enum { LONGEST_SIDE = INT32_MAX };
+
+static const struct method {
+    tac_resize_options options;
+    tac_ties ties;
+} methods[] = {
+    [TAC_OPENCV_LINEAR] = {{.filter = TAC_RESIZE_LINEAR}, TAC_TIES_EXACT},
+    [TAC_OPENCV_NEAREST] = {{.filter = TAC_RESIZE_NEAREST,
+                             .grid = TAC_GRID_ASYMMETRIC,
+                             .rounding = TAC_NEAREST_FLOOR},
+                            TAC_TIES_OPENCV},
+    [TAC_OPENCV_CUBIC] = {{.filter = TAC_RESIZE_CUBIC}, TAC_TIES_EXACT},
+    [TAC_OPENCV_AREA] = {{.filter = TAC_RESIZE_AREA}, TAC_TIES_EXACT},
+    [TAC_PILLOW_BILINEAR] = {{.antialias = true, .exclude_outside = true}, TAC_TIES_EXACT},
+    [TAC_PILLOW_NEAREST] = {{.filter = TAC_RESIZE_NEAREST, .rounding = TAC_NEAREST_HALF_UP},
+                            TAC_TIES_PILLOW},
+    [TAC_PILLOW_BICUBIC] =
+        {{.filter = TAC_RESIZE_CUBIC, .antialias = true, .exclude_outside = true, .cubic_a = -0.5F},
+         TAC_TIES_EXACT},
+};
+
+static tac_value resize(tac_value image, tac_value box, tac_dim width, tac_dim height,
+                        tac_image_method method)
+{
+    if (!tac_check_image(image) ||
+        !tac_check_range(image.graph, "the method", method, 0, TAC_COUNT(methods) - 1))
+        return image;
+    tac_resize_options options = methods[method].options;
+    options.region = box;
+    return tac_resize_with_ties(image, TAC_AXES(TAC_COLUMNS, TAC_ROWS), TAC_SHAPE(width, height),
+                                &options, methods[method].ties);
+}
+
+tac_value tac_image_resize(tac_value image, tac_dim width, tac_dim height, tac_image_method method)
+{
+    tac_graph *g = TAC_ENTER("image_resize", image);
+    return tac_leave(g, resize(image, TAC_NONE, width, height, method));
+}
+
+tac_value tac_image_crop_resize(tac_value image, tac_value box, tac_dim width, tac_dim height,
+                                tac_image_method method)
+{
+    tac_graph *g = TAC_ENTER("image_crop_resize", image, box);
+    return tac_leave(g, resize(image, tac_reshape(box, TAC_SHAPE(4)), width, height, method));
+}
+
+tac_value tac_image_crop(tac_value image, tac_dim left, tac_dim top, tac_dim width, tac_dim height)
+{
+    tac_graph *g = TAC_ENTER("image_crop", image);
+    tac_check_image(image);
+    tac_value rows = tac_narrow(image, TAC_ROWS, top, height);
+    return tac_leave(g, tac_narrow(rows, TAC_COLUMNS, left, width));
+}
+
+/* size * numerator / denominator to the nearest pixel, from 1 to `limit`. */
+static tac_dim scaled(tac_graph *g, tac_dim size, tac_dim numerator, tac_dim denominator,
+                      tac_dim limit)
+{
+    if (numerator == denominator)
+        return tac_dim_min(g, size, limit);
+    denominator = tac_dim_max(g, denominator, 1);
+    tac_dim twice = tac_dim_mul(g, tac_dim_mul(g, size, numerator), 2);
+    tac_dim rounded =
+        tac_dim_div(g, tac_dim_add(g, twice, denominator), tac_dim_mul(g, denominator, 2));
+    return tac_dim_min(g, tac_dim_max(g, rounded, 1), limit);
+}
+
+/* Where something of the proportions given lies, as large as fits, in the middle of a canvas. */
+typedef struct placement {
+    tac_dim left, top, width, height;
+} placement;
+
+static placement fit(tac_graph *g, tac_dim width, tac_dim height, tac_dim canvas_width,
+                     tac_dim canvas_height)
+{
+    placement place = {.width = scaled(g, canvas_height, width, height, canvas_width),
+                       .height = scaled(g, canvas_width, height, width, canvas_height)};
+    place.left = tac_dim_div(g, tac_dim_sub(g, canvas_width, place.width), 2);
+    place.top = tac_dim_div(g, tac_dim_sub(g, canvas_height, place.height), 2);
+    return place;
+}
+
+tac_value tac_image_crop_center(tac_value image, int64_t width, int64_t height)
+{
+    tac_graph *g = TAC_ENTER("image_crop_center", image);
+    if (!tac_check_image(image) || !tac_check_range(g, "the width", width, 1, LONGEST_SIDE) ||
+        !tac_check_range(g, "the height", height, 1, LONGEST_SIDE))
+        return tac_leave(g, image);
+    placement part =
+        fit(g, width, height, tac_dim_of(image, TAC_COLUMNS), tac_dim_of(image, TAC_ROWS));
+    return tac_leave(g, tac_image_crop(image, part.left, part.top, part.width, part.height));
+}
+
+/* The letterbox and its inverse both take their whole pixels from here, so they cannot disagree. */
+static bool place_letterbox(tac_value image, tac_dim width, tac_dim height, placement *place)
+{
+    tac_graph *g = image.graph;
+    if (!tac_check_image(image) || !tac_check_dim(g, "the width", width) ||
+        !tac_check_dim(g, "the height", height))
+        return false;
+    *place = fit(g, tac_dim_of(image, TAC_COLUMNS), tac_dim_of(image, TAC_ROWS), width, height);
+    return tac_ok(g);
+}
+
+tac_value tac_image_letterbox(tac_value image, tac_dim width, tac_dim height,
+                              tac_image_method method, float fill)
+{
+    tac_graph *g = TAC_ENTER("image_letterbox", image);
+    placement place;
+    if (!place_letterbox(image, width, height, &place))
+        return tac_leave(g, image);
+
+    int rank = tac_shape_of(image).rank;
+    tac_shape before = {.rank = rank}, after = {.rank = rank};
+    before.dims[rank + TAC_COLUMNS] = place.left;
+    before.dims[rank + TAC_ROWS] = place.top;
+    after.dims[rank + TAC_COLUMNS] = tac_dim_sub(g, width, tac_dim_add(g, place.left, place.width));
+    after.dims[rank + TAC_ROWS] = tac_dim_sub(g, height, tac_dim_add(g, place.top, place.height));
+    tac_value resized = resize(image, TAC_NONE, place.width, place.height, method);
+    return tac_leave(g, tac_pad(resized, before, after,
+                                TAC_OPTIONS(tac_pad_options, .value = tac_scalar(image, fill))));
+}
+
+static tac_value pair(tac_graph *g, tac_dim x, tac_dim y)
+{
+    return tac_cast(tac_from_dims(g, (tac_dim[]){x, y}, 2), TAC_F32);
+}
+
+tac_value tac_image_unletterbox(tac_value boxes, tac_value image, tac_dim width, tac_dim height)
+{
+    tac_graph *g = TAC_ENTER("image_unletterbox", boxes, image);
+    placement place;
+    if (!tac_check_type(boxes, 1 << TAC_F32) || !tac_check_rank(boxes, 1, TAC_MAX_RANK - 1) ||
+        !place_letterbox(image, width, height, &place))
+        return tac_leave(g, boxes);
+
+    tac_shape by_point = tac_shape_of(boxes);
+    tac_dim numbers = tac_dim_of(boxes, -1);
+    if (!tac_dim_is_fixed(numbers) || numbers % 2)
+        return tac_leave(g, tac_refuse(g, TAC_ERR_SHAPE, "%s; its last axis must hold x, y pairs.",
+                                       tac_show(boxes)));
+    by_point.dims[by_point.rank - 1] = numbers / 2;
+    by_point.dims[by_point.rank++] = 2;
+
+    tac_value size = pair(g, tac_dim_of(image, TAC_COLUMNS), tac_dim_of(image, TAC_ROWS));
+    tac_value moved = tac_sub(tac_reshape(boxes, by_point), pair(g, place.left, place.top));
+    tac_value points = tac_div(tac_mul(moved, size), pair(g, place.width, place.height));
+    points = tac_clip(points, tac_scalar(points, 0), size);
+    return tac_leave(g, tac_reshape(points, tac_shape_of(boxes)));
+}
+
+/* Puts the last three axes in this order, counted from the back. */
+static tac_value reorder(tac_value image, int first, int second, int third)
+{
+    if (!tac_check_image(image))
+        return image;
+    int rank = tac_shape_of(image).rank;
+    tac_axes order = {.rank = rank};
+    for (int axis = 0; axis < rank - 3; axis++)
+        order.dims[axis] = axis;
+    order.dims[rank - 3] = rank + first;
+    order.dims[rank - 2] = rank + second;
+    order.dims[rank - 1] = rank + third;
+    return tac_transpose(image, order);
+}
+
+tac_value tac_image_orient(tac_value image, tac_orientation orientation)
+{
+    tac_graph *g = TAC_ENTER("image_orient", image);
+    if (!tac_check_image(image) ||
+        !tac_check_range(g, "the orientation", orientation, TAC_UPRIGHT, TAC_TURN_ANTICLOCKWISE))
+        return tac_leave(g, image);
+
+    /* EXIF's last four are its first four after a flip about the diagonal. */
+    int flip = (int)orientation;
+    if (orientation >= TAC_FLIP_DIAGONAL) {
+        image = reorder(image, TAC_COLUMNS, TAC_ROWS, TAC_CHANNELS);
+        flip -= 4;
+    }
+    if (flip == TAC_FLIP_LEFT_RIGHT || flip == TAC_TURN_HALF)
+        image = tac_reverse(image, TAC_AXES(TAC_COLUMNS));
+    if (flip == TAC_FLIP_TOP_BOTTOM || flip == TAC_TURN_HALF)
+        image = tac_reverse(image, TAC_AXES(TAC_ROWS));
+    return tac_leave(g, image);
+}
+
+tac_value tac_image_to_planar(tac_value image)
+{
+    tac_graph *g = TAC_ENTER("image_to_planar", image);
+    return tac_leave(g, reorder(image, TAC_CHANNELS, TAC_ROWS, TAC_COLUMNS));
+}
+
+tac_value tac_image_from_planar(tac_value planes)
+{
+    tac_graph *g = TAC_ENTER("image_from_planar", planes);
+    return tac_leave(g, reorder(planes, -2, -1, -3));
+}

@@ -1,0 +1,80 @@
+/* Changing an image's levels, pixel by pixel. */
+#include "graph/image/image.h"
+
+#include <math.h>
+
+static bool check_levels(tac_value image)
+{
+    return tac_check_image(image) && tac_check_type(image, TAC_FLOATS);
+}
+
+tac_value tac_image_normalize(tac_value image, const float *mean, const float *deviation,
+                              size_t count)
+{
+    tac_graph *g = TAC_ENTER("image_normalize", image);
+    if (!check_levels(image))
+        return tac_leave(g, image);
+    if (!mean || !deviation || (count != 1 && (tac_dim)count != tac_dim_of(image, TAC_CHANNELS)))
+        return tac_leave(g, tac_refuse(g, TAC_ERR_ARGUMENT,
+                                       "%s, with %zu means and deviations; give one of each, or "
+                                       "one for each channel of the last axis.",
+                                       tac_show(image), mean && deviation ? count : 0));
+    for (size_t i = 0; i < count; i++)
+        if (!isfinite(mean[i]) || !isnormal(deviation[i]))
+            tac_refuse(g, TAC_ERR_ARGUMENT,
+                       "channel %zu has mean %g and deviation %g; both must be finite, and the "
+                       "deviation not 0.",
+                       i, (double)mean[i], (double)deviation[i]);
+
+    tac_dtype dtype = tac_dtype_of(image);
+    tac_value offset = tac_cast(tac_float_vector(g, mean, count), dtype);
+    tac_value gain = tac_cast(tac_reciprocal(tac_float_vector(g, deviation, count)), dtype);
+    return tac_leave(g, tac_mul(tac_sub(image, offset), gain));
+}
+
+tac_value tac_image_grey(tac_value image)
+{
+    static const double weights[] = {0.299, 0.587, 0.114};
+    tac_graph *g = TAC_ENTER("image_grey", image);
+    if (!check_levels(image) || !tac_check_size(image, tac_shape_of(image).rank - 1, 3))
+        return tac_leave(g, image);
+    tac_value luma = TAC_NONE;
+    for (int channel = 0; channel < 3; channel++) {
+        tac_value plane = tac_narrow(image, TAC_CHANNELS, channel, 1);
+        tac_value part = tac_mul(plane, tac_scalar(image, weights[channel]));
+        luma = channel ? tac_add(luma, part) : part;
+    }
+    return tac_leave(g, luma);
+}
+
+tac_value tac_image_to_u8(tac_value image)
+{
+    tac_graph *g = TAC_ENTER("image_to_u8", image);
+    tac_check_type(image, TAC_FLOATS);
+    tac_value levels = tac_cast(image, TAC_F32);
+    return tac_leave(g, tac_round_to(tac_mul(levels, tac_scalar(levels, 255)), TAC_U8));
+}
+
+tac_value tac_image_threshold(tac_value image, tac_value level)
+{
+    tac_graph *g = TAC_ENTER("image_threshold", image, level);
+    return tac_leave(g, tac_cast(tac_greater(image, level), tac_dtype_of(image)));
+}
+
+tac_value tac_image_argmax(tac_value scores)
+{
+    tac_graph *g = TAC_ENTER("image_argmax", scores);
+    if (tac_check_image(scores) && !tac_require_at_most(g, tac_dim_of(scores, TAC_CHANNELS), 256,
+                                                        "a u8 mask holds 256 classes"))
+        tac_refuse(g, TAC_ERR_SHAPE, "%s, but a u8 mask holds 256 classes. Use tac_argmax.",
+                   tac_show(scores));
+    return tac_leave(g, tac_cast(tac_argmax(scores, TAC_CHANNELS, TAC_KEEP_AXES), TAC_U8));
+}
+
+tac_value tac_image_blend(tac_value front, tac_value back, tac_value alpha)
+{
+    tac_graph *g = TAC_ENTER("image_blend", front, back, alpha);
+    tac_check_type(front, TAC_FLOATS);
+    tac_value rest = tac_sub(tac_scalar(alpha, 1), alpha);
+    return tac_leave(g, tac_add(tac_mul(front, alpha), tac_mul(back, rest)));
+}
