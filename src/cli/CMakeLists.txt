@@ -3,7 +3,7 @@ if(NOT TARGET tactus_io)
 endif()
 
 tactus_require(POPT popt libpopt-dev)
-tactus_require(JSONC json-c libjson-c-dev)
+tactus_require(JSON_C json-c libjson-c-dev)
 tactus_require(OPENBLAS openblas libopenblas-dev)
 tactus_require_library(PTHREADPOOL pthreadpool pthreadpool.h libpthreadpool-dev)
 
@@ -16,6 +16,6 @@ target_link_libraries(tactus_command PRIVATE
   tactus_io
   tactus
   PkgConfig::POPT
-  PkgConfig::JSONC
+  PkgConfig::JSON_C
   PkgConfig::OPENBLAS
   Found::PTHREADPOOL)

@@ -1,0 +1,35 @@
+tactus_require(JSON_C json-c libjson-c-dev)
+tactus_require(OPENBLAS openblas libopenblas-dev)
+tactus_require(POPT popt libpopt-dev)
+tactus_require(SNDFILE sndfile libsndfile1-dev)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(bench_support STATIC ${support_sources} ${PROJECT_SOURCE_DIR}/src/cli/npy.c)
+tactus_target_defaults(bench_support)
+target_compile_definitions(bench_support PUBLIC _GNU_SOURCE)
+target_include_directories(bench_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(bench_support PUBLIC tactus_io PkgConfig::JSON_C PRIVATE PkgConfig::POPT)
+
+# Each NAME.c here is the program bench_NAME.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(source IN LISTS sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(bench_${name} ${source})
+  tactus_target_defaults(bench_${name})
+  target_link_libraries(bench_${name} PRIVATE bench_support)
+endforeach()
+target_link_libraries(bench_kernels PRIVATE PkgConfig::OPENBLAS)
+target_link_libraries(bench_amps PRIVATE PkgConfig::SNDFILE)
+
+# bench/run installs the peers in this folder. Without it, bench_models times tactus alone.
+set(TACTUS_PEERS "" CACHE PATH "Where ONNX Runtime and OpenVINO are installed")
+if(TACTUS_PEERS)
+  set(openvino ${TACTUS_PEERS}/python/openvino)
+  file(GLOB libraries
+    ${TACTUS_PEERS}/python/onnxruntime/capi/libonnxruntime.so.1 ${openvino}/libs/libopenvino_c.so.*)
+  target_sources(bench_models PRIVATE peers/onnxruntime.c peers/openvino.c)
+  target_compile_definitions(bench_models PRIVATE BENCH_PEERS)
+  target_include_directories(bench_models SYSTEM PRIVATE
+    ${TACTUS_PEERS}/headers/include/onnxruntime/core/session ${openvino}/include)
+  target_link_libraries(bench_models PRIVATE ${libraries})
+endif()

@@ -1,0 +1,76 @@
+#include "support/harness.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { MOST_SAMPLES = 1 << 20, FEWEST_TURNS = 5 };
+static const double sample_ns = 2e3, turn_ns = 3e6;
+
+typedef struct samples {
+    double *ns;
+    size_t count, batch;
+} samples;
+
+double bench_now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+static double time_batch(const bench_side *side, size_t batch)
+{
+    double start = bench_now_ns();
+    for (size_t i = 0; i < batch; i++)
+        side->run(side->user);
+    return bench_now_ns() - start;
+}
+
+static size_t choose_batch(const bench_side *side)
+{
+    size_t batch = 1;
+    while (fmin(time_batch(side, batch), time_batch(side, batch)) < sample_ns)
+        batch *= 2;
+    return batch;
+}
+
+/* The first call of a turn is not counted: it refills the caches that the other sides emptied. */
+static void take_turn(const bench_side *side, samples *s)
+{
+    side->run(side->user);
+    for (double spent = 0; spent < turn_ns && s->count < MOST_SAMPLES;) {
+        double ns = time_batch(side, s->batch);
+        s->ns[s->count++] = ns / (double)s->batch;
+        spent += ns;
+    }
+}
+
+static int compare(const void *a, const void *b)
+{
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+void bench_time(const bench *b, bench_side *sides, size_t count)
+{
+    samples *all = bench_allocate(count, sizeof *all);
+    for (size_t i = 0; i < count; i++)
+        all[i] =
+            (samples){bench_allocate(MOST_SAMPLES, sizeof(double)), 0, choose_batch(&sides[i])};
+
+    double end = bench_now_ns() + b->seconds * 1e9 * (double)count;
+    for (int turn = 0; turn < FEWEST_TURNS || bench_now_ns() < end; turn++)
+        for (size_t i = 0; i < count; i++)
+            take_turn(&sides[i], &all[i]);
+
+    for (size_t i = 0; i < count; i++) {
+        samples s = all[i];
+        qsort(s.ns, s.count, sizeof *s.ns, compare);
+        sides[i].best_ns = s.ns[0];
+        sides[i].median_ns = s.ns[s.count / 2];
+        sides[i].p999_ns = s.ns[(size_t)ceil(0.999 * (double)s.count) - 1];
+        free(s.ns);
+    }
+    free(all);
+}
