@@ -89,19 +89,19 @@ TAC_API tac_value tac_image_input(tac_graph *g, const char *name, tac_dim width,
 #define TAC_MAX_PLANES 3
 
 /* The caller's pixels. The last row of a plane needs no padding. */
-typedef struct tac_frame {
+typedef struct tac_pixels {
     int64_t width, height;
     /* A plane that is NULL follows the one before it. */
     const void *planes[TAC_MAX_PLANES];
     /* Bytes from one row to the next; negative if rows go upwards. 0 means no padding in the first
      * plane, and in the others the first plane's stride, halved for I420. */
     int64_t strides[TAC_MAX_PLANES];
-} tac_frame;
+} tac_pixels;
 
 /* Describes a frame, with no copy, as the arguments that tac_image_input declared, or as an output
  * image. Returns how many tensors it wrote, one for each plane; 0 if the format is not valid, or a
  * stride is shorter than a row or not a whole number of samples. [real-time safe] */
-TAC_API size_t tac_image_wrap(tac_tensor *args, const tac_frame *frame,
+TAC_API size_t tac_image_wrap(tac_tensor *args, const tac_pixels *frame,
                               const tac_pixel_format *format) TAC_RT;
 
 /* Geometry. These take images of any type, and batches of them. */

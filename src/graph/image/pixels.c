@@ -177,7 +177,7 @@ tac_value tac_image_input(tac_graph *g, const char *name, tac_dim width, tac_dim
 }
 
 /* The bytes from row to row in a plane whose rows are `row` bytes long. */
-static int64_t stride_of(const tac_frame *frame, const struct layout *layout, int plane,
+static int64_t stride_of(const tac_pixels *frame, const struct layout *layout, int plane,
                          int64_t row, int64_t sample)
 {
     int64_t first = frame->strides[0];
@@ -192,7 +192,7 @@ static int64_t stride_of(const tac_frame *frame, const struct layout *layout, in
     return first < 0 ? -length : length;
 }
 
-size_t tac_image_wrap(tac_tensor *args, const tac_frame *frame, const tac_pixel_format *format)
+size_t tac_image_wrap(tac_tensor *args, const tac_pixels *frame, const tac_pixel_format *format)
     TAC_RT
 {
     tac_pixel_format given;
