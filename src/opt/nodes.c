@@ -1,0 +1,122 @@
+#include "opt/nodes.h"
+
+int64_t tac_fixed_product(const tac_shape *shape, int first, int end)
+{
+    int64_t product = 1;
+    for (int axis = first; axis < end; axis++) {
+        tac_dim size = shape->dims[axis];
+        if (!tac_dim_is_fixed(size) || (size > 0 && product > TAC_MAX_ELEMENTS / size))
+            return -1;
+        product *= size;
+    }
+    return product;
+}
+
+int64_t tac_fixed_count(tac_value value)
+{
+    return tac_fixed_product(&tac_node_of(value)->shape, 0, tac_rank_of(value));
+}
+
+/* Whether the sizes from axis `first` to `end` of two shapes are known to have one product. */
+static bool same_product(const tac_shape *a, int a_first, int a_end, const tac_shape *b,
+                         int b_first, int b_end)
+{
+    int64_t product = tac_fixed_product(a, a_first, a_end);
+    if (product >= 0)
+        return product > 0 && product == tac_fixed_product(b, b_first, b_end);
+    return a_end - a_first == b_end - b_first &&
+           memcmp(a->dims + a_first, b->dims + b_first,
+                  (size_t)(a_end - a_first) * sizeof(tac_dim)) == 0;
+}
+
+int tac_kept_axis(const tac_shape *from, const tac_shape *to, int axis)
+{
+    for (int i = 0; i < from->rank; i++)
+        if (from->dims[i] == to->dims[axis] &&
+            (same_product(from, 0, i, to, 0, axis) ||
+             same_product(from, i + 1, from->rank, to, axis + 1, to->rank)))
+            return i;
+    return -1;
+}
+
+tac_box tac_whole_box(tac_value value)
+{
+    const tac_shape *shape = &tac_node_of(value)->shape;
+    tac_box box = {0};
+    for (int axis = 0; axis < shape->rank; axis++)
+        box.runs[axis] = tac_whole_run(shape->dims[axis]);
+    return box;
+}
+
+bool tac_is_whole(tac_value value, const tac_box *box)
+{
+    const tac_shape *shape = &tac_node_of(value)->shape;
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (!tac_same_run(box->runs[axis], tac_whole_run(shape->dims[axis])))
+            return false;
+    return true;
+}
+
+tac_box tac_box_of(tac_value slice)
+{
+    const tac_node *node = tac_node_of(slice);
+    tac_box box = tac_whole_box(node->op == TAC_OP_SLICE ? slice : tac_operand(slice, 1));
+    for (int axis = 0; axis < node->shape.rank; axis++) {
+        box.runs[axis].start = node->attrs.slice.start[axis];
+        box.runs[axis].step = box.runs[axis].count == 1 ? 1 : node->attrs.slice.step[axis];
+    }
+    return box;
+}
+
+tac_run tac_compose_runs(tac_graph *g, tac_run outer, tac_run inner)
+{
+    tac_dim start = tac_dim_add(g, outer.start, tac_dim_mul(g, inner.start, outer.step));
+    /* A step longer than any axis is never taken, so it may as well stay short of overflow. */
+    bool taken = tac_abs64(inner.step) <= TAC_MAX_ELEMENTS / tac_abs64(outer.step);
+    return (tac_run){start, inner.count, taken && inner.count != 1 ? outer.step * inner.step : 1};
+}
+
+tac_value tac_sliced(tac_value x, const tac_box *box)
+{
+    if (tac_is_whole(x, box))
+        return x;
+    tac_box total = *box;
+    if (tac_op_of(x) == TAC_OP_SLICE) {
+        tac_box outer = tac_box_of(x);
+        for (int axis = 0; axis < tac_rank_of(x); axis++)
+            total.runs[axis] = tac_compose_runs(x.graph, outer.runs[axis], box->runs[axis]);
+        x = tac_operand(x, 0);
+        if (tac_is_whole(x, &total))
+            return x;
+    }
+    tac_node node = {.op = TAC_OP_SLICE, .shape.rank = tac_rank_of(x)};
+    for (int axis = 0; axis < node.shape.rank; axis++) {
+        node.shape.dims[axis] = total.runs[axis].count;
+        node.attrs.slice.start[axis] = total.runs[axis].start;
+        node.attrs.slice.step[axis] = total.runs[axis].step;
+    }
+    return tac_emit(x.graph, node, TAC_VALUES(x));
+}
+
+tac_value tac_reshaped(tac_value x, tac_shape shape)
+{
+    if (tac_op_of(x) == TAC_OP_RESHAPE && !tac_has_shape(x, &shape))
+        x = tac_operand(x, 0);
+    if (tac_has_shape(x, &shape))
+        return x;
+    return tac_emit(x.graph, (tac_node){.op = TAC_OP_RESHAPE, .shape = shape}, TAC_VALUES(x));
+}
+
+tac_value tac_transposed(tac_value x, const int *order)
+{
+    const tac_node *inner = tac_node_of(x);
+    tac_node node = {.op = TAC_OP_TRANSPOSE};
+    bool merges = inner->op == TAC_OP_TRANSPOSE, moves = false;
+    for (int axis = 0; axis < inner->shape.rank; axis++) {
+        node.attrs.order[axis] = merges ? inner->attrs.order[order[axis]] : order[axis];
+        moves |= node.attrs.order[axis] != axis;
+    }
+    if (merges)
+        x = tac_operand(x, 0);
+    return moves ? tac_emit(x.graph, node, TAC_VALUES(x)) : x;
+}

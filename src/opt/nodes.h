@@ -1,0 +1,66 @@
+/* Looking at nodes and building views, for the passes that rewrite a graph. A pointer to a node
+ * goes stale when another is added, so rules work with values, and copy the nodes that they keep.
+ */
+#ifndef TAC_OPT_NODES_H
+#define TAC_OPT_NODES_H
+
+#include "graph/builder.h"
+#include "graph/rewrite.h"
+
+static inline tac_op tac_op_of(tac_value value)
+{
+    return tac_node_of(value)->op;
+}
+
+static inline int tac_rank_of(tac_value value)
+{
+    return tac_node_of(value)->shape.rank;
+}
+
+static inline bool tac_has_shape(tac_value value, const tac_shape *shape)
+{
+    return tac_same_shape(&tac_node_of(value)->shape, shape);
+}
+
+/* The product of the sizes from axis `first` up to `end`, or -1 if one is flexible. */
+int64_t tac_fixed_product(const tac_shape *shape, int first, int end);
+/* The same for all of a value's axes. */
+int64_t tac_fixed_count(tac_value value);
+
+/* The axis of `from` that a reshape to `to` keeps whole as `axis`, or -1. */
+int tac_kept_axis(const tac_shape *from, const tac_shape *to, int axis);
+
+/* The elements start, start + step ... of one axis. */
+typedef struct tac_run {
+    tac_dim start, count;
+    int64_t step;
+} tac_run;
+
+typedef struct tac_box {
+    tac_run runs[TAC_MAX_RANK];
+} tac_box;
+
+static inline bool tac_same_run(tac_run a, tac_run b)
+{
+    return a.start == b.start && a.count == b.count && (a.step == b.step || a.count == 1);
+}
+
+static inline tac_run tac_whole_run(tac_dim size)
+{
+    return (tac_run){0, size, 1};
+}
+
+tac_box tac_whole_box(tac_value value);
+bool tac_is_whole(tac_value value, const tac_box *box);
+/* What a slice takes of its operand, or a slice_assign replaces. */
+tac_box tac_box_of(tac_value slice);
+/* The elements `inner` of the elements `outer`. */
+tac_run tac_compose_runs(tac_graph *g, tac_run outer, tac_run inner);
+
+/* Views that are left out where they would change nothing, and merged with one of their own kind
+ * beneath. What they are asked for must be valid. */
+tac_value tac_sliced(tac_value x, const tac_box *box);
+tac_value tac_reshaped(tac_value x, tac_shape shape);
+tac_value tac_transposed(tac_value x, const int *order);
+
+#endif

@@ -1,0 +1,128 @@
+/* Computes what constants alone decide. Left alone, since they cost nothing as they are: a
+ * broadcast, a transpose or slice of a large constant, and the cast of large narrow weights. */
+#include "opt/simplify/rules.h"
+
+#include <math.h>
+
+static bool is_large(tac_value value)
+{
+    return tac_fixed_count(value) >= TAC_LARGE_CONSTANT;
+}
+
+/* A constant, or a large part or rearrangement of one that needs no copy. */
+static bool is_stored(tac_value value)
+{
+    if (tac_op_of(value) == TAC_OP_TRANSPOSE && is_large(value))
+        value = tac_operand(value, 0);
+    if (tac_op_of(value) == TAC_OP_SLICE && is_large(value))
+        value = tac_operand(value, 0);
+    return tac_is_constant(value);
+}
+
+static bool is_narrow_weight(tac_value value)
+{
+    if (tac_op_of(value) != TAC_OP_CAST || tac_dtype_of(value) != TAC_F32 || !is_large(value))
+        return false;
+    tac_value source = tac_operand(value, 0);
+    tac_dtype dtype = tac_dtype_of(source);
+    return tac_is_constant(source) && (dtype == TAC_F16 || dtype == TAC_I8 || dtype == TAC_U8);
+}
+
+bool tac_is_static(tac_value value)
+{
+    if (tac_op_of(value) == TAC_OP_BROADCAST && tac_fixed_count(value) >= 0)
+        value = tac_operand(value, 0);
+    return is_stored(value) || is_narrow_weight(value);
+}
+
+/* The same elements under another shape, with no copy. */
+static tac_value reshaped_constant(tac_value constant, tac_shape shape)
+{
+    tac_node node = *tac_node_of(constant);
+    node.shape = shape;
+    return tac_add_node(constant.graph, &node);
+}
+
+tac_value tac_settled(tac_value value)
+{
+    if (tac_op_of(value) == TAC_OP_RESHAPE && tac_is_constant(tac_operand(value, 0)) &&
+        tac_fixed_count(value) >= 0)
+        return reshaped_constant(tac_operand(value, 0), tac_shape_of(value));
+    return tac_is_static(value) ? value : tac_fold(value);
+}
+
+static bool is_foldable(tac_value value)
+{
+    const tac_node *node = tac_node_of(value);
+    if (node->op < TAC_OP_IOTA || node->op >= TAC_OP_EACH_FRAME || tac_fixed_count(value) < 0)
+        return false;
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        tac_value operand = tac_operand(value, i);
+        /* tac_simplify_arithmetic first takes the broadcast outside. */
+        bool spread = tac_op_of(operand) == TAC_OP_BROADCAST && tac_op_is_elementwise(node->op);
+        if (operand.id && (spread || !tac_is_static(operand)))
+            return false;
+    }
+    return true;
+}
+
+/* Only a product reads narrow weights as they are; other readers would cast them on every call. */
+static tac_value widen_stray_weights(tac_value value)
+{
+    uint32_t count = tac_node_of(value)->input_count;
+    tac_value operands[TAC_RECURRENT_OPERANDS];
+    if (count > TAC_COUNT(operands))
+        return value;
+    bool widened = false;
+    for (uint32_t i = 0; i < count; i++) {
+        tac_value operand = tac_operand(value, i);
+        bool stray = is_narrow_weight(operand) && !(i == 1 && tac_is_product(value));
+        operands[i] = !operand.id ? TAC_NONE : stray ? tac_fold(operand) : operand;
+        widened |= operands[i].id != operand.id;
+    }
+    return widened ? tac_redo(value, operands, count) : value;
+}
+
+tac_value tac_fold_constants(tac_rewriter *rewriter, tac_value value, void *user)
+{
+    (void)rewriter, (void)user;
+    return is_foldable(value) ? tac_settled(value) : widen_stray_weights(value);
+}
+
+bool tac_is_uniform(tac_value value, double *number)
+{
+    if (tac_op_of(value) == TAC_OP_BROADCAST)
+        value = tac_operand(value, 0);
+    if (!tac_is_constant(value) || tac_fixed_count(value) != 1)
+        return false;
+    const void *data = tac_node_of(value)->attrs.constant.data;
+    tac_dim integer = 0;
+    switch (tac_dtype_of(value)) {
+    case TAC_F32:
+        *number = *(const float *)data;
+        return true;
+    case TAC_F16:
+        *number = tac_half_to_float(*(const uint16_t *)data);
+        return true;
+    default:
+        if (!tac_known_dims(value, &integer, 1) || integer < INT32_MIN || integer > INT32_MAX)
+            return false;
+        *number = (double)integer;
+        return true;
+    }
+}
+
+bool tac_is_number(tac_value value, double number)
+{
+    double found;
+    return tac_is_uniform(value, &found) && found == number && !signbit(found) == !signbit(number);
+}
+
+bool tac_is_finite(tac_value constant)
+{
+    const float *elements = tac_node_of(constant)->attrs.constant.data;
+    for (int64_t i = tac_fixed_count(constant); i-- > 0;)
+        if (!isfinite(elements[i]))
+            return false;
+    return true;
+}

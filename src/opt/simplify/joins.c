@@ -1,0 +1,259 @@
+/* Concatenations, pads and slice assignments: reading a part back from where it came, and joining
+ * what was only cut apart. The axis in question must have a fixed size. */
+#include "opt/simplify/rules.h"
+
+/* Bounds the parts that a rule looks at, which keeps the pass linear. */
+enum { MAX_PARTS = 64 };
+
+typedef struct parts {
+    tac_value items[MAX_PARTS];
+    size_t count;
+} parts;
+
+static bool is_plain(tac_run run)
+{
+    return tac_dim_is_fixed(run.start) && tac_dim_is_fixed(run.count) && run.step == 1;
+}
+
+/* The lowest and highest places of a run, if they are known. */
+static bool bounds_of(tac_run run, int64_t *low, int64_t *high)
+{
+    if (!tac_dim_is_fixed(run.start) || run.count < 1)
+        return false;
+    int64_t last = run.start + (run.count - 1) * run.step;
+    *low = tac_min64(run.start, last);
+    *high = tac_max64(run.start, last);
+    return true;
+}
+
+/* If `run` lies in the `size` places from `start`, counts it from there. */
+static bool move_into(tac_run *run, tac_dim start, tac_dim size)
+{
+    int64_t low, high;
+    if (!bounds_of(*run, &low, &high) || !is_plain((tac_run){start, size, 1}) || low < start ||
+        high >= start + size)
+        return false;
+    run->start -= start;
+    return true;
+}
+
+static tac_value join(const parts *list, int axis)
+{
+    return list->count == 1 ? list->items[0] : tac_concat(list->items, list->count, axis);
+}
+
+static tac_value slice_of_concat(tac_value value, tac_value joined, bool only_reader)
+{
+    const tac_node node = *tac_node_of(joined);
+    int axis = node.attrs.axis;
+    tac_box box = tac_box_of(value);
+    const tac_run run = box.runs[axis];
+    if (node.input_count > MAX_PARTS || node.shape.dims[axis] < 1 || run.count < 1)
+        return value;
+
+    parts kept = {0};
+    int64_t start = 0, size;
+    for (uint32_t i = 0; i < node.input_count; i++, start += size) {
+        tac_value part = tac_operand(joined, i);
+        size = tac_dim_of(part, axis);
+        box.runs[axis] = run;
+        if (!tac_dim_is_fixed(size))
+            return value;
+        if (move_into(&box.runs[axis], start, size))
+            return tac_sliced(part, &box);
+        if (!only_reader || !is_plain(run))
+            continue;
+        int64_t first = tac_max64(run.start, start);
+        int64_t end = tac_min64(run.start + run.count, start + size);
+        box.runs[axis] = (tac_run){first - start, end - first, 1};
+        if (first < end)
+            kept.items[kept.count++] = tac_sliced(part, &box);
+    }
+    return kept.count ? join(&kept, axis) : value;
+}
+
+static tac_value slice_of_pad(tac_value value, tac_value padded)
+{
+    tac_value x = tac_operand(padded, 0);
+    const tac_pad_attrs *pad = &tac_node_of(padded)->attrs.pad;
+    tac_box box = tac_box_of(value);
+    for (int axis = 0; axis < tac_rank_of(x); axis++)
+        if ((pad->before[axis] || pad->after[axis]) &&
+            !move_into(&box.runs[axis], pad->before[axis], tac_dim_of(x, axis)))
+            return value;
+    return tac_sliced(x, &box);
+}
+
+static bool are_apart(const tac_box *a, const tac_box *b, int rank)
+{
+    int64_t a_low, a_high, b_low, b_high;
+    for (int axis = 0; axis < rank; axis++)
+        if (bounds_of(a->runs[axis], &a_low, &a_high) &&
+            bounds_of(b->runs[axis], &b_low, &b_high) && (a_high < b_low || b_high < a_low))
+            return true;
+    return false;
+}
+
+/* Looks back through assignments for the one that wrote the slice, or for what was there before. */
+static tac_value slice_of_assignment(tac_value value, tac_value assigned)
+{
+    tac_box box = tac_box_of(value);
+    int rank = tac_rank_of(value);
+    tac_value x = assigned;
+    for (int links = 0; links < MAX_PARTS && tac_op_of(x) == TAC_OP_SLICE_ASSIGN; links++) {
+        tac_box written = tac_box_of(x), within = box;
+        bool inside = true;
+        for (int axis = 0; axis < rank && inside; axis++) {
+            tac_run *run = &within.runs[axis], theirs = written.runs[axis];
+            if (tac_same_run(*run, theirs))
+                *run = tac_whole_run(run->count);
+            else
+                inside = theirs.step == 1 && move_into(run, theirs.start, theirs.count);
+        }
+        if (inside)
+            return tac_sliced(tac_operand(x, 1), &within);
+        if (!are_apart(&box, &written, rank))
+            break;
+        x = tac_operand(x, 0);
+    }
+    return x.id == assigned.id ? value : tac_sliced(x, &box);
+}
+
+/* The one axis along which a box is not all of x; -1 if there are several, or none. */
+static int cut_axis(tac_value x, const tac_box *box)
+{
+    int found = -1;
+    for (int axis = 0; axis < tac_rank_of(x); axis++) {
+        if (tac_same_run(box->runs[axis], tac_whole_run(tac_dim_of(x, axis))))
+            continue;
+        if (found >= 0)
+            return -1;
+        found = axis;
+    }
+    return found;
+}
+
+/* A chain of assignments that leaves nothing of the original is a concatenation. */
+static tac_value simplify_assignment(tac_value value)
+{
+    tac_box box = tac_box_of(value);
+    if (tac_is_whole(value, &box))
+        return tac_operand(value, 1);
+    int axis = cut_axis(value, &box), rank = tac_rank_of(value);
+    if (axis < 0)
+        return value;
+
+    parts sorted = {0};
+    tac_box boxes[MAX_PARTS];
+    int64_t covered = 0;
+    for (tac_value x = value; covered != tac_dim_of(value, axis); x = tac_operand(x, 0)) {
+        if (tac_op_of(x) != TAC_OP_SLICE_ASSIGN || sorted.count == MAX_PARTS)
+            return value;
+        box = tac_box_of(x);
+        if (cut_axis(x, &box) != axis || !is_plain(box.runs[axis]))
+            return value;
+        size_t at = sorted.count++;
+        for (; at > 0 && boxes[at - 1].runs[axis].start > box.runs[axis].start; at--) {
+            boxes[at] = boxes[at - 1];
+            sorted.items[at] = sorted.items[at - 1];
+        }
+        boxes[at] = box;
+        sorted.items[at] = tac_operand(x, 1);
+        covered += box.runs[axis].count;
+    }
+    for (size_t i = 1; i < sorted.count; i++)
+        if (!are_apart(&boxes[i - 1], &boxes[i], rank))
+            return value;
+    return join(&sorted, axis);
+}
+
+/* One slice for two that lie end to end along `axis`, or none. */
+static tac_value merge_neighbours(tac_value first, tac_value second, int axis)
+{
+    if (tac_op_of(first) != TAC_OP_SLICE || tac_op_of(second) != TAC_OP_SLICE ||
+        tac_operand(first, 0).id != tac_operand(second, 0).id)
+        return TAC_NONE;
+    tac_box a = tac_box_of(first), b = tac_box_of(second);
+    for (int i = 0; i < tac_rank_of(first); i++)
+        if (i != axis && !tac_same_run(a.runs[i], b.runs[i]))
+            return TAC_NONE;
+    tac_run *run = &a.runs[axis];
+    if (!is_plain(*run) || !is_plain(b.runs[axis]) || run->start + run->count != b.runs[axis].start)
+        return TAC_NONE;
+    run->count += b.runs[axis].count;
+    return tac_sliced(tac_operand(first, 0), &a);
+}
+
+static void append(parts *list, tac_value part, int axis)
+{
+    if (list->count > 0) {
+        tac_value *last = &list->items[list->count - 1];
+        tac_value merged = tac_dim_of(*last, axis) == 0  ? part
+                           : tac_dim_of(part, axis) == 0 ? *last
+                                                         : merge_neighbours(*last, part, axis);
+        if (tac_is_given(merged)) {
+            *last = merged;
+            return;
+        }
+    }
+    list->items[list->count++] = part;
+}
+
+static tac_value simplify_concat(const tac_rewriter *rewriter, tac_value value)
+{
+    const tac_node node = *tac_node_of(value);
+    int axis = node.attrs.axis;
+    if (node.input_count > MAX_PARTS)
+        return value;
+
+    parts list = {0};
+    bool flattened = false;
+    for (uint32_t i = 0; i < node.input_count; i++) {
+        tac_value part = tac_operand(value, i);
+        const tac_node inner = *tac_node_of(part);
+        if (inner.op == TAC_OP_CONCAT && inner.attrs.axis == axis &&
+            tac_read_once(rewriter, part) &&
+            list.count + inner.input_count + (node.input_count - i) <= MAX_PARTS) {
+            for (uint32_t j = 0; j < inner.input_count; j++)
+                append(&list, tac_operand(part, j), axis);
+            flattened = true;
+        } else {
+            append(&list, part, axis);
+        }
+    }
+    if (!flattened && list.count == node.input_count && list.count > 1)
+        return value;
+    tac_value joined = join(&list, axis);
+    /* Parts may spell a flexible size in different ways. */
+    return tac_has_shape(joined, &node.shape) ? joined : value;
+}
+
+static tac_value simplify_slice(const tac_rewriter *rewriter, tac_value value)
+{
+    tac_value x = tac_operand(value, 0), result = value;
+    if (tac_op_of(x) == TAC_OP_CONCAT)
+        result = slice_of_concat(value, x, tac_read_once(rewriter, x));
+    else if (tac_op_of(x) == TAC_OP_PAD)
+        result = slice_of_pad(value, x);
+    else if (tac_op_of(x) == TAC_OP_SLICE_ASSIGN)
+        result = slice_of_assignment(value, x);
+    return result;
+}
+
+tac_value tac_simplify_joins(tac_rewriter *rewriter, tac_value value, void *user)
+{
+    (void)user;
+    const tac_node *node = tac_node_of(value);
+    switch (node->op) {
+    case TAC_OP_SLICE:
+        return simplify_slice(rewriter, value);
+    case TAC_OP_CONCAT:
+        return simplify_concat(rewriter, value);
+    case TAC_OP_SLICE_ASSIGN:
+        return simplify_assignment(value);
+    case TAC_OP_PAD:
+        return tac_has_shape(tac_operand(value, 0), &node->shape) ? tac_operand(value, 0) : value;
+    default:
+        return value;
+    }
+}

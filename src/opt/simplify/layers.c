@@ -1,0 +1,148 @@
+/* Folds padding into windows, and per-channel scales and offsets, such as a batch norm's, into the
+ * weights and bias of the product before them. Division by a constant stays a division, since a
+ * quantiser's results hang on it. */
+#include "opt/simplify/rules.h"
+
+#include <math.h>
+
+int tac_channel_axis(tac_value product)
+{
+    return tac_op_of(product) == TAC_OP_CONV ? 1 : tac_rank_of(product) - 1;
+}
+
+int tac_weight_channel_axis(tac_value product)
+{
+    return tac_op_of(product) == TAC_OP_CONV ? 0 : tac_rank_of(tac_operand(product, 1)) - 1;
+}
+
+bool tac_varies_only_along(tac_value operand, int axis, int rank)
+{
+    const tac_shape *shape = &tac_node_of(operand)->shape;
+    for (int i = 0; i < shape->rank; i++)
+        if (shape->dims[i] != 1 && i + rank - shape->rank != axis)
+            return false;
+    return shape->rank <= rank;
+}
+
+static tac_value absorb_padding(tac_value value)
+{
+    tac_node node = *tac_node_of(value);
+    tac_window_attrs *window = &node.attrs.window;
+    tac_value padded = tac_operand(value, 0);
+    if (tac_op_of(padded) != TAC_OP_PAD)
+        return value;
+    const tac_pad_attrs pad = tac_node_of(padded)->attrs.pad;
+    bool takes_max = node.op == TAC_OP_POOL && window->combine == TAC_OP_MAX;
+    if (pad.mode != TAC_PAD_CONSTANT || pad.before[0] || pad.after[0] || pad.before[1] ||
+        pad.after[1] || !tac_is_number(tac_operand(padded, 1), takes_max ? -INFINITY : 0))
+        return value;
+
+    for (int i = 0; i < node.shape.rank - 2; i++) {
+        window->before[i] = tac_dim_add(value.graph, window->before[i], pad.before[2 + i]);
+        window->after[i] = tac_dim_add(value.graph, window->after[i], pad.after[2 + i]);
+    }
+    tac_value operands[] = {tac_operand(padded, 0), tac_operand(value, node.input_count - 1)};
+    tac_value result = tac_rebuild(value.graph, &node, operands, node.input_count);
+    return tac_has_shape(result, &node.shape) ? result : value;
+}
+
+/* A pool whose one window is all of its input is a reduction. */
+static tac_value simplify_pool(tac_value value)
+{
+    const tac_node *node = tac_node_of(value);
+    const tac_window_attrs *window = &node->attrs.window;
+    tac_value x = tac_operand(value, 0);
+    tac_node reduce = {.op = TAC_OP_REDUCE, .attrs.reduce.combine = window->combine};
+    for (int i = 0; i < node->shape.rank - 2; i++) {
+        if (window->size[i] != tac_dim_of(x, 2 + i) || window->before[i] || window->after[i])
+            return absorb_padding(value);
+        reduce.attrs.reduce.axes |= 4U << i;
+    }
+    return tac_emit(value.graph, reduce, TAC_VALUES(x));
+}
+
+/* product + bias, where the bias is a constant for each channel, or none. */
+typedef struct layer {
+    tac_value product, bias;
+} layer;
+
+static bool is_per_channel(tac_value operand, tac_value product)
+{
+    int axis = tac_channel_axis(product);
+    return tac_is_constant(operand) && tac_varies_only_along(operand, axis, tac_rank_of(product)) &&
+           (tac_fixed_count(operand) == 1 || tac_fixed_count(operand) == tac_dim_of(product, axis));
+}
+
+/* The rules below would compute anew a layer that anything else reads. */
+static bool find_layer(const tac_rewriter *rewriter, tac_value value, layer *found)
+{
+    *found = (layer){value, TAC_NONE};
+    if (tac_op_of(value) == TAC_OP_ADD) {
+        uint32_t side = tac_is_product(tac_operand(value, 1));
+        *found = (layer){tac_operand(value, side), tac_operand(value, !side)};
+    }
+    return tac_is_product(found->product) && tac_read_once(rewriter, value) &&
+           tac_read_once(rewriter, found->product) &&
+           (!tac_is_given(found->bias) || is_per_channel(found->bias, found->product));
+}
+
+static tac_value scale_layer(const tac_rewriter *rewriter, layer l, tac_value scale)
+{
+    tac_value weights = tac_operand(l.product, 1);
+    bool shared =
+        tac_fixed_count(weights) >= TAC_LARGE_CONSTANT && !tac_read_once(rewriter, weights);
+    if (!tac_is_static(weights) || tac_op_of(weights) == TAC_OP_CAST || shared ||
+        !tac_is_finite(scale))
+        return TAC_NONE;
+
+    tac_shape along = {tac_rank_of(weights) - tac_weight_channel_axis(l.product),
+                       {tac_fixed_count(scale), 1, 1, 1, 1}};
+    tac_value scaled = tac_fold(tac_mul(weights, tac_reshaped(scale, along)));
+    if (!tac_is_constant(scaled))
+        return TAC_NONE;
+    tac_value product = tac_redo(l.product, TAC_VALUES(tac_operand(l.product, 0), scaled));
+    return tac_is_given(l.bias) ? tac_add(product, tac_fold(tac_mul(l.bias, scale))) : product;
+}
+
+/* `x op constant` as a layer, or none. */
+static tac_value extend_layer(const tac_rewriter *rewriter, tac_op op, tac_value x,
+                              tac_value constant)
+{
+    layer l;
+    if (!find_layer(rewriter, x, &l) || !is_per_channel(constant, l.product))
+        return TAC_NONE;
+    if (op == TAC_OP_MUL)
+        return scale_layer(rewriter, l, constant);
+    if (op == TAC_OP_ADD && !tac_is_given(l.bias))
+        return TAC_NONE;
+    tac_value offset = op == TAC_OP_SUB ? tac_neg(constant) : constant;
+    return tac_add(l.product, tac_fold(tac_is_given(l.bias) ? tac_add(l.bias, offset) : offset));
+}
+
+static tac_value simplify_epilogue(const tac_rewriter *rewriter, tac_value value)
+{
+    tac_op op = tac_op_of(value);
+    if (tac_dtype_of(value) != TAC_F32)
+        return value;
+    uint32_t side = op != TAC_OP_SUB && tac_is_constant(tac_operand(value, 0));
+    tac_value result =
+        extend_layer(rewriter, op, tac_operand(value, side), tac_operand(value, !side));
+    return tac_is_given(result) ? result : value;
+}
+
+tac_value tac_simplify_layers(tac_rewriter *rewriter, tac_value value, void *user)
+{
+    (void)user;
+    switch (tac_op_of(value)) {
+    case TAC_OP_CONV:
+        return absorb_padding(value);
+    case TAC_OP_POOL:
+        return simplify_pool(value);
+    case TAC_OP_ADD:
+    case TAC_OP_SUB:
+    case TAC_OP_MUL:
+        return simplify_epilogue(rewriter, value);
+    default:
+        return value;
+    }
+}

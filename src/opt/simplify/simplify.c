@@ -1,0 +1,37 @@
+/* Rewrites a graph as a smaller or cheaper one, by the families of rules in simplify/. */
+#include "opt/passes.h"
+#include "opt/simplify/rules.h"
+
+/* A rule sees what earlier ones built beneath it, so most graphs settle in two or three rounds. */
+enum { MAX_ROUNDS = 8 };
+
+/* Applies the first rule that fits. */
+static tac_value apply_rules(tac_rewriter *rewriter, tac_value value, void *user)
+{
+    static tac_rule *const rules[] = {
+        tac_simplify_views,      tac_fold_constants,  tac_simplify_joins, tac_simplify_indexing,
+        tac_simplify_arithmetic, tac_simplify_layers, tac_recognise_norms};
+    for (size_t i = 0; i < TAC_COUNT(rules); i++) {
+        tac_value result = rules[i](rewriter, value, user);
+        if (result.id != value.id)
+            return result;
+    }
+    return value;
+}
+
+size_t tac_simplify(tac_graph *g)
+{
+    /* First, since folding would widen the weights. */
+    size_t total = tac_rewrite(g, tac_keep_weights_narrow, NULL);
+    for (int round = 0; round < MAX_ROUNDS && tac_ok(g); round++) {
+        size_t changes = tac_rewrite(g, apply_rules, NULL);
+        changes += tac_merge_duplicates(g);
+        /* Last, since it pulls apart the patterns that other rules look for. */
+        if (changes == 0 || round > 1)
+            changes += tac_rewrite(g, tac_cross_views, NULL);
+        if (changes == 0)
+            break;
+        total += changes;
+    }
+    return total;
+}

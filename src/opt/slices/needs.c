@@ -1,0 +1,169 @@
+#include "opt/slices/needs.h"
+
+static bool is_whole_axis(const tac_node *node, const tac_box *box, int axis)
+{
+    return tac_same_run(box->runs[axis], tac_whole_run(node->shape.dims[axis]));
+}
+
+static bool is_pointwise(const tac_window_attrs *w, int i)
+{
+    return w->size[i] == 1 && !w->before[i] && !w->after[i];
+}
+
+static bool is_depthwise(tac_value conv)
+{
+    const tac_node *node = tac_node_of(conv);
+    return node->shape.dims[1] == node->attrs.window.groups &&
+           tac_dim_of(tac_operand(conv, 1), 1) == 1;
+}
+
+static bool can_cut_window(tac_value value, int axis, tac_run run)
+{
+    const tac_node *node = tac_node_of(value);
+    const tac_window_attrs *w = &node->attrs.window;
+    if (axis == 1 && node->op == TAC_OP_CONV)
+        return run.count > 0 && tac_dim_is_fixed(run.start) &&
+               (w->groups == 1 || is_depthwise(value));
+    /* A run that may be empty has no first window to start from. */
+    return axis < 2 || (run.step <= INT32_MAX / w->stride[axis - 2] &&
+                        (run.count > 0 || is_pointwise(w, axis - 2)));
+}
+
+static bool can_cut(tac_value value, int axis, tac_run run)
+{
+    const tac_node *node = tac_node_of(value);
+    const tac_attrs *attrs = &node->attrs;
+    switch (node->op) {
+    case TAC_OP_TRANSPOSE:
+    case TAC_OP_SLICE:
+    case TAC_OP_BROADCAST:
+        return true;
+    case TAC_OP_RESHAPE:
+        return tac_kept_axis(&tac_node_of(tac_operand(value, 0))->shape, &node->shape, axis) >= 0;
+    case TAC_OP_CONCAT:
+        return axis != attrs->axis;
+    case TAC_OP_PAD:
+        return !attrs->pad.before[axis] && !attrs->pad.after[axis];
+    case TAC_OP_REDUCE:
+    case TAC_OP_SCAN:
+        return !(attrs->reduce.axes >> axis & 1);
+    case TAC_OP_NORMALIZE:
+        return !(attrs->normalize.axes >> axis & 1);
+    case TAC_OP_SOFTMAX:
+        return axis != attrs->softmax.axis;
+    case TAC_OP_MATMUL: /* Weights are packed once, so their columns must be known. */
+        return axis < node->shape.rank - 1 || (run.count > 0 && tac_dim_is_fixed(run.start));
+    case TAC_OP_CONV:
+    case TAC_OP_POOL:
+        return can_cut_window(value, axis, run);
+    default:
+        return tac_op_is_elementwise(node->op);
+    }
+}
+
+void tac_widen_to_computable(tac_value value, tac_box *box)
+{
+    const tac_node *node = tac_node_of(value);
+    for (int axis = 0; axis < node->shape.rank; axis++)
+        if (!is_whole_axis(node, box, axis) && !can_cut(value, axis, box->runs[axis]))
+            box->runs[axis] = tac_whole_run(node->shape.dims[axis]);
+}
+
+/* The inputs under a run of windows along spatial axis i, and the padding that is left. */
+static tac_run under_windows(tac_value value, int i, tac_run run, tac_window_attrs *w)
+{
+    tac_graph *g = value.graph;
+    int64_t stride = w->stride[i] * run.step;
+    tac_dim first = tac_dim_sub(g, tac_dim_mul(g, run.start, w->stride[i]), w->before[i]);
+    if (is_pointwise(w, i)) {
+        w->stride[i] = 1;
+        return (tac_run){first, run.count, stride};
+    }
+    int64_t length = (run.count - 1) * stride + (w->size[i] - 1) * w->dilation[i] + 1;
+    w->stride[i] = stride;
+
+    tac_dim size = tac_dim_of(tac_operand(value, 0), 2 + i);
+    tac_dim excess = tac_dim_sub(g, tac_dim_add(g, first, length), size);
+    if (w->before[i])
+        w->before[i] = tac_dim_min(g, tac_dim_max(g, tac_dim_sub(g, 0, first), 0), length);
+    if (w->after[i])
+        w->after[i] = tac_dim_min(g, tac_dim_max(g, excess, 0), length);
+    bool padded = w->before[i] || w->after[i];
+    tac_dim start = padded ? tac_dim_min(g, tac_dim_max(g, first, 0), size) : first;
+    tac_dim count = tac_dim_sub(g, length, tac_dim_add(g, w->before[i], w->after[i]));
+    return (tac_run){start, count, 1};
+}
+
+/* Sets in `needed` what the run of one axis of a conv or pool asks of an operand. */
+static void window_needs(tac_value value, int axis, tac_run run, uint32_t operand, tac_box *needed)
+{
+    tac_window_attrs window = tac_node_of(value)->attrs.window;
+    bool channels = axis == 1 && tac_op_of(value) == TAC_OP_CONV;
+    if (operand == 1) {
+        if (channels)
+            needed->runs[0] = run;
+    } else if (axis >= 2) {
+        needed->runs[axis] = under_windows(value, axis - 2, run, &window);
+    } else if (!channels || window.groups > 1) {
+        needed->runs[axis] = run;
+    }
+}
+
+/* The axis of an operand that runs alongside `axis` of the result, or -1. */
+static int matching_axis(tac_value value, int axis, uint32_t operand)
+{
+    const tac_node *node = tac_node_of(value);
+    const tac_shape *own = &tac_node_of(tac_operand(value, operand))->shape;
+    if (node->op == TAC_OP_TRANSPOSE)
+        return node->attrs.order[axis];
+    if (node->op == TAC_OP_RESHAPE)
+        return tac_kept_axis(own, &node->shape, axis);
+    if (node->op == TAC_OP_MATMUL && axis == node->shape.rank - 1 - (int)operand)
+        return -1;
+    int aligned = axis + own->rank - node->shape.rank;
+    return aligned < 0 || own->dims[aligned] == 1 ? -1 : aligned;
+}
+
+tac_box tac_operand_needs(tac_value value, const tac_box *box, uint32_t operand)
+{
+    const tac_node *node = tac_node_of(value);
+    tac_box needed =
+        node->op == TAC_OP_SLICE ? tac_box_of(value) : tac_whole_box(tac_operand(value, operand));
+    for (int axis = 0; axis < node->shape.rank; axis++) {
+        tac_run run = box->runs[axis];
+        if (is_whole_axis(node, box, axis))
+            continue;
+        if (node->op == TAC_OP_SLICE) {
+            needed.runs[axis] = tac_compose_runs(value.graph, needed.runs[axis], run);
+        } else if (node->op == TAC_OP_CONV || node->op == TAC_OP_POOL) {
+            window_needs(value, axis, run, operand, &needed);
+        } else {
+            int own = matching_axis(value, axis, operand);
+            if (own >= 0)
+                needed.runs[own] = run;
+        }
+    }
+    return needed;
+}
+
+tac_value tac_compute_part(tac_value value, const tac_box *box, const tac_value *operands)
+{
+    tac_node node = *tac_node_of(value);
+    if (node.op == TAC_OP_SLICE)
+        return operands[0];
+    bool slides = node.op == TAC_OP_CONV || node.op == TAC_OP_POOL;
+    for (int axis = 0; axis < node.shape.rank; axis++) {
+        if (slides && axis >= 2 && !is_whole_axis(&node, box, axis))
+            under_windows(value, axis - 2, box->runs[axis], &node.attrs.window);
+        node.shape.dims[axis] = box->runs[axis].count;
+    }
+    if (node.op == TAC_OP_CONV && node.attrs.window.groups > 1 && is_depthwise(value))
+        node.attrs.window.groups = node.shape.dims[1];
+    tac_value part = tac_rebuild(value.graph, &node, operands, node.input_count);
+
+    /* Inference may spell a flexible size in another way. */
+    tac_box exact = {0};
+    for (int axis = 0; axis < node.shape.rank; axis++)
+        exact.runs[axis] = tac_whole_run(node.shape.dims[axis]);
+    return tac_sliced(part, &exact);
+}
