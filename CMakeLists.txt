@@ -2,16 +2,27 @@ cmake_minimum_required(VERSION 3.21)
 project(tactus VERSION 1.0.0 LANGUAGES C
         DESCRIPTION "Runs tensor graphs on the CPU inside a deadline")
 
+include(CMakeDependentOption)
 option(TACTUS_IO "Build libtactus-io, the file formats" ${PROJECT_IS_TOP_LEVEL})
 option(TACTUS_AUDIO "Build libtactus-audio, the audio processor" ${PROJECT_IS_TOP_LEVEL})
-option(TACTUS_COMMAND "Build the tactus command" ${PROJECT_IS_TOP_LEVEL})
-option(TACTUS_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
-option(TACTUS_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-option(TACTUS_BENCH "Build the benchmarks" OFF)
 option(TACTUS_SLEEF "Use SLEEF for vector maths, rather than libm" ${PROJECT_IS_TOP_LEVEL})
+option(TACTUS_INSTALL "Add the install rules and packages" ${PROJECT_IS_TOP_LEVEL})
 option(TACTUS_WERROR "Treat warnings as errors" OFF)
+cmake_dependent_option(TACTUS_COMMAND "Build the tactus command" ${PROJECT_IS_TOP_LEVEL}
+  "TACTUS_IO;TACTUS_AUDIO" OFF)
+cmake_dependent_option(TACTUS_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL}
+  "TACTUS_IO;TACTUS_AUDIO" OFF)
+cmake_dependent_option(TACTUS_BENCH "Build the benchmarks" OFF "TACTUS_IO;TACTUS_AUDIO" OFF)
+# The tests call functions that a shared library hides.
+cmake_dependent_option(TACTUS_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL}
+  "NOT BUILD_SHARED_LIBS" OFF)
 
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+  endif()
+endif()
 
 include(cmake/Targets.cmake)
 
@@ -34,4 +45,17 @@ if(TACTUS_TESTS)
 endif()
 if(TACTUS_BENCH)
   tactus_add_directories(bench)
+endif()
+
+set(tactus_libraries tactus)
+foreach(library tactus_io tactus_audio)
+  if(TARGET ${library})
+    list(APPEND tactus_libraries ${library})
+  endif()
+endforeach()
+set_target_properties(${tactus_libraries} PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+if(TACTUS_INSTALL)
+  include(cmake/Install.cmake)
+  include(cmake/Package.cmake)
 endif()

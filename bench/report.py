@@ -63,10 +63,10 @@ def chart(rows: list[Row]) -> str:
         '<rect width="100%" height="100%" fill="white"/>',
         text(left, 18, "start", "How many times as fast tactus is: median, one core"),
     ]
-    for power in range(low, high + 1):
-        colour = "#222" if power == 0 else "#ddd"
-        parts.append(f'<path d="M{x_of(power):.1f} {top - 4}V{bottom}" stroke="{colour}"/>')
-        parts.append(text(x_of(power), top - 10, "middle", f"{2.0**power:g}x"))
+    for tick in range(low, high + 1):
+        colour = "#222" if tick == 0 else "#ddd"
+        parts.append(f'<path d="M{x_of(tick):.1f} {top - 4}V{bottom}" stroke="{colour}"/>')
+        parts.append(text(x_of(tick), top - 10, "middle", f"{2.0**tick:g}x"))
     for index, (row, power) in enumerate(zip(rows, powers)):
         y = top + pitch * index
         start, end = sorted([x_of(0), x_of(power)])

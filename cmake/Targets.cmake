@@ -9,8 +9,15 @@ function(tactus_target_defaults target)
     target_compile_options(${target} PRIVATE
       -Wall -Wextra -Wpedantic -Wshadow -Wvla -Wformat=2
       $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
-      $<$<BOOL:${TACTUS_WERROR}>:-Werror>)
+      $<$<BOOL:${TACTUS_WERROR}>:-Werror>
+      # A parent project with no build type still gets kernels that can meet a deadline.
+      "$<$<CONFIG:>:-O2;-DNDEBUG>"
+      # A call through the PLT is bound when it is first made, which may be in a callback.
+      $<$<PLATFORM_ID:Linux>:-fno-plt>)
   endif()
+  # A plug-in that links the static library exports none of it, so two versions can share a host.
+  target_compile_definitions(${target} PRIVATE
+    $<IF:$<BOOL:${BUILD_SHARED_LIBS}>,TAC_BUILDING_DLL,TAC_STATIC>)
 endfunction()
 
 # tactus_require(PREFIX module debian-package) makes the target PkgConfig::PREFIX.
@@ -20,6 +27,7 @@ function(tactus_require prefix module package)
   if(NOT ${prefix}_FOUND)
     message(FATAL_ERROR "tactus needs ${module} here. On Debian, install ${package}.")
   endif()
+  set(${prefix}_LINK_LIBRARIES ${${prefix}_LINK_LIBRARIES} PARENT_SCOPE)
 endfunction()
 
 # Adds each directory that matches the pattern and has a CMakeLists.txt.

@@ -1,7 +1,3 @@
-if(NOT TARGET tactus_io)
-  return()
-endif()
-
 tactus_require(POPT popt libpopt-dev)
 tactus_require(JSON_C json-c libjson-c-dev)
 tactus_require(OPENBLAS openblas libopenblas-dev)

@@ -1,0 +1,71 @@
+# Installs the headers, the libraries with their .pc files and CMake package, and the command.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tactus)
+file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+file(RELATIVE_PATH prefix_to_lib ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_LIBDIR})
+file(RELATIVE_PATH prefix_to_include ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+
+# The linker flags for what `target` needs from outside the project.
+function(tactus_outside_flags target result)
+  get_target_property(items ${target} LINK_LIBRARIES)
+  set(flags "")
+  foreach(item IN LISTS items)
+    if(item MATCHES "^PkgConfig::(.*)")
+      list(APPEND flags ${${CMAKE_MATCH_1}_LDFLAGS})
+    elseif(item MATCHES "^(.*)/lib([^/]*)\\.(a|so|dylib)$")
+      if(NOT CMAKE_MATCH_1 IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+        list(APPEND flags -L${CMAKE_MATCH_1})
+      endif()
+      list(APPEND flags -l${CMAKE_MATCH_2})
+    elseif(item MATCHES "^[a-z]+$" AND NOT TARGET ${item})
+      list(APPEND flags -l${item})
+    endif()
+  endforeach()
+  set(${result} ${flags} PARENT_SCOPE)
+endfunction()
+
+# Users of a static library get its dependencies as plain flags, so that finding the package needs
+# nothing that only another of its libraries uses.
+function(tactus_install_library target)
+  string(REPLACE _ - pc_name ${target})
+  set(pc_requires "")
+  if(NOT target STREQUAL tactus)
+    set(pc_requires tactus)
+  endif()
+
+  if(NOT BUILD_SHARED_LIBS)
+    tactus_outside_flags(${target} flags)
+    get_target_property(interface ${target} INTERFACE_LINK_LIBRARIES)
+    set_target_properties(${target} PROPERTIES INTERFACE_LINK_LIBRARIES
+      "$<BUILD_INTERFACE:${interface}>;$<INSTALL_INTERFACE:${pc_requires};${flags}>")
+  elseif(UNIX)
+    set(flags -lm)
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN)
+  endif()
+  list(JOIN flags " " pc_libs)
+
+  install(TARGETS ${target} EXPORT tactus)
+  configure_file(cmake/tactus.pc.in ${pc_name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${pc_name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+foreach(library IN LISTS tactus_libraries)
+  tactus_install_library(${library})
+endforeach()
+install(DIRECTORY include/tactus TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+
+install(EXPORT tactus NAMESPACE tactus:: FILE tactusConfig.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(tactusConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/tactusConfigVersion.cmake DESTINATION ${package_dir})
+
+if(TACTUS_COMMAND)
+  if(BUILD_SHARED_LIBS)
+    set_target_properties(tactus_command PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+  endif()
+  install(TARGETS tactus_command)
+  install(FILES docs/tactus.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
