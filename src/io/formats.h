@@ -6,4 +6,7 @@
 
 #include "io/loader.h"
 
+tac_status tac_svg_write_plan(const tac_context *ctx, const double *step_ns, const char *path,
+                              tac_error *error);
+
 #endif

@@ -12,6 +12,7 @@ typedef struct writer {
 } writer;
 
 static const writer writers[] = {
+    {".svg", NULL, tac_svg_write_plan},
     {".onnx", NULL, NULL},
 };
 
