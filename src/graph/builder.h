@@ -48,6 +48,9 @@ tac_value tac_emit(tac_graph *g, tac_node node, const tac_value *inputs, size_t 
 /* tac_fail, with "conv (node 7): " in front. Say what was given, the rule, and the cure. */
 tac_value tac_refuse(tac_graph *g, tac_status status, const char *format, ...) TAC_PRINTF(3, 4);
 
+/* The message that tac_refuse would record, for a check to report later. */
+const char *tac_check_message(tac_graph *g, const char *format, ...) TAC_PRINTF(2, 3);
+
 /* Text for messages. It lasts as long as the graph, so make it only on the way to a refusal. */
 const char *tac_show(tac_value value);                     /* "level" is f32[512] */
 const char *tac_show_name(tac_value value);                /* "level", or node 7 */
@@ -79,6 +82,8 @@ bool tac_check_dim(tac_graph *g, const char *what, tac_dim dim);
 /* The size of x's axis, which is not negative here, is fixed; or is `size`, now or at run time. */
 bool tac_check_fixed(tac_value x, int axis);
 bool tac_check_size(tac_value x, int axis, tac_dim size);
+/* x has this shape, now or at run time. `what` names it, such as "the updates". */
+bool tac_check_shape(tac_value x, const char *what, tac_shape shape);
 
 /* Turns an axis of x that may count from the back into one that does not. */
 bool tac_resolve_axis(tac_value x, int *axis);
@@ -95,5 +100,7 @@ bool tac_require_at_most(tac_graph *g, tac_dim a, tac_dim b, const char *rule);
 
 /* A constant of rank 0, converted as by tac_cast. */
 tac_value tac_number(tac_graph *g, tac_dtype dtype, double number);
+/* The i64 vector start, start + 1 ... */
+tac_value tac_count_from(tac_graph *g, tac_dim start, tac_dim count);
 
 #endif

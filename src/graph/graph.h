@@ -22,10 +22,12 @@ typedef struct tac_ports {
 /* The outermost public builder call that is open. */
 typedef struct tac_open_call {
     const char *name;
-    const char *inner; /* The primitive being added, if any. */
+    const tac_node *adding; /* The primitive being inferred, if any. */
     tac_id operands[3];
     int depth;
 } tac_open_call;
+
+enum { TAC_MAX_NODES = 1 << 22, TAC_MAX_ARGUMENTS = 4096 };
 
 struct tac_graph {
     tac_pool pool;
@@ -38,6 +40,7 @@ struct tac_graph {
     tac_node *nodes;
     tac_id node_count, node_capacity;
     struct tac_known *known; /* Beside the nodes: what is known of each one's elements. */
+    int64_t folding_spent, constant_bytes;
     tac_ports inputs, outputs, states;
     tac_sizes sizes;
 };
@@ -63,6 +66,11 @@ tac_value tac_fail(tac_graph *g, tac_status status, const char *format, ...) TAC
 
 /* Zeroed memory that lasts as long as the graph; on NULL, the graph has failed. */
 void *tac_graph_take(tac_graph *g, size_t count, size_t size);
+char *tac_graph_string(tac_graph *g, const char *text); /* NULL gives NULL. */
+/* tac_pool_grow; on NULL, the graph has failed. */
+void *tac_graph_grow(tac_graph *g, void *items, size_t count, size_t size);
+/* The same as tac_graph_take, for memory to give back with tac_release(&g->pool.allocator, ...). */
+void *tac_graph_scratch(tac_graph *g, size_t count, size_t size);
 
 /* Adds a primitive. Its row of the operator table checks the operands and infers the type and
  * shape, except where those are what the node asks for (the shape of a reshape or slice, the type
@@ -73,6 +81,15 @@ const char *tac_op_name(tac_op op);
 
 /* A graph with the same ids and sizes, or NULL. It shares the constants' data unless `deep`. */
 tac_graph *tac_graph_copy(const tac_graph *g, const tac_allocator *allocator, bool deep);
+
+void tac_append_port(tac_graph *g, tac_ports *ports, tac_port port);
+
+/* Adds to `uses`, for each node, its readers among the ports and the nodes that they need. An input
+ * or state port counts as a reader, so only a dead node is left at 0. */
+void tac_count_uses(const tac_graph *g, uint32_t *uses);
+
+/* Replaces each node id in the ports by map[id]. */
+void tac_map_ports(tac_graph *g, const tac_id *map);
 
 /* Drops the nodes that no output or state needs, but for inputs. It renumbers the rest. */
 void tac_graph_sweep(tac_graph *g);

@@ -1,0 +1,163 @@
+#include "graph/operators.h"
+
+#include <math.h>
+
+static const tac_operator *const rows[TAC_OP_COUNT] = {
+    [TAC_OP_INPUT] = &tac_input_row,
+    [TAC_OP_CONSTANT] = &tac_constant_row,
+    [TAC_OP_STATE] = &tac_state_row,
+    [TAC_OP_IOTA] = &tac_iota_row,
+    [TAC_OP_RESHAPE] = &tac_reshape_row,
+    [TAC_OP_TRANSPOSE] = &tac_transpose_row,
+    [TAC_OP_SLICE] = &tac_slice_row,
+    [TAC_OP_BROADCAST] = &tac_broadcast_row,
+    [TAC_OP_UNFOLD] = &tac_unfold_row,
+    [TAC_OP_CONCAT] = &tac_concat_row,
+    [TAC_OP_PAD] = &tac_pad_row,
+    [TAC_OP_SLICE_ASSIGN] = &tac_slice_assign_row,
+    [TAC_OP_GATHER] = &tac_gather_row,
+    [TAC_OP_GATHER_ELEMENTS] = &tac_gather_elements_row,
+    [TAC_OP_GATHER_ND] = &tac_gather_nd_row,
+    [TAC_OP_SCATTER_ELEMENTS] = &tac_scatter_elements_row,
+    [TAC_OP_SCATTER_ND] = &tac_scatter_nd_row,
+    [TAC_OP_REDUCE] = &tac_reduce_row,
+    [TAC_OP_SCAN] = &tac_scan_row,
+    [TAC_OP_RANK] = &tac_rank_row,
+    [TAC_OP_SOFTMAX] = &tac_softmax_row,
+    [TAC_OP_NORMALIZE] = &tac_normalize_row,
+    [TAC_OP_DFT] = &tac_dft_row,
+    [TAC_OP_MATMUL] = &tac_matmul_row,
+    [TAC_OP_CONV] = &tac_conv_row,
+    [TAC_OP_POOL] = &tac_pool_row,
+    [TAC_OP_RECURRENT] = &tac_recurrent_row,
+    [TAC_OP_EACH_FRAME] = &tac_each_frame_row,
+    [TAC_OP_JOIN_FRAMES] = &tac_join_frames_row,
+    [TAC_OP_HISTORY] = &tac_history_row,
+};
+
+const tac_operator *tac_operator_of(tac_op op)
+{
+    if (tac_op_is_elementwise(op))
+        return &tac_elementwise_rows[op];
+    return (size_t)op < TAC_OP_COUNT ? rows[op] : NULL;
+}
+
+const char *tac_op_name(tac_op op)
+{
+    const tac_operator *row = tac_operator_of(op);
+    return row ? row->name : "none";
+}
+
+static int length_of(const tac_attribute *attribute, const tac_node *node)
+{
+    if (attribute->length == TAC_PER_SPATIAL_AXIS)
+        return node->shape.rank - 2;
+    return attribute->length == TAC_PER_AXIS ? node->shape.rank : attribute->length;
+}
+
+static size_t size_of(tac_attribute_type type)
+{
+    static const size_t sizes[] = {
+        [TAC_ATTRIBUTE_INT] = sizeof(int),       [TAC_ATTRIBUTE_BOOL] = sizeof(bool),
+        [TAC_ATTRIBUTE_I64] = sizeof(int64_t),   [TAC_ATTRIBUTE_DIM] = sizeof(tac_dim),
+        [TAC_ATTRIBUTE_FLOAT] = sizeof(float),   [TAC_ATTRIBUTE_DOUBLE] = sizeof(double),
+        [TAC_ATTRIBUTE_MASK] = sizeof(uint32_t), [TAC_ATTRIBUTE_COMBINE] = sizeof(tac_op),
+    };
+    return sizes[type];
+}
+
+void tac_tidy_attributes(tac_node *node)
+{
+    tac_attrs tidy = {{0}};
+    if (node->op == TAC_OP_CONSTANT) {
+        tidy.constant.data = node->attrs.constant.data;
+        tidy.constant.borrowed = node->attrs.constant.borrowed;
+    }
+    for (const tac_attribute *a = tac_operator_of(node->op)->attributes; a->name; a++)
+        memcpy(tidy.bytes + a->offset, node->attrs.bytes + a->offset,
+               (size_t)length_of(a, node) * size_of(a->type));
+    node->attrs = tidy;
+}
+
+static bool map_dims(tac_dim *dims, int count, const tac_dim *table)
+{
+    for (int i = 0; i < count; i++) {
+        if (tac_dim_is_fixed(dims[i]))
+            continue;
+        if (!table || table[tac_size_index(dims[i])] == TAC_NO_SIZE)
+            return false;
+        dims[i] = table[tac_size_index(dims[i])];
+    }
+    return true;
+}
+
+bool tac_map_sizes(tac_node *node, const tac_dim *table)
+{
+    for (const tac_attribute *a = tac_operator_of(node->op)->attributes; a->name; a++) {
+        void *field = node->attrs.bytes + a->offset;
+        if (a->type == TAC_ATTRIBUTE_DIM && !map_dims(field, length_of(a, node), table))
+            return false;
+    }
+    return map_dims(node->shape.dims, node->shape.rank, table);
+}
+
+static const tac_attribute *find_attribute(const tac_node *node, const char *name)
+{
+    const tac_operator *row = tac_operator_of(node->op);
+    for (const tac_attribute *a = row && name ? row->attributes : NULL; a && a->name; a++)
+        if (strcmp(a->name, name) == 0)
+            return a;
+    return NULL;
+}
+
+static tac_scatter_mode public_name_of(tac_op combine)
+{
+    if (combine == TAC_OP_ADD || combine == TAC_OP_MUL)
+        return combine == TAC_OP_ADD ? TAC_SCATTER_ADD : TAC_SCATTER_MUL;
+    return combine == TAC_OP_MIN ? TAC_SCATTER_MIN : TAC_SCATTER_MAX;
+}
+
+static tac_dim read_whole(tac_attribute_type type, const void *field, int index)
+{
+    switch (type) {
+    case TAC_ATTRIBUTE_INT:
+        return ((const int *)field)[index];
+    case TAC_ATTRIBUTE_BOOL:
+        return ((const bool *)field)[index];
+    case TAC_ATTRIBUTE_COMBINE:
+        return public_name_of(((const tac_op *)field)[index]);
+    default:
+        return ((const int64_t *)field)[index];
+    }
+}
+
+tac_shape tac_attribute_dims(const tac_node *node, const char *name)
+{
+    const tac_attribute *a = find_attribute(node, name);
+    if (!a || a->type == TAC_ATTRIBUTE_FLOAT || a->type == TAC_ATTRIBUTE_DOUBLE)
+        return (tac_shape){.rank = -1};
+
+    const void *field = node->attrs.bytes + a->offset;
+    tac_shape list = {0};
+    if (a->type == TAC_ATTRIBUTE_MASK) {
+        for (int axis = 0; axis < TAC_MAX_RANK; axis++)
+            if (*(const uint32_t *)field >> axis & 1)
+                list.dims[list.rank++] = axis;
+    } else {
+        for (; list.rank < length_of(a, node); list.rank++)
+            list.dims[list.rank] = read_whole(a->type, field, list.rank);
+    }
+    return list;
+}
+
+double tac_attribute_number(const tac_node *node, const char *name)
+{
+    const tac_attribute *a = find_attribute(node, name);
+    if (!a)
+        return NAN;
+    const void *field = node->attrs.bytes + a->offset;
+    if (a->type == TAC_ATTRIBUTE_FLOAT || a->type == TAC_ATTRIBUTE_DOUBLE)
+        return a->type == TAC_ATTRIBUTE_FLOAT ? *(const float *)field : *(const double *)field;
+    tac_shape list = tac_attribute_dims(node, name);
+    return list.rank == 1 && tac_dim_is_fixed(list.dims[0]) ? (double)list.dims[0] : NAN;
+}

@@ -1,0 +1,185 @@
+/* What can be said of a size without knowing its symbols: intervals, and proofs of inequalities. */
+#include "base/numbers.h"
+#include "graph/graph.h"
+#include "graph/polynomial.h"
+
+/* A proof gives up after looking inside this many atoms. */
+enum { PROOF_STEPS = 24 };
+
+static bool is_infinite(int64_t x)
+{
+    return x == INT64_MIN || x == INT64_MAX;
+}
+
+static int64_t infinity(bool negative)
+{
+    return negative ? INT64_MIN : INT64_MAX;
+}
+
+static int64_t saturating_add(int64_t a, int64_t b)
+{
+    if (is_infinite(a) || is_infinite(b))
+        return is_infinite(a) ? a : b;
+    if (b > 0 ? a > INT64_MAX - b : a < INT64_MIN - b)
+        return infinity(b < 0);
+    return a + b;
+}
+
+static int64_t saturating_mul(int64_t a, int64_t b)
+{
+    if (a == 0 || b == 0)
+        return 0;
+    if (is_infinite(a) || is_infinite(b) || tac_abs64(a) > INT64_MAX / tac_abs64(b))
+        return infinity((a < 0) != (b < 0));
+    return a * b;
+}
+
+int64_t tac_size_apply(tac_dim_kind kind, int64_t a, int64_t b)
+{
+    switch (kind) {
+    case TAC_DIM_ADD:
+        return saturating_add(a, b);
+    case TAC_DIM_MUL:
+        return saturating_mul(a, b);
+    case TAC_DIM_DIV:
+        return is_infinite(a) && b != 0 ? infinity((a < 0) != (b < 0)) : tac_floor_div(a, b);
+    case TAC_DIM_MIN:
+        return tac_min64(a, b);
+    default:
+        return tac_max64(a, b);
+    }
+}
+
+static tac_interval corners(tac_dim_kind kind, tac_interval a, tac_interval b)
+{
+    tac_interval hull = {INT64_MAX, INT64_MIN};
+    for (int corner = 0; corner < 4; corner++) {
+        int64_t x = tac_size_apply(kind, corner & 1 ? a.least : a.greatest,
+                                   corner & 2 ? b.least : b.greatest);
+        hull = (tac_interval){tac_min64(hull.least, x), tac_max64(hull.greatest, x)};
+    }
+    return hull;
+}
+
+tac_interval tac_interval_apply(tac_dim_kind kind, tac_interval a, tac_interval b)
+{
+    tac_interval result;
+    if (kind == TAC_DIM_DIV && b.least <= 0) {
+        /* The divisor may be 0, 1 or, if it can be negative, -1. */
+        result = corners(TAC_DIM_MUL, a, (tac_interval){b.least < 0 ? -1 : 0, 1});
+    } else if (kind == TAC_DIM_DIV || kind == TAC_DIM_MUL) {
+        result = corners(kind, a, b);
+    } else {
+        result = (tac_interval){tac_size_apply(kind, a.least, b.least),
+                                tac_size_apply(kind, a.greatest, b.greatest)};
+    }
+    /* An end that overflowed inwards is not infinite. */
+    return (tac_interval){tac_min64(result.least, INT64_MAX - 1),
+                          tac_max64(result.greatest, INT64_MIN + 1)};
+}
+
+tac_interval tac_polynomial_interval(const tac_sizes *sizes, const tac_polynomial *p)
+{
+    if (p->too_long || p->overflowed)
+        return (tac_interval){INT64_MIN, INT64_MAX};
+    tac_interval sum = {0, 0};
+    for (const tac_term *term = p->terms; term < p->terms + p->count; term++) {
+        tac_interval product = {term->coefficient, term->coefficient};
+        for (int i = 0; i < term->degree; i++)
+            product = tac_interval_apply(TAC_DIM_MUL, product, sizes->items[term->atoms[i]].proven);
+        sum = tac_interval_apply(TAC_DIM_ADD, sum, product);
+    }
+    return sum;
+}
+
+/* The term that is a multiple of the newest atom that a proof can look inside, or NULL. */
+static const tac_term *term_to_open(const tac_sizes *sizes, const tac_polynomial *p)
+{
+    for (int i = p->count - 1; i >= 0; i--) {
+        if (p->terms[i].degree != 1)
+            continue;
+        const tac_size *atom = &sizes->items[p->terms[i].atoms[0]];
+        if (atom->kind == TAC_DIM_DIV ? tac_dim_is_fixed(atom->b) : atom->kind != TAC_DIM_SYMBOL)
+            return &p->terms[i];
+    }
+    return NULL;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): `steps` bounds the depth. */
+static bool prove(const tac_sizes *sizes, const tac_polynomial *p, int *steps)
+{
+    if (tac_polynomial_interval(sizes, p).least >= 0)
+        return true;
+    const tac_term *term = term_to_open(sizes, p);
+    if (!term || p->too_long || p->overflowed || (*steps)-- <= 0)
+        return false;
+
+    const tac_size *atom = &sizes->items[term->atoms[0]];
+    int64_t scale = term->coefficient;
+    tac_polynomial rest = *p;
+    tac_polynomial_add_dim(&rest, sizes, tac_size_at(term->atoms[0]), -scale);
+
+    if (atom->kind == TAC_DIM_DIV) {
+        /* b * (a / b) lies from a - (b - 1) to a, and p >= 0 if b * p + (b - 1) >= 0. */
+        tac_polynomial scaled = {0};
+        tac_polynomial_add(&scaled, &rest, atom->b);
+        tac_polynomial_add_dim(&scaled, sizes, atom->a, scale);
+        tac_polynomial_add_dim(&scaled, sizes, atom->b - 1, 1 - tac_max64(scale, 0));
+        return prove(sizes, &scaled, steps);
+    }
+
+    bool needs_both = (atom->kind == TAC_DIM_MIN) == (scale > 0);
+    tac_polynomial first = rest;
+    tac_polynomial_add_dim(&first, sizes, atom->a, scale);
+    if (prove(sizes, &first, steps) != needs_both)
+        return !needs_both;
+    tac_polynomial_add_dim(&rest, sizes, atom->b, scale);
+    return prove(sizes, &rest, steps);
+}
+
+bool tac_polynomial_never_negative(const tac_sizes *sizes, const tac_polynomial *p)
+{
+    int steps = PROOF_STEPS;
+    return prove(sizes, p, &steps);
+}
+
+bool tac_proven_at_most(tac_graph *g, tac_dim a, tac_dim b)
+{
+    if (a == b || (tac_dim_is_fixed(a) && tac_dim_is_fixed(b)))
+        return a <= b;
+    if (!g)
+        return false;
+    /* ONNX writes "no limit" as the ends of i64, which no flexible size comes near. */
+    if (b > TAC_MAX_COEFFICIENT || (tac_dim_is_fixed(a) && a < -TAC_MAX_COEFFICIENT))
+        return true;
+    tac_polynomial slack = tac_polynomial_of(&g->sizes, b);
+    tac_polynomial_add_dim(&slack, &g->sizes, a, -1);
+    return tac_polynomial_never_negative(&g->sizes, &slack);
+}
+
+/* Raises the least value of the atom that `slack` rests on, and of the dividends inside it. */
+static void assume_not_negative(tac_sizes *sizes, tac_dim slack)
+{
+    tac_polynomial p = tac_polynomial_of(sizes, slack);
+    while (tac_polynomial_is_linear(&p) && p.terms[0].coefficient > 0 && !p.overflowed) {
+        tac_size *atom = &sizes->items[p.terms[0].atoms[0]];
+        int64_t least = -tac_floor_div(tac_polynomial_constant(&p), p.terms[0].coefficient);
+        atom->proven.least = tac_max64(atom->proven.least, least);
+        if (atom->kind != TAC_DIM_DIV || !tac_dim_is_fixed(atom->b))
+            break;
+        p = tac_polynomial_of(sizes, atom->a);
+        tac_polynomial_add_dim(&p, sizes, atom->b, -least);
+    }
+}
+
+void tac_add_check(tac_graph *g, tac_size_check check)
+{
+    tac_sizes *sizes = &g->sizes;
+    tac_size_check *checks = tac_graph_grow(g, sizes->checks, sizes->check_count, sizeof check);
+    if (!checks)
+        return;
+    sizes->checks = checks;
+    checks[sizes->check_count++] = check;
+    sizes->items[tac_size_index(check.slack)].checked[check.exact] = true;
+    assume_not_negative(sizes, check.slack);
+}
