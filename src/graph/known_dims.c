@@ -147,7 +147,7 @@ static bool map_elements(tac_graph *g, const tac_node *node, const tac_tensor *i
     do {
         tac_dim x[3] = {0};
         for (uint32_t i = 0; i < node->input_count; i++) {
-            tac_tensor view = tac_broadcast_view(&in[i], &node->shape);
+            tac_tensor view = tac_broadcast_tensor(&in[i], &node->shape);
             x[i] = tac_load_element(&view, tac_offset_of(&view, index)).whole;
         }
         *result = arithmetic(g, node->op, node->dtype, x);
@@ -162,7 +162,7 @@ static bool reduce(tac_graph *g, const tac_node *node, const tac_tensor *in, tac
     if (node->attrs.reduce.mean || tac_count_of(&in->shape) == 0)
         return false;
     tac_tensor packed = tac_packed(result, TAC_I64, node->shape);
-    tac_tensor totals = tac_broadcast_view(&packed, &in->shape);
+    tac_tensor totals = tac_broadcast_tensor(&packed, &in->shape);
     for (int64_t i = tac_count_of(&node->shape); i-- > 0;)
         result[i] = UNKNOWN;
 

@@ -131,7 +131,7 @@ tac_tensor tac_packed(const void *data, tac_dtype dtype, tac_shape shape)
     return tensor;
 }
 
-tac_tensor tac_broadcast_view(const tac_tensor *tensor, const tac_shape *shape)
+tac_tensor tac_broadcast_tensor(const tac_tensor *tensor, const tac_shape *shape)
 {
     tac_tensor view = {tensor->data, tensor->dtype, 1, *shape, {0}};
     int added = shape->rank - tensor->shape.rank;
@@ -141,8 +141,8 @@ tac_tensor tac_broadcast_view(const tac_tensor *tensor, const tac_shape *shape)
     return view;
 }
 
-tac_tensor tac_slice_view(const tac_tensor *tensor, const tac_slice_attrs *slice,
-                          const tac_shape *shape)
+tac_tensor tac_slice_tensor(const tac_tensor *tensor, const tac_slice_attrs *slice,
+                            const tac_shape *shape)
 {
     tac_tensor view = *tensor;
     int64_t size = (int64_t)tac_dtype_size(tensor->dtype);

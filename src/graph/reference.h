@@ -51,10 +51,10 @@ int64_t tac_count_of(const tac_shape *shape);
 /* tac_tensor_wrap, with the strides filled in. */
 tac_tensor tac_packed(const void *data, tac_dtype dtype, tac_shape shape);
 /* A view with this shape, whose stride is 0 along each axis that it repeats. */
-tac_tensor tac_broadcast_view(const tac_tensor *tensor, const tac_shape *shape);
+tac_tensor tac_broadcast_tensor(const tac_tensor *tensor, const tac_shape *shape);
 /* The part of a tensor that slice attributes pick. The shape must not be empty. */
-tac_tensor tac_slice_view(const tac_tensor *tensor, const tac_slice_attrs *slice,
-                          const tac_shape *shape);
+tac_tensor tac_slice_tensor(const tac_tensor *tensor, const tac_slice_attrs *slice,
+                            const tac_shape *shape);
 /* Copies `from` to the same indices of `to`. Both have their strides. */
 void tac_copy_tensor(const tac_tensor *to, const tac_tensor *from);
 

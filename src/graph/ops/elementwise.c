@@ -111,8 +111,8 @@ static void evaluate_bitcast(tac_evaluation *e)
 
 static void evaluate_binary(tac_evaluation *e)
 {
-    tac_tensor a = tac_broadcast_view(&e->in[0], &e->out.shape);
-    tac_tensor b = tac_broadcast_view(&e->in[1], &e->out.shape);
+    tac_tensor a = tac_broadcast_tensor(&e->in[0], &e->out.shape);
+    tac_tensor b = tac_broadcast_tensor(&e->in[1], &e->out.shape);
     int64_t index[TAC_MAX_RANK] = {0}, i = 0;
     do {
         tac_element x = tac_load_element(&a, tac_offset_of(&a, index));
@@ -125,7 +125,7 @@ static void evaluate_select(tac_evaluation *e)
 {
     tac_tensor views[3];
     for (int i = 0; i < 3; i++)
-        views[i] = tac_broadcast_view(&e->in[i], &e->out.shape);
+        views[i] = tac_broadcast_tensor(&e->in[i], &e->out.shape);
     int64_t index[TAC_MAX_RANK] = {0}, i = 0;
     do {
         bool condition = tac_load_element(views, tac_offset_of(views, index)).whole != 0;

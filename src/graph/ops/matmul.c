@@ -29,7 +29,7 @@ static tac_tensor with_batch(const tac_tensor *side, tac_shape shape)
 {
     for (int back = 1; back <= 2; back++)
         shape.dims[shape.rank - back] = side->shape.dims[side->shape.rank - back];
-    return tac_broadcast_view(side, &shape);
+    return tac_broadcast_tensor(side, &shape);
 }
 
 static void add_multiple(tac_element *sums, tac_element factor, const tac_element *row,

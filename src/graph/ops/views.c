@@ -91,7 +91,7 @@ static void infer_slice(tac_graph *g, tac_node *node)
 
 static void evaluate_slice(tac_evaluation *e)
 {
-    tac_tensor view = tac_slice_view(e->in, &e->node->attrs.slice, &e->out.shape);
+    tac_tensor view = tac_slice_tensor(e->in, &e->node->attrs.slice, &e->out.shape);
     tac_copy_tensor(&e->out, &view);
 }
 
@@ -119,7 +119,7 @@ static void evaluate_slice_assign(tac_evaluation *e)
     const tac_tensor *update = &e->in[1];
     tac_copy_tensor(&e->out, &e->in[0]);
     if (tac_count_of(&update->shape) > 0) {
-        tac_tensor view = tac_slice_view(&e->out, &e->node->attrs.slice, &update->shape);
+        tac_tensor view = tac_slice_tensor(&e->out, &e->node->attrs.slice, &update->shape);
         tac_copy_tensor(&view, update);
     }
 }
@@ -153,7 +153,7 @@ static void infer_broadcast(tac_graph *g, tac_node *node)
 
 static void evaluate_broadcast(tac_evaluation *e)
 {
-    tac_tensor view = tac_broadcast_view(e->in, &e->out.shape);
+    tac_tensor view = tac_broadcast_tensor(e->in, &e->out.shape);
     tac_copy_tensor(&e->out, &view);
 }
 
