@@ -13,7 +13,7 @@ typedef struct reader {
 
 /* The first to claim a file reads it. */
 static const reader readers[] = {
-    {NULL, NULL, NULL},
+    {NULL, tac_amp_probe, tac_amp_read},
 };
 
 static bool begins_with(tac_bytes bytes, const char *text)

@@ -1,0 +1,270 @@
+#include "io/amp/json.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <json_object.h>
+#include <json_tokener.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Parsed, a number takes some thirty times its least size in the file, and an object hundreds. */
+enum { MOST_MEBIBYTES = 16, MOST_OBJECTS = 1 << 16 };
+
+static size_t skip_blanks(tac_bytes bytes, size_t at)
+{
+    while (at < bytes.count && bytes.data[at] && strchr(" \t\r\n", bytes.data[at]))
+        at++;
+    return at;
+}
+
+static size_t text_start(tac_bytes bytes)
+{
+    bool has_mark = bytes.count >= 3 && memcmp(bytes.data, "\xef\xbb\xbf", 3) == 0;
+    return skip_blanks(bytes, has_mark ? 3 : 0);
+}
+
+static bool is_utf16(tac_bytes bytes)
+{
+    return bytes.count >= 4 &&
+           (memcmp(bytes.data, "\xff\xfe{\0", 4) == 0 || memcmp(bytes.data, "\xfe\xff\0{", 4) == 0);
+}
+
+bool tac_json_probe(tac_bytes bytes)
+{
+    size_t start = text_start(bytes);
+    return is_utf16(bytes) || (start < bytes.count && bytes.data[start] == '{');
+}
+
+static size_t count_byte(tac_bytes bytes, size_t end, unsigned char byte)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < end; i++)
+        count += bytes.data[i] == byte;
+    return count;
+}
+
+static json_object *parse(tac_loader *loader, json_tokener *tokener, tac_bytes bytes)
+{
+    size_t start = text_start(bytes);
+    json_object *root = json_tokener_parse_ex(tokener, (const char *)bytes.data + start,
+                                              (int)(bytes.count - start));
+    enum json_tokener_error fault = json_tokener_get_error(tokener);
+    size_t end = start + json_tokener_get_parse_end(tokener);
+    if (fault == json_tokener_continue)
+        tac_loader_fail(loader, TAC_ERR_FORMAT, "the JSON stops short. Is the file complete?");
+    else if (!root || skip_blanks(bytes, end) < bytes.count)
+        tac_loader_fail(loader, TAC_ERR_FORMAT, "the JSON is damaged at line %zu, byte %zu: %s.",
+                        1 + count_byte(bytes, end, '\n'), end,
+                        root ? "more follows its end" : json_tokener_error_desc(fault));
+    return root;
+}
+
+tac_json tac_json_parse(tac_loader *loader)
+{
+    tac_json root = {.loader = loader};
+    tac_bytes bytes = loader->source.bytes;
+    if (is_utf16(bytes)) {
+        tac_loader_fail(loader, TAC_ERR_FORMAT, "this JSON is UTF-16. Save it as UTF-8.");
+        return root;
+    }
+    if (bytes.count > (size_t)MOST_MEBIBYTES << 20 ||
+        count_byte(bytes, bytes.count, '{') > MOST_OBJECTS) {
+        tac_loader_fail(loader, TAC_ERR_LIMIT, "an amp capture has at most %d MiB and %d objects.",
+                        MOST_MEBIBYTES, MOST_OBJECTS);
+        return root;
+    }
+    json_tokener *tokener = json_tokener_new();
+    if (!tokener) {
+        tac_loader_fail(loader, TAC_ERR_MEMORY, "out of memory.");
+        return root;
+    }
+    root.object = parse(loader, tokener, bytes);
+    json_tokener_free(tokener);
+    return root;
+}
+
+void tac_json_free(tac_json root)
+{
+    json_object_put(root.object);
+}
+
+void tac_json_fail(tac_json json, tac_status status, const char *format, ...)
+{
+    tac_error what;
+    va_list values;
+    va_start(values, format);
+    tac_error_vset(&what, status, format, values);
+    va_end(values);
+    tac_loader_fail(json.loader, status, "%s %s", json.path, what.message);
+}
+
+static void expected(tac_json json, const char *what)
+{
+    if (tac_loader_failed(json.loader))
+        return;
+    const char *given = !json.object               ? "missing"
+                        : tac_json_is_list(json)   ? "a list"
+                        : tac_json_is_object(json) ? "an object"
+                                                   : json_object_to_json_string(json.object);
+    tac_json_fail(json, TAC_ERR_FORMAT, "is %.40s, but must be %s.", given ? given : "wrong", what);
+}
+
+bool tac_json_is_list(tac_json json)
+{
+    return json_object_is_type(json.object, json_type_array);
+}
+
+bool tac_json_is_object(tac_json json)
+{
+    return json_object_is_type(json.object, json_type_object);
+}
+
+static void extend_path(tac_json *json, const char *format, ...) TAC_PRINTF(2, 3);
+
+static void extend_path(tac_json *json, const char *format, ...)
+{
+    size_t length = strlen(json->path);
+    va_list values;
+    va_start(values, format);
+    vsnprintf(json->path + length, sizeof json->path - length, format, values);
+    va_end(values);
+}
+
+tac_json tac_json_member(tac_json object, const char *key)
+{
+    if (object.object && !tac_json_is_object(object))
+        expected(object, "an object");
+    tac_json member = object;
+    json_object_object_get_ex(object.object, key, &member.object);
+    extend_path(&member, "%s%s", object.path[0] ? "." : "", key);
+    return member;
+}
+
+size_t tac_json_length(tac_json list)
+{
+    if (tac_json_is_list(list))
+        return json_object_array_length(list.object);
+    expected(list, "a list");
+    return 0;
+}
+
+tac_json tac_json_item(tac_json list, size_t index)
+{
+    tac_json item = list;
+    item.object =
+        index < tac_json_length(list) ? json_object_array_get_idx(list.object, index) : NULL;
+    extend_path(&item, "[%zu]", index);
+    return item;
+}
+
+tac_json tac_json_last(tac_json list)
+{
+    size_t length = tac_json_length(list);
+    return tac_json_item(list, length > 0 ? length - 1 : 0);
+}
+
+/* NaN unless it is a number that a float can hold. */
+static double value_of(const json_object *object)
+{
+    if (!json_object_is_type(object, json_type_double) &&
+        !json_object_is_type(object, json_type_int))
+        return NAN;
+    double value = json_object_get_double(object);
+    return fabs(value) <= FLT_MAX ? value : NAN;
+}
+
+int64_t tac_json_size(tac_json json, int64_t otherwise, int64_t greatest)
+{
+    if (!json.object && otherwise)
+        return otherwise;
+    double value = value_of(json.object);
+    if (!(value >= 1 && value == floor(value)))
+        expected(json, "a whole number above 0");
+    else if (value > (double)greatest)
+        tac_json_fail(json, TAC_ERR_LIMIT, "is %.0f, but the limit is %" PRId64 ".", value,
+                      greatest);
+    else
+        return (int64_t)value;
+    return 1;
+}
+
+double tac_json_number(tac_json json, double otherwise)
+{
+    double value = value_of(json.object);
+    if (json.object && isnan(value))
+        expected(json, "a finite number");
+    return isnan(value) ? otherwise : value;
+}
+
+double tac_json_loose_number(tac_json json, double otherwise)
+{
+    double value = value_of(json.object);
+    if (json_object_is_type(json.object, json_type_string)) {
+        /* Unlike strtod, the parser ignores the locale. */
+        json_object *parsed = json_tokener_parse(json_object_get_string(json.object));
+        value = value_of(parsed);
+        json_object_put(parsed);
+    }
+    return isnan(value) ? otherwise : value;
+}
+
+bool tac_json_flag(tac_json json, bool otherwise)
+{
+    if (!json.object)
+        return otherwise;
+    double value = value_of(json.object);
+    if (!json_object_is_type(json.object, json_type_boolean) && value != 0 && value != 1)
+        expected(json, "true, false, 1 or 0");
+    return json_object_get_boolean(json.object);
+}
+
+const char *tac_json_text(tac_json json, const char *otherwise)
+{
+    if (json_object_is_type(json.object, json_type_string))
+        return json_object_get_string(json.object);
+    if (!json.object && otherwise)
+        return otherwise;
+    expected(json, "a string");
+    return "";
+}
+
+/* Counts the numbers in `json`, and copies them if `floats` is not NULL. */
+static size_t walk(tac_json json, const tac_dim *dims, int rank, float *floats)
+{
+    size_t length = tac_json_length(json), count = 0;
+    if (length != (size_t)dims[0])
+        tac_json_fail(json, TAC_ERR_FORMAT, "has %zu entries, but the layer needs %" PRId64 ".",
+                      length, dims[0]);
+    if (rank > 1) {
+        for (size_t i = 0; i < length && !tac_loader_failed(json.loader); i++)
+            count +=
+                walk(tac_json_item(json, i), dims + 1, rank - 1, floats ? floats + count : NULL);
+        return count;
+    }
+    for (size_t i = 0; floats && i < length; i++) {
+        floats[i] = (float)value_of(json_object_array_get_idx(json.object, i));
+        if (isnan(floats[i])) {
+            expected(tac_json_item(json, i), "a finite number");
+            break;
+        }
+    }
+    return length;
+}
+
+const float *tac_json_floats(tac_json json, tac_shape shape)
+{
+    size_t count = walk(json, shape.dims, shape.rank, NULL);
+    if (tac_loader_failed(json.loader))
+        return NULL;
+    float *floats = tac_loader_take(json.loader, count + 1, sizeof *floats);
+    if (floats)
+        walk(json, shape.dims, shape.rank, floats);
+    return tac_loader_failed(json.loader) ? NULL : floats;
+}
+
+tac_value tac_json_tensor(tac_json json, tac_shape shape)
+{
+    const float *floats = tac_json_floats(json, shape);
+    return tac_constant(json.loader->model->graph, tac_tensor_wrap(floats, TAC_F32, shape));
+}

@@ -1,0 +1,42 @@
+/* Neural Amp Modeler's captures: a config, and one flat list of weights that it uses up. */
+#ifndef TAC_IO_AMP_NAM_H
+#define TAC_IO_AMP_NAM_H
+
+#include "io/amp/amp.h"
+
+/* One model. A container or a WaveNet's condition holds others. */
+typedef struct tac_nam {
+    tac_amp *amp;
+    tac_json root, config;
+    tac_value input; /* None in the outermost, which declares it. */
+    double size;     /* The size control, from 0 to 1. */
+    const float *weights;
+    int64_t weight_count, weights_used;
+    int64_t prewarm;
+} tac_nam;
+
+/* Builds `nam->root`, given the first four fields but `config`, and returns its output. */
+tac_value tac_nam_build(tac_nam *nam);
+tac_value tac_nam_wavenet(tac_nam *nam);
+
+/* The model's input, with as many channels as its config says. */
+tac_value tac_nam_input(tac_nam *nam);
+/* A count of channels in `object`, required if `otherwise` is 0. */
+int64_t tac_nam_width(tac_json object, const char *key, int64_t otherwise);
+
+/* The next weights. Past the last it gives zeros, so that the error can say how many are needed. */
+tac_value tac_nam_take(tac_nam *nam, tac_shape shape);
+
+/* A tap count or dilation of 0 means 1. `groups` may be left out. */
+typedef struct tac_nam_conv_shape {
+    int64_t inputs, outputs, taps, dilation;
+    tac_json groups;
+    bool bias;
+} tac_nam_conv_shape;
+
+tac_amp_conv tac_nam_take_conv(tac_nam *nam, tac_nam_conv_shape shape);
+
+/* `width` is that of x before any slimming. */
+tac_value tac_nam_activate(tac_value x, tac_json activation, int64_t width);
+
+#endif
