@@ -1,5 +1,6 @@
 tactus_require(POPT popt libpopt-dev)
 tactus_require(JSON_C json-c libjson-c-dev)
+tactus_require(SNDFILE sndfile libsndfile1-dev)
 tactus_require(OPENBLAS openblas libopenblas-dev)
 tactus_require_library(PTHREADPOOL pthreadpool pthreadpool.h libpthreadpool-dev)
 
@@ -9,9 +10,11 @@ tactus_target_defaults(tactus_command)
 set_target_properties(tactus_command PROPERTIES OUTPUT_NAME tactus)
 target_compile_definitions(tactus_command PRIVATE _GNU_SOURCE)
 target_link_libraries(tactus_command PRIVATE
+  tactus_audio
   tactus_io
   tactus
   PkgConfig::POPT
   PkgConfig::JSON_C
+  PkgConfig::SNDFILE
   PkgConfig::OPENBLAS
   Found::PTHREADPOOL)

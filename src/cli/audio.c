@@ -1,0 +1,240 @@
+/* tactus audio: streams a sound file through a model, block by block, as a plug-in would. */
+#include "cli/audio_effect.h"
+#include "cli/audio_file.h"
+#include "cli/output.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tactus/audio.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { DEFAULT_BLOCK = 256, RANDOM_BLOCK_BITS = 12, LARGEST_BLOCK = 1 << 20, CHUNK_FRAMES = 16384 };
+
+/* What NAM's own plug-in normalises to. */
+#define NORMAL_LOUDNESS_DB (-18.0)
+
+typedef struct settings {
+    cli_effect_words effect;
+    char *block, *model_rate;
+    int normalize, block_dc;
+} settings;
+
+typedef struct player {
+    tac_processor **processors; /* One a channel. */
+    size_t channels;
+    int rate;
+    size_t block;    /* The largest. */
+    uint64_t random; /* 0 if every block is the largest. */
+
+    /* A chunk of the file, as it lies there and channel by channel. */
+    size_t chunk;
+    float *interleaved, *planes;
+
+    size_t latency, to_drop;
+    bool met_not_finite;
+    double busy_seconds, worst_seconds, shown_at;
+    size_t worst_frames;
+} player;
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+/* Random sizes start at 0, are as often small as large, and are the same in every run. */
+static size_t next_block(player *p)
+{
+    if (!p->random)
+        return p->block;
+    p->random = p->random * 6364136223846793005U + 1442695040888963407U;
+    size_t bound = (size_t)1 << (p->random >> 56) % (RANDOM_BLOCK_BITS + 1);
+    return (size_t)(p->random >> 32) % (bound + 1);
+}
+
+static void play_block(player *p, size_t at, size_t frames)
+{
+    double start = now();
+    for (size_t channel = 0; channel < p->channels; channel++) {
+        float *samples = p->planes + channel * p->chunk + at;
+        tac_status status = tac_processor_process(p->processors[channel], samples, samples, frames);
+        if (status == TAC_ERR_NOT_FINITE)
+            p->met_not_finite = true;
+        else if (status != TAC_OK)
+            cli_fail("the model failed on a block of %zu frames: %s", frames,
+                     tac_status_text(status));
+    }
+    double seconds = now() - start;
+    p->busy_seconds += seconds;
+    if (seconds > p->worst_seconds && frames > 0) {
+        p->worst_seconds = seconds;
+        p->worst_frames = frames;
+    }
+}
+
+static void play_chunk(player *p, size_t frames, cli_sound *out)
+{
+    for (size_t channel = 0; channel < p->channels; channel++)
+        for (size_t i = 0; i < frames; i++)
+            p->planes[channel * p->chunk + i] = p->interleaved[i * p->channels + channel];
+    for (size_t at = 0, size; at < frames; at += size) {
+        size = next_block(p);
+        size = size < frames - at ? size : frames - at;
+        play_block(p, at, size);
+    }
+    for (size_t channel = 0; channel < p->channels; channel++)
+        for (size_t i = 0; i < frames; i++)
+            p->interleaved[i * p->channels + channel] = p->planes[channel * p->chunk + i];
+
+    size_t dropped = p->to_drop < frames ? p->to_drop : frames;
+    p->to_drop -= dropped;
+    cli_sound_write(out, p->interleaved + dropped * p->channels, frames - dropped);
+}
+
+static void show_progress(player *p, const cli_sound *in)
+{
+    if (now() - p->shown_at < 0.2)
+        return;
+    p->shown_at = now();
+    /* The cursor goes back, so that any message overwrites this. */
+    fprintf(stderr, "%3.0f%%\r", 100.0 * (double)in->done / (double)in->info.frames);
+}
+
+static void play_file(player *p, cli_sound *in, cli_sound *out)
+{
+    bool on_terminal = isatty(STDERR_FILENO);
+    for (size_t frames; (frames = cli_sound_read(in, p->interleaved, p->chunk)) > 0;) {
+        play_chunk(p, frames, out);
+        if (on_terminal)
+            show_progress(p, in);
+    }
+    for (size_t channel = 0; channel < p->channels; channel++)
+        tac_processor_end(p->processors[channel]);
+    for (size_t left = p->latency, frames; left > 0; left -= frames) {
+        frames = left < p->chunk ? left : p->chunk;
+        memset(p->interleaved, 0, frames * p->channels * sizeof(float));
+        play_chunk(p, frames, out);
+    }
+}
+
+static void report(const player *p, const cli_sound *in)
+{
+    if (p->met_not_finite)
+        cli_note("warning: the input or the model gave NaN or infinity, which became silence");
+    if (in->done == 0)
+        return;
+    double seconds = (double)in->done / p->rate, deadline = (double)p->worst_frames / p->rate;
+    cli_note("%.2f s of sound at %.1fx real time, with a latency of %zu frames taken out", seconds,
+             seconds / p->busy_seconds, p->latency);
+    cli_note("the worst block took %.1f us, %.1f%% of its deadline of %.1f us (%zu frames)",
+             1e6 * p->worst_seconds, 100 * p->worst_seconds / deadline, 1e6 * deadline,
+             p->worst_frames);
+}
+
+static tac_play_options play_options(const settings *chosen, const tac_model_info *info, int rate)
+{
+    tac_play_options options = TAC_INIT(tac_play_options);
+    options.sample_rate = info->sample_rate > 0 ? info->sample_rate : rate;
+    if (chosen->model_rate)
+        options.sample_rate = cli_number("--model-rate", chosen->model_rate, 1000, 768000);
+    options.block_dc = chosen->block_dc;
+    if (chosen->normalize && isnan(info->loudness_db))
+        cli_fail("cannot --normalize: the model does not say how loud it is");
+    if (chosen->normalize)
+        options.output_gain_db = NORMAL_LOUDNESS_DB - info->loudness_db;
+    return options;
+}
+
+static void start(player *p, const cli_effect *effect, const tac_play_options *play)
+{
+    p->chunk = (CHUNK_FRAMES + p->block - 1) / p->block * p->block;
+    p->interleaved = cli_allocate(p->chunk * p->channels, sizeof(float));
+    p->planes = cli_allocate(p->chunk * p->channels, sizeof(float));
+    p->processors = cli_allocate(p->channels, sizeof *p->processors);
+    const tac_processor_options *host = TAC_OPTIONS(tac_processor_options, .sample_rate = p->rate,
+                                                    .max_block = p->block, .no_fades = true);
+    for (size_t channel = 0; channel < p->channels; channel++) {
+        tac_error error;
+        p->processors[channel] = tac_processor_new(host, &error);
+        if (!p->processors[channel] ||
+            tac_processor_load(p->processors[channel], effect->ctx, play, &error) != TAC_OK)
+            cli_fail("%s", error.message);
+    }
+    p->latency = (size_t)(tac_processor_latency(p->processors[0]) +
+                          llround((double)effect->delay * p->rate / play->sample_rate));
+    p->to_drop = p->latency;
+}
+
+static void stop(player *p)
+{
+    for (size_t channel = 0; channel < p->channels; channel++)
+        tac_processor_free(p->processors[channel]);
+    free(p->processors);
+    free(p->interleaved);
+    free(p->planes);
+}
+
+static void run(const settings *chosen, cli_model *model, const char *const *paths)
+{
+    player p = {.block = DEFAULT_BLOCK};
+    if (chosen->block && strcmp(chosen->block, "random") == 0)
+        p = (player){.block = 1 << RANDOM_BLOCK_BITS, .random = 1};
+    else if (chosen->block)
+        p.block = (size_t)cli_integer("--block", chosen->block, 1, LARGEST_BLOCK);
+    cli_protect_input(paths[2], paths[0]);
+    cli_protect_input(paths[2], paths[1]);
+
+    cli_effect effect = cli_effect_new(model, paths[0], &chosen->effect, (int64_t)p.block);
+    cli_sound in = cli_sound_open(paths[1]);
+    p.channels = (size_t)in.info.channels;
+    p.rate = in.info.samplerate;
+    tac_play_options play = play_options(chosen, &model->info, p.rate);
+    start(&p, &effect, &play);
+    tac_context_free(effect.ctx);
+    if (llround(play.sample_rate) != p.rate)
+        cli_note("resampling from %d Hz to the model's %.0f Hz and back", p.rate, play.sample_rate);
+
+    cli_sound out = cli_sound_create(paths[2], &in);
+    play_file(&p, &in, &out);
+    cli_sound_close(&out);
+    cli_sound_close(&in);
+    cli_commit_outputs();
+    report(&p, &in);
+    stop(&p);
+}
+
+int cli_audio(int argc, const char **argv)
+{
+    settings chosen = {0};
+    cli_model model;
+    struct poptOption options[] = {
+        {"block", 0, POPT_ARG_STRING, &chosen.block, 0,
+         "frames a call (default 256); 'random' varies it from 0 to 4096", "N"},
+        {"set", 0, POPT_ARG_ARGV, &chosen.effect.settings, 0,
+         "set a knob (default 0.5), another input, or a slimmable capture's 'size'", "NAME=VALUE"},
+        {"state", 0, POPT_ARG_ARGV, &chosen.effect.states, 0,
+         "feed an output back to an input, which starts at zero", "OUT:IN"},
+        {"time-axis", 0, POPT_ARG_STRING, &chosen.effect.time_axis, 0,
+         "the input's time axis (default: its one symbolic dimension)", "N"},
+        {"hop", 0, POPT_ARG_STRING, &chosen.effect.hop, 0,
+         "call a model of fixed size every N frames, and add its results where they overlap", "N"},
+        {"look-ahead", 0, POPT_ARG_STRING, &chosen.effect.look_ahead, 0,
+         "of the frames that a model takes but does not give, N are the future (default 0)", "N"},
+        {"model-rate", 0, POPT_ARG_STRING, &chosen.model_rate, 0,
+         "the model's sample rate (default: what it says, or else the input's)", "HZ"},
+        {"normalize", 0, POPT_ARG_NONE, &chosen.normalize, 0,
+         "bring the loudness that a capture states to -18 dB", NULL},
+        {"dc-block", 0, POPT_ARG_NONE, &chosen.block_dc, 0, "remove DC with a 5 Hz high-pass",
+         NULL},
+        cli_model_options(&model),
+        POPT_TABLEEND};
+    cli_line line;
+    cli_parse(&line, argc, argv, (cli_syntax){"MODEL IN OUT", 3, 3, options});
+    run(&chosen, &model, line.operands);
+    cli_model_free(&model);
+    cli_line_free(&line);
+    return 0;
+}
