@@ -1,0 +1,137 @@
+/* Crushes a sound file block by block, as an audio callback would, or draws the effect. */
+#include "bitcrusher.h"
+#include "files.h"
+#include "plot.h"
+#include "sound.h"
+
+#include <err.h>
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+
+static const char usage[] = "Usage: bitcrusher [OPTION]... IN OUT\n"
+                            "   or: bitcrusher [OPTION]... --plot OUT.svg\n"
+                            "Crushes a sound file, or draws a sine wave before and after.\n\n"
+                            "  --resolution N  levels between 0 and 1 (default 4)\n"
+                            "  --gain G        gain into the saturation (default 2)\n"
+                            "  --mix M         from 0, dry, to 1, wet (default 1)\n"
+                            "  --block N       frames a call (default 512)\n"
+                            "  --f16           compute in half precision\n";
+
+typedef struct settings {
+    bitcrusher_knobs knobs;
+    tac_dtype precision;
+    size_t block;
+    const char *plot;
+} settings;
+
+static float number(const char *option, double least, double greatest)
+{
+    char *end;
+    double value = strtod(optarg, &end);
+    if (end == optarg || *end || !(value >= least && value <= greatest))
+        errx(2, "%s needs a number from %g to %g, not '%s'", option, least, greatest, optarg);
+    return (float)value;
+}
+
+static settings read_options(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"resolution", required_argument, NULL, 'r'},
+        {"gain", required_argument, NULL, 'g'},
+        {"mix", required_argument, NULL, 'm'},
+        {"block", required_argument, NULL, 'b'},
+        {"plot", required_argument, NULL, 'p'},
+        {"f16", no_argument, NULL, 'f'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    settings chosen = {{.resolution = 4, .gain = 2, .mix = 1}, TAC_F32, 512, NULL};
+    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+        switch (option) {
+        case 'r':
+            chosen.knobs.resolution = number("--resolution", 1, 32768);
+            break;
+        case 'g':
+            chosen.knobs.gain = number("--gain", 0, 1000);
+            break;
+        case 'm':
+            chosen.knobs.mix = number("--mix", 0, 1);
+            break;
+        case 'b':
+            chosen.block = (size_t)number("--block", 1, BITCRUSHER_MAX_FRAMES);
+            break;
+        case 'p':
+            chosen.plot = optarg;
+            break;
+        case 'f':
+            chosen.precision = TAC_F16;
+            break;
+        default:
+            fputs(usage, option == 'h' ? stdout : stderr);
+            exit(option == 'h' ? 0 : 2);
+        }
+    }
+    return chosen;
+}
+
+static void crush(tac_context *ctx, float *out, const float *in, size_t frames, int channels,
+                  const bitcrusher_knobs *knobs)
+{
+    for (int channel = 0; channel < channels; channel++) {
+        tac_status status =
+            bitcrusher_run(ctx, out + channel, in + channel, frames, channels, knobs);
+        if (status != TAC_OK)
+            errx(1, "%s", tac_status_text(status));
+    }
+}
+
+static void crush_file(tac_context *ctx, const settings *chosen, const char *from, const char *to)
+{
+    sound in = sound_open(from), out = sound_create(to, &in);
+    float *block = calloc(chosen->block * (size_t)in.info.channels, sizeof *block);
+    if (!block)
+        errx(1, "out of memory");
+    for (size_t frames; (frames = sound_read(&in, block, chosen->block)) > 0;) {
+        crush(ctx, block, block, frames, in.info.channels, &chosen->knobs);
+        sound_write(&out, block, frames);
+    }
+    free(block);
+    sound_finish(&out, &in);
+}
+
+static void crush_sine(tac_context *ctx, const settings *chosen)
+{
+    enum { POINTS = 361 };
+    float before[POINTS], after[POINTS];
+    for (int degrees = 0; degrees < POINTS; degrees++)
+        before[degrees] = (float)sin(degrees * M_PI / 180);
+    crush(ctx, after, before, POINTS, 1, &chosen->knobs);
+    FILE *svg = begin_output(chosen->plot);
+    plot_before_and_after(svg, before, after, POINTS);
+    commit_output(svg);
+}
+
+int main(int argc, char **argv)
+{
+    settings chosen = read_options(argc, argv);
+    int operands = argc - optind;
+    if (operands != 2 && !(operands == 0 && chosen.plot)) {
+        fputs(usage, stderr);
+        return 2;
+    }
+
+    tac_error error;
+    tac_context *ctx = bitcrusher_new(chosen.precision, &error);
+    if (!ctx)
+        errx(1, "%s", error.message);
+    if (operands == 2) {
+        if (chosen.plot)
+            protect_input(chosen.plot, argv[optind]);
+        crush_file(ctx, &chosen, argv[optind], argv[optind + 1]);
+    }
+    if (chosen.plot)
+        crush_sine(ctx, &chosen);
+    tac_context_free(ctx);
+    return 0;
+}

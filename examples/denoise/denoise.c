@@ -1,0 +1,147 @@
+/* Cleans speech with GTCRN (github.com/Xiaobin-Rong/gtcrn), a model that takes one frame of a
+ * spectrum and its own state. The STFT, the model and the inverse STFT are one streaming graph. */
+#include "files.h"
+#include "sound.h"
+
+#include <err.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tactus/io.h>
+#include <tactus/tactus.h>
+
+enum { RATE = 16000, FRAME = 512, HOP = 256, BLOCK = 160, MOST_PORTS = 8 };
+
+/* The square root of a periodic Hann window. Used twice and overlapped by half, it sums to 1. */
+static tac_value make_window(tac_graph *g)
+{
+    float window[FRAME];
+    for (int i = 0; i < FRAME; i++)
+        window[i] = (float)sin(M_PI * i / FRAME);
+    return tac_constant(g, tac_tensor_wrap(window, TAC_F32, TAC_SHAPE(FRAME)));
+}
+
+/* Each input after the first is a state that starts at zero, and that the output in the same
+ * position updates. */
+static tac_value call_with_state(const tac_graph *model, tac_value frame)
+{
+    size_t count = tac_graph_port_count(model, TAC_PORT_INPUT);
+    if (count < 1 || count > MOST_PORTS || count != tac_graph_port_count(model, TAC_PORT_OUTPUT))
+        return tac_graph_fail(frame.graph, TAC_ERR_ARGUMENT,
+                              "it must take a frame and its states, and give the same back");
+
+    tac_value inputs[MOST_PORTS] = {frame}, outputs[MOST_PORTS] = {0};
+    for (size_t i = 1; i < count; i++) {
+        tac_port_info port = TAC_INIT(tac_port_info);
+        tac_graph_port(model, TAC_PORT_INPUT, i, &port);
+        inputs[i] = tac_state(port.name, tac_broadcast(tac_scalar(frame, 0), port.shape));
+    }
+    tac_call(frame.graph, model, inputs, count, outputs, count);
+    for (size_t i = 1; i < count; i++)
+        tac_state_update(inputs[i], outputs[i]);
+    return outputs[0];
+}
+
+static tac_context *compile_denoiser(const char *path)
+{
+    tac_error error;
+    tac_model *model = tac_load(path, NULL, &error);
+    if (!model)
+        errx(1, "%s", error.message);
+
+    tac_graph *g = tac_graph_new();
+    tac_value noisy = tac_input(g, "noisy", TAC_F32, TAC_SHAPE(1, TAC_UPTO(BLOCK)));
+    tac_value window = make_window(g);
+    tac_axes swap = TAC_AXES(0, 2, 1, 3); /* The model has bins before frames. */
+    tac_value spectrum = tac_transpose(tac_stft(noisy, window, HOP), swap);
+    tac_value frame = call_with_state(tac_model_graph(model), tac_each_frame(spectrum, 2));
+    spectrum = tac_transpose(tac_join_frames(frame, 2), swap);
+    tac_output("clean", tac_inverse_stft(spectrum, window, HOP));
+
+    tac_context *ctx =
+        tac_compile(g, TAC_OPTIONS(tac_compile_options, .streaming = true, .time_axis = 1), &error);
+    tac_graph_free(g);
+    tac_model_free(model);
+    if (!ctx)
+        errx(1, "%s does not fit as a GTCRN model: %s", path, error.message);
+    return ctx;
+}
+
+typedef struct stream {
+    tac_context *ctx;
+    sound *in, *out;
+    int64_t position; /* In the file, of the next sample that the graph gives. */
+} stream;
+
+/* What an audio callback would do. The graph gives whole hops, so ask how much is coming. */
+static void feed_block(stream *s, const float *samples, int64_t count)
+{
+    float clean[BLOCK + HOP];
+    tac_shape given = TAC_SHAPE(1, count), coming;
+    tac_status status = tac_output_shapes(s->ctx, &given, 1, &coming, 1);
+    const tac_tensor args[] = {tac_tensor_wrap(clean, TAC_F32, coming),
+                               tac_tensor_wrap(samples, TAC_F32, given)};
+    if (status != TAC_OK || (status = tac_execute(s->ctx, args, 2)) != TAC_OK)
+        errx(1, "%s", tac_status_text(status));
+
+    /* Keep what lies within the file. */
+    int64_t first = s->position < 0 ? -s->position : 0, end = s->in->done - s->position;
+    if (end > coming.dims[1])
+        end = coming.dims[1];
+    if (first < end)
+        sound_write(s->out, clean + first, (size_t)(end - first));
+    s->position += coming.dims[1];
+}
+
+static void feed(stream *s, const float *samples, int64_t count)
+{
+    for (int64_t at = 0; at < count; at += BLOCK)
+        feed_block(s, samples + at, count - at < BLOCK ? count - at : BLOCK);
+}
+
+/* The model was trained on files reflected by a hop at each end. A reflection needs the future, so
+ * it is made here, outside the graph. */
+static void denoise(stream *s)
+{
+    enum { KEPT = HOP + 1 };
+    float recent[KEPT + BLOCK] = {0}, mirror[HOP], silence[HOP] = {0};
+    int64_t count = (int64_t)sound_read(s->in, recent, KEPT);
+    for (int i = 0; i < HOP; i++)
+        mirror[i] = recent[HOP - i];
+    feed(s, mirror, HOP);
+    feed(s, recent, KEPT);
+
+    while (count > 0) {
+        count = (int64_t)sound_read(s->in, recent + KEPT, BLOCK);
+        feed(s, recent + KEPT, count);
+        memmove(recent, recent + count, KEPT * sizeof *recent);
+    }
+
+    for (int i = 0; i < HOP; i++)
+        mirror[i] = recent[HOP - 1 - i];
+    feed(s, mirror, HOP);
+    while (s->position < s->in->done)
+        feed(s, silence, HOP);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 4) {
+        fputs("Usage: denoise GTCRN.onnx NOISY CLEAN\n", stderr);
+        return 2;
+    }
+    sound in = sound_open(argv[2]);
+    if (in.info.samplerate != RATE || in.info.channels != 1)
+        errx(1, "%s has %d channels at %d Hz, but the model takes one at %d Hz. Convert it first.",
+             in.path, in.info.channels, in.info.samplerate, RATE);
+    tac_context *ctx = compile_denoiser(argv[1]);
+    tac_stream_info info = TAC_INIT(tac_stream_info);
+    tac_stream_query(ctx, 0, &info);
+
+    protect_input(argv[3], argv[1]);
+    sound out = sound_create(argv[3], &in);
+    denoise(&(stream){ctx, &in, &out, .position = -info.latency - HOP});
+    sound_finish(&out, &in);
+    tac_context_free(ctx);
+    return 0;
+}
