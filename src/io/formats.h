@@ -6,6 +6,9 @@
 
 #include "io/loader.h"
 
+bool tac_onnx_probe(const tac_source *source);
+tac_status tac_onnx_read(tac_loader *loader);
+
 tac_status tac_svg_write_plan(const tac_context *ctx, const double *step_ns, const char *path,
                               tac_error *error);
 bool tac_amp_probe(const tac_source *source);

@@ -14,6 +14,7 @@ typedef struct reader {
 /* The first to claim a file reads it. */
 static const reader readers[] = {
     {NULL, tac_amp_probe, tac_amp_read},
+    {"onnx", tac_onnx_probe, tac_onnx_read},
 };
 
 static bool begins_with(tac_bytes bytes, const char *text)
@@ -68,7 +69,7 @@ static tac_model *new_model(const tac_allocator *allocator)
 static void read_model(tac_loader *loader)
 {
     for (size_t i = 0; i < TAC_COUNT(readers); i++) {
-        if (!readers[i].probe || !readers[i].probe(&loader->source))
+        if (!readers[i].probe(&loader->source))
             continue;
         loader->model->info.format = readers[i].format;
         tac_status status = readers[i].read(loader);

@@ -1,0 +1,178 @@
+/* Builds a document's nodes in order, expanding functions and taking one branch of each If. */
+#include "io/onnx/call.h"
+
+#include <inttypes.h>
+
+/* One use of a graph. */
+typedef struct onnx_scope {
+    onnx_document *document;
+    const onnx_graph *graph;
+    const struct onnx_scope *outer; /* A branch sees the names of the graph around it. */
+    onnx_call *caller;              /* The call of the function that it is in, or NULL. */
+    int depth;
+    tac_value *values; /* By slot. */
+} onnx_scope;
+
+static bool spend(onnx_document *document, size_t work)
+{
+    document->work += work;
+    if (document->work > 4 * (size_t)ONNX_MAX_ITEMS)
+        tac_loader_fail(document->loader, TAC_ERR_LIMIT,
+                        "with its functions expanded, the model is past the limit of %d nodes.",
+                        ONNX_MAX_ITEMS);
+    return !tac_loader_failed(document->loader);
+}
+
+static tac_value look_up(const onnx_scope *scope, const char *name, const char *user)
+{
+    onnx_document *document = scope->document;
+    for (; scope && name[0]; scope = scope->outer) {
+        const onnx_definition *meaning = tac_names_get(&scope->graph->definitions, name);
+        if (meaning && meaning->initializer) {
+            tac_graph_label(document->loader->model->graph, name);
+            return tac_onnx_tensor(document, meaning->initializer);
+        }
+        if (meaning)
+            return scope->values[meaning->slot];
+    }
+    if (name[0])
+        tac_loader_fail(document->loader, TAC_ERR_FORMAT,
+                        "\"%s\" needs the value \"%s\", which nothing defines.", user, name);
+    return (tac_value){0};
+}
+
+static void assign(const onnx_scope *scope, const char *name, tac_value value)
+{
+    const onnx_definition *meaning = tac_names_get(&scope->graph->definitions, name);
+    if (meaning)
+        scope->values[meaning->slot] = value;
+}
+
+static void build_nodes(onnx_scope *scope, const tac_value *inputs, size_t input_count);
+
+static tac_value build_inner(onnx_call *c, onnx_scope inner, size_t input_count)
+{
+    const onnx_strings *outputs = &inner.graph->outputs;
+    inner.document = c->document;
+    inner.depth = c->scope->depth + 1;
+    if (inner.depth >= ONNX_MAX_NESTING)
+        return tac_onnx_fail(c, TAC_ERR_LIMIT,
+                             "functions and branches nest over %d deep, the limit; a function may "
+                             "be calling itself",
+                             ONNX_MAX_NESTING);
+    if (input_count > inner.graph->inputs.count || c->out_count > outputs->count)
+        return tac_onnx_fail(c, TAC_ERR_FORMAT, "it has more inputs or outputs than its body");
+    if (tac_onnx_supported(c->document, inner.graph))
+        build_nodes(&inner, c->in, input_count);
+    for (size_t i = 0; i < c->out_count && tac_onnx_ok(c); i++)
+        c->out[i] = look_up(&inner, outputs->items[i], c->node->name);
+    return c->out[0];
+}
+
+static tac_value op_if(onnx_call *c)
+{
+    bool taken = tac_onnx_known_number(c, c->in[0], "its condition") != 0;
+    const char *name = taken ? "then_branch" : "else_branch";
+    const onnx_attribute *branch = tac_onnx_attribute(c, name, KIND_GRAPH);
+    if (!branch || !branch->graph)
+        return tac_onnx_fail(c, TAC_ERR_FORMAT, "it has no %s", name);
+    return build_inner(
+        c, (onnx_scope){.graph = branch->graph, .outer = c->scope, .caller = c->caller}, 0);
+}
+
+onnx_family tac_onnx_control(void)
+{
+    static const onnx_operator rows[] = {{"If", 1, op_if, {0}}};
+    return (onnx_family){rows, TAC_COUNT(rows)};
+}
+
+/* A later opset may give an operator an attribute that changes its meaning. */
+static void check_attributes_known(onnx_call *c)
+{
+    static const char *const harmless[] = {"else_branch", "hidden_size", "kernel_shape",
+                                           "momentum",    "precision",   "round_mode",
+                                           "saturate",    "seed",        "sorted",
+                                           "stash_type",  "then_branch", "softmax_precision"};
+    for (size_t i = 0; i < c->node->attributes.count; i++) {
+        const char *name = c->node->attributes.items[i].name;
+        bool known = c->attributes_read >> i & 1;
+        for (size_t k = 0; k < TAC_COUNT(harmless); k++)
+            known = known || strcmp(name, harmless[k]) == 0;
+        if (!known)
+            tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
+                          "its attribute \"%s\" in opset %" PRId64
+                          " is not supported. Export with opset %d or lower",
+                          name, c->opset, ONNX_NEWEST_OPSET);
+    }
+}
+
+static tac_value build_operator(onnx_call *c)
+{
+    if (c->opset < 1)
+        return tac_onnx_fail(c, TAC_ERR_FORMAT, "the file gives no opset for it");
+    for (int i = 0; i < c->row->required; i++)
+        if (!c->in[i].graph)
+            return tac_onnx_fail(c, TAC_ERR_FORMAT, "it needs %d inputs, but input %d is missing",
+                                 c->row->required, i);
+    tac_value result = c->row->build(c);
+    if (c->opset > ONNX_NEWEST_OPSET)
+        check_attributes_known(c);
+    return result;
+}
+
+static void build_node(const onnx_scope *scope, const onnx_node *node)
+{
+    onnx_document *document = scope->document;
+    onnx_call c = {.document = document,
+                   .g = document->loader->model->graph,
+                   .node = node,
+                   .scope = scope,
+                   .caller = scope->caller,
+                   .opset = scope->graph->opset,
+                   .in_count = node->inputs.count,
+                   .out_count = node->outputs.count};
+    tac_value in[ONNX_USUAL_OPERANDS] = {0}, out[ONNX_USUAL_OPERANDS] = {0};
+    c.in = c.in_count <= TAC_COUNT(in) ? in : tac_onnx_take(&c, c.in_count, sizeof *in);
+    c.out = c.out_count <= TAC_COUNT(out) ? out : tac_onnx_take(&c, c.out_count, sizeof *out);
+    for (size_t i = 0; i < c.in_count && tac_onnx_ok(&c); i++)
+        c.in[i] = look_up(scope, node->inputs.items[i], node->name);
+    if (!spend(document, 1 + c.in_count))
+        return;
+
+    tac_graph_label(c.g, node->name);
+    c.row = tac_onnx_find_operator(node->op);
+    c.function = tac_names_get(&document->functions, node->op);
+    c.out[0] = c.row ? build_operator(&c)
+                     : build_inner(&c, (onnx_scope){.graph = c.function, .caller = &c}, c.in_count);
+    for (size_t i = 0; i < c.out_count; i++) {
+        if (c.row && tac_onnx_wants(&c, i) && !c.out[i].graph)
+            tac_onnx_fail(&c, TAC_ERR_UNSUPPORTED, "its output %zu is not supported", i);
+        assign(scope, node->outputs.items[i], c.out[i]);
+    }
+}
+
+static void build_nodes(onnx_scope *scope, const tac_value *inputs, size_t input_count)
+{
+    const onnx_graph *graph = scope->graph;
+    tac_loader *loader = scope->document->loader;
+    if (spend(scope->document, graph->definitions.count))
+        scope->values = tac_loader_take(loader, graph->definitions.count, sizeof(tac_value));
+    for (size_t i = 0; i < input_count && scope->values; i++)
+        assign(scope, graph->inputs.items[i], inputs[i]);
+    for (size_t i = 0; i < graph->order_count && !tac_loader_failed(loader); i++)
+        build_node(scope, graph->order[i]);
+}
+
+void tac_onnx_build(onnx_document *document, const tac_value *inputs)
+{
+    onnx_scope scope = {.document = document, .graph = document->main};
+    build_nodes(&scope, inputs, scope.graph->inputs.count);
+    for (size_t i = 0; i < scope.graph->outputs.count && !tac_loader_failed(document->loader);
+         i++) {
+        const char *name = scope.graph->outputs.items[i];
+        tac_value value = look_up(&scope, name, "an output");
+        if (!value.graph)
+            tac_loader_fail(document->loader, TAC_ERR_FORMAT, "output %zu has no value.", i);
+        tac_output(name, value);
+    }
+}

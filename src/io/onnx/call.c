@@ -1,0 +1,292 @@
+#include "io/onnx/call.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Past any size, yet far from overflow and from the handles of flexible sizes. */
+#define FAR_AWAY ((int64_t)1 << 48)
+
+tac_value tac_onnx_fail(const onnx_call *c, tac_status status, const char *format, ...)
+{
+    tac_error reason;
+    va_list values;
+    va_start(values, format);
+    tac_error_vset(&reason, status, format, values);
+    va_end(values);
+    tac_loader_fail(c->document->loader, status, "%.80s (node \"%.200s\"): %s.", c->node->op,
+                    c->node->name, reason.message);
+    return (tac_value){c->g, 0};
+}
+
+bool tac_onnx_ok(const onnx_call *c)
+{
+    return !tac_loader_failed(c->document->loader);
+}
+
+void *tac_onnx_take(const onnx_call *c, size_t count, size_t size)
+{
+    return tac_loader_take(c->document->loader, count, size);
+}
+
+bool tac_onnx_wants(const onnx_call *c, size_t output)
+{
+    return output < c->out_count && c->node->outputs.items[output][0];
+}
+
+bool tac_onnx_has_rank(const onnx_call *c, int input, int least, int greatest)
+{
+    int rank = tac_onnx_rank(c->in[input]);
+    if (rank < least || rank > greatest)
+        tac_onnx_fail(c, TAC_ERR_SHAPE, "input %d has %d axes, but needs at %s %d", input, rank,
+                      rank < least ? "least" : "most", rank < least ? least : greatest);
+    return tac_onnx_ok(c);
+}
+
+int tac_onnx_axis(const onnx_call *c, int64_t axis, int rank)
+{
+    if (axis >= -rank && axis < rank)
+        return (int)(axis < 0 ? axis + rank : axis);
+    tac_onnx_fail(c, TAC_ERR_SHAPE, "axis %" PRId64 " is out of range for rank %d", axis, rank);
+    return 0;
+}
+
+static const onnx_attribute *find_in(const onnx_attributes *list, const char *name)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i].name, name) == 0)
+            return &list->items[i];
+    return NULL;
+}
+
+/* Follows references out through the calls of functions, falling back on their defaults. */
+static const onnx_attribute *resolve(const onnx_attribute *a, const onnx_call *caller)
+{
+    const onnx_attribute *fallback = NULL;
+    for (; a && a->reference[0]; caller = caller->caller) {
+        if (!caller)
+            return fallback;
+        const onnx_attribute *preset = find_in(&caller->function->defaults, a->reference);
+        fallback = preset ? preset : fallback;
+        a = find_in(&caller->node->attributes, a->reference);
+    }
+    return a ? a : fallback;
+}
+
+const onnx_attribute *tac_onnx_attribute(onnx_call *c, const char *name, onnx_kind kind)
+{
+    const onnx_attribute *a = find_in(&c->node->attributes, name);
+    if (a)
+        c->attributes_read |= (uint64_t)1 << (a - c->node->attributes.items);
+    a = resolve(a, c->caller);
+    if (!a || a->kind == kind || a->kind == KIND_UNSTATED)
+        return a;
+    tac_onnx_fail(c, TAC_ERR_FORMAT, "its attribute \"%s\" has the wrong type", name);
+    return NULL;
+}
+
+int64_t tac_onnx_int(onnx_call *c, const char *name, int64_t otherwise)
+{
+    const onnx_attribute *a = tac_onnx_attribute(c, name, KIND_INT);
+    return a ? tac_clamp64(a->integer, -FAR_AWAY, FAR_AWAY) : otherwise;
+}
+
+int64_t tac_onnx_count(onnx_call *c, const char *name, int64_t otherwise, int64_t least)
+{
+    int64_t count = tac_onnx_int(c, name, otherwise);
+    if (count >= least && count <= INT32_MAX)
+        return count;
+    tac_onnx_fail(c, TAC_ERR_FORMAT, "it needs an attribute \"%s\" from %" PRId64 " to %d", name,
+                  least, INT32_MAX);
+    return least;
+}
+
+float tac_onnx_float(onnx_call *c, const char *name, float otherwise)
+{
+    const onnx_attribute *a = tac_onnx_attribute(c, name, KIND_FLOAT);
+    return a ? a->number : otherwise;
+}
+
+int tac_onnx_choice(onnx_call *c, const char *name, const char *const *choices)
+{
+    const onnx_attribute *a = tac_onnx_attribute(c, name, KIND_STRING);
+    if (!a || !a->text[0])
+        return 0;
+    for (int i = 0; choices[i]; i++)
+        if (strcmp(a->text, choices[i]) == 0)
+            return i;
+    tac_onnx_fail(c, TAC_ERR_UNSUPPORTED, "the %s \"%s\" is not supported", name, a->text);
+    return 0;
+}
+
+tac_dtype tac_onnx_type(onnx_call *c, const char *name, tac_dtype otherwise)
+{
+    int64_t element = tac_onnx_int(c, name, 0);
+    tac_dtype dtype = element ? tac_onnx_dtype(element) : otherwise;
+    if (!dtype)
+        tac_onnx_fail(c, TAC_ERR_UNSUPPORTED, "the element type %s is not supported",
+                      tac_onnx_element_name(element));
+    return dtype;
+}
+
+int tac_onnx_axis_attribute(onnx_call *c, int64_t otherwise)
+{
+    return tac_onnx_axis(c, tac_onnx_int(c, "axis", otherwise), tac_onnx_rank(c->in[0]));
+}
+
+static void need(const onnx_call *c, tac_value value, const char *what)
+{
+    tac_error subject;
+    tac_error_set(&subject, TAC_OK, "%.80s (node \"%.200s\"): its %s", c->node->op, c->node->name,
+                  what);
+    tac_loader_need(c->document->loader, value, subject.message);
+}
+
+static bool has_count(const onnx_call *c, tac_value value, size_t count, const char *what)
+{
+    if (!value.graph || tac_onnx_element_count(value) != (int64_t)count)
+        tac_onnx_fail(c, TAC_ERR_SHAPE, "its %s must have %zu element%s", what, count,
+                      count == 1 ? "" : "s");
+    return tac_onnx_ok(c);
+}
+
+bool tac_onnx_known_dims(const onnx_call *c, tac_value value, tac_dim *dims, size_t count,
+                         const char *what)
+{
+    if (!has_count(c, value, count, what) || count == 0)
+        return tac_onnx_ok(c);
+    tac_value wide = tac_cast(value, TAC_I64);
+    tac_tensor data;
+    if (tac_known_data(wide, &data)) {
+        for (size_t i = 0; i < count; i++)
+            dims[i] = tac_clamp64(((const int64_t *)data.data)[i], -FAR_AWAY, FAR_AWAY);
+    } else if (!tac_known_dims(wide, dims, count)) {
+        need(c, value, what);
+    }
+    return tac_onnx_ok(c);
+}
+
+tac_dim tac_onnx_known_dim(const onnx_call *c, tac_value value, const char *what)
+{
+    tac_dim dim = 0;
+    return tac_onnx_known_dims(c, value, &dim, 1, what) ? dim : 0;
+}
+
+const float *tac_onnx_known_floats(const onnx_call *c, tac_value value, size_t count,
+                                   const char *what)
+{
+    tac_tensor data;
+    if (!has_count(c, value, count, what))
+        return NULL;
+    if (tac_known_data(tac_cast(value, TAC_F32), &data))
+        return data.data;
+    need(c, value, what);
+    return NULL;
+}
+
+int64_t tac_onnx_known_int(const onnx_call *c, tac_value value, const char *what)
+{
+    tac_dim dim = tac_onnx_known_dim(c, value, what);
+    if (tac_dim_is_fixed(dim))
+        return dim;
+    need(c, value, what);
+    return 0;
+}
+
+double tac_onnx_known_number(const onnx_call *c, tac_value value, const char *what)
+{
+    if (!tac_is_float(tac_dtype_of(value)))
+        return (double)tac_onnx_known_int(c, value, what);
+    const float *number = tac_onnx_known_floats(c, value, 1, what);
+    return number ? *number : 0;
+}
+
+onnx_list tac_onnx_dims(onnx_call *c, int input, const char *name)
+{
+    tac_value value = input < 0 ? (tac_value){0} : c->in[input];
+    const onnx_attribute *a = tac_onnx_attribute(c, name, KIND_INTS);
+    if (!value.graph && !a)
+        return (onnx_list){0};
+    int64_t count = value.graph ? tac_onnx_element_count(value) : (int64_t)a->int_count;
+    if (count < 0 || count > ONNX_LONGEST_LIST) {
+        tac_onnx_fail(c, TAC_ERR_LIMIT, "its %s must have a fixed length of at most %d", name,
+                      ONNX_LONGEST_LIST);
+        return (onnx_list){0};
+    }
+    onnx_list list = {.given = true, .count = (int)count};
+    if (value.graph)
+        return tac_onnx_known_dims(c, value, list.items, (size_t)count, name) ? list
+                                                                              : (onnx_list){0};
+    for (int i = 0; i < list.count; i++)
+        list.items[i] = tac_clamp64(a->ints[i], -FAR_AWAY, FAR_AWAY);
+    return list;
+}
+
+onnx_list tac_onnx_ints(onnx_call *c, int input, const char *name)
+{
+    onnx_list list = tac_onnx_dims(c, input, name);
+    for (int i = 0; i < list.count; i++) {
+        if (!tac_dim_is_fixed(list.items[i])) {
+            need(c, c->in[input], name);
+            return (onnx_list){0};
+        }
+    }
+    return list;
+}
+
+tac_shape tac_onnx_shape(const onnx_call *c, const onnx_list *list)
+{
+    tac_shape shape = {0};
+    if (list->count > TAC_MAX_RANK) {
+        tac_onnx_fail(c, TAC_ERR_LIMIT, "it has %d axes; the limit is %d", list->count,
+                      TAC_MAX_RANK);
+        return shape;
+    }
+    shape.rank = list->count;
+    memcpy(shape.dims, list->items, sizeof shape.dims);
+    return shape;
+}
+
+tac_axes tac_onnx_axes(onnx_call *c, int input, int rank, bool *given)
+{
+    onnx_list list = tac_onnx_ints(c, input, "axes");
+    for (int i = 0; i < list.count; i++)
+        list.items[i] = tac_onnx_axis(c, list.items[i], rank);
+    *given = list.given;
+    return tac_onnx_shape(c, &list);
+}
+
+tac_dim tac_onnx_product(tac_graph *g, const tac_shape *shape, int begin, int end)
+{
+    tac_dim product = 1;
+    for (int axis = begin; axis < end; axis++)
+        product = tac_dim_mul(g, product, shape->dims[axis]);
+    return product;
+}
+
+int64_t tac_onnx_element_count(tac_value x)
+{
+    tac_shape shape = tac_shape_of(x);
+    tac_dim count = tac_onnx_product(x.graph, &shape, 0, shape.rank);
+    return tac_dim_is_fixed(count) ? count : -1;
+}
+
+tac_value tac_onnx_size_like(tac_value like, tac_dim size)
+{
+    if (tac_dim_is_fixed(size))
+        return tac_scalar(like, (double)size);
+    return tac_onnx_cast_like(tac_reshape(tac_from_dims(like.graph, &size, 1), TAC_SCALAR), like);
+}
+
+tac_value tac_onnx_along(tac_value vector, int axis, int rank)
+{
+    tac_shape given = tac_shape_of(vector), shape = {.rank = rank};
+    tac_dim count = tac_onnx_product(vector.graph, &given, 0, given.rank);
+    for (int i = 0; i < rank; i++)
+        shape.dims[i] = i == axis ? count : 1;
+    return tac_reshape(vector, shape);
+}
+
+tac_value tac_onnx_cast_like(tac_value x, tac_value like)
+{
+    return x.graph ? tac_cast(x, tac_dtype_of(like)) : x;
+}

@@ -1,0 +1,137 @@
+/* What the builder of one ONNX operator sees, and the helpers that builders share.
+ *
+ * As in the graph, the first mistake sticks. After it, helpers return harmless values (an axis in
+ * range, a count at its least), so a builder checks only before it indexes, divides or loops. */
+#ifndef TAC_IO_ONNX_CALL_H
+#define TAC_IO_ONNX_CALL_H
+
+#include "base/numbers.h"
+#include "io/onnx/document.h"
+
+enum { ONNX_USUAL_OPERANDS = 9, ONNX_LONGEST_LIST = 2 * TAC_MAX_RANK };
+
+typedef struct onnx_call {
+    onnx_document *document;
+    tac_graph *g;
+    const onnx_node *node;
+    const struct onnx_operator *row;
+    int64_t opset;
+    /* Each has at least ONNX_USUAL_OPERANDS elements; those left out are none. */
+    tac_value *in, *out;
+    size_t in_count, out_count;
+
+    const struct onnx_scope *scope;
+    const onnx_graph *function; /* The one that this node calls, if any. */
+    struct onnx_call *caller;
+    uint64_t attributes_read;
+} onnx_call;
+
+typedef struct onnx_operator {
+    const char *name;
+    int required;                     /* Inputs. */
+    tac_value (*build)(onnx_call *c); /* Returns the first output, and stores any others. */
+    union {                           /* For a builder that serves several operators. */
+        tac_value (*unary)(tac_value x);
+        tac_value (*binary)(tac_value a, tac_value b);
+        tac_value (*reduce)(tac_value x, tac_axes axes, tac_keep keep);
+        tac_value (*search)(tac_value x, int axis, tac_keep keep);
+        tac_value (*along)(tac_value x, int axis);
+        tac_value (*scan)(tac_value x, int axis, const tac_cumulative_options *options);
+        tac_value (*gather)(tac_value x, tac_value indices, int axis);
+    } with;
+} onnx_operator;
+
+/* Rows are in strcmp's order. */
+typedef struct onnx_family {
+    const onnx_operator *rows;
+    size_t count;
+} onnx_family;
+
+onnx_family tac_onnx_attention(void);
+onnx_family tac_onnx_control(void);
+onnx_family tac_onnx_elementwise(void);
+onnx_family tac_onnx_indexing(void);
+onnx_family tac_onnx_layers(void);
+onnx_family tac_onnx_quantization(void);
+onnx_family tac_onnx_recurrences(void);
+onnx_family tac_onnx_reductions(void);
+onnx_family tac_onnx_resizing(void);
+onnx_family tac_onnx_sampling(void);
+onnx_family tac_onnx_shapes(void);
+onnx_family tac_onnx_signals(void);
+onnx_family tac_onnx_sources(void);
+onnx_family tac_onnx_windows(void);
+
+const onnx_operator *tac_onnx_find_operator(const char *name);
+
+/* Puts the operator and the node's name before the message. Returns a failed value. */
+tac_value tac_onnx_fail(const onnx_call *c, tac_status status, const char *format, ...)
+    TAC_PRINTF(3, 4);
+bool tac_onnx_ok(const onnx_call *c);
+void *tac_onnx_take(const onnx_call *c, size_t count, size_t size);
+bool tac_onnx_wants(const onnx_call *c, size_t output);
+/* Fails unless the rank of that input is in the range. */
+bool tac_onnx_has_rank(const onnx_call *c, int input, int least, int greatest);
+/* From 0, for an axis that may count from the back. */
+int tac_onnx_axis(const onnx_call *c, int64_t axis, int rank);
+
+/* Attributes. */
+
+const onnx_attribute *tac_onnx_attribute(onnx_call *c, const char *name, onnx_kind kind);
+int64_t tac_onnx_int(onnx_call *c, const char *name, int64_t otherwise);
+/* An integer from `least` to 2^31 - 1. If `otherwise` is less, the attribute must be there. */
+int64_t tac_onnx_count(onnx_call *c, const char *name, int64_t otherwise, int64_t least);
+float tac_onnx_float(onnx_call *c, const char *name, float otherwise);
+/* The position of the attribute's text in `choices`, which end with NULL; 0 if it is absent. */
+int tac_onnx_choice(onnx_call *c, const char *name, const char *const *choices);
+#define ONNX_CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+/* An element type. If `otherwise` is 0, the attribute must be there. */
+tac_dtype tac_onnx_type(onnx_call *c, const char *name, tac_dtype otherwise);
+/* The attribute "axis", for the first input. */
+int tac_onnx_axis_attribute(onnx_call *c, int64_t otherwise);
+
+/* Operands that must be known at load time. `what` is "shape", for messages. */
+
+typedef struct onnx_list {
+    bool given;
+    int count;
+    tac_dim items[ONNX_LONGEST_LIST];
+} onnx_list;
+
+/* From that input if it is there, or else from the attribute, which is how older opsets give most.
+ * `input` may be -1. Sizes may be flexible in the first; the second has only fixed ones. */
+onnx_list tac_onnx_dims(onnx_call *c, int input, const char *name);
+onnx_list tac_onnx_ints(onnx_call *c, int input, const char *name);
+tac_shape tac_onnx_shape(const onnx_call *c, const onnx_list *list);
+/* The list "axes", each from 0. */
+tac_axes tac_onnx_axes(onnx_call *c, int input, int rank, bool *given);
+
+/* Writes exactly `count` sizes. */
+bool tac_onnx_known_dims(const onnx_call *c, tac_value value, tac_dim *dims, size_t count,
+                         const char *what);
+tac_dim tac_onnx_known_dim(const onnx_call *c, tac_value value, const char *what);
+int64_t tac_onnx_known_int(const onnx_call *c, tac_value value, const char *what);
+/* `count` elements, as f32, or NULL. */
+const float *tac_onnx_known_floats(const onnx_call *c, tac_value value, size_t count,
+                                   const char *what);
+double tac_onnx_known_number(const onnx_call *c, tac_value value, const char *what);
+
+/* Small pieces of graph. */
+
+static inline int tac_onnx_rank(tac_value x)
+{
+    return tac_shape_of(x).rank;
+}
+
+/* The product of the sizes from axis `begin` up to `end`. */
+tac_dim tac_onnx_product(tac_graph *g, const tac_shape *shape, int begin, int end);
+/* How many elements there are, or -1 if that is flexible. */
+int64_t tac_onnx_element_count(tac_value x);
+/* A size as a scalar with the type of `like`. */
+tac_value tac_onnx_size_like(tac_value like, tac_dim size);
+/* A vector, or scalar, laid along one axis of a tensor of that rank. */
+tac_value tac_onnx_along(tac_value vector, int axis, int rank);
+/* x in the type of `like`. None stays none. */
+tac_value tac_onnx_cast_like(tac_value x, tac_value like);
+
+#endif

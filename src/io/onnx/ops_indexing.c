@@ -1,0 +1,92 @@
+/* Operators that pick or place elements by position. */
+#include "io/onnx/call.h"
+
+static tac_value gather(onnx_call *c)
+{
+    return c->row->with.gather(c->in[0], c->in[1], tac_onnx_axis_attribute(c, 0));
+}
+
+static tac_value op_gather_nd(onnx_call *c)
+{
+    return tac_gather_nd(c->in[0], c->in[1], (int)tac_onnx_count(c, "batch_dims", 0, 0));
+}
+
+static tac_scatter_mode scatter_mode(onnx_call *c)
+{
+    static const tac_scatter_mode modes[] = {TAC_SCATTER_REPLACE, TAC_SCATTER_ADD, TAC_SCATTER_MUL,
+                                             TAC_SCATTER_MIN, TAC_SCATTER_MAX};
+    return modes[tac_onnx_choice(c, "reduction", ONNX_CHOICES("none", "add", "mul", "min", "max"))];
+}
+
+static tac_value op_scatter_elements(onnx_call *c)
+{
+    return tac_scatter_elements(c->in[0], c->in[1], c->in[2], tac_onnx_axis_attribute(c, 0),
+                                scatter_mode(c));
+}
+
+static tac_value op_scatter_nd(onnx_call *c)
+{
+    return tac_scatter_nd(c->in[0], c->in[1], c->in[2], scatter_mode(c));
+}
+
+static tac_value op_one_hot(onnx_call *c)
+{
+    if (!tac_onnx_has_rank(c, 0, 0, TAC_MAX_RANK - 1))
+        return c->in[0];
+    int rank = tac_onnx_rank(c->in[0]) + 1;
+    int axis = tac_onnx_axis(c, tac_onnx_int(c, "axis", -1), rank);
+    tac_dim depth = tac_onnx_known_dim(c, c->in[1], "depth");
+    tac_value chosen = tac_unsqueeze(tac_cast(c->in[0], TAC_I64), TAC_AXES(axis));
+    tac_value places = tac_onnx_along(tac_iota(c->g, depth), axis, rank);
+    tac_value hot = tac_equal(chosen, places);
+    if (c->opset >= 11)
+        hot = tac_or(hot, tac_equal(chosen, tac_sub(places, tac_onnx_size_like(places, depth))));
+    return tac_select(hot, tac_narrow(c->in[2], 0, 1, 1), tac_narrow(c->in[2], 0, 0, 1));
+}
+
+static tac_value op_trilu(onnx_call *c)
+{
+    tac_value diagonal = c->in[1].graph ? tac_reshape(c->in[1], TAC_SCALAR) : c->in[1];
+    return tac_triangular(c->in[0], tac_onnx_int(c, "upper", 1) ? TAC_UPPER : TAC_LOWER, diagonal);
+}
+
+static tac_value op_reverse_sequence(onnx_call *c)
+{
+    tac_shape shape = tac_shape_of(c->in[0]);
+    int batch = tac_onnx_axis(c, tac_onnx_int(c, "batch_axis", 1), shape.rank);
+    int time = tac_onnx_axis(c, tac_onnx_int(c, "time_axis", 0), shape.rank);
+    tac_value lengths = tac_onnx_along(c->in[1], batch, shape.rank);
+    tac_value steps = tac_onnx_along(tac_iota(c->g, shape.dims[time]), time, shape.rank);
+    tac_value mirrored = tac_sub(tac_sub(lengths, tac_scalar(lengths, 1)), steps);
+    tac_value sources = tac_select(tac_less(steps, lengths), mirrored, steps);
+    return tac_gather_elements(c->in[0], tac_broadcast(sources, shape), time);
+}
+
+static tac_value op_tensor_scatter(onnx_call *c)
+{
+    int axis = tac_onnx_axis_attribute(c, -2), rank = tac_onnx_rank(c->in[0]);
+    tac_value places = tac_onnx_along(tac_iota(c->g, tac_dim_of(c->in[1], axis)), axis, rank);
+    if (c->in[2].graph)
+        places = tac_add(places, tac_onnx_along(c->in[2], 0, rank));
+    if (tac_onnx_choice(c, "mode", ONNX_CHOICES("linear", "circular")))
+        places = tac_mod(places, tac_onnx_size_like(places, tac_dim_of(c->in[0], axis)));
+    return tac_scatter_elements(c->in[0], tac_broadcast(places, tac_shape_of(c->in[1])), c->in[1],
+                                axis, TAC_SCATTER_REPLACE);
+}
+
+onnx_family tac_onnx_indexing(void)
+{
+    static const onnx_operator rows[] = {
+        {"Gather", 2, gather, {.gather = tac_gather}},
+        {"GatherElements", 2, gather, {.gather = tac_gather_elements}},
+        {"GatherND", 2, op_gather_nd, {0}},
+        {"OneHot", 3, op_one_hot, {0}},
+        {"ReverseSequence", 2, op_reverse_sequence, {0}},
+        {"Scatter", 3, op_scatter_elements, {0}},
+        {"ScatterElements", 3, op_scatter_elements, {0}},
+        {"ScatterND", 3, op_scatter_nd, {0}},
+        {"TensorScatter", 2, op_tensor_scatter, {0}},
+        {"Trilu", 1, op_trilu, {0}},
+    };
+    return (onnx_family){rows, TAC_COUNT(rows)};
+}

@@ -1,0 +1,261 @@
+/* Convolution, pooling, and the operators that undo them. */
+#include "io/onnx/window.h"
+
+static tac_conv_options conv_options(onnx_call *c, const onnx_window *window, tac_value bias)
+{
+    tac_conv_options options = {.size = sizeof options,
+                                .bias = bias,
+                                .padding = window->padding,
+                                .groups = tac_onnx_count(c, "group", 1, 1)};
+    memcpy(options.stride, window->stride, sizeof options.stride);
+    memcpy(options.dilation, window->dilation, sizeof options.dilation);
+    memcpy(options.pad_before, window->before, sizeof options.pad_before);
+    memcpy(options.pad_after, window->after, sizeof options.pad_after);
+    return options;
+}
+
+tac_value tac_onnx_convolve(onnx_call *c, tac_value x, tac_value filter, tac_value bias)
+{
+    onnx_window window = tac_onnx_window(c, tac_onnx_spatial(filter));
+    tac_conv_options options = conv_options(c, &window, bias);
+    return tac_conv(x, filter, &options);
+}
+
+static tac_value op_conv(onnx_call *c)
+{
+    return tac_onnx_convolve(c, c->in[0], c->in[1], c->in[2]);
+}
+
+/* Splits the padding of one axis, which may be negative and then counts as none. */
+static void share_padding(tac_graph *g, tac_dim total, bool more_after, tac_dim *before,
+                          tac_dim *after)
+{
+    total = tac_dim_max(g, total, 0);
+    tac_dim less = tac_dim_div(g, total, 2), more = tac_dim_sub(g, total, less);
+    *before = more_after ? less : more;
+    *after = more_after ? more : less;
+}
+
+static tac_value op_conv_transpose(onnx_call *c)
+{
+    tac_graph *g = c->g;
+    onnx_window window = tac_onnx_window(c, tac_onnx_spatial(c->in[1]));
+    tac_conv_options options = conv_options(c, &window, c->in[2]);
+    int rank = window.size.rank;
+    tac_onnx_per_axis(c, "output_padding", options.output_padding, rank, 0);
+    onnx_list asked = tac_onnx_ints(c, -1, "output_shape");
+    if (asked.count && asked.count != rank && asked.count != rank + 2)
+        return tac_onnx_fail(c, TAC_ERR_SHAPE, "its output_shape needs %d sizes", rank);
+
+    tac_shape image = tac_onnx_spatial(c->in[0]);
+    bool sized = asked.count || window.padding != TAC_PADDING_EXPLICIT;
+    for (int axis = 0; sized && axis < rank; axis++) {
+        tac_dim stretched = tac_dim_mul(g, image.dims[axis], window.stride[axis]);
+        tac_dim size = asked.count ? asked.items[asked.count - rank + axis] : stretched;
+        int64_t overhang =
+            tac_onnx_span(&window, axis) - window.stride[axis] + options.output_padding[axis];
+        share_padding(g, tac_dim_add(g, tac_dim_sub(g, stretched, size), overhang),
+                      window.padding == TAC_PADDING_SAME_UPPER, &options.pad_before[axis],
+                      &options.pad_after[axis]);
+        options.output_padding[axis] = 0;
+        options.output_size[axis] = size;
+    }
+    options.padding = TAC_PADDING_EXPLICIT;
+    return tac_conv_transpose(c->in[0], c->in[1], &options);
+}
+
+static onnx_window pool_window(onnx_call *c)
+{
+    onnx_list size = tac_onnx_ints(c, -1, "kernel_shape");
+    tac_onnx_has_rank(c, 0, size.count + 2, size.count + 2);
+    return tac_onnx_window(c, tac_onnx_shape(c, &size));
+}
+
+static tac_pool_options pool_options(onnx_call *c, const onnx_window *window)
+{
+    tac_pool_options options = {.size = sizeof options,
+                                .padding = window->padding,
+                                .round_up = tac_onnx_int(c, "ceil_mode", 0),
+                                .count_padding = tac_onnx_int(c, "count_include_pad", 0)};
+    memcpy(options.window, window->size.dims, sizeof options.window);
+    memcpy(options.stride, window->stride, sizeof options.stride);
+    memcpy(options.dilation, window->dilation, sizeof options.dilation);
+    memcpy(options.pad_before, window->before, sizeof options.pad_before);
+    memcpy(options.pad_after, window->after, sizeof options.pad_after);
+    return options;
+}
+
+/* Each is [taps, windows]. */
+typedef struct taps {
+    tac_value index;  /* Into the flattened image; 0 for a tap on the padding. */
+    tac_value inside; /* False for those. */
+} taps;
+
+static taps locate_taps(tac_graph *g, onnx_window window, const tac_shape *image,
+                        const tac_shape *counts, bool column_major)
+{
+    taps found = {0};
+    int rank = window.size.rank;
+    for (int i = 0; i < rank; i++) {
+        int axis = column_major ? rank - 1 - i : i;
+        if (window.padding != TAC_PADDING_EXPLICIT) {
+            tac_dim last_start =
+                tac_dim_mul(g, tac_dim_sub(g, counts->dims[axis], 1), window.stride[axis]);
+            tac_dim end = tac_dim_add(g, last_start, tac_onnx_span(&window, axis));
+            share_padding(g, tac_dim_sub(g, end, image->dims[axis]),
+                          window.padding == TAC_PADDING_SAME_UPPER, &window.before[axis],
+                          &window.after[axis]);
+        }
+        tac_value place = tac_onnx_tap_places(g, &window, counts, axis);
+        tac_value size = tac_onnx_size_like(place, image->dims[axis]);
+        tac_value inside =
+            tac_and(tac_greater_equal(place, tac_scalar(place, 0)), tac_less(place, size));
+        found.index = i ? tac_fma(found.index, size, place) : place;
+        found.inside = i ? tac_and(found.inside, inside) : inside;
+    }
+    found.index = tac_select(found.inside, found.index, tac_scalar(found.index, 0));
+    return found;
+}
+
+/* The position in the whole of x of the first element in each window that equals its maximum. */
+static tac_value max_pool_indices(onnx_call *c, const onnx_window *window, tac_value maxima)
+{
+    tac_graph *g = c->g;
+    tac_value x = tac_onnx_flatten_spatial(c->in[0]);
+    tac_shape image = tac_onnx_spatial(c->in[0]), counts = tac_onnx_spatial(maxima);
+    taps read = locate_taps(g, *window, &image, &counts, false);
+    taps reported =
+        tac_onnx_int(c, "storage_order", 0) ? locate_taps(g, *window, &image, &counts, true) : read;
+
+    tac_value sought = tac_unsqueeze(tac_onnx_flatten_spatial(maxima), TAC_AXES(2));
+    tac_value hits = tac_and(tac_equal(tac_gather(x, read.index, 2), sought), read.inside);
+    tac_value first = tac_argmax(tac_cast(hits, TAC_F32), 2, TAC_KEEP_AXES);
+    tac_value in_plane =
+        tac_gather_elements(tac_broadcast(reported.index, tac_shape_of(hits)), first, 2);
+
+    tac_shape flat = tac_shape_of(x);
+    tac_value planes = tac_reshape(tac_iota(g, tac_onnx_product(g, &flat, 0, 2)),
+                                   TAC_SHAPE(flat.dims[0], flat.dims[1], 1, 1));
+    return tac_reshape(tac_fma(planes, tac_onnx_size_like(planes, flat.dims[2]), in_plane),
+                       tac_shape_of(maxima));
+}
+
+static tac_value op_max_pool(onnx_call *c)
+{
+    onnx_window window = pool_window(c);
+    tac_pool_options options = pool_options(c, &window);
+    tac_value maxima = tac_max_pool(c->in[0], &options);
+    if (tac_onnx_wants(c, 1))
+        c->out[1] = max_pool_indices(c, &window, maxima);
+    return maxima;
+}
+
+static tac_value op_average_pool(onnx_call *c)
+{
+    onnx_window window = pool_window(c);
+    tac_pool_options options = pool_options(c, &window);
+    return tac_average_pool(c->in[0], &options);
+}
+
+static tac_value lp_norm(tac_value x, int64_t p, tac_axes axes)
+{
+    tac_value powers = tac_pow(tac_abs(x), tac_scalar(x, (double)p));
+    return tac_pow(tac_reduce_sum(powers, axes, TAC_KEEP_AXES), tac_scalar(x, 1 / (double)p));
+}
+
+static tac_value op_lp_pool(onnx_call *c)
+{
+    onnx_window window = pool_window(c);
+    tac_pool_options options = pool_options(c, &window);
+    tac_value euclidean = tac_l2_pool(c->in[0], &options);
+    int64_t p = tac_onnx_count(c, "p", 2, 1);
+    if (p == 2)
+        return euclidean;
+    tac_shape image = tac_onnx_spatial(c->in[0]), counts = tac_onnx_spatial(euclidean);
+    taps read = locate_taps(c->g, window, &image, &counts, false);
+    tac_value windows = tac_gather(tac_onnx_flatten_spatial(c->in[0]), read.index, 2);
+    windows = tac_select(read.inside, windows, tac_scalar(windows, 0));
+    return tac_reshape(lp_norm(windows, p, TAC_AXES(2)), tac_shape_of(euclidean));
+}
+
+static tac_axes spatial_axes(onnx_call *c)
+{
+    tac_onnx_has_rank(c, 0, 2, TAC_MAX_RANK);
+    tac_axes axes = tac_onnx_spatial(c->in[0]);
+    for (int i = 0; i < axes.rank; i++)
+        axes.dims[i] = i + 2;
+    return axes;
+}
+
+static tac_value global_pool(onnx_call *c)
+{
+    return c->row->with.reduce(c->in[0], spatial_axes(c), TAC_KEEP_AXES);
+}
+
+static tac_value op_global_lp_pool(onnx_call *c)
+{
+    return lp_norm(c->in[0], tac_onnx_count(c, "p", 2, 1), spatial_axes(c));
+}
+
+static tac_value op_max_unpool(onnx_call *c)
+{
+    tac_graph *g = c->g;
+    onnx_window window = pool_window(c);
+    onnx_list asked = tac_onnx_dims(c, 2, "output_shape");
+    tac_shape shape = tac_shape_of(c->in[0]);
+    for (int axis = 0; axis < window.size.rank; axis++) {
+        int64_t stride = window.stride[axis];
+        int64_t overhang =
+            window.size.dims[axis] - stride - window.before[axis] - window.after[axis];
+        shape.dims[axis + 2] =
+            tac_dim_add(g, tac_dim_mul(g, shape.dims[axis + 2], stride), overhang);
+    }
+    if (asked.given)
+        shape = tac_onnx_shape(c, &asked);
+    tac_value zeros = tac_broadcast(tac_scalar(c->in[0], 0),
+                                    TAC_SHAPE(tac_onnx_product(g, &shape, 0, shape.rank)));
+    tac_value filled = tac_scatter_elements(zeros, tac_onnx_along(c->in[1], 0, 1),
+                                            tac_onnx_along(c->in[0], 0, 1), 0, TAC_SCATTER_REPLACE);
+    return tac_reshape(filled, shape);
+}
+
+static tac_value op_col2im(onnx_call *c)
+{
+    tac_graph *g = c->g;
+    onnx_list sizes = tac_onnx_dims(c, 1, "image_shape"),
+              block = tac_onnx_ints(c, 2, "block_shape");
+    tac_shape image = tac_onnx_shape(c, &sizes);
+    onnx_window window = tac_onnx_window(c, tac_onnx_shape(c, &block));
+    if (!tac_onnx_has_rank(c, 0, 3, 3) || sizes.count != block.count)
+        return tac_onnx_fail(c, TAC_ERR_SHAPE, "its image and its block differ in rank");
+    tac_shape counts = tac_onnx_window_counts(g, &window, &image);
+    taps written = locate_taps(g, window, &image, &counts, false);
+
+    tac_dim batch = tac_dim_of(c->in[0], 0), tap_count = tac_dim_of(written.index, 0);
+    tac_dim channels = tac_dim_div(g, tac_dim_of(c->in[0], 1), tac_max64(tap_count, 1));
+    tac_value columns =
+        tac_reshape(c->in[0], TAC_SHAPE(batch, channels, tap_count, tac_dim_of(written.index, 1)));
+    tac_value zero = tac_scalar(columns, 0);
+    tac_value blank =
+        tac_broadcast(zero, TAC_SHAPE(batch, channels, tac_onnx_product(g, &image, 0, image.rank)));
+    tac_value sums = tac_scatter(blank, written.index, tac_select(written.inside, columns, zero), 2,
+                                 TAC_SCATTER_ADD);
+    return tac_reshape(sums, tac_onnx_with_spatial(batch, channels, &image));
+}
+
+onnx_family tac_onnx_windows(void)
+{
+    static const onnx_operator rows[] = {
+        {"AveragePool", 1, op_average_pool, {0}},
+        {"Col2Im", 3, op_col2im, {0}},
+        {"Conv", 2, op_conv, {0}},
+        {"ConvTranspose", 2, op_conv_transpose, {0}},
+        {"GlobalAveragePool", 1, global_pool, {.reduce = tac_reduce_mean}},
+        {"GlobalLpPool", 1, op_global_lp_pool, {0}},
+        {"GlobalMaxPool", 1, global_pool, {.reduce = tac_reduce_max}},
+        {"LpPool", 1, op_lp_pool, {0}},
+        {"MaxPool", 1, op_max_pool, {0}},
+        {"MaxUnpool", 2, op_max_unpool, {0}},
+    };
+    return (onnx_family){rows, TAC_COUNT(rows)};
+}

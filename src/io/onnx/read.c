@@ -1,0 +1,86 @@
+/* The ONNX reader: recognises a file, declares its inputs, and has the rest built. */
+#include "io/formats.h"
+#include "io/onnx/document.h"
+#include "io/protobuf.h"
+
+#include <string.h>
+
+bool tac_onnx_probe(const tac_source *source)
+{
+    /* Writers put the IR version first, so even a damaged file begins with its tag. */
+    if (source->bytes.count > 0 && source->bytes.data[0] == MODEL_IR_VERSION << 3)
+        return true;
+    bool damaged = false;
+    return tac_pb_find(source->bytes, MODEL_GRAPH, &damaged).tag && !damaged;
+}
+
+/* NULL also for what some exporters call every unknown size, related or not. */
+static const char *dim_name(onnx_document *document, tac_bytes dim)
+{
+    tac_pb_field field = tac_pb_find(dim, DIM_NAME, &document->damaged);
+    const char *name = tac_pb_string(&field, &document->loader->scratch);
+    if (!name)
+        tac_loader_fail(document->loader, TAC_ERR_MEMORY, "out of memory.");
+    return name && name[0] && strcmp(name, "?") != 0 && strcmp(name, "None") != 0 ? name : NULL;
+}
+
+static tac_value declare_input(onnx_document *document, const char *name, tac_bytes type)
+{
+    tac_loader *loader = document->loader;
+    bool *damaged = &document->damaged;
+    tac_pb_field tensor = tac_pb_find(type, TYPE_TENSOR, damaged);
+    int64_t element = (int64_t)tac_pb_find(tensor.bytes, TENSOR_TYPE_ELEMENT, damaged).number;
+    tac_pb_field dims = tac_pb_find(tensor.bytes, TENSOR_TYPE_SHAPE, damaged);
+    if (tac_pb_count(dims.bytes, SHAPE_DIM, damaged) > TAC_MAX_RANK)
+        tac_loader_fail(loader, TAC_ERR_LIMIT, "input \"%s\" has over %d axes, the limit.", name,
+                        TAC_MAX_RANK);
+    if (tac_onnx_intact(document) && !tac_onnx_dtype(element))
+        tac_loader_fail(loader, TAC_ERR_UNSUPPORTED,
+                        "input \"%s\" is %s%s, which is not supported.", name,
+                        tensor.tag ? "a tensor of " : "not a tensor",
+                        tensor.tag ? tac_onnx_element_name(element) : "");
+    if (tac_loader_failed(loader))
+        return (tac_value){0};
+
+    tac_shape shape = {.rank = dims.tag ? 0 : -1};
+    const char *names[TAC_MAX_RANK] = {0};
+    for (tac_pb_field f = tac_pb_open(dims.bytes, damaged); tac_pb_next(&f);) {
+        if (f.tag != SHAPE_DIM)
+            continue;
+        tac_pb_field size = tac_pb_find(f.bytes, DIM_VALUE, damaged);
+        names[shape.rank] = dim_name(document, f.bytes);
+        shape.dims[shape.rank++] =
+            size.tag && (int64_t)size.number >= 0 ? (int64_t)size.number : TAC_ANY;
+    }
+    tac_onnx_intact(document);
+    return tac_loader_input(loader, name, tac_onnx_dtype(element), shape, names);
+}
+
+static void build_model(onnx_document *document)
+{
+    const onnx_graph *graph = document->main;
+    if (graph->outputs.count == 0)
+        tac_loader_fail(document->loader, TAC_ERR_FORMAT, "the graph has no outputs.");
+    tac_value *inputs = tac_loader_take(document->loader, graph->inputs.count, sizeof *inputs);
+    if (!inputs || !tac_onnx_supported(document, graph))
+        return;
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const onnx_definition *meaning = tac_names_get(&graph->definitions, graph->inputs.items[i]);
+        if (meaning && !meaning->initializer)
+            inputs[i] = declare_input(document, graph->inputs.items[i], graph->input_types[i]);
+    }
+    tac_onnx_build(document, inputs);
+}
+
+tac_status tac_onnx_read(tac_loader *loader)
+{
+    onnx_document document = {.loader = loader, .staging.allocator = loader->options.allocator};
+    if (loader->options.function)
+        tac_loader_fail(loader, TAC_ERR_ARGUMENT,
+                        "an ONNX model has one graph, so there is no function \"%s\" to choose.",
+                        loader->options.function);
+    if (tac_onnx_parse(&document))
+        build_model(&document);
+    tac_buffer_free(&document.staging);
+    return tac_graph_status(loader->model->graph, NULL);
+}

@@ -1,0 +1,82 @@
+/* Which operators the reader has, and the one message that lists those that a model lacks. */
+#include "io/onnx/call.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { LIST_BYTES = 760, MOST_LISTED = 64, PUNCTUATION = 7, SHORTEST_NAME = 8 };
+
+static int compare_rows(const void *name, const void *row)
+{
+    return strcmp(name, ((const onnx_operator *)row)->name);
+}
+
+const onnx_operator *tac_onnx_find_operator(const char *name)
+{
+    onnx_family (*const families[])(void) = {
+        tac_onnx_elementwise, tac_onnx_shapes,   tac_onnx_sources,    tac_onnx_indexing,
+        tac_onnx_windows,     tac_onnx_layers,   tac_onnx_reductions, tac_onnx_quantization,
+        tac_onnx_recurrences, tac_onnx_resizing, tac_onnx_sampling,   tac_onnx_signals,
+        tac_onnx_attention,   tac_onnx_control};
+    for (size_t i = 0; i < TAC_COUNT(families); i++) {
+        onnx_family family = families[i]();
+        const onnx_operator *row =
+            bsearch(name, family.rows, family.count, sizeof *row, compare_rows);
+        if (row)
+            return row;
+    }
+    return NULL;
+}
+
+static bool is_supported(const onnx_document *document, const onnx_node *node)
+{
+    return tac_names_get(&document->functions, node->op) || tac_onnx_find_operator(node->op);
+}
+
+/* The first node of each missing operator. */
+typedef struct missing {
+    const onnx_node *nodes[MOST_LISTED];
+    size_t count;
+} missing;
+
+static void collect(const onnx_document *document, const onnx_graph *graph, missing *m)
+{
+    for (size_t i = 0; i < graph->order_count && m->count < MOST_LISTED; i++) {
+        const onnx_node *node = graph->order[i];
+        size_t at = 0;
+        while (at < m->count && strcmp(m->nodes[at]->op, node->op) != 0)
+            at++;
+        if (at == m->count && !is_supported(document, node))
+            m->nodes[m->count++] = node;
+    }
+}
+
+/* Node names give way, so that as many operators as possible fit in the message. */
+static void report(tac_loader *loader, const missing *m)
+{
+    int room = LIST_BYTES;
+    for (size_t i = 0; i < m->count; i++)
+        room -= (int)tac_min64((int64_t)strlen(m->nodes[i]->op), LIST_BYTES) + PUNCTUATION;
+    int width = (int)tac_max64(room / (int)m->count, SHORTEST_NAME);
+
+    char list[LIST_BYTES + 1];
+    size_t used = 0;
+    for (size_t i = 0; i < m->count && used < sizeof list; i++)
+        used += (size_t)snprintf(list + used, sizeof list - used, "%s%s (\"%.*s\")", i ? ", " : "",
+                                 m->nodes[i]->op, width, m->nodes[i]->name);
+    tac_loader_fail(loader, TAC_ERR_UNSUPPORTED,
+                    "unsupported operators, each with a node that uses it: %s%s.", list,
+                    used < sizeof list && m->count < MOST_LISTED ? "" : " and more");
+}
+
+bool tac_onnx_supported(onnx_document *document, const onnx_graph *graph)
+{
+    missing m = {0};
+    collect(document, graph, &m);
+    if (m.count == 0)
+        return !tac_loader_failed(document->loader);
+    for (const onnx_graph *other = document->graphs; other; other = other->next)
+        collect(document, other, &m);
+    report(document->loader, &m);
+    return false;
+}
