@@ -144,7 +144,9 @@ static tac_value op_max_pool(onnx_call *c)
 {
     onnx_window window = pool_window(c);
     tac_pool_options options = pool_options(c, &window);
-    tac_value maxima = tac_max_pool(c->in[0], &options);
+    bool is_bytes = tac_dtype_size(tac_dtype_of(c->in[0])) == 1;
+    tac_value x = is_bytes ? tac_cast(c->in[0], TAC_F32) : c->in[0];
+    tac_value maxima = tac_onnx_cast_like(tac_max_pool(x, &options), c->in[0]);
     if (tac_onnx_wants(c, 1))
         c->out[1] = max_pool_indices(c, &window, maxima);
     return maxima;
