@@ -1,7 +1,3 @@
-if(NOT TARGET tactus_io)
-  return()
-endif()
-
 add_executable(denoise denoise.c)
 tactus_target_defaults(denoise)
 target_link_libraries(denoise PRIVATE tactus_io tactus example_sound)
