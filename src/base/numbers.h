@@ -23,14 +23,15 @@ static inline bool tac_is_unsigned(tac_dtype dtype)
     return dtype == TAC_U8 || dtype == TAC_U16 || dtype == TAC_U32 || dtype == TAC_U64;
 }
 
+static const unsigned char tac_item_sizes[] = {
+    [TAC_F32] = 4, [TAC_F16] = 2, [TAC_BOOL] = 1, [TAC_I8] = 1,  [TAC_U8] = 1,  [TAC_I16] = 2,
+    [TAC_U16] = 2, [TAC_I32] = 4, [TAC_U32] = 4,  [TAC_I64] = 8, [TAC_U64] = 8,
+};
+
 /* tac_dtype_size, inline, for a type known to be one. */
 static inline int tac_item_size(tac_dtype dtype)
 {
-    static const unsigned char sizes[] = {
-        [TAC_F32] = 4, [TAC_F16] = 2, [TAC_BOOL] = 1, [TAC_I8] = 1,  [TAC_U8] = 1,  [TAC_I16] = 2,
-        [TAC_U16] = 2, [TAC_I32] = 4, [TAC_U32] = 4,  [TAC_I64] = 8, [TAC_U64] = 8,
-    };
-    return sizes[dtype];
+    return tac_item_sizes[dtype];
 }
 
 static inline void tac_swap64(int64_t *a, int64_t *b)

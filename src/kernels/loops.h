@@ -40,6 +40,10 @@ static inline void tac_loop_offsets(const tac_loops *loops, int level, int64_t i
     }
 }
 
+/* Copies `count` elements of `item` bytes. The strides count elements. */
+void tac_copy_row(char *to, int64_t to_stride, const char *from, int64_t from_stride, int64_t count,
+                  int64_t item) TAC_RT;
+
 /* Copies the second operand of `loops` to the first, for iterations `begin` to `end` of level 1. */
 void tac_copy_loops(const tac_loops *loops, char *to, const char *from, int64_t item, int64_t begin,
                     int64_t end) TAC_RT;

@@ -60,6 +60,6 @@ tac_view tac_add_constant(tac_compiler *c, tac_dtype dtype, tac_shape shape, voi
 const void *tac_constant_data(const tac_compiler *c, const tac_view *view);
 
 /* Zeroed memory that lasts as long as the program, for tables that `params` point to. */
-void *tac_keep(tac_compiler *c, size_t count, size_t size);
+void *tac_keep_memory(tac_compiler *c, size_t count, size_t size);
 
 #endif

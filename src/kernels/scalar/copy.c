@@ -10,26 +10,29 @@ TAC_INLINE void copy_row(char *to, int64_t to_stride, const char *from, int64_t 
         memcpy(to + i * to_stride * item, from + i * from_stride * item, (size_t)item);
 }
 
+void tac_copy_row(char *to, int64_t to_stride, const char *from, int64_t from_stride, int64_t count,
+                  int64_t item) TAC_RT
+{
+    if (to_stride == 1 && from_stride == 1)
+        memmove(to, from, (size_t)(count * item));
+    else if (item == 1)
+        copy_row(to, to_stride, from, from_stride, count, 1);
+    else if (item == 2)
+        copy_row(to, to_stride, from, from_stride, count, 2);
+    else if (item == 4)
+        copy_row(to, to_stride, from, from_stride, count, 4);
+    else
+        copy_row(to, to_stride, from, from_stride, count, 8);
+}
+
 void tac_copy_loops(const tac_loops *loops, char *to, const char *from, int64_t item, int64_t begin,
                     int64_t end) TAC_RT
 {
-    int64_t count = loops->sizes[0];
-    int64_t to_stride = loops->strides[0][0], from_stride = loops->strides[1][0];
     for (int64_t row = begin; row < end; row++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
         tac_loop_offsets(loops, 1, row, offsets);
-        char *row_to = to + offsets[0] * item;
-        const char *row_from = from + offsets[1] * item;
-        if (to_stride == 1 && from_stride == 1)
-            memmove(row_to, row_from, (size_t)(count * item));
-        else if (item == 1)
-            copy_row(row_to, to_stride, row_from, from_stride, count, 1);
-        else if (item == 2)
-            copy_row(row_to, to_stride, row_from, from_stride, count, 2);
-        else if (item == 4)
-            copy_row(row_to, to_stride, row_from, from_stride, count, 4);
-        else
-            copy_row(row_to, to_stride, row_from, from_stride, count, 8);
+        tac_copy_row(to + offsets[0] * item, loops->strides[0][0], from + offsets[1] * item,
+                     loops->strides[1][0], loops->sizes[0], item);
     }
 }
 

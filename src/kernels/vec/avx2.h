@@ -7,6 +7,8 @@ enum { VEC_LANES = 8, VEC_REGISTERS = 16, VEC_HAS_FMA = 1 };
 typedef float vec __attribute__((vector_size(32)));
 typedef int32_t ivec __attribute__((vector_size(32)));
 
+static const int32_t vec_ramp[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
+
 TAC_INLINE vec vec_splat(float x)
 {
     return _mm256_set1_ps(x);
@@ -14,8 +16,7 @@ TAC_INLINE vec vec_splat(float x)
 
 TAC_INLINE vec vec_load_first(const float *p, int64_t n)
 {
-    static const int32_t ramp[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
-    return _mm256_maskload_ps(p, _mm256_loadu_si256((const __m256i *)(ramp + 8 - n)));
+    return _mm256_maskload_ps(p, _mm256_loadu_si256((const __m256i *)(vec_ramp + 8 - n)));
 }
 
 /* In pieces, since AMD's masked store takes some 40 operations. */
@@ -143,6 +144,11 @@ TAC_INLINE float vec_greatest(vec v)
     __m128 four = _mm_max_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1));
     __m128 two = _mm_max_ps(four, _mm_movehl_ps(four, four));
     return _mm_max_ss(two, _mm_movehdup_ps(two))[0];
+}
+
+TAC_INLINE uint32_t vec_mask_bits(ivec mask)
+{
+    return (uint32_t)_mm256_movemask_ps((vec)mask);
 }
 
 TAC_INLINE bool vec_any(ivec mask)

@@ -147,6 +147,14 @@ TAC_INLINE float vec_greatest(vec v)
     return greatest;
 }
 
+TAC_INLINE uint32_t vec_mask_bits(ivec mask)
+{
+    uint32_t bits = 0;
+    TAC_UNROLLED(i, VEC_LANES)
+        bits |= (uint32_t)mask[i] & 1U << i;
+    return bits;
+}
+
 TAC_INLINE bool vec_any(ivec mask)
 {
     int32_t any = 0;

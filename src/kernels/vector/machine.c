@@ -5,14 +5,15 @@
 enum { WIDEST = 8 };
 _Static_assert(WIDEST *VEC_LANES <= TAC_MAP_TILE, "a temporary holds a tile");
 
+static const float ranges[][2] = {
+    [TAC_I8] = {INT8_MIN, INT8_MAX},
+    [TAC_U8] = {0, UINT8_MAX},
+    [TAC_I16] = {INT16_MIN, INT16_MAX},
+    [TAC_U16] = {0, UINT16_MAX},
+};
+
 TAC_INLINE vec cast_to(vec x, tac_dtype dtype)
 {
-    static const float ranges[][2] = {
-        [TAC_I8] = {INT8_MIN, INT8_MAX},
-        [TAC_U8] = {0, UINT8_MAX},
-        [TAC_I16] = {INT16_MIN, INT16_MAX},
-        [TAC_U16] = {0, UINT16_MAX},
-    };
     if (dtype == TAC_BOOL)
         return vec_from_mask(x != 0);
     if (dtype == TAC_F16) {

@@ -8,6 +8,14 @@
 /* x[i] = op(x[i]), or pow(x[i], y[i]), to 1 or 2 ULP, for `count` whole vectors. */
 void TAC_ISA(tac_precise_maths)(tac_op op, float *x, const float *y, int count) TAC_RT;
 
+TAC_INLINE vec vec_precisely(tac_op op, vec x)
+{
+    float lanes[VEC_LANES];
+    vec_store(lanes, x);
+    TAC_ISA(tac_precise_maths)(op, lanes, NULL, 1);
+    return vec_load(lanes);
+}
+
 /* c[0] + c[1] x + ... */
 TAC_INLINE vec vec_polynomial(vec x, const float *c, int degree)
 {
@@ -20,8 +28,8 @@ TAC_INLINE vec vec_polynomial(vec x, const float *c, int degree)
 /* Within 6 ULP. With FMA, the fit is exactly 1 at the clamp and below 1 before it. */
 TAC_INLINE vec vec_tanh(vec x)
 {
-    static const float odd[] = {1, 0.134467945F, 0.0035743129F, 2.19391168e-05F, 1.529245e-08F};
-    static const float even[] = {1, 0.467801243F, 0.0261748023F, 0.00034157178F, 8.54768984e-07F};
+    const float odd[] = {1, 0.134467945F, 0.0035743129F, 2.19391168e-05F, 1.529245e-08F};
+    const float even[] = {1, 0.467801243F, 0.0261748023F, 0.00034157178F, 8.54768984e-07F};
     const float limit = VEC_HAS_FMA ? 8.036172F : 9.0F;
     x = vec_clamp(x, -limit, limit);
     vec square = x * x;
@@ -32,9 +40,9 @@ TAC_INLINE vec vec_tanh(vec x)
 /* Within 8 ULP. */
 TAC_INLINE vec vec_erf(vec x)
 {
-    static const float odd[] = {1.12837923F,    0.189160421F,    0.0526018143F,
-                                0.00371657754F, 0.000284564245F, 2.07041012e-06F};
-    static const float even[] = {
+    const float odd[] = {1.12837923F,    0.189160421F,    0.0526018143F,
+                         0.00371657754F, 0.000284564245F, 2.07041012e-06F};
+    const float even[] = {
         1, 0.500972033F, 0.113610119F, 0.0148710515F, 0.00115206069F, 3.82844228e-05F};
     x = vec_clamp(x, -4.5F, 4.5F);
     vec square = x * x;
@@ -44,8 +52,7 @@ TAC_INLINE vec vec_erf(vec x)
 /* Splits exp(x), for |x| < 128, into the result and 2 to the power of the low bits of `*power`. */
 TAC_INLINE vec vec_exp_fraction(vec x, ivec *power)
 {
-    static const float c[] = {
-        1, 0.999999702F, 0.499991506F, 0.166676357F, 0.0418979302F, 0.00829031505F};
+    const float c[] = {1, 0.999999702F, 0.499991506F, 0.166676357F, 0.0418979302F, 0.00829031505F};
     const vec shift = vec_splat(0x1.8p23F);
     vec shifted = vec_fma(x, vec_splat(1.44269504F), shift), whole = shifted - shift;
     vec rest = vec_fma(whole, vec_splat(-0.693359375F), x);
