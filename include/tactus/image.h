@@ -112,9 +112,9 @@ typedef enum tac_image_method {
     TAC_OPENCV_NEAREST,
     TAC_OPENCV_CUBIC,
     TAC_OPENCV_AREA,
-    TAC_PILLOW_BILINEAR, /* Antialiased, as is the bicubic. */
+    TAC_PILLOW_BILINEAR, /* Antialiased. */
     TAC_PILLOW_NEAREST,
-    TAC_PILLOW_BICUBIC
+    TAC_PILLOW_BICUBIC /* Antialiased, and clamped to the range of levels. */
 } tac_image_method;
 
 TAC_API tac_value tac_image_resize(tac_value image, tac_dim width, tac_dim height,

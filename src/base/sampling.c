@@ -70,7 +70,6 @@ void tac_sampler_start(tac_sampler *s, const tac_sampling *how, int64_t inputs, 
     if (region && !crop_grid) {
         start = clamp(region[0], 0, end);
         end = clamp(region[1], start, end);
-        s->how.scale = 0;
     }
     s->low = clamp_index(round_down(start), 0, inputs - 1);
     s->high = clamp_index(round_up(end) - 1, s->low, inputs - 1);

@@ -108,23 +108,32 @@ typedef struct tac_recurrent_attrs {
 } tac_recurrent_attrs;
 
 /* resize (x, region or none): f32, along one or two axes, to the node's shape. It resizes
- * gain * x, and sets the result between margins of `outside`. Only the optimiser makes margins, a
- * gain other than 1, or an x of u8, u16 or f16.
+ * gain * x, and sets the result between margins of `outside`; a negative one crops. Only the
+ * optimiser makes margins, a gain other than 1, or an x of u8, u16 or f16.
  *
  * yuv (y, region or none, u, v, matrix [channels, 4]): the same for an image made from planes of
  * rank 3, each with one channel on the axis that is not resized. A pixel's channels are
  * matrix * (y, u, v, 1), clamped to 0..1, and pixel i of an axis has the u and v at
  * (i + phase) / 2. */
+enum {
+    TAC_RESIZE_INPUT,
+    TAC_RESIZE_REGION,
+    TAC_RESIZE_U,
+    TAC_RESIZE_V,
+    TAC_RESIZE_MATRIX,
+    TAC_RESIZE_OPERANDS
+};
+
 typedef struct tac_resize_attrs {
-    int axis_count, axes[2];
+    int axis_count, axes[2]; /* A single axis is listed twice. */
     double scales[2];
     tac_resize_filter filter;
     tac_resize_grid grid;
     tac_resize_rounding rounding;
     tac_ties ties;
     bool antialias, exclude_outside;
-    bool saturate; /* Clamp to 0..1 after each axis, the first listed first. */
     float cubic_a, outside, gain;
+    float ceiling; /* If not 0, clamps from 0 to this after each axis, the first listed first. */
     tac_dim before[2], after[2], phase[2];
 } tac_resize_attrs;
 
@@ -178,5 +187,17 @@ typedef struct tac_node {
     const char *name; /* May be NULL. */
     tac_attrs attrs;
 } tac_node;
+
+/* How a resize or yuv node samples the axis that it lists at `place`. A region in elements sets the
+ * scale itself. */
+static inline tac_sampling tac_sampling_of(const tac_node *node, int place)
+{
+    const tac_resize_attrs *a = &node->attrs.resize;
+    bool scaled = !node->inputs[TAC_RESIZE_REGION] || a->grid == TAC_GRID_CROP_AND_RESIZE;
+    return (tac_sampling){a->filter,    a->grid,
+                          a->rounding,  a->ties,
+                          a->antialias, a->exclude_outside,
+                          a->cubic_a,   scaled ? a->scales[place] : 0};
+}
 
 #endif

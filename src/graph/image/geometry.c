@@ -3,23 +3,24 @@
 
 enum { LONGEST_SIDE = INT32_MAX };
 
-static const struct method {
-    tac_resize_options options;
-    tac_ties ties;
-} methods[] = {
-    [TAC_OPENCV_LINEAR] = {{.filter = TAC_RESIZE_LINEAR}, TAC_TIES_EXACT},
-    [TAC_OPENCV_NEAREST] = {{.filter = TAC_RESIZE_NEAREST,
-                             .grid = TAC_GRID_ASYMMETRIC,
-                             .rounding = TAC_NEAREST_FLOOR},
-                            TAC_TIES_OPENCV},
-    [TAC_OPENCV_CUBIC] = {{.filter = TAC_RESIZE_CUBIC}, TAC_TIES_EXACT},
-    [TAC_OPENCV_AREA] = {{.filter = TAC_RESIZE_AREA}, TAC_TIES_EXACT},
-    [TAC_PILLOW_BILINEAR] = {{.antialias = true, .exclude_outside = true}, TAC_TIES_EXACT},
-    [TAC_PILLOW_NEAREST] = {{.filter = TAC_RESIZE_NEAREST, .rounding = TAC_NEAREST_HALF_UP},
-                            TAC_TIES_PILLOW},
-    [TAC_PILLOW_BICUBIC] =
-        {{.filter = TAC_RESIZE_CUBIC, .antialias = true, .exclude_outside = true, .cubic_a = -0.5F},
-         TAC_TIES_EXACT},
+static const tac_resize_method methods[] = {
+    [TAC_OPENCV_LINEAR] = {.options = {.filter = TAC_RESIZE_LINEAR}},
+    [TAC_OPENCV_NEAREST] = {.options = {.filter = TAC_RESIZE_NEAREST,
+                                        .grid = TAC_GRID_ASYMMETRIC,
+                                        .rounding = TAC_NEAREST_FLOOR},
+                            .ties = TAC_TIES_OPENCV},
+    [TAC_OPENCV_CUBIC] = {.options = {.filter = TAC_RESIZE_CUBIC}},
+    [TAC_OPENCV_AREA] = {.options = {.filter = TAC_RESIZE_AREA}},
+    [TAC_PILLOW_BILINEAR] = {.options = {.antialias = true, .exclude_outside = true}},
+    [TAC_PILLOW_NEAREST] = {.options = {.filter = TAC_RESIZE_NEAREST,
+                                        .rounding = TAC_NEAREST_HALF_UP},
+                            .ties = TAC_TIES_PILLOW},
+    /* Pillow keeps bytes between its two passes, so an overshoot in the first is lost. */
+    [TAC_PILLOW_BICUBIC] = {.options = {.filter = TAC_RESIZE_CUBIC,
+                                        .antialias = true,
+                                        .exclude_outside = true,
+                                        .cubic_a = -0.5F},
+                            .ceiling = 1},
 };
 
 static tac_value resize(tac_value image, tac_value box, tac_dim width, tac_dim height,
@@ -28,10 +29,12 @@ static tac_value resize(tac_value image, tac_value box, tac_dim width, tac_dim h
     if (!tac_check_image(image) ||
         !tac_check_range(image.graph, "the method", method, 0, TAC_COUNT(methods) - 1))
         return image;
-    tac_resize_options options = methods[method].options;
-    options.region = box;
-    return tac_resize_with_ties(image, TAC_AXES(TAC_COLUMNS, TAC_ROWS), TAC_SHAPE(width, height),
-                                &options, methods[method].ties);
+    tac_dtype dtype = tac_dtype_of(image);
+    tac_resize_method chosen = methods[method];
+    chosen.options.region = box;
+    if (!tac_is_float(dtype))
+        chosen.ceiling *= dtype == TAC_U8 || dtype == TAC_U16 ? (float)tac_white_of(dtype) : 0;
+    return tac_resize_by(image, TAC_AXES(TAC_COLUMNS, TAC_ROWS), TAC_SHAPE(width, height), &chosen);
 }
 
 tac_value tac_image_resize(tac_value image, tac_dim width, tac_dim height, tac_image_method method)

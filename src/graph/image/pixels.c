@@ -22,11 +22,6 @@ static bool is_sample_type(tac_dtype dtype)
     return dtype == TAC_U8 || dtype == TAC_U16 || dtype == TAC_F16 || dtype == TAC_F32;
 }
 
-static double white_of(tac_dtype dtype)
-{
-    return dtype == TAC_U8 ? 255 : dtype == TAC_U16 ? 65535 : 1;
-}
-
 static int chroma_channels(const struct layout *layout)
 {
     return layout->planes == 2 ? 2 : 1;
@@ -40,7 +35,7 @@ typedef struct yuv_levels {
 static yuv_levels levels_of(const tac_pixel_format *format)
 {
     /* The standards count in 8-bit codes, which deeper samples extend with low bits. */
-    double white = white_of(format->dtype);
+    double white = tac_white_of(format->dtype);
     double code = format->dtype == TAC_U16 ? 256 : white / 255;
     if (format->range == TAC_YUV_FULL)
         return (yuv_levels){0, 1 / white, 128 * code, 1 / white};
@@ -111,7 +106,7 @@ static tac_value from_yuv(tac_value luma, const char *name, const tac_pixel_form
 
 static tac_value to_levels(tac_value samples)
 {
-    double white = white_of(tac_dtype_of(samples));
+    double white = tac_white_of(tac_dtype_of(samples));
     tac_value levels = tac_cast(samples, TAC_F32);
     return white == 1 ? levels : tac_mul(levels, tac_scalar(levels, 1 / white));
 }

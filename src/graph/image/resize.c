@@ -11,6 +11,7 @@ typedef struct request {
     tac_shape sizes;
     tac_resize_options options;
     tac_ties ties;
+    float ceiling;
 } request;
 
 static bool check_options(tac_graph *g, const tac_resize_options *o, int axis_count)
@@ -90,6 +91,7 @@ static tac_value emit(tac_value x, const request *r, const int *places, int coun
         .cubic_a = o->cubic_a == 0 ? -0.75F : o->cubic_a,
         .outside = o->outside,
         .gain = 1,
+        .ceiling = r->ceiling,
     };
     for (int i = 0; i < count; i++) {
         int axis = (int)r->axes.dims[places[i]];
@@ -138,10 +140,11 @@ tac_value tac_round_to(tac_value x, tac_dtype dtype)
     return tac_cast(dtype == TAC_F32 || dtype == TAC_F16 ? x : tac_round(x), dtype);
 }
 
-tac_value tac_resize_with_ties(tac_value x, tac_axes axes, tac_shape sizes,
-                               const tac_resize_options *options, tac_ties ties)
+tac_value tac_resize_by(tac_value x, tac_axes axes, tac_shape sizes,
+                        const tac_resize_method *method)
 {
-    request r = {axes, sizes, *options, ties};
+    const tac_resize_options *options = &method->options;
+    request r = {axes, sizes, *options, method->ties, method->ceiling};
     if (!resolve_axes(x, &r) || !check_options(x.graph, options, r.axes.rank))
         return (tac_value){x.graph, 0};
 
@@ -165,8 +168,8 @@ tac_value tac_resize_with_ties(tac_value x, tac_axes axes, tac_shape sizes,
 tac_value tac_resize(tac_value x, tac_axes axes, tac_shape sizes, const tac_resize_options *options)
 {
     tac_graph *g = TAC_ENTER("resize", x);
-    tac_resize_options resolved;
-    if (!tac_resolve_options(g, &resolved, sizeof resolved, options))
+    tac_resize_method method = {0};
+    if (!tac_resolve_options(g, &method.options, sizeof method.options, options))
         return tac_leave(g, x);
-    return tac_leave(g, tac_resize_with_ties(x, axes, sizes, &resolved, TAC_TIES_EXACT));
+    return tac_leave(g, tac_resize_by(x, axes, sizes, &method));
 }
