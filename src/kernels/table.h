@@ -14,6 +14,7 @@
     X(rank) \
     X(recurrent) \
     X(reduce) \
+    X(resize) \
     X(softmax) \
     X(map)
 // clang-format on
@@ -22,6 +23,7 @@ extern const tac_kernel tac_kernel_copy;
 extern const tac_kernel tac_kernel_exact_map, tac_kernel_exact_matmul, tac_kernel_exact_reduce;
 extern const tac_kernel tac_kernel_gather, tac_kernel_scatter, tac_kernel_pad_from_edges;
 extern const tac_kernel tac_kernel_iota, tac_kernel_scan, tac_kernel_pack_recurrence;
+extern const tac_kernel tac_kernel_suppress;
 
 typedef struct tac_kernels {
     const char *isa;

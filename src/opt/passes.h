@@ -7,6 +7,8 @@
 
 size_t tac_simplify(tac_graph *g);
 size_t tac_reorder_slices(tac_graph *g);
+/* Part of fusion. It comes after those two, which do not know the margins that it makes. */
+size_t tac_merge_resizes(tac_graph *g);
 
 /* A symbol that starts at 0 and becomes `next` after each block. */
 typedef struct tac_counter {
@@ -30,7 +32,8 @@ typedef struct tac_stream_plan {
     tac_stream_info *arguments; /* Outputs, then inputs. */
 } tac_stream_plan;
 
-/* Rewrites a graph for whole signals as one for a block, with history nodes, states and counters. */
+/* Rewrites a graph for whole signals as one for a block, with history nodes, states and counters.
+ */
 size_t tac_make_streaming(tac_graph *g, size_t input, int axis, tac_stream_plan *plan);
 
 #endif

@@ -16,5 +16,7 @@ tac_lower_fn tac_lower_normalize; /* hosts_epilogue, converts_input, keeps_order
 tac_lower_fn tac_lower_dft;       /* converts_input */
 tac_lower_fn tac_lower_recurrent;
 tac_lower_fn tac_lower_integer_matmul;
+tac_lower_fn tac_lower_resize; /* For yuv too. hosts_epilogue, converts_input, keeps_order */
+tac_lower_fn tac_lower_suppress;
 
 #endif

@@ -1,0 +1,263 @@
+/* Merges a resize with what surrounds it, so that no image of the input's size is made: the
+ * conversion of samples to levels or of YUV to colours before it, and a crop, a constant border or
+ * a transposition after it. Slices and transpositions of a yuv node move onto its planes.
+ * It leaves old nodes to the sweep. */
+#include "opt/nodes.h"
+#include "opt/passes.h"
+
+#include <math.h>
+
+enum {
+    Y = TAC_RESIZE_INPUT,
+    REGION = TAC_RESIZE_REGION,
+    U = TAC_RESIZE_U,
+    V = TAC_RESIZE_V,
+    MATRIX = TAC_RESIZE_MATRIX,
+    OPERANDS = TAC_RESIZE_OPERANDS
+};
+enum { LONGEST_CHAIN = 16 };
+
+/* A resize or yuv node being changed. */
+typedef struct draft {
+    tac_node node;
+    tac_value inputs[OPERANDS];
+} draft;
+
+static draft draft_of(tac_value value)
+{
+    draft d = {.node = *tac_node_of(value)};
+    for (size_t i = 0; i < OPERANDS; i++)
+        d.inputs[i] = tac_operand(value, i);
+    return d;
+}
+
+static tac_value build(const draft *d)
+{
+    return tac_rebuild(d->inputs[Y].graph, &d->node, d->inputs, d->node.input_count);
+}
+
+/* A yuv node that only converts. */
+static bool is_conversion(tac_value value)
+{
+    const tac_node *node = tac_node_of(value);
+    const tac_resize_attrs *a = &node->attrs.resize;
+    if (node->op != TAC_OP_YUV || node->inputs[REGION] || a->filter != TAC_RESIZE_NEAREST)
+        return false;
+    for (int i = 0; i < 2; i++)
+        if (node->shape.dims[a->axes[i]] != tac_dim_of(tac_operand(value, Y), a->axes[i]) ||
+            a->scales[i] != 0 || a->before[i] != 0 || a->after[i] != 0)
+            return false;
+    return a->grid == TAC_GRID_HALF_PIXEL && a->rounding == TAC_NEAREST_HALF_DOWN;
+}
+
+static bool is_number(tac_value value, float *number)
+{
+    const tac_node *node = tac_node_of(value);
+    if (node->op != TAC_OP_CONSTANT || node->dtype != TAC_F32 ||
+        tac_element_count(value.graph, &node->shape) != 1)
+        return false;
+    *number = *(const float *)node->attrs.constant.data;
+    return true;
+}
+
+/* What `value` is a multiple of, or none. A nearest resize is exact, and 1 / n would not be. */
+static tac_value unscaled(tac_value value, bool exact, float *gain)
+{
+    const tac_node *node = tac_node_of(value);
+    for (size_t i = node->op == TAC_OP_DIV; i < 2; i++) {
+        tac_value other = tac_operand(value, 1 - i);
+        float factor;
+        if ((node->op != TAC_OP_MUL && (node->op != TAC_OP_DIV || exact)) ||
+            !is_number(tac_operand(value, i), &factor) || !tac_has_shape(other, &node->shape) ||
+            (exact && *gain != 1))
+            continue;
+        *gain = node->op == TAC_OP_MUL ? *gain * factor : *gain / factor;
+        return other;
+    }
+    return TAC_NONE;
+}
+
+/* Has the resize read the samples that its input is made of, through the same views. */
+static tac_value read_samples(tac_value resize)
+{
+    draft d = draft_of(resize);
+    tac_resize_attrs *attrs = &d.node.attrs.resize;
+    tac_value at = d.inputs[Y], views[LONGEST_CHAIN];
+    int view_count = 0;
+    for (int length = 0; length < LONGEST_CHAIN && tac_dtype_of(at) == TAC_F32; length++) {
+        tac_op op = tac_op_of(at);
+        if (op == TAC_OP_INPUT)
+            break;
+        if (tac_op_is_view(op))
+            views[view_count++] = at;
+        at = tac_op_is_view(op) || op == TAC_OP_CAST
+                 ? tac_operand(at, 0)
+                 : unscaled(at, attrs->filter == TAC_RESIZE_NEAREST, &attrs->gain);
+    }
+    tac_dtype dtype = tac_dtype_of(at);
+    bool narrow = dtype == TAC_U8 || dtype == TAC_U16 || dtype == TAC_F16;
+    bool scaled_input = tac_op_of(at) == TAC_OP_INPUT && dtype == TAC_F32 &&
+                        attrs->gain != tac_node_of(resize)->attrs.resize.gain;
+    if (!(narrow || scaled_input) || at.id == d.inputs[Y].id || !isnormal(attrs->gain))
+        return resize;
+    while (view_count > 0)
+        at = tac_rebuild(at.graph, tac_node_of(views[--view_count]), &at, 1);
+    d.inputs[Y] = at;
+    return build(&d);
+}
+
+static tac_value convert_while_resizing(tac_value resize)
+{
+    draft d = draft_of(tac_operand(resize, Y));
+    const tac_node *node = tac_node_of(resize);
+    tac_resize_attrs old = d.node.attrs.resize, *attrs = &d.node.attrs.resize;
+    *attrs = node->attrs.resize;
+    if (attrs->axis_count == 1) {
+        /* The other axis must come through unchanged, as it does without a region. */
+        if (node->inputs[REGION] || attrs->ties != TAC_TIES_EXACT)
+            return resize;
+        attrs->axes[attrs->axis_count++] = old.axes[old.axes[0] == attrs->axes[0]];
+    }
+    for (int i = 0; i < 2; i++) {
+        if (attrs->axes[i] != old.axes[0] && attrs->axes[i] != old.axes[1])
+            return resize;
+        attrs->phase[i] = old.phase[attrs->axes[i] == old.axes[1]];
+    }
+    d.node.shape = node->shape;
+    d.inputs[REGION] = tac_operand(resize, REGION);
+    return build(&d);
+}
+
+static tac_value slice_axis(tac_value x, int axis, tac_dim start, tac_dim count, int64_t step)
+{
+    tac_box box = tac_whole_box(x);
+    box.runs[axis] = (tac_run){start, count, step};
+    return tac_sliced(x, &box);
+}
+
+static void slice_planes(draft *d, int place, tac_dim start, tac_dim count, int64_t step)
+{
+    tac_graph *g = d->inputs[Y].graph;
+    tac_resize_attrs *attrs = &d->node.attrs.resize;
+    int axis = attrs->axes[place];
+    if (start == 0 && step == 1 && count == d->node.shape.dims[axis])
+        return;
+    tac_dim half = tac_dim_add(g, start, attrs->phase[place]), pair = tac_dim_div(g, half, 2);
+    tac_dim odd = tac_dim_sub(g, half, tac_dim_mul(g, pair, 2));
+    attrs->phase[place] = step > 0 ? odd : tac_dim_sub(g, 1, odd);
+    tac_dim halves = tac_dim_add(g, count, attrs->phase[place]);
+    tac_dim pairs = tac_dim_min(g, tac_dim_div(g, tac_dim_add(g, halves, 1), 2), count);
+
+    d->node.shape.dims[axis] = count;
+    d->inputs[Y] = slice_axis(d->inputs[Y], axis, start, count, step);
+    d->inputs[U] = slice_axis(d->inputs[U], axis, pair, pairs, step);
+    d->inputs[V] = slice_axis(d->inputs[V], axis, pair, pairs, step);
+}
+
+static tac_value slice_conversion(tac_value slice)
+{
+    draft d = draft_of(tac_operand(slice, 0));
+    const tac_node *node = tac_node_of(slice);
+    const tac_slice_attrs *s = &node->attrs.slice;
+    const int *axes = d.node.attrs.resize.axes;
+    int channels = 3 - axes[0] - axes[1];
+    if (tac_abs64(s->step[axes[0]]) != 1 || tac_abs64(s->step[axes[1]]) != 1 ||
+        !tac_dim_is_fixed(s->start[channels]) || !tac_dim_is_fixed(node->shape.dims[channels]) ||
+        tac_element_count(slice.graph, &node->shape) == 0)
+        return slice;
+    for (int i = 0; i < 2; i++)
+        slice_planes(&d, i, s->start[axes[i]], node->shape.dims[axes[i]], s->step[axes[i]]);
+    d.node.shape = node->shape;
+    d.inputs[MATRIX] = tac_fold(slice_axis(d.inputs[MATRIX], 0, s->start[channels],
+                                           node->shape.dims[channels], s->step[channels]));
+    return build(&d);
+}
+
+static tac_value transpose_inputs(tac_value transpose)
+{
+    draft d = draft_of(tac_operand(transpose, 0));
+    const tac_node *node = tac_node_of(transpose);
+    for (int i = 0; i < d.node.attrs.resize.axis_count; i++) {
+        int axis = 0;
+        while (node->attrs.order[axis] != d.node.attrs.resize.axes[i])
+            axis++;
+        d.node.attrs.resize.axes[i] = axis;
+    }
+    d.node.shape = node->shape;
+    for (size_t i = 0; i < OPERANDS; i++)
+        if (i != REGION && i != MATRIX && tac_is_given(d.inputs[i]))
+            d.inputs[i] = tac_rebuild(transpose.graph, node, &d.inputs[i], 1);
+    return build(&d);
+}
+
+/* Gives the resize that `outer` reads these margins, if they are on resized axes that have none. */
+static tac_value add_margins(tac_value outer, draft *d, const tac_dim *before)
+{
+    tac_graph *g = outer.graph;
+    tac_resize_attrs *attrs = &d->node.attrs.resize;
+    for (int axis = 0; axis < d->node.shape.rank; axis++) {
+        tac_dim extra = tac_dim_sub(g, tac_dim_of(outer, axis), d->node.shape.dims[axis]);
+        if (extra == 0 && before[axis] == 0)
+            continue;
+        int place = attrs->axis_count == 2 && attrs->axes[1] == axis;
+        if (attrs->axes[place] != axis || attrs->before[place] != 0 || attrs->after[place] != 0)
+            return outer;
+        attrs->before[place] = before[axis];
+        attrs->after[place] = tac_dim_sub(g, extra, before[axis]);
+    }
+    d->node.shape = tac_shape_of(outer);
+    return build(d);
+}
+
+static tac_value crop_by_margins(tac_value slice)
+{
+    draft d = draft_of(tac_operand(slice, 0));
+    const tac_slice_attrs *s = &tac_node_of(slice)->attrs.slice;
+    tac_dim before[TAC_MAX_RANK] = {0};
+    for (int axis = 0; axis < d.node.shape.rank; axis++) {
+        if (s->step[axis] != 1)
+            return slice;
+        before[axis] = tac_dim_sub(slice.graph, 0, s->start[axis]);
+    }
+    return add_margins(slice, &d, before);
+}
+
+static tac_value pad_by_margins(tac_value pad)
+{
+    draft d = draft_of(tac_operand(pad, 0));
+    tac_resize_attrs *attrs = &d.node.attrs.resize;
+    bool outside_in_use = attrs->grid == TAC_GRID_CROP_AND_RESIZE;
+    for (int i = 0; i < attrs->axis_count; i++)
+        outside_in_use |= attrs->before[i] != 0 || attrs->after[i] != 0;
+    if (tac_node_of(pad)->attrs.pad.mode != TAC_PAD_CONSTANT || outside_in_use ||
+        !is_number(tac_operand(pad, 1), &attrs->outside))
+        return pad;
+    return add_margins(pad, &d, tac_node_of(pad)->attrs.pad.before);
+}
+
+static tac_value merge(tac_rewriter *rewriter, tac_value value, void *user)
+{
+    (void)user;
+    tac_op op = tac_op_of(value);
+    tac_value input = tac_operand(value, 0);
+    if (op == TAC_OP_RESIZE)
+        return is_conversion(input) ? convert_while_resizing(value) : read_samples(value);
+    if (is_conversion(input) && op != TAC_OP_PAD)
+        return op == TAC_OP_SLICE       ? slice_conversion(value)
+               : op == TAC_OP_TRANSPOSE ? transpose_inputs(value)
+                                        : value;
+
+    tac_op producer = tac_op_of(input);
+    if ((producer != TAC_OP_RESIZE && producer != TAC_OP_YUV) ||
+        tac_use_count(rewriter, input.id) != 1)
+        return value;
+    return op == TAC_OP_SLICE       ? crop_by_margins(value)
+           : op == TAC_OP_PAD       ? pad_by_margins(value)
+           : op == TAC_OP_TRANSPOSE ? transpose_inputs(value)
+                                    : value;
+}
+
+size_t tac_merge_resizes(tac_graph *g)
+{
+    return tac_rewrite(g, merge, NULL);
+}
