@@ -1,6 +1,8 @@
 tactus_require(POPT popt libpopt-dev)
 tactus_require(JSON_C json-c libjson-c-dev)
 tactus_require(SNDFILE sndfile libsndfile1-dev)
+tactus_require(STB stb libstb-dev)
+tactus_require(EXIF libexif libexif-dev)
 tactus_require(OPENBLAS openblas libopenblas-dev)
 tactus_require_library(PTHREADPOOL pthreadpool pthreadpool.h libpthreadpool-dev)
 
@@ -16,5 +18,7 @@ target_link_libraries(tactus_command PRIVATE
   PkgConfig::POPT
   PkgConfig::JSON_C
   PkgConfig::SNDFILE
+  PkgConfig::STB
+  PkgConfig::EXIF
   PkgConfig::OPENBLAS
   Found::PTHREADPOOL)

@@ -13,6 +13,7 @@ static const struct command {
 } commands[] = {
     {"run", cli_run, "run a model once on .npy files"},
     {"audio", cli_audio, "stream a sound file through a model"},
+    {"image", cli_image, "run a model on a photo"},
     {"bench", cli_bench, "measure a model's latency"},
     {"inspect", cli_inspect, "show a model's arguments and its optimised plan"},
     {"check", cli_check, "check that a model is right, and safe in a callback"},

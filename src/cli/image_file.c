@@ -1,0 +1,257 @@
+#include "cli/image_file.h"
+
+#include <errno.h>
+#include <libexif/exif-data.h>
+#include <stb_image.h>
+#include <stb_image_write.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MOST_BYTES = 1 << 30, FIRST_READ = 1 << 16, JPEG_QUALITY = 92, JPEG_LONGEST_SIDE = 65535 };
+
+static const char png_signature[] = "\x89PNG\r\n\x1a\n";
+
+/* A file in memory, and a decoder's place in it. */
+typedef struct source {
+    const char *path;
+    unsigned char *bytes;
+    size_t count, at;
+    bool ran_out;
+} source;
+
+__attribute__((format(printf, 3, 4))) static tac_status refuse(tac_error *error, tac_status status,
+                                                               const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    vsnprintf(error->message, sizeof error->message, format, values);
+    va_end(values);
+    return error->status = status;
+}
+
+static bool starts_with(const source *s, const char *signature)
+{
+    return s->count >= strlen(signature) && memcmp(s->bytes, signature, strlen(signature)) == 0;
+}
+
+/* stb_image has other decoders, but they take almost anything for a picture. */
+static bool is_picture(const source *s)
+{
+    return starts_with(s, png_signature) || starts_with(s, "\xff\xd8\xff") ||
+           starts_with(s, "BM") || starts_with(s, "GIF8");
+}
+
+/* Reads as far as the end, which a pipe does not tell in advance, or until it is no picture. */
+static tac_status read_bytes(source *s, FILE *file, tac_error *error)
+{
+    for (size_t room = FIRST_READ; room <= MOST_BYTES; room *= 2) {
+        unsigned char *longer = realloc(s->bytes, room);
+        if (!longer)
+            return refuse(error, TAC_ERR_MEMORY, "%s: out of memory", s->path);
+        s->bytes = longer;
+        s->count += fread(s->bytes + s->count, 1, room - s->count, file);
+        if (ferror(file))
+            return refuse(error, TAC_ERR_SYSTEM, "cannot read %s: %s", s->path, strerror(errno));
+        if (s->count == 0)
+            return refuse(error, TAC_ERR_FORMAT, "%s is empty", s->path);
+        if (!is_picture(s))
+            return refuse(error, TAC_ERR_FORMAT,
+                          "%s is not a JPEG, PNG, BMP or GIF picture. Convert it to one of those.",
+                          s->path);
+        if (s->count < room)
+            return TAC_OK;
+    }
+    return refuse(error, TAC_ERR_LIMIT, "%s is past the limit of 1 GiB for a picture", s->path);
+}
+
+static size_t big_endian(const unsigned char *bytes)
+{
+    return (size_t)bytes[0] << 24 | (size_t)bytes[1] << 16 | (size_t)bytes[2] << 8 | bytes[3];
+}
+
+/* The data of a PNG's first chunk of this type, or NULL. */
+static unsigned char *png_chunk(const source *s, const char *type, size_t *length)
+{
+    enum { FRAME = 12 }; /* Length and type before the data, and a checksum after. */
+    if (!starts_with(s, png_signature))
+        return NULL;
+    for (size_t at = strlen(png_signature); s->count - at >= FRAME; at += *length + FRAME) {
+        *length = big_endian(s->bytes + at);
+        if (*length > s->count - at - FRAME)
+            break;
+        if (memcmp(s->bytes + at + 4, type, 4) == 0)
+            return s->bytes + at + 8;
+    }
+    return NULL;
+}
+
+/* Spoils the bytes of a PNG. */
+static tac_orientation take_orientation(source *s)
+{
+    size_t length = 0;
+    unsigned char *exif = png_chunk(s, "eXIf", &length);
+    if (exif) {
+        /* libexif wants the header that a JPEG has; it fits over the chunk's length and type. */
+        static const unsigned char header[] = {'E', 'x', 'i', 'f', 0, 0};
+        exif = memcpy(exif - sizeof header, header, sizeof header);
+        length += sizeof header;
+    }
+    ExifData *data = exif_data_new_from_data(exif ? exif : s->bytes, exif ? length : s->count);
+    if (!data)
+        return TAC_UPRIGHT;
+    const ExifEntry *entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+    unsigned tag = 0;
+    if (entry && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2)
+        tag = exif_get_short(entry->data, exif_data_get_byte_order(data));
+    else if (entry && entry->format == EXIF_FORMAT_LONG && entry->size >= 4)
+        tag = exif_get_long(entry->data, exif_data_get_byte_order(data));
+    exif_data_unref(data);
+    return tag >= TAC_UPRIGHT && tag <= TAC_TURN_ANTICLOCKWISE ? (tac_orientation)tag : TAC_UPRIGHT;
+}
+
+/* stb_image reads zeros past the end of a file, so these callbacks notice when it gets there. */
+static int on_read(void *user, char *to, int wanted)
+{
+    source *s = user;
+    size_t count = s->count - s->at < (size_t)wanted ? s->count - s->at : (size_t)wanted;
+    memcpy(to, s->bytes + s->at, count);
+    s->at += count;
+    s->ran_out |= count == 0 && wanted > 0;
+    return (int)count;
+}
+
+static void on_skip(void *user, int count)
+{
+    source *s = user;
+    s->at = (size_t)count < s->count - s->at ? s->at + (size_t)count : s->count;
+}
+
+static int on_end(void *user)
+{
+    const source *s = user;
+    return s->at == s->count;
+}
+
+static void *decode(source *s, image_file *file, int *channels, int wanted)
+{
+    const stbi_io_callbacks callbacks = {on_read, on_skip, on_end};
+    int width = 0, height = 0;
+    void *pixels;
+    s->at = 0;
+    if (file->format.dtype == TAC_U16)
+        pixels = stbi_load_16_from_callbacks(&callbacks, s, &width, &height, channels, wanted);
+    else
+        pixels = stbi_load_from_callbacks(&callbacks, s, &width, &height, channels, wanted);
+    file->frame = (tac_pixels){.width = width, .height = height, .planes = {pixels}};
+    return pixels;
+}
+
+static tac_status check_size(const source *s, tac_error *error)
+{
+    /* stb_image will not tell the size of a PNG that it finds too large. */
+    size_t length = 0;
+    const unsigned char *header = png_chunk(s, "IHDR", &length);
+    int x = 0, y = 0;
+    bool readable = stbi_info_from_memory(s->bytes, (int)s->count, &x, &y, NULL);
+    bool from_header = header && length >= 8;
+    double width = from_header ? (double)big_endian(header) : x;
+    double height = from_header ? (double)big_endian(header + 4) : y < 0 ? -(double)y : y;
+    if (width * height > IMAGE_FILE_MOST_PIXELS)
+        return refuse(error, TAC_ERR_LIMIT,
+                      "%s is too large: %.0f x %.0f, and the limit is %d pixels. Scale it down.",
+                      s->path, width, height, IMAGE_FILE_MOST_PIXELS);
+    if (!readable || width < 1 || height < 1)
+        return refuse(error, TAC_ERR_FORMAT,
+                      "%s has a damaged header, or a coding that is not supported (such as "
+                      "arithmetic or 12-bit JPEG)",
+                      s->path);
+    return TAC_OK;
+}
+
+static tac_status read_pixels(source *s, image_file *file, tac_error *error)
+{
+    if (check_size(s, error) != TAC_OK)
+        return error->status;
+    file->format.dtype = stbi_is_16_bit_from_memory(s->bytes, (int)s->count) ? TAC_U16 : TAC_U8;
+    int channels = 0;
+    file->pixels = decode(s, file, &channels, 0);
+    if (file->pixels && channels == 2) { /* Grey with alpha has no layout of its own. */
+        image_file_free(file);
+        file->pixels = decode(s, file, &channels, 4);
+    }
+    if (!file->pixels || s->ran_out) {
+        image_file_free(file);
+        const char *reason = s->ran_out ? "it is cut short" : stbi_failure_reason();
+        return refuse(error, TAC_ERR_FORMAT, "cannot decode %s: %s", s->path,
+                      reason && *reason ? reason : "it is damaged");
+    }
+    file->format.layout = channels == 1   ? TAC_PIXELS_GREY
+                          : channels == 3 ? TAC_PIXELS_RGB
+                                          : TAC_PIXELS_RGBA;
+    file->orientation = take_orientation(s);
+    return TAC_OK;
+}
+
+tac_status image_file_read(image_file *file, const char *path, tac_error *error)
+{
+    *file = (image_file){.format = TAC_INIT(tac_pixel_format)};
+    FILE *stream = fopen(path, "rb");
+    if (!stream)
+        return refuse(error, TAC_ERR_SYSTEM, "cannot open %s: %s", path, strerror(errno));
+    source s = {.path = path};
+    tac_status status = read_bytes(&s, stream, error);
+    fclose(stream);
+    if (status == TAC_OK)
+        status = read_pixels(&s, file, error);
+    free(s.bytes);
+    return status;
+}
+
+void image_file_free(image_file *file)
+{
+    stbi_image_free(file->pixels);
+    file->pixels = NULL;
+}
+
+tac_value image_file_input(tac_graph *g, const image_file *file, tac_pixel_layout wanted)
+{
+    tac_value stored =
+        tac_image_input(g, "photo", file->frame.width, file->frame.height, &file->format, wanted);
+    return tac_image_orient(stored, file->orientation);
+}
+
+image_encoding image_encoding_of(const char *path)
+{
+    static const struct {
+        const char *ending;
+        image_encoding encoding;
+    } known[] = {
+        {".png", IMAGE_PNG}, {".jpg", IMAGE_JPEG}, {".jpeg", IMAGE_JPEG}, {".bmp", IMAGE_BMP}};
+    const char *ending = strrchr(path, '.');
+    for (size_t i = 0; ending && i < sizeof known / sizeof *known; i++)
+        if (strcasecmp(ending, known[i].ending) == 0)
+            return known[i].encoding;
+    return IMAGE_UNKNOWN;
+}
+
+static void on_write(void *to, void *bytes, int count)
+{
+    fwrite(bytes, 1, (size_t)count, to);
+}
+
+bool image_file_write(FILE *to, image_encoding encoding, const tac_tensor *picture)
+{
+    const tac_dim *dims = picture->shape.dims;
+    if (dims[0] < 1 || dims[1] < 1 || dims[0] > IMAGE_FILE_MOST_PIXELS / dims[1])
+        return false;
+    int height = (int)dims[0], width = (int)dims[1], channels = (int)dims[2];
+    if (encoding == IMAGE_JPEG)
+        return width <= JPEG_LONGEST_SIDE && height <= JPEG_LONGEST_SIDE &&
+               stbi_write_jpg_to_func(on_write, to, width, height, channels, picture->data,
+                                      JPEG_QUALITY);
+    if (encoding == IMAGE_BMP)
+        return stbi_write_bmp_to_func(on_write, to, width, height, channels, picture->data);
+    return stbi_write_png_to_func(on_write, to, width, height, channels, picture->data, 0);
+}
