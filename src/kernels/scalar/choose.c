@@ -1,7 +1,8 @@
 #include "base/memory.h"
 #include "kernels/table.h"
 
-extern const tac_kernels tac_kernels_portable, tac_kernels_avx2;
+extern const tac_kernels tac_kernels_portable, tac_kernels_avx2, tac_kernels_avx512,
+    tac_kernels_neon;
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -11,6 +12,13 @@ static bool has_avx2(void)
     unsigned a, b, c, d;
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
            __get_cpuid(1, &a, &b, &c, &d) && c & bit_F16C;
+}
+
+/* These also ask whether the system saves the wide registers. */
+static bool has_avx512(void)
+{
+    return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
 }
 #endif
 
@@ -22,6 +30,9 @@ static const struct {
     {&tac_kernels_portable, NULL},
 #ifdef __x86_64__
     {&tac_kernels_avx2, has_avx2},
+    {&tac_kernels_avx512, has_avx512},
+#elif defined(__aarch64__)
+    {&tac_kernels_neon, NULL},
 #endif
 };
 
