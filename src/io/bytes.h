@@ -29,4 +29,13 @@ static inline tac_bytes tac_buffer_bytes(const tac_buffer *buffer)
     return (tac_bytes){buffer->data, buffer->count};
 }
 
+/* The unsigned number in `count` bytes, at most 8, of any alignment. */
+static inline uint64_t tac_little_endian(const unsigned char *data, size_t count)
+{
+    uint64_t number = 0;
+    for (size_t i = 0; i < count; i++)
+        number |= (uint64_t)data[i] << 8 * i;
+    return number;
+}
+
 #endif

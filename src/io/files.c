@@ -2,12 +2,14 @@
 
 #include "io/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -31,6 +33,38 @@ bool tac_is_folder(const char *path)
 {
     struct stat facts;
     return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+}
+
+static bool respell(const char *folder, char *part, size_t length)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return false;
+    const struct dirent *entry = readdir(listing);
+    while (entry &&
+           (strlen(entry->d_name) != length || strncasecmp(entry->d_name, part, length) != 0))
+        entry = readdir(listing);
+    if (entry)
+        memcpy(part, entry->d_name, length);
+    (void)closedir(listing);
+    return entry != NULL;
+}
+
+bool tac_find_in_any_case(const char *folder, char *name)
+{
+    char path[PATH_MAX];
+    if (!join(path, folder, "/", name))
+        return false;
+    if (access(path, F_OK) == 0)
+        return true;
+    for (char *part = name; *part; part += *part == '/') {
+        size_t length = strcspn(part, "/");
+        (void)snprintf(path, sizeof path, "%s/%.*s", folder, (int)(part - name), name);
+        if (!respell(path, part, length))
+            return false;
+        part += length;
+    }
+    return true;
 }
 
 static tac_status map_open_file(int file, const char *path, tac_bytes *bytes, tac_error *error)

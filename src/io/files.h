@@ -6,6 +6,9 @@
 
 bool tac_is_folder(const char *path);
 
+/* Whether `folder` holds the relative `name` in any case. If so, `name` is respelled to match. */
+bool tac_find_in_any_case(const char *folder, char *name);
+
 /* Maps a regular file, read-only. Its bytes are not followed by a zero. */
 tac_status tac_map_file(const char *path, tac_bytes *bytes, tac_error *error);
 /* The same for a relative `name` that a model gave. TAC_ERR_FORMAT if it leads out of `folder`,

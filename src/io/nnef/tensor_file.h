@@ -1,0 +1,18 @@
+/* NNEF's tensor files: a header of 128 bytes, then the items. */
+#ifndef TAC_IO_NNEF_TENSOR_FILE_H
+#define TAC_IO_NNEF_TENSOR_FILE_H
+
+#include "io/bytes.h"
+
+typedef struct nnef_stored {
+    tac_tensor tensor; /* f32, i32 or bool. Free its data with tac_release. */
+    bool codes;        /* The floats are quantised values, yet to be decoded. */
+} nnef_stored;
+
+tac_status tac_nnef_read_tensor(tac_bytes file, const tac_allocator *allocator, nnef_stored *stored,
+                                tac_error *error);
+
+/* Appends the file for a packed f32, i32 or bool tensor of less than 4 GiB. */
+void tac_nnef_write_tensor(tac_buffer *out, tac_tensor tensor);
+
+#endif
