@@ -14,4 +14,10 @@ tac_status tac_svg_write_plan(const tac_context *ctx, const double *step_ns, con
 bool tac_amp_probe(const tac_source *source);
 tac_status tac_amp_read(tac_loader *loader);
 
+bool tac_nnef_probe(const tac_source *source);
+tac_status tac_nnef_read(tac_loader *loader);
+
+bool tac_coreml_probe(const tac_source *source);
+tac_status tac_coreml_read(tac_loader *loader);
+
 #endif

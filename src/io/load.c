@@ -14,6 +14,8 @@ typedef struct reader {
 /* The first to claim a file reads it. */
 static const reader readers[] = {
     {NULL, tac_amp_probe, tac_amp_read},
+    {"nnef", tac_nnef_probe, tac_nnef_read},
+    {"coreml", tac_coreml_probe, tac_coreml_read},
     {"onnx", tac_onnx_probe, tac_onnx_read},
 };
 

@@ -1,0 +1,130 @@
+/* Runs a block of MIL against the builder, one operation at a time. */
+#include "io/coreml/operations.h"
+
+#include <stdio.h>
+
+static const mil_operation *find_operation(tac_bytes type)
+{
+    static const mil_operation *const families[] = {
+        tac_mil_control_operations,   tac_mil_elementwise_operations, tac_mil_shape_operations,
+        tac_mil_index_operations,     tac_mil_reduce_operations,      tac_mil_layer_operations,
+        tac_mil_recurrent_operations, tac_mil_resize_operations,      tac_mil_weight_operations};
+    for (size_t i = 0; i < TAC_COUNT(families); i++)
+        for (const mil_operation *operation = families[i]; operation->type; operation++)
+            if (mil_spells(type, operation->type))
+                return operation;
+    return NULL;
+}
+
+typedef struct missing_list {
+    tac_names seen;
+    char text[768];
+    size_t used;
+} missing_list;
+
+static void note_missing(mil_reader *r, missing_list *missing, const char *type)
+{
+    if (missing->used >= sizeof missing->text || tac_names_get(&missing->seen, type))
+        return;
+    if (!tac_names_set(&missing->seen, &r->loader->scratch, type, missing))
+        tac_mil_fail(r, TAC_ERR_MEMORY, "out of memory");
+    missing->used +=
+        (size_t)snprintf(missing->text + missing->used, sizeof missing->text - missing->used,
+                         "%s\"%s\"", missing->used ? ", " : "", type);
+}
+
+static void list_missing(mil_reader *r, tac_bytes block, int depth, missing_list *missing)
+{
+    if (depth > MIL_MAX_DEPTH)
+        tac_mil_fail(r, TAC_ERR_LIMIT, "loops and branches nest more than %d deep", MIL_MAX_DEPTH);
+    for (tac_pb_field f = mil_fields(r, block); mil_next(r, &f, BLOCK_OPERATIONS);) {
+        tac_bytes type = mil_bytes(r, f.bytes, OPERATION_TYPE);
+        if (!find_operation(type))
+            note_missing(r, missing, tac_mil_string(r, type));
+        for (tac_pb_field inner = mil_fields(r, f.bytes); mil_next(r, &inner, OPERATION_BLOCKS);)
+            list_missing(r, inner.bytes, depth + 1, missing);
+    }
+}
+
+void tac_mil_check_support(mil_reader *r, tac_bytes block)
+{
+    missing_list missing = {0};
+    list_missing(r, block, 0, &missing);
+    if (missing.used)
+        tac_mil_fail(r, TAC_ERR_UNSUPPORTED,
+                     "the program uses operations that tactus does not support: %s", missing.text);
+}
+
+/* A disagreement would mean that tactus reads the operation otherwise than Core ML does. */
+static bool is_as_declared(tac_value tensor, mil_type type)
+{
+    tac_shape shape = tac_shape_of(tensor);
+    for (int axis = 0; axis < type.shape.rank; axis++)
+        if (shape.rank == type.shape.rank && type.shape.dims[axis] != TAC_ANY &&
+            tac_dim_is_fixed(shape.dims[axis]) && shape.dims[axis] != type.shape.dims[axis])
+            return false;
+    return type.shape.rank < 0 || shape.rank == type.shape.rank;
+}
+
+mil_value *tac_mil_define(mil_reader *r, tac_bytes named, mil_value value)
+{
+    const char *name = tac_mil_string(r, mil_bytes(r, named, NAMED_NAME));
+    mil_type type = tac_mil_type(r, mil_bytes(r, named, NAMED_TYPE));
+    if (type.element && value.tensor.graph) {
+        value.half = type.element->dtype == TAC_F16;
+        if (!is_as_declared(value.tensor, type)) {
+            char declared[128], built[128];
+            tac_mil_fail(
+                r, TAC_ERR_SHAPE, "\"%s\" is declared as %s, but works out as %s", name,
+                tac_describe(NULL, type.element->dtype, type.shape, declared, sizeof declared),
+                tac_describe(r->graph, tac_dtype_of(value.tensor), tac_shape_of(value.tensor),
+                             built, sizeof built));
+        }
+        value.tensor = tac_cast(value.tensor, value.half ? TAC_F32 : type.element->dtype);
+    } else if (type.element && !value.text) {
+        tac_mil_fail(r, TAC_ERR_FORMAT,
+                     "\"%s\" is declared, but its operation gives no such tensor", name);
+    }
+    mil_value *kept = tac_pool_copy(&r->loader->scratch, &value, 1, sizeof value);
+    if (!kept || !tac_names_set(&r->values, &r->loader->scratch, name, kept))
+        tac_mil_fail(r, TAC_ERR_MEMORY, "out of memory");
+    return kept;
+}
+
+mil_value *tac_mil_lookup(mil_reader *r, const char *name)
+{
+    mil_value *value = tac_names_get(&r->values, name);
+    if (!value)
+        tac_mil_fail(r, TAC_ERR_FORMAT, "\"%s\" is used before it is defined", name);
+    return value;
+}
+
+static void run_operation(mil_reader *r, tac_bytes message)
+{
+    mil_call call = {.reader = r,
+                     .operation = find_operation(mil_bytes(r, message, OPERATION_TYPE)),
+                     .message = message,
+                     .name = "",
+                     .output_count = tac_pb_count(message, OPERATION_OUTPUTS, &r->damaged)};
+    call.outputs = tac_loader_take(r->loader, call.output_count + 1, sizeof *call.outputs);
+    tac_pb_field output = mil_fields(r, message);
+    if (mil_next(r, &output, OPERATION_OUTPUTS))
+        call.name = tac_mil_string(r, mil_bytes(r, output.bytes, NAMED_NAME));
+    if (!call.operation || !mil_ok(r))
+        return;
+
+    tac_graph_label(r->graph, call.name);
+    tac_value first = call.operation->build(&call);
+    if (first.graph)
+        tac_mil_give(&call, 0, first);
+    const mil_value *value = call.outputs;
+    for (output = mil_fields(r, message); mil_next(r, &output, OPERATION_OUTPUTS);)
+        tac_mil_define(r, output.bytes, *value++);
+}
+
+void tac_mil_run_block(mil_reader *r, tac_bytes block)
+{
+    tac_mil_spend(r, block.count + 1);
+    for (tac_pb_field f = mil_fields(r, block); mil_next(r, &f, BLOCK_OPERATIONS);)
+        run_operation(r, f.bytes);
+}

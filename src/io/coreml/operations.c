@@ -1,0 +1,209 @@
+#include "io/coreml/operations.h"
+
+#include <stdio.h>
+
+tac_value tac_mil_refuse(const mil_call *call, tac_status status, const char *format, ...)
+{
+    tac_error error;
+    va_list values;
+    va_start(values, format);
+    tac_error_vset(&error, status, format, values);
+    va_end(values);
+    tac_mil_fail(call->reader, status, "%s (\"%s\"): %s", call->operation->type, call->name,
+                 error.message);
+    return (tac_value){call->reader->graph, 0};
+}
+
+tac_value tac_mil_need(const mil_call *call, tac_value value, const char *what)
+{
+    char text[256];
+    snprintf(text, sizeof text, "%s (\"%.120s\"): its %s", call->operation->type, call->name, what);
+    if (mil_ok(call->reader))
+        tac_loader_need(call->reader->loader, value, text);
+    return (tac_value){call->reader->graph, 0};
+}
+
+static mil_value *keep_literal(mil_reader *r, tac_bytes value)
+{
+    mil_value *kept = tac_loader_take(r->loader, 1, sizeof *kept);
+    if (kept)
+        *kept = tac_mil_literal(r, value);
+    return kept;
+}
+
+static mil_value *resolve(mil_reader *r, tac_bytes binding)
+{
+    tac_pb_field name = mil_field(r, binding, BINDING_NAME);
+    if (name.tag)
+        return tac_mil_lookup(r, tac_mil_string(r, name.bytes));
+    return keep_literal(r, mil_bytes(r, binding, BINDING_VALUE));
+}
+
+static tac_bytes entry_value(const mil_call *call, uint32_t map, const char *name)
+{
+    mil_reader *r = call->reader;
+    return mil_bytes(r, tac_mil_find_named(r, call->message, map, name).bytes, ENTRY_VALUE);
+}
+
+mil_value *tac_mil_argument(const mil_call *call, const char *name)
+{
+    mil_reader *r = call->reader;
+    tac_pb_field binding = mil_field(r, entry_value(call, OPERATION_INPUTS, name), LIST_ITEMS);
+    if (binding.tag)
+        return resolve(r, binding.bytes);
+    tac_bytes attribute = entry_value(call, OPERATION_ATTRIBUTES, name);
+    return attribute.count ? keep_literal(r, attribute) : NULL;
+}
+
+static tac_value tensor_of(const mil_call *call, const char *name, const mil_value *value)
+{
+    if (!value || !value->tensor.graph)
+        return tac_mil_refuse(call, TAC_ERR_FORMAT, "it needs a tensor as its %s", name);
+    return value->tensor;
+}
+
+tac_value tac_mil_tensor(const mil_call *call, const char *name)
+{
+    return tensor_of(call, name, tac_mil_argument(call, name));
+}
+
+tac_value tac_mil_optional(const mil_call *call, const char *name)
+{
+    const mil_value *value = tac_mil_argument(call, name);
+    return value ? tensor_of(call, name, value) : (tac_value){0};
+}
+
+tac_value *tac_mil_tensors(const mil_call *call, const char *name, size_t *count)
+{
+    mil_reader *r = call->reader;
+    tac_bytes bindings = entry_value(call, OPERATION_INPUTS, name);
+    *count = tac_pb_count(bindings, LIST_ITEMS, &r->damaged);
+    if (*count == 0)
+        tensor_of(call, name, NULL);
+    tac_value *tensors = mil_ok(r) ? tac_loader_take(r->loader, *count, sizeof *tensors) : NULL;
+    size_t i = 0;
+    for (tac_pb_field f = mil_fields(r, bindings); tensors && mil_next(r, &f, LIST_ITEMS);)
+        tensors[i++] = tensor_of(call, name, resolve(r, f.bytes));
+    return mil_ok(r) ? tensors : NULL;
+}
+
+float tac_mil_number(const mil_call *call, const char *name, float otherwise)
+{
+    tac_value value = tac_mil_optional(call, name);
+    if (!value.graph)
+        return otherwise;
+    tac_tensor known;
+    if (tac_known_data(tac_cast(tac_reshape(value, TAC_SCALAR), TAC_F32), &known))
+        return *(const float *)known.data;
+    tac_mil_need(call, value, name);
+    return otherwise;
+}
+
+size_t tac_mil_sizes(const mil_call *call, const char *name, tac_dim *sizes, size_t capacity)
+{
+    tac_value value = tac_mil_optional(call, name);
+    if (!value.graph)
+        return 0;
+    tac_dim count = mil_rank(value) ? tac_dim_of(value, 0) : 1;
+    if (mil_rank(value) > 1 || count < 0 || (uint64_t)count > capacity ||
+        tac_dtype_of(value) == TAC_F32) {
+        tac_mil_refuse(call, TAC_ERR_FORMAT, "its %s must be at most %zu integers", name, capacity);
+        return 0;
+    }
+    if (!tac_known_dims(value, sizes, capacity))
+        tac_mil_need(call, value, name);
+    for (tac_dim i = 0; i < count && mil_ok(call->reader); i++)
+        if (tac_dim_is_fixed(sizes[i]) && (sizes[i] < INT32_MIN || sizes[i] > INT32_MAX))
+            tac_mil_refuse(call, TAC_ERR_LIMIT, "its %s does not fit in 32 bits", name);
+    return mil_ok(call->reader) ? (size_t)count : 0;
+}
+
+tac_shape tac_mil_shape(const mil_call *call, const char *name)
+{
+    tac_shape list = TAC_SCALAR;
+    list.rank = (int32_t)tac_mil_sizes(call, name, list.dims, TAC_MAX_RANK);
+    return list.rank ? list : TAC_SCALAR;
+}
+
+tac_shape tac_mil_integers(const mil_call *call, const char *name)
+{
+    tac_shape list = tac_mil_shape(call, name);
+    for (int i = 0; i < list.rank; i++) {
+        if (!tac_dim_is_fixed(list.dims[i])) {
+            tac_mil_need(call, tac_mil_optional(call, name), name);
+            return TAC_SCALAR;
+        }
+    }
+    return list;
+}
+
+int tac_mil_integer(const mil_call *call, const char *name, int otherwise)
+{
+    tac_shape list = tac_mil_integers(call, name);
+    if (list.rank > 1)
+        tac_mil_refuse(call, TAC_ERR_FORMAT, "its %s must be one integer", name);
+    return list.rank == 1 ? (int)list.dims[0] : otherwise;
+}
+
+int tac_mil_axis(const mil_call *call, const char *name, int otherwise, int rank)
+{
+    int axis = tac_mil_integer(call, name, otherwise);
+    if (axis >= -rank && axis < rank)
+        return axis < 0 ? axis + rank : axis;
+    tac_mil_refuse(call, TAC_ERR_FORMAT, "there is no axis %d in a tensor of rank %d", axis, rank);
+    return 0;
+}
+
+static bool same_in_any_case(const char *text, const char *lower)
+{
+    for (; *text && *lower; text++, lower++)
+        if ((*text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text) != *lower)
+            return false;
+    return *text == *lower;
+}
+
+int tac_mil_choice(const mil_call *call, const char *name, const char *const *choices,
+                   int otherwise)
+{
+    const mil_value *value = tac_mil_argument(call, name);
+    if (!value)
+        return otherwise;
+    for (int i = 0; value->text && choices[i]; i++)
+        if (same_in_any_case(value->text, choices[i]))
+            return i;
+    tac_mil_refuse(call, TAC_ERR_UNSUPPORTED, "tactus does not support the %s \"%.60s\"", name,
+                   value->text ? value->text : "");
+    return otherwise;
+}
+
+mil_type tac_mil_declared(const mil_call *call)
+{
+    mil_reader *r = call->reader;
+    tac_pb_field output = mil_fields(r, call->message);
+    if (!mil_next(r, &output, OPERATION_OUTPUTS))
+        return (mil_type){.shape.rank = -1};
+    return tac_mil_type(r, mil_bytes(r, output.bytes, NAMED_TYPE));
+}
+
+void tac_mil_give(mil_call *call, size_t position, tac_value tensor)
+{
+    if (position < call->output_count)
+        call->outputs[position] = (mil_value){.tensor = tensor};
+}
+
+tac_value tac_mil_along(tac_value vector, int axis, int rank)
+{
+    if (mil_rank(vector) == 0)
+        return vector;
+    tac_shape shape = {rank, {1, 1, 1, 1, 1, 1, 1, 1}};
+    shape.dims[axis] = -1;
+    return tac_reshape(vector, shape);
+}
+
+tac_value tac_mil_swap(tac_value x)
+{
+    tac_axes order = tac_shape_of(x);
+    for (int axis = 0; axis < order.rank; axis++)
+        order.dims[axis] = axis < order.rank - 2 ? axis : 2 * order.rank - 3 - axis;
+    return order.rank < 2 ? x : tac_transpose(x, order);
+}

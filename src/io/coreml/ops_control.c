@@ -1,0 +1,148 @@
+/* MIL's constants, state, branches and loops. Graphs have no control flow, so loops unroll. */
+#include "io/coreml/operations.h"
+
+static tac_value constant(mil_call *call)
+{
+    const mil_value *value = tac_mil_argument(call, "val");
+    if (!value)
+        return tac_mil_refuse(call, TAC_ERR_FORMAT, "it has no value");
+    call->outputs[0] = *value;
+    return (tac_value){0};
+}
+
+static tac_value read_state(mil_call *call)
+{
+    return tac_mil_tensor(call, "input");
+}
+
+static tac_value write_state(mil_call *call)
+{
+    mil_value *state = tac_mil_argument(call, "input");
+    if (!state || !state->state.graph)
+        return tac_mil_refuse(call, TAC_ERR_FORMAT, "its input is not a state");
+    if (call->reader->undecided_branches)
+        return tac_mil_refuse(call, TAC_ERR_UNSUPPORTED,
+                              "it stands in a branch that is chosen at run time");
+    state->tensor = tac_mil_tensor(call, "data");
+    return (tac_value){0};
+}
+
+/* A tensor cannot hold the label, so only the probabilities remain. */
+static tac_value classify(mil_call *call)
+{
+    if (call->output_count != 2)
+        return tac_mil_refuse(call, TAC_ERR_FORMAT, "it needs two outputs");
+    call->outputs[0].text = "";
+    call->outputs[1].tensor = tac_mil_tensor(call, "probabilities");
+    return (tac_value){0};
+}
+
+static bool find_blocks(const mil_call *call, tac_bytes blocks[2])
+{
+    size_t count = 0;
+    for (tac_pb_field f = mil_fields(call->reader, call->message);
+         mil_next(call->reader, &f, OPERATION_BLOCKS); count++)
+        blocks[count % 2] = f.bytes;
+    if (count != 2)
+        tac_mil_refuse(call, TAC_ERR_FORMAT, "it has %zu blocks, and needs two", count);
+    return count == 2;
+}
+
+/* Runs an inner block on `arguments`, and puts what it gives in `results`, which may be the same.
+ */
+static void enter(const mil_call *call, tac_bytes block, const tac_value *arguments,
+                  size_t argument_count, tac_value *results, size_t result_count)
+{
+    mil_reader *r = call->reader;
+    if (tac_pb_count(block, BLOCK_INPUTS, &r->damaged) != argument_count ||
+        tac_pb_count(block, BLOCK_OUTPUTS, &r->damaged) != result_count)
+        tac_mil_refuse(call, TAC_ERR_FORMAT, "a block has the wrong number of inputs or outputs");
+    tac_pb_field f = mil_fields(r, block);
+    for (size_t i = 0; i < argument_count && mil_next(r, &f, BLOCK_INPUTS); i++)
+        tac_mil_define(r, f.bytes, (mil_value){.tensor = arguments[i]});
+    tac_mil_run_block(r, block);
+    f = mil_fields(r, block);
+    for (size_t i = 0; i < result_count && mil_next(r, &f, BLOCK_OUTPUTS); i++) {
+        const mil_value *value = tac_mil_lookup(r, tac_mil_string(r, f.bytes));
+        if (value && value->tensor.graph)
+            results[i] = value->tensor;
+        else
+            tac_mil_refuse(call, TAC_ERR_UNSUPPORTED,
+                           "a block gives something other than a tensor");
+    }
+}
+
+static bool known_truth(tac_value condition, bool *truth)
+{
+    tac_tensor known;
+    if (!tac_known_data(tac_cast(tac_reshape(condition, TAC_SCALAR), TAC_BOOL), &known))
+        return false;
+    *truth = *(const uint8_t *)known.data != 0;
+    return true;
+}
+
+/* A branch that data decides becomes both sides and a select. */
+static tac_value cond(mil_call *call)
+{
+    size_t count = call->output_count;
+    tac_value condition = tac_mil_tensor(call, "pred");
+    tac_value *sides = tac_loader_take(call->reader->loader, 2 * count + 1, sizeof *sides);
+    tac_bytes blocks[2];
+    if (!sides || !find_blocks(call, blocks))
+        return (tac_value){0};
+
+    bool truth = true, decided = known_truth(condition, &truth);
+    call->reader->undecided_branches += !decided;
+    enter(call, blocks[!truth], NULL, 0, sides, count);
+    if (!decided)
+        enter(call, blocks[1], NULL, 0, sides + count, count);
+    call->reader->undecided_branches -= !decided;
+    for (size_t i = 0; i < count; i++)
+        tac_mil_give(
+            call, i,
+            decided ? sides[i]
+                    : tac_select(tac_reshape(condition, TAC_SCALAR), sides[i], sides[count + i]));
+    return (tac_value){0};
+}
+
+/* Keeps a counter from becoming a chain of every step so far. */
+static tac_value settle(tac_value variable)
+{
+    tac_tensor known;
+    bool counter = mil_rank(variable) <= 1 && tac_dtype_of(variable) == TAC_I32;
+    return counter && tac_known_data(variable, &known) ? tac_constant(variable.graph, known)
+                                                       : variable;
+}
+
+static tac_value while_loop(mil_call *call)
+{
+    size_t count;
+    tac_value *variables = tac_mil_tensors(call, "loop_vars", &count);
+    tac_bytes blocks[2];
+    if (!variables || !find_blocks(call, blocks))
+        return (tac_value){0};
+
+    for (bool again = true; again && mil_ok(call->reader);) {
+        tac_value condition = {0};
+        enter(call, blocks[0], variables, count, &condition, 1);
+        if (!known_truth(condition, &again))
+            return tac_mil_need(call, condition, "number of steps");
+        if (again)
+            enter(call, blocks[1], variables, count, variables, count);
+        for (size_t i = 0; i < count; i++)
+            variables[i] = settle(variables[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        tac_mil_give(call, i, variables[i]);
+    return (tac_value){0};
+}
+
+const mil_operation tac_mil_control_operations[] = {
+    {"const", .build = constant},
+    {"read_state", .build = read_state},
+    {"write_state", .build = write_state},
+    {"classify", .build = classify},
+    {"cond", .build = cond},
+    {"while_loop", .build = while_loop},
+    {.type = NULL},
+};

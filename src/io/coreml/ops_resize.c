@@ -1,0 +1,107 @@
+/* MIL's operations that resize the last axes. */
+#include "io/coreml/operations.h"
+
+#include <math.h>
+
+static tac_value resize_last(tac_value x, tac_shape sizes, bool nearest, tac_resize_grid grid)
+{
+    tac_axes axes = sizes;
+    for (int i = 0; i < axes.rank; i++)
+        axes.dims[i] = i - axes.rank;
+    tac_resize_options options = {.size = sizeof options,
+                                  .filter = nearest ? TAC_RESIZE_NEAREST : TAC_RESIZE_LINEAR,
+                                  .grid = grid,
+                                  .rounding = grid == TAC_GRID_ASYMMETRIC ? TAC_NEAREST_FLOOR
+                                                                          : TAC_NEAREST_HALF_UP};
+    return tac_resize(x, axes, sizes, &options);
+}
+
+/* The converter worked out a fixed size before it rounded the factor, so its word comes first. */
+static tac_dim scaled_size(const mil_call *call, tac_value x, int axis, const char *name)
+{
+    tac_shape declared = tac_mil_declared(call).shape;
+    if (declared.rank >= 2 && declared.dims[declared.rank + axis] != TAC_ANY)
+        return declared.dims[declared.rank + axis];
+    enum { DENOMINATOR = 1 << 24 }; /* Makes a whole number of any f32 from 0.5 up. */
+    float factor = tac_mil_number(call, name, 1);
+    if (!(factor > 0 && factor <= UINT16_MAX)) {
+        tac_mil_refuse(call, TAC_ERR_FORMAT, "its %s must be above 0 and below 65536", name);
+        return 0;
+    }
+    int64_t numerator = llround((double)factor * DENOMINATOR), denominator = DENOMINATOR;
+    for (; denominator > 1 && numerator % 2 == 0; denominator /= 2)
+        numerator /= 2;
+    return tac_dim_div(x.graph, tac_dim_mul(x.graph, tac_dim_of(x, axis), numerator), denominator);
+}
+
+static tac_value upsample(mil_call *call)
+{
+    tac_value x = mil_x(call);
+    tac_dim height = scaled_size(call, x, -2, "scale_factor_height");
+    tac_shape sizes = TAC_SHAPE(height, scaled_size(call, x, -1, "scale_factor_width"));
+    if (mil_is(call, "upsample_nearest_neighbor"))
+        return resize_last(x, sizes, true, TAC_GRID_ASYMMETRIC);
+    if (tac_mil_integer(call, "align_corners", true))
+        return resize_last(x, sizes, false, TAC_GRID_ALIGN_CORNERS);
+    bool centres = tac_mil_integer(call, "half_pixel_centers", true);
+    return resize_last(x, sizes, false, centres ? TAC_GRID_HALF_PIXEL : TAC_GRID_ASYMMETRIC);
+}
+
+static tac_value sample(const mil_call *call, tac_value x, tac_shape sizes, bool nearest)
+{
+    enum { DEFAULT, UNALIGN, STRICT_ALIGN, ALIGN };
+    int mode = tac_mil_choice(
+        call, "sampling_mode",
+        MIL_CHOICES("default", "unalign_corners", "strict_align_corners", "align_corners"),
+        DEFAULT);
+    if (mode == DEFAULT || mode == UNALIGN)
+        return resize_last(x, sizes, nearest,
+                           mode == DEFAULT ? TAC_GRID_ASYMMETRIC : TAC_GRID_HALF_PIXEL);
+
+    /* ALIGN takes a lone output from the middle of its axis, as the half-pixel grid does. */
+    tac_shape middles = sizes;
+    bool lone = false;
+    for (int i = 0; i < sizes.rank; i++) {
+        lone = lone || sizes.dims[i] == 1;
+        middles.dims[i] = sizes.dims[i] == 1 ? 1 : tac_dim_of(x, i - sizes.rank);
+    }
+    if (mode == ALIGN && lone)
+        x = resize_last(x, middles, nearest, TAC_GRID_HALF_PIXEL);
+    return resize_last(x, sizes, nearest, TAC_GRID_ALIGN_CORNERS);
+}
+
+static tac_value resize_to_target(mil_call *call)
+{
+    tac_value x = mil_x(call);
+    tac_shape height = tac_mil_shape(call, "target_size_height");
+    tac_shape width = tac_mil_shape(call, "target_size_width");
+    tac_shape sizes = TAC_SHAPE(height.rank ? height.dims[0] : 1, width.rank ? width.dims[0] : 1);
+    if (mil_is(call, "resize_nearest_neighbor"))
+        return resize_last(x, sizes, true, TAC_GRID_HALF_PIXEL);
+    return sample(call, x, sizes, false);
+}
+
+static tac_value resize(mil_call *call)
+{
+    tac_value x = mil_x(call);
+    tac_shape given = tac_mil_shape(call, "shape");
+    tac_shape sizes = {.rank = tac_mil_integer(call, "resized_dims", 0)};
+    if (sizes.rank < 0 || sizes.rank > given.rank)
+        return tac_mil_refuse(call, TAC_ERR_FORMAT, "resized_dims is more than its shape has");
+    for (int i = 0; i < sizes.rank; i++) {
+        tac_dim size = given.dims[given.rank - sizes.rank + i];
+        sizes.dims[i] = size == 0 ? tac_dim_of(x, i - sizes.rank) : size;
+    }
+    return sample(
+        call, x, sizes,
+        tac_mil_choice(call, "interpolation_mode", MIL_CHOICES("linear", "nearest_neighbor"), 0));
+}
+
+const mil_operation tac_mil_resize_operations[] = {
+    {"upsample_nearest_neighbor", .build = upsample},
+    {"upsample_bilinear", .build = upsample},
+    {"resize_nearest_neighbor", .build = resize_to_target},
+    {"resize_bilinear", .build = resize_to_target},
+    {"resize", .build = resize},
+    {.type = NULL},
+};
