@@ -146,6 +146,15 @@ static uint32_t pass_named(const char *name)
     return bits;
 }
 
+static const char *checked_isa(const char *name)
+{
+    static const char *const names[] = {"portable", "avx2", "avx512", "neon"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (!name || strcmp(name, names[i]) == 0)
+            return name;
+    cli_fail_usage("--isa needs portable, avx2, avx512 or neon, not '%s'", name);
+}
+
 static void run_on_pool(void *pool, void (*task)(void *job, size_t index), void *job, size_t count)
 {
     pthreadpool_parallelize_1d(pool, task, job, count, 0);
@@ -164,7 +173,7 @@ tac_compile_options cli_compile_options(cli_model *m, cli_timing timing)
     tac_compile_options options = {
         .size = sizeof options,
         .logger = cli_logger(),
-        .isa = m->isa,
+        .isa = checked_isa(m->isa),
         .precise_maths = m->precise,
         .check_finite = m->check_finite,
     };

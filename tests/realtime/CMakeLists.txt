@@ -1,0 +1,19 @@
+tactus_require(SECCOMP libseccomp libseccomp-dev)
+
+add_library(realtime_watch STATIC watch.c calls.c workloads.c ${PROJECT_SOURCE_DIR}/src/cli/npy.c)
+tactus_target_defaults(realtime_watch)
+target_compile_definitions(realtime_watch PUBLIC _GNU_SOURCE
+  SHARED_DATA="${PROJECT_SOURCE_DIR}/../shared/data" $<$<BOOL:${CMAKE_CROSSCOMPILING}>:EMULATED>)
+find_package(Threads REQUIRED)
+target_link_libraries(realtime_watch PUBLIC test_support tactus_io
+  PRIVATE PkgConfig::SECCOMP Threads::Threads)
+tactus_add_tests(realtime_watch)
+
+# Where the compiler checks TAC_RT, it must refuse this file.
+if(CMAKE_C_FLAGS MATCHES -Wfunction-effects)
+  add_test(NAME realtime_function_effects
+    COMMAND ${CMAKE_C_COMPILER} -fsyntax-only -Werror=function-effects
+            -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/must_not_compile.c)
+  set_tests_properties(realtime_function_effects PROPERTIES LABELS realtime
+    PASS_REGULAR_EXPRESSION "error: [^\n]*must not call non-'nonblocking' function 'tac_reserve'")
+endif()

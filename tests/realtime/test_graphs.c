@@ -1,0 +1,64 @@
+/* Every kernel keeps the real-time contract, at every instruction set. */
+#include "realtime/watch.h"
+#include "realtime/workloads.h"
+
+#include <stdio.h>
+#include <string.h>
+
+typedef struct variant {
+    const workload *workload;
+    tac_dtype dtype;
+    bool plainly; /* With no passes, and with precise maths. */
+} variant;
+
+static tac_context *compile_variant(const subject *s, tac_compile_options options, tac_error *error)
+{
+    const variant *v = s->detail;
+    tac_graph *g = tac_graph_new();
+    v->workload->build(g, v->dtype);
+    options.streaming = v->workload->kind == STREAM;
+    options.time_axis = options.streaming ? -1 : 0;
+    options.precise_maths = v->plainly;
+    options.disabled_passes = v->plainly ? 2 * TAC_PASS_MEMORY_SHARING - 1 : 0;
+    tac_context *ctx = tac_compile(g, &options, error);
+    tac_graph_free(g);
+    return ctx;
+}
+
+static bool takes(const workload *w, tac_dtype dtype)
+{
+    return dtype == TAC_F32 || (dtype == TAC_F16 && w->kind != STREAM) || w->kind == EVERY_TYPE;
+}
+
+static void every_kernel_keeps_the_contract(void **state)
+{
+    (void)state;
+    static const variant kinds[] = {
+        {.dtype = TAC_F32}, {.dtype = TAC_F32, .plainly = true},
+        {.dtype = TAC_F16}, {.dtype = TAC_U8},
+        {.dtype = TAC_I32}, {.dtype = TAC_I64},
+    };
+    int breaches = 0;
+    size_t deepest = 0;
+    for (size_t i = 0; i < workload_count; i++) {
+        for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++) {
+            variant v = {&workloads[i], kinds[k].dtype, kinds[k].plainly};
+            if (!takes(v.workload, v.dtype))
+                continue;
+            char name[64];
+            snprintf(name, sizeof name, "%s on %s%s", v.workload->name, tac_dtype_name(v.dtype),
+                     v.plainly ? " with no passes" : "");
+            observation seen;
+            breaches += count_breaches((subject){name, compile_variant, .detail = &v}, &seen);
+            deepest = seen.stack_bytes > deepest ? seen.stack_bytes : deepest;
+        }
+    }
+    print_message("the deepest stack was %zu bytes\n", deepest);
+    assert_int_equal(breaches, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_kernel_keeps_the_contract)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,258 @@
+#include "realtime/workloads.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const tac_value none;
+
+static tac_value input(tac_graph *g, tac_dtype dtype, tac_shape shape)
+{
+    char name[32];
+    snprintf(name, sizeof name, "x%zu", tac_graph_port_count(g, TAC_PORT_INPUT));
+    return tac_input(g, name, dtype, shape);
+}
+
+static void output(tac_value value)
+{
+    char name[32];
+    snprintf(name, sizeof name, "y%zu", tac_graph_port_count(value.graph, TAC_PORT_OUTPUT));
+    tac_output(name, value);
+}
+
+static tac_value weights(tac_value like, tac_shape shape)
+{
+    size_t count = 1;
+    for (int axis = 0; axis < shape.rank; axis++)
+        count *= (size_t)shape.dims[axis];
+    float *values = malloc(count * sizeof *values);
+    if (!values)
+        abort();
+    random_fill(&(test_random){count}, values, count);
+    tac_value constant = tac_constant(like.graph, tac_tensor_wrap(values, TAC_F32, shape));
+    free(values);
+    return tac_cast(constant, tac_dtype_of(like));
+}
+
+static void maths(tac_graph *g, tac_dtype dtype)
+{
+    static tac_value (*const functions[])(tac_value) = {
+        tac_floor, tac_ceil,  tac_round, tac_reciprocal, tac_sqrt,     tac_rsqrt,      tac_exp,
+        tac_exp2,  tac_expm1, tac_log,   tac_log1p,      tac_erf,      tac_sin,        tac_cos,
+        tac_tan,   tac_asin,  tac_acos,  tac_atan,       tac_sinh,     tac_cosh,       tac_tanh,
+        tac_asinh, tac_acosh, tac_atanh, tac_sigmoid,    tac_softplus, tac_hard_swish, tac_is_nan,
+    };
+    tac_value x = input(g, dtype, TAC_SHAPE(TAC_UPTO(300)));
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
+        output(functions[i](x));
+}
+
+static void arithmetic(tac_graph *g, tac_dtype dtype)
+{
+    static tac_value (*const functions[])(tac_value, tac_value) = {
+        tac_add, tac_sub, tac_mul, tac_div,  tac_rem,   tac_mod,
+        tac_pow, tac_min, tac_max, tac_less, tac_equal,
+    };
+    tac_value x = input(g, dtype, TAC_SHAPE(3, TAC_UPTO(300)));
+    tac_value column = input(g, dtype, TAC_SHAPE(3, 1));
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
+        output(functions[i](x, column));
+    output(tac_select(tac_greater(x, column), tac_abs(x), column));
+    for (tac_dtype to = TAC_F32; to <= TAC_U64; to++)
+        output(tac_cast(x, to));
+}
+
+static void reductions(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(19, TAC_UPTO(300)));
+    output(tac_reduce_sum(x, TAC_ALL_AXES, TAC_DROP_AXES));
+    for (int axis = 0; axis < 2; axis++) {
+        output(tac_reduce_sum(tac_mul(x, x), TAC_AXES(axis), TAC_KEEP_AXES));
+        output(tac_reduce_max(x, TAC_AXES(axis), TAC_KEEP_AXES));
+        output(tac_reduce_product(x, TAC_AXES(axis), TAC_KEEP_AXES));
+        output(tac_argmax(x, axis, TAC_DROP_AXES));
+        output(tac_cumulative_sum(x, axis, NULL));
+        output(tac_sort(x, axis, TAC_ASCENDING).values);
+        output(tac_top_k(x, 3, axis, TAC_DESCENDING).indices);
+    }
+}
+
+static void movement(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(19, TAC_UPTO(70)));
+    output(tac_transpose(x, TAC_ALL_AXES));
+    output(tac_reverse(x, TAC_AXES(1)));
+    output(tac_concat((tac_value[]){x, x}, 2, 1));
+    output(tac_tile(x, TAC_SHAPE(2, 2)));
+    output(tac_slice_assign(x, &(tac_range){0, 1, 9, 2}, 1, tac_scalar(x, 1)));
+    output(tac_triangular(x, TAC_LOWER, none));
+    output(tac_from_dims(g, tac_shape_of(x).dims, 2));
+    for (tac_pad_mode mode = TAC_PAD_CONSTANT; mode <= TAC_PAD_WRAP; mode++)
+        output(tac_pad(x, TAC_SHAPE(2, 1), TAC_SHAPE(1, 2),
+                       TAC_OPTIONS(tac_pad_options, .mode = mode)));
+}
+
+static void indexing(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(9, 19)), updates = input(g, dtype, TAC_SHAPE(5, 19));
+    tac_value rows = input(g, TAC_I64, TAC_SHAPE(5, 1));
+    tac_value elements = input(g, TAC_I32, TAC_SHAPE(5, 19));
+    output(tac_gather(x, rows, 0));
+    output(tac_gather(x, input(g, TAC_I32, TAC_SHAPE(TAC_UPTO(40))), 1));
+    output(tac_gather_elements(x, elements, 0));
+    output(tac_gather_nd(x, rows, 0));
+    output(tac_scatter_elements(x, elements, updates, 0, TAC_SCATTER_ADD));
+    output(tac_scatter_nd(x, rows, updates, TAC_SCATTER_REPLACE));
+}
+
+static void products(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(TAC_UPTO(70), 37));
+    output(tac_matmul(x, weights(x, TAC_SHAPE(37, 45))));
+    output(tac_matmul(x, weights(x, TAC_SHAPE(37, 1))));
+    output(tac_matmul(weights(x, TAC_SHAPE(5, 37)), tac_transpose(x, TAC_ALL_AXES)));
+    output(tac_matmul(x, input(g, dtype, TAC_SHAPE(2, 37, 19))));
+    output(tac_matmul(input(g, dtype, TAC_SHAPE(1, 37)), weights(x, TAC_SHAPE(37, 130))));
+}
+
+static void normalisations(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(2, 6, TAC_UPTO(70)));
+    for (int axis = 1; axis < 3; axis++) {
+        output(tac_softmax(x, axis));
+        output(tac_log_softmax(x, axis));
+        output(tac_layer_norm(x, TAC_AXES(axis), NULL));
+    }
+    output(tac_group_norm(x, 1, 2, NULL));
+}
+
+static void convolutions(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(1, 18, 9, TAC_UPTO(35)));
+    tac_conv_options same = {.size = sizeof same, .padding = TAC_PADDING_SAME_UPPER};
+    same.bias = weights(x, TAC_SHAPE(18));
+    output(tac_relu(tac_add(tac_conv(x, weights(x, TAC_SHAPE(18, 18, 3, 3)), &same), x)));
+    output(tac_conv(x, weights(x, TAC_SHAPE(5, 18, 1, 1)), NULL));
+    output(tac_conv(x, weights(x, TAC_SHAPE(6, 6, 2, 3)),
+                    TAC_OPTIONS(tac_conv_options, .groups = 3, .stride = {2, 2})));
+    output(tac_conv(x, input(g, dtype, TAC_SHAPE(3, 18, 2, 2)), NULL));
+    output(tac_conv_transpose(x, weights(x, TAC_SHAPE(18, 4, 3, 3)),
+                              TAC_OPTIONS(tac_conv_options, .stride = {2, 2})));
+    same.groups = 18;
+    output(tac_hard_swish(tac_conv(x, weights(x, TAC_SHAPE(18, 1, 3, 3)), &same)));
+
+    tac_value volume = input(g, dtype, TAC_SHAPE(1, 5, 6, 7, 3));
+    output(tac_conv(volume, weights(x, TAC_SHAPE(9, 3, 2, 2, 2)),
+                    TAC_OPTIONS(tac_conv_options, .layout = TAC_CHANNELS_LAST)));
+    tac_value wide = input(g, dtype, TAC_SHAPE(1, 64, 24, 24));
+    output(tac_conv(wide, weights(x, TAC_SHAPE(64, 64, 3, 3)), NULL));
+}
+
+static void pools(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(1, 11, 9, TAC_UPTO(35)));
+    tac_pool_options options = {.size = sizeof options, .window = {3, 2}, .stride = {2, 2}};
+    options.padding = TAC_PADDING_SAME_LOWER;
+    output(tac_max_pool(x, &options));
+    output(tac_average_pool(x, &options));
+    output(tac_average_pool(x, NULL));
+}
+
+static void resizes(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(TAC_UPTO(40), TAC_UPTO(70), 3));
+    for (tac_resize_filter filter = TAC_RESIZE_LINEAR; filter <= TAC_RESIZE_AREA; filter++)
+        output(tac_resize(x, TAC_AXES(0, 1), TAC_SHAPE(50, 21),
+                          TAC_OPTIONS(tac_resize_options, .filter = filter,
+                                      .antialias = filter == TAC_RESIZE_CUBIC)));
+}
+
+static void recurrences(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(TAC_UPTO(20), 3, 5));
+    const tac_recurrent_options *both =
+        TAC_OPTIONS(tac_recurrent_options, .direction = TAC_BIDIRECTIONAL);
+    output(tac_rnn(x, weights(x, TAC_SHAPE(1, 7, 5)), weights(x, TAC_SHAPE(1, 7, 7)), NULL).hidden);
+    output(tac_gru(x, weights(x, TAC_SHAPE(2, 27, 5)), weights(x, TAC_SHAPE(2, 27, 9)), both)
+               .sequence);
+    output(tac_lstm(x, weights(x, TAC_SHAPE(1, 80, 5)), weights(x, TAC_SHAPE(1, 80, 20)), NULL)
+               .sequence);
+}
+
+static void spectra(tac_graph *g, tac_dtype dtype)
+{
+    tac_value signal = input(g, dtype, TAC_SHAPE(TAC_UPTO(200)));
+    tac_value window = weights(signal, TAC_SHAPE(16));
+    output(tac_inverse_stft(tac_stft(signal, window, 4), window, 4));
+    output(tac_dft(input(g, dtype, TAC_SHAPE(3, 60, 2)), 1, NULL));
+    output(tac_dft(input(g, dtype, TAC_SHAPE(257, 1)), 0, NULL));
+}
+
+static void quantised(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, TAC_I8, TAC_SHAPE(1, 16, 9, 11));
+    tac_value scale = tac_cast(tac_scalar(tac_cast(x, TAC_F32), 0.125), dtype);
+    tac_value zero = tac_scalar(x, 0), real = tac_dequantize(x, scale, zero);
+    tac_value filter = tac_quantize(weights(real, TAC_SHAPE(8, 16, 3, 3)), scale, zero);
+    output(tac_quantize(tac_conv(real, tac_dequantize(filter, scale, zero), NULL), scale, zero));
+}
+
+static void wavenet(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(1, 1, TAC_UPTO(64)));
+    x = tac_conv(x, weights(x, TAC_SHAPE(6, 1, 1)), NULL);
+    for (int64_t dilation = 1; dilation <= 256; dilation *= 4) {
+        tac_value gate = tac_conv(
+            x, weights(x, TAC_SHAPE(6, 6, 3)),
+            TAC_OPTIONS(tac_conv_options, .dilation = {dilation}, .padding = TAC_PADDING_CAUSAL));
+        x = tac_add(x, tac_conv(tac_tanh(gate), weights(x, TAC_SHAPE(6, 6, 1)), NULL));
+    }
+    output(tac_conv(x, weights(x, TAC_SHAPE(1, 6, 1)), NULL));
+}
+
+static void two_rates(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(1, 2, TAC_UPTO(100)));
+    const tac_conv_options *third =
+        TAC_OPTIONS(tac_conv_options, .stride = {3}, .pad_before = {1}, .pad_after = {1});
+    tac_value slow = tac_relu(tac_conv(x, weights(x, TAC_SHAPE(5, 2, 5)), third));
+    output(tac_max_pool(slow, TAC_OPTIONS(tac_pool_options, .window = {2})));
+    output(tac_conv_transpose(slow, weights(x, TAC_SHAPE(5, 2, 5)), third));
+}
+
+static void streamed_lstm(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = tac_transpose(input(g, dtype, TAC_SHAPE(1, 1, TAC_UPTO(64))), TAC_ALL_AXES);
+    output(tac_lstm(x, weights(x, TAC_SHAPE(1, 48, 1)), weights(x, TAC_SHAPE(1, 48, 12)), NULL)
+               .sequence);
+}
+
+static void frame_by_frame(tac_graph *g, tac_dtype dtype)
+{
+    tac_value frame = tac_each_frame(input(g, dtype, TAC_SHAPE(9, TAC_UPTO(20))), 1);
+    tac_value level = tac_state("level", weights(frame, TAC_SHAPE(9, 1)));
+    tac_value next = tac_tanh(tac_add(tac_matmul(weights(frame, TAC_SHAPE(9, 9)), level), frame));
+    tac_state_update(level, next);
+    output(tac_join_frames(next, 1));
+}
+
+const workload workloads[] = {
+    {"maths", maths, FLOATS},
+    {"arithmetic", arithmetic, EVERY_TYPE},
+    {"reductions", reductions, EVERY_TYPE},
+    {"movement", movement, EVERY_TYPE},
+    {"indexing", indexing, EVERY_TYPE},
+    {"products", products, EVERY_TYPE},
+    {"normalisations", normalisations, FLOATS},
+    {"convolutions", convolutions, FLOATS},
+    {"pools", pools, FLOATS},
+    {"resizes", resizes, FLOATS},
+    {"recurrences", recurrences, FLOATS},
+    {"spectra", spectra, FLOATS},
+    {"quantised", quantised, FLOATS},
+    {"wavenet", wavenet, STREAM},
+    {"two rates", two_rates, STREAM},
+    {"streamed LSTM", streamed_lstm, STREAM},
+    {"frame by frame", frame_by_frame, STREAM},
+};
+
+const size_t workload_count = sizeof workloads / sizeof *workloads;
