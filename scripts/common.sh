@@ -26,12 +26,16 @@ install_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Installs the named groups of scripts/packages.txt.
+# Lists the named groups of scripts/packages.txt.
+group_packages() {
+    awk -v wanted=" $* " '
+        /^\[/ { on = index(wanted, " " substr($0, 2, length($0) - 2) " "); next }
+        on && /^[a-z]/' "$root/scripts/packages.txt"
+}
+
 install_groups() {
     local packages
-    mapfile -t packages < <(awk -v wanted=" $* " '
-        /^\[/ { on = index(wanted, " " substr($0, 2, length($0) - 2) " "); next }
-        on && /^[a-z]/' "$root/scripts/packages.txt")
+    mapfile -t packages < <(group_packages "$@")
     install_packages "${packages[@]}"
 }
 

@@ -1,0 +1,106 @@
+"""check_api.py TACTUS [--update]
+
+Compares the public interface with scripts/api.txt: functions, types, struct layouts, constants and
+macros from the headers, and options and JSON keys from the command TACTUS. What is released must
+stay. --update records the interface as it is now.
+"""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BASELINE = ROOT / "scripts/api.txt"
+CLANG = ["clang-22", "-xc", "-std=c11", f"-I{ROOT}/include"]
+HEADERS = "".join(f"#include <tactus/{h.name}>\n" for h in sorted(ROOT.glob("include/tactus/*.h")))
+
+# One dense layer, in RTNeural's format.
+MODEL = {
+    "in_shape": [None, None, 1],
+    "layers": [
+        {"type": "dense", "activation": "tanh", "shape": [None, None, 1], "weights": [[[2]], [1]]}
+    ],
+}
+
+
+def output_of(*command: str | Path, text: str | None = None) -> str:
+    return subprocess.run(command, input=text, text=True, stdout=subprocess.PIPE, check=True).stdout
+
+
+def declarations() -> Iterator[tuple[str, str | None]]:
+    """Each with a C expression for its number, if it has one."""
+    tree = output_of(*CLANG, "-fsyntax-only", "-Xclang", "-ast-dump=json", "-", text=HEADERS)
+    for node in json.loads(tree)["inner"]:
+        kind, name, members = node["kind"], node.get("name", ""), node.get("inner", [])
+        if kind == "EnumDecl":
+            for constant in members:
+                if constant.get("name", "").startswith("TAC_"):
+                    yield f"constant {constant['name']} =", constant["name"]
+        elif not name.startswith("tac_"):
+            continue
+        elif kind == "RecordDecl":
+            fields = [member for member in members if member["kind"] == "FieldDecl"]
+            for field in fields:
+                offset = f"offsetof(struct {name}, {field['name']})"
+                yield f"field {name}.{field['name']}: {field['type']['qualType']} at", offset
+            if fields and fields[0]["name"] != "size":  # Only a struct with its size may grow.
+                yield f"struct {name}: bytes", f"sizeof(struct {name})"
+        else:
+            word = "function" if kind == "FunctionDecl" else "type"
+            yield f"{word} {name}: {node['type']['qualType']}", None
+
+
+def c_interface(scratch: Path) -> list[str]:
+    lines = "".join(
+        f'printf("{text} %lld\\n", (long long){number});\n' if number else f'puts("{text}");\n'
+        for text, number in declarations()
+    )
+    program = f"{HEADERS}#include <stdio.h>\nint main(void) {{\n{lines}}}\n"
+    output_of(*CLANG, "-o", scratch / "api", "-", text=program)
+    macros = re.findall(r"define (TAC_\w+)", output_of(*CLANG, "-E", "-dM", "-", text=HEADERS))
+    return output_of(scratch / "api").splitlines() + [f"macro {name}" for name in macros]
+
+
+def keys_of(value: object, path: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, member in value.items():
+            yield f"{path}.{key}"
+            yield from keys_of(member, f"{path}.{key}")
+    elif isinstance(value, list):
+        for item in value:
+            yield from keys_of(item, f"{path}[]")
+
+
+def command_interface(tactus: str, scratch: Path) -> Iterator[str]:
+    for command in re.findall(r"^  ([a-z]+) ", output_of(tactus, "--help"), re.M):
+        usage = output_of(tactus, command, "--help")
+        for options in re.findall(r"^ {2,6}(?:(-\w), )?(--[\w-]+)", usage, re.M):
+            yield from (f"option {command} {option}" for option in options if option)
+
+    model = scratch / "model.json"
+    model.write_text(json.dumps(MODEL))
+    for command, option in [("bench", "--seconds=0"), ("inspect", "--profile")]:
+        report = json.loads(output_of(tactus, command, model, "--block=8", "--json", option))
+        yield from keys_of(report, f"key {command}")
+
+
+def main() -> str | None:
+    if len(sys.argv) < 2 or sys.argv[2:] not in ([], ["--update"]):
+        return __doc__
+    with tempfile.TemporaryDirectory() as scratch:
+        now = {*c_interface(Path(scratch)), *command_interface(sys.argv[1], Path(scratch))}
+    if sys.argv[2:]:
+        BASELINE.write_text("".join(f"{line}\n" for line in sorted(now)))
+
+    released = set(BASELINE.read_text().splitlines())
+    problems = [f"gone or changed, which breaks users: {line}" for line in sorted(released - now)]
+    problems += [f"new; record it with --update: {line}" for line in sorted(now - released)]
+    return "\n".join(problems) or None
+
+
+if __name__ == "__main__":
+    sys.exit(main())
