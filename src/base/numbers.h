@@ -78,6 +78,16 @@ static inline int64_t tac_round_up(int64_t a, int64_t multiple)
     return tac_ceil_div(a, multiple) * multiple;
 }
 
+static inline int64_t tac_gcd(int64_t a, int64_t b)
+{
+    while (b != 0) {
+        int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return tac_abs64(a);
+}
+
 static inline uint32_t tac_float_bits(float value)
 {
     uint32_t bits;

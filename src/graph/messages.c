@@ -49,7 +49,7 @@ static void append_number(writer *t, tac_dim dim)
         append(t, "?");
 }
 
-/* NOLINTBEGIN(misc-no-recursion): DEEPEST_SHOWN bounds the depth. */
+/* DEEPEST_SHOWN bounds the depth. */
 static void append_dim(writer *t, const tac_graph *g, tac_dim dim, binding place, int depth);
 
 static void append_scaled(writer *t, const tac_graph *g, tac_dim dim, int64_t scale, int depth)
@@ -113,7 +113,6 @@ static void append_dim(writer *t, const tac_graph *g, tac_dim dim, binding place
         append(t, "%s", bracketed ? ")" : "");
     }
 }
-/* NOLINTEND(misc-no-recursion) */
 
 static void append_shape(writer *t, const tac_graph *g, const tac_shape *shape,
                          const char *minus_one)

@@ -105,7 +105,7 @@ static const tac_term *term_to_open(const tac_sizes *sizes, const tac_polynomial
     return NULL;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): `steps` bounds the depth. */
+/* `steps` bounds the depth. */
 static bool prove(const tac_sizes *sizes, const tac_polynomial *p, int *steps)
 {
     if (tac_polynomial_interval(sizes, p).least >= 0)

@@ -174,16 +174,6 @@ static tac_dim add_or_multiply(tac_graph *g, tac_dim_kind kind, tac_dim a, tac_d
     return intern_polynomial(g, &p);
 }
 
-static int64_t greatest_common_divisor(int64_t a, int64_t b)
-{
-    while (b != 0) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return tac_abs64(a);
-}
-
 /* Moves into `whole` what the divisor divides, and cancels any common factor from the rest.
  * Returns the divisor that is left. */
 static int64_t take_whole_part(tac_polynomial *p, int64_t divisor, tac_polynomial *whole)
@@ -198,7 +188,7 @@ static int64_t take_whole_part(tac_polynomial *p, int64_t divisor, tac_polynomia
         tac_polynomial_add_term(whole, part);
         tac_polynomial_add_term(&rest, term);
         if (!splits)
-            common = greatest_common_divisor(common, term.coefficient);
+            common = tac_gcd(common, term.coefficient);
     }
     *p = (tac_polynomial){0};
     for (int i = 0; i < rest.count; i++) {
@@ -330,6 +320,13 @@ tac_dim tac_dim_max(tac_graph *g, tac_dim a, tac_dim b)
 tac_dim tac_dim_clamp(tac_graph *g, tac_dim x, tac_dim least, tac_dim greatest)
 {
     return tac_dim_min(g, tac_dim_max(g, x, least), greatest);
+}
+
+tac_dim tac_dim_within(tac_graph *g, tac_dim x, int64_t least, int64_t greatest)
+{
+    if (tac_dim_is_fixed(x))
+        return tac_clamp64(x, least, greatest);
+    return intern(g, TAC_DIM_MIN, intern(g, TAC_DIM_MAX, x, least), greatest);
 }
 
 tac_dim tac_dim_new(tac_graph *g, const char *name, tac_dim bound)

@@ -60,7 +60,9 @@ const tac_size *tac_size_of(const tac_sizes *sizes, tac_dim dim);
 /* One of the tac_dim_ operations, by its kind. */
 tac_dim tac_dim_apply(tac_graph *g, tac_dim_kind kind, tac_dim a, tac_dim b);
 tac_dim tac_dim_clamp(tac_graph *g, tac_dim x, tac_dim least, tac_dim greatest);
-/* The same on plain numbers. It saturates. */
+/* A clamp that is never simplified away, so that tac_dim_range knows the limits. */
+tac_dim tac_dim_within(tac_graph *g, tac_dim x, int64_t least, int64_t greatest);
+/* tac_dim_apply on plain numbers. It saturates. */
 int64_t tac_size_apply(tac_dim_kind kind, int64_t a, int64_t b);
 
 /* Gives a symbol another upper bound, or TAC_UNBOUNDED, and works out every range again. */

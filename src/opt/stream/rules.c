@@ -1,0 +1,300 @@
+/* What each operator becomes in a stream. */
+#include "opt/stream/stream.h"
+
+static const char *const ACROSS_TIME = "Use a pooling window, or run offline.";
+
+/* The node as it is, on blocks. */
+static tac_value on_blocks(tac_streamer *s, tac_node node, const tac_signal *operands,
+                           const tac_signal *timing)
+{
+    tac_value *blocks = tac_graph_take(s->g, node.input_count, sizeof *blocks);
+    if (!tac_ok(s->g))
+        return tac_value_at(s->g, 0);
+    for (uint32_t i = 0; i < node.input_count; i++)
+        blocks[i] = operands[i].block;
+    node.shape.dims[s->axis] = tac_dim_mul(s->g, timing->clock->count, timing->lanes);
+    return tac_rebuild(s->g, &node, blocks, node.input_count);
+}
+
+/* For an operator that makes each frame from the same frame of its operands. */
+static tac_signal frame_by_frame(tac_streamer *s, tac_signal *operands)
+{
+    tac_signal result = tac_align_signals(s, operands, s->node.input_count);
+    result.block = on_blocks(s, s->node, operands, &result);
+    return result;
+}
+
+/* For a view, under which padding that has not been made yet stays as it is. */
+static tac_signal viewed(tac_streamer *s, tac_signal x)
+{
+    x.block = on_blocks(s, s->node, &x, &x);
+    return x;
+}
+
+static tac_signal broadcasting(tac_streamer *s, tac_signal *operands)
+{
+    for (uint32_t i = 0; i < s->node.input_count; i++) {
+        tac_shape shape = tac_shape_of(operands[i].block);
+        int axis = s->axis - (s->node.shape.rank - shape.rank);
+        if (operands[i].clock ? operands[i].axis != axis : axis >= 0 && shape.dims[axis] != 1)
+            return tac_cannot_stream(s,
+                                     "%s, which neither has size 1 along time nor shares the "
+                                     "input's time axis. Give inputs one size from tac_dim_new.",
+                                     tac_show(tac_input_of(s->g, &s->node, i)));
+    }
+    return frame_by_frame(s, operands);
+}
+
+/* For an operator whose operands line up axis by axis. */
+static tac_signal side_by_side(tac_streamer *s, tac_signal *operands)
+{
+    for (uint32_t i = 0; i < s->node.input_count; i++)
+        if (!operands[i].clock || operands[i].axis != s->axis)
+            return tac_cannot_stream(s, "%s, which must run along time as the result does.",
+                                     tac_show(tac_input_of(s->g, &s->node, i)));
+    return frame_by_frame(s, operands);
+}
+
+static bool works_along(const tac_node *node, int axis)
+{
+    tac_axes axes = tac_attribute_dims(node, "axes");
+    axes = axes.rank < 0 ? tac_attribute_dims(node, "axis") : axes;
+    for (int i = 0; i < axes.rank; i++)
+        if (axes.dims[i] == axis)
+            return true;
+    return false;
+}
+
+static tac_signal refuse_along_time(tac_streamer *s, int axis)
+{
+    return tac_cannot_stream(s, "it %s over axis %d, which is time. %s",
+                             s->node.op == TAC_OP_REDUCE ? "reduces" : "works", axis, ACROSS_TIME);
+}
+
+/* The timing of a signal that is made from nothing: that of another with its length, or rate. */
+static tac_signal timing_for(tac_streamer *s, tac_dim length)
+{
+    for (tac_id id = s->id - 1; id > 0 && tac_spend(s, 1); id--) {
+        const tac_signal *twin = &s->signals[id];
+        if (twin->clock && twin->length == length)
+            return (tac_signal){
+                .clock = twin->clock, .lanes = twin->lanes, .delay = tac_max64(twin->delay, 0)};
+    }
+    tac_clock *oldest = NULL;
+    for (tac_clock *clock = s->newest_clock; clock; clock = clock->older)
+        oldest = tac_keeps_pace(s, length, clock, 1) ? clock : oldest;
+    if (!oldest)
+        return tac_cannot_stream(s, "its length is %s, and no signal before it has that rate.",
+                                 tac_show_dim(s->g, length));
+    return (tac_signal){.clock = oldest, .lanes = 1};
+}
+
+static tac_signal stream_source(tac_streamer *s, const tac_signal *operands)
+{
+    tac_node node = s->node;
+    bool repeats = node.op == TAC_OP_BROADCAST;
+    if (repeats) {
+        tac_shape shape = tac_shape_of(operands[0].block);
+        int axis = s->axis - (node.shape.rank - shape.rank);
+        repeats = axis < 0 || shape.dims[axis] == 1;
+    }
+    if (!repeats && node.op != TAC_OP_IOTA)
+        return tac_cannot_stream(s, "it takes its size from the signal's whole length, which a "
+                                    "stream does not have. Run offline.");
+
+    tac_signal result = timing_for(s, node.shape.dims[s->axis]);
+    if (node.op == TAC_OP_IOTA && tac_is_one_signal(s, &result)) {
+        tac_dim elapsed = tac_read_tally(s, &result.clock->since_start, (int64_t)1 << 56);
+        node.attrs.start =
+            tac_dim_add(s->g, node.attrs.start, tac_dim_sub(s->g, elapsed, result.delay));
+    }
+    result.block = on_blocks(s, node, operands, &result);
+    return result;
+}
+
+static tac_signal stream_pad(tac_streamer *s, tac_signal *operands)
+{
+    tac_node node = s->node;
+    tac_pad_attrs *pad = &node.attrs.pad;
+    tac_signal x = operands[0];
+    tac_dim before = pad->before[x.axis], after = pad->after[x.axis];
+    if (pad->mode != TAC_PAD_CONSTANT && (before != 0 || after != 0))
+        return tac_cannot_stream(s, "it pads time with the signal's own frames. Pad with a "
+                                    "constant, or pad the signal before it goes in.");
+    pad->before[x.axis] = pad->after[x.axis] = 0;
+
+    bool pads_frames = false;
+    for (int axis = 0; axis < node.shape.rank; axis++)
+        pads_frames |= pad->before[axis] != 0 || pad->after[axis] != 0;
+    if (pads_frames) {
+        x = tac_align_signals(s, operands, 1);
+        x.block = on_blocks(s, node, operands, &x);
+    }
+    return tac_pad_signal(s, x, tac_steady_size(s, before, "its padding"), after != 0,
+                          node.input_count > 1 ? operands[1].block : TAC_NONE);
+}
+
+/* The parts from `first` up to `end` as one, or none. */
+static tac_value join_parts(tac_streamer *s, const tac_signal *parts, uint32_t first, uint32_t end)
+{
+    tac_value *blocks = tac_graph_take(s->g, end - first, sizeof *blocks);
+    for (uint32_t i = first; blocks && i < end; i++) {
+        if (parts[i].clock)
+            tac_cannot_stream(s, "it joins two signals end to end, and the first never ends.");
+        blocks[i - first] = parts[i].block;
+    }
+    return first < end && blocks ? tac_concat(blocks, end - first, s->axis) : TAC_NONE;
+}
+
+static tac_signal stream_concat(tac_streamer *s, tac_signal *parts)
+{
+    if (s->node.attrs.axis != s->axis)
+        return side_by_side(s, parts);
+    uint32_t at = 0;
+    while (!parts[at].clock)
+        at++;
+    tac_value before = join_parts(s, parts, 0, at);
+    return tac_surround_signal(s, parts[at], before,
+                               join_parts(s, parts, at + 1, s->node.input_count));
+}
+
+static tac_signal stream_slice_assign(tac_streamer *s, tac_signal *operands)
+{
+    const tac_slice_attrs *slice = &s->node.attrs.slice;
+    if (slice->start[s->axis] != 0 || slice->step[s->axis] != 1 ||
+        operands[0].length != operands[1].length)
+        return tac_cannot_stream(
+            s, "it replaces only a part of time. Use tac_select, or run offline.");
+    return side_by_side(s, operands);
+}
+
+static tac_signal stream_matmul(tac_streamer *s, tac_signal *sides)
+{
+    for (int side = 0; side < 2; side++)
+        if (sides[side].clock &&
+            sides[side].axis == tac_shape_of(sides[side].block).rank - 1 - side)
+            return tac_cannot_stream(s, "it sums over time. %s", ACROSS_TIME);
+    return s->axis < s->node.shape.rank - 2 ? broadcasting(s, sides) : frame_by_frame(s, sides);
+}
+
+static tac_signal stream_conv_or_pool(tac_streamer *s, tac_signal *operands)
+{
+    bool is_conv = s->node.op == TAC_OP_CONV;
+    if (is_conv && (operands[1].clock || operands[0].axis == 1))
+        return tac_cannot_stream(s, "time is its channels, or an axis of its filter.");
+    if (operands[0].axis < 2)
+        return frame_by_frame(s, operands);
+    return tac_stream_window(s, operands[0], is_conv ? operands[1].block : TAC_NONE);
+}
+
+static tac_value new_state(tac_streamer *s, tac_value initial)
+{
+    if (!tac_known_data(initial, NULL))
+        tac_cannot_stream(s, "its initial state must be a constant of fixed size. Fix the batch "
+                             "size, and bind any input that gives the state.");
+    return tac_state(s->node.name ? s->node.name : tac_op_name(s->node.op), initial);
+}
+
+/* Each block goes on from the total of those before it. */
+static tac_signal stream_scan(tac_streamer *s, tac_signal x)
+{
+    tac_graph *g = s->g;
+    x = tac_align_signals(s, &x, 1);
+    if (!tac_is_one_signal(s, &x))
+        return x;
+    tac_node combine = {.op = s->node.attrs.reduce.combine}, reduce = s->node;
+    reduce.op = TAC_OP_REDUCE;
+    tac_value identity = tac_scalar(x.block, combine.op == TAC_OP_MUL);
+    tac_value frames = tac_mask_warm_up(s, &x, identity),
+              total = tac_rebuild(g, &reduce, &frames, 1);
+    tac_value carried = new_state(s, tac_broadcast(identity, tac_shape_of(total)));
+    tac_state_update(carried, tac_emit(g, combine, TAC_VALUES(carried, total)));
+    x.block = tac_emit(g, combine, TAC_VALUES(carried, tac_rebuild(g, &s->node, &frames, 1)));
+    x.memory = TAC_FOREVER;
+    return x;
+}
+
+static tac_signal stream_recurrent(tac_streamer *s, const tac_signal *given)
+{
+    tac_node node = s->node;
+    tac_signal operands[TAC_RECURRENT_OPERANDS] = {0};
+    memcpy(operands, given, node.input_count * sizeof *given);
+    node.input_count = TAC_RECURRENT_OPERANDS;
+    tac_signal *initial = &operands[TAC_RECURRENT_INITIAL],
+               *active = &operands[TAC_RECURRENT_ACTIVE];
+    if (!operands[TAC_RECURRENT_GATES].clock || (initial->clock != NULL) != (s->axis == 1) ||
+        (tac_is_given(active->block) && !active->clock))
+        return tac_cannot_stream(s, "its input, initial state and lengths disagree about time.");
+
+    tac_signal result = tac_align_signals(s, operands, node.input_count);
+    if (s->axis == 0 && tac_is_one_signal(s, &result)) {
+        node.attrs.recurrent.carries_state = true;
+        initial->block = new_state(s, initial->block);
+        result.memory = TAC_FOREVER;
+        if (result.delay > 0) {
+            tac_value begun = tac_broadcast(tac_unsqueeze(tac_has_begun(s, &result), TAC_AXES(1)),
+                                            TAC_SHAPE(result.clock->count, node.shape.dims[1]));
+            active->block = active->clock ? tac_and(active->block, begun) : begun;
+        }
+    }
+    result.block = on_blocks(s, node, operands, &result);
+    return result;
+}
+
+static tac_signal stream_by_rule(tac_streamer *s, tac_signal *operands)
+{
+    tac_signal x = operands[0];
+    switch (s->node.op) {
+    case TAC_OP_RESHAPE:
+        return tac_stream_reshape(s, x);
+    case TAC_OP_TRANSPOSE:
+        return viewed(s, x);
+    case TAC_OP_SLICE:
+        return tac_stream_slice(s, x);
+    case TAC_OP_UNFOLD:
+        return works_along(&s->node, x.axis) ? tac_stream_unfold(s, x) : viewed(s, x);
+    case TAC_OP_CONCAT:
+        return stream_concat(s, operands);
+    case TAC_OP_PAD:
+        return stream_pad(s, operands);
+    case TAC_OP_SLICE_ASSIGN:
+        return stream_slice_assign(s, operands);
+    case TAC_OP_GATHER:
+        return x.clock && works_along(&s->node, x.axis) ? refuse_along_time(s, x.axis)
+                                                        : frame_by_frame(s, operands);
+    case TAC_OP_SCAN:
+        return works_along(&s->node, x.axis) ? stream_scan(s, x) : frame_by_frame(s, operands);
+    case TAC_OP_DFT: /* Its own two axes are fixed, so time is neither. */
+        return frame_by_frame(s, operands);
+    case TAC_OP_MATMUL:
+        return stream_matmul(s, operands);
+    case TAC_OP_CONV:
+    case TAC_OP_POOL:
+        return stream_conv_or_pool(s, operands);
+    case TAC_OP_RECURRENT:
+        return stream_recurrent(s, operands);
+    default:
+        return tac_cannot_stream(s, "this operator needs the whole signal. Run offline.");
+    }
+}
+
+tac_signal tac_stream_node(tac_streamer *s, tac_signal *operands)
+{
+    const tac_signal *timed = NULL;
+    for (uint32_t i = s->node.input_count; i-- > 0;)
+        timed = operands[i].clock ? &operands[i] : timed;
+    if (!timed)
+        return stream_source(s, operands);
+
+    tac_streaming how = tac_operator_of(s->node.op)->streaming;
+    if (how == TAC_STREAMS_ACROSS && works_along(&s->node, timed->axis))
+        return refuse_along_time(s, timed->axis);
+    if (s->axis < 0)
+        return tac_cannot_stream(s,
+                                 "its result has no time axis, so it needs the whole signal, or "
+                                 "one of a fixed length. %s",
+                                 ACROSS_TIME);
+    if (how == TAC_STREAMS_BY_ELEMENT)
+        return broadcasting(s, operands);
+    return how == TAC_STREAMS_ACROSS ? side_by_side(s, operands) : stream_by_rule(s, operands);
+}

@@ -1,0 +1,361 @@
+/* Rewrites a graph for whole signals as one for a block: the walk, the ports, and tac_each_frame.
+ */
+#include "opt/stream/stream.h"
+
+#include <inttypes.h>
+
+enum { WORK_LIMIT = 1 << 27 };
+
+static const char *name_of(const tac_node *node)
+{
+    if (node->op == TAC_OP_REDUCE && node->attrs.reduce.combine == TAC_OP_ADD)
+        return node->attrs.reduce.mean ? "mean" : "sum";
+    return tac_op_name(node->op);
+}
+
+tac_signal tac_cannot_stream(tac_streamer *s, const char *format, ...)
+{
+    tac_error reason;
+    va_list values;
+    va_start(values, format);
+    tac_error_vset(&reason, TAC_ERR_UNSUPPORTED, format, values);
+    va_end(values);
+
+    const char *name = s->node.name;
+    tac_value failed = tac_fail(
+        s->g, reason.status, "cannot stream %s%s%.100s%s (node %" PRIu32 "): %s", name_of(&s->node),
+        name ? " \"" : "", name ? name : "", name ? "\"" : "", s->id, reason.message);
+    return (tac_signal){.block = failed, .clock = s->input_clock, .lanes = 1};
+}
+
+bool tac_spend(tac_streamer *s, int64_t steps)
+{
+    if (steps > s->work_left)
+        tac_cannot_stream(s, "its sizes and rates are too intricate to work out.");
+    else
+        s->work_left -= steps;
+    return tac_ok(s->g);
+}
+
+static void take_in_hand(tac_streamer *s, tac_id id)
+{
+    s->id = id;
+    s->node = s->g->nodes[id];
+    s->g->label = s->node.name;
+}
+
+/* The first axis from `first` on whose size depends on the input's length, or -1. */
+static int time_axis_of(const tac_streamer *s, const tac_shape *shape, int first)
+{
+    for (int axis = first; axis < shape->rank; axis++)
+        if (tac_period_of(s, shape->dims[axis]))
+            return axis;
+    return -1;
+}
+
+/* A state that is updated from the signal is the author's own cache of its past. The stream keeps
+ * that past itself, so the state is left to give its initial value, as it does offline. */
+static void retire_caches(tac_streamer *s)
+{
+    tac_graph *g = s->g;
+    bool *from_signal = tac_graph_take(g, g->node_count, sizeof *from_signal);
+    for (tac_id id = 1; from_signal && id < g->node_count; id++) {
+        const tac_node *node = &g->nodes[id];
+        from_signal[id] = time_axis_of(s, &node->shape, 0) >= 0;
+        for (uint32_t i = 0; i < node->input_count && node->op != TAC_OP_EACH_FRAME; i++)
+            from_signal[id] |= from_signal[node->inputs[i]];
+    }
+    for (size_t i = 0; from_signal && i < g->states.count; i++) {
+        tac_port *state = &g->states.items[i];
+        if (from_signal[state->next]) {
+            s->signals[state->node] =
+                (tac_signal){.block = tac_value_at(g, state->initial), .from_cache = true};
+            state->next = 0;
+        }
+    }
+}
+
+static tac_signal stream_input(tac_streamer *s)
+{
+    tac_node node = s->node;
+    if (tac_size_of(&s->g->sizes, node.shape.dims[s->axis])->kind != TAC_DIM_SYMBOL)
+        return tac_cannot_stream(s,
+                                 "its length is %s, but every input along time must have the "
+                                 "same number of frames.",
+                                 tac_show_dim(s->g, node.shape.dims[s->axis]));
+    node.shape.dims[s->axis] = s->plan->block;
+    return (tac_signal){.block = tac_add_node(s->g, &node), .clock = s->input_clock, .lanes = 1};
+}
+
+/* The longest block that never brings two of the clock's frames. */
+static int64_t shortest_gap(tac_streamer *s, const tac_clock *clock)
+{
+    int64_t gap = clock->hop, previous = -clock->hop;
+    for (int64_t input = 1; input <= 2 * clock->hop && tac_ok(s->g); input++) {
+        int64_t frames = tac_total_of(s, clock, input) - tac_total_of(s, clock, input - 1);
+        if (frames > 1)
+            tac_cannot_stream(s, "one input frame brings several of its own. Split the frames "
+                                 "before raising the rate.");
+        if (frames > 0) {
+            gap = tac_min64(gap, input - previous);
+            previous = input;
+        }
+    }
+    return gap;
+}
+
+/* Warm-up frames are not run, so that they leave the states alone. */
+static void start_frames(tac_streamer *s, tac_signal x)
+{
+    tac_graph *g = s->g;
+    s->frames = x;
+    s->frames.delay = tac_max64(x.delay, 0);
+    tac_dim elapsed = tac_read_tally(s, &x.clock->since_start, x.delay);
+    tac_dim begun = tac_dim_clamp(g, tac_dim_add(g, elapsed, 1 - s->frames.delay), 0, 1);
+    s->plan->frames = x.delay > 0 ? tac_dim_min(g, x.clock->count, begun) : x.clock->count;
+    s->plan->longest_block = shortest_gap(s, x.clock);
+}
+
+static tac_signal stream_each_frame(tac_streamer *s, tac_signal x)
+{
+    if (!x.clock || x.axis != s->node.attrs.axis || !tac_is_one_signal(s, &x))
+        return tac_cannot_stream(s, "its axis %d is not time.", s->node.attrs.axis);
+    if (!s->frames.clock)
+        start_frames(s, x);
+    if (!tac_keeps_pace(s, x.length, s->frames.clock, 1) ||
+        tac_least_delay(s, &x, s->frames.clock) > s->frames.delay)
+        return tac_cannot_stream(s, "its frames come later than those of the graph's first "
+                                    "tac_each_frame, or at another rate. Split this signal first.");
+    x = tac_retime(s, x, s->frames.clock, s->frames.delay);
+    s->frames.memory = s->g->states.count ? TAC_FOREVER : tac_max64(s->frames.memory, x.memory);
+    return (tac_signal){.block = tac_rebuild(s->g, &s->node, &x.block, 1), .per_frame = true};
+}
+
+static tac_signal stream_join_frames(tac_streamer *s, tac_signal frame)
+{
+    if (!frame.per_frame || s->axis != s->node.attrs.axis)
+        return tac_cannot_stream(s, "its operand is not made from tac_each_frame.");
+    tac_signal result = s->frames;
+    tac_node node = s->node;
+    node.shape.dims[s->axis] = result.clock->count;
+    result.axis = s->axis;
+    result.fill = TAC_NONE;
+    result.block = tac_rebuild(s->g, &node, &frame.block, 1);
+    result.block = tac_mask_warm_up(s, &result, TAC_NONE);
+    return result;
+}
+
+/* Whether an attribute, such as an iota's start, holds the length. */
+static bool counts_length(const tac_streamer *s)
+{
+    for (const tac_attribute *a = tac_operator_of(s->node.op)->attributes; a->name; a++) {
+        tac_shape dims =
+            a->type == TAC_ATTRIBUTE_DIM ? tac_attribute_dims(&s->node, a->name) : TAC_SCALAR;
+        /* Along time, the operator's own rule sees to it. */
+        int own = s->node.op == TAC_OP_IOTA || s->axis < 0
+                      ? -1
+                      : s->axis - (s->node.shape.rank - dims.rank);
+        for (int i = 0; i < dims.rank; i++)
+            if (i != own && tac_period_of(s, dims.dims[i]))
+                return true;
+    }
+    return false;
+}
+
+static tac_signal stream_timeless(tac_streamer *s, const tac_signal *operands)
+{
+    tac_signal result = {.block = tac_value_at(s->g, s->id)};
+    tac_value *blocks = tac_graph_take(s->g, s->node.input_count, sizeof *blocks);
+    bool changed = false;
+    for (uint32_t i = 0; blocks && i < s->node.input_count; i++) {
+        blocks[i] = operands[i].block;
+        changed |= blocks[i].id != s->node.inputs[i];
+        result.per_frame |= operands[i].per_frame;
+        result.from_cache |= operands[i].from_cache;
+    }
+    if (changed)
+        result.block = tac_fold(tac_rebuild(s->g, &s->node, blocks, s->node.input_count));
+    return result;
+}
+
+static tac_signal refuse_cache(tac_streamer *s)
+{
+    return tac_cannot_stream(s, "it reads a state that is updated once a call from the signal, so "
+                                "its result would depend on the block size. Use tac_each_frame, or "
+                                "compile without `streaming`.");
+}
+
+static tac_signal stream_timed(tac_streamer *s, tac_signal *operands)
+{
+    const tac_node *node = &s->node;
+    if (node->op == TAC_OP_INPUT)
+        return stream_input(s);
+    if (node->op == TAC_OP_JOIN_FRAMES)
+        return stream_join_frames(s, operands[0]);
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        bool starts_signal = node->op == TAC_OP_RECURRENT
+                                 ? i == TAC_RECURRENT_INITIAL && s->axis == 0
+                                 : node->op == TAC_OP_CONCAT && i == 0;
+        if (operands[i].from_cache && !starts_signal)
+            return refuse_cache(s);
+        if (operands[i].per_frame)
+            return tac_cannot_stream(s, "it mixes one frame with a whole signal. Pass the frame "
+                                        "through tac_join_frames first.");
+    }
+    return tac_stream_node(s, operands);
+}
+
+static tac_signal stream_one(tac_streamer *s)
+{
+    const tac_node *node = &s->node;
+    tac_signal *operands = tac_graph_scratch(s->g, node->input_count, sizeof *operands),
+               result = {0};
+    bool timed = s->axis >= 0;
+    for (uint32_t i = 0; operands && i < node->input_count; i++) {
+        operands[i] = s->signals[node->inputs[i]];
+        timed |= operands[i].clock != NULL;
+    }
+
+    if (s->axis >= 0 && time_axis_of(s, &node->shape, s->axis + 1) >= 0)
+        tac_cannot_stream(s, "%s, with time on two axes. Run offline.",
+                          tac_show(tac_value_at(s->g, s->id)));
+    else if (counts_length(s))
+        tac_cannot_stream(s, "it uses the signal's length or end, which a stream does not have. "
+                             "Leave it out of the outputs, or run offline.");
+    else if (operands && node->op == TAC_OP_EACH_FRAME)
+        result = stream_each_frame(s, operands[0]);
+    else if (operands)
+        result = timed ? stream_timed(s, operands) : stream_timeless(s, operands);
+    tac_release(&s->g->pool.allocator, operands);
+    return result;
+}
+
+static void stream_nodes(tac_streamer *s, tac_id end)
+{
+    uint32_t *uses = tac_graph_take(s->g, end, sizeof *uses);
+    if (uses)
+        tac_count_uses(s->g, uses);
+    for (tac_id id = 1; id < end && uses && tac_ok(s->g); id++) {
+        if (!uses[id] || s->signals[id].from_cache)
+            continue;
+        take_in_hand(s, id);
+        s->axis = time_axis_of(s, &s->node.shape, 0);
+        tac_signal *signal = &s->signals[id];
+        *signal = stream_one(s);
+        if (!signal->clock || !tac_ok(s->g))
+            continue;
+        signal->axis = s->axis;
+        signal->length = s->node.shape.dims[s->axis];
+        if (!tac_keeps_pace(s, signal->length, signal->clock, signal->lanes))
+            tac_cannot_stream(s,
+                              "its length is %s, which does not keep pace with its input. Crop "
+                              "or pad time only by fixed counts.",
+                              tac_show_dim(s->g, signal->length));
+        else if (tac_abs64(signal->delay) > INT32_MAX ||
+                 (signal->memory > TAC_MAX_ELEMENTS && signal->memory != TAC_FOREVER))
+            tac_cannot_stream(s, "its latency or its tail is past the limit of a stream.");
+    }
+}
+
+static tac_stream_info describe(const tac_signal *x)
+{
+    tac_stream_info info = {.size = sizeof info, .time_axis = -1, .hop = 1};
+    if (x->clock) {
+        info.time_axis = x->axis;
+        info.frames = x->clock->frames;
+        info.hop = x->clock->hop;
+        info.latency = x->delay;
+        info.tail = x->memory == TAC_FOREVER ? TAC_FOREVER : tac_max64(x->memory - x->delay, 0);
+    }
+    return info;
+}
+
+/* An output at a whole multiple of the input's rate keeps in step with it, block for block. */
+static tac_signal finish_output(tac_streamer *s, tac_id id)
+{
+    tac_signal x = s->signals[id];
+    take_in_hand(s, id);
+    if (x.per_frame)
+        return tac_cannot_stream(s, "an output is one frame. Pass it through tac_join_frames.");
+    if (x.from_cache)
+        return refuse_cache(s);
+    if (!x.clock || !tac_is_one_signal(s, &x))
+        return x;
+    tac_clock *clock = x.clock;
+    if (clock->frames % clock->hop == 0)
+        clock = tac_scaled_clock(s, s->input_clock, clock->frames / clock->hop);
+    return tac_retime(s, x, clock, tac_least_delay(s, &x, clock));
+}
+
+static void finish_ports(tac_streamer *s, size_t offline_states)
+{
+    tac_graph *g = s->g;
+    tac_stream_info *info = tac_graph_take(g, g->outputs.count + g->inputs.count, sizeof *info);
+    s->plan->arguments = info;
+    for (size_t i = 0; i < g->outputs.count && info && tac_ok(g); i++) {
+        tac_signal output = finish_output(s, g->outputs.items[i].node);
+        g->outputs.items[i].node = output.block.id;
+        *info++ = describe(&output);
+    }
+    for (size_t i = 0; i < g->inputs.count && info && tac_ok(g); i++) {
+        const tac_signal *input = &s->signals[g->inputs.items[i].node];
+        g->inputs.items[i].node = input->block.id;
+        *info++ = describe(input);
+    }
+    for (size_t i = 0; i < offline_states && tac_ok(g); i++) {
+        tac_id *next = &g->states.items[i].next;
+        take_in_hand(s, *next);
+        if (s->signals[*next].from_cache)
+            refuse_cache(s);
+        *next = s->signals[*next].block.id;
+    }
+}
+
+static bool find_time(tac_streamer *s, size_t input, int axis)
+{
+    tac_graph *g = s->g;
+    if (input >= g->inputs.count) {
+        tac_fail(g, TAC_ERR_ARGUMENT, "cannot stream: the graph has no input to be the signal.");
+        return false;
+    }
+    tac_value signal = tac_value_at(g, g->inputs.items[input].node);
+    int rank = tac_shape_of(signal).rank;
+    tac_dim time = axis >= -rank && axis < rank ? tac_dim_of(signal, axis) : 0;
+    const tac_size *size = tac_size_of(&g->sizes, time);
+    if (!size || size->kind != TAC_DIM_SYMBOL) {
+        tac_fail(g, TAC_ERR_ARGUMENT,
+                 "cannot stream along axis %d: %s, and time must be an axis of flexible size. "
+                 "Declare it TAC_UPTO(the longest block), or set `time_axis`.",
+                 axis, tac_show(signal));
+        return false;
+    }
+    tac_size symbol = *size;
+    if (!tac_find_lengths(s, time))
+        return false;
+    s->plan->block = tac_dim_new(g, symbol.name,
+                                 symbol.bound == TAC_UNBOUNDED ? TAC_ANY : TAC_UPTO(symbol.bound));
+    tac_start_clocks(s);
+    return tac_ok(g);
+}
+
+size_t tac_make_streaming(tac_graph *g, size_t input, int axis, tac_stream_plan *plan)
+{
+    *plan = (tac_stream_plan){.frames = 1, .longest_block = TAC_UNBOUNDED};
+    tac_id end = g->node_count;
+    size_t offline_states = g->states.count, histories = 0;
+    tac_streamer s = {.g = g, .plan = plan, .work_left = WORK_LIMIT};
+    s.signals = tac_graph_scratch(g, end, sizeof *s.signals);
+    if (s.signals && tac_ok(g) && find_time(&s, input, axis)) {
+        const char *label = g->label;
+        retire_caches(&s);
+        stream_nodes(&s, end);
+        finish_ports(&s, offline_states);
+        tac_finish_clocks(&s);
+        tac_graph_sweep(g);
+        g->label = label;
+    }
+    tac_release(&g->pool.allocator, s.signals);
+    for (tac_id id = 1; id < g->node_count; id++)
+        histories += g->nodes[id].op == TAC_OP_HISTORY;
+    return histories + g->states.count - offline_states;
+}

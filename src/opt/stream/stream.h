@@ -1,0 +1,133 @@
+/* What the files of the streaming pass share.
+ *
+ * A tensor that runs along time becomes a signal: a block of frames, the clock that says how many
+ * each block has, and a delay. The frame that is i-th out of the stream is the offline tensor's
+ * frame i - delay. The frames before those are warm-up, and hold nothing of use. */
+#ifndef TAC_OPT_STREAM_STREAM_H
+#define TAC_OPT_STREAM_STREAM_H
+
+#include "graph/operators.h"
+#include "graph/rewrite.h"
+#include "opt/passes.h"
+
+/* Rates must repeat within this many input frames, and no signal keeps more of its past. */
+enum { TAC_LONGEST_PERIOD = 1 << 20, TAC_LONGEST_REACH = 1 << 26 };
+
+#define TAC_FOREVER INT64_MAX
+
+/* A count of frames that stops at the greatest value that anything tells apart. */
+typedef struct tac_tally {
+    tac_dim symbol; /* 0 until it is needed. */
+    int64_t cap;
+} tac_tally;
+
+/* Once its parent has given n frames, a clock has given (n * scale + phase) / stride. One of scale
+ * and stride is 1. The input's clock has no parent. */
+typedef struct tac_clock {
+    struct tac_clock *parent, *older;
+    int64_t scale, stride, phase;
+    int64_t frames, hop; /* It gives `frames` for each `hop` of the input. */
+    tac_dim count;       /* In this block. */
+    tac_dim waiting;     /* Parent frames that count towards the next one, as this block starts. */
+    tac_tally since_start, since_end;
+    tac_dim end_residue; /* A counter of the input's length modulo `end_period`. */
+    int64_t end_period;
+} tac_clock;
+
+typedef struct tac_signal {
+    tac_value block;
+    tac_clock *clock; /* NULL if the value does not run along time. */
+    int axis;
+    int64_t lanes;  /* Above 1 where a reshape has put several signals end to end on the axis. */
+    tac_dim length; /* Offline. */
+    /* Padding in front can make it negative. The first frames then lie before the stream began,
+     * and hold `fill`, or zero if that is none. */
+    int64_t delay;
+    tac_value fill;
+    int64_t memory;  /* A frame depends on no input that came more than this many frames earlier. */
+    bool per_frame;  /* Made from tac_each_frame. */
+    bool from_cache; /* Made from a state that the stream's own history stands in for. */
+} tac_signal;
+
+typedef struct tac_streamer {
+    tac_graph *g;
+    tac_stream_plan *plan;
+    tac_id id;           /* The offline node in hand. */
+    tac_node node;       /* A copy of it. */
+    int axis;            /* Its result's time axis, or -1. */
+    tac_signal *signals; /* Of each offline node. */
+    int64_t *periods;    /* Of each offline size: 0 if it does not depend on the length. */
+    size_t period_count;
+    tac_clock *input_clock, *newest_clock;
+    tac_signal frames; /* What tac_each_frame splits. */
+    int64_t work_left;
+} tac_streamer;
+
+/* stream.c. Fails with "cannot stream" and the node in hand, then the reason. */
+tac_signal tac_cannot_stream(tac_streamer *s, const char *format, ...) TAC_PRINTF(2, 3);
+/* Pays for steps of a search. False once the graph has failed. */
+bool tac_spend(tac_streamer *s, int64_t steps);
+
+/* lengths.c: the offline sizes that depend on the input's length. */
+bool tac_find_lengths(tac_streamer *s, tac_dim time);
+/* But for a steady growth, the size repeats when the length grows by this much; or 0. */
+int64_t tac_period_of(const tac_streamer *s, tac_dim dim);
+int64_t tac_common_period(tac_streamer *s, int64_t a, int64_t b);
+/* A multiple of the period, so long that every clamp against a short signal is idle. */
+int64_t tac_long_length(int64_t period);
+/* The size where the input has this length. */
+tac_dim tac_size_for(tac_streamer *s, tac_dim dim, tac_dim length);
+/* Whether the size keeps pace with `lanes` signals on the clock. */
+bool tac_keeps_pace(tac_streamer *s, tac_dim dim, const tac_clock *clock, int64_t lanes);
+/* A size that does not grow with the length, for a long input of whole periods. */
+int64_t tac_steady_size(tac_streamer *s, tac_dim dim, const char *what);
+
+/* clocks.c */
+void tac_start_clocks(tac_streamer *s);
+void tac_finish_clocks(tac_streamer *s);
+tac_clock *tac_scaled_clock(tac_streamer *s, tac_clock *clock, int64_t scale);
+/* The clock of every stride-th frame, and how many frames count towards its next. */
+tac_clock *tac_strided_clock(tac_streamer *s, tac_clock *clock, int64_t stride, int64_t phase,
+                             tac_dim *waiting);
+/* The frames that the clock has given when the input has. */
+tac_dim tac_total_of(tac_streamer *s, const tac_clock *clock, tac_dim input);
+/* The least and most that `a` is ever ahead of `b`, which has the same rate. */
+tac_interval tac_lead_range(tac_streamer *s, const tac_clock *a, const tac_clock *b);
+/* How far it is ahead as this block starts. */
+tac_dim tac_lead_now(tac_streamer *s, const tac_clock *a, const tac_clock *b, tac_interval range);
+/* The tally before this block, true up to `cap`. */
+tac_dim tac_read_tally(tac_streamer *s, tac_tally *tally, int64_t cap);
+/* Once the input has ended: its length modulo `period`. */
+tac_dim tac_end_residue(tac_streamer *s, tac_clock *clock, int64_t period);
+
+/* signals.c */
+/* Refuses, and gives false, if it has several lanes. */
+bool tac_is_one_signal(tac_streamer *s, const tac_signal *x);
+/* `length` frames, from `back` before this block's first. */
+tac_value tac_read_frames(tac_streamer *s, const tac_signal *x, tac_dim back, tac_dim length);
+/* The same frames on another clock of that rate, with a delay of at least tac_least_delay. */
+tac_signal tac_retime(tac_streamer *s, tac_signal x, tac_clock *clock, int64_t delay);
+int64_t tac_least_delay(tac_streamer *s, const tac_signal *x, const tac_clock *clock);
+/* Gives those that run along time one clock and one delay, not negative, and returns the first with
+ * the longest memory of them all. */
+tac_signal tac_align_signals(tac_streamer *s, tac_signal *signals, size_t count);
+/* A bool vector over this block's frames, true from the signal's first on. */
+tac_value tac_has_begun(tac_streamer *s, const tac_signal *x);
+/* The block with its warm-up frames replaced by `fill`. */
+tac_value tac_mask_warm_up(tac_streamer *s, const tac_signal *x, tac_value fill);
+/* `fill` is a scalar, or none for zero. The result's length is left to the caller. */
+tac_signal tac_pad_signal(tac_streamer *s, tac_signal x, int64_t before, bool after,
+                          tac_value fill);
+/* x between two tensors that do not run along time. Either may be none. */
+tac_signal tac_surround_signal(tac_streamer *s, tac_signal x, tac_value before, tac_value after);
+
+/* windows.c: the rules for operators that slide along time or change its rate. */
+tac_signal tac_stream_window(tac_streamer *s, tac_signal x, tac_value filter);
+tac_signal tac_stream_unfold(tac_streamer *s, tac_signal x);
+tac_signal tac_stream_slice(tac_streamer *s, tac_signal x);
+tac_signal tac_stream_reshape(tac_streamer *s, tac_signal x);
+
+/* rules.c. Streams the node in hand, some of whose operands, or whose result, run along time. */
+tac_signal tac_stream_node(tac_streamer *s, tac_signal *operands);
+
+#endif

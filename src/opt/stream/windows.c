@@ -1,0 +1,185 @@
+/* Streams the operators that slide along time or change its rate. A window's result comes out in
+ * the block that brings its last frame. */
+#include "opt/nodes.h"
+#include "opt/stream/stream.h"
+
+#include <math.h>
+
+/* A ring copies its longest window once a lap. So a dilated window that spans more than this is
+ * read a tap at a time, unless the taps are so many that the copy is small beside them. */
+enum { LONGEST_SPARSE_SPAN = 33, MOST_SPLIT_TAPS = 512 };
+
+/* Windows over a signal, of which the result has one frame each. */
+typedef struct windows {
+    tac_signal x, result;
+    int64_t span, stride;
+    /* The first window of this block ends stride - 1 - back frames after the block's first. */
+    tac_dim back;
+} windows;
+
+static windows place_windows(tac_streamer *s, tac_signal x, int64_t span, int64_t stride)
+{
+    windows w = {.x = x, .result = x, .span = span, .stride = stride};
+    int64_t first_end = x.delay + span - 1, wait = tac_max64(-first_end, 0);
+    first_end += wait;
+    w.result.clock =
+        tac_strided_clock(s, x.clock, stride, stride - 1 - first_end % stride, &w.back);
+    w.back = tac_dim_add(s->g, w.back, wait);
+    w.result.delay = first_end / stride;
+    w.result.fill = TAC_NONE;
+    if (x.memory != TAC_FOREVER)
+        w.result.memory = tac_ceil_div(x.memory + span - 1 + wait, stride);
+    return w;
+}
+
+/* The frames that this block's windows cover. The span must be at least the stride. */
+static tac_value read_windows(tac_streamer *s, const windows *w)
+{
+    tac_graph *g = s->g;
+    int64_t overlap = w->span - w->stride;
+    tac_dim length = tac_dim_add(g, tac_dim_mul(g, w->result.clock->count, w->stride), overlap);
+    return tac_read_frames(s, &w->x, tac_dim_add(g, w->back, overlap), length);
+}
+
+/* From each of this block's windows, the frame that is `age` before its last. */
+static tac_value read_tap(tac_streamer *s, const windows *w, int64_t age)
+{
+    tac_graph *g = s->g;
+    tac_dim count = w->result.clock->count;
+    tac_value frames =
+        tac_read_frames(s, &w->x, tac_dim_add(g, w->back, age), tac_dim_mul(g, count, w->stride));
+    tac_box box = tac_whole_box(frames);
+    box.runs[w->x.axis] = (tac_run){w->stride - 1, count, w->stride};
+    return tac_sliced(frames, &box);
+}
+
+static tac_value slide(const tac_node *node, tac_value frames, tac_value filter)
+{
+    return tac_rebuild(frames.graph, node, (tac_value[]){frames, filter}, node->input_count);
+}
+
+static tac_value combine_taps(tac_streamer *s, const windows *w, tac_node node, tac_value filter)
+{
+    tac_window_attrs *window = &node.attrs.window;
+    int i = w->x.axis - 2;
+    int64_t taps = window->size[i], dilation = window->dilation[i];
+    window->size[i] = window->stride[i] = window->dilation[i] = 1;
+
+    tac_value total = TAC_NONE;
+    for (int64_t tap = 0; tap < taps; tap++) {
+        tac_value weights =
+            tac_is_given(filter) ? tac_fold(tac_narrow(filter, w->x.axis, tap, 1)) : filter;
+        tac_value term = slide(&node, read_tap(s, w, (taps - 1 - tap) * dilation), weights);
+        if (tap == 0)
+            total = term;
+        else
+            total = window->combine == TAC_OP_MAX ? tac_max(total, term) : tac_add(total, term);
+    }
+    return total;
+}
+
+tac_signal tac_stream_window(tac_streamer *s, tac_signal x, tac_value filter)
+{
+    tac_node node = s->node;
+    tac_window_attrs *window = &node.attrs.window;
+    int i = x.axis - 2;
+    tac_value fill = window->combine == TAC_OP_MAX ? tac_scalar(x.block, -INFINITY) : TAC_NONE;
+    x = tac_pad_signal(s, x, tac_steady_size(s, window->before[i], "its padding"),
+                       window->after[i] != 0, fill);
+    window->before[i] = window->after[i] = 0;
+
+    int64_t taps = window->size[i], span = (taps - 1) * window->dilation[i] + 1;
+    bool by_tap = taps == 1 || (window->dilation[i] > 1 && span > LONGEST_SPARSE_SPAN &&
+                                taps <= MOST_SPLIT_TAPS);
+    windows w =
+        place_windows(s, x, by_tap ? span : tac_max64(span, window->stride[i]), window->stride[i]);
+    w.result.block =
+        by_tap ? combine_taps(s, &w, node, filter) : slide(&node, read_windows(s, &w), filter);
+    return w.result;
+}
+
+tac_signal tac_stream_unfold(tac_streamer *s, tac_signal x)
+{
+    const tac_unfold_attrs *unfold = &s->node.attrs.unfold;
+    windows w = place_windows(s, x, tac_max64(unfold->length, unfold->hop), unfold->hop);
+    w.result.block = slide(&s->node, read_windows(s, &w), TAC_NONE);
+    return w.result;
+}
+
+tac_signal tac_stream_slice(tac_streamer *s, tac_signal x)
+{
+    tac_dim start = s->node.attrs.slice.start[x.axis];
+    int64_t step = s->node.attrs.slice.step[x.axis];
+    if (step < 0)
+        return tac_cannot_stream(s, "it reverses time, as a backward recurrence does. Go forward "
+                                    "only, or run offline.");
+    if (start != 0 && tac_is_one_signal(s, &x))
+        x.delay += tac_steady_size(s, start, "its start along time");
+    x.fill = x.delay < 0 ? x.fill : TAC_NONE;
+
+    tac_box box = tac_box_of(tac_value_at(s->g, s->id));
+    box.runs[x.axis] = tac_whole_run(tac_dim_of(x.block, x.axis));
+    x.block = tac_sliced(x.block, &box);
+    if (step == 1)
+        return x;
+    windows w = place_windows(s, x, 1, step);
+    w.result.block = read_tap(s, &w, 0);
+    return w.result;
+}
+
+static tac_dim product(tac_graph *g, const tac_shape *shape, int first, int end)
+{
+    tac_shape part = {.rank = end - first};
+    memcpy(part.dims, shape->dims + first, (size_t)part.rank * sizeof(tac_dim));
+    return tac_element_count(g, &part);
+}
+
+/* a / b in lowest terms. False unless that is a ratio of positive numbers. */
+static bool ratio(tac_graph *g, tac_dim a, tac_dim b, int64_t *above, int64_t *below)
+{
+    if (a == b) {
+        a = b = 1;
+    } else if (a > 0 && b > 0) {
+        int64_t common = tac_gcd(a, b);
+        a /= common;
+        b /= common;
+    } else if (tac_dim_div(g, a, b) > 0) {
+        a = tac_dim_div(g, a, b);
+        b = 1;
+    } else {
+        b = tac_dim_div(g, b, a);
+        a = 1;
+    }
+    *above = a;
+    *below = b;
+    return a > 0 && b > 0;
+}
+
+/* Axes after time that join or leave it change the rate; those before it, the lanes. */
+tac_signal tac_stream_reshape(tac_streamer *s, tac_signal x)
+{
+    tac_graph *g = s->g;
+    tac_shape from = tac_shape_of(x.block), to = s->node.shape;
+    int64_t scale, group, lanes, remainder;
+    if (!ratio(g, product(g, &from, x.axis + 1, from.rank), product(g, &to, s->axis + 1, to.rank),
+               &scale, &group) ||
+        !ratio(g, tac_dim_mul(g, product(g, &from, 0, x.axis), x.lanes),
+               product(g, &to, 0, s->axis), &lanes, &remainder) ||
+        remainder != 1)
+        return tac_cannot_stream(s, "it deals time out over an earlier or a flexible axis. Split "
+                                    "time as [..., time / n, n], or use tac_unfold.");
+    if (group > 1) {
+        windows w = place_windows(s, x, group, group);
+        w.result.block = read_windows(s, &w);
+        x = w.result;
+    }
+    x.clock = tac_scaled_clock(s, x.clock, scale);
+    if (!tac_ok(g))
+        return x;
+    x.delay *= scale;
+    x.memory = tac_size_apply(TAC_DIM_MUL, x.memory, scale);
+    x.lanes = lanes;
+    to.dims[s->axis] = tac_dim_mul(g, x.clock->count, lanes);
+    x.block = tac_reshape(x.block, to);
+    return x;
+}
