@@ -241,6 +241,27 @@ static tac_signal stream_recurrent(tac_streamer *s, const tac_signal *given)
     return result;
 }
 
+/* Repeating each frame is the one resizing that needs neither the signal's length nor its ends. */
+static tac_signal stream_resize(tac_streamer *s, tac_signal x)
+{
+    const tac_resize_attrs *resize = &s->node.attrs.resize;
+    tac_dim length = s->node.shape.dims[x.axis], times = tac_dim_div(s->g, length, x.length);
+    double scale = resize->scales[resize->axes[0] != x.axis];
+    bool centred =
+        resize->grid == TAC_GRID_HALF_PIXEL || resize->grid == TAC_GRID_PYTORCH_HALF_PIXEL;
+    bool repeats =
+        centred ? resize->rounding <= TAC_NEAREST_HALF_UP
+                : resize->grid == TAC_GRID_ASYMMETRIC && resize->rounding == TAC_NEAREST_FLOOR;
+    if (resize->filter != TAC_RESIZE_NEAREST || !repeats || times < 1 ||
+        (scale != 0 && scale != (double)times) || tac_is_given(tac_input_of(s->g, &s->node, 1)) ||
+        !tac_is_one_signal(s, &x))
+        return tac_cannot_stream(s, "along time, only the nearest filter with a whole factor "
+                                    "streams. Use tac_conv_transpose, or run offline.");
+    x = tac_speed_up(s, x, times);
+    x.block = on_blocks(s, s->node, (tac_signal[]){x, {.block = TAC_NONE}}, &x);
+    return x;
+}
+
 static tac_signal stream_by_rule(tac_streamer *s, tac_signal *operands)
 {
     tac_signal x = operands[0];
@@ -271,6 +292,10 @@ static tac_signal stream_by_rule(tac_streamer *s, tac_signal *operands)
     case TAC_OP_CONV:
     case TAC_OP_POOL:
         return stream_conv_or_pool(s, operands);
+    case TAC_OP_RESIZE:
+        if (!x.clock)
+            return side_by_side(s, operands);
+        return works_along(&s->node, x.axis) ? stream_resize(s, x) : frame_by_frame(s, operands);
     case TAC_OP_RECURRENT:
         return stream_recurrent(s, operands);
     default:

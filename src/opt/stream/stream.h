@@ -125,6 +125,8 @@ tac_signal tac_surround_signal(tac_streamer *s, tac_signal x, tac_value before, 
 tac_signal tac_stream_window(tac_streamer *s, tac_signal x, tac_value filter);
 tac_signal tac_stream_unfold(tac_streamer *s, tac_signal x);
 tac_signal tac_stream_slice(tac_streamer *s, tac_signal x);
+/* The timing of x once each frame has become `scale` of them. */
+tac_signal tac_speed_up(tac_streamer *s, tac_signal x, int64_t scale);
 tac_signal tac_stream_reshape(tac_streamer *s, tac_signal x);
 
 /* rules.c. Streams the node in hand, some of whose operands, or whose result, run along time. */

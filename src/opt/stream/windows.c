@@ -127,6 +127,16 @@ tac_signal tac_stream_slice(tac_streamer *s, tac_signal x)
     return w.result;
 }
 
+tac_signal tac_speed_up(tac_streamer *s, tac_signal x, int64_t scale)
+{
+    x.clock = tac_scaled_clock(s, x.clock, scale);
+    if (tac_ok(s->g)) {
+        x.delay *= scale;
+        x.memory = tac_size_apply(TAC_DIM_MUL, x.memory, scale);
+    }
+    return x;
+}
+
 static tac_dim product(tac_graph *g, const tac_shape *shape, int first, int end)
 {
     tac_shape part = {.rank = end - first};
@@ -173,11 +183,7 @@ tac_signal tac_stream_reshape(tac_streamer *s, tac_signal x)
         w.result.block = read_windows(s, &w);
         x = w.result;
     }
-    x.clock = tac_scaled_clock(s, x.clock, scale);
-    if (!tac_ok(g))
-        return x;
-    x.delay *= scale;
-    x.memory = tac_size_apply(TAC_DIM_MUL, x.memory, scale);
+    x = tac_speed_up(s, x, scale);
     x.lanes = lanes;
     to.dims[s->axis] = tac_dim_mul(g, x.clock->count, lanes);
     x.block = tac_reshape(x.block, to);
