@@ -72,6 +72,7 @@ typedef struct tac_pool_options {
     tac_dim output_size[TAC_MAX_SPATIAL]; /* If not 0, overrides the rounding. */
 } tac_pool_options;
 
+/* On floats, and for the maximum on 8- and 16-bit integers too. Padding is never the maximum. */
 TAC_API tac_value tac_max_pool(tac_value x, const tac_pool_options *options);
 TAC_API tac_value tac_average_pool(tac_value x, const tac_pool_options *options);
 TAC_API tac_value tac_l2_pool(tac_value x, const tac_pool_options *options);

@@ -121,7 +121,8 @@ tac_value tac_max_pool(tac_value x, const tac_pool_options *options)
     pooling p;
     if (!prepare(&p, x, options))
         return tac_leave(g, x);
-    return finish(&p, combine_windows(&p, p.x, TAC_OP_MAX));
+    bool narrow = tac_is_integer(tac_dtype_of(x)) && tac_dtype_size(tac_dtype_of(x)) <= 2;
+    return finish(&p, combine_windows(&p, narrow ? tac_cast(p.x, TAC_F32) : p.x, TAC_OP_MAX));
 }
 
 tac_value tac_average_pool(tac_value x, const tac_pool_options *options)
