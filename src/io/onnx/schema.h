@@ -10,7 +10,6 @@ enum {
     MODEL_PRODUCER_VERSION = 3,
     MODEL_GRAPH = 7,
     MODEL_OPSET = 8,
-    MODEL_METADATA = 14,
     MODEL_FUNCTION = 25
 };
 enum { OPSET_DOMAIN = 1, OPSET_VERSION = 2 };
@@ -87,7 +86,12 @@ enum { TENSOR_TYPE_ELEMENT = 1, TENSOR_TYPE_SHAPE = 2 };
 enum { SHAPE_DIM = 1 };
 enum { DIM_VALUE = 1, DIM_NAME = 2 };
 
-enum { ONNX_FLOAT = 1, ONNX_UINT8 = 2, ONNX_DOUBLE = 11 };
+enum { ONNX_DOUBLE = 11 };
+
+/* ONNX has no state. In a file that tactus wrote, a state is an input with a default, and an output
+ * of the same name with this ending. */
+#define ONNX_OWN_PRODUCER "tactus"
+#define ONNX_STATE_ENDING ".next"
 
 /* 0 for an element type that tactus lacks. A double gives f32. */
 tac_dtype tac_onnx_dtype(int64_t element);

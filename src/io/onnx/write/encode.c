@@ -1,0 +1,160 @@
+/* Names the terms that a body's outputs need, and encodes them. */
+#include "io/onnx/write/draft.h"
+#include "io/protobuf.h"
+
+/* The first with metadata on nodes; opset 26 needs a later one. */
+enum { IR_VERSION = 10, IR_VERSION_FOR_OPSET_26 = 13 };
+
+static const char *name_of(const onnx_term *term)
+{
+    return term && term->name ? term->name : "";
+}
+
+static void settle_names(onnx_draft *d, onnx_body *body)
+{
+    for (size_t i = 0; i < body->outputs.count; i++)
+        body->outputs.items[i]->live = true;
+    for (onnx_term *term = body->last; term; term = term->previous) {
+        term->live = term->live || term->role == ROLE_INPUT || term->domain;
+        for (size_t i = 0; term->live && i < term->input_count; i++)
+            if (term->inputs[i])
+                term->inputs[i]->live = true;
+    }
+    for (onnx_term *term = body->first; term; term = term->next) {
+        bool written = term->live || (term->role == ROLE_RESULT && term->inputs[0]->live);
+        if (written && !term->name)
+            term->name = tac_draft_unique(d, &body->names, term->label);
+    }
+}
+
+static void put_tensor(tac_buffer *out, uint32_t tag, const onnx_term *term)
+{
+    size_t begun = tac_pb_begin(out, tag), bytes = tac_dtype_size(term->dtype);
+    for (int axis = 0; axis < term->shape.rank; axis++) {
+        tac_pb_put_int(out, TENSOR_DIMS, term->shape.dims[axis]);
+        bytes *= (size_t)term->shape.dims[axis];
+    }
+    tac_pb_put_int(out, TENSOR_TYPE, tac_onnx_element(term->dtype));
+    tac_pb_put_string(out, TENSOR_NAME, name_of(term));
+    tac_pb_put_bytes(out, TENSOR_RAW, term->data, bytes);
+    for (size_t back = 1; term->dtype == TAC_BOOL && !out->failed && back <= bytes; back++)
+        out->data[out->count - back] = out->data[out->count - back] != 0;
+    tac_pb_end(out, begun);
+}
+
+static void put_node(tac_buffer *out, uint32_t tag, const onnx_term *term, tac_names *titles)
+{
+    size_t begun = tac_pb_begin(out, tag);
+    for (size_t i = 0; i < term->input_count; i++)
+        tac_pb_put_string(out, NODE_INPUT, name_of(term->inputs[i]));
+    for (const onnx_term *result = term; result; result = result->sibling)
+        tac_pb_put_string(out, NODE_OUTPUT, name_of(result));
+    tac_pb_put_string(out, NODE_NAME,
+                      tac_draft_unique(term->draft, titles, term->title ? term->title : term->label));
+    tac_pb_put_string(out, NODE_OPERATOR, term->role == ROLE_CONSTANT ? "Constant" : term->op);
+    if (term->domain)
+        tac_pb_put_string(out, NODE_DOMAIN, term->domain);
+    for (const onnx_note *note = term->notes; note; note = note->next)
+        tac_buffer_append(out, note->field.data, note->field.count);
+    if (term->role == ROLE_CONSTANT) {
+        size_t attribute = tac_pb_begin(out, NODE_ATTRIBUTE);
+        tac_pb_put_string(out, ATTRIBUTE_NAME, "value");
+        tac_pb_put_int(out, ATTRIBUTE_KIND, KIND_TENSOR);
+        put_tensor(out, ATTRIBUTE_TENSOR, term);
+        tac_pb_end(out, attribute);
+    }
+    tac_pb_end(out, begun);
+}
+
+static void put_value(tac_buffer *out, uint32_t tag, const onnx_term *term)
+{
+    size_t value = tac_pb_begin(out, tag);
+    tac_pb_put_string(out, VALUE_NAME, name_of(term));
+    size_t type = tac_pb_begin(out, VALUE_TYPE), tensor = tac_pb_begin(out, TYPE_TENSOR);
+    tac_pb_put_int(out, TENSOR_TYPE_ELEMENT, tac_onnx_element(term->dtype));
+    size_t shape = tac_pb_begin(out, TENSOR_TYPE_SHAPE);
+    for (int axis = 0; axis < term->shape.rank; axis++) {
+        size_t dim = tac_pb_begin(out, SHAPE_DIM);
+        if (tac_dim_is_fixed(term->shape.dims[axis]))
+            tac_pb_put_int(out, DIM_VALUE, term->shape.dims[axis]);
+        else
+            tac_pb_put_string(out, DIM_NAME, tac_draft_dim_name(term->draft, term->shape.dims[axis]));
+        tac_pb_end(out, dim);
+    }
+    tac_pb_end(out, shape);
+    tac_pb_end(out, tensor);
+    tac_pb_end(out, type);
+    if (term->doc)
+        tac_pb_put_string(out, VALUE_DOC, term->doc);
+    tac_pb_end(out, value);
+}
+
+static void put_opset(tac_buffer *out, uint32_t tag, const char *domain, int version)
+{
+    size_t begun = tac_pb_begin(out, tag);
+    tac_pb_put_string(out, OPSET_DOMAIN, domain);
+    tac_pb_put_int(out, OPSET_VERSION, version);
+    tac_pb_end(out, begun);
+}
+
+void tac_draft_encode_function(onnx_draft *d, onnx_body *body, const char *name)
+{
+    if (!tac_draft_ok(d))
+        return;
+    settle_names(d, body);
+    tac_names titles = {0};
+    tac_buffer *out = &d->functions;
+    size_t begun = tac_pb_begin(out, MODEL_FUNCTION);
+    tac_pb_put_string(out, FUNCTION_NAME, name);
+    for (size_t i = 0; i < body->inputs.count; i++)
+        tac_pb_put_string(out, FUNCTION_INPUT, name_of(body->inputs.items[i]));
+    for (size_t i = 0; i < body->outputs.count; i++)
+        tac_pb_put_string(out, FUNCTION_OUTPUT, name_of(body->outputs.items[i]));
+    for (const onnx_term *term = body->first; term; term = term->next)
+        if (term->live && (term->role == ROLE_NODE || term->role == ROLE_CONSTANT))
+            put_node(out, FUNCTION_NODE, term, &titles);
+    put_opset(out, FUNCTION_OPSET, "", d->opset);
+    tac_pb_put_string(out, FUNCTION_DOMAIN, ONNX_PLAN_DOMAIN);
+    tac_pb_end(out, begun);
+}
+
+static void put_graph(onnx_draft *d, tac_buffer *out)
+{
+    onnx_body *body = &d->main;
+    tac_names titles = {0}, outputs = {0};
+    for (size_t i = 0; i < body->outputs.count; i++)
+        tac_draft_remember(d, &outputs, name_of(body->outputs.items[i]), body);
+    size_t begun = tac_pb_begin(out, MODEL_GRAPH);
+    tac_pb_put_string(out, GRAPH_NAME, d->is_plan ? "plan" : "graph");
+    for (const onnx_term *term = body->first; term; term = term->next) {
+        if (!term->name)
+            continue;
+        if (term->role == ROLE_NODE)
+            put_node(out, GRAPH_NODE, term, &titles);
+        if (term->role == ROLE_CONSTANT || term->data)
+            put_tensor(out, GRAPH_INITIALIZER, term);
+        if (term->role == ROLE_INPUT)
+            put_value(out, GRAPH_INPUT, term);
+        else if (d->is_plan && term->op && term->shape.rank >= 0 &&
+                 !tac_names_get(&outputs, term->name))
+            put_value(out, GRAPH_VALUE_INFO, term);
+    }
+    for (size_t i = 0; i < body->outputs.count; i++)
+        put_value(out, GRAPH_OUTPUT, body->outputs.items[i]);
+    tac_pb_end(out, begun);
+}
+
+void tac_draft_encode_model(onnx_draft *d, tac_buffer *out)
+{
+    settle_names(d, &d->main);
+    tac_pb_put_int(out, MODEL_IR_VERSION, d->opset < 26 ? IR_VERSION : IR_VERSION_FOR_OPSET_26);
+    tac_pb_put_string(out, MODEL_PRODUCER, ONNX_OWN_PRODUCER);
+    tac_pb_put_string(out, MODEL_PRODUCER_VERSION, tac_version());
+    put_graph(d, out);
+    put_opset(out, MODEL_OPSET, "", d->opset);
+    if (d->functions.count)
+        put_opset(out, MODEL_OPSET, ONNX_PLAN_DOMAIN, 1);
+    tac_buffer_append(out, d->functions.data, d->functions.count);
+    if (out->failed || d->functions.failed)
+        tac_draft_fail(d, TAC_ERR_MEMORY, "out of memory.");
+}
