@@ -8,6 +8,9 @@
 
 bool tac_onnx_probe(const tac_source *source);
 tac_status tac_onnx_read(tac_loader *loader);
+tac_status tac_onnx_write_graph(const tac_graph *g, const char *path, tac_error *error);
+tac_status tac_onnx_write_plan(const tac_context *ctx, const double *step_ns, const char *path,
+                               tac_error *error);
 
 tac_status tac_svg_write_plan(const tac_context *ctx, const double *step_ns, const char *path,
                               tac_error *error);

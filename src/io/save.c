@@ -13,7 +13,7 @@ typedef struct writer {
 
 static const writer writers[] = {
     {".svg", NULL, tac_svg_write_plan},
-    {".onnx", NULL, NULL},
+    {".onnx", tac_onnx_write_graph, tac_onnx_write_plan},
 };
 
 /* In either case, and before any slashes that end a folder's name. */

@@ -163,16 +163,14 @@ static void build_nodes(onnx_scope *scope, const tac_value *inputs, size_t input
         build_node(scope, graph->order[i]);
 }
 
-void tac_onnx_build(onnx_document *document, const tac_value *inputs)
+void tac_onnx_build(onnx_document *document, const tac_value *inputs, tac_value *outputs)
 {
     onnx_scope scope = {.document = document, .graph = document->main};
+    const onnx_strings *names = &scope.graph->outputs;
     build_nodes(&scope, inputs, scope.graph->inputs.count);
-    for (size_t i = 0; i < scope.graph->outputs.count && !tac_loader_failed(document->loader);
-         i++) {
-        const char *name = scope.graph->outputs.items[i];
-        tac_value value = look_up(&scope, name, "an output");
-        if (!value.graph)
+    for (size_t i = 0; i < names->count && !tac_loader_failed(document->loader); i++) {
+        outputs[i] = look_up(&scope, names->items[i], "an output");
+        if (!outputs[i].graph)
             tac_loader_fail(document->loader, TAC_ERR_FORMAT, "output %zu has no value.", i);
-        tac_output(name, value);
     }
 }

@@ -97,7 +97,7 @@ bool tac_onnx_intact(onnx_document *document);
 tac_value tac_onnx_tensor(onnx_document *document, onnx_tensor *tensor);
 
 /* Builds the main graph from a value for each of its inputs; none for those with an initializer. */
-void tac_onnx_build(onnx_document *document, const tac_value *inputs);
+void tac_onnx_build(onnx_document *document, const tac_value *inputs, tac_value *outputs);
 
 /* Fails the load if `graph` uses an operator that tactus lacks, and lists all in the document. */
 bool tac_onnx_supported(onnx_document *document, const onnx_graph *graph);

@@ -56,20 +56,57 @@ static tac_value declare_input(onnx_document *document, const char *name, tac_by
     return tac_loader_input(loader, name, tac_onnx_dtype(element), shape, names);
 }
 
+static bool is_own_file(onnx_document *document)
+{
+    tac_bytes producer =
+        tac_pb_find(document->loader->source.bytes, MODEL_PRODUCER, &document->damaged).bytes;
+    return producer.count == strlen(ONNX_OWN_PRODUCER) &&
+           memcmp(producer.data, ONNX_OWN_PRODUCER, producer.count) == 0;
+}
+
+/* The state that an output of tactus's own file updates, made now; or none. */
+static tac_value declare_state(onnx_document *document, const char *output)
+{
+    size_t length = strlen(output), ending = strlen(ONNX_STATE_ENDING);
+    if (length <= ending || strcmp(output + length - ending, ONNX_STATE_ENDING) != 0)
+        return (tac_value){0};
+    char *name = tac_loader_take(document->loader, length - ending + 1, 1);
+    const onnx_definition *meaning =
+        name ? tac_names_get(&document->main->definitions, memcpy(name, output, length - ending))
+             : NULL;
+    if (!meaning || !meaning->initializer)
+        return (tac_value){0};
+    tac_value state = tac_state(name, tac_onnx_tensor(document, meaning->initializer));
+    return meaning->initializer->value = state;
+}
+
 static void build_model(onnx_document *document)
 {
+    tac_loader *loader = document->loader;
     const onnx_graph *graph = document->main;
-    if (graph->outputs.count == 0)
-        tac_loader_fail(document->loader, TAC_ERR_FORMAT, "the graph has no outputs.");
-    tac_value *inputs = tac_loader_take(document->loader, graph->inputs.count, sizeof *inputs);
-    if (!inputs || !tac_onnx_supported(document, graph))
+    const onnx_strings *names = &graph->outputs;
+    if (names->count == 0)
+        tac_loader_fail(loader, TAC_ERR_FORMAT, "the graph has no outputs.");
+    tac_value *inputs = tac_loader_take(loader, graph->inputs.count, sizeof *inputs);
+    tac_value *outputs = tac_loader_take(loader, names->count, sizeof *outputs);
+    tac_value *states = tac_loader_take(loader, names->count, sizeof *states);
+    if (!inputs || !outputs || !states || !tac_onnx_supported(document, graph))
         return;
-    for (size_t i = 0; i < graph->inputs.count; i++) {
+
+    for (size_t i = 0; i < graph->inputs.count && !tac_loader_failed(loader); i++) {
         const onnx_definition *meaning = tac_names_get(&graph->definitions, graph->inputs.items[i]);
         if (meaning && !meaning->initializer)
             inputs[i] = declare_input(document, graph->inputs.items[i], graph->input_types[i]);
     }
-    tac_onnx_build(document, inputs);
+    for (size_t i = 0, count = is_own_file(document) ? names->count : 0; i < count; i++)
+        states[i] = declare_state(document, names->items[i]);
+    tac_onnx_build(document, inputs, outputs);
+    for (size_t i = 0; i < names->count && !tac_loader_failed(loader); i++) {
+        if (states[i].graph)
+            tac_state_update(states[i], outputs[i]);
+        else
+            tac_output(names->items[i], outputs[i]);
+    }
 }
 
 tac_status tac_onnx_read(tac_loader *loader)

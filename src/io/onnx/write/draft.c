@@ -144,8 +144,8 @@ onnx_term *tac_draft_result(onnx_term *node, tac_dtype dtype)
 
 onnx_term *tac_draft_input(onnx_draft *d, const char *label, tac_dtype dtype, tac_shape shape)
 {
-    onnx_term *input =
-        add_term(d, (onnx_term){.role = ROLE_INPUT, .label = label, .dtype = dtype, .shape = shape});
+    onnx_term *input = add_term(
+        d, (onnx_term){.role = ROLE_INPUT, .label = label, .dtype = dtype, .shape = shape});
     tac_draft_append(d, &d->body->inputs, input);
     return input;
 }
@@ -243,8 +243,8 @@ onnx_term *tac_draft_metadata(onnx_term *node, const char *key, const char *text
 
 onnx_term *tac_draft_constant(onnx_draft *d, const void *data, tac_dtype dtype, tac_shape shape)
 {
-    return add_term(d,
-                    (onnx_term){.role = ROLE_CONSTANT, .dtype = dtype, .shape = shape, .data = data});
+    return add_term(
+        d, (onnx_term){.role = ROLE_CONSTANT, .dtype = dtype, .shape = shape, .data = data});
 }
 
 /* An element is the low bytes of `bits`. */
@@ -265,7 +265,8 @@ onnx_term *tac_draft_number(const onnx_term *like, double value)
         return scalar(like->draft, TAC_F32, tac_float_bits((float)value));
     if (like->dtype == TAC_F16)
         return scalar(like->draft, TAC_F16, tac_float_to_half((float)value));
-    return scalar(like->draft, like->dtype, tac_draft_ok(like->draft) ? (uint64_t)(int64_t)value : 0);
+    return scalar(like->draft, like->dtype,
+                  tac_draft_ok(like->draft) ? (uint64_t)(int64_t)value : 0);
 }
 
 onnx_term *tac_draft_cast(onnx_term *x, tac_dtype dtype)

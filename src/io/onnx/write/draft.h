@@ -55,11 +55,11 @@ typedef struct onnx_terms {
 typedef struct onnx_body {
     onnx_term *first, *last;
     onnx_terms inputs, outputs;
-    onnx_terms arguments; /* A function's: what its caller passes for each input. */
+    onnx_terms arguments;        /* A function's: what its caller passes for each input. */
     onnx_terms updated, updates; /* States of the main graph, and what each becomes. */
-    onnx_term **terms;    /* By the graph's node. */
-    tac_names sizes;      /* The terms of flexible sizes. */
-    tac_names names;      /* Those taken. */
+    onnx_term **terms;           /* By the graph's node. */
+    tac_names sizes;             /* The terms of flexible sizes. */
+    tac_names names;             /* Those taken. */
 } onnx_body;
 
 typedef struct onnx_draft {
@@ -68,10 +68,10 @@ typedef struct onnx_draft {
     tac_error error;
     int opset;
     bool is_plan;
-    uint32_t node_count;  /* With node 0, which stands for none. */
+    uint32_t node_count;     /* With node 0, which stands for none. */
     bool *reads_early_cells; /* By node: see tac_draft_survey_cells. */
-    onnx_body main, *body; /* New terms go in `body`. */
-    const char *label;    /* For new terms. */
+    onnx_body main, *body;   /* New terms go in `body`. */
+    const char *label;       /* For new terms. */
     tac_names dim_names, dim_names_taken, hidden_inputs;
     tac_buffer functions; /* Encoded, as fields of ModelProto. */
     tac_buffer scratch;

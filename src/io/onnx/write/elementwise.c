@@ -148,9 +148,9 @@ static onnx_term *divide(const onnx_primitive *p)
         traps = OP("Or", traps, equals(b, -1));
     bool safe = divides_safely(p);
     onnx_term *divisor = safe ? b : OP("Where", traps, number(b, 1), b);
-    onnx_term *quotient =
-        dtype == TAC_U64 ? tac_draft_widen(OP("Div", p->in[0], tac_draft_cast(divisor, dtype)))
-                         : OP("Div", a, divisor);
+    onnx_term *quotient = dtype == TAC_U64
+                              ? tac_draft_widen(OP("Div", p->in[0], tac_draft_cast(divisor, dtype)))
+                              : OP("Div", a, divisor);
     if (remainder)
         return OP("Sub", a, OP("Mul", quotient, divisor));
     return safe ? quotient : OP("Where", traps, OP("Mul", a, b), quotient);
@@ -182,8 +182,9 @@ static onnx_term *write_prelu(const onnx_primitive *p)
 {
     onnx_term *x = tac_draft_widen(p->in[0]), *slope = tac_draft_widen(p->in[1]);
     tac_shape from = tac_draft_operand(p, 0).shape;
-    bool keeps_shape = from.rank == p->node.shape.rank &&
-                       memcmp(from.dims, p->node.shape.dims, (size_t)from.rank * sizeof(tac_dim)) == 0;
+    bool keeps_shape =
+        from.rank == p->node.shape.rank &&
+        memcmp(from.dims, p->node.shape.dims, (size_t)from.rank * sizeof(tac_dim)) == 0;
     if (keeps_shape && tac_is_float(x->dtype))
         return OP("PRelu", x, slope);
     return OP("Where", below(x, 0), OP("Mul", x, slope), x);
@@ -199,9 +200,9 @@ static onnx_term *shift(const onnx_primitive *p)
         a = OP("BitwiseXor", a, sign);
     }
     onnx_term *kept = OP("BitwiseAnd", count, number(count, 63));
-    onnx_term *shifted = tac_draft_string(
-        OP("BitShift", tac_draft_cast(a, TAC_U64), tac_draft_cast(kept, TAC_U64)), "direction",
-        p->op);
+    onnx_term *shifted =
+        tac_draft_string(OP("BitShift", tac_draft_cast(a, TAC_U64), tac_draft_cast(kept, TAC_U64)),
+                         "direction", p->op);
     shifted = OP("Where", OP("Equal", kept, count), tac_draft_widen(shifted), zero);
     return sign ? OP("BitwiseXor", shifted, sign) : shifted;
 }
@@ -209,22 +210,52 @@ static onnx_term *shift(const onnx_primitive *p)
 const onnx_rule *tac_onnx_elementwise_rules(void)
 {
     static const onnx_rule rules[] = {
-        {"add", plain, "Add"}, {"sub", plain, "Sub"}, {"mul", plain, "Mul"},
-        {"div", divide, "Div"}, {"rem", divide, "Mod"}, {"pow", write_pow, "Pow"},
-        {"min", comparing, "Min"}, {"max", comparing, "Max"}, {"prelu", write_prelu, NULL},
-        {"equal", plain, "Equal"}, {"less", comparing, "Less"},
-        {"less_equal", comparing, "LessOrEqual"}, {"and", logic, "And"}, {"or", logic, "Or"},
-        {"xor", logic, "Xor"}, {"not", logic, "Not"}, {"shift_left", shift, "LEFT"},
-        {"shift_right", shift, "RIGHT"}, {"select", write_select, NULL},
-        {"cast", write_cast, NULL}, {"bitcast", write_bitcast, NULL}, {"neg", plain, "Neg"},
-        {"abs", write_abs, "Abs"}, {"sign", write_sign, NULL}, {"floor", plain, "Floor"},
-        {"ceil", plain, "Ceil"}, {"round", plain, "Round"}, {"sqrt", plain, "Sqrt"},
-        {"exp", plain, "Exp"}, {"expm1", write_expm1, NULL}, {"log", plain, "Log"},
-        {"log1p", write_log1p, NULL}, {"sigmoid", plain, "Sigmoid"}, {"erf", plain, "Erf"},
-        {"sin", plain, "Sin"}, {"cos", plain, "Cos"}, {"tan", plain, "Tan"},
-        {"asin", plain, "Asin"}, {"acos", plain, "Acos"}, {"atan", plain, "Atan"},
-        {"sinh", plain, "Sinh"}, {"cosh", plain, "Cosh"}, {"tanh", plain, "Tanh"},
-        {"asinh", plain, "Asinh"}, {"acosh", plain, "Acosh"}, {"atanh", plain, "Atanh"},
+        {"add", plain, "Add"},
+        {"sub", plain, "Sub"},
+        {"mul", plain, "Mul"},
+        {"div", divide, "Div"},
+        {"rem", divide, "Mod"},
+        {"pow", write_pow, "Pow"},
+        {"min", comparing, "Min"},
+        {"max", comparing, "Max"},
+        {"prelu", write_prelu, NULL},
+        {"equal", plain, "Equal"},
+        {"less", comparing, "Less"},
+        {"less_equal", comparing, "LessOrEqual"},
+        {"and", logic, "And"},
+        {"or", logic, "Or"},
+        {"xor", logic, "Xor"},
+        {"not", logic, "Not"},
+        {"shift_left", shift, "LEFT"},
+        {"shift_right", shift, "RIGHT"},
+        {"select", write_select, NULL},
+        {"cast", write_cast, NULL},
+        {"bitcast", write_bitcast, NULL},
+        {"neg", plain, "Neg"},
+        {"abs", write_abs, "Abs"},
+        {"sign", write_sign, NULL},
+        {"floor", plain, "Floor"},
+        {"ceil", plain, "Ceil"},
+        {"round", plain, "Round"},
+        {"sqrt", plain, "Sqrt"},
+        {"exp", plain, "Exp"},
+        {"expm1", write_expm1, NULL},
+        {"log", plain, "Log"},
+        {"log1p", write_log1p, NULL},
+        {"sigmoid", plain, "Sigmoid"},
+        {"erf", plain, "Erf"},
+        {"sin", plain, "Sin"},
+        {"cos", plain, "Cos"},
+        {"tan", plain, "Tan"},
+        {"asin", plain, "Asin"},
+        {"acos", plain, "Acos"},
+        {"atan", plain, "Atan"},
+        {"sinh", plain, "Sinh"},
+        {"cosh", plain, "Cosh"},
+        {"tanh", plain, "Tanh"},
+        {"asinh", plain, "Asinh"},
+        {"acosh", plain, "Acosh"},
+        {"atanh", plain, "Atanh"},
         {0},
     };
     return rules;

@@ -49,8 +49,9 @@ static void put_node(tac_buffer *out, uint32_t tag, const onnx_term *term, tac_n
         tac_pb_put_string(out, NODE_INPUT, name_of(term->inputs[i]));
     for (const onnx_term *result = term; result; result = result->sibling)
         tac_pb_put_string(out, NODE_OUTPUT, name_of(result));
-    tac_pb_put_string(out, NODE_NAME,
-                      tac_draft_unique(term->draft, titles, term->title ? term->title : term->label));
+    tac_pb_put_string(
+        out, NODE_NAME,
+        tac_draft_unique(term->draft, titles, term->title ? term->title : term->label));
     tac_pb_put_string(out, NODE_OPERATOR, term->role == ROLE_CONSTANT ? "Constant" : term->op);
     if (term->domain)
         tac_pb_put_string(out, NODE_DOMAIN, term->domain);
@@ -78,7 +79,8 @@ static void put_value(tac_buffer *out, uint32_t tag, const onnx_term *term)
         if (tac_dim_is_fixed(term->shape.dims[axis]))
             tac_pb_put_int(out, DIM_VALUE, term->shape.dims[axis]);
         else
-            tac_pb_put_string(out, DIM_NAME, tac_draft_dim_name(term->draft, term->shape.dims[axis]));
+            tac_pb_put_string(out, DIM_NAME,
+                              tac_draft_dim_name(term->draft, term->shape.dims[axis]));
         tac_pb_end(out, dim);
     }
     tac_pb_end(out, shape);

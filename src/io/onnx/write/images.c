@@ -162,9 +162,9 @@ static onnx_term *crop_positions(const leg *l, onnx_term *steps, onnx_term *last
     onnx_term *start = region_end(l, 0, tac_draft_number(last, 0));
     onnx_term *span = OP("Sub", region_end(l, 1, tac_draft_number(last, 1)), start);
     onnx_term *gaps = plus(real(l->outputs), -1);
-    onnx_term *share = OP("Where", OP("Less", gaps, tac_draft_number(gaps, 1)),
-                          times(OP("Mul", span, last), 0.5),
-                          OP("Div", OP("Mul", steps, OP("Mul", span, last)), at_least(gaps, 1)));
+    onnx_term *share =
+        OP("Where", OP("Less", gaps, tac_draft_number(gaps, 1)), times(OP("Mul", span, last), 0.5),
+           OP("Div", OP("Mul", steps, OP("Mul", span, last)), at_least(gaps, 1)));
     return OP("Add", OP("Mul", start, last), share);
 }
 
@@ -184,10 +184,11 @@ static layout lay_out(leg *l)
     layout y = {.stretch = one, .low = OP("Min", OP("Floor", start), last)};
     y.high = OP("Clip", plus(OP("Ceil", end), -1), y.low, last);
     if (tac_filter_stretches(&l->how))
-        y.stretch = OP("Min", at_least(OP("Div", span, parts), l->how.filter == TAC_RESIZE_AREA ? 1e-6 : 1),
-                       times(inputs, 2));
-    onnx_term *cornered = OP("Div", OP("Mul", steps, at_least(plus(extent, -1), 0)),
-                             at_least(plus(outputs, -1), 1));
+        y.stretch =
+            OP("Min", at_least(OP("Div", span, parts), l->how.filter == TAC_RESIZE_AREA ? 1e-6 : 1),
+               times(inputs, 2));
+    onnx_term *cornered =
+        OP("Div", OP("Mul", steps, at_least(plus(extent, -1), 0)), at_least(plus(outputs, -1), 1));
     onnx_term *offsets = grid == TAC_GRID_ASYMMETRIC
                              ? OP("Div", OP("Mul", steps, span), parts)
                              : plus(OP("Div", OP("Mul", plus(steps, 0.5), span), parts), -0.5);
@@ -243,7 +244,8 @@ static onnx_term *resize_by_formula(onnx_term *x, leg *l)
     if (l->how.filter == TAC_RESIZE_NEAREST) {
         bool pillow = l->how.ties == TAC_TIES_PILLOW;
         onnx_term *index = nearest(y.positions, pillow ? TAC_NEAREST_HALF_UP : l->how.rounding);
-        return tac_draft_gather(x, tac_draft_cast(OP("Clip", index, y.low, y.high), TAC_I64), l->axis);
+        return tac_draft_gather(x, tac_draft_cast(OP("Clip", index, y.low, y.high), TAC_I64),
+                                l->axis);
     }
     int width = tac_filter_width(l->how.filter);
     onnx_term *reach = times(plus(times(y.stretch, width), l->how.filter == TAC_RESIZE_AREA), 0.5);
@@ -270,7 +272,8 @@ static onnx_term *resize(const onnx_primitive *p, onnx_term *x)
     if (plain)
         x = resize_plainly(x, legs, count);
     for (int i = 0; !plain && i < count && tac_draft_ok(p->d); i++) {
-        x = (is_fixed(&legs[i]) && !p->in[REGION] ? resize_by_table : resize_by_formula)(x, &legs[i]);
+        x = (is_fixed(&legs[i]) && !p->in[REGION] ? resize_by_table : resize_by_formula)(x,
+                                                                                         &legs[i]);
         x = ceiling > 0 ? clip(x, 0, ceiling) : x;
     }
 
@@ -328,10 +331,10 @@ static onnx_term *write_suppress(const onnx_primitive *p)
         onnx_term *span = plus(OP("Sub", OP("ReduceMax", boxes), OP("ReduceMin", boxes)), 1);
         boxes = OP("Add", boxes, OP("Mul", tac_draft_along(real(p->in[2]), 0, 2), span));
     }
-    onnx_term *kept = OP("NonMaxSuppression", OP("Unsqueeze", boxes, DIMS(d, 0)),
-                         tac_draft_along(p->in[1], 2, 3), limit,
-                         tac_draft_number(boxes, tac_draft_real(p, "overlap")),
-                         tac_draft_number(boxes, tac_draft_real(p, "score_threshold")));
+    onnx_term *kept =
+        OP("NonMaxSuppression", OP("Unsqueeze", boxes, DIMS(d, 0)), tac_draft_along(p->in[1], 2, 3),
+           limit, tac_draft_number(boxes, tac_draft_real(p, "overlap")),
+           tac_draft_number(boxes, tac_draft_real(p, "score_threshold")));
     kept->dtype = TAC_I64;
     onnx_term *padded = tac_draft_pad(tac_draft_gather(kept, tac_draft_integer(d, 2), 1),
                                       &TAC_SHAPE(0), &p->node.shape, tac_draft_integer(d, -1));

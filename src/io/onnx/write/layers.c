@@ -41,7 +41,8 @@ static onnx_term *write_rank(const onnx_primitive *p)
     onnx_term *x = tac_draft_order(p->in[0]);
     if (tac_is_float(x->dtype))
         x = OP("Where", OP("IsNaN", x), tac_draft_number(x, INFINITY), x);
-    onnx_term *top = tac_draft_int(OP("TopK", x, DIMS(p->d, p->node.shape.dims[axis])), "axis", axis);
+    onnx_term *top =
+        tac_draft_int(OP("TopK", x, DIMS(p->d, p->node.shape.dims[axis])), "axis", axis);
     return tac_draft_result(tac_draft_int(top, "largest", descending), TAC_I64);
 }
 
@@ -58,7 +59,8 @@ static onnx_term *write_normalize(const onnx_primitive *p)
         x = OP("Sub", x, tac_draft_int(OP("ReduceMean", x, along), "noop_with_empty_axes", 1));
     onnx_term *power =
         tac_draft_int(OP("ReduceMean", OP("Mul", x, x), along), "noop_with_empty_axes", 1);
-    return OP("Div", x, OP("Sqrt", OP("Add", power, tac_draft_number(x, tac_draft_real(p, "epsilon")))));
+    return OP("Div", x,
+              OP("Sqrt", OP("Add", power, tac_draft_number(x, tac_draft_real(p, "epsilon")))));
 }
 
 /* The bins that a one-sided spectrum leaves out are the conjugates of their mirror images. */
@@ -68,7 +70,8 @@ static onnx_term *both_sides(onnx_term *x, int64_t length, bool is_complex)
     onnx_draft *d = x->draft;
     if (length < 3)
         return x;
-    onnx_term *mirrored = OP("Slice", x, DIMS(d, (length - 1) / 2), DIMS(d, 0), DIMS(d, -2), DIMS(d, -1));
+    onnx_term *mirrored =
+        OP("Slice", x, DIMS(d, (length - 1) / 2), DIMS(d, 0), DIMS(d, -2), DIMS(d, -1));
     if (is_complex)
         mirrored = OP("Mul", mirrored, tac_draft_constant(d, conjugate, TAC_F32, TAC_SHAPE(2)));
     return tac_draft_join(x, mirrored, -2);
@@ -152,16 +155,11 @@ static onnx_term *write_pool(const onnx_primitive *p)
 const onnx_rule *tac_onnx_layer_rules(void)
 {
     static const onnx_rule rules[] = {
-        {"reduce", write_reduce, NULL},
-        {"scan", write_scan, NULL},
-        {"rank", write_rank, NULL},
-        {"softmax", write_softmax, NULL},
-        {"normalize", write_normalize, NULL},
-        {"dft", write_dft, NULL},
-        {"matmul", write_matmul, NULL},
-        {"conv", write_conv, NULL},
-        {"pool", write_pool, NULL},
-        {0},
+        {"reduce", write_reduce, NULL},       {"scan", write_scan, NULL},
+        {"rank", write_rank, NULL},           {"softmax", write_softmax, NULL},
+        {"normalize", write_normalize, NULL}, {"dft", write_dft, NULL},
+        {"matmul", write_matmul, NULL},       {"conv", write_conv, NULL},
+        {"pool", write_pool, NULL},           {0},
     };
     return rules;
 }

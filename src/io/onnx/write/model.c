@@ -126,10 +126,10 @@ tac_status tac_draft_finish(onnx_draft *d, const char *path, tac_error *error)
         tac_draft_encode_model(d, &file);
     if (file.count > INT32_MAX)
         tac_draft_fail(d, TAC_ERR_LIMIT, "an ONNX file cannot be over 2 GiB.");
-    tac_status status = tac_draft_ok(d) ? tac_write_file(path, tac_buffer_bytes(&file), error)
-                                        : tac_error_set(error, d->error.status,
-                                                        "cannot write \"%s\": %s", path,
-                                                        d->error.message);
+    tac_status status = tac_draft_ok(d)
+                            ? tac_write_file(path, tac_buffer_bytes(&file), error)
+                            : tac_error_set(error, d->error.status, "cannot write \"%s\": %s", path,
+                                            d->error.message);
     tac_buffer_free(&file);
     tac_buffer_free(&d->functions);
     tac_buffer_free(&d->scratch);

@@ -91,8 +91,8 @@ static onnx_term *write_slice_assign(const onnx_primitive *p)
     for (int axis = part.rank - 1; axis >= 0; axis--) {
         if (!wholes[axis])
             continue;
-        onnx_term *indices =
-            OP("Expand", tac_draft_along(places[axis], axis, part.rank), tac_draft_dims(p->d, part));
+        onnx_term *indices = OP("Expand", tac_draft_along(places[axis], axis, part.rank),
+                                tac_draft_dims(p->d, part));
         update = tac_draft_int(OP("ScatterElements", wholes[axis], indices, update), "axis", axis);
         part.dims[axis] = p->node.shape.dims[axis];
     }
@@ -123,7 +123,8 @@ static onnx_term *pad_sources(const onnx_primitive *p, tac_pad_mode mode, int ax
     onnx_term *places = OP("Sub", positions(p, 0, 1, p->node.shape.dims[axis]), size(p, before));
     if (mode == TAC_PAD_WRAP)
         return OP("Mod", places, OP("Max", length, one));
-    onnx_term *turn = OP("Sub", OP("Add", length, length), size(p, mode == TAC_PAD_REFLECT ? 2 : 1));
+    onnx_term *turn =
+        OP("Sub", OP("Add", length, length), size(p, mode == TAC_PAD_REFLECT ? 2 : 1));
     onnx_term *period = mode == TAC_PAD_REFLECT ? turn : OP("Add", turn, one);
     onnx_term *folded = OP("Mod", places, OP("Max", period, one));
     return OP("Min", folded, OP("Sub", turn, folded));
@@ -135,7 +136,8 @@ static onnx_term *write_pad(const onnx_primitive *p)
     tac_shape before = tac_draft_list(p, "before"), after = tac_draft_list(p, "after");
     tac_shape from = tac_draft_operand(p, 0).shape;
     onnx_term *x = p->in[0];
-    for (int axis = 0; mode != TAC_PAD_CONSTANT && mode != TAC_PAD_EDGE && axis < from.rank; axis++) {
+    for (int axis = 0; mode != TAC_PAD_CONSTANT && mode != TAC_PAD_EDGE && axis < from.rank;
+         axis++) {
         tac_dim widest = tac_max64(before.dims[axis], after.dims[axis]);
         bool reflects_once = mode == TAC_PAD_REFLECT && widest < from.dims[axis] &&
                              tac_min64(before.dims[axis], after.dims[axis]) >= 0;
@@ -180,7 +182,8 @@ static onnx_term *clamped_indices(const onnx_primitive *p, int first, int count)
     onnx_term *limit = count == 1 ? size(p, sizes.dims[0]) : tac_draft_dims(p->d, sizes);
     if (given.dtype == TAC_U64)
         indices = OP("Where", OP("Less", indices, size(p, 0)), limit, indices);
-    return OP("Min", OP("Max", indices, OP("Sub", size(p, 0), limit)), OP("Sub", limit, size(p, 1)));
+    return OP("Min", OP("Max", indices, OP("Sub", size(p, 0), limit)),
+              OP("Sub", limit, size(p, 1)));
 }
 
 static int index_depth(const onnx_primitive *p)
@@ -239,9 +242,9 @@ static onnx_term *write_history(const onnx_primitive *p)
     int axis = (int)tac_draft_setting(p, "axis");
     tac_shape kept = p->node.shape;
     kept.dims[axis] = tac_draft_setting(p, "reach");
-    onnx_term *state =
-        tac_draft_hidden_input(p->d, tac_draft_text(p->d, "%u", (unsigned)p->id),
-                               tac_draft_text(p->d, "%.900s.past", p->d->label), p->node.dtype, kept);
+    onnx_term *state = tac_draft_hidden_input(p->d, tac_draft_text(p->d, "%u", (unsigned)p->id),
+                                              tac_draft_text(p->d, "%.900s.past", p->d->label),
+                                              p->node.dtype, kept);
     onnx_term *all = tac_draft_join(tac_draft_import(state), p->in[0], axis);
     onnx_term *reach = size(p, kept.dims[axis]);
     onnx_term *block = size(p, tac_draft_operand(p, 0).shape.dims[axis]);

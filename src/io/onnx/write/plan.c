@@ -128,7 +128,8 @@ static const char *function_name(onnx_draft *d, const tac_step_info *info, size_
     const char *operators = info->operators && info->operators[0] ? info->operators : info->kernel;
     for (size_t i = 0; i < LONGEST_OP && operators[i]; i++) {
         char letter = operators[i];
-        name[i] = (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') ? letter : '_';
+        name[i] =
+            (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') ? letter : '_';
     }
     return tac_draft_text(d, "%s_%zu", name, step - 1);
 }
@@ -241,6 +242,7 @@ tac_status tac_onnx_write_plan(const tac_context *ctx, const double *step_ns, co
     tac_context_plan(ctx, &plan);
     onnx_draft d;
     if (tac_draft_begin(&d, tac_context_graph(ctx), true))
-        draft_plan(&(planner){.d = &d, .ctx = ctx, .step_ns = step_ns, .step_count = plan.step_count});
+        draft_plan(
+            &(planner){.d = &d, .ctx = ctx, .step_ns = step_ns, .step_count = plan.step_count});
     return tac_draft_finish(&d, path, error);
 }

@@ -46,8 +46,9 @@ bool tac_draft_all_zero(const tac_shape *dims)
 
 onnx_term *tac_draft_refuse(const onnx_primitive *p, const char *reason)
 {
-    return tac_draft_fail(p->d, TAC_ERR_UNSUPPORTED, "ONNX cannot express %s (node %u, \"%s\"): %s.",
-                          p->node.op, (unsigned)p->id, p->d->label, reason);
+    return tac_draft_fail(p->d, TAC_ERR_UNSUPPORTED,
+                          "ONNX cannot express %s (node %u, \"%s\"): %s.", p->node.op,
+                          (unsigned)p->id, p->d->label, reason);
 }
 
 onnx_term *tac_draft_widen(onnx_term *x)

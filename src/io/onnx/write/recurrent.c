@@ -116,7 +116,8 @@ static onnx_term *in_onnx_order(const layer *l, onnx_term *rows)
     onnx_term *gates[MOST_GATES] = {0};
     for (int gate = 0; gate < cells[l->cell].gates; gate++)
         gates[gate] = part(l, rows, 0, cells[l->cell].order[gate]);
-    return one_direction(tac_draft_int(tac_draft_node(l->d, "Concat", gates, MOST_GATES), "axis", 0));
+    return one_direction(
+        tac_draft_int(tac_draft_node(l->d, "Concat", gates, MOST_GATES), "axis", 0));
 }
 
 static onnx_term *biases(const layer *l)
@@ -174,13 +175,14 @@ static onnx_term *run_layer(layer *l)
     onnx_term *hidden = l->cell == LSTM ? part(l, initial, 2, 0) : initial;
     onnx_term *cell = l->cell == LSTM ? part(l, initial, 2, 1) : NULL;
     if (active) {
-        onnx_term *sorted = tac_draft_int(OP("TopK", active, DIMS(d, p->node.shape.dims[0])), "axis", 0);
+        onnx_term *sorted =
+            tac_draft_int(OP("TopK", active, DIMS(d, p->node.shape.dims[0])), "axis", 0);
         l->x = pick_steps(l, l->x, tac_draft_result(sorted, TAC_I64), l->width);
         lengths = tac_draft_int(OP("ReduceSum", active, DIMS(d, 0)), "keepdims", 0);
     }
-    onnx_term *node = OP(cells[l->cell].op, l->x, in_onnx_order(l, l->weights),
-                         in_onnx_order(l, p->in[WEIGHTS]), biases(l),
-                         tac_draft_cast(lengths, TAC_I32), hidden, cell, one_direction(p->in[PEEPHOLES]));
+    onnx_term *node = OP(
+        cells[l->cell].op, l->x, in_onnx_order(l, l->weights), in_onnx_order(l, p->in[WEIGHTS]),
+        biases(l), tac_draft_cast(lengths, TAC_I32), hidden, cell, one_direction(p->in[PEEPHOLES]));
     set_attributes(l, node);
     tac_draft_result(node, TAC_F32);
     onnx_term *last_cell = cell ? tac_draft_result(node, TAC_F32) : NULL;
