@@ -8,7 +8,7 @@ struct tac_rewriter {
     tac_id *map;     /* The replacement of each node that was there before the walk. */
     uint32_t *uses;  /* Of every node up to `capacity`. */
     tac_id *pending; /* Nodes whose inputs have yet to hear that they came alive, or died. */
-    size_t capacity;
+    size_t capacity, replaced;
 };
 
 size_t tac_use_count(const tac_rewriter *rewriter, tac_id id)
@@ -69,7 +69,8 @@ static void add_uses(tac_rewriter *r, tac_id id, uint32_t count)
 static tac_id with_mapped_inputs(tac_rewriter *r, tac_id id)
 {
     tac_node node = r->g->nodes[id];
-    bool changed = false;
+    /* Replacements go at the end, so later work follows them there to keep its order. */
+    bool changed = r->replaced > 0 && node.input_count > 0;
     for (uint32_t i = 0; i < node.input_count; i++)
         changed |= r->map[node.inputs[i]] != node.inputs[i];
     if (!changed)
@@ -119,14 +120,13 @@ size_t tac_rewrite(tac_graph *g, tac_rule *rule, void *user)
     tac_id end = g->node_count;
     const char *label = g->label;
     tac_rewriter r = {.g = g, .map = tac_graph_scratch(g, end, sizeof *r.map)};
-    size_t replaced = 0;
     if (r.map && cover_new_nodes(&r)) {
         tac_count_uses(g, r.uses);
         for (tac_id id = 1; id < end; id++)
             r.map[id] = r.uses[id] ? id : 0;
         for (tac_id id = 1; id < end && tac_ok(g); id++)
             if (r.map[id])
-                replaced += offer(&r, id, rule, user);
+                r.replaced += offer(&r, id, rule, user);
     }
     if (tac_ok(g)) {
         tac_map_ports(g, r.map);
@@ -135,5 +135,5 @@ size_t tac_rewrite(tac_graph *g, tac_rule *rule, void *user)
     g->label = label;
     tac_release(&g->pool.allocator, r.map);
     tac_release(&g->pool.allocator, r.uses);
-    return replaced;
+    return r.replaced;
 }
