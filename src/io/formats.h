@@ -19,6 +19,8 @@ tac_status tac_amp_read(tac_loader *loader);
 
 bool tac_nnef_probe(const tac_source *source);
 tac_status tac_nnef_read(tac_loader *loader);
+tac_status tac_nnef_save_folder(const tac_graph *g, const char *path, tac_error *error);
+tac_status tac_nnef_save_archive(const tac_graph *g, const char *path, tac_error *error);
 
 bool tac_coreml_probe(const tac_source *source);
 tac_status tac_coreml_read(tac_loader *loader);

@@ -12,6 +12,8 @@ typedef struct writer {
 } writer;
 
 static const writer writers[] = {
+    {".nnef", tac_nnef_save_folder, NULL},
+    {".tgz", tac_nnef_save_archive, NULL},
     {".svg", NULL, tac_svg_write_plan},
     {".onnx", tac_onnx_write_graph, tac_onnx_write_plan},
 };

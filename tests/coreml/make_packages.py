@@ -1,4 +1,4 @@
-"""Writes the tiny Core ML packages in packages/, each beside an .npz of inputs and expected outputs.
+"""Writes the tiny Core ML packages in packages/, each beside an .npz of inputs and outputs.
 
 The tests read only those files. To make them again, run this with coremltools 9, PyTorch 2.7 and
 NumPy 2.2.
@@ -14,7 +14,7 @@ import coremltools as ct
 import coremltools.optimize.coreml as compress
 import numpy as np
 import torch
-from coremltools.converters.mil import Builder as mb  # noqa: N813
+from coremltools.converters.mil import Builder as mb
 from coremltools.converters.mil.mil import types
 from torch import nn
 from torch.nn import functional as fn
@@ -264,11 +264,9 @@ def elementwise():
         unit, positive = torch.tanh(x) * 0.9, x.abs() + 0.5
         results = [f(unit) for f in (torch.acos, torch.asin, torch.atanh, torch.tan)]
         results += [f(positive) for f in (torch.sqrt, torch.rsqrt, torch.log)]
-        results += [
-            getattr(torch, name)(x)
-            for name in "atan ceil cos cosh erf exp exp2 floor sign sin sinh square".split()
-        ]
-        results += [getattr(fn, name)(x) for name in "elu selu silu softplus softsign mish".split()]
+        results += [x.atan(), x.ceil(), x.cos(), x.cosh(), x.erf(), x.exp(), x.exp2(), x.floor()]
+        results += [x.sign(), x.sin(), x.sinh(), x.square()]
+        results += [f(x) for f in (fn.elu, fn.selu, fn.silu, fn.softplus, fn.softsign, fn.mish)]
         results += [
             fn.leaky_relu(x, 0.2),
             fn.gelu(x, approximate="tanh"),

@@ -60,11 +60,6 @@ static inline int nnef_rank(tac_value x)
     return tac_shape_of(x).rank;
 }
 
-static inline bool nnef_same_shape(tac_shape a, tac_shape b)
-{
-    return a.rank == b.rank && memcmp(a.dims, b.dims, (size_t)a.rank * sizeof(tac_dim)) == 0;
-}
-
 /* NNEF aligns shapes on the left: these give x, or the shorter operand, trailing axes of size 1. */
 tac_value tac_nnef_widen(tac_value x, int rank);
 tac_value tac_nnef_combine(tac_value (*binary)(tac_value, tac_value), tac_value a, tac_value b);

@@ -73,16 +73,6 @@ static inline bool nnef_is(const nnef_symbol *symbol, const char *text)
     return strcmp(symbol->text, text) == 0;
 }
 
-static inline bool nnef_is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
-static inline bool nnef_is_letter(char c)
-{
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
-}
-
 /* values.c */
 
 #define NNEF_NOTHING ((nnef_value){.kind = NNEF_NONE})

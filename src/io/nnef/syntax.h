@@ -2,6 +2,7 @@
 #ifndef TAC_IO_NNEF_SYNTAX_H
 #define TAC_IO_NNEF_SYNTAX_H
 
+#include <string.h>
 #include <tactus/tactus.h>
 
 typedef struct nnef_reader nnef_reader;
@@ -125,6 +126,21 @@ typedef struct nnef_lexer {
     nnef_symbol *symbol;
     nnef_value literal;
 } nnef_lexer;
+
+static inline bool nnef_is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static inline bool nnef_is_letter(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
+}
+
+static inline bool nnef_same_shape(tac_shape a, tac_shape b)
+{
+    return a.rank == b.rank && memcmp(a.dims, b.dims, (size_t)a.rank * sizeof(tac_dim)) == 0;
+}
 
 /* Reads the first token, and each one after. */
 nnef_lexer tac_nnef_lex(nnef_reader *r, const char *file, const char *text, size_t length);
