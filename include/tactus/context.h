@@ -37,6 +37,7 @@ typedef struct tac_compile_options {
     tac_allocator allocator; /* For the context and its clones. */
     tac_logger logger;
     tac_parallel parallel;
+    size_t memory_limit; /* The most bytes of arena, or of state, to allocate. 0 means 4 GiB. */
 
     /* Caps the instruction set: "portable", "avx2", "avx512" or "neon". If NULL, the environment
      * variable TACTUS_ISA does. */

@@ -7,6 +7,7 @@ enum { BLOCK_BYTES = 32 * 1024, SMALL_ALIGNMENT = 16, FIRST_CAPACITY = 4 };
 
 struct tac_pool_block {
     struct tac_pool_block *previous;
+    size_t bytes;
 };
 
 static bool too_large(size_t count, size_t size)
@@ -47,7 +48,7 @@ static char *add_block(tac_pool *pool, size_t bytes)
     struct tac_pool_block *block = tac_allocate(&pool->allocator, 1, TAC_ALIGNMENT + bytes);
     if (!block)
         return NULL;
-    block->previous = pool->blocks;
+    *block = (struct tac_pool_block){pool->blocks, TAC_ALIGNMENT + bytes};
     pool->blocks = block;
     return (char *)block + TAC_ALIGNMENT;
 }
@@ -96,6 +97,14 @@ void *tac_pool_grow(tac_pool *pool, void *items, size_t count, size_t size)
         return items;
     void *longer = tac_pool_take(pool, count ? 2 * count : FIRST_CAPACITY, size);
     return longer && items ? memcpy(longer, items, count * size) : longer;
+}
+
+bool tac_pool_visit(const tac_pool *pool, bool (*visit)(void *memory, size_t bytes))
+{
+    for (struct tac_pool_block *block = pool->blocks; block; block = block->previous)
+        if (!visit(block, block->bytes))
+            return false;
+    return true;
 }
 
 void tac_pool_free(tac_pool *pool)

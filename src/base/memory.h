@@ -32,6 +32,8 @@ char *tac_pool_string(tac_pool *pool, const char *text);
 /* Returns `items`, or a longer copy, with room for one more than `count`; NULL if out of memory.
  * The array must have grown by this function alone, which derives its capacity from its count. */
 void *tac_pool_grow(tac_pool *pool, void *items, size_t count, size_t size);
+/* Calls `visit` on each block until it returns false, which this then returns. */
+bool tac_pool_visit(const tac_pool *pool, bool (*visit)(void *memory, size_t bytes));
 void tac_pool_free(tac_pool *pool);
 
 #endif

@@ -11,6 +11,19 @@
 
 enum { TAC_MAX_RESULTS = 16, TAC_PROGRAM_PASSES = 8 };
 
+/* A flexible size is a handle that counts up from here. */
+#define TAC_FIRST_HANDLE (-((tac_dim)1 << 62))
+
+static inline bool tac_is_handle(tac_dim dim)
+{
+    return dim < TAC_FIRST_HANDLE / 2;
+}
+
+static inline uint32_t tac_handle_index(tac_dim dim)
+{
+    return (uint32_t)(dim - TAC_FIRST_HANDLE);
+}
+
 /* Works out the flexible size numbered `index`. */
 typedef struct tac_size_step {
     uint32_t index;
@@ -22,9 +35,13 @@ typedef struct tac_size_step {
 typedef struct tac_symbol {
     uint32_t index;
     int64_t bound;   /* INT64_MAX for TAC_ANY. */
-    bool is_counter; /* Then it becomes `next` after each block. */
-    tac_dim next;
 } tac_symbol;
+
+/* A symbol that starts at 0 and becomes `next` after each piece of a stream. */
+typedef struct tac_program_counter {
+    uint32_t index;
+    tac_dim next;
+} tac_program_counter;
 
 typedef struct tac_program_check {
     tac_dim slack;
@@ -128,6 +145,8 @@ typedef struct tac_program {
     size_t size_count;
     tac_symbol *symbols;
     size_t symbol_count;
+    tac_program_counter *counters;
+    size_t counter_count;
     tac_size_step *size_steps;
     size_t size_step_count;
     tac_program_check *checks;
@@ -135,6 +154,8 @@ typedef struct tac_program {
 
     tac_base *bases;
     size_t base_count;
+    uint32_t *buffers; /* The bases that are in use in the arena. */
+    size_t buffer_count;
     tac_program_step *steps;
     size_t step_count;
     size_t tile_floats;
@@ -144,12 +165,11 @@ typedef struct tac_program {
     tac_ring *rings;
     size_t ring_count;
     size_t state_bytes;
-    const void *first_state; /* A copy of a context's state as it starts. */
+    void *first_state; /* A copy of a context's state as it starts; set once, on prewarming. */
 
     /* A stream runs each block in pieces of at most `chunk` frames. */
     tac_dim block, ended, frames;
     int64_t chunk;
-    bool lockstep; /* Every piece gives as many frames as it takes. */
 
     tac_pass_info passes[TAC_PROGRAM_PASSES];
     size_t weight_bytes;

@@ -1,0 +1,267 @@
+/* Checks a call's arguments, and turns them into sizes and addresses. A call like the last one
+ * costs only the comparison. */
+#include "kernels/loops.h"
+#include "rt/context.h"
+
+tac_status tac_note_fault(tac_context *ctx, tac_fault_kind kind, size_t at) TAC_RT
+{
+    static const tac_status statuses[] = {
+        [TAC_FAULT_COUNT] = TAC_ERR_ARGUMENT,   [TAC_FAULT_NO_ARENA] = TAC_ERR_ARGUMENT,
+        [TAC_FAULT_POINTER] = TAC_ERR_ARGUMENT, [TAC_FAULT_STRIDES] = TAC_ERR_ARGUMENT,
+        [TAC_FAULT_TYPE] = TAC_ERR_TYPE,        [TAC_FAULT_SHAPE] = TAC_ERR_SHAPE,
+        [TAC_FAULT_ROOM] = TAC_ERR_SHAPE,       [TAC_FAULT_CHECK] = TAC_ERR_SHAPE,
+        [TAC_FAULT_OVERLAP] = TAC_ERR_OVERLAP,  [TAC_FAULT_INDEX] = TAC_ERR_INDEX,
+        [TAC_FAULT_NOT_FINITE] = TAC_ERR_NOT_FINITE,
+    };
+    ctx->fault.kind = kind;
+    ctx->fault.at = at;
+    ctx->sizes_hold = false;
+    return ctx->fault.status = statuses[kind];
+}
+
+static tac_status wrong_shape(tac_context *ctx, tac_fault_kind kind, size_t at,
+                              const tac_shape *got, tac_shape wanted)
+{
+    ctx->fault.got = *got;
+    ctx->fault.wanted = wanted;
+    return tac_note_fault(ctx, kind, at);
+}
+
+/* Input shapes lie in an array of shapes or in one of tensors. */
+static const tac_shape *shape_at(const tac_shape *first, size_t pitch, size_t index)
+{
+    return (const tac_shape *)((const char *)first + index * pitch);
+}
+
+static tac_status take_symbols(tac_context *ctx, size_t at, const tac_shape *shape, bool to_run)
+{
+    const tac_argument *argument = &ctx->program->arguments[at];
+    if (shape->rank != argument->view.rank)
+        return wrong_shape(ctx, TAC_FAULT_SHAPE, at, shape, argument->declared);
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        tac_dim dim = argument->view.dims[axis], size = shape->dims[axis];
+        tac_dim declared = argument->declared.dims[axis];
+        if (!tac_is_handle(dim))
+            continue;
+        if (size < 0 || size > (declared == TAC_ANY ? TAC_MAX_ELEMENTS : TAC_UPTO(0) - declared))
+            return wrong_shape(ctx, TAC_FAULT_SHAPE, at, shape, argument->declared);
+        if (to_run && dim != ctx->program->block && size > tac_resolve(ctx->room.limits, dim))
+            return wrong_shape(ctx, TAC_FAULT_ROOM, at, shape, argument->declared);
+        ctx->sizes[tac_handle_index(dim)] = size;
+    }
+    return TAC_OK;
+}
+
+static tac_status match_shape(tac_context *ctx, size_t at, const tac_shape *shape)
+{
+    const tac_view *view = &ctx->program->arguments[at].view;
+    bool same = shape->rank == view->rank;
+    for (int axis = 0; same && axis < view->rank; axis++)
+        same = shape->dims[axis] == tac_resolve(ctx->sizes, view->dims[axis]);
+    return same ? TAC_OK
+                : wrong_shape(ctx, TAC_FAULT_SHAPE, at, shape, tac_resolve_shape(ctx->sizes, view));
+}
+
+/* Only sizes that are `to_run` need room. */
+static tac_status take_sizes(tac_context *ctx, const tac_shape *inputs, size_t pitch, bool to_run)
+{
+    const tac_program *program = ctx->program;
+    size_t first = program->output_count;
+    tac_status status = TAC_OK;
+    ctx->sizes_hold = false;
+    /* Backwards, so that the first input to have a size sets it. */
+    for (size_t i = program->argument_count; status == TAC_OK && i-- > first;)
+        status = take_symbols(ctx, i, shape_at(inputs, pitch, i - first), to_run);
+    if (status != TAC_OK)
+        return status;
+
+    tac_load_counters(ctx);
+    tac_compute_sizes(program, ctx->sizes);
+    ctx->block = tac_resolve(ctx->sizes, program->block);
+    for (size_t i = first; status == TAC_OK && i < program->argument_count; i++)
+        status = match_shape(ctx, i, shape_at(inputs, pitch, i - first));
+    for (size_t i = 0; status == TAC_OK && i < program->check_count; i++) {
+        int64_t slack = tac_resolve(ctx->sizes, program->checks[i].slack);
+        if (slack < 0 || (slack > 0 && program->checks[i].exact))
+            status = tac_note_fault(ctx, TAC_FAULT_CHECK, i);
+    }
+    return status;
+}
+
+tac_status tac_output_shapes(tac_context *ctx, const tac_shape *inputs, size_t input_count,
+                             tac_shape *outputs, size_t output_count) TAC_RT
+{
+    if (!ctx)
+        return TAC_ERR_ARGUMENT;
+    const tac_program *program = ctx->program;
+    if ((!inputs && input_count) || !outputs || output_count != program->output_count ||
+        input_count != program->argument_count - output_count)
+        return tac_note_fault(ctx, TAC_FAULT_COUNT, input_count + output_count);
+    tac_status status = take_sizes(ctx, inputs, sizeof *inputs, false);
+    for (size_t i = 0; status == TAC_OK && i < output_count; i++)
+        outputs[i] = tac_resolve_shape(ctx->sizes, &program->arguments[i].view);
+    return status;
+}
+
+static void pack_strides(tac_view *view)
+{
+    uint64_t stride = 1;
+    for (int axis = view->rank - 1; axis >= 0; axis--) {
+        view->strides[axis] = view->dims[axis] > 1 ? (int64_t)stride : 0;
+        stride *= (uint64_t)view->dims[axis];
+    }
+}
+
+/* Notes a tensor whose shape is right. */
+static tac_status take_layout(tac_context *ctx, size_t at, const tac_tensor *tensor)
+{
+    tac_given *given = &ctx->given[at];
+    tac_view *view = &given->view;
+    *view = ctx->program->arguments[at].view;
+    memcpy(view->dims, tensor->shape.dims, sizeof view->dims);
+    given->has_strides = tensor->has_strides != 0;
+    given->low = given->high = 0;
+
+    double count = 1, reach = 0;
+    for (int axis = 0; axis < view->rank; axis++)
+        count *= (double)view->dims[axis];
+    if (count > (double)TAC_MAX_ELEMENTS)
+        return wrong_shape(ctx, TAC_FAULT_SHAPE, at, &tensor->shape,
+                           ctx->program->arguments[at].declared);
+    if (count == 0) {
+        memset(view->strides, 0, sizeof view->strides);
+        return TAC_OK;
+    }
+
+    pack_strides(view);
+    given->is_packed = true;
+    given->high = view->item;
+    for (int axis = 0; axis < view->rank; axis++) {
+        if (view->dims[axis] == 1)
+            continue;
+        int64_t stride = given->has_strides ? tensor->strides[axis] : view->strides[axis];
+        reach += (stride < 0 ? -(double)stride : (double)stride) * (double)view->dims[axis];
+        if (reach > 0x1p50 || (stride == 0 && at < ctx->program->output_count))
+            return tac_note_fault(ctx, TAC_FAULT_STRIDES, at);
+        given->is_packed &= stride == view->strides[axis];
+        view->strides[axis] = stride;
+        *(stride < 0 ? &given->low : &given->high) += stride * (view->dims[axis] - 1) * view->item;
+    }
+    return TAC_OK;
+}
+
+static tac_status take_layouts(tac_context *ctx, const tac_tensor *args, size_t count)
+{
+    const tac_program *program = ctx->program;
+    if (!ctx->room.arena)
+        return tac_note_fault(ctx, TAC_FAULT_NO_ARENA, 0);
+    for (size_t i = 0; i < count; i++) {
+        ctx->fault.dtype = args[i].dtype;
+        if (args[i].dtype != program->arguments[i].view.dtype)
+            return tac_note_fault(ctx, TAC_FAULT_TYPE, i);
+    }
+    size_t first = program->output_count;
+    tac_status status = take_sizes(ctx, count > first ? &args[first].shape : NULL, sizeof *args, true);
+    for (size_t i = 0; status == TAC_OK && i < first; i++)
+        status = match_shape(ctx, i, &args[i].shape);
+    for (size_t i = 0; status == TAC_OK && i < count; i++)
+        status = take_layout(ctx, i, &args[i]);
+    return status;
+}
+
+/* The view that a copy of an input has. */
+static tac_view copied_view(const tac_context *ctx, size_t at)
+{
+    tac_view view = ctx->given[at].view;
+    if (ctx->given[at].copying == TAC_COPY_PIECES) {
+        int64_t *frames = &view.dims[ctx->program->arguments[at].stream.time_axis];
+        *frames = tac_min64(*frames, ctx->program->chunk);
+    }
+    pack_strides(&view);
+    return view;
+}
+
+static void point_at(tac_context *ctx, size_t at, char *data, const tac_view *view)
+{
+    const tac_argument *argument = &ctx->program->arguments[at];
+    tac_given *given = &ctx->given[at];
+    int time = argument->stream.time_axis;
+    given->start = data;
+    given->frame_bytes =
+        time < 0 || given->copying == TAC_COPY_PIECES ? 0 : view->strides[time] * view->item;
+    for (int axis = 0; !argument->packed && axis < view->rank; axis++)
+        if (tac_is_handle(argument->view.strides[axis]))
+            ctx->sizes[tac_handle_index(argument->view.strides[axis])] = view->strides[axis];
+}
+
+static tac_status take_addresses(tac_context *ctx, const tac_tensor *args, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        tac_given *given = &ctx->given[i];
+        given->data = args[i].data;
+        if (given->high > 0 &&
+            (!given->data || (uintptr_t)given->data & (uintptr_t)(given->view.item - 1)))
+            return tac_note_fault(ctx, TAC_FAULT_POINTER, i);
+    }
+    tac_status status = tac_check_overlaps(ctx);
+    for (size_t i = 0; status == TAC_OK && i < count; i++) {
+        tac_given *given = &ctx->given[i];
+        if (given->copying == TAC_COPY_NOTHING) {
+            /* An empty tensor may have no address, but steps still add offsets to one. */
+            point_at(ctx, i, given->data ? given->data : (char *)given, &given->view);
+        } else {
+            tac_view view = copied_view(ctx, i);
+            point_at(ctx, i, given->copy, &view);
+        }
+    }
+    return status;
+}
+
+static bool is_as_before(const tac_given *given, const tac_tensor *tensor)
+{
+    const tac_view *view = &given->view;
+    if (tensor->dtype != view->dtype || tensor->shape.rank != view->rank ||
+        (tensor->has_strides != 0) != given->has_strides)
+        return false;
+    for (int axis = 0; axis < view->rank; axis++)
+        if (tensor->shape.dims[axis] != view->dims[axis] ||
+            (given->has_strides && view->dims[axis] > 1 &&
+             tensor->strides[axis] != view->strides[axis]))
+            return false;
+    return true;
+}
+
+tac_status tac_take_arguments(tac_context *ctx, const tac_tensor *args, size_t count) TAC_RT
+{
+    if (!args || count != ctx->program->argument_count)
+        return tac_note_fault(ctx, TAC_FAULT_COUNT, args ? count : 0);
+
+    bool same_layouts = ctx->sizes_hold, same_addresses = true;
+    for (size_t i = 0; same_layouts && i < count; i++) {
+        same_layouts = is_as_before(&ctx->given[i], &args[i]);
+        same_addresses &= args[i].data == ctx->given[i].data;
+    }
+    if (same_layouts && same_addresses)
+        return TAC_OK;
+
+    tac_status status = same_layouts ? TAC_OK : take_layouts(ctx, args, count);
+    if (status == TAC_OK)
+        status = take_addresses(ctx, args, count);
+    ctx->sizes_hold = status == TAC_OK;
+    return status;
+}
+
+void tac_copy_input(tac_context *ctx, size_t input, int64_t first, int64_t frames) TAC_RT
+{
+    const tac_given *given = &ctx->given[input];
+    tac_view views[] = {copied_view(ctx, input), given->view};
+    const char *from = given->data;
+    if (given->copying == TAC_COPY_PIECES) {
+        int time = ctx->program->arguments[input].stream.time_axis;
+        views[0].dims[time] = frames;
+        from += first * given->view.strides[time] * given->view.item;
+    }
+    tac_loops loops;
+    tac_plan_loops(&loops, views, 2, ~0U);
+    tac_copy_loops(&loops, given->copy, from, given->view.item, 0, tac_loop_count(&loops, 1));
+}

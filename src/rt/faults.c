@@ -1,0 +1,78 @@
+/* Puts the last fault into words. */
+#include "rt/context.h"
+
+static void explain_argument(const tac_context *ctx, tac_error *error)
+{
+    const tac_fault *fault = &ctx->fault;
+    const tac_argument *argument = &ctx->program->arguments[fault->at];
+    const char *role = fault->at < ctx->program->output_count ? "output" : "input";
+    tac_dtype dtype = argument->view.dtype;
+    char got[256], wanted[256];
+    tac_describe(NULL, dtype, fault->got, got, sizeof got);
+    tac_describe(NULL, dtype, fault->wanted, wanted, sizeof wanted);
+
+    tac_error cause;
+    switch (fault->kind) {
+    case TAC_FAULT_POINTER:
+        tac_error_set(&cause, TAC_OK, "is NULL, or not aligned to its elements");
+        break;
+    case TAC_FAULT_STRIDES:
+        tac_error_set(&cause, TAC_OK, "has a stride that is too large, or 0 in an output");
+        break;
+    case TAC_FAULT_TYPE:
+        tac_error_set(&cause, TAC_OK, "must be %s, but is %s", tac_dtype_name(dtype),
+                      tac_dtype_name(fault->dtype));
+        break;
+    case TAC_FAULT_ROOM:
+        tac_error_set(&cause, TAC_OK, "is %s, more than there is room for. Call tac_reserve first.",
+                      got);
+        break;
+    case TAC_FAULT_OVERLAP:
+        tac_error_set(&cause, TAC_OK,
+                      "overlaps \"%s\", which would corrupt the result. Give it memory of its own.",
+                      ctx->program->arguments[fault->other].name);
+        break;
+    default:
+        tac_error_set(&cause, TAC_OK, "must be %s, but is %s", wanted, got);
+        break;
+    }
+    tac_error_set(error, fault->status, "%s \"%s\" (argument %zu) %s", role, argument->name,
+                  fault->at, cause.message);
+}
+
+void tac_context_error(const tac_context *ctx, tac_error *error)
+{
+    if (!ctx) {
+        tac_error_set(error, TAC_ERR_ARGUMENT, "there is no context");
+        return;
+    }
+    const tac_program *program = ctx->program;
+    const tac_fault *fault = &ctx->fault;
+    switch (fault->kind) {
+    case TAC_FAULT_NONE:
+        tac_error_clear(error);
+        break;
+    case TAC_FAULT_COUNT:
+        tac_error_set(error, fault->status,
+                      "the context takes %zu outputs and then %zu inputs, but was given %zu in all",
+                      program->output_count, program->argument_count - program->output_count,
+                      fault->at);
+        break;
+    case TAC_FAULT_NO_ARENA:
+        tac_error_set(error, fault->status, "the context has no arena yet. Call tac_use_arena.");
+        break;
+    case TAC_FAULT_CHECK:
+        tac_error_set(error, fault->status, "%s", program->checks[fault->at].message);
+        break;
+    case TAC_FAULT_INDEX:
+        tac_error_set(error, fault->status, "a gather or scatter index was out of range");
+        break;
+    case TAC_FAULT_NOT_FINITE:
+        tac_error_set(error, fault->status, "step %zu (%s, \"%s\") gave NaN or infinity", fault->at,
+                      program->steps[fault->at].operators, program->steps[fault->at].name);
+        break;
+    default:
+        explain_argument(ctx, error);
+        break;
+    }
+}

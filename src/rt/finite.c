@@ -1,0 +1,34 @@
+/* The check_finite option. */
+#include "kernels/loops.h"
+#include "rt/context.h"
+
+static bool is_finite(const char *data, int64_t at, tac_dtype dtype)
+{
+    if (dtype == TAC_F16)
+        return (((const uint16_t *)data)[at] & 0x7c00) != 0x7c00;
+    return (tac_float_bits(((const float *)data)[at]) & 0x7f800000) != 0x7f800000;
+}
+
+static bool all_finite(const tac_frame *frame, const tac_view *view)
+{
+    tac_loops loops;
+    tac_plan_loops(&loops, view, 1, ~0U);
+    for (int64_t row = 0, rows = tac_loop_count(&loops, 1); row < rows; row++) {
+        int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
+        tac_loop_offsets(&loops, 1, row, offsets);
+        for (int64_t i = 0; i < loops.sizes[0]; i++)
+            if (!is_finite(tac_data(frame, view), offsets[0] + i * loops.strides[0][0], view->dtype))
+                return false;
+    }
+    return true;
+}
+
+tac_status tac_watch_finite(tac_context *ctx, const tac_ready_step *done) TAC_RT
+{
+    for (int i = 0; i < ctx->program->steps[done->index].result_count; i++) {
+        const tac_view *result = &done->step->operands[i];
+        if (tac_is_float(result->dtype) && !all_finite(ctx->frames, result))
+            return tac_note_fault(ctx, TAC_FAULT_NOT_FINITE, done->index);
+    }
+    return TAC_OK;
+}

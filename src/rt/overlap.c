@@ -1,0 +1,98 @@
+/* Outputs that share memory with other arguments. */
+#include "rt/context.h"
+
+/* The bytes that a tensor spans once every stride that `period` divides is left out. */
+static void span_within(const tac_view *view, int64_t period, int64_t *low, int64_t *high)
+{
+    *low = 0;
+    *high = view->item;
+    for (int axis = 0; axis < view->rank; axis++) {
+        int64_t stride = view->strides[axis] * view->item;
+        if (stride % period != 0)
+            *(stride < 0 ? low : high) += stride * (view->dims[axis] - 1);
+    }
+}
+
+/* True for channels of interleaved audio, or parts of an image side by side: each keeps to its own
+ * part of a period that one of the strides sets. */
+static bool interleave(const tac_given *a, const tac_given *b)
+{
+    for (int axis = 0; axis < a->view.rank; axis++) {
+        int64_t period = tac_abs64(a->view.strides[axis]) * a->view.item;
+        if (period == 0)
+            continue;
+        int64_t a_low, a_high, b_low, b_high;
+        span_within(&a->view, period, &a_low, &a_high);
+        span_within(&b->view, period, &b_low, &b_high);
+        int64_t shift = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data) + b_low - a_low;
+        shift -= tac_floor_div(shift, period) * period;
+        if (shift >= a_high - a_low && shift + b_high - b_low <= period)
+            return true;
+    }
+    return false;
+}
+
+static bool overlap(const tac_given *a, const tac_given *b)
+{
+    int64_t shift = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data);
+    return shift < a->high - b->low && shift > a->low - b->high && a->high > 0 && b->high > 0 &&
+           !interleave(a, b) && !interleave(b, a);
+}
+
+static bool coincide(const tac_given *a, const tac_given *b)
+{
+    bool same = a->data == b->data && a->view.item == b->view.item && a->view.rank == b->view.rank;
+    for (int axis = 0; same && axis < a->view.rank; axis++)
+        same = a->view.dims[axis] == b->view.dims[axis] &&
+               a->view.strides[axis] == b->view.strides[axis];
+    return same;
+}
+
+/* What must be done with an input that an output lies over. */
+static tac_copying remedy(const tac_context *ctx, size_t output, size_t input)
+{
+    const tac_program *program = ctx->program;
+    const tac_argument *out = &program->arguments[output], *in = &program->arguments[input];
+    bool exact = coincide(&ctx->given[output], &ctx->given[input]);
+    int time = in->stream.time_axis;
+    bool in_step = exact && time >= 0 && out->stream.time_axis == time &&
+                   out->view.dims[time] == in->view.dims[time];
+    if (ctx->block > program->chunk && !in_step)
+        return TAC_COPY_WHOLE;
+
+    size_t input_count = program->argument_count - program->output_count;
+    uint8_t sharing = program->sharing[output * input_count + input - program->output_count];
+    if (sharing == TAC_SHARE_FREELY || (sharing == TAC_SHARE_EXACTLY && exact))
+        return TAC_COPY_NOTHING;
+    return in_step ? TAC_COPY_PIECES : TAC_COPY_WHOLE;
+}
+
+static bool can_copy(const tac_given *given)
+{
+    int64_t bytes = tac_count_axes(&given->view, 0, given->view.rank) * given->view.item;
+    return given->copying != TAC_COPY_WHOLE || (size_t)bytes <= given->copy_bytes;
+}
+
+tac_status tac_check_overlaps(tac_context *ctx) TAC_RT
+{
+    const tac_program *program = ctx->program;
+    for (size_t i = 0; i < program->argument_count; i++) {
+        tac_given *given = &ctx->given[i];
+        bool to_pack = program->arguments[i].packed && given->high > 0 && !given->is_packed;
+        given->copying = to_pack ? TAC_COPY_WHOLE : TAC_COPY_NOTHING;
+
+        for (size_t output = 0; output < i && output < program->output_count; output++) {
+            if (given->copying == TAC_COPY_WHOLE || !overlap(&ctx->given[output], given))
+                continue;
+            bool is_input = i >= program->output_count;
+            tac_copying copying = is_input ? remedy(ctx, output, i) : TAC_COPY_NOTHING;
+            if (copying != TAC_COPY_NOTHING)
+                given->copying = copying;
+            if (!is_input || !can_copy(given)) {
+                ctx->fault.other = i;
+                return tac_note_fault(ctx, TAC_FAULT_OVERLAP, output);
+            }
+        }
+    }
+    return TAC_OK;
+}
