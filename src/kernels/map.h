@@ -49,6 +49,12 @@ typedef struct tac_map_program {
     bool precise;
 } tac_map_program;
 
+static inline int64_t tac_map_tile_floats(const tac_map_program *program)
+{
+    return (program->operand_count + program->hosted) * TAC_MAP_STRIP +
+           program->temporary_count * TAC_MAP_TILE;
+}
+
 /* Two dimensions of an operand. Strides count elements. */
 typedef struct tac_plane {
     char *data;

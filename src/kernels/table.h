@@ -16,6 +16,8 @@
     X(reduce) \
     X(resize) \
     X(softmax) \
+    X(conv) \
+    X(pack) \
     X(map)
 // clang-format on
 
@@ -24,6 +26,7 @@ extern const tac_kernel tac_kernel_exact_map, tac_kernel_exact_matmul, tac_kerne
 extern const tac_kernel tac_kernel_gather, tac_kernel_scatter, tac_kernel_pad_from_edges;
 extern const tac_kernel tac_kernel_iota, tac_kernel_scan, tac_kernel_pack_recurrence;
 extern const tac_kernel tac_kernel_suppress;
+extern const tac_kernel tac_kernel_sgemm;
 
 typedef struct tac_kernels {
     const char *isa;

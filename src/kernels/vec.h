@@ -28,8 +28,10 @@
 /* A loop to a bound known when compiling, unrolled so that arrays of vectors become registers. */
 #ifdef __clang__
 #define TAC_UNROLL _Pragma("clang loop unroll(full)")
+#define TAC_NOT_UNROLLED _Pragma("clang loop unroll(disable)")
 #else
 #define TAC_UNROLL _Pragma("GCC unroll 16")
+#define TAC_NOT_UNROLLED _Pragma("GCC unroll 1")
 #endif
 #define TAC_UNROLLED(i, count) TAC_UNROLL for (int i = 0; i < (count); i++)
 
@@ -50,6 +52,15 @@ TAC_INLINE void vec_store(float *p, vec v)
 TAC_INLINE vec vec_zero(void)
 {
     return (vec){0};
+}
+
+/* Stops the compiler from loading a vector again for each use. */
+TAC_INLINE vec vec_in_register(vec v)
+{
+#ifdef __AVX__
+    __asm__("" : "+v"(v));
+#endif
+    return v;
 }
 
 TAC_INLINE vec vec_abs(vec x)

@@ -3,6 +3,7 @@
 #define TAC_OPT_COMPILER_H
 
 #include "graph/graph.h"
+#include "kernels/conv.h"
 #include "kernels/table.h"
 #include "opt/passes.h"
 #include "rt/program.h"
@@ -14,29 +15,44 @@ typedef struct tac_ids {
     size_t count;
 } tac_ids;
 
+/* What a convolution, matrix product or pool does before its sums leave their registers. */
+typedef struct tac_head {
+    tac_ids terms;  /* The anchor, and others like it that are summed with it. */
+    tac_ids biases; /* Constants. */
+    tac_id residual;
+    tac_activation activation;
+    size_t member_count; /* The group's first members are all that. */
+    tac_id tip;          /* Its result. */
+    bool planar;
+} tac_head;
+
 /* Nodes that are computed together. */
 typedef struct tac_group {
     tac_id anchor;   /* Its one node that is not elementwise, or 0. */
-    tac_ids terms;   /* Products: the anchor, and others like it that are summed with it. */
     tac_ids members; /* The elementwise nodes, in order. */
-    bool exact;      /* The members need the exact machine. */
-    bool per_frame;  /* It comes of tac_each_frame. */
-    size_t operands; /* At most how many the members read and write. */
-    bool merged;     /* Into another; it is no step. */
+    tac_head head;
+    tac_ids copies; /* Views of its results that have to be copied out after it. */
+    bool exact;     /* The members need the exact machine. */
+    bool per_frame; /* It runs only when tac_each_frame has a frame. */
 } tac_group;
 
 /* What the passes have found out about one node. */
 typedef struct tac_facts {
     uint32_t readers; /* Outputs and states count. */
-    uint32_t group;   /* From 1; 0 for what is computed by no step: a view, or a source. */
-    bool escapes;     /* Something outside its group needs it. */
     bool is_alias;    /* It is a view of its first input, or a cast that its readers do. */
     bool per_frame;
-    tac_id root;                 /* The node whose memory it lies in. */
-    uint32_t last_reader;        /* Of a root: the last group to read it or a view of it. */
+    tac_id root; /* The first node up its chain of aliases that is none. */
+
+    uint32_t group; /* 0 for an alias or a source. */
+    bool escapes;   /* Something outside its group needs it. */
+
     uint8_t order[TAC_MAX_RANK]; /* Its axes as it would like them in memory, outermost first. */
+    bool is_copied;              /* An alias that needs memory of its own after all. */
     bool placed;                 /* Its view is decided. */
     tac_view view;
+    tac_view next; /* Where it is kept for the next call: a state's, or a history's input. */
+
+    uint32_t mark; /* For any pass's own use; it leaves it 0. */
 } tac_facts;
 
 /* A step being made. */
@@ -60,7 +76,9 @@ typedef struct tac_compiler {
     size_t group_count;
     tac_draft *drafts;
     size_t draft_count;
-    size_t changes[TAC_PROGRAM_PASSES];
+    size_t changes; /* By the pass that is running. */
+    int64_t *typical_sizes;
+    size_t typical_count;
 
     tac_pool scratch;
     tac_error error;
@@ -68,8 +86,51 @@ typedef struct tac_compiler {
 } tac_compiler;
 
 /* Ends the compilation. All its memory is in pools, so nothing leaks. */
-_Noreturn void tac_refuse(tac_compiler *c, tac_status status, const char *format, ...)
+_Noreturn void tac_give_up(tac_compiler *c, tac_status status, const char *format, ...)
     TAC_PRINTF(3, 4);
+
+/* Refuses with the graph's mistake, if it has one. */
+void tac_check_graph(tac_compiler *c);
+
+/* Zeroed memory until compiling ends, and for as long as the program lasts. */
+void *tac_scratch(tac_compiler *c, size_t count, size_t size);
+void *tac_keep_memory(tac_compiler *c, size_t count, size_t size);
+const char *tac_keep_string(tac_compiler *c, const char *text);
+
+/* Makes room for one more in an array from that pool, and gives the new element. */
+void *tac_grow(tac_compiler *c, tac_pool *pool, void *items, size_t count, size_t size);
+#define TAC_APPEND(c, pool, items, count)                                                          \
+    ((items) = tac_grow(c, pool, items, count, sizeof *(items)), &(items)[(count)++])
+void tac_push_id(tac_compiler *c, tac_ids *ids, tac_id id);
+
+uint32_t tac_add_base(tac_compiler *c, tac_base base);
+
+/* A size at a likely call, for weighing one choice against another. */
+int64_t tac_typical(tac_compiler *c, tac_dim dim);
+double tac_typical_elements(tac_compiler *c, const tac_shape *shape);
+
+/* The passes from a graph to a program, in order. Each needs those before it. */
+void tac_find_facts(tac_compiler *c);
+void tac_fuse(tac_compiler *c);
+void tac_choose_layouts(tac_compiler *c);
+void tac_declare_arguments(tac_compiler *c);
+void tac_declare_state(tac_compiler *c);
+void tac_place_values(tac_compiler *c);
+void tac_lower(tac_compiler *c);
+void tac_share_memory(tac_compiler *c);
+void tac_assemble(tac_compiler *c);
+
+static inline bool tac_pass_is_on(const tac_compiler *c, uint32_t pass)
+{
+    return !(c->options.disabled_passes & pass);
+}
+
+/* The node that gives a group its shape, or 0 if the group was merged into another. */
+static inline tac_id tac_lead_of(const tac_group *group)
+{
+    return group->anchor || !group->members.count ? group->anchor
+                                                  : group->members.items[group->members.count - 1];
+}
 
 static inline const tac_node *tac_node_at(const tac_compiler *c, tac_id id)
 {

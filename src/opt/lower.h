@@ -2,7 +2,7 @@
  * lower/ and add its row to lower/table.c.
  *
  * By then every node has a view, whose numbers may be flexible sizes. A failure, of memory too,
- * leaves by tac_refuse, so nothing here returns NULL. */
+ * leaves by tac_give_up, so nothing here returns NULL. */
 #ifndef TAC_OPT_LOWER_H
 #define TAC_OPT_LOWER_H
 
@@ -59,7 +59,9 @@ tac_view tac_add_constant(tac_compiler *c, tac_dtype dtype, tac_shape shape, voi
 /* The first element of a view of a constant whose numbers are all fixed; otherwise NULL. */
 const void *tac_constant_data(const tac_compiler *c, const tac_view *view);
 
-/* Zeroed memory that lasts as long as the program, for tables that `params` point to. */
-void *tac_keep_memory(tac_compiler *c, size_t count, size_t size);
+/* Whether elementwise work needs the exact machine; and the number in a constant of one element
+ * that the vector machine can hold. */
+bool tac_needs_exact_machine(const tac_compiler *c, const tac_node *node);
+bool tac_is_immediate(const tac_compiler *c, tac_id id, float *value);
 
 #endif

@@ -43,7 +43,7 @@ tac_view tac_permute(tac_view view, const int *order)
     return result;
 }
 
-tac_view tac_move_axis(tac_view view, int from, int to)
+tac_view tac_move_view_axis(tac_view view, int from, int to)
 {
     for (int step = from < to ? 1 : -1; from != to; from += step) {
         tac_swap64(&view.dims[from], &view.dims[from + step]);
@@ -149,4 +149,23 @@ bool tac_apply_view(tac_graph *g, tac_view *view, const tac_node *node)
         break;
     }
     return true;
+}
+
+bool tac_undo_view(tac_graph *g, tac_view *view, const tac_node *node)
+{
+    const tac_shape *input = &g->nodes[node->inputs[0]].shape;
+    int inverse[TAC_MAX_RANK] = {0};
+    switch (node->op) {
+    case TAC_OP_RESHAPE:
+        return tac_reshape_view(g, view, input);
+    case TAC_OP_TRANSPOSE:
+        for (int axis = 0; axis < view->rank; axis++)
+            inverse[node->attrs.order[axis]] = axis;
+        *view = tac_permute(*view, inverse);
+        return true;
+    case TAC_OP_SLICE: /* One that keeps everything is a reversal, and its own inverse. */
+        return tac_same_shape(input, &node->shape) && tac_apply_view(g, view, node);
+    default:
+        return false;
+    }
 }

@@ -15,7 +15,7 @@ tac_view tac_packed_view(tac_graph *g, uint32_t base, tac_dtype dtype, const tac
 /* Axis i of the result is axis order[i] of the view. */
 tac_view tac_permute(tac_view view, const int *order);
 /* Takes one axis out and puts it back at `to`. */
-tac_view tac_move_axis(tac_view view, int from, int to);
+tac_view tac_move_view_axis(tac_view view, int from, int to);
 tac_view tac_broadcast_view(tac_view view, const tac_shape *shape);
 tac_view tac_slice_view(tac_graph *g, tac_view view, int axis, tac_dim start, tac_dim count,
                         int64_t step);
@@ -25,5 +25,9 @@ bool tac_reshape_view(tac_graph *g, tac_view *view, const tac_shape *shape);
 
 /* Turns a view of a node's input into a view of the node, for which tac_op_is_view holds. */
 bool tac_apply_view(tac_graph *g, tac_view *view, const tac_node *node);
+
+/* The other way. False unless the node has each of its input's elements exactly once, and the
+ * strides allow it. */
+bool tac_undo_view(tac_graph *g, tac_view *view, const tac_node *node);
 
 #endif

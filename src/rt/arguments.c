@@ -6,11 +6,16 @@
 tac_status tac_note_fault(tac_context *ctx, tac_fault_kind kind, size_t at) TAC_RT
 {
     static const tac_status statuses[] = {
-        [TAC_FAULT_COUNT] = TAC_ERR_ARGUMENT,   [TAC_FAULT_NO_ARENA] = TAC_ERR_ARGUMENT,
-        [TAC_FAULT_POINTER] = TAC_ERR_ARGUMENT, [TAC_FAULT_STRIDES] = TAC_ERR_ARGUMENT,
-        [TAC_FAULT_TYPE] = TAC_ERR_TYPE,        [TAC_FAULT_SHAPE] = TAC_ERR_SHAPE,
-        [TAC_FAULT_ROOM] = TAC_ERR_SHAPE,       [TAC_FAULT_CHECK] = TAC_ERR_SHAPE,
-        [TAC_FAULT_OVERLAP] = TAC_ERR_OVERLAP,  [TAC_FAULT_INDEX] = TAC_ERR_INDEX,
+        [TAC_FAULT_COUNT] = TAC_ERR_ARGUMENT,
+        [TAC_FAULT_NO_ARENA] = TAC_ERR_ARGUMENT,
+        [TAC_FAULT_POINTER] = TAC_ERR_ARGUMENT,
+        [TAC_FAULT_STRIDES] = TAC_ERR_ARGUMENT,
+        [TAC_FAULT_TYPE] = TAC_ERR_TYPE,
+        [TAC_FAULT_SHAPE] = TAC_ERR_SHAPE,
+        [TAC_FAULT_ROOM] = TAC_ERR_SHAPE,
+        [TAC_FAULT_CHECK] = TAC_ERR_SHAPE,
+        [TAC_FAULT_OVERLAP] = TAC_ERR_OVERLAP,
+        [TAC_FAULT_INDEX] = TAC_ERR_INDEX,
         [TAC_FAULT_NOT_FINITE] = TAC_ERR_NOT_FINITE,
     };
     ctx->fault.kind = kind;
@@ -161,7 +166,8 @@ static tac_status take_layouts(tac_context *ctx, const tac_tensor *args, size_t 
             return tac_note_fault(ctx, TAC_FAULT_TYPE, i);
     }
     size_t first = program->output_count;
-    tac_status status = take_sizes(ctx, count > first ? &args[first].shape : NULL, sizeof *args, true);
+    tac_status status =
+        take_sizes(ctx, count > first ? &args[first].shape : NULL, sizeof *args, true);
     for (size_t i = 0; status == TAC_OK && i < first; i++)
         status = match_shape(ctx, i, &args[i].shape);
     for (size_t i = 0; status == TAC_OK && i < count; i++)

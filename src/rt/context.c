@@ -41,7 +41,8 @@ static tac_context *make_context(tac_program *program, const tac_context *like, 
     } else {
         ctx->pool = pool;
         ctx->program = program;
-        ctx->workers = options->parallel.run && options->parallel.workers ? options->parallel.workers : 1;
+        ctx->workers =
+            options->parallel.run && options->parallel.workers ? options->parallel.workers : 1;
         ctx->watch = options->check_finite ? tac_watch_finite : NULL;
     }
 

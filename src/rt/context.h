@@ -76,8 +76,8 @@ typedef struct tac_ring_position {
 
 /* Where things lie for one set of bounds on the sizes. */
 typedef struct tac_room {
-    int64_t *limits;   /* By size: the most that a symbol may be... */
-    int64_t *greatest; /* ...and the most that any size is in one run of the steps. */
+    int64_t *limits;         /* By size: the most that a symbol may be... */
+    int64_t *greatest;       /* ...and the most that any size is in one run of the steps. */
     size_t *offsets, *bytes; /* By base. Bytes are one worker's. */
     size_t arena_bytes, lower_bound;
     char *arena;

@@ -17,7 +17,8 @@ static bool all_finite(const tac_frame *frame, const tac_view *view)
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
         tac_loop_offsets(&loops, 1, row, offsets);
         for (int64_t i = 0; i < loops.sizes[0]; i++)
-            if (!is_finite(tac_data(frame, view), offsets[0] + i * loops.strides[0][0], view->dtype))
+            if (!is_finite(tac_data(frame, view), offsets[0] + i * loops.strides[0][0],
+                           view->dtype))
                 return false;
     }
     return true;

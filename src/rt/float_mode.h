@@ -1,4 +1,5 @@
-/* Flush-to-zero, so that a decaying signal costs no more than a loud one, and rounding to nearest. */
+/* Flush-to-zero, so that a decaying signal costs no more than a loud one, and rounding to nearest.
+ */
 #ifndef TAC_RT_FLOAT_MODE_H
 #define TAC_RT_FLOAT_MODE_H
 

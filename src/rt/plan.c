@@ -24,10 +24,13 @@ static uint64_t greatest(const tac_context *ctx, tac_dim dim)
 static uint64_t bytes_touched(const tac_context *ctx, const tac_program_step *step)
 {
     uint64_t total = 0;
-    for (const tac_view *view = step->operands; view < step->operands + step->operand_count; view++) {
+    for (const tac_view *view = step->operands; view < step->operands + step->operand_count;
+         view++) {
         uint64_t bytes = (uint64_t)view->item;
         for (int axis = 0; axis < view->rank; axis++)
-            bytes *= view->strides[axis] == 0 && view->dims[axis] != 0 ? 1 : greatest(ctx, view->dims[axis]);
+            bytes *= view->strides[axis] == 0 && view->dims[axis] != 0
+                         ? 1
+                         : greatest(ctx, view->dims[axis]);
         total += bytes;
     }
     return total;
@@ -38,7 +41,7 @@ bool tac_context_step(const tac_context *ctx, size_t index, tac_step_info *info)
     if (!ctx || index >= ctx->program->step_count)
         return false;
     const tac_program_step *step = &ctx->program->steps[index];
-    tac_step_info ours = {.kernel = step->kernel->name,
+    tac_step_info ours = {.kernel = step->variant ? step->variant : step->kernel->name,
                           .name = step->name,
                           .operators = step->operators,
                           .multiply_adds = greatest(ctx, step->multiply_adds),

@@ -34,7 +34,7 @@ typedef struct tac_size_step {
 /* A size that comes from outside: from an input's shape or, in a stream, from a counter. */
 typedef struct tac_symbol {
     uint32_t index;
-    int64_t bound;   /* INT64_MAX for TAC_ANY. */
+    int64_t bound; /* INT64_MAX for TAC_ANY. */
 } tac_symbol;
 
 /* A symbol that starts at 0 and becomes `next` after each piece of a stream. */
@@ -127,6 +127,7 @@ typedef struct tac_program_step {
 
     /* For inspect.h. */
     const char *name, *operators;
+    const char *variant; /* Names the kernel more closely, if not NULL. */
     const uint32_t *nodes;
     size_t node_count;
     tac_dim multiply_adds;

@@ -1,4 +1,5 @@
-/* The memory whose size follows the bounds of the flexible sizes: the arena, and copies of inputs. */
+/* The memory whose size follows the bounds of the flexible sizes: the arena, and copies of inputs.
+ */
 #include "rt/context.h"
 #include "rt/system.h"
 
@@ -12,10 +13,11 @@ static tac_status out_of_memory(tac_error *error)
 
 static tac_status past_limit(const tac_program *program, tac_error *error)
 {
-    return tac_error_set(error, TAC_ERR_LIMIT,
-                         "the graph needs more than the limit of %zu bytes of working memory. Lower "
-                         "the bounds of its sizes, or raise memory_limit.",
-                         program->options.memory_limit);
+    return tac_error_set(
+        error, TAC_ERR_LIMIT,
+        "the graph needs more than the limit of %zu bytes of working memory. Lower "
+        "the bounds of its sizes, or raise memory_limit.",
+        program->options.memory_limit);
 }
 
 static tac_status widen_limits(const tac_program *program, int64_t *limits, const tac_shape *inputs,
@@ -27,19 +29,20 @@ static tac_status widen_limits(const tac_program *program, int64_t *limits, cons
         bool fits = shape->rank == argument->view.rank;
         for (int axis = 0; fits && axis < shape->rank; axis++) {
             tac_dim dim = shape->dims[axis], declared = argument->declared.dims[axis];
-            fits = dim >= 0 && (declared == TAC_ANY  ? dim <= TAC_MAX_ELEMENTS
-                                : declared >= 0 ? dim == declared
-                                                : TAC_UPTO(0) - declared >= dim);
+            fits = dim >= 0 && (declared == TAC_ANY ? dim <= TAC_MAX_ELEMENTS
+                                : declared >= 0     ? dim == declared
+                                                    : TAC_UPTO(0) - declared >= dim);
             if (fits && declared == TAC_ANY) {
                 int64_t *limit = &limits[tac_handle_index(argument->view.dims[axis])];
                 *limit = tac_max64(*limit, dim);
             }
         }
         if (!fits)
-            return tac_error_set(error, TAC_ERR_SHAPE,
-                                 "cannot reserve: the shape given for input \"%s\" does not fit the "
-                                 "one that it was declared with",
-                                 argument->name);
+            return tac_error_set(
+                error, TAC_ERR_SHAPE,
+                "cannot reserve: the shape given for input \"%s\" does not fit the "
+                "one that it was declared with",
+                argument->name);
     }
     return TAC_OK;
 }

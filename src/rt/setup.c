@@ -26,7 +26,8 @@ static bool add_step(tac_context *ctx, tac_setup *setup, uint32_t index)
     const tac_program_step *from = &ctx->program->steps[index];
     tac_view *operands =
         tac_pool_copy(&ctx->pool, from->operands, (size_t)from->operand_count, sizeof *operands);
-    int64_t *sizes = tac_pool_copy(&ctx->pool, from->sizes, (size_t)from->size_count, sizeof *sizes);
+    int64_t *sizes =
+        tac_pool_copy(&ctx->pool, from->sizes, (size_t)from->size_count, sizeof *sizes);
     void *plan = tac_pool_take(&ctx->pool, 1, from->plan_bytes);
     if (!operands || !sizes || !plan)
         return false;

@@ -104,7 +104,7 @@ static int64_t plan_chirp(tac_compiler *c, tac_dft_params *params)
         padded *= 2;
     point *filter = tac_pool_take(&c->scratch, (size_t)padded, sizeof *filter);
     if (!filter)
-        tac_refuse(c, TAC_ERR_MEMORY, "out of memory while planning a Fourier transform.");
+        tac_give_up(c, TAC_ERR_MEMORY, "out of memory while planning a Fourier transform.");
 
     params->chirp = new_table(c, points);
     for (int64_t k = 0; k < points; k++) {

@@ -1,22 +1,16 @@
-/* The lowerings that table.c lists. A comment names the flags of tac_lowering that one supports. */
+/* The lowerings that table.c lists, and those that they share. */
 #ifndef TAC_OPT_LOWER_LOWERINGS_H
 #define TAC_OPT_LOWER_LOWERINGS_H
 
 #include "opt/lower.h"
 
-tac_lower_fn tac_lower_iota;
-tac_lower_fn tac_lower_pad_from_edges; /* keeps_order */
-tac_lower_fn tac_lower_gather;
-tac_lower_fn tac_lower_scatter;   /* keeps_order. x is not copied if the result lies on it. */
-tac_lower_fn tac_lower_reduce;    /* converts_input, keeps_order */
-tac_lower_fn tac_lower_scan;      /* keeps_order */
-tac_lower_fn tac_lower_rank;      /* keeps_order */
-tac_lower_fn tac_lower_softmax;   /* converts_input, keeps_order */
-tac_lower_fn tac_lower_normalize; /* hosts_epilogue, converts_input, keeps_order */
-tac_lower_fn tac_lower_dft;       /* converts_input */
-tac_lower_fn tac_lower_recurrent;
-tac_lower_fn tac_lower_integer_matmul;
-tac_lower_fn tac_lower_resize; /* For yuv too. hosts_epilogue, converts_input, keeps_order */
-tac_lower_fn tac_lower_suppress;
+tac_lower_fn tac_lower_elementwise, tac_lower_iota;
+tac_lower_fn tac_lower_move, tac_lower_copied_alias, tac_lower_slice_assign;
+tac_lower_fn tac_lower_pad, tac_lower_pad_from_edges;
+tac_lower_fn tac_lower_gather, tac_lower_scatter;
+tac_lower_fn tac_lower_reduce, tac_lower_scan, tac_lower_rank;
+tac_lower_fn tac_lower_softmax, tac_lower_normalize, tac_lower_dft;
+tac_lower_fn tac_lower_product, tac_lower_integer_matmul, tac_lower_recurrent;
+tac_lower_fn tac_lower_resize, tac_lower_suppress;
 
 #endif

@@ -1,0 +1,161 @@
+/* Moves what the passes made into the program's own memory, with only the sizes that it needs. */
+#include "opt/lower.h"
+
+_Static_assert(TAC_FIRST_HANDLE == TAC_FIRST_FLEXIBLE, "programs keep the graph's handles");
+
+enum { NEEDED = 1, SUPPLIED = 2 };
+
+static void flag(uint8_t *flags, const tac_dim *dims, int count, uint8_t which)
+{
+    for (int i = 0; i < count; i++)
+        if (tac_is_handle(dims[i]))
+            flags[tac_handle_index(dims[i])] |= which;
+}
+
+static void flag_view(uint8_t *flags, const tac_view *view)
+{
+    flag(flags, &view->offset, 1, NEEDED);
+    flag(flags, view->dims, view->rank, NEEDED);
+    flag(flags, view->strides, view->rank, NEEDED);
+}
+
+static void *keep_copy(tac_compiler *c, const void *from, size_t count, size_t size)
+{
+    void *copy = tac_keep_memory(c, count, size);
+    return count > 0 ? memcpy(copy, from, count * size) : copy;
+}
+
+static void keep_steps(tac_compiler *c, uint8_t *flags)
+{
+    tac_program *program = c->program;
+    program->step_count = c->draft_count;
+    program->steps = tac_keep_memory(c, c->draft_count, sizeof *program->steps);
+    for (size_t s = 0; s < c->draft_count; s++) {
+        tac_program_step *step = &program->steps[s];
+        *step = c->drafts[s].step;
+        step->operands =
+            keep_copy(c, step->operands, (size_t)step->operand_count, sizeof(tac_view));
+        for (int i = 0; i < step->operand_count; i++)
+            flag_view(flags, &step->operands[i]);
+        flag(flags, step->sizes, step->size_count, NEEDED);
+        flag(flags, &step->multiply_adds, 1, NEEDED);
+    }
+}
+
+static void keep_bases(tac_compiler *c, uint8_t *flags)
+{
+    tac_program *program = c->program;
+    program->bases = keep_copy(c, program->bases, program->base_count, sizeof *program->bases);
+    for (uint32_t i = 0; i < program->base_count; i++) {
+        tac_base *base = &program->bases[i];
+        if (base->first_step == UINT32_MAX) {
+            *base = (tac_base){.kind = base->kind, .first_step = UINT32_MAX};
+        } else if (base->kind == TAC_BASE_ARENA) {
+            base->name = tac_keep_string(c, base->name);
+            flag(flags, &base->bytes, 1, NEEDED);
+            *TAC_APPEND(c, &program->pool, program->buffers, program->buffer_count) = i;
+        } else if (base->kind == TAC_BASE_CONSTANT) {
+            program->weight_bytes += (size_t)base->bytes;
+            bool may_stay =
+                c->options.not_real_time && tac_node_at(c, base->node)->attrs.constant.borrowed;
+            if (base->node && !may_stay)
+                base->data = keep_copy(c, base->data, (size_t)base->bytes, 1);
+        }
+    }
+}
+
+static void keep_stream(tac_compiler *c, uint8_t *flags)
+{
+    tac_program *program = c->program;
+    const tac_stream_plan *plan = &c->stream;
+    program->block = plan->block;
+    program->ended = plan->ended;
+    program->frames = plan->frames;
+    flag(flags, &plan->ended, 1, NEEDED | SUPPLIED);
+    flag(flags, &plan->frames, 1, NEEDED);
+
+    program->counter_count = plan->counter_count;
+    program->counters = tac_keep_memory(c, plan->counter_count, sizeof *program->counters);
+    for (size_t i = 0; i < plan->counter_count; i++) {
+        const tac_counter *counter = &plan->counters[i];
+        program->counters[i] =
+            (tac_program_counter){tac_handle_index(counter->symbol), counter->next};
+        flag(flags, &counter->symbol, 1, NEEDED | SUPPLIED);
+        flag(flags, &counter->next, 1, NEEDED);
+    }
+    for (const tac_ring *ring = program->rings; ring < program->rings + program->ring_count;
+         ring++) {
+        flag(flags, &ring->count, 1, NEEDED);
+        for (size_t w = 0; w < ring->window_count; w++)
+            flag(flags, &ring->windows[w].back, 1, NEEDED);
+    }
+}
+
+static void keep_checks(tac_compiler *c, uint8_t *flags)
+{
+    tac_program *program = c->program;
+    const tac_sizes *sizes = &c->g->sizes;
+    program->check_count = sizes->check_count;
+    program->checks = tac_keep_memory(c, sizes->check_count, sizeof *program->checks);
+    for (size_t i = 0; i < sizes->check_count; i++) {
+        const tac_size_check *check = &sizes->checks[i];
+        program->checks[i] =
+            (tac_program_check){check->slack, check->exact, tac_keep_string(c, check->message)};
+        flag(flags, &check->slack, 1, NEEDED);
+    }
+}
+
+static void keep_sizes(tac_compiler *c, uint8_t *flags)
+{
+    tac_program *program = c->program;
+    const tac_sizes *sizes = &c->g->sizes;
+    for (size_t i = 0; i < program->argument_count; i++) {
+        const tac_view *view = &program->arguments[i].view;
+        flag_view(flags, view);
+        flag(flags, view->dims, i < program->output_count ? 0 : view->rank, SUPPLIED);
+        flag(flags, view->strides, program->arguments[i].packed ? 0 : view->rank, SUPPLIED);
+    }
+    for (size_t i = sizes->count; i-- > 0;)
+        if (flags[i] & NEEDED && sizes->items[i].kind != TAC_DIM_SYMBOL)
+            flag(flags, (tac_dim[]){sizes->items[i].a, sizes->items[i].b}, 2, NEEDED);
+
+    program->size_count = sizes->count;
+    for (uint32_t i = 0; i < sizes->count; i++) {
+        const tac_size *size = &sizes->items[i];
+        if (!(flags[i] & NEEDED))
+            continue;
+        if (size->kind != TAC_DIM_SYMBOL)
+            *TAC_APPEND(c, &program->pool, program->size_steps, program->size_step_count) =
+                (tac_size_step){i, size->kind, size->a, size->b};
+        else if (flags[i] & SUPPLIED)
+            *TAC_APPEND(c, &program->pool, program->symbols, program->symbol_count) =
+                (tac_symbol){i, size->bound};
+        else
+            tac_give_up(c, TAC_ERR_SHAPE,
+                        "no input has the flexible size \"%s\" as one of its own, so a call could "
+                        "not tell it. Use it in an input's shape.",
+                        size->name);
+    }
+}
+
+void tac_assemble(tac_compiler *c)
+{
+    tac_program *program = c->program;
+    program->options = c->options;
+    program->options.isa = program->options.time_input = NULL; /* The caller's strings. */
+    program->isa = c->kernels->isa;
+
+    uint8_t *flags = tac_scratch(c, c->g->sizes.count, sizeof *flags);
+    keep_steps(c, flags);
+    keep_bases(c, flags);
+    keep_stream(c, flags);
+    keep_checks(c, flags);
+    keep_sizes(c, flags);
+
+    if (c->options.keep_plan) {
+        program->plan = tac_graph_copy(c->g, &c->options.allocator, true);
+        program->free_plan = tac_graph_free;
+        if (!program->plan)
+            tac_give_up(c, TAC_ERR_MEMORY, "out of memory for the plan");
+    }
+}

@@ -1,0 +1,172 @@
+/* tac_compile: the passes, in order. */
+#include "base/options.h"
+#include "opt/compiler.h"
+
+#include <stdlib.h>
+
+enum { MOST_WORKERS = 1024, SHORTEST_CHUNK = 128, LONGEST_CHUNK = 8192, LONGEST_PREWARM = 1 << 24 };
+
+static void simplify(tac_compiler *c)
+{
+    if (tac_pass_is_on(c, TAC_PASS_SIMPLIFY))
+        c->changes = tac_simplify(c->g);
+    else
+        tac_graph_sweep(c->g);
+}
+
+static size_t find_time_input(tac_compiler *c)
+{
+    const char *name = c->options.time_input;
+    for (size_t i = 0; i < c->g->inputs.count; i++)
+        if (!name || strcmp(name, c->g->inputs.items[i].name) == 0)
+            return i;
+    tac_give_up(c, TAC_ERR_ARGUMENT, "cannot stream: the graph has no input%s%s%s",
+                name ? " named \"" : "", name ? name : "", name ? "\"" : "");
+}
+
+/* Long enough to pay for each step's overhead, and short enough that the layers stay in cache. */
+static int64_t choose_chunk(tac_compiler *c)
+{
+    const tac_graph *g = c->g;
+    int64_t least, bound, chunk = SHORTEST_CHUNK;
+    tac_dim_range(g, c->stream.block, &least, &bound);
+    for (size_t i = 0; i < g->outputs.count + g->inputs.count; i++)
+        chunk = tac_max64(chunk, tac_min64(c->stream.arguments[i].hop, LONGEST_CHUNK / 16) * 16);
+
+    /* The caller's own states move on once a call, so such a call cannot be cut up. */
+    bool whole = bound <= 2 * chunk;
+    for (size_t i = 0; i < g->states.count; i++)
+        whole |= g->states.items[i].next && bound != TAC_UNBOUNDED;
+    return tac_max64(tac_min64(whole ? bound : chunk, c->stream.longest_block), 1);
+}
+
+static void stream(tac_compiler *c)
+{
+    c->stream = (tac_stream_plan){.frames = 1};
+    if (!c->options.streaming)
+        return;
+    c->changes = tac_make_streaming(c->g, find_time_input(c), c->options.time_axis, &c->stream);
+    tac_check_graph(c);
+    c->program->chunk = choose_chunk(c);
+}
+
+static void reorder_slices(tac_compiler *c)
+{
+    if (tac_pass_is_on(c, TAC_PASS_SLICE_REORDERING))
+        c->changes = tac_reorder_slices(c->g);
+    if (c->changes > 0 && tac_pass_is_on(c, TAC_PASS_SIMPLIFY))
+        tac_simplify(c->g);
+}
+
+static void fuse(tac_compiler *c)
+{
+    if (tac_pass_is_on(c, TAC_PASS_FUSION))
+        c->changes = tac_merge_resizes(c->g);
+    tac_check_graph(c);
+    tac_find_facts(c);
+    tac_fuse(c);
+}
+
+static void elide_copies(tac_compiler *c)
+{
+    tac_declare_arguments(c);
+    tac_declare_state(c);
+    tac_place_values(c);
+}
+
+static const struct {
+    const char *name, *unit;
+    void (*run)(tac_compiler *c);
+    uint32_t flag; /* A pass that is switched off still does what later ones need. */
+} passes[TAC_PROGRAM_PASSES] = {
+    {"simplify", "nodes rewritten", simplify, TAC_PASS_SIMPLIFY},
+    {"streaming", "nodes streamed", stream, 0},
+    {"slice reordering", "nodes cut down", reorder_slices, TAC_PASS_SLICE_REORDERING},
+    {"fusion", "nodes fused", fuse, TAC_PASS_FUSION},
+    {"layout", "tensors reordered", tac_choose_layouts, TAC_PASS_LAYOUT},
+    {"copy elision", "copies avoided", elide_copies, TAC_PASS_COPY_ELISION},
+    {"weight repacking", "weights packed", tac_lower, TAC_PASS_WEIGHT_REPACKING},
+    {"memory sharing", "results written in place", tac_share_memory, TAC_PASS_MEMORY_SHARING},
+};
+
+static void check_options(tac_compiler *c)
+{
+    tac_compile_options *options = &c->options;
+    const char *isa = options->isa ? options->isa : getenv("TACTUS_ISA");
+    c->kernels = tac_choose_kernels(isa && *isa ? isa : NULL);
+    if (!c->kernels)
+        tac_give_up(c, TAC_ERR_ARGUMENT, "%s is \"%s\", but must be portable, avx2, avx512 or neon",
+                    options->isa ? "the option isa" : "TACTUS_ISA", isa);
+    if (options->parallel.workers > MOST_WORKERS)
+        tac_give_up(c, TAC_ERR_LIMIT, "there are %zu workers, but the limit is %d",
+                    options->parallel.workers, MOST_WORKERS);
+    if (options->prewarm < 0 || (options->prewarm > 0 && !options->streaming))
+        tac_give_up(c, TAC_ERR_ARGUMENT, "prewarm must not be negative, and needs streaming");
+    if (options->prewarm > LONGEST_PREWARM)
+        tac_give_up(c, TAC_ERR_LIMIT, "prewarm is %lld frames, but the limit is %d",
+                    (long long)options->prewarm, LONGEST_PREWARM);
+    if (options->memory_limit == 0)
+        options->memory_limit = (size_t)tac_min64((int64_t)1 << 32, PTRDIFF_MAX / 2);
+}
+
+static void build_program(tac_compiler *c, const tac_graph *source)
+{
+    check_options(c);
+    if (source->outputs.count == 0)
+        tac_give_up(c, TAC_ERR_ARGUMENT, "the graph has no output. Declare one with tac_output.");
+
+    tac_pool pool = {.allocator = c->options.allocator};
+    c->program = tac_pool_take(&pool, 1, sizeof *c->program);
+    if (c->program)
+        c->program->pool = pool;
+    c->g = tac_graph_copy(source, &c->options.allocator, false);
+    if (!c->program || !c->g)
+        tac_give_up(c, TAC_ERR_MEMORY, "out of memory while compiling");
+
+    for (size_t i = 0; i < TAC_COUNT(passes); i++) {
+        c->changes = 0;
+        passes[i].run(c);
+        tac_check_graph(c);
+        bool on = passes[i].flag ? tac_pass_is_on(c, passes[i].flag) : c->options.streaming;
+        c->program->passes[i] = (tac_pass_info){
+            .name = passes[i].name, .unit = passes[i].unit, .changes = c->changes, .enabled = on};
+        if (on)
+            tac_logf(&c->options.logger, TAC_LOG_INFO, "%s: %zu %s", passes[i].name, c->changes,
+                     passes[i].unit);
+    }
+    tac_assemble(c);
+}
+
+/* Nothing is local to the function that calls setjmp, so nothing is lost by the jump. */
+static void try_to_build(tac_compiler *c, const tac_graph *source)
+{
+    if (setjmp(c->on_failure) == 0)
+        build_program(c, source);
+}
+
+tac_context *tac_compile(const tac_graph *g, const tac_compile_options *options, tac_error *error)
+{
+    tac_compiler c = {0};
+    if (!tac_read_options(&c.options, sizeof c.options, options)) {
+        tac_error_set(error, TAC_ERR_ARGUMENT,
+                      "the options were not made with TAC_INIT or TAC_OPTIONS, or are for a newer "
+                      "release of tactus");
+        return NULL;
+    }
+    c.scratch.allocator = c.options.allocator;
+    if (tac_graph_status(g, &c.error) == TAC_OK)
+        try_to_build(&c, g);
+    tac_graph_free(c.g);
+    tac_pool_free(&c.scratch);
+
+    tac_context *ctx = NULL;
+    if (c.error.status == TAC_OK)
+        ctx = tac_start_program(c.program, &c.error);
+    else if (c.program)
+        tac_pool_free(&c.program->pool);
+    if (!ctx)
+        tac_logf(&c.options.logger, TAC_LOG_ERROR, "%s", c.error.message);
+    if (error)
+        *error = c.error;
+    return ctx;
+}

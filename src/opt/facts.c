@@ -1,0 +1,90 @@
+/* What fusion needs to know of each node: who reads it, whether it is only an alias of another, and
+ * whether it belongs to tac_each_frame. */
+#include "opt/lower.h"
+#include "opt/products.h"
+
+static bool is_frame_edge(tac_op op)
+{
+    return op == TAC_OP_EACH_FRAME || op == TAC_OP_JOIN_FRAMES;
+}
+
+static void look_forwards(tac_compiler *c)
+{
+    for (tac_id id = 1; id < c->g->node_count; id++) {
+        const tac_node *node = tac_node_at(c, id);
+        tac_facts *facts = &c->facts[id];
+        if (is_frame_edge(node->op) && !c->options.streaming)
+            tac_give_up(c, TAC_ERR_UNSUPPORTED,
+                        "a graph with tac_each_frame can only stream. Set the option streaming.");
+        facts->is_alias = tac_op_is_view(node->op) || is_frame_edge(node->op);
+        facts->root = facts->is_alias ? c->facts[node->inputs[0]].root : id;
+        facts->per_frame = node->op == TAC_OP_EACH_FRAME;
+        for (uint32_t i = 0; i < node->input_count; i++) {
+            c->facts[node->inputs[i]].readers++;
+            facts->per_frame |=
+                node->op != TAC_OP_JOIN_FRAMES && c->facts[node->inputs[i]].per_frame;
+        }
+    }
+}
+
+/* What some reader asks of a node. */
+enum { WANTED_EVERY_CALL = 1, WANTED_IN_ITS_TYPE = 2 };
+
+static bool converts(const tac_compiler *c, tac_id reader, uint32_t input)
+{
+    const tac_node *node = tac_node_at(c, reader);
+    if (tac_op_is_view(node->op))
+        return !(c->facts[reader].mark & WANTED_IN_ITS_TYPE);
+    return tac_is_product(node) || (input == 0 && tac_lowering_of(node->op)->converts_input);
+}
+
+/* A cast of what elementwise work has just made is better fused with that. */
+static bool can_leave_to_readers(const tac_compiler *c, tac_id id)
+{
+    const tac_node *node = tac_node_at(c, id);
+    if (node->op != TAC_OP_CAST || c->facts[id].mark & WANTED_IN_ITS_TYPE)
+        return false;
+    const tac_node *source = tac_node_at(c, c->facts[node->inputs[0]].root);
+    bool exact =
+        node->dtype == TAC_F32 || (node->dtype == TAC_F16 && tac_item_size(source->dtype) == 1);
+    return exact && !tac_op_is_elementwise(source->op) && tac_pass_is_on(c, TAC_PASS_FUSION);
+}
+
+static void look_backwards(tac_compiler *c)
+{
+    const tac_graph *g = c->g;
+    for (size_t i = 0; i < g->outputs.count; i++) {
+        tac_facts *facts = &c->facts[g->outputs.items[i].node];
+        facts->readers++;
+        facts->mark = WANTED_EVERY_CALL | WANTED_IN_ITS_TYPE;
+    }
+    for (size_t i = 0; i < g->states.count; i++) {
+        tac_facts *facts = &c->facts[g->states.items[i].next];
+        facts->readers++;
+        facts->mark |= (facts->per_frame ? 0 : WANTED_EVERY_CALL) | WANTED_IN_ITS_TYPE;
+    }
+
+    for (tac_id id = g->node_count - 1; id > 0; id--) {
+        const tac_node *node = tac_node_at(c, id);
+        tac_facts *facts = &c->facts[id];
+        bool remembers = node->op == TAC_OP_HISTORY || node->op == TAC_OP_RECURRENT;
+        facts->per_frame |=
+            !(facts->mark & WANTED_EVERY_CALL) && !remembers && !is_frame_edge(node->op);
+        facts->is_alias |= can_leave_to_readers(c, id);
+        for (uint32_t i = 0; i < node->input_count; i++)
+            c->facts[node->inputs[i]].mark |= (facts->per_frame ? 0 : WANTED_EVERY_CALL) |
+                                              (converts(c, id, i) ? 0 : WANTED_IN_ITS_TYPE);
+    }
+}
+
+void tac_find_facts(tac_compiler *c)
+{
+    c->facts = tac_scratch(c, c->g->node_count, sizeof *c->facts);
+    look_forwards(c);
+    look_backwards(c);
+    for (tac_id id = 0; id < c->g->node_count; id++) {
+        tac_facts *facts = &c->facts[id];
+        facts->root = facts->is_alias ? c->facts[tac_node_at(c, id)->inputs[0]].root : id;
+        facts->mark = 0;
+    }
+}

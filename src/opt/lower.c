@@ -1,0 +1,164 @@
+#include "opt/lower.h"
+
+#include "opt/lower/lowerings.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *name_of(const tac_compiler *c, const tac_group *group)
+{
+    const char *name = tac_node_at(c, group->anchor)->name;
+    for (size_t m = 0; !name && m < group->members.count; m++)
+        name = tac_node_at(c, group->members.items[m])->name;
+    return name ? name : tac_op_name(tac_node_at(c, tac_lead_of(group))->op);
+}
+
+static int by_id(const void *a, const void *b)
+{
+    return (*(const tac_id *)a > *(const tac_id *)b) - (*(const tac_id *)a < *(const tac_id *)b);
+}
+
+static void describe(tac_compiler *c, const tac_group *group, tac_program_step *step)
+{
+    const tac_ids anchor = {(tac_id *)&group->anchor, group->anchor != 0};
+    const tac_ids *terms = group->head.terms.count ? &group->head.terms : &anchor;
+    size_t count = terms->count + group->members.count;
+    tac_id *nodes = tac_keep_memory(c, count, sizeof *nodes);
+    for (size_t i = 0; i < count; i++)
+        nodes[i] = i < terms->count ? terms->items[i] : group->members.items[i - terms->count];
+    qsort(nodes, count, sizeof *nodes, by_id);
+
+    char text[96];
+    size_t length = 0, shown = 0;
+    for (; shown < count && length + 24 < sizeof text; shown++)
+        length += (size_t)snprintf(text + length, sizeof text - length, "%s%s", shown ? "+" : "",
+                                   tac_op_name(tac_node_at(c, nodes[shown])->op));
+    (void)snprintf(text + length, sizeof text - length, "%s", shown < count ? "+..." : "");
+
+    step->name = tac_keep_string(c, name_of(c, group));
+    step->operators = tac_keep_string(c, text);
+    step->nodes = nodes;
+    step->node_count = count;
+}
+
+tac_draft *tac_add_step(tac_compiler *c, const tac_group *group, const tac_kernel *kernel,
+                        const void *params, size_t bytes)
+{
+    tac_draft *draft = TAC_APPEND(c, &c->scratch, c->drafts, c->draft_count);
+    *draft = (tac_draft){.step = {.kernel = kernel,
+                                  .plan_bytes = kernel->plan_bytes,
+                                  .per_frame = group->per_frame}};
+    if (bytes > 0)
+        draft->step.params = memcpy(tac_keep_memory(c, 1, bytes), params, bytes);
+    describe(c, group, &draft->step);
+    return draft;
+}
+
+void tac_add_source(tac_compiler *c, tac_draft *step, tac_view view)
+{
+    tac_program_step *made = &step->step;
+    made->operands =
+        tac_grow(c, &c->scratch, made->operands, (size_t)made->operand_count, sizeof view);
+    made->operands[made->operand_count++] = view;
+}
+
+void tac_add_updated(tac_compiler *c, tac_draft *step, tac_view view)
+{
+    step->written |= 1U << step->step.operand_count;
+    tac_add_source(c, step, view);
+}
+
+void tac_add_result(tac_compiler *c, tac_draft *step, tac_view view)
+{
+    step->step.result_count++;
+    tac_add_updated(c, step, view);
+}
+
+void tac_add_size(tac_compiler *c, tac_draft *step, tac_dim size)
+{
+    tac_program_step *made = &step->step;
+    made->sizes =
+        tac_grow(c, &c->program->pool, made->sizes, (size_t)made->size_count, sizeof size);
+    made->sizes[made->size_count++] = size;
+}
+
+tac_draft *tac_add_plain_step(tac_compiler *c, const tac_group *group, const tac_kernel *kernel,
+                              const void *params, size_t bytes)
+{
+    const tac_node *node = tac_node_at(c, group->anchor);
+    tac_draft *step = tac_add_step(c, group, kernel, params, bytes);
+    tac_add_result(c, step, tac_view_of(c, group->anchor));
+    for (uint32_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i])
+            tac_add_source(c, step, tac_view_of(c, node->inputs[i]));
+    return step;
+}
+
+tac_view tac_add_temporary(tac_compiler *c, const tac_group *group, tac_dtype dtype,
+                           tac_shape shape)
+{
+    tac_dim bytes = tac_dim_mul(c->g, tac_element_count(c->g, &shape), tac_item_size(dtype));
+    tac_base base = {.kind = TAC_BASE_ARENA, .bytes = bytes, .name = name_of(c, group)};
+    return tac_packed_view(c->g, tac_add_base(c, base), dtype, &shape, NULL);
+}
+
+tac_view tac_add_constant(tac_compiler *c, tac_dtype dtype, tac_shape shape, void **data)
+{
+    tac_dim count = tac_element_count(c->g, &shape);
+    tac_check_graph(c);
+    *data = tac_keep_memory(c, (size_t)count, tac_dtype_size(dtype));
+    tac_base base = {
+        .kind = TAC_BASE_CONSTANT, .data = *data, .bytes = count * tac_item_size(dtype)};
+    return tac_packed_view(c->g, tac_add_base(c, base), dtype, &shape, NULL);
+}
+
+const void *tac_constant_data(const tac_compiler *c, const tac_view *view)
+{
+    const tac_base *base = &c->program->bases[view->base];
+    bool known = base->kind == TAC_BASE_CONSTANT && tac_dim_is_fixed(view->offset);
+    for (int axis = 0; axis < view->rank; axis++)
+        known &= tac_dim_is_fixed(view->dims[axis]) && tac_dim_is_fixed(view->strides[axis]);
+    return known && base->data ? (const char *)base->data + view->offset * view->item : NULL;
+}
+
+static void lower_group(tac_compiler *c, const tac_group *group)
+{
+    const tac_node *anchor = tac_node_at(c, group->anchor);
+    if (group->anchor && !tac_lowering_of(anchor->op)->lower)
+        tac_give_up(c, TAC_ERR_UNSUPPORTED, "there is no kernel for %s", tac_op_name(anchor->op));
+    if (group->anchor)
+        tac_lowering_of(anchor->op)->lower(c, group);
+    else if (group->members.count > 0)
+        tac_lower_elementwise(c, group);
+
+    for (size_t i = 0; i < group->copies.count; i++) {
+        tac_id id = group->copies.items[i];
+        tac_lower_copied_alias(c, &(tac_group){.anchor = id, .per_frame = c->facts[id].per_frame});
+    }
+    tac_check_graph(c);
+}
+
+/* A copy to an output or a state computes no node. */
+static void deliver(tac_compiler *c, tac_id id, tac_view to)
+{
+    size_t before = c->draft_count;
+    tac_add_copy(c, &(tac_group){.anchor = id, .per_frame = c->facts[id].per_frame}, to,
+                 tac_view_of(c, id));
+    if (c->draft_count > before) {
+        c->drafts[before].step.operators = "copy";
+        c->drafts[before].step.node_count = 0;
+    }
+}
+
+void tac_lower(tac_compiler *c)
+{
+    const tac_graph *g = c->g;
+    for (size_t i = 0; i < c->group_count; i++)
+        lower_group(c, &c->groups[i]);
+    for (const tac_port *state = g->states.items; state < g->states.items + g->states.count;
+         state++)
+        if (state->next)
+            deliver(c, state->next, c->facts[state->node].next);
+    for (size_t i = 0; i < g->outputs.count; i++)
+        deliver(c, g->outputs.items[i].node, c->program->arguments[i].view);
+}

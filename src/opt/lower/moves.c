@@ -1,0 +1,92 @@
+#include "opt/moves.h"
+
+#include "opt/lower/lowerings.h"
+
+size_t tac_part_count(const tac_compiler *c, tac_id id)
+{
+    const tac_node *node = tac_node_at(c, id);
+    switch (node->op) {
+    case TAC_OP_CONCAT:
+        return node->input_count;
+    case TAC_OP_PAD:
+        return node->attrs.pad.mode == TAC_PAD_CONSTANT;
+    case TAC_OP_SLICE_ASSIGN:
+        return 1;
+    case TAC_OP_HISTORY:
+        return c->facts[id].next.base != 0;
+    default:
+        return node->op == TAC_OP_RESHAPE && c->facts[id].is_copied;
+    }
+}
+
+tac_view tac_next_part(tac_compiler *c, tac_id id, size_t index, tac_dim *at)
+{
+    const tac_node *node = tac_node_at(c, id);
+    const tac_shape *part = &tac_node_at(c, node->inputs[index])->shape;
+    tac_view view = node->op == TAC_OP_HISTORY ? c->facts[id].next : tac_view_of(c, id);
+    if (node->op == TAC_OP_CONCAT) {
+        int axis = node->attrs.axis;
+        view = tac_slice_view(c->g, view, axis, *at, part->dims[axis], 1);
+        *at = tac_dim_add(c->g, *at, part->dims[axis]);
+    } else if (node->op == TAC_OP_PAD) {
+        for (int axis = 0; axis < part->rank; axis++)
+            view =
+                tac_slice_view(c->g, view, axis, node->attrs.pad.before[axis], part->dims[axis], 1);
+    } else if (node->op == TAC_OP_RESHAPE) {
+        tac_undo_view(c->g, &view, node); /* It is packed, or was placed only because it can. */
+    }
+    return view;
+}
+
+void tac_lower_move(tac_compiler *c, const tac_group *group)
+{
+    const tac_node *node = tac_node_at(c, group->anchor);
+    tac_dim at = 0;
+    for (size_t i = 0; i < tac_part_count(c, group->anchor); i++)
+        tac_add_copy(c, group, tac_next_part(c, group->anchor, i, &at),
+                     tac_view_of(c, node->inputs[i]));
+}
+
+void tac_lower_copied_alias(tac_compiler *c, const tac_group *group)
+{
+    const tac_node *node = tac_node_at(c, group->anchor);
+    tac_view from = tac_view_of(c, node->inputs[0]);
+    if (node->op == TAC_OP_RESHAPE)
+        tac_lower_move(c, group);
+    else if (tac_apply_view(c->g, &from, node))
+        tac_add_copy(c, group, tac_view_of(c, group->anchor), from);
+}
+
+void tac_lower_slice_assign(tac_compiler *c, const tac_group *group)
+{
+    const tac_node *node = tac_node_at(c, group->anchor);
+    tac_view to = tac_view_of(c, group->anchor), update = tac_view_of(c, node->inputs[1]);
+    for (int axis = 0; axis < to.rank; axis++)
+        to = tac_slice_view(c->g, to, axis, node->attrs.slice.start[axis], update.dims[axis],
+                            node->attrs.slice.step[axis]);
+    tac_lower_move(c, group);
+    tac_add_copy(c, group, to, update);
+}
+
+void tac_lower_pad(tac_compiler *c, const tac_group *group)
+{
+    const tac_node *node = tac_node_at(c, group->anchor);
+    const tac_pad_attrs *pad = &node->attrs.pad;
+    if (pad->mode != TAC_PAD_CONSTANT) {
+        tac_lower_pad_from_edges(c, group);
+        return;
+    }
+    tac_lower_move(c, group);
+
+    /* Each axis fills its two borders of what the axes before it left. */
+    tac_graph *g = c->g;
+    tac_view rest = tac_view_of(c, group->anchor), value = tac_view_of(c, node->inputs[1]);
+    value.rank = 0;
+    for (int axis = 0; axis < rest.rank; axis++) {
+        tac_dim kept = tac_node_at(c, node->inputs[0])->shape.dims[axis];
+        tac_dim end = tac_dim_add(g, pad->before[axis], kept);
+        tac_add_copy(c, group, tac_slice_view(g, rest, axis, 0, pad->before[axis], 1), value);
+        tac_add_copy(c, group, tac_slice_view(g, rest, axis, end, pad->after[axis], 1), value);
+        rest = tac_slice_view(g, rest, axis, pad->before[axis], kept, 1);
+    }
+}

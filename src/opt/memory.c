@@ -1,0 +1,150 @@
+/* Memory sharing finds when each buffer is alive, and lets a result take over a source that dies in
+ * the same step. The offsets are planned by the context, in rt/arena.c, since tac_reserve changes
+ * the sizes. The same lifetimes say which arguments may be the same memory. */
+#include "opt/lower.h"
+
+static void note_use(tac_base *base, uint32_t step)
+{
+    base->first_step = step < base->first_step ? step : base->first_step;
+    base->last_step = step;
+}
+
+static void find_lifetimes(tac_compiler *c)
+{
+    for (uint32_t s = 0; s < c->draft_count; s++) {
+        tac_draft *draft = &c->drafts[s];
+        for (int i = 0; i < draft->step.operand_count; i++)
+            note_use(&c->program->bases[draft->step.operands[i].base], s);
+        if (draft->scratch_bytes == 0)
+            continue;
+        tac_base scratch = {.kind = TAC_BASE_ARENA,
+                            .bytes = draft->scratch_bytes,
+                            .name = draft->step.name,
+                            .per_worker = true};
+        draft->step.scratch = tac_add_base(c, scratch);
+        note_use(&c->program->bases[draft->step.scratch], s);
+    }
+}
+
+/* Whether the step reads `base` only as `view`, and each element before it writes that result. */
+static bool reads_before_writing(const tac_draft *draft, int result, tac_view view, uint32_t base)
+{
+    view.base = base;
+    for (int i = 0; i < draft->step.operand_count; i++) {
+        const tac_view *operand = &draft->step.operands[i];
+        view.dtype = operand->dtype;
+        if (operand->base == base && (i >= 32 || !(draft->may_overwrite[result] >> i & 1) ||
+                                      operand->item != view.item || !tac_same_view(operand, &view)))
+            return false;
+    }
+    return true;
+}
+
+static void write_in_place(tac_compiler *c, uint32_t s, int result, uint32_t *renamed)
+{
+    tac_draft *draft = &c->drafts[s];
+    tac_view *to = &draft->step.operands[result];
+    tac_base *bases = c->program->bases, *born = &bases[to->base];
+    if (born->kind != TAC_BASE_ARENA || born->first_step != s)
+        return;
+    for (int i = draft->step.result_count; i < draft->step.operand_count; i++) {
+        uint32_t base = draft->step.operands[i].base;
+        if (bases[base].kind != TAC_BASE_ARENA || bases[base].last_step != s ||
+            bases[base].bytes != born->bytes || !reads_before_writing(draft, result, *to, base))
+            continue;
+        bases[base].last_step = born->last_step;
+        born->first_step = UINT32_MAX;
+        renamed[to->base] = base;
+        c->changes++;
+        return;
+    }
+}
+
+static void rename_bases(tac_program_step *step, const uint32_t *renamed)
+{
+    for (tac_view *view = step->operands; view < step->operands + step->operand_count; view++)
+        if (renamed[view->base])
+            view->base = renamed[view->base];
+}
+
+/* The view of the input that would be the same memory as this view of the output. */
+static bool counterpart(const tac_argument *output, const tac_argument *input, tac_view *view)
+{
+    if (view->offset != 0 || !tac_same_shape(&output->declared, &input->declared))
+        return false;
+    for (int axis = 0; axis < view->rank; axis++) {
+        int from = 0;
+        while (from < output->view.rank && output->view.strides[from] != view->strides[axis])
+            from++;
+        if (view->dims[axis] == 1)
+            continue;
+        if (from == output->view.rank)
+            return false;
+        view->strides[axis] = input->view.strides[from];
+    }
+    return true;
+}
+
+static tac_sharing sharing_of(const tac_compiler *c, uint32_t output, uint32_t input)
+{
+    const tac_program *program = c->program;
+    const tac_base *written = &program->bases[output], *read = &program->bases[input];
+    if (read->first_step == UINT32_MAX || read->last_step < written->first_step)
+        return TAC_SHARE_FREELY;
+    if (read->last_step > written->first_step)
+        return TAC_SHARE_NEVER;
+
+    const tac_draft *draft = &c->drafts[read->last_step];
+    for (int r = 0; r < draft->step.result_count; r++) {
+        tac_view view = draft->step.operands[r];
+        if (view.base == output &&
+            !(counterpart(&program->arguments[output], &program->arguments[input], &view) &&
+              reads_before_writing(draft, r, view, input)))
+            return TAC_SHARE_NEVER;
+    }
+    return TAC_SHARE_EXACTLY;
+}
+
+static bool is_elementwise(const tac_graph *g)
+{
+    for (tac_id id = 1; id < g->node_count; id++) {
+        tac_op op = g->nodes[id].op;
+        if (op > TAC_OP_SELECT && op != TAC_OP_BROADCAST && op != TAC_OP_RESHAPE)
+            return false;
+    }
+    return true;
+}
+
+static void share_arguments(tac_compiler *c)
+{
+    tac_program *program = c->program;
+    size_t inputs = program->argument_count - program->output_count;
+    bool promised = is_elementwise(c->g);
+    program->sharing = tac_keep_memory(c, program->output_count, inputs);
+    for (uint32_t i = (uint32_t)program->output_count; i < program->argument_count; i++) {
+        tac_argument *input = &program->arguments[i];
+        input->copyable = input->packed || c->options.streaming;
+        for (uint32_t output = 0; output < program->output_count; output++) {
+            tac_sharing sharing = sharing_of(c, output, i);
+            program->sharing[output * inputs + i - program->output_count] = (uint8_t)sharing;
+            input->copyable |= promised && sharing == TAC_SHARE_NEVER;
+        }
+    }
+}
+
+void tac_share_memory(tac_compiler *c)
+{
+    find_lifetimes(c);
+    share_arguments(c);
+    if (!tac_pass_is_on(c, TAC_PASS_MEMORY_SHARING))
+        return;
+    uint32_t *renamed = tac_scratch(c, c->program->base_count, sizeof *renamed);
+    for (uint32_t s = 0; s < c->draft_count; s++) {
+        tac_program_step *step = &c->drafts[s].step;
+        rename_bases(step, renamed);
+        for (int result = 0; result < step->result_count && result < TAC_MAX_RESULTS; result++) {
+            write_in_place(c, s, result, renamed);
+            rename_bases(step, renamed);
+        }
+    }
+}

@@ -1,0 +1,147 @@
+/* Copy elision gives every value its view.
+ *
+ * Going backwards, whatever would copy a value somewhere (an output, a state, a ring, a concat, a
+ * pad, a slice destination) offers that place to the step that makes the value. Going forwards, the
+ * rest get buffers, and aliases become views. Lowering later copies whatever is not yet where it is
+ * wanted, so declining an offer is always safe. */
+#include "opt/lower.h"
+#include "opt/moves.h"
+
+/* Times count in half groups, so that a slice_assign can read its operand before it writes. */
+#define NEVER UINT32_MAX
+
+typedef struct lifetime {
+    uint32_t last_read;   /* Of a root, through any alias. */
+    uint32_t overwritten; /* Of a placed value, by a slice_assign that shares its memory. */
+} lifetime;
+
+static lifetime *find_lifetimes(tac_compiler *c)
+{
+    const tac_graph *g = c->g;
+    lifetime *times = tac_scratch(c, g->node_count, sizeof *times);
+    for (tac_id id = 1; id < g->node_count; id++) {
+        const tac_node *node = tac_node_at(c, id);
+        times[id].overwritten = NEVER;
+        for (uint32_t i = 0; i < node->input_count; i++) {
+            uint32_t *last = &times[c->facts[node->inputs[i]].root].last_read;
+            uint32_t now = 2 * c->facts[id].group + (node->op != TAC_OP_SLICE_ASSIGN || i > 0);
+            *last = now > *last ? now : *last;
+        }
+    }
+    for (size_t i = 0; i < g->outputs.count; i++)
+        times[c->facts[g->outputs.items[i].node].root].last_read = NEVER;
+    for (size_t i = 0; i < g->states.count; i++)
+        times[c->facts[g->states.items[i].next].root].last_read = NEVER;
+    return times;
+}
+
+static int innermost_axis(tac_compiler *c, const tac_view *view)
+{
+    int innermost = -1;
+    for (int axis = 0; axis < view->rank; axis++)
+        if (view->dims[axis] != 1 &&
+            (innermost < 0 || tac_abs64(tac_typical(c, view->strides[axis])) <=
+                                  tac_abs64(tac_typical(c, view->strides[innermost]))))
+            innermost = axis;
+    return innermost;
+}
+
+static void offer(tac_compiler *c, lifetime *times, tac_id id, tac_view place, uint32_t overwritten)
+{
+    if (times[c->facts[id].root].last_read > overwritten)
+        return;
+    bool shared = false;
+    for (; !c->facts[id].placed; id = tac_node_at(c, id)->inputs[0]) {
+        tac_facts *facts = &c->facts[id];
+        tac_view before = place;
+        shared |= facts->readers > 1;
+        if (facts->is_alias && !tac_undo_view(c->g, &before, tac_node_at(c, id)))
+            return;
+        if (facts->is_alias && !facts->is_copied) {
+            place = before;
+            continue;
+        }
+        /* Other readers would suffer from an order that was not chosen for them. */
+        if (shared && innermost_axis(c, &place) != innermost_axis(c, &facts->view))
+            return;
+        facts->view = place;
+        facts->placed = true;
+        times[id].overwritten = overwritten;
+        c->changes++;
+    }
+}
+
+static void give_buffer(tac_compiler *c, tac_id id)
+{
+    const tac_node *node = tac_node_at(c, id);
+    tac_facts *facts = &c->facts[id];
+    if (facts->placed)
+        return;
+    tac_dim bytes = tac_dim_mul(c->g, tac_element_count(c->g, &node->shape), facts->view.item);
+    const char *name = node->name ? node->name : tac_op_name(node->op);
+    facts->view.base = tac_add_base(
+        c, (tac_base){.kind = TAC_BASE_ARENA, .bytes = bytes, .name = name, .node = id});
+    facts->placed = true;
+}
+
+static void offer_places(tac_compiler *c)
+{
+    tac_graph *g = c->g;
+    lifetime *times = find_lifetimes(c);
+    for (size_t i = 0; i < g->states.count; i++)
+        if (g->states.items[i].next)
+            offer(c, times, g->states.items[i].next, c->facts[g->states.items[i].node].next, NEVER);
+    for (size_t i = 0; i < g->outputs.count; i++)
+        offer(c, times, g->outputs.items[i].node, c->program->arguments[i].view, NEVER);
+
+    for (tac_id id = g->node_count - 1; id > 0; id--) {
+        const tac_node *node = tac_node_at(c, id);
+        size_t count = tac_part_count(c, id);
+        if (count > 0)
+            give_buffer(c, id);
+        bool assigns = node->op == TAC_OP_SLICE_ASSIGN;
+        uint32_t overwritten = assigns ? 2 * c->facts[id].group : times[id].overwritten;
+        tac_dim at = 0;
+        for (size_t i = 0; i < count; i++)
+            offer(c, times, node->inputs[i], tac_next_part(c, id, i, &at), overwritten);
+    }
+}
+
+static void view_alias(tac_compiler *c, tac_id id)
+{
+    const tac_node *node = tac_node_at(c, id);
+    tac_facts *facts = &c->facts[id];
+    tac_view view = c->facts[node->inputs[0]].view;
+    if (!facts->is_copied && tac_apply_view(c->g, &view, node)) {
+        facts->view = view;
+        c->changes++;
+        return;
+    }
+    if (!facts->is_copied) /* Its input was placed where it cannot be reshaped. */
+        facts->view = tac_packed_view(c->g, 0, view.dtype, &node->shape, NULL);
+    facts->is_copied = true;
+    give_buffer(c, id);
+    tac_push_id(c, &c->groups[c->facts[facts->root].group].copies, id);
+}
+
+void tac_place_values(tac_compiler *c)
+{
+    for (tac_id id = 1; id < c->g->node_count; id++) {
+        const tac_node *node = tac_node_at(c, id);
+        tac_facts *facts = &c->facts[id];
+        if (node->op != TAC_OP_CONSTANT)
+            continue;
+        tac_base base = {.kind = TAC_BASE_CONSTANT, .data = node->attrs.constant.data, .node = id};
+        base.bytes = tac_element_count(c->g, &node->shape) * facts->view.item;
+        facts->view.base = tac_add_base(c, base);
+        facts->placed = true;
+    }
+    if (tac_pass_is_on(c, TAC_PASS_COPY_ELISION))
+        offer_places(c);
+    for (tac_id id = 1; id < c->g->node_count; id++) {
+        if (c->facts[id].is_alias)
+            view_alias(c, id);
+        else if (c->facts[id].escapes)
+            give_buffer(c, id);
+    }
+}

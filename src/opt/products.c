@@ -1,0 +1,57 @@
+#include "opt/products.h"
+
+/* The weights are the right-hand side, unless only the left is constant. */
+static void describe_matmul(const tac_compiler *c, const tac_node *node, tac_product *product)
+{
+    bool swapped = tac_is_constant(c, node->inputs[0]) && !tac_is_constant(c, node->inputs[1]);
+    const tac_shape *left = &tac_node_at(c, node->inputs[0])->shape;
+    product->input = node->inputs[swapped];
+    product->weights = node->inputs[!swapped];
+    product->channel_axis = node->shape.rank - 1 - swapped;
+    product->channels = node->shape.dims[product->channel_axis];
+    product->rows = left->dims[left->rank - 1];
+}
+
+static void describe_window(const tac_compiler *c, const tac_node *node, tac_product *product)
+{
+    const tac_window_attrs *attrs = &node->attrs.window;
+    int spatial = node->shape.rank - 2;
+    product->input = node->inputs[0];
+    product->channel_axis = 1;
+    product->channels = node->shape.dims[1];
+    product->rows = 1;
+    product->padded = attrs->before[spatial - 1] != 0 || attrs->after[spatial - 1] != 0;
+    for (int axis = 0; axis < spatial; axis++) {
+        int w = TAC_CONV_WINDOW_AXES - spatial + axis;
+        product->window.size[w] = attrs->size[axis];
+        product->window.stride[w] = attrs->stride[axis];
+        product->window.dilation[w] = attrs->dilation[axis];
+        product->before[w] = attrs->before[axis];
+        product->rows *= attrs->size[axis];
+    }
+    if (node->op == TAC_OP_POOL) {
+        product->kind = attrs->combine == TAC_OP_MAX ? TAC_CONV_MAX_POOL : TAC_CONV_DEPTHWISE;
+        return;
+    }
+
+    product->weights = node->inputs[1];
+    const tac_shape *filter = &tac_node_at(c, product->weights)->shape;
+    if (attrs->groups > 1 && filter->dims[0] == attrs->groups && filter->dims[1] == 1) {
+        product->kind = TAC_CONV_DEPTHWISE;
+        return;
+    }
+    product->groups = attrs->groups;
+    product->channels = filter->dims[0] / attrs->groups;
+    product->rows *= filter->dims[1];
+}
+
+tac_product tac_as_product(const tac_compiler *c, tac_id id)
+{
+    const tac_node *node = tac_node_at(c, id);
+    tac_product product = {.groups = 1, .window = {{1, 1, 1}, {1, 1, 1}, {1, 1, 1}}};
+    if (node->op == TAC_OP_MATMUL)
+        describe_matmul(c, node, &product);
+    else
+        describe_window(c, node, &product);
+    return product;
+}

@@ -1,0 +1,38 @@
+/* Convolutions, matrix products and pools, seen as the one kernel of conv.h sees them. */
+#ifndef TAC_OPT_PRODUCTS_H
+#define TAC_OPT_PRODUCTS_H
+
+#include "opt/compiler.h"
+
+typedef struct tac_product {
+    tac_conv_kind kind;
+    tac_id input, weights; /* A pool has no weights. */
+    int channel_axis;      /* Of the input and of the result. */
+    int64_t groups;        /* 1 unless it is dense. */
+    tac_dim channels;      /* Of one group of the result. */
+    tac_dim rows;          /* The inputs to each result. */
+    tac_conv_term window;
+    tac_dim before[TAC_CONV_WINDOW_AXES];
+    bool padded; /* Along the last axis. */
+} tac_product;
+
+static inline bool tac_is_product(const tac_node *node)
+{
+    return tac_is_float(node->dtype) &&
+           (node->op == TAC_OP_CONV || node->op == TAC_OP_MATMUL || node->op == TAC_OP_POOL);
+}
+
+tac_product tac_as_product(const tac_compiler *c, tac_id id);
+
+static inline bool tac_is_constant(const tac_compiler *c, tac_id id)
+{
+    return tac_node_at(c, c->facts[id].root)->op == TAC_OP_CONSTANT;
+}
+
+/* fusion_heads.c: makes the node part of the group's head, if it can be. */
+bool tac_extend_head(tac_compiler *c, tac_group *group, tac_id id);
+
+/* repack.c: the group's weights as panels, packed now if they are constant, else by steps. */
+tac_view tac_pack_weights(tac_compiler *c, const tac_group *group, tac_dim rows, int64_t *width);
+
+#endif

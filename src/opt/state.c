@@ -1,0 +1,151 @@
+/* Lays out the state memory: two blocks for each state that is updated, and a ring for each value
+ * that has a history. */
+#include "opt/lower.h"
+
+/* A ring of small frames has room for this many, so that short blocks seldom begin a lap. */
+enum { FRAMES_A_LAP = 64, SMALL_FRAME_BYTES = 1024, FRAMES_ALIGNED = 16 };
+
+static size_t take_state(tac_compiler *c, double bytes)
+{
+    size_t offset = c->program->state_bytes;
+    if ((double)offset + bytes > (double)c->options.memory_limit)
+        tac_give_up(c, TAC_ERR_LIMIT, "the graph's state needs more than the limit of %zu bytes",
+                    c->options.memory_limit);
+    c->program->state_bytes += tac_align((size_t)bytes);
+    return offset;
+}
+
+static uint32_t add_state_base(tac_compiler *c)
+{
+    return tac_add_base(c, (tac_base){.kind = TAC_BASE_STATE});
+}
+
+static void declare_state(tac_compiler *c, const tac_port *port)
+{
+    tac_program *program = c->program;
+    tac_facts *facts = &c->facts[port->node];
+    const tac_node *node = tac_node_at(c, port->node);
+    tac_tensor initial;
+    if (!tac_known_data(tac_value_at(c->g, port->initial), &initial)) {
+        tac_check_graph(c);
+        tac_give_up(c, TAC_ERR_LIMIT, "the initial value of state \"%s\" is too large", port->name);
+    }
+
+    size_t bytes = (size_t)tac_element_count(c->g, &initial.shape) * tac_dtype_size(node->dtype);
+    tac_swapped_state state = {.bytes = bytes, .pitch = port->next ? tac_align(bytes) : 0};
+    state.offset = take_state(c, (double)(state.pitch + bytes));
+    state.initial = memcpy(tac_keep_memory(c, 1, bytes), initial.data, bytes);
+    state.current = add_state_base(c);
+    state.next = port->next ? add_state_base(c) : state.current;
+    state.per_frame = port->next && c->facts[port->next].per_frame;
+    *TAC_APPEND(c, &program->pool, program->states, program->state_count) = state;
+
+    facts->next = facts->view;
+    facts->view.base = state.current;
+    facts->next.base = state.next;
+    facts->placed = true;
+}
+
+static int64_t greatest(const tac_compiler *c, tac_dim dim)
+{
+    int64_t low, high;
+    tac_dim_range(c->g, dim, &low, &high);
+    return tac_clamp64(high, 0, TAC_MAX_ELEMENTS);
+}
+
+/* Sizes the ring for the history nodes listed. */
+static void measure_ring(tac_compiler *c, const tac_ids *windows, int axis, tac_ring *ring)
+{
+    int64_t reach = 0, longest = 0, block = greatest(c, ring->count);
+    for (size_t i = 0; i < windows->count; i++) {
+        const tac_node *node = tac_node_at(c, windows->items[i]);
+        reach = tac_max64(reach, node->attrs.history.reach);
+        longest = tac_max64(longest, greatest(c, node->shape.dims[axis]));
+    }
+    ring->prefix = tac_min64(reach, longest);
+    ring->capacity = reach > ring->prefix ? reach + 2 * block : block;
+    if (ring->lanes * ring->frame_bytes <= SMALL_FRAME_BYTES)
+        ring->capacity = tac_max64(ring->capacity, FRAMES_A_LAP);
+}
+
+/* The ring holds the frames in the order that its readers would like. Returns a view of a block. */
+static tac_view lay_out_ring(tac_compiler *c, const tac_ids *windows, tac_ring *ring)
+{
+    const tac_node *first = tac_node_at(c, windows->items[0]),
+                   *x = tac_node_at(c, first->inputs[0]);
+    const uint8_t *order = c->facts[windows->items[0]].order;
+    int time = first->attrs.history.axis;
+    tac_view view = tac_packed_view(c->g, 0, x->dtype, &x->shape, order);
+    *ring = (tac_ring){.count = x->shape.dims[time], .frame_bytes = view.item, .lanes = 1};
+
+    bool outside = true;
+    for (int level = 0; level < view.rank; level++) {
+        int axis = order[level];
+        outside &= axis != time;
+        if (axis != time && !tac_dim_is_fixed(view.dims[axis]))
+            tac_give_up(c, TAC_ERR_UNSUPPORTED,
+                        "cannot stream \"%s\": axis %d has a flexible size besides time. Fix it.",
+                        first->name ? first->name : tac_op_name(x->op), axis);
+        if (axis != time)
+            *(outside ? &ring->lanes : &ring->frame_bytes) *= view.dims[axis];
+    }
+    measure_ring(c, windows, time, ring);
+
+    /* An odd number of cache lines from lane to lane spreads them over the cache's sets. */
+    double before = (double)tac_round_up(ring->prefix, FRAMES_ALIGNED) * (double)ring->frame_bytes;
+    double lane = before + (double)ring->capacity * (double)ring->frame_bytes;
+    ring->offset = take_state(c, (lane + 2 * TAC_ALIGNMENT) * (double)ring->lanes) + (size_t)before;
+    ring->lane_bytes = (int64_t)(tac_align((size_t)lane) | TAC_ALIGNMENT);
+
+    int64_t stride = 1;
+    for (int level = view.rank - 1; level >= 0; level--) {
+        int axis = order[level];
+        view.strides[axis] = axis != time && view.dims[axis] == 1 ? 0 : stride;
+        stride = axis == time ? ring->lane_bytes / view.item : stride * view.dims[axis];
+    }
+    return view;
+}
+
+static void declare_ring(tac_compiler *c, const tac_ids *windows)
+{
+    tac_program *program = c->program;
+    tac_ring ring;
+    tac_view block = lay_out_ring(c, windows, &ring);
+    block.base = add_state_base(c);
+    c->facts[windows->items[0]].next = block;
+
+    tac_ring_window *list = tac_keep_memory(c, windows->count + 1, sizeof *list);
+    list[0] = (tac_ring_window){block.base, 0};
+    for (size_t i = 0; i < windows->count; i++) {
+        const tac_node *node = tac_node_at(c, windows->items[i]);
+        tac_facts *facts = &c->facts[windows->items[i]];
+        facts->view = block;
+        facts->view.base = add_state_base(c);
+        memcpy(facts->view.dims, node->shape.dims, sizeof facts->view.dims);
+        facts->placed = true;
+        list[i + 1] = (tac_ring_window){facts->view.base, node->attrs.history.back};
+    }
+    ring.windows = list;
+    ring.window_count = windows->count + 1;
+    *TAC_APPEND(c, &program->pool, program->rings, program->ring_count) = ring;
+}
+
+void tac_declare_state(tac_compiler *c)
+{
+    tac_graph *g = c->g;
+    for (size_t i = 0; i < g->states.count; i++)
+        declare_state(c, &g->states.items[i]);
+    if (!c->options.streaming)
+        return;
+
+    int64_t bound = g->sizes.items[tac_size_index(c->stream.block)].bound;
+    tac_set_bound(g, c->stream.block, c->program->chunk);
+    tac_ids *windows = tac_scratch(c, g->node_count, sizeof *windows);
+    for (tac_id id = 1; id < g->node_count; id++)
+        if (tac_node_at(c, id)->op == TAC_OP_HISTORY)
+            tac_push_id(c, &windows[tac_node_at(c, id)->inputs[0]], id);
+    for (tac_id id = 1; id < g->node_count; id++)
+        if (windows[id].count > 0)
+            declare_ring(c, &windows[id]);
+    tac_set_bound(g, c->stream.block, bound);
+}
