@@ -32,8 +32,8 @@ char *bench_format(const char *format, ...)
 
 void *bench_allocate(size_t count, size_t size)
 {
-    void *memory;
-    if (posix_memalign(&memory, 64, count * size + 1) != 0)
+    void *memory = aligned_alloc(64, (count * size / 64 + 1) * 64);
+    if (!memory)
         bench_fail("out of memory");
     return memset(memory, 0, count * size);
 }
