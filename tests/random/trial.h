@@ -1,0 +1,27 @@
+/* One run of a random graph: sizes, inputs, and what the reference evaluator makes of them. */
+#ifndef TESTS_RANDOM_TRIAL_H
+#define TESTS_RANDOM_TRIAL_H
+
+#include "random/generator.h"
+
+typedef struct trial {
+    random_graph *r;
+    int64_t symbols[MAX_SYMBOLS];
+    tac_shape input_shapes[MAX_PORTS];
+    guarded_tensor inputs[MAX_PORTS], expected[MAX_PORTS];
+    char problem[1200];
+} trial;
+
+/* Draws the flexible sizes, or takes their largest. False, with nothing to free, if the graph
+ * refuses those sizes. */
+bool trial_begin(trial *t, random_graph *r, bool largest_sizes);
+void trial_end(trial *t);
+
+/* Each runs with fresh outputs of a random layout. False, with `problem` set, on any difference. */
+bool trial_execute(trial *t, tac_context *ctx);
+bool trial_evaluate(trial *t, const tac_graph *g);
+
+/* Lists the nodes on standard error. */
+void print_graph(const tac_graph *g);
+
+#endif
