@@ -68,6 +68,7 @@ static void offer(tac_compiler *c, lifetime *times, tac_id id, tac_view place, u
         facts->placed = true;
         times[id].overwritten = overwritten;
         c->changes++;
+        return;
     }
 }
 

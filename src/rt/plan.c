@@ -31,7 +31,9 @@ static uint64_t bytes_touched(const tac_context *ctx, const tac_program_step *st
             bytes *= view->strides[axis] == 0 && view->dims[axis] != 0
                          ? 1
                          : greatest(ctx, view->dims[axis]);
-        total += bytes;
+        /* Packed weights are read whole, whatever their view says. */
+        const tac_base *base = &ctx->program->bases[view->base];
+        total += base->kind == TAC_BASE_CONSTANT && !base->node ? (uint64_t)base->bytes : bytes;
     }
     return total;
 }
