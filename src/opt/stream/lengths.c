@@ -130,3 +130,48 @@ int64_t tac_steady_size(tac_streamer *s, tac_dim dim, const char *what)
         tac_cannot_stream(s, "%s is past the limit of %d frames.", what, TAC_LONGEST_REACH);
     return tac_ok(s->g) ? size : 0;
 }
+
+int tac_time_axis_of(const tac_streamer *s, const tac_shape *shape, int first)
+{
+    for (int axis = first; axis < shape->rank; axis++)
+        if (tac_period_of(s, shape->dims[axis]))
+            return axis;
+    return -1;
+}
+
+/* The frames at the end of its operands that a node does not need, given those of its own. */
+static int64_t unread_by(tac_streamer *s, const tac_node *node, int64_t own)
+{
+    if (tac_op_is_elementwise(node->op) || node->op == TAC_OP_TRANSPOSE)
+        return own;
+    int axis = tac_time_axis_of(s, &node->shape, 0);
+    if (node->op != TAC_OP_SLICE || axis < 0 || node->attrs.slice.step[axis] != 1)
+        return 0;
+    tac_graph *g = s->g;
+    tac_dim end = tac_dim_add(g, node->attrs.slice.start[axis], node->shape.dims[axis]);
+    tac_dim cut = tac_dim_sub(g, tac_input_shape(g, node, 0)->dims[axis], end);
+    return cut > 0 ? tac_min64(own + cut, TAC_LONGEST_REACH) : own;
+}
+
+void tac_find_unread_frames(tac_streamer *s, const uint32_t *uses, tac_id end)
+{
+    tac_graph *g = s->g;
+    s->unread = tac_graph_take(g, end, sizeof *s->unread);
+    if (!s->unread)
+        return;
+    for (tac_id id = 1; id < end; id++)
+        s->unread[id] = TAC_LONGEST_REACH;
+    for (size_t i = 0; i < g->outputs.count; i++)
+        s->unread[g->outputs.items[i].node] = 0;
+    for (tac_id id = end - 1; id > 0; id--) {
+        const tac_node *node = &g->nodes[id];
+        int64_t unread = uses[id] ? unread_by(s, node, s->unread[id]) : TAC_LONGEST_REACH;
+        for (uint32_t i = 0; i < node->input_count; i++)
+            s->unread[node->inputs[i]] = tac_min64(s->unread[node->inputs[i]], unread);
+    }
+}
+
+bool tac_reads_padding(const tac_streamer *s, tac_dim after)
+{
+    return !tac_dim_is_fixed(after) || after > s->unread[s->id];
+}

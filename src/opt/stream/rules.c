@@ -130,7 +130,8 @@ static tac_signal stream_pad(tac_streamer *s, tac_signal *operands)
         x = tac_align_signals(s, operands, 1);
         x.block = on_blocks(s, node, operands, &x);
     }
-    return tac_pad_signal(s, x, tac_steady_size(s, before, "its padding"), after != 0,
+    return tac_pad_signal(s, x, tac_steady_size(s, before, "its padding"),
+                          tac_reads_padding(s, after),
                           node.input_count > 1 ? operands[1].block : TAC_NONE);
 }
 

@@ -44,15 +44,6 @@ static void take_in_hand(tac_streamer *s, tac_id id)
     s->g->label = s->node.name;
 }
 
-/* The first axis from `first` on whose size depends on the input's length, or -1. */
-static int time_axis_of(const tac_streamer *s, const tac_shape *shape, int first)
-{
-    for (int axis = first; axis < shape->rank; axis++)
-        if (tac_period_of(s, shape->dims[axis]))
-            return axis;
-    return -1;
-}
-
 /* A state that is updated from the signal is the author's own cache of its past. The stream keeps
  * that past itself, so the state is left to give its initial value, as it does offline. */
 static void retire_caches(tac_streamer *s)
@@ -61,7 +52,7 @@ static void retire_caches(tac_streamer *s)
     bool *from_signal = tac_graph_take(g, g->node_count, sizeof *from_signal);
     for (tac_id id = 1; from_signal && id < g->node_count; id++) {
         const tac_node *node = &g->nodes[id];
-        from_signal[id] = time_axis_of(s, &node->shape, 0) >= 0;
+        from_signal[id] = tac_time_axis_of(s, &node->shape, 0) >= 0;
         for (uint32_t i = 0; i < node->input_count && node->op != TAC_OP_EACH_FRAME; i++)
             from_signal[id] |= from_signal[node->inputs[i]];
     }
@@ -216,7 +207,7 @@ static tac_signal stream_one(tac_streamer *s)
         timed |= operands[i].clock != NULL;
     }
 
-    if (s->axis >= 0 && time_axis_of(s, &node->shape, s->axis + 1) >= 0)
+    if (s->axis >= 0 && tac_time_axis_of(s, &node->shape, s->axis + 1) >= 0)
         tac_cannot_stream(s, "%s, with time on two axes. Run offline.",
                           tac_show(tac_value_at(s->g, s->id)));
     else if (counts_length(s))
@@ -233,13 +224,15 @@ static tac_signal stream_one(tac_streamer *s)
 static void stream_nodes(tac_streamer *s, tac_id end)
 {
     uint32_t *uses = tac_graph_take(s->g, end, sizeof *uses);
-    if (uses)
-        tac_count_uses(s->g, uses);
-    for (tac_id id = 1; id < end && uses && tac_ok(s->g); id++) {
+    if (!uses)
+        return;
+    tac_count_uses(s->g, uses);
+    tac_find_unread_frames(s, uses, end);
+    for (tac_id id = 1; id < end && tac_ok(s->g); id++) {
         if (!uses[id] || s->signals[id].from_cache)
             continue;
         take_in_hand(s, id);
-        s->axis = time_axis_of(s, &s->node.shape, 0);
+        s->axis = tac_time_axis_of(s, &s->node.shape, 0);
         tac_signal *signal = &s->signals[id];
         *signal = stream_one(s);
         if (!signal->clock || !tac_ok(s->g))

@@ -56,6 +56,7 @@ typedef struct tac_streamer {
     tac_node node;       /* A copy of it. */
     int axis;            /* Its result's time axis, or -1. */
     tac_signal *signals; /* Of each offline node. */
+    int64_t *unread;     /* Of each offline node: frames at its end that nothing needs. */
     int64_t *periods;    /* Of each offline size: 0 if it does not depend on the length. */
     size_t period_count;
     tac_clock *input_clock, *newest_clock;
@@ -81,6 +82,12 @@ tac_dim tac_size_for(tac_streamer *s, tac_dim dim, tac_dim length);
 bool tac_keeps_pace(tac_streamer *s, tac_dim dim, const tac_clock *clock, int64_t lanes);
 /* A size that does not grow with the length, for a long input of whole periods. */
 int64_t tac_steady_size(tac_streamer *s, tac_dim dim, const char *what);
+/* Fills `unread` for the nodes in use. */
+void tac_find_unread_frames(tac_streamer *s, const uint32_t *uses, tac_id end);
+/* Whether anything reads the padding that the node in hand puts after the signal. */
+bool tac_reads_padding(const tac_streamer *s, tac_dim after);
+/* The first axis from `first` on whose size depends on the input's length, or -1. */
+int tac_time_axis_of(const tac_streamer *s, const tac_shape *shape, int first);
 
 /* clocks.c */
 void tac_start_clocks(tac_streamer *s);

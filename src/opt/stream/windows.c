@@ -85,7 +85,7 @@ tac_signal tac_stream_window(tac_streamer *s, tac_signal x, tac_value filter)
     int i = x.axis - 2;
     tac_value fill = window->combine == TAC_OP_MAX ? tac_scalar(x.block, -INFINITY) : TAC_NONE;
     x = tac_pad_signal(s, x, tac_steady_size(s, window->before[i], "its padding"),
-                       window->after[i] != 0, fill);
+                       tac_reads_padding(s, window->after[i]), fill);
     window->before[i] = window->after[i] = 0;
 
     int64_t taps = window->size[i], span = (taps - 1) * window->dilation[i] + 1;
