@@ -1,0 +1,17 @@
+find_package(Threads REQUIRED)
+
+add_library(robust_support STATIC trial.c ../realtime/workloads.c)
+tactus_target_defaults(robust_support)
+target_link_libraries(robust_support PUBLIC test_support Threads::Threads)
+tactus_add_tests(robust_support)
+
+# The fuzzers' seeds are a small model of each kind.
+if(TARGET tactus_io)
+  file(GLOB models CONFIGURE_DEPENDS ../fuzz/corpus/*/*)
+  list(FILTER models EXCLUDE REGEX "/corpus/(builder|npy)/")
+  add_executable(robust_loading loading.c)
+  tactus_target_defaults(robust_loading)
+  target_link_libraries(robust_loading PRIVATE robust_support tactus_io)
+  add_test(NAME robust_loading COMMAND robust_loading ${models})
+  set_tests_properties(robust_loading PROPERTIES LABELS robust)
+endif()
