@@ -1,0 +1,3 @@
+find_package(Threads REQUIRED)
+add_compile_definitions(_DEFAULT_SOURCE)
+tactus_add_tests(Threads::Threads)

@@ -1,0 +1,291 @@
+"""tactus image and the image example, on photos as people have them."""
+
+import io
+import re
+import struct
+import subprocess
+import zlib
+
+import cv2
+import numpy as np
+import onnx
+import pytest
+from PIL import Image, ImageOps
+
+METHODS = {
+    "opencv-linear": cv2.INTER_LINEAR,
+    "opencv-nearest": cv2.INTER_NEAREST,
+    "opencv-cubic": cv2.INTER_CUBIC,
+    "opencv-area": cv2.INTER_AREA,
+    "pillow-bilinear": Image.Resampling.BILINEAR,
+    "pillow-nearest": Image.Resampling.NEAREST,
+    "pillow-bicubic": Image.Resampling.BICUBIC,
+}
+
+
+def noise(width, height, *channels):
+    return np.random.default_rng(width).integers(0, 256, (height, width, *channels), np.uint8)
+
+
+def smooth(width=48, height=32):
+    y, x = np.mgrid[:height, :width]
+    return Image.fromarray(np.dstack([x * 5, y * 7, 255 - x * 2 - y * 3]).astype(np.uint8))
+
+
+@pytest.fixture
+def model(tmp_path):
+    def make(given="float[1, h, w, 3]", body="y = Identity(x)", result=None):
+        text = f'<ir_version: 8, opset_import: ["": 13]> g ({given} x) => ({result or given} y)'
+        onnx.save(onnx.parser.parse_model(f"{text} {{ {body} }}"), tmp_path / "model.onnx")
+        return tmp_path / "model.onnx"
+
+    return make
+
+
+@pytest.fixture
+def photo(tmp_path):
+    def save(picture, name="photo.png", **options):
+        picture = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
+        picture.save(tmp_path / name, **options)
+        return tmp_path / name
+
+    return save
+
+
+@pytest.fixture
+def seen(tactus, tmp_path):
+    """What the model gives for a photo."""
+
+    def run(*arguments):
+        tactus("image", *arguments, "-o", tmp_path / "out.npy")
+        return np.load(tmp_path / "out.npy")
+
+    return run
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_resizing_matches_its_library_within_a_level(method, model, photo, seen):
+    for width, height, size in [
+        (97, 61, (40, 23)),
+        (30, 20, (77, 45)),
+        (64, 48, (16, 24)),
+        (186, 14, (147, 14)),
+        (14, 6, (49, 33)),
+        (200, 150, (1, 3)),
+    ]:
+        pixels = noise(width, height, 3)
+        if method.startswith("opencv"):
+            want = cv2.resize(pixels, size, interpolation=METHODS[method])
+        else:
+            want = np.asarray(Image.fromarray(pixels).resize(size, METHODS[method]))
+        got = seen(model(), photo(pixels), "--size", "{}x{}".format(*size), "--resize", method)
+        assert np.abs(np.rint(got[0] * 255) - want).max() <= (0 if "nearest" in method else 1)
+
+
+@pytest.mark.parametrize("name", ["photo.png", "photo.JPG"])
+@pytest.mark.parametrize("tag", range(1, 9))
+def test_exif_orientation(tag, name, model, photo, seen):
+    exif = Image.Exif()
+    exif[0x0112] = tag
+    path = photo(smooth(), name, exif=exif, quality=100, subsampling=0, xmp=b"<x/>")
+    want = np.asarray(ImageOps.exif_transpose(Image.open(path)))
+    np.testing.assert_allclose(seen(model(), path)[0] * 255, want, atol=3)
+
+
+@pytest.mark.parametrize(
+    ("mode", "name", "options"),
+    [
+        ("RGB", "a.jpg", {"progressive": True, "subsampling": 0}),
+        ("L", "a.jpg", {}),
+        ("CMYK", "a.jpg", {"subsampling": 0}),
+        ("L", "a.png", {}),
+        ("L", "a.png", {"transparency": 3}),
+        ("1", "a.png", {}),
+        ("LA", "a.png", {}),
+        ("RGBA", "a.png", {}),
+        ("RGB", "a.png", {"transparency": (0, 0, 255)}),
+        ("P", "a.png", {"transparency": 3}),
+        ("P", "a.gif", {}),
+        ("RGB", "it's 100% ü.bmp", {}),
+    ],
+)
+def test_kinds_of_photo(mode, name, options, model, photo, seen):
+    picture = smooth(47).convert(mode)
+    if "A" in mode:
+        picture.putalpha(Image.fromarray(noise(47, 32)))
+    path = photo(picture, name, **options)
+    want = np.asarray(Image.open(path).convert("RGB"))
+    np.testing.assert_allclose(
+        seen(model(), path)[0] * 255, want, atol=3 if "jpg" in name else 1e-3
+    )
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_sixteen_bits_are_kept(channels, model, seen, tmp_path):
+    samples = np.random.default_rng(0).integers(0, 65536, (5, 7, channels), np.uint16)
+    cv2.imwrite(tmp_path / "deep.png", samples)
+    want = np.broadcast_to(samples[..., :3][..., ::-1] / 65535, (5, 7, 3))
+    np.testing.assert_allclose(seen(model(), tmp_path / "deep.png")[0], want, atol=1e-6)
+
+
+def test_layout_and_levels_come_from_the_model_and_the_options(model, photo, seen):
+    pixels = noise(6, 4, 3)
+    path, levels = photo(pixels), ["--mean", "0.1,0.2,0.3", "--std", "0.5,0.25,2"]
+    want = (pixels / 255 - [0.1, 0.2, 0.3]) / [0.5, 0.25, 2]
+    planar = model("float[n, 3, 4, 6]")
+    np.testing.assert_allclose(seen(planar, path, *levels)[0], want.transpose(2, 0, 1), atol=1e-5)
+    got = seen(model("float16[4, 6, 3]"), path, "--bgr", *levels)
+    np.testing.assert_allclose(got, want[..., ::-1], atol=2e-3)
+    np.testing.assert_array_equal(seen(model("uint8[1, 4, 6, 3]"), path)[0], pixels)
+    for shape in ["1, 1, 4, 6", "1, 4, 6, 1", "1, 4, 6", "4, 6"]:
+        got = seen(model(f"float[{shape}]"), path).reshape(4, 6)
+        np.testing.assert_allclose(got, pixels @ [0.299, 0.587, 0.114] / 255, atol=1e-6)
+
+
+def test_crop_and_letterbox(model, photo, seen):
+    pixels = noise(8, 4, 3)
+    path = photo(pixels)
+    got = seen(model("float[4, 4, 3]"), path, "--fit", "crop")
+    np.testing.assert_allclose(got * 255, pixels[:, 2:6], atol=1e-3)
+    want = np.pad(pixels, [(2, 2), (0, 0), (0, 0)], constant_values=114)
+    got = seen(model("float[8, 8, 3]"), path, "--fit", "letterbox")
+    np.testing.assert_allclose(got * 255, want, atol=1e-3)
+
+
+def test_pictures_and_masks(tactus, model, photo, tmp_path):
+    pixels, out = noise(12, 8, 3), tmp_path / "out.PNG"
+    path = photo(pixels)
+    tactus("image", model("float[1, 3, 8, 12]"), path, "--mean", "0.5", "--bgr", "-o", out)
+    np.testing.assert_array_equal(Image.open(out), pixels)
+
+    tactus("image", model("float[1, 3, 4, 4]"), path, "--full-size", "-o", out)
+    assert Image.open(out).size == (12, 8)
+
+    classes = model("float[1, 3, 8, 12]", "y = Concat<axis = 1>(x, x)", "float[1, 6, 8, 12]")
+    tactus("image", classes, path, "-o", out)
+    np.testing.assert_array_equal(Image.open(out), pixels.argmax(2) * 51)
+
+
+MEANS = "ReduceMean<axes = [2, 3], keepdims = 0>(x)"
+
+
+@pytest.mark.parametrize("body", [f"y = {MEANS}", f"m = {MEANS} y = Softmax(m)"])
+@pytest.mark.parametrize("text", ["red\ngrün\nblue %s\n", "\ufeffred \r\ngrün\r\nblue %s\r\n\r\n"])
+def test_labels(body, text, tactus, model, photo, tmp_path):
+    labels = tmp_path / "labels.txt"
+    labels.write_bytes(text.encode())
+    path = photo(Image.new("RGB", (9, 9), (0, 51, 255)))
+    classifier = model("float[1, 3, 4, 4]", body, "float[1, 3]")
+    done = tactus("image", classifier, path, "--labels", labels, "--top", "7")
+    rows = [line.split("\t") for line in done.stdout.splitlines()]
+    assert [(row[0], row[2]) for row in rows] == [("2", "blue %s"), ("1", "grün"), ("0", "red")]
+    want = np.exp([1, 0.2, 0]) / np.exp([1, 0.2, 0]).sum()
+    np.testing.assert_allclose([float(row[1]) for row in rows], want, atol=2e-6)
+
+    for wrong, words in [(b"a\nb\n", "2 labels"), (text.encode("utf-16"), "UTF-8")]:
+        labels.write_bytes(wrong)
+        assert words in tactus("image", classifier, path, "--labels", labels, status=1).stderr
+
+
+def encoded(kind):
+    file = io.BytesIO()
+    Image.fromarray(noise(40, 40, 3)).save(file, kind)
+    return file.getvalue()
+
+
+def claiming(width, height):
+    png = encoded("PNG")
+    header = b"IHDR" + struct.pack(">II", width, height) + png[24:29]
+    return png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
+
+
+BAD_PHOTOS = {
+    "empty": (b"", "is empty"),
+    "text": (b"hello, this is no picture", "not a JPEG"),
+    "half a jpeg": (encoded("JPEG")[:1000], "cut short"),
+    "half a png": (encoded("PNG")[:1000], "cannot decode"),
+    "half a bmp": (encoded("BMP")[:1000], "cut short"),
+    "a signature": (encoded("PNG")[:8], "damaged"),
+    "large": (claiming(12000, 12000), "limit"),
+    "huge": (claiming(2**31, 2**31), "limit"),
+    "missing": (None, "No such file"),
+}
+
+
+@pytest.mark.parametrize("kind", BAD_PHOTOS)
+def test_a_bad_photo_gets_one_line_and_no_output(kind, tactus_path, programs, model, tmp_path):
+    content, words = BAD_PHOTOS[kind]
+    path, out = tmp_path / "photo.jpg", tmp_path / "out" / "out.png"
+    out.parent.mkdir()
+    if content is not None:
+        path.write_bytes(content)
+    for command in [
+        [tactus_path, "image", model(), path, "-o", out],
+        [programs / "image_demo", "crop", path, out],
+    ]:
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+        assert words in done.stderr
+        assert not list(out.parent.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("given", "options", "status", "words"),
+    [
+        ("float[1, 3, h, w]", ["--size", "3"], 2, "WIDTHxHEIGHT"),
+        ("float[1, 3, h, w]", ["--size", "99999x99999"], 2, "limit"),
+        ("float[1, 3, h, w]", ["--mean", "1,2"], 2, "R,G,B"),
+        ("float[1, 3, h, w]", ["--std", "1,0,1"], 2, "cannot be 0"),
+        ("float[1, 3, h, w]", ["--resize", "lanczos"], 2, "lanczos"),
+        ("float[1, 3, h, w]", ["-o", "out.tiff"], 2, ".png"),
+        ("float[1, 1, h, w]", ["--mean", "1,2,3"], 2, "grey"),
+        ("float[1, 3, 4, 4]", ["--size", "5x4"], 1, "fixed"),
+        ("float[1, 3, 4, 4]", [], 1, "no list of classes"),
+        ("float[1, 100]", [], 1, "no picture"),
+    ],
+)
+def test_mistakes_are_named(given, options, status, words, tactus, model, photo):
+    assert words in tactus("image", model(given), photo(smooth()), *options, status=status).stderr
+
+
+@pytest.fixture
+def demo(programs):
+    def run(*arguments):
+        command = [programs / "image_demo", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    return run
+
+
+def test_the_small_demos(demo, photo, tmp_path):
+    pixels, out = noise(701, 650, 3), tmp_path / "out.png"
+    demo("crop", photo(pixels), out)
+    np.testing.assert_array_equal(Image.open(out), pixels[5:645, 30:670])
+    demo("crop", photo(pixels[:9]), out)
+    np.testing.assert_array_equal(Image.open(out), pixels[:9, 30:670])
+
+    grey = noise(60, 50) // 64 * 64
+    demo("threshold", photo(grey), out)
+    np.testing.assert_array_equal(Image.open(out), (grey > grey.mean()) * 255)
+
+    assert demo("top", "2", "1", "3", "-2", "2") == "1\t0.662272\n3\t0.243636\n"
+
+
+def test_the_face_is_found_and_the_background_blurred(demo, shared, tmp_path):
+    face, models, out = shared / "data/images/face.png", shared / "data/models", tmp_path / "o.png"
+    before = np.asarray(Image.open(face)).astype(int)
+
+    (line,) = demo("faces", models / "ultraface/model.onnx", face, out).splitlines()
+    left, top, right, bottom = map(int, re.findall(r"\d+", line)[:4])
+    np.testing.assert_allclose([left, top, right, bottom], [180, 63, 272, 178], atol=12)
+    after = np.asarray(Image.open(out))
+    assert tuple(after[120, left + 1]) == (0, 255, 64)
+    np.testing.assert_array_equal(after[bottom + 1 :], before[bottom + 1 :])
+
+    demo("blur", models / "selfie_seg/model.onnx", face, out)
+    after = np.asarray(Image.open(out)).astype(int)
+    assert np.abs(after - before)[90:160, 195:255].max() <= 2
+    flag = np.s_[20:120, 10:90]
+    assert (
+        np.abs(np.diff(after[flag], axis=1)).max() < np.abs(np.diff(before[flag], axis=1)).max() / 8
+    )
