@@ -2,6 +2,7 @@ tactus_require(JSON_C json-c libjson-c-dev)
 tactus_require(OPENBLAS openblas libopenblas-dev)
 tactus_require(POPT popt libpopt-dev)
 tactus_require(SNDFILE sndfile libsndfile1-dev)
+tactus_require_library(PTHREADPOOL pthreadpool pthreadpool.h libpthreadpool-dev)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(bench_support STATIC ${support_sources} ${PROJECT_SOURCE_DIR}/src/cli/npy.c)
@@ -20,6 +21,8 @@ foreach(source IN LISTS sources)
 endforeach()
 target_link_libraries(bench_kernels PRIVATE PkgConfig::OPENBLAS)
 target_link_libraries(bench_amps PRIVATE PkgConfig::SNDFILE)
+target_link_libraries(bench_threads PRIVATE Found::PTHREADPOOL)
+target_sources(bench_images PRIVATE peers/python.c)
 
 # bench/run installs the peers in this folder. Without it, bench_models times tactus alone.
 set(TACTUS_PEERS "" CACHE PATH "Where ONNX Runtime and OpenVINO are installed")
@@ -27,9 +30,11 @@ if(TACTUS_PEERS)
   set(openvino ${TACTUS_PEERS}/python/openvino)
   file(GLOB libraries
     ${TACTUS_PEERS}/python/onnxruntime/capi/libonnxruntime.so.1 ${openvino}/libs/libopenvino_c.so.*)
-  target_sources(bench_models PRIVATE peers/onnxruntime.c peers/openvino.c)
-  target_compile_definitions(bench_models PRIVATE BENCH_PEERS)
-  target_include_directories(bench_models SYSTEM PRIVATE
-    ${TACTUS_PEERS}/headers/include/onnxruntime/core/session ${openvino}/include)
-  target_link_libraries(bench_models PRIVATE ${libraries})
+  foreach(program bench_models bench_images)
+    target_sources(${program} PRIVATE peers/onnxruntime.c peers/openvino.c)
+    target_compile_definitions(${program} PRIVATE BENCH_PEERS)
+    target_include_directories(${program} SYSTEM PRIVATE
+      ${TACTUS_PEERS}/headers/include/onnxruntime/core/session ${openvino}/include)
+    target_link_libraries(${program} PRIVATE ${libraries})
+  endforeach()
 endif()

@@ -1,0 +1,22 @@
+/* A job of peers/images.py, in a process of its own that times itself. */
+#ifndef BENCH_PEERS_PYTHON_H
+#define BENCH_PEERS_PYTHON_H
+
+#include "support/harness.h"
+
+#include <sys/types.h>
+
+typedef struct python_peer {
+    char *folder;
+    pid_t process;
+    int socket;
+    double best_ns;
+} python_peer;
+
+/* Returns once the job's result is in the folder. */
+python_peer python_start(const char *job, const void *input, size_t bytes);
+void python_run(void *peer);
+float *python_result(const python_peer *peer, size_t count);
+void python_stop(python_peer *peer);
+
+#endif
