@@ -11,7 +11,6 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -23,16 +22,16 @@ LEFT = (WIDTH - HEIGHT) // 2
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 
 # What to time, and what gives the result to check.
-Job = tuple[Callable[[], Any], Callable[[], Any]]
+Job = tuple[Callable[[], object], Callable[[], np.ndarray]]
 
 
-def opencv(crop: Callable[[], Any]) -> Job:
+def opencv(crop: Callable[[], np.ndarray]) -> Job:
     small = np.empty((SIDE, SIDE, 3), np.uint8)
     planes = list(np.empty((3, SIDE, SIDE), np.uint8))
     tensor = np.empty((3, SIDE, SIDE), np.float32)
     steps = list(zip(planes, 1 / (255 * DEVIATION), -MEAN / DEVIATION, tensor))
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         cv2.resize(crop(), (SIDE, SIDE), small, interpolation=cv2.INTER_LINEAR)
         cv2.split(small, planes)
         for plane, gain, offset, result in steps:
@@ -42,32 +41,32 @@ def opencv(crop: Callable[[], Any]) -> Job:
     return run, run
 
 
-def rgb(data: Any) -> Job:
+def rgb(data: np.ndarray) -> Job:
     middle = data.reshape(HEIGHT, WIDTH, 3)[:, LEFT : LEFT + HEIGHT]
     return opencv(lambda: middle)
 
 
-def nv12(data: Any) -> Job:
+def nv12(data: np.ndarray) -> Job:
     middle = data.reshape(-1, WIDTH)[:, LEFT : LEFT + HEIGHT]
     colours = np.empty((HEIGHT, HEIGHT, 3), np.uint8)
     return opencv(lambda: cv2.cvtColor(middle, cv2.COLOR_YUV2RGB_NV12, colours))
 
 
-def antialiased(data: Any) -> Job:
+def antialiased(data: np.ndarray) -> Job:
     """Only Pillow's resize is timed: its crop, and the normalisation, come free."""
     middle = Image.fromarray(data.reshape(HEIGHT, WIDTH, 3)[:, LEFT : LEFT + HEIGHT].copy())
 
-    def run() -> Any:
+    def run() -> Image.Image:
         return middle.resize((SIDE, SIDE), Image.Resampling.BILINEAR)
 
     return run, lambda: ((np.asarray(run()) / 255 - MEAN) / DEVIATION).transpose(2, 0, 1)
 
 
-def threshold(data: Any) -> Job:
+def threshold(data: np.ndarray) -> Job:
     image = data.view(np.float32).reshape(2160, 3840)
     mask = np.empty_like(image)
 
-    def run() -> Any:
+    def run() -> np.ndarray:
         return cv2.threshold(image, cv2.mean(image)[0], 1, cv2.THRESH_BINARY, mask)[1]
 
     return run, run
