@@ -26,9 +26,9 @@ Job = tuple[Callable[[], object], Callable[[], np.ndarray]]
 
 
 def opencv(crop: Callable[[], np.ndarray]) -> Job:
-    small = np.empty((SIDE, SIDE, 3), np.uint8)
-    planes = list(np.empty((3, SIDE, SIDE), np.uint8))
-    tensor = np.empty((3, SIDE, SIDE), np.float32)
+    small: np.ndarray = np.empty((SIDE, SIDE, 3), np.uint8)
+    planes: list[np.ndarray] = list(np.empty((3, SIDE, SIDE), np.uint8))
+    tensor: np.ndarray = np.empty((3, SIDE, SIDE), np.float32)
     steps = list(zip(planes, 1 / (255 * DEVIATION), -MEAN / DEVIATION, tensor))
 
     def run() -> np.ndarray:
@@ -48,7 +48,7 @@ def rgb(data: np.ndarray) -> Job:
 
 def nv12(data: np.ndarray) -> Job:
     middle = data.reshape(-1, WIDTH)[:, LEFT : LEFT + HEIGHT]
-    colours = np.empty((HEIGHT, HEIGHT, 3), np.uint8)
+    colours: np.ndarray = np.empty((HEIGHT, HEIGHT, 3), np.uint8)
     return opencv(lambda: cv2.cvtColor(middle, cv2.COLOR_YUV2RGB_NV12, colours))
 
 
@@ -63,7 +63,7 @@ def antialiased(data: np.ndarray) -> Job:
 
 
 def threshold(data: np.ndarray) -> Job:
-    image = data.view(np.float32).reshape(2160, 3840)
+    image: np.ndarray = data.view(np.float32).reshape(2160, 3840)
     mask = np.empty_like(image)
 
     def run() -> np.ndarray:
