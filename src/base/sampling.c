@@ -138,6 +138,11 @@ static int64_t spread(const tac_sampler *s, double position, double reach, float
 {
     int64_t begin = round_down(position - reach) + 1, end = round_up(position + reach);
     int64_t first = clamp_index(begin, s->low, s->high + 1 - s->taps), last = first + s->taps - 1;
+    if (s->how.filter == TAC_RESIZE_LINEAR && s->stretch == 1 && s->taps == 2 && first == begin) {
+        weights[0] = (float)((double)last - position);
+        weights[stride] = (float)(position - (double)first);
+        return first;
+    }
     double total = 0;
     for (int64_t at = begin; at < end; at++) {
         if (s->how.exclude_outside && (at < s->low || at > s->high))

@@ -79,7 +79,8 @@ tac_value image_prepare(tac_value photo, const image_recipe *recipe, const image
                           ? tac_image_letterbox(photo, input->width, input->height, recipe->method,
                                                 LETTERBOX_GREY)
                           : tac_image_resize(photo, input->width, input->height, recipe->method);
-    image = tac_clip(image, tac_scalar(image, 0), tac_scalar(image, 1)); /* Cubics overshoot. */
+    if (recipe->method == TAC_OPENCV_CUBIC) /* It overshoots, which OpenCV's bytes cannot. */
+        image = tac_clip(image, tac_scalar(image, 0), tac_scalar(image, 1));
     if (input->channels == 1 && tac_dim_of(image, -1) == 3)
         image = tac_image_grey(image);
     if (recipe->normalize)

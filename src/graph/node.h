@@ -132,6 +132,7 @@ typedef struct tac_resize_attrs {
     tac_resize_rounding rounding;
     tac_ties ties;
     bool antialias, exclude_outside;
+    bool coarse; /* From u8, the result may be off by a sixteenth of a level. */
     float cubic_a, outside, gain;
     float ceiling; /* If not 0, clamps from 0 to this after each axis, the first listed first. */
     tac_dim before[2], after[2], phase[2];

@@ -41,7 +41,11 @@ typedef struct tac_resize_params {
     int least_band;   /* Rows to give the epilogue at once. */
     bool narrow, has_region, is_yuv;
     bool columns_first; /* With a ceiling, the order of the directions matters. */
+    bool coarse;        /* Bytes may be blended in fixed point. */
+    bool only_stores;   /* The epilogue computes nothing. */
     float gain, outside, ceiling;
+    /* A narrow result's channels are scaled and shifted before the epilogue. */
+    float scales[TAC_RESIZE_NARROW], shifts[TAC_RESIZE_NARROW];
     tac_colours colours;
 } tac_resize_params;
 
@@ -60,5 +64,48 @@ enum {
     TAC_RESIZE_RING_AT,
     TAC_RESIZE_SIZES
 };
+
+static inline int64_t tac_size_along(const tac_view *view, int axis)
+{
+    return axis < 0 ? 1 : view->dims[axis];
+}
+
+static inline int64_t tac_stride_along(const tac_view *view, int axis)
+{
+    return axis < 0 || view->dims[axis] == 1 ? 0 : view->strides[axis];
+}
+
+static inline const tac_view *tac_resize_input(const tac_step *step)
+{
+    const tac_resize_params *params = step->params;
+    return &step->operands[params->epilogue->operand_count];
+}
+
+static inline float *tac_resize_scratch(const tac_step *step, const tac_frame *frame, int part)
+{
+    return (float *)frame->scratch + step->sizes[part];
+}
+
+/* The inputs and weights of `count` outputs. Weight t of output i is weights[t * count + i]. */
+typedef struct tac_taps {
+    int32_t *firsts;
+    float *weights;
+    int64_t count, taps;
+} tac_taps;
+
+/* The outputs of one direction. Those before `begin`, and past taps.count more, lie outside. */
+typedef struct tac_sampled {
+    tac_taps taps;
+    int64_t begin;
+    int64_t low, inputs; /* The part of the input that is read. */
+    bool mirrored;       /* The firsts count from that part's end. */
+} tac_sampled;
+
+/* Fills a direction's tables, in the scratch, for a result of this size. */
+tac_sampled tac_sample_direction(const tac_step *step, const tac_frame *frame, int direction,
+                                 int64_t size) TAC_RT;
+
+/* Makes the firsts count the floats of a row that holds pixels of `width` in memory order. */
+void tac_index_columns(tac_sampled *x, int64_t width) TAC_RT;
 
 #endif

@@ -44,9 +44,9 @@ static inline void assert_near(const float *got, const float *want, size_t count
 }
 
 /* The reference evaluator's f32 `result`, for free, after checking that a context agrees with it at
- * each instruction set, and with no passes. It frees the graph. */
+ * each instruction set, and with no passes. Fixed point may add `coarse`. It frees the graph. */
 static inline float *checked_result(tac_value result, const tac_tensor *inputs, size_t input_count,
-                                    double tolerance)
+                                    double tolerance, double coarse)
 {
     tac_graph *g = result.graph;
     tac_output("result", result);
@@ -66,15 +66,16 @@ static inline float *checked_result(tac_value result, const tac_tensor *inputs, 
         fail_msg("%s", error.message);
 
     args[0].data = got;
-    const tac_compile_options ways[] = {{.size = sizeof *ways},
-                                        {.size = sizeof *ways, .isa = "avx2"},
-                                        {.size = sizeof *ways, .isa = "portable"},
-                                        {.size = sizeof *ways, .disabled_passes = 0x7f}};
+    const tac_compile_options ways[] = {
+        {.size = sizeof *ways},
+        {.size = sizeof *ways, .isa = "avx2", .precise_maths = true},
+        {.size = sizeof *ways, .isa = "portable"},
+        {.size = sizeof *ways, .disabled_passes = 0x7f}};
     for (size_t way = 0; way < sizeof ways / sizeof *ways; way++) {
         tac_context *ctx = compiled(g, &ways[way]);
         memset(got, 0xff, count * sizeof *got);
         execute(ctx, args, input_count + 1);
-        assert_near(got, want, count, tolerance);
+        assert_near(got, want, count, tolerance + (ways[way].isa ? 0 : coarse));
         tac_context_free(ctx);
     }
     free(got);
@@ -86,7 +87,7 @@ static inline float *checked_result(tac_value result, const tac_tensor *inputs, 
 static inline void expect(tac_value result, const tac_tensor *inputs, size_t input_count,
                           const float *want, size_t count, double tolerance)
 {
-    float *got = checked_result(result, inputs, input_count, tolerance);
+    float *got = checked_result(result, inputs, input_count, tolerance, 0);
     assert_near(got, want, count, tolerance);
     free(got);
 }

@@ -129,7 +129,8 @@ static float *resized_luma(const uint8_t *rows, int64_t stride)
     tac_tensor input;
     assert_int_equal(tac_image_wrap(&input, &(tac_pixels){864, 480, {rows}, {stride}}, grey), 1);
     tac_value image = tac_image_input(tac_graph_new(), "x", 864, 480, grey, TAC_PIXELS_GREY);
-    return checked_result(tac_image_resize(image, 100, 60, TAC_PILLOW_BILINEAR), &input, 1, 2e-6);
+    return checked_result(tac_image_resize(image, 100, 60, TAC_PILLOW_BILINEAR), &input, 1, 2e-6,
+                          0);
 }
 
 static void the_last_row_needs_no_padding(void **state)

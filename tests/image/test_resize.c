@@ -70,7 +70,7 @@ static void check_random_tensor(test_random *random)
     if (PICK(0, 1))
         y = tac_relu(tac_sub(y, tac_cast(tac_iota(g, tac_dim_of(y, -1)), TAC_F32)));
     double white = inputs[0].dtype == TAC_U16 ? 65535 : inputs[0].dtype == TAC_U8 ? 255 : 4;
-    free(checked_result(y, inputs, 1 + has_region, 4e-6 * white));
+    free(checked_result(y, inputs, 1 + has_region, 4e-6 * white, 0));
     guarded_free(memory);
 }
 
@@ -151,7 +151,9 @@ static void check_random_frame(test_random *random)
                                       (tac_pixel_layout)PICK(0, PICK(0, 1) ? 1 : TAC_PIXELS_GREY));
     image = random_pipeline(random, image, tac_input(g, "box", TAC_F32, TAC_SHAPE(4)),
                             pixels.width < pixels.height ? pixels.width : pixels.height);
-    free(checked_result(image, inputs, planes + 1, 5e-6));
+    /* A sixteenth of a level, over the least deviation. */
+    double coarse = format.dtype == TAC_U8 ? 1.0 / 16 / 255 / 0.5 : 0;
+    free(checked_result(image, inputs, planes + 1, 5e-6, coarse));
     for (size_t i = 0; i < planes; i++)
         guarded_free(memory[i]);
 }

@@ -32,6 +32,7 @@ static tac_value resize(tac_value image, tac_value box, tac_dim width, tac_dim h
     tac_dtype dtype = tac_dtype_of(image);
     tac_resize_method chosen = methods[method];
     chosen.options.region = box;
+    chosen.coarse = true;
     if (!tac_is_float(dtype))
         chosen.ceiling *= dtype == TAC_U8 || dtype == TAC_U16 ? (float)tac_white_of(dtype) : 0;
     return tac_resize_by(image, TAC_AXES(TAC_COLUMNS, TAC_ROWS), TAC_SHAPE(width, height), &chosen);

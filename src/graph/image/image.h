@@ -22,6 +22,7 @@ typedef struct tac_resize_method {
     tac_resize_options options;
     tac_ties ties;
     float ceiling;
+    bool coarse;
 } tac_resize_method;
 
 /* tac_resize, within a call that is already open. */

@@ -12,6 +12,7 @@ typedef struct request {
     tac_resize_options options;
     tac_ties ties;
     float ceiling;
+    bool coarse;
 } request;
 
 static bool check_options(tac_graph *g, const tac_resize_options *o, int axis_count)
@@ -90,6 +91,7 @@ static tac_value emit(tac_value x, const request *r, const int *places, int coun
         .exclude_outside = o->exclude_outside,
         .cubic_a = o->cubic_a == 0 ? -0.75F : o->cubic_a,
         .outside = o->outside,
+        .coarse = r->coarse,
         .gain = 1,
         .ceiling = r->ceiling,
     };
@@ -144,7 +146,7 @@ tac_value tac_resize_by(tac_value x, tac_axes axes, tac_shape sizes,
                         const tac_resize_method *method)
 {
     const tac_resize_options *options = &method->options;
-    request r = {axes, sizes, *options, method->ties, method->ceiling};
+    request r = {axes, sizes, *options, method->ties, method->ceiling, method->coarse};
     if (!resolve_axes(x, &r) || !check_options(x.graph, options, r.axes.rank))
         return (tac_value){x.graph, 0};
 

@@ -155,6 +155,7 @@ static void evaluate_yuv(tac_evaluation *e)
      TAC_ATTRIBUTE("ties", INT, resize.ties, 1),                                                   \
      TAC_ATTRIBUTE("antialias", BOOL, resize.antialias, 1),                                        \
      TAC_ATTRIBUTE("exclude_outside", BOOL, resize.exclude_outside, 1),                            \
+     TAC_ATTRIBUTE("coarse", BOOL, resize.coarse, 1),                                              \
      TAC_ATTRIBUTE("cubic_a", FLOAT, resize.cubic_a, 1),                                           \
      TAC_ATTRIBUTE("outside", FLOAT, resize.outside, 1),                                           \
      TAC_ATTRIBUTE("gain", FLOAT, resize.gain, 1),                                                 \

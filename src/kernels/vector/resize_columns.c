@@ -1,69 +1,6 @@
-/* The horizontal stage of a resize. A gather instruction fetches one float for each load; here each
- * load fetches four neighbours, which are channels or taps, and a transposition sorts them out. */
+/* The horizontal stage of a resize. */
+#include "kernels/vector/resize_quads.h"
 #include "kernels/vector/resize_stages.h"
-
-/* `quads` is one group of four floats, or two side by side. */
-#ifdef __AVX2__
-enum { SPAN = 8 };
-typedef float quads __attribute__((vector_size(32)));
-
-TAC_INLINE quads load_quads(const float *row, const int32_t *firsts)
-{
-    return _mm256_loadu2_m128(row + firsts[4], row + firsts[0]);
-}
-
-TAC_INLINE void transpose_quads(quads *q)
-{
-    quads low[2] = {_mm256_unpacklo_ps(q[0], q[1]), _mm256_unpacklo_ps(q[2], q[3])};
-    quads high[2] = {_mm256_unpackhi_ps(q[0], q[1]), _mm256_unpackhi_ps(q[2], q[3])};
-    q[0] = _mm256_shuffle_ps(low[0], low[1], 0x44);
-    q[1] = _mm256_shuffle_ps(low[0], low[1], 0xee);
-    q[2] = _mm256_shuffle_ps(high[0], high[1], 0x44);
-    q[3] = _mm256_shuffle_ps(high[0], high[1], 0xee);
-}
-
-TAC_INLINE quads multiply_add(quads a, quads b, quads c)
-{
-    return _mm256_fmadd_ps(a, b, c);
-}
-#else
-enum { SPAN = 4 };
-typedef float quads __attribute__((vector_size(16)));
-
-TAC_INLINE quads load_quads(const float *row, const int32_t *firsts)
-{
-    quads q;
-    memcpy(&q, row + firsts[0], sizeof q);
-    return q;
-}
-
-TAC_INLINE void transpose_quads(quads *q)
-{
-    quads low[2], high[2];
-    TAC_UNROLLED(i, 2) {
-        quads a = q[2 * i], b = q[2 * i + 1];
-        low[i] = (quads){a[0], b[0], a[1], b[1]};
-        high[i] = (quads){a[2], b[2], a[3], b[3]};
-    }
-    TAC_UNROLLED(i, 2) {
-        quads a = i ? high[0] : low[0], b = i ? high[1] : low[1];
-        q[2 * i] = (quads){a[0], a[1], b[0], b[1]};
-        q[2 * i + 1] = (quads){a[2], a[3], b[2], b[3]};
-    }
-}
-
-TAC_INLINE quads multiply_add(quads a, quads b, quads c)
-{
-    return a * b + c;
-}
-#endif
-
-TAC_INLINE quads load_span(const float *p)
-{
-    quads q;
-    memcpy(&q, p, sizeof q);
-    return q;
-}
 
 /* Adds in the taps from `tap` that four floats hold, for a span of outputs. */
 TAC_INLINE void add_taps(quads *sums, const float *row, int width, const int32_t *firsts,
@@ -84,49 +21,67 @@ TAC_INLINE void add_taps(quads *sums, const float *row, int width, const int32_t
     }
 }
 
-TAC_INLINE void blend_spans(float *to, int64_t pitch, const float *rows, int64_t row_pitch,
-                            int row_count, int width, tac_taps t, int64_t taps)
+TAC_INLINE void blend_span(quads *sums, const float *rows, int64_t row_pitch, int row_count,
+                           int width, const tac_taps *t, int64_t taps, int64_t at)
 {
-    for (int64_t at = 0; at < t.count; at += SPAN) {
-        quads sums[TAC_RESIZE_NARROW] = {0};
+    TAC_UNROLLED(r, row_count)
+        add_taps(sums + r, rows + r * row_pitch, width, t->firsts + at, t->weights + at, t->count,
+                 0, taps);
+    for (int64_t tap = 4 / width; tap < taps; tap += 4 / width)
         TAC_UNROLLED(r, row_count)
-            add_taps(sums + r, rows + r * row_pitch, width, t.firsts + at, t.weights + at, t.count,
-                     0, taps);
-        for (int64_t tap = 4 / width; tap < taps; tap += 4 / width)
-            TAC_UNROLLED(r, row_count)
-                add_taps(sums + r, rows + r * row_pitch, width, t.firsts + at, t.weights + at,
-                         t.count, tap, taps);
-        TAC_UNROLLED(i, width * row_count)
-            memcpy(to + i * pitch + at, &sums[i], sizeof sums[i]);
+            add_taps(sums + r, rows + r * row_pitch, width, t->firsts + at, t->weights + at,
+                     t->count, tap, taps);
+}
+
+/* The last span overlaps the one before it, if there is one. */
+TAC_INLINE void blend_spans(tac_lanes lanes, const float *rows, int64_t row_pitch, int row_count,
+                            int width, tac_taps t, int64_t taps)
+{
+    int64_t last = tac_max64(t.count - SPAN, 0);
+    for (int64_t next = 0; next < t.count; next += SPAN) {
+        int64_t at = tac_min64(next, last);
+        quads sums[TAC_RESIZE_NARROW] = {0};
+        blend_span(sums, rows, row_pitch, row_count, width, &t, taps, at);
+        TAC_UNROLLED(i, width * row_count) {
+            quads value =
+                multiply_add(sums[i], lanes.scales[i] - (quads){0}, lanes.shifts[i] - (quads){0});
+            memcpy(lanes.to[i] + at, &value, sizeof value);
+        }
     }
 }
 
-TAC_INLINE void blend_narrow(float *to, int64_t pitch, const float *rows, int64_t row_pitch,
+TAC_INLINE void blend_narrow(const tac_lanes *given, const float *rows, int64_t row_pitch,
                              int row_count, int width, const tac_taps *t)
 {
+    float short_rows[TAC_RESIZE_NARROW][SPAN];
+    tac_lanes lanes = *given;
+    for (int i = 0; t->count < SPAN && i < TAC_RESIZE_NARROW; i++)
+        lanes.to[i] = short_rows[i];
     if (t->taps == 2)
-        blend_spans(to, pitch, rows, row_pitch, row_count, width, *t, 2);
+        blend_spans(lanes, rows, row_pitch, row_count, width, *t, 2);
     else
-        blend_spans(to, pitch, rows, row_pitch, row_count, width, *t, t->taps);
+        blend_spans(lanes, rows, row_pitch, row_count, width, *t, t->taps);
+    for (int i = 0; t->count < SPAN && i < width * row_count; i++)
+        memcpy(given->to[i], short_rows[i], (size_t)t->count * sizeof(float));
 }
 
-void TAC_ISA(tac_blend_narrow_columns)(float *to, int64_t pitch, const float *row, int64_t width,
+void TAC_ISA(tac_blend_narrow_columns)(const tac_lanes *lanes, const float *row, int64_t width,
                                        const tac_taps *taps) TAC_RT
 {
     // clang-format off
     switch (width) {
-    case 1:  blend_narrow(to, pitch, row, 0, 1, 1, taps); break;
-    case 2:  blend_narrow(to, pitch, row, 0, 1, 2, taps); break;
-    case 3:  blend_narrow(to, pitch, row, 0, 1, 3, taps); break;
-    default: blend_narrow(to, pitch, row, 0, 1, 4, taps); break;
+    case 1:  blend_narrow(lanes, row, 0, 1, 1, taps); break;
+    case 2:  blend_narrow(lanes, row, 0, 1, 2, taps); break;
+    case 3:  blend_narrow(lanes, row, 0, 1, 3, taps); break;
+    default: blend_narrow(lanes, row, 0, 1, 4, taps); break;
     }
     // clang-format on
 }
 
-void TAC_ISA(tac_blend_planar_columns)(float *to, int64_t pitch, const float *rows,
-                                       int64_t row_pitch, const tac_taps *taps) TAC_RT
+void TAC_ISA(tac_blend_planar_columns)(const tac_lanes *lanes, const float *rows, int64_t row_pitch,
+                                       const tac_taps *taps) TAC_RT
 {
-    blend_narrow(to, pitch, rows, row_pitch, 3, 1, taps);
+    blend_narrow(lanes, rows, row_pitch, 3, 1, taps);
 }
 
 TAC_INLINE void blend_wide(float *to, const float *row, int64_t width, tac_taps t, int64_t taps)

@@ -153,12 +153,71 @@ static tac_dim plan_scratch(const tac_compiler *c, const tac_node *node,
     return used;
 }
 
+/* Applies a member, which is x with a constant that varies by channel alone, to x * scale + shift.
+ */
+static bool fold_member(tac_compiler *c, const tac_node *member, tac_id x,
+                        tac_resize_params *params)
+{
+    tac_op op = member->op;
+    bool commutes = op == TAC_OP_ADD || op == TAC_OP_MUL;
+    if (!commutes && op != TAC_OP_SUB && op != TAC_OP_DIV)
+        return false;
+    int other = !(commutes && member->inputs[1] == x);
+    if (member->inputs[!other] != x || tac_node_at(c, member->inputs[other])->op != TAC_OP_CONSTANT)
+        return false;
+    tac_view view = tac_broadcast_view(tac_view_of(c, member->inputs[other]), &member->shape);
+    for (int axis = 0; axis < view.rank; axis++)
+        if (view.strides[axis] != 0 && axis != params->channel_axis)
+            return false;
+
+    const float *numbers = tac_node_at(c, member->inputs[other])->attrs.constant.data;
+    int64_t stride = params->channel_axis < 0 ? 0 : view.strides[params->channel_axis];
+    for (int64_t i = 0; i < size_along(member, params->channel_axis); i++) {
+        float number = numbers[i * stride], *scale = &params->scales[i],
+              *shift = &params->shifts[i];
+        if (op == TAC_OP_ADD || op == TAC_OP_SUB) {
+            *shift += op == TAC_OP_ADD ? number : -number;
+        } else {
+            *scale = op == TAC_OP_MUL ? *scale * number : *scale / number;
+            *shift = op == TAC_OP_MUL ? *shift * number : *shift / number;
+        }
+        if (!isnormal(*scale) || !isfinite(*shift))
+            return false;
+    }
+    return true;
+}
+
+/* An epilogue that only normalises becomes the kernel's own scales and shifts. A nearest resize is
+ * exact, so what follows it is left as written. */
+static bool fold_epilogue(tac_compiler *c, const tac_group *group, tac_resize_params *params)
+{
+    const tac_node *node = tac_node_at(c, group->anchor);
+    for (int i = 0; i < TAC_RESIZE_NARROW; i++) {
+        params->scales[i] = 1;
+        params->shifts[i] = -0.0F;
+    }
+    bool may_fold =
+        params->narrow && params->ceiling == 0 && node->attrs.resize.filter != TAC_RESIZE_NEAREST;
+    tac_resize_params folded = *params;
+    tac_id x = group->anchor;
+    for (size_t i = 0; i < group->members.count; x = group->members.items[i++]) {
+        const tac_node *member = tac_node_at(c, group->members.items[i]);
+        if (!may_fold || c->facts[x].escapes || !tac_same_shape(&member->shape, &node->shape) ||
+            !fold_member(c, member, x, &folded))
+            return false;
+    }
+    *params = folded;
+    return true;
+}
+
 void tac_lower_resize(tac_compiler *c, const tac_group *group)
 {
     const tac_node *node = tac_node_at(c, group->anchor);
     const tac_resize_attrs *attrs = &node->attrs.resize;
     tac_resize_params params = {.has_region = node->inputs[TAC_RESIZE_REGION] != 0,
                                 .is_yuv = node->op == TAC_OP_YUV,
+                                .coarse = (attrs->coarse || node->op == TAC_OP_YUV) &&
+                                          !c->options.precise_maths,
                                 .gain = attrs->gain,
                                 .outside = attrs->outside,
                                 .ceiling = attrs->ceiling};
@@ -178,7 +237,10 @@ void tac_lower_resize(tac_compiler *c, const tac_group *group)
 
     tac_resize_params *kept = tac_keep_memory(c, 1, sizeof params);
     tac_draft *step = tac_add_step(c, group, c->kernels->resize, NULL, 0);
-    params.epilogue = tac_add_epilogue(c, step, group, group->anchor, 0);
+    params.only_stores = fold_epilogue(c, group, &params);
+    size_t folded = params.only_stores ? group->members.count : 0;
+    params.epilogue = tac_add_epilogue(
+        c, step, group, folded ? group->members.items[folded - 1] : group->anchor, folded);
     *kept = params;
     step->step.params = kept;
     for (uint32_t i = 0; i < node->input_count && i < TAC_RESIZE_MATRIX; i++)
