@@ -99,11 +99,11 @@ static double next_position(tac_sampler *s)
         s->running += s->span / s->steps;
         return (double)round_down(position);
     }
-    double offset = (index + s->shift) * s->span / s->steps;
-    /* A file's scale is an f32 near the ratio that was meant; dividing in f32 finds its ties. */
-    if (s->how.filter == TAC_RESIZE_NEAREST && s->how.scale > 0)
-        offset = (float)clamp(offset, -1e30, 1e30);
-    return s->origin + offset;
+    double position = s->origin + (index + s->shift) * s->span / s->steps;
+    /* A file's scale is an f32 near the ratio that was meant. Rounding to f32 finds that ratio's
+     * ties, as long as an f32 has bits to spare for the fraction. */
+    bool snaps = s->how.filter == TAC_RESIZE_NEAREST && s->how.scale > 0;
+    return snaps && position > -1 && position < UINT16_MAX ? (float)position : position;
 }
 
 static int64_t nearest(double position, tac_resize_rounding rounding)

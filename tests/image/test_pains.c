@@ -182,9 +182,12 @@ static void expect_bars(const tac_pixel_format *format)
         want[3 * i + 1] = bar < 4;
         want[3 * i + 2] = bar % 2 == 0;
     }
-    for (int i = 0; i < 48; i++)
-        deep[i] = format->dtype == TAC_U16 ? (uint16_t)(frame[i] << 8)
+    for (int i = 0; i < 48; i++) {
+        /* In 16 bits, full range stretches about its zero to fill them. */
+        int stretch = format->range == TAC_YUV_FULL ? frame[i] - (i < 32 ? 0 : 128) : 0;
+        deep[i] = format->dtype == TAC_U16 ? (uint16_t)(frame[i] ? frame[i] * 256 + stretch : 0)
                                            : tac_f16_from_f32((float)frame[i] / 255);
+    }
 
     tac_tensor inputs[TAC_MAX_PLANES];
     tac_pixels pixels = {16, 2, {format->dtype == TAC_U8 ? (void *)frame : deep}, {0}};
