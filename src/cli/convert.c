@@ -1,5 +1,5 @@
 /* tactus convert: writes a model as ONNX or NNEF. */
-#include "cli/model.h"
+#include "cli/inputs.h"
 #include "cli/output.h"
 
 int cli_convert(int argc, const char **argv)
@@ -7,11 +7,15 @@ int cli_convert(int argc, const char **argv)
     cli_model model;
     struct poptOption options[] = {cli_model_options(&model), POPT_TABLEEND};
     cli_line line;
-    cli_parse(&line, argc, argv, (cli_syntax){"MODEL OUT.onnx|OUT.nnef|OUT.tgz", 2, 2, options});
-    const char *from = line.operands[0], *to = line.operands[1];
+    cli_parse(
+        &line, argc, argv,
+        (cli_syntax){"MODEL [[NAME=]IN.npy...] OUT.onnx|OUT.nnef|OUT.tgz", 2, SIZE_MAX, options});
+    const char *from = line.operands[0], *to = line.operands[line.count - 1];
 
     cli_protect_input(to, from);
-    cli_model_load(&model, from, NULL, 0);
+    cli_input_files files = cli_read_inputs(line.operands + 1, line.count - 2);
+    cli_load_for_inputs(&model, from, &files);
+    cli_input_files_free(&files);
 
     tac_error error;
     cli_hold_signals();

@@ -40,6 +40,17 @@ void cli_input_files_free(cli_input_files *files)
     free(files->items);
 }
 
+void cli_load_for_inputs(cli_model *model, const char *path, const cli_input_files *files)
+{
+    tac_input_binding *bindings = cli_allocate(files->count, sizeof *bindings);
+    for (size_t i = 0; i < files->count; i++) {
+        const cli_input_file *file = &files->items[i];
+        bindings[i] = (tac_input_binding){file->name, TAC_BIND_AS_NEEDED, file->array.tensor};
+    }
+    cli_model_load(model, path, bindings, files->count);
+    free(bindings);
+}
+
 static const char *input_name(const tac_model_info *info, const cli_input_files *files, size_t i)
 {
     const cli_input_file *file = &files->items[i];

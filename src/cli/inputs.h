@@ -19,6 +19,9 @@ typedef struct cli_input_files {
 cli_input_files cli_read_inputs(const char *const *operands, size_t count);
 void cli_input_files_free(cli_input_files *files);
 
+/* Loads with the files' shapes. Those that decide a shape or a branch become constants. */
+void cli_load_for_inputs(cli_model *model, const char *path, const cli_input_files *files);
+
 typedef enum cli_missing { CLI_REQUIRE_INPUTS, CLI_MAKE_UP_INPUTS } cli_missing;
 
 /* A tensor for each input of the model's graph, taking the files' data. A knob with no file is at

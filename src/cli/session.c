@@ -66,17 +66,6 @@ static bool load_as_stream(cli_session *s)
     return s->time_axis >= 0;
 }
 
-static void load_for_inputs(cli_session *s)
-{
-    tac_input_binding *bindings = cli_allocate(s->files.count, sizeof *bindings);
-    for (size_t i = 0; i < s->files.count; i++) {
-        const cli_input_file *file = &s->files.items[i];
-        bindings[i] = (tac_input_binding){file->name, TAC_BIND_AS_NEEDED, file->array.tensor};
-    }
-    cli_model_load(&s->model, s->path, bindings, s->files.count);
-    free(bindings);
-}
-
 void cli_session_load(cli_session *s, const cli_line *line, cli_missing missing,
                       int64_t default_block)
 {
@@ -91,7 +80,7 @@ void cli_session_load(cli_session *s, const cli_line *line, cli_missing missing,
     s->streams = s->block && load_as_stream(s);
     if (!s->streams) {
         start = cli_now_ns();
-        load_for_inputs(s);
+        cli_load_for_inputs(&s->model, s->path, &s->files);
     }
     s->load_ns = cli_now_ns() - start;
     if (default_block && !s->block && !s->files.count && s->model.info.time_axis >= 0) {
