@@ -89,7 +89,7 @@ static tac_status prepare_blocks(tac_network *network, tac_error *error)
     tac_plan_info plan = TAC_INIT(tac_plan_info);
     tac_context_plan(network->ctx, &plan);
     bool has_state = plan.state_bytes > 0;
-    if (!has_state && !tac_dim_is_fixed(*frames_of(network, TAC_AUDIO_IN)))
+    if (!has_state && *frames_of(network, TAC_AUDIO_IN) < 0)
         return tac_error_set(error, TAC_ERR_ARGUMENT,
                              "cannot play this model: it would take each block for a whole signal. "
                              "Compile it with `streaming` set.");
@@ -113,7 +113,7 @@ static tac_status prepare_blocks(tac_network *network, tac_error *error)
 static tac_status prepare_timing(tac_network *network, int64_t block, tac_error *error)
 {
     tac_dim time = *frames_of(network, TAC_AUDIO_IN);
-    if (tac_dim_is_fixed(time)) {
+    if (time >= 0) {
         network->least = network->most = time;
     } else {
         network->least = 1;
@@ -197,4 +197,19 @@ tac_status tac_network_run(tac_network *network, tac_queue *to, tac_queue *from,
     while (status == TAC_OK && from->count >= network->least)
         status = run_once(network, to, from);
     return status;
+}
+
+/* A stream gives each hop as soon as it can, and a causal one even before the hop's end. So try. */
+int64_t tac_network_lag(tac_network *network, tac_queue *to, tac_queue *from)
+{
+    if (!network->streams)
+        return network->hop - 1;
+    int64_t lag = 0;
+    for (int64_t taken = 1; taken < network->hop; taken++) {
+        *tac_queue_back(from) = 0;
+        from->count = 1;
+        run_once(network, to, from);
+        lag = tac_max64(lag, taken - to->count);
+    }
+    return lag + network->latency;
 }

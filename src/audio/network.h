@@ -36,4 +36,8 @@ void tac_network_reset(tac_network *network) TAC_RT;
 tac_status tac_network_run(tac_network *network, tac_queue *to, tac_queue *from, const float *knobs)
     TAC_RT;
 
+/* The most frames by which the output ever trails the input, latency included. The queues are
+ * scratch, as for tac_network_run, and the network needs a reset afterwards. */
+int64_t tac_network_lag(tac_network *network, tac_queue *to, tac_queue *from);
+
 #endif

@@ -110,25 +110,30 @@ static int64_t at_rate(int64_t frames, int64_t from_hz, int64_t to_hz)
 
 static bool connect_stages(tac_voice *voice, const tac_host *host, int64_t rate)
 {
-    if (!tac_converter_init(&voice->to_model, host->rate, rate) ||
-        !tac_converter_init(&voice->to_host, rate, host->rate))
-        return false;
-    const tac_network *network = &voice->network;
-    int64_t held = network->hop - 1 + network->latency + voice->to_host.look_ahead;
-    voice->latency = voice->to_model.look_ahead + tac_ceil_div(held * host->rate, rate);
-
-    if (network->tail > INT32_MAX || voice->dc_rate > 0)
-        voice->tail = INT64_MAX;
-    else
-        voice->tail = voice->to_model.look_ahead +
-                      tac_ceil_div((network->tail + voice->to_host.look_ahead) * host->rate, rate);
-
-    int64_t block = at_rate(host->block, host->rate, rate);
-    int64_t burst = block + 2 * network->hop;
-    return make_queue(voice, &voice->arrived, host->block) &&
-           make_queue(voice, &voice->unheard, block + network->hop) &&
+    int64_t block = at_rate(host->block, host->rate, rate), hop = voice->network.hop;
+    int64_t burst = block + 2 * hop;
+    return tac_converter_init(&voice->to_model, host->rate, rate) &&
+           tac_converter_init(&voice->to_host, rate, host->rate) &&
+           make_queue(voice, &voice->arrived, host->block) &&
+           make_queue(voice, &voice->unheard, block + hop) &&
            make_queue(voice, &voice->played, burst) &&
            make_queue(voice, &voice->ready, at_rate(burst + 1, rate, host->rate) + 1);
+}
+
+/* So many of the model's frames and the reach of both converters, in the host's frames. */
+static int64_t with_converters(const tac_voice *voice, int64_t frames, int64_t host_hz, int64_t hz)
+{
+    return voice->to_model.look_ahead +
+           tac_ceil_div((frames + voice->to_host.look_ahead) * host_hz, hz);
+}
+
+static void measure_timing(tac_voice *voice, int64_t host_hz, int64_t hz)
+{
+    int64_t lag = tac_network_lag(&voice->network, &voice->played, &voice->unheard);
+    voice->latency = with_converters(voice, lag, host_hz, hz);
+    bool has_feedback = voice->network.tail > INT32_MAX || voice->dc_rate > 0;
+    voice->tail =
+        has_feedback ? INT64_MAX : with_converters(voice, voice->network.tail, host_hz, hz);
 }
 
 /* Plays silence, which finds the level at rest, turns away a model that cannot even do that, and
@@ -172,8 +177,10 @@ tac_voice *tac_voice_new(const tac_context *model, const tac_host *host,
         tac_network_init(&voice->network, model, at_rate(host->block, host->rate, rate), error);
     if (status == TAC_OK && !connect_stages(voice, host, rate))
         status = tac_error_set(error, TAC_ERR_MEMORY, "cannot play this model: out of memory.");
-    if (status == TAC_OK)
+    if (status == TAC_OK) {
+        measure_timing(voice, host->rate, rate);
         status = rehearse(voice, host->block, knobs, error);
+    }
     if (status != TAC_OK) {
         tac_voice_free(voice);
         return NULL;
