@@ -1,0 +1,281 @@
+/* A plug-in that plays a model file. The host's worker loads it, and the audio processor does the
+ * rest: what is here is LV2's side of that. */
+#include "loader.h"
+#include "plugins.h"
+
+#include <lv2/atom/forge.h>
+#include <lv2/atom/util.h>
+#include <lv2/core/lv2_util.h>
+#include <lv2/log/logger.h>
+#include <lv2/patch/patch.h>
+#include <lv2/state/state.h>
+#include <lv2/worker/worker.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PLAYER_URI "urn:tactus:player"
+
+enum { IN, OUT, KNOB1, KNOB2, SIZE, LATENCY, CONTROL, NOTIFY, PORT_COUNT };
+
+/* What goes to the worker and comes back, cut off after the path's zero. */
+typedef struct job {
+    enum { NO_JOB, OPEN, RESIZE, COLLECT } kind;
+    choice choice;
+} job;
+
+typedef struct player {
+    void *ports[PORT_COUNT];
+    LV2_Worker_Schedule *worker;
+    LV2_Log_Logger logger;
+    LV2_Atom_Forge forge;
+    struct {
+        LV2_URID model, get, set, property, value;
+    } uris;
+    loader loader;
+
+    /* The audio thread's own. It keeps one job with the worker at a time, so that a full queue
+     * loses nothing and a dragged control causes no backlog. */
+    job next;
+    bool worker_is_busy, must_notify;
+    choice playing;
+} player;
+
+static LV2_Handle instantiate(const LV2_Descriptor *descriptor, double rate, const char *bundle,
+                              const LV2_Feature *const *features)
+{
+    (void)descriptor, (void)bundle;
+    LV2_URID_Map *map = lv2_features_data(features, LV2_URID__map);
+    LV2_Worker_Schedule *worker = lv2_features_data(features, LV2_WORKER__schedule);
+    player *self = map && worker ? calloc(1, sizeof *self) : NULL;
+    if (!self)
+        return NULL;
+    self->worker = worker;
+    lv2_log_logger_init(&self->logger, map, lv2_features_data(features, LV2_LOG__log));
+    lv2_atom_forge_init(&self->forge, map);
+    self->uris.model = map->map(map->handle, PLAYER_URI "#model");
+    self->uris.get = map->map(map->handle, LV2_PATCH__Get);
+    self->uris.set = map->map(map->handle, LV2_PATCH__Set);
+    self->uris.property = map->map(map->handle, LV2_PATCH__property);
+    self->uris.value = map->map(map->handle, LV2_PATCH__value);
+    self->playing.size = self->loader.loaded.size = 1;
+
+    self->loader.processor =
+        tac_processor_new(TAC_OPTIONS(tac_processor_options, .sample_rate = rate), NULL);
+    if (self->loader.processor && pthread_mutex_init(&self->loader.lock, NULL) == 0)
+        return self;
+    tac_processor_free(self->loader.processor);
+    free(self);
+    return NULL;
+}
+
+static void cleanup(LV2_Handle handle)
+{
+    player *self = handle;
+    tac_processor_free(self->loader.processor);
+    pthread_mutex_destroy(&self->loader.lock);
+    free(self);
+}
+
+static void connect_port(LV2_Handle handle, uint32_t port, void *data)
+{
+    player *self = handle;
+    if (port < PORT_COUNT)
+        self->ports[port] = data;
+}
+
+static void activate(LV2_Handle handle)
+{
+    player *self = handle;
+    tac_processor_reset(self->loader.processor);
+}
+
+static bool set_path(choice *to, const char *path, size_t bytes)
+{
+    if (bytes >= sizeof to->path)
+        return false;
+    memcpy(to->path, path, bytes);
+    to->path[bytes] = '\0';
+    return true;
+}
+
+static uint32_t job_bytes(const job *work)
+{
+    return (uint32_t)(offsetof(job, choice.path) + strlen(work->choice.path) + 1);
+}
+
+static void read_message(player *self, const LV2_Atom_Object *message)
+{
+    if (message->body.otype == self->uris.get)
+        self->must_notify = true;
+    const LV2_Atom *property = NULL, *value = NULL;
+    lv2_atom_object_get(message, self->uris.property, &property, self->uris.value, &value, 0);
+    if (message->body.otype == self->uris.set && property && property->type == self->forge.URID &&
+        ((const LV2_Atom_URID *)property)->body == self->uris.model && value &&
+        value->type == self->forge.Path &&
+        set_path(&self->next.choice, LV2_ATOM_BODY_CONST(value), value->size))
+        self->next.kind = OPEN;
+}
+
+static void keep_worker_busy(player *self)
+{
+    job *next = &self->next;
+    next->choice.size = read_control(self->ports[SIZE], 0, 1);
+    if (next->kind == NO_JOB && next->choice.size != self->playing.size)
+        next->kind = RESIZE;
+    if (next->kind == NO_JOB && tac_processor_has_retired(self->loader.processor))
+        next->kind = COLLECT;
+    if (next->kind == NO_JOB)
+        return;
+    /* Set first, since a host that renders offline may answer before this call returns. */
+    self->worker_is_busy = true;
+    if (self->worker->schedule_work(self->worker->handle, job_bytes(next), next) ==
+        LV2_WORKER_SUCCESS)
+        next->kind = NO_JOB;
+    else
+        self->worker_is_busy = false;
+}
+
+static void write_messages(player *self)
+{
+    LV2_Atom_Forge *forge = &self->forge;
+    LV2_Atom_Forge_Frame sequence, message;
+    uint32_t room = ((const LV2_Atom *)self->ports[NOTIFY])->size;
+    uint32_t length = (uint32_t)strlen(self->playing.path);
+    lv2_atom_forge_set_buffer(forge, self->ports[NOTIFY], room);
+    lv2_atom_forge_sequence_head(forge, &sequence, 0);
+    if (self->must_notify && room >= length + 128) {
+        lv2_atom_forge_frame_time(forge, 0);
+        lv2_atom_forge_object(forge, &message, 0, self->uris.set);
+        lv2_atom_forge_key(forge, self->uris.property);
+        lv2_atom_forge_urid(forge, self->uris.model);
+        lv2_atom_forge_key(forge, self->uris.value);
+        lv2_atom_forge_path(forge, self->playing.path, length);
+        lv2_atom_forge_pop(forge, &message);
+        self->must_notify = false;
+    }
+    lv2_atom_forge_pop(forge, &sequence);
+}
+
+static void run(LV2_Handle handle, uint32_t frames)
+{
+    player *self = handle;
+    const LV2_Atom_Sequence *messages = self->ports[CONTROL];
+    LV2_ATOM_SEQUENCE_FOREACH(messages, event)
+    {
+        if (lv2_atom_forge_is_object_type(&self->forge, event->body.type))
+            read_message(self, (const LV2_Atom_Object *)&event->body);
+    }
+    if (!self->worker_is_busy)
+        keep_worker_busy(self);
+    write_messages(self);
+
+    tac_processor *processor = self->loader.processor;
+    tac_processor_set_knob(processor, 0, read_control(self->ports[KNOB1], 0, 1));
+    tac_processor_set_knob(processor, 1, read_control(self->ports[KNOB2], 0, 1));
+    tac_processor_process(processor, self->ports[OUT], self->ports[IN], frames);
+    *(float *)self->ports[LATENCY] = (float)tac_processor_latency(processor);
+}
+
+static LV2_Worker_Status work(LV2_Handle handle, LV2_Worker_Respond_Function respond,
+                              LV2_Worker_Respond_Handle responder, uint32_t bytes, const void *data)
+{
+    player *self = handle;
+    job given = {0};
+    memcpy(&given, data, bytes < sizeof given ? bytes : sizeof given);
+    tac_error error;
+    if ((given.kind == OPEN && !loader_open(&self->loader, &given.choice, &error)) ||
+        (given.kind == RESIZE && !loader_resize(&self->loader, given.choice.size, &error)))
+        lv2_log_error(&self->logger, "%s\n", error.message);
+    loader_collect(&self->loader);
+
+    given.choice = loader_choice(&self->loader);
+    return respond(responder, job_bytes(&given), &given);
+}
+
+static LV2_Worker_Status work_response(LV2_Handle handle, uint32_t bytes, const void *data)
+{
+    player *self = handle;
+    job done;
+    memcpy(&done, data, bytes < sizeof done ? bytes : sizeof done);
+    self->playing.size = done.choice.size;
+    set_path(&self->playing, done.choice.path, strlen(done.choice.path));
+    self->must_notify |= done.kind == OPEN; /* After a failure too, to put the host right. */
+    self->worker_is_busy = false;
+    return LV2_WORKER_SUCCESS;
+}
+
+static void free_path(const LV2_Feature *const *features, char *path)
+{
+    const LV2_State_Free_Path *host = lv2_features_data(features, LV2_STATE__freePath);
+    if (host)
+        host->free_path(host->handle, path);
+    else
+        free(path);
+}
+
+static LV2_State_Status save(LV2_Handle handle, LV2_State_Store_Function store,
+                             LV2_State_Handle state, uint32_t flags,
+                             const LV2_Feature *const *features)
+{
+    (void)flags;
+    player *self = handle;
+    choice loaded = loader_choice(&self->loader);
+    if (!loaded.path[0])
+        return LV2_STATE_SUCCESS;
+    const LV2_State_Map_Path *paths = lv2_features_data(features, LV2_STATE__mapPath);
+    if (!paths)
+        return LV2_STATE_ERR_NO_FEATURE;
+    char *portable = paths->abstract_path(paths->handle, loaded.path);
+    LV2_State_Status status = store(state, self->uris.model, portable, strlen(portable) + 1,
+                                    self->forge.Path, LV2_STATE_IS_POD | LV2_STATE_IS_PORTABLE);
+    free_path(features, portable);
+    return status;
+}
+
+/* Never runs while `run` does, and may be slow, so the first block already has the model. */
+static LV2_State_Status restore(LV2_Handle handle, LV2_State_Retrieve_Function retrieve,
+                                LV2_State_Handle state, uint32_t flags,
+                                const LV2_Feature *const *features)
+{
+    player *self = handle;
+    choice wanted = {.size = self->playing.size};
+    size_t bytes;
+    uint32_t type;
+    const char *portable = retrieve(state, self->uris.model, &bytes, &type, &flags);
+    if (portable) {
+        const LV2_State_Map_Path *paths = lv2_features_data(features, LV2_STATE__mapPath);
+        if (type != self->forge.Path || !paths)
+            return paths ? LV2_STATE_ERR_BAD_TYPE : LV2_STATE_ERR_NO_FEATURE;
+        char *path = paths->absolute_path(paths->handle, portable);
+        bool fits = set_path(&wanted, path, strlen(path));
+        free_path(features, path);
+        if (!fits)
+            return LV2_STATE_ERR_NO_SPACE;
+    }
+    tac_error error;
+    if (!loader_open(&self->loader, &wanted, &error)) {
+        lv2_log_error(&self->logger, "%s\n", error.message);
+        return LV2_STATE_ERR_UNKNOWN;
+    }
+    self->playing = wanted;
+    self->next.kind = NO_JOB;
+    self->must_notify = true;
+    return LV2_STATE_SUCCESS;
+}
+
+static const void *extension_data(const char *uri)
+{
+    static const LV2_Worker_Interface worker = {work, work_response, NULL};
+    static const LV2_State_Interface state = {save, restore};
+    if (strcmp(uri, LV2_WORKER__interface) == 0)
+        return &worker;
+    return strcmp(uri, LV2_STATE__interface) == 0 ? &state : NULL;
+}
+
+const LV2_Descriptor player_descriptor = {.URI = PLAYER_URI,
+                                          .instantiate = instantiate,
+                                          .connect_port = connect_port,
+                                          .activate = activate,
+                                          .run = run,
+                                          .cleanup = cleanup,
+                                          .extension_data = extension_data};
