@@ -23,6 +23,7 @@ target_link_libraries(bench_kernels PRIVATE PkgConfig::OPENBLAS)
 target_link_libraries(bench_amps PRIVATE PkgConfig::SNDFILE)
 target_link_libraries(bench_threads PRIVATE Found::PTHREADPOOL)
 target_sources(bench_images PRIVATE peers/python.c)
+target_link_libraries(bench_deadlines PRIVATE tactus_audio)
 
 # bench/run installs the peers in this folder. Without it, bench_models times tactus alone.
 set(TACTUS_PEERS "" CACHE PATH "Where ONNX Runtime and OpenVINO are installed")
