@@ -23,3 +23,4 @@ foreach(source IN LISTS sources)
 endforeach()
 
 target_sources(fuzz_npy PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/npy.c)
+target_link_libraries(fuzz_amp PRIVATE tactus_audio)

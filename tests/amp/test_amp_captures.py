@@ -1,0 +1,225 @@
+"""Every feature of the amp formats against NumPy, and real captures against their engines."""
+
+import json
+
+import numpy as np
+import pytest
+import soundfile
+from amp.captures import FILMS, NAM_ACTIVATIONS, error_db, guitarml, layer_array, nam, rtneural
+
+SIGNAL = np.random.default_rng(1).uniform(-1, 1, 600).astype(np.float32)
+LONG_ENOUGH = 200  # More silence than any convolution here can remember.
+
+
+@pytest.fixture
+def check(tactus, tmp_path):
+    """Plays what `make` gives for a signal, and compares it with what `make` says it gives."""
+
+    def run(make, *options, prewarm=0, knobs=(), rate=48000):
+        audio = np.pad(SIGNAL, (prewarm, 0))
+        model, want = make(np.array([audio, *(np.full(len(audio), knob) for knob in knobs)]))
+        paths = [tmp_path / name for name in ("model.json", "in.wav", "out.wav")]
+        paths[0].write_text(json.dumps(model))
+        soundfile.write(paths[1], SIGNAL, rate, "FLOAT")
+        settings = [f"--set=knob{i}={knob}" for i, knob in enumerate(knobs, 1)]
+        tactus("audio", *paths, "--block=random", *settings, *options)
+        assert error_db(soundfile.read(paths[2])[0], want[0, prewarm:]) < -80
+
+    return run
+
+
+ACTIVATIONS = [
+    *NAM_ACTIVATIONS,
+    {"type": "LeakyReLU", "negative_slope": 0.3},
+    {"type": "PReLU", "negative_slopes": [0.1, -0.2, 0.3, 1.5]},
+    {"type": "PReLU", "negative_slopes": [0.4]},
+    {"type": "LeakyHardtanh", "min_val": -0.2, "max_val": 0.4, "min_slope": 0.5, "max_slope": 0.1},
+]
+HEAD1X1 = {"active": True, "out_channels": 6, "groups": 2}
+CONDITION = {"architecture": "WaveNet", "config": {"layers": [layer_array(head_size=2)]}}
+WAVENETS = {
+    "two arrays": {
+        "layers": [
+            layer_array(head_size=2, head_bias=False),
+            layer_array(input_size=4, channels=2),
+        ],
+        "head": None,
+        "head_scale": 99,
+    },
+    "old gating": {"layers": [layer_array(gated=True)]},
+    "lists": {
+        "layers": [
+            layer_array(
+                kernel_size=None,
+                kernel_sizes=[2, 1, 6],
+                activation=["ReLU", "SiLU", {"type": "Softsign"}],
+                gating_mode=["blended", "none", "gated"],
+                secondary_activation=["Hardtanh", None, "Tanh"],
+            )
+        ]
+    },
+    "bottleneck and groups": {
+        "layers": [
+            layer_array(
+                bottleneck=2,
+                groups_input=2,
+                layer1x1={"active": True, "groups": 2},
+                head1x1=HEAD1X1,
+            )
+        ]
+    },
+    "no layer1x1": {"layers": [layer_array(layer1x1={"active": False, "groups": 1})]},
+    "array head": {
+        "layers": [
+            layer_array(
+                head={"out_channels": 1, "kernel_size": 4, "bias": True, "head_dilation": 3}
+            )
+        ]
+    },
+    "top head": {
+        "layers": [layer_array(head_size=3)],
+        "head": {"channels": 5, "out_channels": 1, "kernel_sizes": [3, 1, 2], "activation": "Tanh"},
+    },
+    "condition": {
+        "condition_dsp": CONDITION,
+        "layers": [
+            layer_array(condition_size=2, groups_input_mixin=2, conv_pre_film={"groups": 2})
+        ],
+    },
+    "inactive films": {
+        "layers": [layer_array(conv_pre_film=False, conv_post_film={"active": False})]
+    },
+}
+
+
+@pytest.mark.parametrize("name", WAVENETS)
+def test_wavenet(check, name):
+    check(lambda x: nam("WaveNet", WAVENETS[name], x), prewarm=LONG_ENOUGH)
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS, ids=str)
+def test_activation(check, activation):
+    config = {"layers": [layer_array(activation=activation)]}
+    check(lambda x: nam("WaveNet", config, x), prewarm=LONG_ENOUGH)
+
+
+@pytest.mark.parametrize("shift", [False, True])
+@pytest.mark.parametrize("films", [*([film] for film in FILMS), FILMS], ids="+".join)
+def test_film(check, films, shift):
+    array = layer_array(gating_mode=["gated", "blended", "none"], bottleneck=2, head1x1=HEAD1X1)
+    array |= {film: {"active": True, "shift": shift} for film in films}
+    check(lambda x: nam("WaveNet", {"layers": [array]}, x), prewarm=LONG_ENOUGH)
+
+
+@pytest.mark.parametrize("size", [0, 0.3, 0.5, 0.99, 1])
+@pytest.mark.parametrize("gated", [False, True])
+def test_slimmed_wavenet(check, size, gated):
+    method = {"method": "slice_channels_uniform", "kwargs": {}}
+    listed = method | {"kwargs": {"allowed_channels": [2, 6]}}
+    first = layer_array(channels=6, bottleneck=4, head_size=4, gated=gated, slimmable=listed)
+    second = layer_array(input_size=6, slimmable=method, conv_post_film={"shift": True})
+    config = {"layers": [first, second]}
+    check(lambda x: nam("WaveNet", config, x, size), f"--set=size={size}", prewarm=LONG_ENOUGH)
+
+
+@pytest.mark.parametrize(("size", "chosen"), [(0, 0), (0.29, 0), (0.3, 1), (0.7, 2), (None, 2)])
+def test_container(check, size, chosen):
+    def make(x):
+        parts = [nam("WaveNet", {"layers": [layer_array(channels=n)]}, x) for n in (1, 2, 3)]
+        models = [{"max_value": top, "model": part[0]} for top, part in zip((0.3, 0.7, 1), parts)]
+        file = {"version": "0.7.0", "architecture": "SlimmableContainer", "weights": []}
+        return file | {"config": {"submodels": models}}, parts[chosen][1]
+
+    check(make, *([] if size is None else [f"--set=size={size}"]), prewarm=LONG_ENOUGH)
+
+
+@pytest.mark.parametrize("batchnorm", [False, True])
+def test_convnet(check, batchnorm):
+    config = {"channels": 3, "dilations": [1, 4, 9], "batchnorm": batchnorm, "activation": "Tanh"}
+    check(lambda x: nam("ConvNet", config, x), prewarm=LONG_ENOUGH)
+
+
+@pytest.mark.parametrize("bias", [False, True])
+def test_linear(check, bias):
+    check(lambda x: nam("Linear", {"receptive_field": 70, "bias": bias}, x))
+
+
+def test_lstm_starts_from_its_stored_state(check):
+    config = {"input_size": 1, "hidden_size": 3, "num_layers": 2}
+    check(lambda x: nam("LSTM", config, x), prewarm=1)
+
+
+def test_lstm_with_a_rate_and_a_knob(check):
+    config = {"input_size": 2, "hidden_size": 4, "num_layers": 1}
+    check(lambda x: nam("LSTM", config, x, sample_rate=2e3), prewarm=1000, knobs=[0.3], rate=2000)
+
+
+def test_several_channels_run_offline(tactus, tmp_path):
+    config = {"channels": 4, "dilations": [1, 3], "batchnorm": False, "activation": "ReLU"}
+    x = SIGNAL.reshape(2, -1)
+    model, want = nam("ConvNet", config | {"groups": 2, "in_channels": 2, "out_channels": 3}, x)
+    (tmp_path / "m.nam").write_text(json.dumps(model))
+    np.save(tmp_path / "x.npy", x[None])
+    tactus("run", tmp_path / "m.nam", tmp_path / "x.npy", "-o", tmp_path)
+    assert error_db(np.load(tmp_path / "0.npy")[0], want) < -80
+
+
+def layer(kind, width, **more):
+    return {"type": kind, "width": width} | more
+
+
+OUT = layer("dense", 1)
+CHAINS = {
+    "lstm": [layer("lstm", 5, activation="tanh"), OUT],
+    "stacked": [layer("unknown", 1), layer("gru", 4, activation="tanh"), layer("lstm", 3), OUT],
+    "convolutions": [
+        layer("time-distributed-dense", 4, activation="elu"),
+        layer("conv1d", 6, kernel_size=[3], dilation=[4], groups=2, activation="relu"),
+        layer("batchnorm", 6, arrays=4, epsilon=0.01),
+        layer("prelu", 6),
+        layer("conv1d", 2, kernel_size=[2], dilation=[1]),
+        layer("batchnorm", 2, arrays=2, epsilon=0),
+        layer("prelu", 2, slopes=1),
+        layer("dense", 1, arrays=1),
+    ],
+    "activations": [
+        layer("dense", 3, activation="softmax"),
+        layer("dense", 3, activation="tanh"),
+        layer("activation", 3, activation="sigmoid"),
+        OUT,
+    ],
+}
+
+
+@pytest.mark.parametrize("name", CHAINS)
+def test_rtneural(check, name):
+    check(lambda x: rtneural(CHAINS[name], x))
+
+
+def test_aidax_gains_spare_the_knobs(check):
+    top = {"in_skip": 1, "in_gain": -4.5, "out_gain": 3, "metadata": {"samplerate": "44100"}}
+    check(lambda x: rtneural(CHAINS["lstm"], x, **top), knobs=[0.25, 1], rate=44100)
+
+
+@pytest.mark.parametrize("unit", ["LSTM", "GRU"])
+@pytest.mark.parametrize(("skip", "layers", "knobs"), [(1, 1, []), (0, 2, [0.75, 0.1])])
+def test_guitarml(check, unit, skip, layers, knobs):
+    check(lambda x: guitarml(unit, x, skip, layers), knobs=knobs, rate=44100)
+
+
+@pytest.mark.parametrize("block", [1, 64, 4096, "random"])
+def test_real_captures(tactus, shared, tmp_path, block):
+    cases = sorted((shared / "data" / "amps").glob("*/expected*.wav"))
+    assert len(cases) >= 18
+    errors = {}
+    for expected in cases:
+        folder = expected.parent
+        options = [f"--block={block}"]
+        if size := expected.stem.partition("-size")[2]:
+            options.append(f"--set=size={size}")
+        for knobs in folder.glob("knobs.txt"):
+            options += [f"--set=knob{i}={v}" for i, v in enumerate(knobs.read_text().split(), 1)]
+        out = tmp_path / "out.wav"
+        tactus("audio", next(folder.glob("model.*")), folder.parent / "input.wav", out, *options)
+        errors[folder.name, size] = error_db(soundfile.read(out)[0], soundfile.read(expected)[0])
+    assert {case: error for case, error in errors.items() if not error < -80} == {}

@@ -1,0 +1,111 @@
+"""A faulty capture gets one line that names the place, and one saved by hand just works."""
+
+import json
+
+import numpy as np
+import pytest
+from amp.captures import guitarml, layer_array, nam, rtneural
+
+X = np.zeros((1, 4))
+ARRAYS = [layer_array(head_size=2), layer_array(input_size=4, channels=2)]
+FILES = {
+    "nam": nam("WaveNet", {"layers": ARRAYS}, X)[0],
+    "rtneural": rtneural([{"type": "gru", "width": 2}, {"type": "dense", "width": 1}], X)[0],
+    "guitarml": guitarml("LSTM", X)[0],
+}
+WEIGHTS = FILES["nam"]["weights"]
+COUNT = len(WEIGHTS)
+ARRAY = ["config", "layers", 0]
+FAULTS = [
+    (
+        "nam",
+        ["weights"],
+        WEIGHTS[1:],
+        f"has {COUNT - 1} numbers, but this WaveNet's config needs {COUNT}",
+    ),
+    ("nam", ["weights"], [*WEIGHTS, 0], f"weights has {COUNT + 1} numbers"),
+    ("nam", ["weights"], None, f"needs {COUNT}"),
+    ("nam", ["weights", 7], float("nan"), "weights[7] is NaN, but must be a finite number"),
+    ("nam", ["weights", 7], float("-inf"), "weights[7] is -Infinity"),
+    ("nam", ["weights", 7], 1e39, "weights[7] is 1e+39"),
+    ("nam", ["weights", 7], "0.5", 'weights[7] is "0.5"'),
+    ("nam", ["version"], "0.4.0", "from 0.5.0 to 0.7.x"),
+    ("nam", ["version"], "0.8.0", "from 0.5.0 to 0.7.x"),
+    ("nam", ["architecture"], "CatLSTM", 'architecture is "CatLSTM"'),
+    ("nam", ["architecture"], None, "not an amp capture"),
+    ("nam", ["sample_rate"], 0, "sample_rate must be a number of hertz"),
+    ("nam", ["config"], [], "config is a list, but must be an object"),
+    ("nam", ["config", "layers"], [], "config.layers has 0 entries"),
+    ("nam", [*ARRAY, "channels"], None, "config.layers[0].channels is missing"),
+    ("nam", [*ARRAY, "channels"], 2.5, "must be a whole number"),
+    ("nam", [*ARRAY, "channels"], 10**9, "the limit is 1024"),
+    ("nam", [*ARRAY, "channels"], 1024, "has a width of 1024"),
+    ("nam", [*ARRAY, "dilations", 1], -2, "dilations[1] is -2"),
+    ("nam", [*ARRAY, "dilations", 1], 2**18, "reach back too far"),
+    ("nam", [*ARRAY, "kernel_sizes"], [3, 3, 3], "cannot both be given"),
+    ("nam", [*ARRAY, "activation"], "Mish", '"Mish", an unknown activation'),
+    ("nam", [*ARRAY, "activation"], ["Tanh"], "has 1 entries, but there are 3 dilations"),
+    ("nam", [*ARRAY, "gating_mode"], "open", "must be none, gated or blended"),
+    ("nam", [*ARRAY, "groups_input"], 3, "groups_input is 3, but must divide"),
+    ("nam", [*ARRAY, "head_size"], 1, "the head before it has a width of 1"),
+    ("nam", [*ARRAY, "condition_size"], 2, "the condition has a width of 1"),
+    ("rtneural", ["layers", 1, "type"], "conv2d", 'layers[1].type is "conv2d", an unknown layer'),
+    ("rtneural", ["layers", 1, "activation"], "gelu", 'layers[1].activation is "gelu"'),
+    ("rtneural", ["layers", 0, "weights", 1, 1], [0], "layers[0].weights[1][1] has 1 entries"),
+    ("rtneural", ["layers", 0, "weights", 0, 0, 3], float("nan"), "weights[0][0][3] is NaN"),
+    ("rtneural", ["in_shape"], [None], "in_shape[0] is missing"),
+    ("rtneural", ["out_gain"], 1e6, "out_gain must be within"),
+    ("guitarml", ["model_data", "unit_type"], "RNN", "must be LSTM or GRU"),
+    ("guitarml", ["model_data", "hidden_size"], 6, "has 20 entries, but the layer needs 24"),
+    ("guitarml", ["state_dict", "lin.bias"], None, "state_dict.lin.bias is missing"),
+]
+
+
+@pytest.fixture
+def run(tactus, tmp_path):
+    np.save(tmp_path / "x.npy", np.linspace(-1, 1, 40, dtype=np.float32)[None, None])
+
+    def run(content, name="model.json", status=0):
+        (tmp_path / name).write_bytes(content)
+        done = tactus("run", tmp_path / name, tmp_path / "x.npy", "-o", tmp_path, status=status)
+        if status == 0:
+            return np.load(tmp_path / "0.npy")
+        assert done.stderr.count("\n") == 1
+        assert name in done.stderr
+        return done.stderr
+
+    return run
+
+
+@pytest.mark.parametrize(("family", "path", "value", "message"), FAULTS, ids=[f[3] for f in FAULTS])
+def test_fault_is_named(run, family, path, value, message):
+    place = file = json.loads(json.dumps(FILES[family]))
+    for key in path[:-1]:
+        place = place[key]
+    place[path[-1]] = value
+    assert message in run(json.dumps(file).encode(), status=1)
+
+
+TEXT = json.dumps(FILES["nam"], indent=1)
+DAMAGE = {
+    "stops short": TEXT[:-40].encode(),
+    "damaged at line 2": TEXT.replace(":", "=", 1).encode(),
+    "more follows its end": (TEXT + TEXT).encode(),
+    "UTF-16": TEXT.encode("utf-16"),
+    "nesting too deep": b'{"a":' + b"[" * 9999,
+    "at most 16 MiB": b'{"a":[' + b"{}," * 99999 + b"0]}",
+}
+
+
+@pytest.mark.parametrize("message", DAMAGE)
+def test_damage_is_named(run, message):
+    assert message in run(DAMAGE[message], status=1)
+
+
+@pytest.mark.parametrize("family", FILES)
+def test_file_as_people_save_it(run, family):
+    clean = run(json.dumps(FILES[family]).encode())
+    extra = {"metadata": {"name": "Größe 7", "loudness": None, "esr": float("nan")}}
+    text = json.dumps(FILES[family] | extra, indent="\t", sort_keys=True, ensure_ascii=False)
+    saved = f"\n{text}\n\n".replace("\n", "\r\n").encode("utf-8-sig")
+    np.testing.assert_array_equal(run(saved, "Mein Verstärker (1).NAM"), clean)

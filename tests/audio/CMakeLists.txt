@@ -1,0 +1,10 @@
+if(NOT TARGET tactus_audio)
+  return()
+endif()
+
+find_package(Threads REQUIRED)
+add_library(audio_test_models STATIC models.c)
+tactus_target_defaults(audio_test_models)
+target_link_libraries(audio_test_models PUBLIC tactus_audio test_support)
+tactus_add_tests(audio_test_models Threads::Threads)
+target_compile_definitions(audio_soak PRIVATE SOAK_BLOCKS=$<IF:$<CONFIG:Release>,10000000,200000>)

@@ -1,0 +1,259 @@
+"""tactus audio: sound files, options, and ONNX models of each kind."""
+
+import json
+import os
+import pty
+import subprocess
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import soundfile
+from amp.captures import error_db
+
+NOISE = np.random.default_rng(0).uniform(-0.9, 0.9, (3000, 2)).astype(np.float32)
+MONO = NOISE[:, 0]
+
+
+@pytest.fixture
+def fir(tmp_path):
+    """Writes a capture with these taps."""
+
+    def write(*taps, bias=0, **top):
+        config = {"receptive_field": len(taps), "bias": True}
+        model = {"version": "0.5.4", "architecture": "Linear", "config": config}
+        path = tmp_path / "fir.nam"
+        path.write_text(json.dumps(model | {"weights": [*taps, bias]} | top))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def graph(tmp_path):
+    """Writes an ONNX model from its text."""
+
+    def write(text):
+        path = tmp_path / "model.onnx"
+        onnx.save(
+            onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> g {text}'), path
+        )
+        return path
+
+    return write
+
+
+@pytest.fixture
+def play(tactus, tmp_path):
+    """Returns the output's samples, or the message if `status` is not 0."""
+
+    def run(model, samples, *options, rate=48000, status=0):
+        source, result = tmp_path / "in.wav", tmp_path / "out.wav"
+        soundfile.write(source, samples, rate, "FLOAT")
+        run.messages = tactus("audio", model, source, result, *options, status=status).stderr
+        if status:
+            assert not result.exists()
+            return run.messages
+        got, got_rate = soundfile.read(result, dtype="float32")
+        assert (got.shape, got_rate) == (samples.shape, rate)
+        return got
+
+    return run
+
+
+def test_channels_are_apart(play, fir):
+    got = play(fir(0, 1), NOISE, "--block=random")
+    np.testing.assert_array_equal(got, np.vstack([[0, 0], NOISE[:-1]]))
+    assert "real time" in play.messages
+    assert "deadline" in play.messages
+
+
+@pytest.mark.parametrize("frames", [0, 1, 5])
+def test_short_file(play, fir, frames):
+    np.testing.assert_array_equal(play(fir(1), MONO[:frames]), MONO[:frames])
+    play(fir(1), MONO[:frames], rate=44100)
+
+
+@pytest.mark.parametrize(
+    ("source", "subtype", "result", "kept"),
+    [
+        ("a.wav", "PCM_16", "b.wav", "PCM_16"),
+        ("a.wav", "PCM_24", "b.FLAC", "PCM_24"),
+        ("a.wav", "PCM_U8", "b.flac", "PCM_S8"),
+        ("a.wav", "DOUBLE", "b.aif", "DOUBLE"),
+        ("a.wav", "FLOAT", "b.flac", "PCM_24"),
+        ("a.wav", "ULAW", "b.au", "ULAW"),
+        ("a.flac", "PCM_16", "no ending", "PCM_16"),
+        ("a.aiff", "PCM_32", "b.wav", "PCM_32"),
+    ],
+)
+def test_sample_format_is_kept(tactus, fir, tmp_path, source, subtype, result, kept):
+    soundfile.write(tmp_path / source, NOISE, 48000, subtype)
+    tactus("audio", fir(1), tmp_path / source, tmp_path / result)
+    assert soundfile.info(tmp_path / result).subtype == kept
+    got, want = (soundfile.read(tmp_path / name)[0] for name in (result, source))
+    np.testing.assert_allclose(got, want, rtol=0, atol=2**-24)
+
+
+def test_compressed_input_becomes_floats(tactus, fir, tmp_path):
+    soundfile.write(tmp_path / "a.ogg", NOISE, 48000)
+    tactus("audio", fir(1), tmp_path / "a.ogg", tmp_path / "b.wav")
+    info = soundfile.info(tmp_path / "b.wav")
+    assert (info.subtype, info.frames) == ("FLOAT", len(NOISE))
+
+
+def test_clipping_warns_and_never_wraps(tactus, fir, tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.int16([30000, -30000, 3, -3]), 48000)
+    done = tactus("audio", fir(1.25), tmp_path / "a.wav", tmp_path / "b.wav")
+    assert "2 samples clipped" in done.stderr
+    assert soundfile.read(tmp_path / "b.wav", dtype="int16")[0].tolist() == [32767, -32768, 4, -4]
+
+
+@pytest.mark.parametrize("rate", [16000, 44100, 96000])
+def test_other_rates_stay_aligned(play, fir, rate):
+    def burst(seconds):
+        return np.sin(9000 * seconds) * np.exp(-((seconds * 100 - 5) ** 2))
+
+    seconds = np.arange(rate // 10) / rate
+    got = play(fir(0, 0, 0, 1), burst(seconds), "--block=random", rate=rate)
+    assert error_db(got, burst(seconds - 3 / 48000)) < -80
+    got = play(fir(0, 0, 0, 1), burst(seconds), f"--model-rate={rate}", rate=rate)
+    assert error_db(got, burst(seconds - 3 / rate)) < -120
+
+
+def test_normalizing_and_dc_blocking_are_options(play, fir):
+    model = fir(1, bias=0.25, metadata={"loudness": -38})
+    np.testing.assert_allclose(play(model, MONO), MONO + 0.25, atol=1e-7)
+    np.testing.assert_allclose(play(model, MONO, "--normalize"), 10 * (MONO + 0.25), atol=1e-5)
+    step = play(model, np.ones(9600), "--dc-block")
+    np.testing.assert_allclose(step, np.exp(-2 * np.pi * 5 * np.arange(9600) / 48000), atol=1e-5)
+
+
+def test_nan_becomes_silence(play, fir):
+    assert play(fir(1, 1), np.array([1, np.nan, 2, np.inf, 0])).tolist() == [1, 1, 2, 2, 0]
+    assert "NaN" in play.messages
+
+
+def offline(path, x):
+    return onnxruntime.InferenceSession(path).run(None, {"x": x[None, None]})[0].ravel()
+
+
+FILTER = "<float[1, 1, 3] w = {0.5, -1, 0.25}, float[1] b = {0.3}>"
+WHOLE_SIGNALS = {
+    "looks ahead": "h = Conv<pads = [40, 40], dilations = [40]>(x, w, b)\n"
+    "t = Tanh(h)\n y = Conv<pads = [0, 2]>(t, w, b)",
+    "changes rate inside": "h = Conv<strides = [3]>(x, w, b)\n"
+    "u = ConvTranspose<strides = [3]>(h, w)\n y = Add(u, x)",
+}
+
+
+@pytest.mark.parametrize("block", [1, 100, "random"])
+@pytest.mark.parametrize("name", WHOLE_SIGNALS)
+def test_onnx_for_whole_signals(play, graph, name, block):
+    model = graph(f"(float[1, 1, n] x) => (float[1, 1, m] y) {FILTER} {{ {WHOLE_SIGNALS[name]} }}")
+    assert error_db(play(model, MONO, f"--block={block}"), offline(model, MONO)) < -100
+
+
+@pytest.mark.parametrize("length", ["n", 50])
+@pytest.mark.parametrize("ahead", [0, 7])
+def test_frames_that_a_model_loses_are_history(play, graph, length, ahead):
+    body = f"=> (float[1, 1, m] y) {FILTER} {{ y = Conv<dilations = [9]>(x, w, b) }}"
+    want = offline(graph(f"(float[1, 1, n] x) {body}"), np.pad(MONO, (18 - ahead, ahead)))
+    model = graph(f"(float[1, 1, {length}] x) {body}")
+    assert error_db(play(model, MONO, "--block=random", f"--look-ahead={ahead}"), want) < -100
+
+
+@pytest.mark.parametrize("length", ["n", 64])
+def test_explicit_state(play, graph, length):
+    model = graph(f"""(float[1, 1] "last:0", float[1, {length}] x)
+        => (float[1, 1] next, float[1, m] y)
+        <int64[1] first = {{0}}, int64[1] last = {{-1}}, int64[1] end = {{99999999}}> {{
+        both = Concat<axis = 1>("last:0", x)
+        next = Slice(both, last, end, last)
+        y = Slice(both, first, last, last) }}""")
+    assert "--state OUT:IN" in play(model, MONO, status=1)
+    got = play(model, MONO, "--state=next:last:0", "--block=random")
+    np.testing.assert_array_equal(got, np.r_[0, MONO[:-1]])
+
+
+def test_overlapping_results_are_added(play, graph):
+    model = graph("(float[1, 64] x) => (float[1, 64] y) { y = Neg(x) }")
+    np.testing.assert_allclose(play(model, MONO, "--hop=16"), -4 * MONO, atol=1e-6)
+
+
+def test_other_inputs_and_axes(play, graph):
+    model = graph("""(float16[time, batch] x, float[2] mix, int64 times) => (float[time, batch] y) {
+        wide = Cast<to = 1>(x)
+        sum = ReduceSum(mix)
+        scale = Cast<to = 1>(times)
+        gain = Mul(sum, scale)
+        y = Mul(wide, gain) }""")
+    options = ["--set=mix=0.5,0.25", "--set=times=-4"]
+    assert "--time-axis" in play(model, MONO, *options, status=1)
+    got = play(model, MONO, *options, "--time-axis=0")
+    np.testing.assert_array_equal(got, -3 * MONO.astype(np.float16).astype(np.float32))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("(float[1, 2, n] x) => (float[1, 2, n] y) { y = Neg(x) }", "one channel"),
+        ("(float[n] x) => (float[n] y) { m = ReduceMean(x)\n y = Sub(x, m) }", "cannot stream"),
+        (
+            "(float[1, 1, n] x) => (float[1, 1, m] y) "
+            "{ y = MaxPool<kernel_shape = [2], strides = [2]>(x) }",
+            "rate at which it enters",
+        ),
+    ],
+)
+def test_model_that_is_no_effect(play, graph, text, message):
+    assert message in play(graph(text), MONO, status=1)
+
+
+@pytest.mark.parametrize(
+    ("option", "status", "message"),
+    [
+        ("--block=0", 2, "--block needs"),
+        ("--set=drive=1", 2, "no knob 'drive'. Its knobs: none."),
+        ("--set=size=1", 2, "no knob 'size'"),
+        ("--state=a:b", 2, "outputs: output"),
+        ("--normalize", 1, "how loud"),
+    ],
+)
+def test_bad_option(play, fir, option, status, message):
+    assert message in play(fir(1), MONO, option, status=status)
+
+
+def test_progress_shows_only_on_a_terminal(tactus_path, play, fir, tmp_path):
+    play(fir(1), MONO)
+    assert "\r" not in play.messages
+    screen, terminal = pty.openpty()
+    command = [tactus_path, "audio", fir(1), tmp_path / "in.wav", tmp_path / "out.wav"]
+    subprocess.run(command, stderr=terminal, check=True)
+    assert os.read(screen, 4096).startswith(b"100%\r")
+    os.close(screen)
+    os.close(terminal)
+
+
+def test_memory_does_not_grow_with_the_file(tactus_path, fir, tmp_path):
+    def peak_kibibytes(seconds):
+        """Pipes the sound in, and reads the peak while the command still waits for more."""
+        command = [tactus_path, "audio", fir(0.5, 0.5), "-", os.devnull]
+        with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+            process.stdin.write(b".snd" + np.array([24, -1, 3, 48000, 1], ">i4").tobytes())
+            for _ in range(seconds):
+                process.stdin.write(bytes(96000))
+            with open(f"/proc/{process.pid}/status") as status:
+                peak = next(int(line.split()[1]) for line in status if "VmHWM" in line)
+        assert process.returncode == 0
+        return peak
+
+    assert peak_kibibytes(300) < peak_kibibytes(3) + 1024
+
+
+def test_real_tcn_is_causal_and_aligned(play, shared):
+    model = shared / "data" / "models" / "nafx_tcn" / "model.onnx"
+    session = onnxruntime.InferenceSession(model)
+    want = session.run(None, {"input": np.pad(MONO, (13332, 0))[None, None]})[0].ravel()
+    assert error_db(play(model, MONO, "--block=random", rate=44100), want) < -80

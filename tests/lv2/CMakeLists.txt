@@ -1,0 +1,10 @@
+if(NOT TARGET tactus_lv2)
+  return()
+endif()
+
+tactus_require(LILV lilv-0 liblilv-dev)
+add_executable(lv2_host host.c)
+tactus_target_defaults(lv2_host)
+target_compile_definitions(lv2_host PRIVATE _GNU_SOURCE)
+target_link_libraries(lv2_host PRIVATE PkgConfig::LILV)
+add_dependencies(lv2_host tactus_lv2)

@@ -1,0 +1,224 @@
+/* A lilv host for the model player, with the worker and the saved state that lv2apply lacks.
+ *
+ *     lv2_host RATE STEP... < in.f32 > out.f32
+ *
+ * The steps are `load PATH`, `get -`, `set PORT=VALUE`, `run FRAMES`, `save FOLDER` and
+ * `restore FOLDER`. What the plug-in reports goes to standard error. */
+#include <err.h>
+#include <lilv/lilv.h>
+#include <lv2/atom/forge.h>
+#include <lv2/atom/util.h>
+#include <lv2/patch/patch.h>
+#include <lv2/state/state.h>
+#include <lv2/worker/worker.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK = 100, MOST_URIS = 256, MOST_PORTS = 16, BUFFER_BYTES = 8192 };
+
+typedef struct message {
+    uint64_t bytes[BUFFER_BYTES / sizeof(uint64_t)];
+    uint32_t size;
+} message;
+
+typedef struct host {
+    LilvWorld *world;
+    const LilvPlugin *plugin;
+    LilvInstance *instance;
+    char *uris[MOST_URIS];
+    LV2_URID_Map map;
+    LV2_URID_Unmap unmap;
+    LV2_Worker_Schedule schedule;
+    LV2_Atom_Forge forge;
+    LV2_Atom_Forge_Frame sequence;
+    message request, response, control, notify;
+    bool queue_is_full; /* At every other try, so that the plug-in has to try again. */
+    float controls[MOST_PORTS], audio[BLOCK];
+} host;
+
+static LV2_URID map(void *handle, const char *uri)
+{
+    host *self = handle;
+    LV2_URID id = 1;
+    while (self->uris[id] && strcmp(self->uris[id], uri) != 0)
+        if (++id == MOST_URIS)
+            errx(1, "too many URIs");
+    if (!self->uris[id])
+        self->uris[id] = strdup(uri);
+    return id;
+}
+
+static const char *unmap(void *handle, LV2_URID id)
+{
+    return ((host *)handle)->uris[id];
+}
+
+static LV2_Worker_Status post(void *handle, uint32_t size, const void *data)
+{
+    message *slot = handle;
+    if (slot->size > 0 || size > BUFFER_BYTES)
+        return LV2_WORKER_ERR_NO_SPACE;
+    memcpy(slot->bytes, data, size);
+    slot->size = size;
+    return LV2_WORKER_SUCCESS;
+}
+
+static LV2_Worker_Status schedule(void *handle, uint32_t size, const void *data)
+{
+    host *self = handle;
+    self->queue_is_full = !self->queue_is_full;
+    return self->queue_is_full ? LV2_WORKER_ERR_NO_SPACE : post(&self->request, size, data);
+}
+
+static uint32_t port_index(const host *self, const char *symbol)
+{
+    LilvNode *name = lilv_new_string(self->world, symbol);
+    const LilvPort *port = lilv_plugin_get_port_by_symbol(self->plugin, name);
+    lilv_node_free(name);
+    if (!port)
+        errx(1, "there is no port %s", symbol);
+    return lilv_port_get_index(self->plugin, port);
+}
+
+static void clear_control(host *self)
+{
+    lv2_atom_forge_set_buffer(&self->forge, (uint8_t *)self->control.bytes, BUFFER_BYTES);
+    lv2_atom_forge_sequence_head(&self->forge, &self->sequence, 0);
+}
+
+static void send_patch(host *self, const char *type, const char *path)
+{
+    LV2_Atom_Forge_Frame object;
+    lv2_atom_forge_frame_time(&self->forge, 0);
+    lv2_atom_forge_object(&self->forge, &object, 0, map(self, type));
+    if (path) {
+        lv2_atom_forge_key(&self->forge, map(self, LV2_PATCH__property));
+        lv2_atom_forge_urid(&self->forge, map(self, "urn:tactus:player#model"));
+        lv2_atom_forge_key(&self->forge, map(self, LV2_PATCH__value));
+        lv2_atom_forge_path(&self->forge, path, (uint32_t)strlen(path));
+    }
+    lv2_atom_forge_pop(&self->forge, &object);
+}
+
+static void run_block(host *self, uint32_t frames)
+{
+    LV2_Atom_Sequence *notify = (LV2_Atom_Sequence *)self->notify.bytes;
+    notify->atom = (LV2_Atom){BUFFER_BYTES - sizeof(LV2_Atom), self->forge.Chunk};
+    lilv_instance_run(self->instance, frames);
+    clear_control(self);
+    LV2_ATOM_SEQUENCE_FOREACH(notify, event)
+    {
+        const LV2_Atom *path = NULL;
+        lv2_atom_object_get((const LV2_Atom_Object *)&event->body, map(self, LV2_PATCH__value),
+                            &path, 0);
+        fprintf(stderr, "model %s\n", (const char *)LV2_ATOM_BODY_CONST(path));
+    }
+
+    const LV2_Worker_Interface *worker =
+        lilv_instance_get_extension_data(self->instance, LV2_WORKER__interface);
+    LV2_Handle plugin = lilv_instance_get_handle(self->instance);
+    if (self->request.size > 0)
+        worker->work(plugin, post, &self->response, self->request.size, self->request.bytes);
+    if (self->response.size > 0)
+        worker->work_response(plugin, self->response.size, self->response.bytes);
+    self->request.size = self->response.size = 0;
+}
+
+static void run(host *self, size_t frames)
+{
+    do {
+        size_t count = frames < BLOCK ? frames : BLOCK;
+        if (fread(self->audio, sizeof(float), count, stdin) != count)
+            errx(1, "the input is too short");
+        run_block(self, (uint32_t)count);
+        fwrite(self->audio, sizeof(float), count, stdout);
+        frames -= count;
+    } while (frames > 0);
+    fprintf(stderr, "latency %.0f\n",
+            self->controls[lilv_plugin_get_latency_port_index(self->plugin)]);
+}
+
+static void save(host *self, const char *folder)
+{
+    LilvState *state =
+        lilv_state_new_from_instance(self->plugin, self->instance, &self->map, NULL, folder, folder,
+                                     folder, NULL, NULL, LV2_STATE_IS_PORTABLE, NULL);
+    if (!state ||
+        lilv_state_save(self->world, &self->map, &self->unmap, state, NULL, folder, "state.ttl"))
+        errx(1, "cannot save the state");
+    lilv_state_free(state);
+}
+
+static void restore(host *self, const char *folder)
+{
+    char path[BUFFER_BYTES];
+    snprintf(path, sizeof path, "%s/state.ttl", folder);
+    LilvState *state = lilv_state_new_from_file(self->world, &self->map, NULL, path);
+    if (!state)
+        errx(1, "cannot read %s", path);
+    lilv_state_restore(state, self->instance, NULL, NULL, 0, NULL);
+    lilv_state_free(state);
+}
+
+static void take_step(host *self, const char *verb, char *object)
+{
+    if (strcmp(verb, "load") == 0) {
+        send_patch(self, LV2_PATCH__Set, object);
+    } else if (strcmp(verb, "get") == 0) {
+        send_patch(self, LV2_PATCH__Get, NULL);
+    } else if (strcmp(verb, "set") == 0) {
+        uint32_t port = port_index(self, strsep(&object, "="));
+        self->controls[port] = object ? strtof(object, NULL) : 0;
+    } else if (strcmp(verb, "run") == 0) {
+        run(self, strtoul(object, NULL, 10));
+    } else if (strcmp(verb, "save") == 0) {
+        save(self, object);
+    } else {
+        restore(self, object);
+    }
+}
+
+static void start(host *self, double rate)
+{
+    self->map = (LV2_URID_Map){self, map};
+    self->unmap = (LV2_URID_Unmap){self, unmap};
+    self->schedule = (LV2_Worker_Schedule){self, schedule};
+    self->world = lilv_world_new();
+    lilv_world_load_all(self->world);
+    LilvNode *uri = lilv_new_uri(self->world, "urn:tactus:player");
+    self->plugin = lilv_plugins_get_by_uri(lilv_world_get_all_plugins(self->world), uri);
+    lilv_node_free(uri);
+    const LV2_Feature *features[] = {&(LV2_Feature){LV2_URID__map, &self->map},
+                                     &(LV2_Feature){LV2_WORKER__schedule, &self->schedule}, NULL};
+    if (!self->plugin || !lilv_plugin_verify(self->plugin) ||
+        !(self->instance = lilv_plugin_instantiate(self->plugin, rate, features)))
+        errx(1, "cannot start the plug-in");
+
+    lilv_plugin_get_port_ranges_float(self->plugin, NULL, NULL, self->controls);
+    for (uint32_t port = 0; port < lilv_plugin_get_num_ports(self->plugin); port++)
+        lilv_instance_connect_port(self->instance, port, &self->controls[port]);
+    lilv_instance_connect_port(self->instance, port_index(self, "in"), self->audio);
+    lilv_instance_connect_port(self->instance, port_index(self, "out"), self->audio);
+    lilv_instance_connect_port(self->instance, port_index(self, "control"), self->control.bytes);
+    lilv_instance_connect_port(self->instance, port_index(self, "notify"), self->notify.bytes);
+    lv2_atom_forge_init(&self->forge, &self->map);
+    clear_control(self);
+    lilv_instance_activate(self->instance);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2 || argc % 2 != 0)
+        errx(2, "usage: lv2_host RATE STEP...");
+    host self = {0};
+    start(&self, strtod(argv[1], NULL));
+    for (int i = 2; i < argc; i += 2)
+        take_step(&self, argv[i], argv[i + 1]);
+    lilv_instance_deactivate(self.instance);
+    lilv_instance_free(self.instance);
+    lilv_world_free(self.world);
+    for (size_t i = 0; i < MOST_URIS; i++)
+        free(self.uris[i]);
+    return 0;
+}

@@ -1,0 +1,128 @@
+"""examples/lv2 in real hosts: lv2apply, and one made with lilv that has a worker."""
+
+import json
+import os
+import subprocess
+
+import numpy as np
+import pytest
+import soundfile
+from amp.captures import error_db, guitarml, layer_array, nam
+
+SIGNAL = np.random.default_rng(0).uniform(-0.5, 0.5, 8000).astype(np.float32)
+SIGNAL[:2000] = 0  # The plug-in fades in and prewarms, and the command does not.
+REST = np.zeros((1, 1))
+
+
+@pytest.fixture
+def bundle(programs):
+    return programs.parent / "lv2" / "tactus.lv2"
+
+
+@pytest.fixture
+def host(programs, bundle):
+    """Takes the steps of lv2_host, and returns the output and the lines reported."""
+
+    def run(*steps, rate=48000):
+        done = subprocess.run(
+            [programs / "lv2_host", str(rate), *map(str, steps)],
+            input=np.tile(SIGNAL, 4).tobytes(),
+            capture_output=True,
+            env=os.environ | {"LV2_PATH": str(bundle.parent)},
+        )
+        assert done.returncode == 0, done.stderr
+        return np.frombuffer(done.stdout, np.float32), done.stderr.decode().splitlines()
+
+    return run
+
+
+@pytest.fixture
+def command(tactus, tmp_path):
+    def run(model, *options, rate=48000):
+        soundfile.write(tmp_path / "in.wav", SIGNAL, rate, "FLOAT")
+        tactus("audio", model, tmp_path / "in.wav", tmp_path / "out.wav", *options)
+        return soundfile.read(tmp_path / "out.wav")[0]
+
+    return run
+
+
+@pytest.fixture
+def capture(tmp_path):
+    slimmable = {"method": "slice_channels_uniform", "kwargs": {}}
+    path = tmp_path / "mein Verstärker.nam"
+    path.write_text(
+        json.dumps(nam("WaveNet", {"layers": [layer_array(slimmable=slimmable)]}, REST)[0])
+    )
+    return path
+
+
+def test_bundle_is_valid(bundle):
+    done = subprocess.run(["lv2_validate", *bundle.glob("*.ttl")], capture_output=True, text=True)
+    assert done.returncode == 0
+    assert "Found 0 errors" in done.stdout, done.stderr
+
+
+def test_only_the_entry_point_is_exported(bundle):
+    symbols = subprocess.check_output(
+        ["nm", "-Dj", "--defined-only", bundle / "tactus.so"], text=True
+    )
+    assert symbols.split() == ["lv2_descriptor"]
+
+
+def test_bitcrusher_in_lv2apply(programs, bundle, tmp_path):
+    if b"__asan_" in (bundle / "tactus.so").read_bytes():
+        pytest.skip("lv2apply lacks the sanitizer's runtime")
+    source, got, want = (tmp_path / f"{name}.wav" for name in ("in", "got", "want"))
+    soundfile.write(source, SIGNAL, 48000, "FLOAT")
+    controls = ["-c", "resolution", "9", "-c", "mix", "0.5"]
+    subprocess.run(
+        ["lv2apply", "-i", source, "-o", got, *controls, "urn:tactus:bitcrusher"],
+        env=os.environ | {"LV2_PATH": str(bundle.parent)},
+        check=True,
+    )
+    subprocess.run(
+        [programs / "bitcrusher", "--resolution=9", "--mix=.5", source, want], check=True
+    )
+    np.testing.assert_array_equal(soundfile.read(got)[0], soundfile.read(want)[0])
+
+
+@pytest.mark.parametrize("rate", [48000, 44100])
+def test_player_matches_the_command(host, command, capture, rate):
+    # Empty blocks give the worker its turns, so that both resample from the same first sample.
+    got, lines = host("load", capture, "run", 0, "run", 0, "run", len(SIGNAL), rate=rate)
+    assert lines[-2] == f"model {capture}"
+    latency = int(lines[-1].removeprefix("latency "))
+    assert (latency > 0) == (rate != 48000)
+    want = command(capture, rate=rate)[: len(SIGNAL) - latency]
+    assert error_db(got[latency:][2000:], want[2000:]) < -80
+    assert abs(np.diff(got[:1900])).max() < 0.01
+
+
+def test_knobs(host, command, tmp_path):
+    model = tmp_path / "pedal.json"
+    model.write_text(json.dumps(guitarml("GRU", np.zeros((3, 1)))[0]))
+    got, _ = host("set", "knob2=0.9", "load", model, "run", len(SIGNAL))
+    assert error_db(got[2000:], command(model, "--set=knob2=0.9")[2000:]) < -80
+
+
+def test_size_reloads(host, command, capture):
+    got, _ = host("load", capture, "run", len(SIGNAL), "set", "size=0.3", "run", len(SIGNAL))
+    assert error_db(got[-6000:], command(capture, "--set=size=0.3")[2000:]) < -80
+
+
+def test_failed_load_leaves_the_model(host, command, capture, tmp_path):
+    got, lines = host("load", capture, "run", 3000, "load", tmp_path / "gone.nam", "run", 5000)
+    assert "gone.nam" in lines[2]
+    assert lines[3] == f"model {capture}"
+    assert error_db(got[2000:], command(capture)[2000:]) < -80
+
+
+def test_state_is_saved_and_restored(host, command, capture, tmp_path):
+    empty, loaded = tmp_path / "empty", tmp_path / "loaded"
+    host("save", empty, "load", capture, "run", 500, "save", loaded)
+    steps = ["restore", loaded, "run", len(SIGNAL), "get", "-", "run", 0]
+    got, lines = host(*steps, "restore", empty, "run", len(SIGNAL))
+    assert error_db(got[2000:8000], command(capture)[2000:]) < -80
+    assert lines[0] == lines[2]
+    assert os.path.samefile(lines[0].removeprefix("model "), capture)
+    np.testing.assert_array_equal(got[-6000:], SIGNAL[2000:])
