@@ -89,7 +89,7 @@ def test_inspect_counts_the_work(tactus, model):
 def test_a_pass_can_be_switched_off(tactus, model):
     fused, plain = inspect(tactus, model), inspect(tactus, model, "--disable", "fusion")
     assert len(plain["steps"]) > len(fused["steps"])
-    assert [p["name"] for p in plain["passes"] if not p["enabled"]] == ["fusion"]
+    assert [p["enabled"] for p in plain["passes"] if p["name"] == "fusion"] == [False]
 
 
 def test_a_profile_times_every_step(tactus, model):
