@@ -1,6 +1,7 @@
 #include "support/harness.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -12,11 +13,16 @@ typedef struct samples {
     size_t count, batch;
 } samples;
 
-double bench_now_ns(void)
+static double read_clock(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+double bench_now_ns(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
 }
 
 static double time_batch(const bench_side *side, size_t batch)
@@ -59,10 +65,15 @@ void bench_time(const bench *b, bench_side *sides, size_t count)
         all[i] =
             (samples){bench_allocate(MOST_SAMPLES, sizeof(double)), 0, choose_batch(&sides[i])};
 
-    double end = bench_now_ns() + b->seconds * 1e9 * (double)count;
+    double start = bench_now_ns(), cpu_start = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    double end = start + b->seconds * 1e9 * (double)count;
     for (int turn = 0; turn < FEWEST_TURNS || bench_now_ns() < end; turn++)
         for (size_t i = 0; i < count; i++)
             take_turn(&sides[i], &all[i]);
+    double share = (read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu_start) / (bench_now_ns() - start);
+    if (share < 0.9)
+        fprintf(stderr, "the next row had only %.0f%% of a core: distrust its medians\n",
+                100 * share);
 
     for (size_t i = 0; i < count; i++) {
         samples s = all[i];

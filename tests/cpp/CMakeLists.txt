@@ -1,3 +1,6 @@
+if(CMAKE_CROSSCOMPILING) # The toolchain files name only a C compiler.
+  return()
+endif()
 enable_language(CXX)
 
 function(tactus_cpp_defaults target)

@@ -1,5 +1,8 @@
 # Each fuzz_NAME.c is a libFuzzer target with its seeds in corpus/NAME. Unless the `fuzz` preset
 # links libFuzzer, it gets a main that replays the files that it is given.
+if(NOT TARGET tactus_io OR NOT TARGET tactus_audio)
+  return()
+endif()
 option(TACTUS_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 
 file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)

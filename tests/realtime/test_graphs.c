@@ -25,6 +25,18 @@ static tac_context *compile_variant(const subject *s, tac_compile_options option
     return ctx;
 }
 
+static const char *const kernels[] = {KERNEL_NAMES};
+enum { KERNEL_COUNT = sizeof kernels / sizeof *kernels };
+
+static void mark_kernels(const observation *seen, bool *reached)
+{
+    for (size_t i = 0; i < KERNEL_COUNT; i++) {
+        char word[64];
+        snprintf(word, sizeof word, " %s ", kernels[i]);
+        reached[i] |= strstr(seen->kernels, word) != NULL;
+    }
+}
+
 static bool takes(const workload *w, tac_dtype dtype)
 {
     return dtype == TAC_F32 || (dtype == TAC_F16 && w->kind != STREAM) || w->kind == EVERY_TYPE;
@@ -40,6 +52,7 @@ static void every_kernel_keeps_the_contract(void **state)
     };
     int breaches = 0;
     size_t deepest = 0;
+    bool reached[KERNEL_COUNT] = {false};
     for (size_t i = 0; i < workload_count; i++) {
         for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++) {
             variant v = {&workloads[i], kinds[k].dtype, kinds[k].plainly};
@@ -50,11 +63,15 @@ static void every_kernel_keeps_the_contract(void **state)
                      v.plainly ? " with no passes" : "");
             observation seen;
             breaches += count_breaches((subject){name, compile_variant, .detail = &v}, &seen);
+            mark_kernels(&seen, reached);
             deepest = seen.stack_bytes > deepest ? seen.stack_bytes : deepest;
         }
     }
     print_message("the deepest stack was %zu bytes\n", deepest);
     assert_int_equal(breaches, 0);
+    for (size_t i = 0; i < KERNEL_COUNT; i++)
+        if (!reached[i] && strcmp(kernels[i], "sgemm") != 0) /* Which is never real-time. */
+            fail_msg("no workload reaches the kernel %s", kernels[i]);
 }
 
 int main(void)

@@ -1,5 +1,6 @@
 #include "realtime/watch.h"
 #include "realtime/calls.h"
+#include "rt/context.h"
 
 #include <float.h>
 #include <pthread.h>
@@ -96,22 +97,12 @@ __attribute__((noinline)) static tac_status callback(watcher *w, size_t rounds) 
     return make_call(&w->calls, w->clone, 0);
 }
 
-/* The caller's own code and tables are outside the contract. */
-static void touch_own_pages(void)
-{
-    const uintptr_t own[] = {(uintptr_t)callback, (uintptr_t)make_call, (uintptr_t)prepare_calls};
-    for (size_t i = 0; i < sizeof own / sizeof *own; i++)
-        for (size_t offset = 0; offset <= 2048; offset += 2048)
-            (void)*(volatile const char *)(own[i] + offset);
-}
-
 static void *audio_thread(void *user)
 {
     watcher *w = user;
     observation *seen = w->seen;
     const unsigned char *top = __builtin_frame_address(0);
     if (IS_NATIVE) {
-        touch_own_pages();
         if (!forbid_system_calls())
             conclude(w, FAILED_TO_RUN);
         /* Loading the filter has used the stack. */
@@ -141,11 +132,10 @@ static void *audio_thread(void *user)
 
 static void list_kernels(const tac_context *ctx, observation *seen)
 {
-    tac_step_info step = TAC_INIT(tac_step_info);
-    for (size_t i = 0; tac_context_step(ctx, i, &step); i++) {
+    for (size_t i = 0; i < ctx->program->step_count; i++) {
         char word[64];
         size_t used = strlen(seen->kernels);
-        snprintf(word, sizeof word, " %s ", step.kernel);
+        snprintf(word, sizeof word, " %s ", ctx->program->steps[i].kernel->name);
         if (!strstr(seen->kernels, word))
             snprintf(seen->kernels + used, sizeof seen->kernels - used, "%s", word);
     }

@@ -56,7 +56,7 @@ typedef struct subject {
 typedef struct observation {
     verdict verdict;
     size_t calls, allocations, faults, stack_bytes;
-    char kernels[4096]; /* Each name that the plan uses, between spaces. */
+    char kernels[1024]; /* Each name that the plan uses, between spaces. */
     tac_error error;
 } observation;
 

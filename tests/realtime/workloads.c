@@ -166,12 +166,30 @@ static void resizes(tac_graph *g, tac_dtype dtype)
                                       .antialias = filter == TAC_RESIZE_CUBIC)));
 }
 
+static void camera(tac_graph *g, tac_dtype dtype)
+{
+    tac_value frame =
+        tac_image_input(g, "frame", 38, 22,
+                        TAC_OPTIONS(tac_pixel_format, .layout = TAC_PIXELS_NV12), TAC_PIXELS_RGB);
+    tac_value box = input(g, TAC_F32, TAC_SHAPE(4));
+    output(tac_image_to_u8(frame));
+    output(tac_image_to_planar(tac_image_letterbox(frame, 17, 19, TAC_OPENCV_LINEAR, 0)));
+    output(tac_image_crop_resize(tac_cast(frame, dtype), box, 9, 7, TAC_PILLOW_BICUBIC));
+    output(
+        tac_resize(input(g, TAC_U8, TAC_SHAPE(21, 35, 3)), TAC_AXES(0, 1), TAC_SHAPE(9, 50), NULL));
+
+    tac_value boxes = input(g, dtype, TAC_SHAPE(TAC_UPTO(50), 4));
+    tac_value scores = input(g, dtype, TAC_SHAPE(tac_dim_of(boxes, 0)));
+    output(tac_suppress(boxes, scores, 8, 0.5F, NULL).boxes);
+}
+
 static void recurrences(tac_graph *g, tac_dtype dtype)
 {
     tac_value x = input(g, dtype, TAC_SHAPE(TAC_UPTO(20), 3, 5));
     const tac_recurrent_options *both =
         TAC_OPTIONS(tac_recurrent_options, .direction = TAC_BIDIRECTIONAL);
-    output(tac_rnn(x, weights(x, TAC_SHAPE(1, 7, 5)), weights(x, TAC_SHAPE(1, 7, 7)), NULL).hidden);
+    tac_value given = input(g, dtype, TAC_SHAPE(1, 7, 7));
+    output(tac_rnn(x, weights(x, TAC_SHAPE(1, 7, 5)), given, NULL).hidden);
     output(tac_gru(x, weights(x, TAC_SHAPE(2, 27, 5)), weights(x, TAC_SHAPE(2, 27, 9)), both)
                .sequence);
     output(tac_lstm(x, weights(x, TAC_SHAPE(1, 80, 5)), weights(x, TAC_SHAPE(1, 80, 20)), NULL)
@@ -246,6 +264,7 @@ const workload workloads[] = {
     {"convolutions", convolutions, FLOATS},
     {"pools", pools, FLOATS},
     {"resizes", resizes, FLOATS},
+    {"camera", camera, FLOATS},
     {"recurrences", recurrences, FLOATS},
     {"spectra", spectra, FLOATS},
     {"quantised", quantised, FLOATS},

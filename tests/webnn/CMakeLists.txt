@@ -1,3 +1,6 @@
+if(NOT TACTUS_IO) # Which has JSON.
+  return()
+endif()
 tactus_require(JSON_C json-c libjson-c-dev)
 
 add_library(test_webnn STATIC arguments.c operators.c layers.c)
