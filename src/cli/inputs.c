@@ -217,7 +217,8 @@ static tac_tensor make_up(tac_dtype dtype, tac_shape shape, unsigned short seed[
     return tensor;
 }
 
-static void make_up_the_rest(const tac_graph *g, tac_tensor *inputs, size_t count, int64_t size)
+static void make_up_the_rest(const tac_graph *g, tac_tensor *inputs, size_t count, int64_t size,
+                             bool notes)
 {
     unsigned short seed[3] = {1, 2, 3};
     tac_shape *shapes = make_up_shapes(g, inputs, count, size);
@@ -227,7 +228,8 @@ static void make_up_the_rest(const tac_graph *g, tac_tensor *inputs, size_t coun
             continue;
         inputs[i] = make_up(port.dtype, shapes[i], seed);
         char text[256];
-        if (memcmp(port.shape.dims, shapes[i].dims, port.shape.rank * sizeof(tac_dim)) != 0)
+        if (notes &&
+            memcmp(port.shape.dims, shapes[i].dims, port.shape.rank * sizeof(tac_dim)) != 0)
             cli_note("made up %s for \"%s\"; a file or --dim sets its size",
                      tac_describe(NULL, port.dtype, shapes[i], text, sizeof text), port.name);
     }
@@ -259,6 +261,6 @@ tac_tensor *cli_make_inputs(const cli_model *model, cli_input_files *files, cli_
         }
     }
     if (lacking)
-        make_up_the_rest(g, inputs, count, size);
+        make_up_the_rest(g, inputs, count, size, missing == CLI_MAKE_UP_INPUTS);
     return inputs;
 }

@@ -22,7 +22,11 @@ void cli_input_files_free(cli_input_files *files);
 /* Loads with the files' shapes. Those that decide a shape or a branch become constants. */
 void cli_load_for_inputs(cli_model *model, const char *path, const cli_input_files *files);
 
-typedef enum cli_missing { CLI_REQUIRE_INPUTS, CLI_MAKE_UP_INPUTS } cli_missing;
+typedef enum cli_missing {
+    CLI_REQUIRE_INPUTS,
+    CLI_MAKE_UP_INPUTS, /* With a note for each size that is guessed. */
+    CLI_MAKE_UP_SIGNALS /* With none: a stream's length hardly matters. */
+} cli_missing;
 
 /* A tensor for each input of the model's graph, taking the files' data. A knob with no file is at
  * its initial setting. Sizes that nothing decides are 1 for a batch, and else `size` or more. */

@@ -108,8 +108,13 @@ bool cli_model_try_load(cli_model *m, const char *path, const tac_input_binding 
 void cli_model_load(cli_model *m, const char *path, const tac_input_binding *inputs, size_t count)
 {
     tac_error error;
-    if (!cli_model_try_load(m, path, inputs, count, &error))
-        cli_fail("%s", error.message);
+    if (cli_model_try_load(m, path, inputs, count, &error))
+        return;
+    bool cured_by_binding = strstr(error.message, "TAC_BIND_") != NULL;
+    cli_fail("%s%s", error.message,
+             cured_by_binding
+                 ? " With this command, use --bind NAME=VALUE, --dim NAME=N or input files."
+                 : "");
 }
 
 void cli_model_free(cli_model *m)

@@ -93,9 +93,12 @@ void cli_session_load(cli_session *s, const cli_line *line, cli_missing missing,
     s->output_count = tac_graph_port_count(s->model.graph, TAC_PORT_OUTPUT);
     s->arg_count = s->output_count + s->input_count;
     int64_t frames = s->block * 2 > MADE_UP_FRAMES ? s->block * 2 : MADE_UP_FRAMES;
-    s->inputs = cli_make_inputs(&s->model, &s->files, missing, s->streams ? frames : MADE_UP_SIZE);
-    if (s->streams)
+    if (s->streams) {
+        s->inputs = cli_make_inputs(&s->model, &s->files, CLI_MAKE_UP_SIGNALS, frames);
         s->length = s->inputs[0].shape.dims[s->time_axis];
+    } else {
+        s->inputs = cli_make_inputs(&s->model, &s->files, missing, MADE_UP_SIZE);
+    }
 }
 
 /* The model with blocks for inputs: time is bounded, and every other size is fixed. */
