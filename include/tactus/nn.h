@@ -119,7 +119,7 @@ typedef struct tac_recurrent_options {
     /* RNN: the cell's (tanh). GRU and LSTM: the gates' (sigmoid), the candidate's (tanh) and the
      * LSTM output's (tanh). */
     tac_gate_function functions[3];
-    float clip;        /* If not 0, bounds what goes into those functions. */
+    float clip;        /* If not 0, bounds what goes into the first two functions. */
     bool reset_before; /* GRU: apply the reset gate before the recurrent product, not after. */
 } tac_recurrent_options;
 

@@ -47,7 +47,7 @@ typedef struct step {
 static double activate(const step *s, int which, double x)
 {
     double clip = s->attrs->clip;
-    if (clip != 0 && fabs(x) > clip)
+    if (clip != 0 && which < 2 && fabs(x) > clip)
         x = copysign(clip, x);
     switch (s->attrs->functions[which]) {
     case TAC_GATE_SIGMOID:

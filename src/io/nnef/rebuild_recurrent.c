@@ -21,7 +21,7 @@ static tac_value share(const cell *c, tac_value all, int which)
 static tac_value activate(const cell *c, int which, tac_value x)
 {
     double clip = nnef_real(c->node, "clip");
-    if (clip > 0)
+    if (clip > 0 && which < 2)
         x = tac_clip(x, tac_scalar(x, -clip), tac_scalar(x, clip));
     switch (nnef_dims(c->node, "functions").dims[which]) {
     case TAC_GATE_SIGMOID:

@@ -90,7 +90,7 @@ TAC_INLINE void add_product(vec *sums, const block *b, const float *h, int first
 
 static TAC_NOINLINE vec squash_by_options(const tac_cell_params *params, int which, vec x)
 {
-    if (params->clip > 0)
+    if (params->clip > 0 && which < 2)
         x = vec_clamp(x, -params->clip, params->clip);
     switch (params->functions[which]) {
     case TAC_SQUASH_SIGMOID:
