@@ -68,10 +68,9 @@ typedef struct onnx_draft {
     tac_error error;
     int opset;
     bool is_plan;
-    uint32_t node_count;     /* With node 0, which stands for none. */
-    bool *reads_early_cells; /* By node: see tac_draft_survey_cells. */
-    onnx_body main, *body;   /* New terms go in `body`. */
-    const char *label;       /* For new terms. */
+    uint32_t node_count;   /* With node 0, which stands for none. */
+    onnx_body main, *body; /* New terms go in `body`. */
+    const char *label;     /* For new terms. */
     tac_names dim_names, dim_names_taken, hidden_inputs;
     tac_buffer functions; /* Encoded, as fields of ModelProto. */
     tac_buffer scratch;

@@ -49,13 +49,11 @@ bool tac_draft_begin(onnx_draft *d, const tac_graph *g, bool is_plan)
     while (tac_draft_info(d, d->node_count).op[0])
         d->node_count++;
     d->main.terms = (onnx_term **)tac_draft_take(d, d->node_count, sizeof(onnx_term *));
-    d->reads_early_cells = tac_draft_take(d, d->node_count, sizeof(bool));
     if (tac_graph_port_count(g, TAC_PORT_OUTPUT) == 0)
         tac_draft_fail(d, TAC_ERR_ARGUMENT, "the graph has no outputs. Add one with tac_output.");
     if (!tac_draft_ok(d))
         return false;
     declare_sources(d);
-    tac_draft_survey_cells(d);
     return tac_draft_ok(d);
 }
 

@@ -56,9 +56,6 @@ onnx_term *tac_draft_pad(onnx_term *x, const tac_shape *before, const tac_shape 
                          onnx_term *value);
 onnx_term *tac_draft_gather(onnx_term *x, onnx_term *indices, int axis);
 
-/* An LSTM's result holds its cell at every step, but ONNX gives only the last. The survey notes,
- * for each node, whether anything reads the cell at an earlier step. */
-void tac_draft_survey_cells(onnx_draft *d);
 /* For a slice that reads only an LSTM's hidden state: that alone. Otherwise its operand. */
 onnx_term *tac_draft_slice_source(const onnx_primitive *slice);
 

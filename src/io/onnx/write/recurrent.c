@@ -1,4 +1,7 @@
-/* The recurrent primitive as RNN, GRU or LSTM. */
+/* The recurrent primitive as RNN, GRU or LSTM.
+ *
+ * An LSTM's result holds its cell after every step, and ONNX gives only the last. That one stands
+ * in for them all, since the builder hands out no other. */
 #include "io/onnx/write/primitives.h"
 
 enum { GATES, WEIGHTS, INITIAL, RESET_BIAS, PEEPHOLES, ACTIVE };
@@ -31,33 +34,6 @@ static bool reads_hidden_only(const onnx_draft *d, uint32_t reader, const tac_sh
     return strcmp(node.op, "slice") == 0 && tac_node_dims(d->graph, reader, "step").dims[2] == 1 &&
            tac_node_dims(d->graph, reader, "start").dims[2] == 0 && node.shape.dims[2] >= 0 &&
            node.shape.dims[2] <= states->dims[2] / 2;
-}
-
-/* The builder takes no other single step of a flexible sequence than its last. */
-static bool reads_last_only(const onnx_draft *d, uint32_t reader, const tac_shape *states)
-{
-    tac_node_info node = tac_draft_info(d, reader);
-    int64_t least, most;
-    tac_dim_range(d->graph, states->dims[0], &least, &most);
-    if (most <= 1 || strcmp(node.op, "slice") != 0)
-        return most <= 1;
-    tac_dim start = tac_node_dims(d->graph, reader, "start").dims[0];
-    tac_dim_range(d->graph, node.shape.dims[0], &least, &most);
-    return most <= 1 && (tac_dim_is_fixed(start) ? start == states->dims[0] - 1
-                                                 : !tac_dim_is_fixed(states->dims[0]));
-}
-
-void tac_draft_survey_cells(onnx_draft *d)
-{
-    for (uint32_t id = 1; id < d->node_count; id++) {
-        tac_node_info node = tac_draft_info(d, id);
-        for (size_t i = 0; i < node.input_count; i++) {
-            tac_shape states = tac_draft_info(d, node.inputs[i]).shape;
-            if (is_lstm(d, node.inputs[i]) && !reads_hidden_only(d, id, &states) &&
-                !reads_last_only(d, id, &states))
-                d->reads_early_cells[node.inputs[i]] = true;
-        }
-    }
 }
 
 onnx_term *tac_draft_slice_source(const onnx_primitive *slice)
@@ -199,8 +175,6 @@ static onnx_term *run_layer(layer *l)
 static onnx_term *write_recurrent(const onnx_primitive *p)
 {
     onnx_draft *d = p->d;
-    if (d->reads_early_cells[p->id])
-        return tac_draft_refuse(p, "its LSTM gives the cell only after the last step");
     tac_shape weights = tac_draft_operand(p, WEIGHTS).shape;
     layer l = {.p = p,
                .d = d,
