@@ -1,0 +1,100 @@
+/* Loads a model of any format from memory, compiles it, and runs it once. A valid model may ask for
+ * any amount of memory and arithmetic, so both are rationed. */
+#include "fuzz/fuzz.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <tactus/io.h>
+#include <tactus/tactus.h>
+
+enum { MOST_ARGUMENTS = 16, FLEXIBLE_SIZE = 5, MOST_WORK = 1 << 22, MOST_BYTES = 1 << 25 };
+
+static void *allocate_rationed(void *user, size_t bytes)
+{
+    size_t *left = user;
+    if (bytes > *left)
+        return NULL;
+    *left -= bytes;
+    return malloc(bytes);
+}
+
+static void release(void *user, void *memory)
+{
+    (void)user;
+    free(memory);
+}
+
+static bool is_quick(const tac_context *ctx)
+{
+    double work = 0;
+    tac_step_info step = TAC_INIT(tac_step_info);
+    for (size_t i = 0; tac_context_step(ctx, i, &step); i++)
+        work += (double)step.multiply_adds + (double)step.bytes;
+    return work < MOST_WORK;
+}
+
+static tac_shape pick_shape(tac_shape shape)
+{
+    for (int axis = 0; axis < shape.rank; axis++) {
+        tac_dim dim = shape.dims[axis];
+        if (!tac_dim_is_fixed(dim))
+            shape.dims[axis] = dim == TAC_ANY || dim < TAC_UPTO(FLEXIBLE_SIZE) ? FLEXIBLE_SIZE : 1;
+    }
+    return shape;
+}
+
+/* The elements are the file's own bytes, over and over. NULL data if it would be large. */
+static tac_tensor make_argument(tac_dtype dtype, tac_shape shape, const uint8_t *data, size_t size)
+{
+    double bytes = (double)tac_dtype_size(dtype);
+    for (int axis = 0; axis < shape.rank; axis++)
+        bytes *= (double)shape.dims[axis];
+    uint8_t *memory = bytes < MOST_WORK ? malloc(bytes > 0 ? (size_t)bytes : 1) : NULL;
+    for (size_t i = 0; memory && i < (size_t)bytes; i++)
+        memory[i] = data[i % size];
+    return tac_tensor_wrap(memory, dtype, shape);
+}
+
+static void run_once(tac_context *ctx, const uint8_t *data, size_t size)
+{
+    size_t count = tac_argument_count(ctx), outputs = tac_output_count(ctx);
+    if (count > MOST_ARGUMENTS)
+        return;
+    tac_shape shapes[MOST_ARGUMENTS];
+    for (size_t i = outputs; i < count; i++)
+        shapes[i] = pick_shape(tac_argument_shape(ctx, i));
+    if (tac_reserve(ctx, shapes + outputs, count - outputs, NULL) != TAC_OK || !is_quick(ctx) ||
+        tac_output_shapes(ctx, shapes + outputs, count - outputs, shapes, outputs) != TAC_OK)
+        return;
+
+    tac_tensor args[MOST_ARGUMENTS];
+    bool complete = true;
+    for (size_t i = 0; i < count; i++) {
+        args[i] = make_argument(tac_argument_dtype(ctx, i), shapes[i], data, size);
+        complete = complete && args[i].data;
+    }
+    if (complete && tac_execute(ctx, args, count) != TAC_OK)
+        abort(); /* These are the arguments that the context asked for. */
+    for (size_t i = 0; i < count; i++)
+        free(args[i].data);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    size_t left = MOST_BYTES;
+    tac_allocator allocator = {allocate_rationed, release, &left};
+    tac_error error;
+    tac_model *model =
+        tac_load_memory(data, size, TAC_OPTIONS(tac_load_options, .allocator = allocator), &error);
+    tac_context *ctx =
+        model ? tac_compile(tac_model_graph(model),
+                            TAC_OPTIONS(tac_compile_options, .allocator = allocator), &error)
+              : NULL;
+    tac_model_free(model);
+    if (ctx)
+        run_once(ctx, data, size);
+    else if (error.status == TAC_OK || !error.message[0])
+        abort(); /* Every refusal says why. */
+    tac_context_free(ctx);
+    return 0;
+}

@@ -1,0 +1,25 @@
+"""The published models, through optimised real-time contexts."""
+
+import json
+import platform
+
+import pytest
+from onnx_support import assert_matches_case, folders, numbered, run_tactus
+
+ON_ARM = platform.machine() in ("aarch64", "arm64")
+
+
+@pytest.mark.parametrize("isa", ["portable", "neon"] if ON_ARM else ["portable", "avx2", "avx512"])
+@pytest.mark.parametrize("name", folders("models"))
+def test_published_model(tactus, shared, tmp_path, name, isa):
+    case = shared / "data" / "models" / name
+    got = run_tactus(tactus, case / "model.onnx", numbered(case / "in"), tmp_path, "--isa", isa)
+    assert_matches_case(got, case)
+
+
+def test_shape_arithmetic_folds_away(tactus, shared):
+    def steps(name):
+        model = shared / "data" / "models" / name / "model.onnx"
+        return len(json.loads(tactus("inspect", model, "--json").stdout)["steps"])
+
+    assert steps("gtcrn_raw") <= 1.05 * steps("gtcrn")
