@@ -4,6 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -55,3 +56,19 @@ def shared():
     if not (path / "data").is_dir():
         pytest.skip(f"the outside test data is not at {path}")
     return path
+
+
+@pytest.fixture
+def run_model(tactus, tmp_path_factory):
+    """run_model(model, arrays, "--option") gives the outputs of `tactus run`, as arrays."""
+
+    def run(model, inputs, *options):
+        folder = tmp_path_factory.mktemp("run")
+        paths = [folder / f"in{k}.npy" for k in range(len(inputs))]
+        for path, array in zip(paths, inputs):
+            np.save(path, array)
+        tactus("run", model, *paths, "-o", folder / "out", *options)
+        count = len(list((folder / "out").glob("*.npy")))
+        return [np.load(folder / "out" / f"{k}.npy") for k in range(count)]
+
+    return run

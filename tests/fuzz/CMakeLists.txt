@@ -27,3 +27,5 @@ endforeach()
 
 target_sources(fuzz_npy PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/npy.c)
 target_link_libraries(fuzz_amp PRIVATE tactus_audio)
+target_sources(fuzz_nnef PRIVATE model.c)
+target_sources(fuzz_coreml PRIVATE model.c)
