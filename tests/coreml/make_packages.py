@@ -123,15 +123,25 @@ def tcn():
     save("tcn", convert(module, runs[0][0], [(1, 1, ct.RangeDim(1, 2048))]), runs)
 
 
+def amp(name, cell, **options):
+    module = Formula(
+        lambda x, cell, head: head(cell(x)[0]) + x, cell=cell, head=nn.Linear(cell.hidden_size, 1)
+    )
+    for parameter in module.parameters():  # So that f16 holds them exactly.
+        parameter.copy_(parameter.half())
+    runs = [run(module, 0.3 * torch.randn(1, n, 1)) for n in (40, 3)]
+    options["outputs"] = [ct.TensorType(dtype=np.float32)]
+    save(name, convert(module, runs[0][0], [(1, ct.RangeDim(1, 2048), 1)], **options), runs)
+
+
 @package
 def lstm():
-    module = Formula(
-        lambda x, cell, head: head(cell(x)[0]) + x,
-        cell=nn.LSTM(1, 6, num_layers=2, batch_first=True),
-        head=nn.Linear(6, 1),
-    )
-    runs = [run(module, 0.3 * torch.randn(1, n, 1)) for n in (40, 3)]
-    save("lstm", convert(module, runs[0][0], [(1, ct.RangeDim(1, 2048), 1)]), runs)
+    amp("lstm", nn.LSTM(1, 6, num_layers=2, batch_first=True))
+
+
+@package
+def gru():
+    amp("gru", nn.GRU(1, 4, num_layers=2, batch_first=True), compute_precision=ct.precision.FLOAT16)
 
 
 @package
@@ -390,6 +400,14 @@ def save_program(name, cases, *inputs, target=ct.target.iOS18):
     save(name, convert_program(build, specs, target), [(inputs, expected)])
 
 
+def repeated_sine(x, step=1):
+    return mb.while_loop(
+        _cond=lambda _, i: mb.less(x=i, y=3),
+        _body=lambda value, i: (mb.sin(x=value), mb.add(x=i, y=step)),
+        loop_vars=(x, mb.const(val=0)),
+    )[0]
+
+
 @package
 def other_operations():
     """Those that the PyTorch converter does not write."""
@@ -425,6 +443,7 @@ def other_operations():
                 torch.stack([t, t.abs()], 4).flatten(3),
             ),
             (mb.gather_nd(x=mb.squeeze(x=x), indices=mb.expand_dims(x=i, axes=[0])), t[:, 1, 0]),
+            (repeated_sine(x), t.sin().sin().sin()),
             (mb.fill_like(ref_tensor=x, value=2.5), torch.full_like(t, 2.5)),
             (
                 mb.add(x=x, y=mb.range_1d(start=1.0, end=0.1, step=-0.25)),
@@ -537,14 +556,7 @@ def unsupported():
 
 @package
 def endless():
-    def build(x):
-        return mb.while_loop(
-            _cond=lambda _, i: mb.greater(x=i, y=0),
-            _body=lambda value, i: (mb.sin(x=value), mb.identity(x=i)),
-            loop_vars=(x, mb.const(val=1)),
-        )[0]
-
-    save("endless", convert_program(build, [mb.TensorSpec((3,))]), [])
+    save("endless", convert_program(lambda x: repeated_sine(x, 0), [mb.TensorSpec((3,))]), [])
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ def test_package(name, check):
         check(PACKAGES / f"{name}.mlpackage", name, run=1)
 
 
-@pytest.mark.parametrize("name", ["tcn", "lstm"])
+@pytest.mark.parametrize("name", ["tcn", "lstm", "gru"])
 def test_a_package_streams(name, tactus, tmp_path):
     (x,), (y,) = recorded(name)
     soundfile.write(tmp_path / "in.wav", x.ravel(), 48000, subtype="FLOAT")
@@ -51,6 +51,17 @@ def test_a_package_streams(name, tactus, tmp_path):
     tactus("audio", model, tmp_path / "in.wav", tmp_path / "out.wav", "--block", 7)
     got = soundfile.read(tmp_path / "out.wav", dtype="float32")[0]
     np.testing.assert_allclose(got, y.ravel(), rtol=1e-4, atol=1e-5)
+
+
+def test_a_loop_that_is_nearly_a_gru_is_unrolled(run_model, tactus, tmp_path):
+    """With its tanh changed to sinh, the loop needs a fixed length and gives other results."""
+    changed = Path(shutil.copytree(PACKAGES / "gru.mlpackage", tmp_path / "m.mlpackage"))
+    (changed / MODEL).write_bytes(
+        replacing(b"\x04tanh", b"\x04sinh")((changed / MODEL).read_bytes())
+    )
+    assert "number of steps" in tactus("convert", changed, tmp_path / "m.onnx", status=1).stderr
+    inputs, (y,) = recorded("gru")
+    assert not np.allclose(run_model(changed, inputs)[0], y, atol=1e-3)
 
 
 def test_functions(tactus, run_model):
@@ -78,7 +89,7 @@ def test_one_message_lists_what_is_unsupported(tactus):
 
 
 def test_an_endless_loop_meets_the_limit(tactus):
-    assert "32 MiB" in tactus("inspect", PACKAGES / "endless.mlpackage", status=1).stderr
+    assert "4 MiB" in tactus("inspect", PACKAGES / "endless.mlpackage", status=1).stderr
 
 
 def replacing(old, new):

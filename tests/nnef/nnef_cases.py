@@ -57,7 +57,7 @@ CASES = {
     "integers": ("y = x * scalar(7 / 2 + -7 / 2 * 2 + 2 ^ 3 + integer(-1.5));", x * 3),
     "strings": (r"y = x * scalar(length_of('a\'b' * 2 + string(12)[1:]));", x * 7),
     "conversions": ("y = x * scalar('-2.5e-1') if logical(2) && 'b' > 'a' else x;", x * -0.25),
-    "membership": ("y = x if (1, 'a') in [(1, 'b')] || !([2] == [2]) else -x;", -x),
+    "membership": ("y = x if ((1, 'a') in [(1, 'b')]) || !([2] == [2]) else -x;", -x),
     "less_than": ("k = 1; y = x if k < integer(2.0) else -x;", x),
     "comprehension": (
         "g = [1.0, 2.0, 4.0]; y = add_n([for a in g, k in range_of(g) if k != 1 yield x * a]);",

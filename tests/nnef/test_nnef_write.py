@@ -61,8 +61,8 @@ def test_outside_cases(shared, check):
 @pytest.mark.parametrize(
     ("name", "dims"),
     [
-        ("attention", ["x0_1=6"]),
         ("bitcrusher", ["x0_0=64"]),
+        ("encoder", []),
         ("layers", []),
         ("lstm", ["x0_1=40"]),
         ("mobilenet", ["x0_2=8", "x0_3=8"]),

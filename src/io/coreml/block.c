@@ -99,7 +99,7 @@ mil_value *tac_mil_lookup(mil_reader *r, const char *name)
     return value;
 }
 
-static void run_operation(mil_reader *r, tac_bytes message)
+void tac_mil_run_operation(mil_reader *r, tac_bytes message)
 {
     mil_call call = {.reader = r,
                      .operation = find_operation(mil_bytes(r, message, OPERATION_TYPE)),
@@ -126,5 +126,5 @@ void tac_mil_run_block(mil_reader *r, tac_bytes block)
 {
     tac_mil_spend(r, block.count + 1);
     for (tac_pb_field f = mil_fields(r, block); mil_next(r, &f, BLOCK_OPERATIONS);)
-        run_operation(r, f.bytes);
+        tac_mil_run_operation(r, f.bytes);
 }

@@ -122,7 +122,8 @@ static tac_value while_loop(mil_call *call)
     if (!variables || !find_blocks(call, blocks))
         return (tac_value){0};
 
-    for (bool again = true; again && mil_ok(call->reader);) {
+    bool again = count != 2 || !tac_mil_read_gru_loop(call->reader, blocks, variables);
+    while (again && mil_ok(call->reader)) {
         tac_value condition = {0};
         enter(call, blocks[0], variables, count, &condition, 1);
         if (!known_truth(condition, &again))

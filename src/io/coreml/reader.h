@@ -16,7 +16,7 @@ enum {
     MIL_MAX_DEPTH = 8,
     /* Work, in bytes of program run and of weights unpacked, may come to this much, and this many
      * times the size of the files on top. */
-    MIL_WORK_ALLOWANCE = 32 << 20,
+    MIL_WORK_ALLOWANCE = 4 << 20,
     MIL_WORK_RATIO = 16
 };
 
@@ -122,6 +122,12 @@ void tac_mil_check_support(mil_reader *r, tac_bytes block);
 mil_value *tac_mil_define(mil_reader *r, tac_bytes named, mil_value value);
 /* On NULL, the load has failed. */
 mil_value *tac_mil_lookup(mil_reader *r, const char *name);
+void tac_mil_run_operation(mil_reader *r, tac_bytes message);
 void tac_mil_run_block(mil_reader *r, tac_bytes block);
+
+/* gru_loop.c */
+
+/* If a loop's condition and body make a GRU, gives its variables their last values. */
+bool tac_mil_read_gru_loop(mil_reader *r, const tac_bytes blocks[2], tac_value variables[2]);
 
 #endif
