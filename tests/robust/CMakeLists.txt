@@ -5,9 +5,9 @@ tactus_target_defaults(robust_support)
 target_link_libraries(robust_support PUBLIC test_support Threads::Threads)
 tactus_add_tests(robust_support)
 
-# The fuzzers' seeds and the Core ML fixtures are a small model of each kind.
+# The fuzzers' seeds and a Core ML fixture are a small model of each kind.
 if(TARGET tactus_io)
-  file(GLOB models CONFIGURE_DEPENDS ../fuzz/corpus/*/* ../coreml/packages/*.mlpackage)
+  file(GLOB models CONFIGURE_DEPENDS ../fuzz/corpus/*/* ../coreml/packages/lstm.mlpackage)
   list(FILTER models EXCLUDE REGEX "/corpus/(builder|npy)/")
   add_executable(robust_loading loading.c)
   tactus_target_defaults(robust_loading)

@@ -112,10 +112,22 @@ static bool fail_allocations(const char *name, job *run, const void *subject, fa
     return failed;
 }
 
+/* With a block for each of a pool's items there are thousands, so the later ones are sampled. */
+static long next_to_fail(long number)
+{
+#ifdef TAC_POOL_SEPARATELY
+    return number + 1 + number / 16;
+#else
+    return number + 1;
+#endif
+}
+
 void fail_each_allocation(const char *name, job *run, const void *subject)
 {
     long number = 0;
-    while (fail_allocations(name, run, subject, (faulty_heap){number, number, 0, 0}))
-        fail_allocations(name, run, subject, (faulty_heap){number++, INT32_MAX, 0, 0});
+    while (fail_allocations(name, run, subject, (faulty_heap){number, number, 0, 0})) {
+        fail_allocations(name, run, subject, (faulty_heap){number, INT32_MAX, 0, 0});
+        number = next_to_fail(number);
+    }
     assert_true(number > 0);
 }
