@@ -111,14 +111,20 @@ static recording run_block(tac_context *ctx, recording block, bool in_place)
 
     in_place &= sizes[1] == block.channels && timing.frames == timing.hop;
     recording output = in_place ? block : silence(sizes[1], sizes[2]);
+    recording original = silence(block.channels, block.frames);
+    paste(original, block, 0);
     args[0] = wrap(output);
     if (tac_execute(ctx, args, 2) != TAC_OK) {
         tac_error error;
         tac_context_error(ctx, &error);
         fail_msg("%s", error.message);
     }
-    if (!in_place)
+    if (!in_place) {
+        assert_memory_equal(block.samples, original.samples,
+                            (size_t)(block.channels * block.frames) * sizeof(float));
         free(block.samples);
+    }
+    free(original.samples);
     return output;
 }
 
@@ -138,6 +144,8 @@ recording run_in_blocks(tac_context *ctx, recording input, int64_t frames, test_
             block.samples[i] = NAN;
         paste(block, input, -taken);
         block = run_block(ctx, block, random_bits(random) % 2);
+        for (int64_t i = 0; i < block.frames && given + i < 0; i++)
+            assert_true(isfinite(block.samples[i])); /* A host plays the warm-up too. */
         paste(output, block, given);
         taken += length;
         given += block.frames;

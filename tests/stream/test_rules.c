@@ -97,10 +97,10 @@ static int count_nodes(network *build, const char *op)
 static void masks_only_where_it_must(void **state)
 {
     (void)state;
-    assert_int_equal(count_nodes(wavenet, "iota"), 0);
-    assert_int_equal(count_nodes(cropped, "iota"), 0);
-    assert_int_equal(count_nodes(chomped, "iota"), 0);
-    assert_int_not_equal(count_nodes(centred, "iota"), 0);
+    assert_int_equal(count_nodes(wavenet, "slice_assign"), 0);
+    assert_int_equal(count_nodes(cropped, "slice_assign"), 0);
+    assert_int_equal(count_nodes(chomped, "slice_assign"), 0);
+    assert_int_not_equal(count_nodes(centred, "slice_assign"), 0);
 }
 
 enum { WINDOW = 16, HOP = 4 };

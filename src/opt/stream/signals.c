@@ -23,18 +23,14 @@ static tac_value along_time(const tac_signal *x, tac_value vector)
     return tac_along_axis(vector, x->axis, tac_shape_of(x->block).rank);
 }
 
-static tac_value or_zero(const tac_signal *x, tac_value fill)
-{
-    return tac_is_given(fill) ? fill : tac_scalar(x->block, 0);
-}
-
 tac_value tac_read_frames(tac_streamer *s, const tac_signal *x, tac_dim back, tac_dim length)
 {
     tac_graph *g = s->g;
     if (!tac_is_one_signal(s, x) || (back == 0 && length == x->clock->count))
         return x->block;
-    tac_node node = {
-        .op = TAC_OP_HISTORY, .shape = tac_shape_of(x->block), .attrs.history = {x->axis, back}};
+    tac_node node = {.op = TAC_OP_HISTORY,
+                     .shape = tac_shape_of(x->block),
+                     .attrs.history = {.axis = x->axis, .back = back}};
     node.shape.dims[x->axis] = length;
     int64_t *reach = &node.attrs.history.reach;
     tac_dim_range(g, back, NULL, reach);
@@ -113,24 +109,46 @@ tac_signal tac_align_signals(tac_streamer *s, tac_signal *signals, size_t count)
     return aligned;
 }
 
-/* The place of each of this block's frames in the offline signal, true up to 0. */
-static tac_value from_start(tac_streamer *s, const tac_signal *x)
+/* The place of this block's first frame in the offline signal, true up to 0. */
+static tac_dim from_start(tac_streamer *s, const tac_signal *x)
 {
     tac_is_one_signal(s, x);
-    tac_dim elapsed = tac_read_tally(s, &x->clock->since_start, x->delay);
-    return tac_count_from(s->g, tac_dim_sub(s->g, elapsed, x->delay), x->clock->count);
+    return tac_dim_sub(s->g, tac_read_tally(s, &x->clock->since_start, x->delay), x->delay);
+}
+
+/* The place of each frame of the block, given its first's. */
+static tac_value places(tac_streamer *s, const tac_signal *x, tac_dim first)
+{
+    return tac_count_from(s->g, first, x->clock->count);
+}
+
+/* How many of them are negative. */
+static tac_dim count_before(tac_streamer *s, const tac_signal *x, tac_dim first)
+{
+    return tac_dim_clamp(s->g, tac_dim_mul(s->g, first, -1), 0, x->clock->count);
+}
+
+/* In a steady stream the run is empty, so this costs far less than tac_select would. */
+static tac_value overwrite(tac_streamer *s, const tac_signal *x, tac_dim start, tac_dim count,
+                           tac_value fill)
+{
+    tac_node node = {.op = TAC_OP_SLICE_ASSIGN, .shape = tac_shape_of(x->block)};
+    for (int axis = 0; axis < node.shape.rank; axis++)
+        node.attrs.slice.step[axis] = 1;
+    node.attrs.slice.start[x->axis] = start;
+    node.shape.dims[x->axis] = count;
+    fill = tac_is_given(fill) ? fill : tac_scalar(x->block, 0);
+    return tac_emit(s->g, node, TAC_VALUES(x->block, tac_broadcast(fill, node.shape)));
 }
 
 tac_value tac_has_begun(tac_streamer *s, const tac_signal *x)
 {
-    return not_negative(from_start(s, x));
+    return not_negative(places(s, x, from_start(s, x)));
 }
 
 tac_value tac_mask_warm_up(tac_streamer *s, const tac_signal *x, tac_value fill)
 {
-    if (x->delay <= 0)
-        return x->block;
-    return tac_select(along_time(x, tac_has_begun(s, x)), x->block, or_zero(x, fill));
+    return x->delay > 0 ? overwrite(s, x, 0, count_before(s, x, from_start(s, x)), fill) : x->block;
 }
 
 /* The frames of the signal that have yet to come out when an input of this length ends. */
@@ -140,9 +158,9 @@ static tac_dim frames_owed(tac_streamer *s, const tac_signal *x, tac_dim input)
     return tac_dim_sub(s->g, end, tac_total_of(s, x->clock, input));
 }
 
-/* Counts this block's frames from the offline signal's end, true up to `beyond`. All are negative
- * until the stream ends. It delays a signal that could otherwise run past an end not yet known. */
-static tac_value from_end(tac_streamer *s, tac_signal *x, int64_t beyond)
+/* The place of this block's first frame from the offline signal's end, true up to `beyond`, and far
+ * back until the stream ends. It delays a signal that could run past an end not yet known. */
+static tac_dim from_end(tac_streamer *s, tac_signal *x, int64_t beyond)
 {
     tac_graph *g = s->g;
     int64_t period = tac_common_period(s, tac_period_of(s, x->length), x->clock->hop);
@@ -159,7 +177,7 @@ static tac_value from_end(tac_streamer *s, tac_signal *x, int64_t beyond)
     tac_dim flushed = tac_read_tally(s, &x->clock->since_end, most - least + beyond);
     tac_dim never = tac_dim_mul(g, tac_dim_sub(g, s->plan->ended, 1), TAC_MAX_ELEMENTS);
     tac_dim first = tac_dim_mul(g, s->plan->ended, tac_dim_sub(g, flushed, owed));
-    return tac_count_from(g, tac_dim_add(g, first, never), x->clock->count);
+    return tac_dim_add(g, first, never);
 }
 
 /* The one value that a constant repeats, or none. */
@@ -191,8 +209,8 @@ tac_signal tac_pad_signal(tac_streamer *s, tac_signal x, int64_t before, bool af
     if (before > 0 && x.delay < 0 && fill.id != x.fill.id)
         x = tac_retime(s, x, x.clock, 0);
     if (after) {
-        tac_value past_end = not_negative(from_end(s, &x, 0));
-        x.block = tac_select(along_time(&x, past_end), or_zero(&x, fill), x.block);
+        tac_dim first = from_end(s, &x, 0), left = count_before(s, &x, first);
+        x.block = overwrite(s, &x, left, tac_dim_sub(s->g, x.clock->count, left), fill);
     }
     if (before > 0) {
         x.block = tac_mask_warm_up(s, &x, fill);
@@ -214,7 +232,8 @@ static tac_signal append(tac_streamer *s, tac_signal x, tac_value part, int64_t 
     tac_value fill = uniform_value(part);
     if (tac_is_given(fill))
         return tac_pad_signal(s, x, 0, true, fill);
-    tac_value positions = from_end(s, &x, frames);
+    tac_dim first = from_end(s, &x, frames);
+    tac_value positions = places(s, &x, first);
     x.block = tac_select(along_time(&x, not_negative(positions)), frames_at(&x, part, positions),
                          x.block);
     return x;
@@ -226,7 +245,7 @@ static tac_signal prepend(tac_streamer *s, tac_signal x, tac_value part, int64_t
     if (tac_is_given(fill))
         return tac_pad_signal(s, x, frames, false, fill);
     x = tac_retime(s, x, x.clock, tac_max64(x.delay, frames));
-    tac_value positions = from_start(s, &x);
+    tac_value positions = places(s, &x, from_start(s, &x));
     tac_value lead_in =
         frames_at(&x, part, tac_add(positions, tac_scalar(positions, (double)frames)));
     x.block = tac_select(along_time(&x, not_negative(positions)), x.block, lead_in);

@@ -277,7 +277,10 @@ static tac_signal finish_output(tac_streamer *s, tac_id id)
     tac_clock *clock = x.clock;
     if (clock->frames % clock->hop == 0)
         clock = tac_scaled_clock(s, s->input_clock, clock->frames / clock->hop);
-    return tac_retime(s, x, clock, tac_least_delay(s, &x, clock));
+    x = tac_retime(s, x, clock, tac_least_delay(s, &x, clock));
+    if (s->infinite_warm_up)
+        x.block = tac_mask_warm_up(s, &x, TAC_NONE);
+    return x;
 }
 
 static void finish_ports(tac_streamer *s, size_t offline_states)
@@ -291,9 +294,11 @@ static void finish_ports(tac_streamer *s, size_t offline_states)
         *info++ = describe(&output);
     }
     for (size_t i = 0; i < g->inputs.count && info && tac_ok(g); i++) {
-        const tac_signal *input = &s->signals[g->inputs.items[i].node];
-        g->inputs.items[i].node = input->block.id;
-        *info++ = describe(input);
+        tac_signal input = s->signals[g->inputs.items[i].node];
+        while (tac_node_of(input.block)->op != TAC_OP_INPUT) /* It has been masked. */
+            input.block = tac_operand(input.block, 0);
+        g->inputs.items[i].node = input.block.id;
+        *info++ = describe(&input);
     }
     for (size_t i = 0; i < offline_states && tac_ok(g); i++) {
         tac_id *next = &g->states.items[i].next;

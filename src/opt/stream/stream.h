@@ -60,7 +60,8 @@ typedef struct tac_streamer {
     int64_t *periods;    /* Of each offline size: 0 if it does not depend on the length. */
     size_t period_count;
     tac_clock *input_clock, *newest_clock;
-    tac_signal frames; /* What tac_each_frame splits. */
+    tac_signal frames;     /* What tac_each_frame splits. */
+    bool infinite_warm_up; /* From the padding of a max pool. The outputs must not show it. */
     int64_t work_left;
 } tac_streamer;
 

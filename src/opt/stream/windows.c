@@ -84,8 +84,13 @@ tac_signal tac_stream_window(tac_streamer *s, tac_signal x, tac_value filter)
     tac_window_attrs *window = &node.attrs.window;
     int i = x.axis - 2;
     tac_value fill = window->combine == TAC_OP_MAX ? tac_scalar(x.block, -INFINITY) : TAC_NONE;
-    x = tac_pad_signal(s, x, tac_steady_size(s, window->before[i], "its padding"),
-                       tac_reads_padding(s, window->after[i]), fill);
+    int64_t before = tac_steady_size(s, window->before[i], "its padding");
+    x = tac_pad_signal(s, x, before, tac_reads_padding(s, window->after[i]), fill);
+    /* Masks touch only frames of no use, so later readers can share this block and its ring. */
+    tac_signal *unpadded = &s->signals[node.inputs[0]];
+    if (!tac_is_given(fill) && x.delay + before == unpadded->delay)
+        unpadded->block = x.block;
+    s->infinite_warm_up |= tac_is_given(fill) && before > 0;
     window->before[i] = window->after[i] = 0;
 
     int64_t taps = window->size[i], span = (taps - 1) * window->dilation[i] + 1;
