@@ -85,6 +85,7 @@ typedef enum tac_op {
     TAC_OP_SCAN,
     TAC_OP_RANK,
     TAC_OP_SOFTMAX,
+    TAC_OP_TOP_SOFTMAX,
     TAC_OP_NORMALIZE,
     TAC_OP_DFT,
 

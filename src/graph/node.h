@@ -57,7 +57,9 @@ typedef struct tac_rank_attrs {
     tac_order order;
 } tac_rank_attrs;
 
-/* softmax (x) */
+/* softmax (x)
+ * top_softmax (x, indices), made by the optimiser: the softmax of x along `axis`, at the indices
+ * that a descending rank of x gave. */
 typedef struct tac_softmax_attrs {
     int axis;
     bool log;
@@ -156,7 +158,7 @@ typedef struct tac_history_attrs {
 /* Unused bytes are zero, so that attributes compare with memcmp. */
 typedef union tac_attrs {
     unsigned char bytes[136];
-    int axis;                /* concat (parts...), each_frame (x), join_frames (frame) */
+    int axis; /* concat (parts...), each_frame (x), join_frames (frame), top_softmax */
     int order[TAC_MAX_RANK]; /* transpose (x) */
     tac_dim start;           /* iota */
     tac_constant_attrs constant;

@@ -24,6 +24,7 @@ static const tac_operator *const rows[TAC_OP_COUNT] = {
     [TAC_OP_SCAN] = &tac_scan_row,
     [TAC_OP_RANK] = &tac_rank_row,
     [TAC_OP_SOFTMAX] = &tac_softmax_row,
+    [TAC_OP_TOP_SOFTMAX] = &tac_top_softmax_row,
     [TAC_OP_NORMALIZE] = &tac_normalize_row,
     [TAC_OP_DFT] = &tac_dft_row,
     [TAC_OP_MATMUL] = &tac_matmul_row,

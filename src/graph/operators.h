@@ -99,7 +99,7 @@ extern const tac_operator tac_concat_row, tac_pad_row, tac_slice_assign_row;
 extern const tac_operator tac_gather_row, tac_gather_elements_row, tac_gather_nd_row,
     tac_scatter_elements_row, tac_scatter_nd_row;
 extern const tac_operator tac_reduce_row, tac_scan_row, tac_rank_row, tac_softmax_row,
-    tac_normalize_row, tac_dft_row;
+    tac_top_softmax_row, tac_normalize_row, tac_dft_row;
 extern const tac_operator tac_matmul_row, tac_conv_row, tac_pool_row, tac_recurrent_row;
 extern const tac_operator tac_resize_row, tac_yuv_row, tac_suppress_row;
 extern const tac_operator tac_each_frame_row, tac_join_frames_row, tac_history_row;

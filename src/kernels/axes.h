@@ -23,6 +23,9 @@ typedef struct tac_softmax_params {
     bool log, precise;
 } tac_softmax_params;
 
+/* top_softmax's operands are the result, x and the indices, and its parameter is the axis, an int.
+ */
+
 /* Its first operands are the epilogue's, and its scratch is a tile. */
 typedef struct tac_normalize_params {
     const tac_map_program *epilogue;

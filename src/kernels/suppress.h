@@ -10,10 +10,10 @@ typedef struct tac_suppress_params {
     float overlap, score_threshold;
 } tac_suppress_params;
 
-typedef struct tac_candidate {
+typedef struct tac_scored_box {
     tac_corners box;
     float score;
     int32_t index, category;
-} tac_candidate;
+} tac_scored_box;
 
 #endif

@@ -16,6 +16,7 @@
     X(reduce) \
     X(resize) \
     X(softmax) \
+    X(top_softmax) \
     X(conv) \
     X(pack) \
     X(map)

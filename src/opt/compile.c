@@ -62,6 +62,8 @@ static void fuse(tac_compiler *c)
 {
     if (tac_pass_is_on(c, TAC_PASS_FUSION))
         c->changes = tac_merge_resizes(c->g);
+    if (tac_pass_is_on(c, TAC_PASS_FUSION) && !c->options.precise_maths)
+        c->changes += tac_merge_top_softmax(c->g);
     tac_check_graph(c);
     tac_find_facts(c);
     tac_fuse(c);

@@ -9,6 +9,8 @@ size_t tac_simplify(tac_graph *g);
 size_t tac_reorder_slices(tac_graph *g);
 /* Part of fusion. It comes after those two, which do not know the margins that it makes. */
 size_t tac_merge_resizes(tac_graph *g);
+/* Part of fusion too. */
+size_t tac_merge_top_softmax(tac_graph *g);
 
 /* A symbol that starts at 0 and becomes `next` after each block. */
 typedef struct tac_counter {

@@ -148,6 +148,36 @@ static void suppression_keeps_the_best_of_each_cluster(void **state)
     expect_kept(0, 1, 0.5F, 0, NULL, (float[]){0, -1, 0, 0});
 }
 
+static tac_value top_of_softmax(tac_tensor logits, int axis)
+{
+    tac_ranked best = tac_top_k(tac_softmax(input_like(logits), axis), 11, axis, TAC_DESCENDING);
+    tac_value parts[] = {best.values, tac_cast(best.indices, TAC_F32)};
+    return tac_concat(parts, 2, axis);
+}
+
+static void the_top_of_a_softmax_needs_no_line_of_probabilities(void **state)
+{
+    (void)state;
+    enum { LINES = 3, LENGTH = 20003 };
+    float *logits = malloc(sizeof(float) * LINES * LENGTH);
+    random_fill(&(test_random){5}, logits, (size_t)LINES * LENGTH);
+    for (int i = 0; i < LINES * LENGTH; i++)
+        logits[i] = i % 7 ? 300 + logits[i] * 9 + (i % 5000 == 1 ? 8.0F : 0) : -INFINITY;
+    for (int axis = 0; axis < 2; axis++) {
+        tac_shape shape = axis ? TAC_SHAPE(LINES, LENGTH) : TAC_SHAPE(LENGTH, LINES);
+        tac_tensor input = tac_tensor_wrap(logits, TAC_F32, shape);
+        free(checked_result(top_of_softmax(input, axis), &input, 1, 2e-7, 0));
+
+        tac_value top = top_of_softmax(input, axis);
+        tac_output("top", top);
+        tac_context *ctx = compiled(top.graph, NULL);
+        assert_in_range(tac_arena_size(ctx), 0, LENGTH * sizeof(float) / 2);
+        tac_context_free(ctx);
+        tac_graph_free(top.graph);
+    }
+    free(logits);
+}
+
 static tac_value some_image(void)
 {
     return tac_image_input(tac_graph_new(), "x", 8, 6, NULL, TAC_PIXELS_RGB);
@@ -185,6 +215,7 @@ int main(void)
         cmocka_unit_test(one_context_takes_any_frame_and_any_box),
         cmocka_unit_test(levels_become_bytes_masks_and_blends),
         cmocka_unit_test(suppression_keeps_the_best_of_each_cluster),
+        cmocka_unit_test(the_top_of_a_softmax_needs_no_line_of_probabilities),
         cmocka_unit_test(mistakes_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

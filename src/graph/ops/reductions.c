@@ -223,6 +223,36 @@ const tac_operator tac_softmax_row = {
                    TAC_ATTRIBUTE("log", BOOL, softmax.log, 1)},
 };
 
+static void infer_top_softmax(tac_graph *g, tac_node *node)
+{
+    node->shape = *tac_input_shape(g, node, 1);
+}
+
+static void evaluate_top_softmax(tac_evaluation *e)
+{
+    tac_node softmax = {.op = TAC_OP_SOFTMAX,
+                        .dtype = TAC_F32,
+                        .shape = e->in->shape,
+                        .attrs.softmax.axis = e->node->attrs.axis};
+    tac_node gather = {.op = TAC_OP_GATHER_ELEMENTS,
+                       .dtype = TAC_F32,
+                       .shape = e->out.shape,
+                       .attrs.index.axis = e->node->attrs.axis};
+    float *all = tac_evaluation_take(e, tac_count_of(&softmax.shape), sizeof *all);
+    const tac_tensor operands[] = {tac_packed(all, TAC_F32, softmax.shape), e->in[1]};
+    e->out_of_memory = !all || !tac_evaluate_node(&softmax, e->in, all, &e->scratch.allocator) ||
+                       !tac_evaluate_node(&gather, operands, e->out.data, &e->scratch.allocator);
+}
+
+const tac_operator tac_top_softmax_row = {
+    .name = "top_softmax",
+    .operands = 2,
+    .types = 1 << TAC_F32,
+    .infer = infer_top_softmax,
+    .reference = evaluate_top_softmax,
+    .attributes = {TAC_ATTRIBUTE("axis", INT, axis, 1)},
+};
+
 static void normalize_group(tac_evaluation *e, const group *members)
 {
     const tac_normalize_attrs *normalize = &e->node->attrs.normalize;

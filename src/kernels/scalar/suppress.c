@@ -4,7 +4,7 @@
 
 #include "kernels/table.h"
 
-static int64_t find_candidates(const tac_step *step, const tac_frame *frame, tac_candidate *found)
+static int64_t find_candidates(const tac_step *step, const tac_frame *frame, tac_scored_box *found)
 {
     const tac_suppress_params *params = step->params;
     const tac_view *boxes = &step->operands[1], *scores = &step->operands[2];
@@ -15,7 +15,7 @@ static int64_t find_candidates(const tac_step *step, const tac_frame *frame, tac
         if (!(score > params->score_threshold))
             continue;
         const float *box = (const float *)tac_data(frame, boxes) + i * boxes->strides[0];
-        found[count++] = (tac_candidate){
+        found[count++] = (tac_scored_box){
             .box = tac_corners_at(box[0], box[next], box[2 * next], box[3 * next]),
             .score = score,
             .index = (int32_t)i,
@@ -26,7 +26,7 @@ static int64_t find_candidates(const tac_step *step, const tac_frame *frame, tac
     return count;
 }
 
-static tac_candidate best_of(const tac_candidate *candidates, int64_t count)
+static tac_scored_box best_of(const tac_scored_box *candidates, int64_t count)
 {
     int64_t best = 0;
     for (int64_t i = 1; i < count; i++)
@@ -35,11 +35,11 @@ static tac_candidate best_of(const tac_candidate *candidates, int64_t count)
     return candidates[best];
 }
 
-static int64_t sift(tac_candidate *candidates, int64_t count, tac_candidate kept, float overlap)
+static int64_t sift(tac_scored_box *candidates, int64_t count, tac_scored_box kept, float overlap)
 {
     int64_t left = 0;
     for (int64_t i = 0; i < count; i++) {
-        const tac_candidate *other = &candidates[i];
+        const tac_scored_box *other = &candidates[i];
         if (other->index != kept.index &&
             !(other->category == kept.category && tac_boxes_overlap(kept.box, other->box, overlap)))
             candidates[left++] = *other;
@@ -54,10 +54,11 @@ static void run_suppress(const tac_step *step, tac_frame *frame, int64_t begin, 
     const tac_suppress_params *params = step->params;
     const tac_view *result = &step->operands[0];
     int32_t *indices = (int32_t *)tac_data(frame, result);
-    tac_candidate *candidates = (tac_candidate *)frame->scratch;
+    tac_scored_box *candidates = (tac_scored_box *)frame->scratch;
     int64_t count = find_candidates(step, frame, candidates);
     for (int64_t i = 0; i < result->dims[0]; i++) {
-        tac_candidate best = count > 0 ? best_of(candidates, count) : (tac_candidate){.index = -1};
+        tac_scored_box best =
+            count > 0 ? best_of(candidates, count) : (tac_scored_box){.index = -1};
         indices[i * result->strides[0]] = best.index;
         count = sift(candidates, count, best, params->overlap);
     }

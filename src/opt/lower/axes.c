@@ -86,6 +86,12 @@ void tac_lower_softmax(tac_compiler *c, const tac_group *group)
     step->scratch_bytes = tac_dim_max(c->g, line, tile_bytes(c, &x, params.axis));
 }
 
+void tac_lower_top_softmax(tac_compiler *c, const tac_group *group)
+{
+    int axis = tac_node_at(c, group->anchor)->attrs.axis;
+    tac_add_plain_step(c, group, c->kernels->top_softmax, &axis, sizeof axis);
+}
+
 void tac_lower_normalize(tac_compiler *c, const tac_group *group)
 {
     const tac_node *node = tac_node_at(c, group->anchor);

@@ -19,6 +19,7 @@ static const tac_lowering lowerings[TAC_OP_COUNT] = {
     [TAC_OP_SCAN]             = {.lower = tac_lower_scan, .keeps_order = true},
     [TAC_OP_RANK]             = {.lower = tac_lower_rank, .keeps_order = true},
     [TAC_OP_SOFTMAX]          = {.lower = tac_lower_softmax, .converts_input = true, .keeps_order = true},
+    [TAC_OP_TOP_SOFTMAX]      = {.lower = tac_lower_top_softmax, .keeps_order = true},
     [TAC_OP_NORMALIZE]        = {.lower = tac_lower_normalize, .hosts_epilogue = true, .converts_input = true,
                                  .keeps_order = true},
     [TAC_OP_DFT]              = {.lower = tac_lower_dft, .converts_input = true},
