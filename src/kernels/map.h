@@ -24,8 +24,12 @@ enum {
     TAC_MAP_DIV_INTO, /* slot / accumulator */
     TAC_MAP_GREATER,  /* accumulator > slot */
     TAC_MAP_GREATER_EQUAL,
-    TAC_MAP_AT_LEAST, /* max, where the slot is known not to be NaN */
-    TAC_MAP_AT_MOST   /* min, likewise */
+    TAC_MAP_AT_LEAST,     /* max, where the slot is known not to be NaN */
+    TAC_MAP_AT_MOST,      /* min, likewise */
+    TAC_MAP_MULTIPLY_ADD, /* accumulator * slot + other */
+    TAC_MAP_ADD_PRODUCT,  /* accumulator + slot * other */
+    TAC_MAP_PRECISE,      /* The tac_op in `other`, out of line and to 1 or 2 ULP. */
+    TAC_MAP_OPCODES
 };
 
 typedef struct tac_map_instruction {
@@ -40,13 +44,15 @@ typedef struct tac_map_instruction {
  *
  * The vector machine computes in f32, with bool as 0 or 1, and converts as it loads and stores. So
  * it takes floats, bool, and those operators on 8 and 16-bit integers that cannot overflow. The
- * exact machine takes the rest, and has no constants. */
+ * exact machine takes the rest, and has no constants and no opcode after TAC_MAP_GREATER_EQUAL. */
 typedef struct tac_map_program {
     const tac_map_instruction *code;
+    /* What comes before this works on single numbers, so only the first tile need run it. */
+    const tac_map_instruction *repeated;
     const float *constants;
     int result_count, operand_count, constant_count, temporary_count;
     bool hosted;
-    bool precise;
+
 } tac_map_program;
 
 static inline int64_t tac_map_tile_floats(const tac_map_program *program)

@@ -5,14 +5,28 @@
 #include "kernels/map.h"
 #include "kernels/vec.h"
 
-/* Element i of a slot is data[i]; or, for a temporary, i counted from the start of the tile; or,
- * for a scalar, data[0]. The values are masks for the tile's position, in bytes. */
-enum { TAC_SLOT_ROW = -1, TAC_SLOT_TEMPORARY = 0, TAC_SLOT_SCALAR = 1 };
-
+/* Element i of a slot is in a row, at data[i]; or in a temporary, counted from the start of the
+ * tile; or it is a scalar, data[0]. */
 typedef struct tac_slot {
     float *data;
-    intptr_t kind;
+    int32_t moves;   /* All ones for a row: a mask for the tile's position. */
+    int32_t variant; /* Added to an opcode, to find its code for a scalar. */
 } tac_slot;
+
+static inline tac_slot tac_row_slot(float *data)
+{
+    return (tac_slot){data, -1, 0};
+}
+
+static inline tac_slot tac_temporary_slot(float *data)
+{
+    return (tac_slot){data, 0, 0};
+}
+
+static inline tac_slot tac_scalar_slot(const float *data)
+{
+    return (tac_slot){(float *)data, 0, TAC_MAP_OPCODES};
+}
 
 void TAC_ISA(tac_run_machine)(const tac_map_program *program, const tac_slot *slots, int64_t count)
     TAC_RT;

@@ -4,7 +4,7 @@
 #include "kernels/vector/machine.h"
 #include "kernels/vector/planes.h"
 
-enum { LONG_ROW = 8 * VEC_LANES, TASK_ELEMENTS = 16 * 1024 };
+enum { LONG_ROW = 8 * VEC_LANES, TASK_ELEMENTS = 16 * 1024, KEPT_SLOTS = 32 };
 
 typedef struct strip {
     int64_t row, column, rows, columns;
@@ -24,7 +24,7 @@ TAC_INLINE bool is_scalar(const tac_plane *plane, int64_t rows, int64_t columns)
 TAC_INLINE bool use_in_place(tac_slot *slot, const tac_plane *plane, int64_t rows, int64_t columns)
 {
     bool flat = is_flat(plane, rows, columns);
-    *slot = (tac_slot){(float *)plane->data, flat ? TAC_SLOT_ROW : TAC_SLOT_SCALAR};
+    *slot = flat ? tac_row_slot((float *)plane->data) : tac_scalar_slot((float *)plane->data);
     return flat || (plane->dtype == TAC_F32 && is_scalar(plane, rows, columns));
 }
 
@@ -47,7 +47,8 @@ static void run_strip(const tac_map_program *program, const tac_plane *planes, t
             continue;
         bool read = i >= program->result_count;
         bool scalar = read && is_scalar(&part, s->rows, s->columns);
-        slots[i] = (tac_slot){tiles + i * TAC_MAP_STRIP, scalar ? TAC_SLOT_SCALAR : TAC_SLOT_ROW};
+        float *held_here = tiles + i * TAC_MAP_STRIP;
+        slots[i] = scalar ? tac_scalar_slot(held_here) : tac_row_slot(held_here);
         staged |= 1U << i;
         if (read && held[i] != part.data)
             TAC_ISA(tac_read_plane)(slots[i].data, s->columns, &part, scalar ? 1 : s->rows,
@@ -100,20 +101,26 @@ static TAC_NOINLINE void run_strips(const tac_map_program *program, const tac_pl
     }
 }
 
-void TAC_ISA(tac_map_plane)(const tac_map_program *program, const tac_plane *planes, int64_t rows,
-                            int64_t columns, float *tiles) TAC_RT
+/* True if the machine can use every operand where it lies. */
+TAC_INLINE bool fill_slots(const tac_map_program *program, const tac_plane *planes, tac_slot *slots,
+                           int64_t rows, int64_t columns, float *tiles)
 {
-    tac_slot slots[TAC_MAP_MAX_SLOTS], *next = slots;
     int count = program->operand_count + program->hosted;
     bool all_in_place = true;
     for (int i = 0; i < count; i++)
-        all_in_place &= use_in_place(next++, &planes[i], rows, columns);
+        all_in_place &= use_in_place(slots++, &planes[i], rows, columns);
     for (int i = 0; i < program->constant_count; i++)
-        *next++ = (tac_slot){(float *)&program->constants[i], TAC_SLOT_SCALAR};
+        *slots++ = tac_scalar_slot(&program->constants[i]);
     for (int i = 0; i < program->temporary_count; i++)
-        *next++ = (tac_slot){tiles + count * TAC_MAP_STRIP + i * TAC_MAP_TILE, TAC_SLOT_TEMPORARY};
+        *slots++ = tac_temporary_slot(tiles + count * TAC_MAP_STRIP + i * TAC_MAP_TILE);
+    return all_in_place;
+}
 
-    if (all_in_place)
+void TAC_ISA(tac_map_plane)(const tac_map_program *program, const tac_plane *planes, int64_t rows,
+                            int64_t columns, float *tiles) TAC_RT
+{
+    tac_slot slots[TAC_MAP_MAX_SLOTS];
+    if (fill_slots(program, planes, slots, rows, columns, tiles))
         TAC_ISA(tac_run_machine)(program, slots, rows * columns);
     else
         run_strips(program, planes, slots, rows, columns, tiles);
@@ -121,6 +128,9 @@ void TAC_ISA(tac_map_plane)(const tac_map_program *program, const tac_plane *pla
 
 /* A task is a block of the two innermost loops. */
 typedef struct map_plan {
+    /* A step that is one row keeps its slots from call to call, and only looks up addresses. */
+    bool has_slots;
+    tac_slot slots[KEPT_SLOTS];
     int64_t rows, columns, row_blocks, column_blocks;
     tac_loops loops;
 } map_plan;
@@ -161,11 +171,14 @@ static void prepare_map(tac_step *step) TAC_RT
     }
     step->tasks = tac_loop_count(loops, 2) * plan->row_blocks * plan->column_blocks;
     step->cost = elements;
+    plan->has_slots = false;
 }
 
-static void run_map(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+static TAC_NOINLINE void run_tasks(const tac_step *step, tac_frame *frame, int64_t begin,
+                                   int64_t end)
 {
-    const map_plan *plan = step->plan;
+    const tac_map_program *program = step->params;
+    map_plan *plan = step->plan;
     const tac_loops *loops = &plan->loops;
     for (int64_t task = begin; task < end; task++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS], outer = task;
@@ -182,9 +195,27 @@ static void run_map(const tac_step *step, tac_frame *frame, int64_t begin, int64
             planes[i] = (tac_plane){tac_data(frame, operand) + at * operand->item, strides[1],
                                     strides[0], operand->dtype};
         }
-        TAC_ISA(tac_map_plane)(step->params, planes, tac_min64(plan->rows, loops->sizes[1] - row),
+        if (step->tasks == 1 && loops->depth <= 1 &&
+            program->operand_count + program->constant_count + program->temporary_count <=
+                KEPT_SLOTS)
+            plan->has_slots =
+                fill_slots(program, planes, plan->slots, 1, plan->columns, frame->tiles);
+        TAC_ISA(tac_map_plane)(program, planes, tac_min64(plan->rows, loops->sizes[1] - row),
                                tac_min64(plan->columns, loops->sizes[0] - column), frame->tiles);
     }
+}
+
+static void run_map(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+{
+    map_plan *plan = step->plan;
+    if (!plan->has_slots) {
+        run_tasks(step, frame, begin, end);
+        return;
+    }
+    for (int i = 0, count = step->operand_count; i < count; i++)
+        plan->slots[i].data =
+            (float *)frame->bases[step->operands[i].base] + step->operands[i].offset;
+    TAC_ISA(tac_run_machine)(step->params, plan->slots, plan->columns);
 }
 
 const tac_kernel TAC_ISA(tac_kernel_map) = {"map", prepare_map, run_map, sizeof(map_plan)};

@@ -1,5 +1,6 @@
 /* Writes programs for the machines of map.h. */
 #include "opt/lower/lowerings.h"
+#include "opt/lower/schedule.h"
 
 #include <math.h>
 
@@ -40,37 +41,19 @@ bool tac_is_immediate(const tac_compiler *c, tac_id id, float *value)
     return true;
 }
 
-typedef struct value {
-    tac_id id;
-    int slot;   /* Where it can be read, or -1. */
-    int result; /* Where it is stored, or -1. */
-    int reads;  /* Still to come. */
-} value;
-
 typedef struct coder {
     tac_compiler *c;
     tac_draft *step;
     tac_map_program program;
     bool exact;
 
-    value values[4 * TAC_MAP_MAX_NODES + 1];
-    int value_count;
+    tac_schedule schedule;
     tac_map_instruction code[4 * TAC_MAP_MAX_NODES + 3];
     int length;
     float constants[3 * TAC_MAP_MAX_NODES];
     bool temporary_in_use[TAC_MAP_MAX_NODES];
-    const value *held; /* By the accumulator. */
+    const tac_term *held; /* By the accumulator. */
 } coder;
-
-static value *find(coder *k, tac_id id)
-{
-    uint32_t *mark = &k->c->facts[id].mark;
-    if (!*mark) {
-        k->values[k->value_count++] = (value){id, -1, -1, 0};
-        *mark = (uint32_t)k->value_count;
-    }
-    return &k->values[*mark - 1];
-}
 
 static int first_constant(const coder *k)
 {
@@ -82,37 +65,32 @@ static int first_temporary(const coder *k)
     return first_constant(k) + k->program.constant_count;
 }
 
-/* Numbers the slots. `made` lists what the host and the program compute. */
-static void assign_slots(coder *k, const tac_id *made, int made_count, const tac_shape *shape)
+static void assign_slots(coder *k, const tac_shape *shape)
 {
     tac_compiler *c = k->c;
     tac_map_program *program = &k->program;
-    for (int m = 0; m < made_count; m++) {
-        value *v = find(k, made[m]);
-        if (c->facts[v->id].escapes) {
-            v->result = program->result_count++;
-            tac_add_result(c, k->step, tac_view_of(c, v->id));
+    tac_term *terms = k->schedule.terms, *read = terms + k->schedule.made_count;
+    tac_term *end = terms + k->schedule.count;
+    for (tac_term *t = terms; t < read; t++) {
+        if (t->escapes) {
+            t->result = program->result_count++;
+            tac_add_result(c, k->step, tac_view_of(c, t->id));
         }
-    }
-    for (int m = program->hosted; m < made_count; m++) {
-        const tac_node *node = tac_node_at(c, made[m]);
-        for (uint32_t i = 0; i < node->input_count; i++)
-            find(k, node->inputs[i])->reads++;
     }
 
     float number;
     program->operand_count = program->result_count;
-    for (value *v = k->values + made_count; v < k->values + k->value_count; v++) {
-        if (k->exact || !tac_is_immediate(c, v->id, &number)) {
-            v->slot = program->operand_count++;
-            tac_add_source(c, k->step, tac_broadcast_view(tac_view_of(c, v->id), shape));
+    for (tac_term *t = read; t < end; t++) {
+        if (k->exact || !tac_is_immediate(c, t->id, &number)) {
+            t->slot = program->operand_count++;
+            tac_add_source(c, k->step, tac_broadcast_view(tac_view_of(c, t->id), shape));
         }
     }
     if (program->hosted)
-        k->values[0].slot = program->operand_count;
-    for (value *v = k->values + made_count; v < k->values + k->value_count; v++)
-        if (v->slot < 0 && tac_is_immediate(c, v->id, &k->constants[program->constant_count]))
-            v->slot = first_constant(k) + program->constant_count++;
+        terms->slot = program->operand_count;
+    for (tac_term *t = read; t < end; t++)
+        if (t->slot < 0 && tac_is_immediate(c, t->id, &k->constants[program->constant_count]))
+            t->slot = first_constant(k) + program->constant_count++;
 }
 
 static void emit(coder *k, int opcode, tac_dtype from, tac_dtype to, int slot, int other)
@@ -121,15 +99,15 @@ static void emit(coder *k, int opcode, tac_dtype from, tac_dtype to, int slot, i
                                                  (uint16_t)slot, (uint16_t)other};
 }
 
-static void emit_move(coder *k, int opcode, const value *v, int slot)
+static void emit_move(coder *k, int opcode, const tac_term *t, int slot)
 {
-    tac_dtype dtype = tac_node_at(k->c, v->id)->dtype;
+    tac_dtype dtype = tac_node_at(k->c, t->id)->dtype;
     emit(k, opcode, dtype, dtype, slot, 0);
-    k->held = v;
+    k->held = t;
 }
 
 /* The opcode for when the accumulator holds the second operand, or 0. */
-static int reversed(tac_op op)
+static int reversed(int op)
 {
     // clang-format off
     switch (op) {
@@ -138,124 +116,141 @@ static int reversed(tac_op op)
     case TAC_OP_LESS:       return TAC_MAP_GREATER;
     case TAC_OP_LESS_EQUAL: return TAC_MAP_GREATER_EQUAL;
     case TAC_OP_ADD: case TAC_OP_MUL: case TAC_OP_MIN: case TAC_OP_MAX: case TAC_OP_EQUAL:
-    case TAC_OP_AND: case TAC_OP_OR: case TAC_OP_XOR:
-        return (int)op;
+    case TAC_OP_AND: case TAC_OP_OR: case TAC_OP_XOR: case TAC_MAP_MULTIPLY_ADD:
+        return op;
     default:
         return 0;
     }
     // clang-format on
 }
 
-/* Which operand of the node is, or would be, in the accumulator if that holds `id`. */
-static uint32_t accumulated(const tac_node *node, tac_id id)
+/* Which input of a term is in the accumulator if that holds `held`; otherwise 0, to be loaded. */
+static int accumulated(const tac_term *t, const tac_term *held)
 {
-    return node->inputs[0] != id && reversed(node->op) && node->inputs[1] == id;
+    if (t->inputs[0] == held || !reversed(t->opcode))
+        return 0;
+    return t->inputs[1] == held ? 1 : t->input_count == 3 && t->inputs[2] == held ? 2 : 0;
 }
 
-static void emit_node(coder *k, const value *v)
+static bool goes_out_of_line(const coder *k, int op)
 {
-    const tac_node *node = tac_node_at(k->c, v->id);
-    uint32_t first = accumulated(node, k->held ? k->held->id : 0);
-    value *a = find(k, node->inputs[first]);
-    if (k->held != a)
-        emit_move(k, TAC_MAP_LOAD, a, a->slot);
+    int first = k->c->options.precise_maths ? TAC_OP_EXP : TAC_OP_EXPM1;
+    return !k->exact && ((op >= first && op < TAC_OP_ADD) || op == TAC_OP_REM || op == TAC_OP_POW);
+}
 
-    int opcode = first ? reversed(node->op) : (int)node->op;
-    int slot = node->input_count > 1 ? find(k, node->inputs[!first])->slot : 0;
-    int other = node->input_count > 2 ? find(k, node->inputs[2])->slot : 0;
+static void emit_term(coder *k, const tac_term *t)
+{
+    const tac_node *node = tac_node_at(k->c, t->id);
+    int first = accumulated(t, k->held);
+    if (k->held != t->inputs[first])
+        emit_move(k, TAC_MAP_LOAD, t->inputs[first], t->inputs[first]->slot);
+
+    int opcode = first == 2 ? TAC_MAP_ADD_PRODUCT : first ? reversed(t->opcode) : t->opcode;
+    int slot = t->input_count > 1 ? t->inputs[first == 0]->slot : 0;
+    int other = t->input_count > 2 ? t->inputs[first == 2 ? 1 : 2]->slot : 0;
     bool by_number = slot >= first_constant(k) && slot < first_temporary(k) &&
                      !isnan(k->constants[slot - first_constant(k)]);
     if (by_number && (opcode == TAC_OP_MAX || opcode == TAC_OP_MIN))
         opcode = opcode == TAC_OP_MAX ? TAC_MAP_AT_LEAST : TAC_MAP_AT_MOST;
+    if (goes_out_of_line(k, opcode)) {
+        other = opcode;
+        opcode = TAC_MAP_PRECISE;
+    }
 
     /* The vector machine widens as it loads, and rounds to f16 as it stores. */
     bool is_free = !k->exact && opcode == TAC_OP_CAST &&
-                   (node->dtype == TAC_F32 || (node->dtype == TAC_F16 && v->reads == 0));
+                   (node->dtype == TAC_F32 || (node->dtype == TAC_F16 && t->reads == 0));
     if (!is_free)
         emit(k, opcode, tac_node_at(k->c, node->inputs[node->input_count - 1])->dtype, node->dtype,
              slot, other);
-    k->held = v;
+    k->held = t;
 
-    for (uint32_t i = 0; i < node->input_count; i++) {
-        value *input = find(k, node->inputs[i]);
-        if (--input->reads == 0 && input->slot >= first_temporary(k))
+    for (int i = 0; i < t->input_count; i++) {
+        tac_term *input = t->inputs[i];
+        if (--input->reads == 0 && input->slot >= first_temporary(k) && !input->invariant)
             k->temporary_in_use[input->slot - first_temporary(k)] = false;
     }
 }
 
-/* Keeps a value in a temporary, unless the next node takes it straight from the accumulator. */
-static void keep_for_later(coder *k, value *v, const tac_node *next)
+/* Keeps a term in a temporary, unless the next one takes it straight from the accumulator. */
+static void keep_for_later(coder *k, tac_term *t, const tac_term *next)
 {
-    if (v->reads == 0 || (v->reads == 1 && next->inputs[accumulated(next, v->id)] == v->id))
+    bool taken =
+        t->reads == 1 && t->invariant == next->invariant && next->inputs[accumulated(next, t)] == t;
+    if (t->reads == 0 || taken)
         return;
     int temporary = 0;
     while (k->temporary_in_use[temporary])
         temporary++;
     k->temporary_in_use[temporary] = true;
     k->program.temporary_count = (int)tac_max64(k->program.temporary_count, temporary + 1);
-    v->slot = first_temporary(k) + temporary;
-    emit_move(k, TAC_MAP_STORE, v, v->slot);
+    t->slot = first_temporary(k) + temporary;
+    emit_move(k, TAC_MAP_STORE, t, t->slot);
 }
 
-static void store_result(coder *k, const value *v)
+static void store_result(coder *k, const tac_term *t)
 {
-    if (k->held != v)
-        emit_move(k, TAC_MAP_LOAD, v, v->slot);
-    emit_move(k, TAC_MAP_STORE, v, v->result);
-    for (const value *source = k->values; source < k->values + k->value_count; source++)
+    if (k->held != t)
+        emit_move(k, TAC_MAP_LOAD, t, t->slot);
+    emit_move(k, TAC_MAP_STORE, t, t->result);
+    for (int i = 0; i < k->schedule.count; i++) {
+        const tac_term *source = &k->schedule.terms[i];
         if (source->reads == 0 && source->slot >= 0 && source->slot < k->program.operand_count)
-            k->step->may_overwrite[v->result] |= 1U << source->slot;
+            k->step->may_overwrite[t->result] |= 1U << source->slot;
+    }
 }
 
 static const tac_map_program *keep_program(tac_compiler *c, tac_map_program program,
-                                           const tac_map_instruction *code, int length)
+                                           const tac_map_instruction *code, int length, int once)
 {
     program.code = memcpy(tac_keep_memory(c, (size_t)length + 1, sizeof *code), code,
                           (size_t)length * sizeof *code);
-    program.precise = c->options.precise_maths;
+    program.repeated = program.code + once;
     c->program->tile_floats =
         (size_t)tac_max64((int64_t)c->program->tile_floats, tac_map_tile_floats(&program));
     return memcpy(tac_keep_memory(c, 1, sizeof program), &program, sizeof program);
 }
 
-static const tac_map_program *write_program(tac_compiler *c, tac_draft *step,
-                                            const tac_group *group, tac_id raw, size_t first_member)
+static const tac_map_program *write_program(coder *k, const tac_group *group, tac_id raw,
+                                            size_t first_member)
 {
-    tac_id made[TAC_MAP_MAX_NODES + 1] = {raw};
-    int count = raw != 0;
-    for (size_t m = first_member; m < group->members.count; m++)
-        made[count++] = group->members.items[m];
+    tac_compiler *c = k->c;
+    const tac_schedule *s = &k->schedule;
+    k->exact = group->exact;
+    k->program.hosted = raw != 0;
+    tac_make_schedule(c, &k->schedule, group, raw, first_member);
+    assign_slots(k, &tac_node_at(c, tac_lead_of(group))->shape);
 
-    coder k = {.c = c, .step = step, .exact = group->exact, .program.hosted = raw != 0};
-    assign_slots(&k, made, count, &tac_node_at(c, tac_lead_of(group))->shape);
-    for (int m = 0; m < count; m++) {
-        value *v = &k.values[m];
-        if (v->id != raw)
-            emit_node(&k, v);
-        if (v->result >= 0)
-            store_result(&k, v);
-        if (v->id != raw && m + 1 < count)
-            keep_for_later(&k, v, tac_node_at(c, made[m + 1]));
+    int once = 0;
+    for (int i = 0; i < s->length; i++) {
+        tac_term *t = s->order[i];
+        if (t->opcode)
+            emit_term(k, t);
+        if (t->escapes)
+            store_result(k, t);
+        if (t->opcode && i + 1 < s->length)
+            keep_for_later(k, t, s->order[i + 1]);
+        if (t->invariant && !s->order[i + 1]->invariant) {
+            once = k->length;
+            k->held = NULL;
+        }
     }
-    for (int i = 0; i < k.value_count; i++)
-        c->facts[k.values[i].id].mark = 0;
-
-    size_t bytes = (size_t)k.program.constant_count * sizeof(float);
-    k.program.constants = memcpy(tac_keep_memory(c, 1, bytes), k.constants, bytes);
-    return keep_program(c, k.program, k.code, k.length);
+    size_t bytes = (size_t)k->program.constant_count * sizeof(float);
+    k->program.constants = memcpy(tac_keep_memory(c, 1, bytes), k->constants, bytes);
+    return keep_program(c, k->program, k->code, k->length, once);
 }
 
 const tac_map_program *tac_add_epilogue(tac_compiler *c, tac_draft *step, const tac_group *group,
                                         tac_id raw, size_t first_member)
 {
-    return write_program(c, step, group, raw, first_member);
+    return write_program(&(coder){.c = c, .step = step}, group, raw, first_member);
 }
 
 void tac_lower_elementwise(tac_compiler *c, const tac_group *group)
 {
     const tac_kernel *kernel = group->exact ? &tac_kernel_exact_map : c->kernels->map;
     tac_draft *step = tac_add_step(c, group, kernel, NULL, 0);
-    step->step.params = write_program(c, step, group, 0, 0);
+    step->step.params = tac_add_epilogue(c, step, group, 0, 0);
 }
 
 void tac_add_copy(tac_compiler *c, const tac_group *group, tac_view to, tac_view from)
@@ -274,6 +269,6 @@ void tac_add_copy(tac_compiler *c, const tac_group *group, tac_view to, tac_view
         const tac_map_instruction code[] = {{.opcode = TAC_MAP_LOAD, .slot = 1},
                                             {.opcode = TAC_MAP_STORE}};
         step->step.params =
-            keep_program(c, (tac_map_program){.result_count = 1, .operand_count = 2}, code, 2);
+            keep_program(c, (tac_map_program){.result_count = 1, .operand_count = 2}, code, 2, 0);
     }
 }
