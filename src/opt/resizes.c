@@ -1,6 +1,6 @@
 /* Merges a resize with what surrounds it, so that no image of the input's size is made: the
  * conversion of samples to levels or of YUV to colours before it, and a crop, a constant border or
- * a transposition after it. Slices and transpositions of a yuv node move onto its planes.
+ * a transposition after it. Slices and transpositions move above either conversion.
  * It leaves old nodes to the sweep. */
 #include "opt/nodes.h"
 #include "opt/passes.h"
@@ -104,6 +104,21 @@ static tac_value read_samples(tac_value resize)
         at = tac_rebuild(at.graph, tac_node_of(views[--view_count]), &at, 1);
     d.inputs[Y] = at;
     return build(&d);
+}
+
+/* Moves a view of an input's levels onto its samples, where the conversion can join its readers. */
+static tac_value view_samples(tac_value view)
+{
+    float gain = 1;
+    tac_value levels = tac_operand(view, 0), cast = unscaled(levels, true, &gain);
+    tac_value samples = tac_operand(cast, 0), source = samples;
+    for (int length = 0; length < LONGEST_CHAIN && tac_op_is_view(tac_op_of(source)); length++)
+        source = tac_operand(source, 0);
+    if (tac_op_of(cast) != TAC_OP_CAST || tac_op_of(source) != TAC_OP_INPUT ||
+        (tac_dtype_of(samples) != TAC_U8 && tac_dtype_of(samples) != TAC_U16))
+        return view;
+    tac_value wide = tac_cast(tac_rebuild(view.graph, tac_node_of(view), &samples, 1), TAC_F32);
+    return tac_mul(wide, tac_scalar(wide, gain));
 }
 
 static tac_value convert_while_resizing(tac_value resize)
@@ -242,10 +257,11 @@ static tac_value merge(tac_rewriter *rewriter, tac_value value, void *user)
     tac_value input = tac_operand(value, 0);
     if (op == TAC_OP_RESIZE)
         return is_conversion(input) ? convert_while_resizing(value) : read_samples(value);
-    if (is_conversion(input) && op != TAC_OP_PAD)
-        return op == TAC_OP_SLICE       ? slice_conversion(value)
-               : op == TAC_OP_TRANSPOSE ? transpose_inputs(value)
-                                        : value;
+    bool is_view = op == TAC_OP_SLICE || op == TAC_OP_TRANSPOSE;
+    if (is_view && is_conversion(input))
+        return op == TAC_OP_SLICE ? slice_conversion(value) : transpose_inputs(value);
+    if (is_view && tac_op_of(input) == TAC_OP_MUL)
+        return view_samples(value);
 
     tac_op producer = tac_op_of(input);
     if ((producer != TAC_OP_RESIZE && producer != TAC_OP_YUV) ||
