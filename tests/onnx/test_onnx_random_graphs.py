@@ -4,21 +4,49 @@ TACTUS_SEEDS=FIRST-LAST runs other seeds."""
 import os
 import subprocess
 
+import numpy as np
+import onnx
+import onnx.inliner
 import pytest
-from onnx_support import arrays, assert_close, assert_valid, run_onnxruntime
+from onnx_support import arrays, assert_close, assert_valid, run_onnxruntime, saved
+
+REDUCTIONS = {"ReduceSum": np.sum, "ReduceMean": np.sum, "ReduceProd": np.prod}
+
+
+def overflows(path, inputs):
+    """Whether an integer sum or product leaves its type or passes 2^53. ONNX leaves the first open,
+    and ONNX Runtime, which reduces in doubles, gets neither right."""
+    model = onnx.inliner.inline_local_functions(onnx.load(path))
+    nodes = [node for node in model.graph.node if node.op_type in REDUCTIONS and node.input[1:]]
+    del model.graph.output[:]
+    names = list(dict.fromkeys(name for node in nodes for name in node.input))
+    model.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, names))
+    if not nodes:
+        return False
+    values = dict(zip(names, run_onnxruntime(saved(model, path.parent), inputs, optimised=False)))
+    for node in nodes:
+        x, axes = (values[name] for name in node.input)
+        if x.dtype.kind == "i":
+            totals = REDUCTIONS[node.op_type](np.abs(x.astype(float)), tuple(axes))
+            if not np.all(totals <= min(np.iinfo(x.dtype).max, 2**53)):
+                return True
+    return False
 
 
 def problem_with(folder, name):
-    path, want = folder / name, arrays(folder / "out")
+    path, inputs, want = folder / name, arrays(folder / "in"), arrays(folder / "out")
     errors = map(float, (folder / "errors.txt").read_text().split())
     try:
         assert_valid(path)
-        got = run_onnxruntime(path, arrays(folder / "in"), optimised=False)
+        got = run_onnxruntime(path, inputs, optimised=False)
         assert len(got) == len(want)
-        for ours, theirs, error in zip(got, want, errors):
-            assert_close([ours], [theirs], atol=error, rtol=0)
     except Exception as error:
         return f"seed {folder.name}: {error}"
+    try:
+        for ours, theirs, allowed in zip(got, want, errors):
+            assert_close([ours], [theirs], atol=allowed, rtol=0)
+    except AssertionError as error:
+        return None if overflows(path, inputs) else f"seed {folder.name}: {error}"
     return None
 
 

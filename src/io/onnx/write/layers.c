@@ -89,6 +89,10 @@ static onnx_term *write_dft(const onnx_primitive *p)
         x = both_sides(x, length, is_complex);
     if (last == 1) /* DFT needs a batch axis. */
         x = OP("Unsqueeze", x, DIMS(d, 0));
+    /* For other lengths than powers of two, ONNX Runtime's f32 transform loses two digits. */
+    bool in_double = (length & (length - 1)) != 0;
+    if (in_double)
+        x = tac_draft_int(OP("Cast", x), "to", ONNX_DOUBLE);
     x = tac_draft_int(OP("DFT", x, NULL, tac_draft_integer(d, -2)), "inverse", inverse);
     if (one_sided && inverse)
         x = tac_draft_slice(x, -1, zero, tac_draft_integer(d, 1));
@@ -96,6 +100,8 @@ static onnx_term *write_dft(const onnx_primitive *p)
         x = tac_draft_slice(x, -2, zero, tac_draft_integer(d, length / 2 + 1));
     else if (one_sided)
         tac_draft_int(x, "onesided", 1);
+    if (in_double)
+        x = tac_draft_int(OP("Cast", x), "to", tac_onnx_element(TAC_F32));
     return last == 1 ? OP("Squeeze", x, DIMS(d, 0)) : x;
 }
 
