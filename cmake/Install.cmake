@@ -10,7 +10,7 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 
 # The linker flags for what `target` needs from outside the project.
 function(tactus_outside_flags target result)
-  get_target_property(items ${target} LINK_LIBRARIES)
+  get_property(items TARGET ${target} PROPERTY LINK_LIBRARIES)
   set(flags "")
   foreach(item IN LISTS items)
     if(item MATCHES "^PkgConfig::(.*)")
@@ -38,7 +38,7 @@ function(tactus_install_library target)
 
   if(NOT BUILD_SHARED_LIBS)
     tactus_outside_flags(${target} flags)
-    get_target_property(interface ${target} INTERFACE_LINK_LIBRARIES)
+    get_property(interface TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES)
     set_target_properties(${target} PROPERTIES INTERFACE_LINK_LIBRARIES
       "$<BUILD_INTERFACE:${interface}>;$<INSTALL_INTERFACE:${pc_requires};${flags}>")
   elseif(UNIX)

@@ -59,7 +59,7 @@ configure() {
 
 # build NAME [TARGET]... builds in build/NAME.
 build() {
-    cmake --build "$root/build/$1" --parallel "$(nproc)" ${2:+--target "${@:2}"}
+    cmake --build "$root/build/$1" --parallel "$(nproc)" ${2:+--target "${@:2}"} -- -k 0
 }
 
 # run_ctest NAME [CTEST OPTION]... runs the C tests of build/NAME.
