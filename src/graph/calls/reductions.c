@@ -100,6 +100,18 @@ tac_value tac_log_softmax(tac_value x, int axis)
     return softmax("log_softmax", x, (tac_softmax_attrs){axis, true});
 }
 
+/* An operand of a product of this shape, with the product's first two axes as one. */
+static tac_value merge_leading_axes(tac_value x, const tac_shape *product)
+{
+    tac_shape own = tac_shape_of(x), full = *product, merged = {.rank = product->rank - 1};
+    if (own.rank < merged.rank)
+        return x;
+    for (int axis = 2; axis < full.rank; axis++)
+        merged.dims[axis - 1] = full.dims[axis] = own.dims[axis + own.rank - full.rank];
+    merged.dims[0] = tac_dim_mul(x.graph, full.dims[0], full.dims[1]);
+    return tac_reshape(tac_broadcast(x, full), merged);
+}
+
 tac_value tac_matmul(tac_value a, tac_value b)
 {
     tac_graph *g = TAC_ENTER("matmul", a, b);
@@ -118,5 +130,11 @@ tac_value tac_matmul(tac_value a, tac_value b)
         added.dims[added.rank++] = -1;
     }
     tac_value product = tac_emit(g, (tac_node){.op = TAC_OP_MATMUL}, TAC_VALUES(a, b));
+    tac_shape shape = tac_shape_of(product);
+    if (shape.rank == TAC_MAX_RANK) { /* Packing an operand takes one more axis. */
+        a = merge_leading_axes(a, &shape);
+        b = merge_leading_axes(b, &shape);
+        product = tac_reshape(tac_matmul(a, b), shape);
+    }
     return tac_leave(g, tac_squeeze(product, added));
 }
