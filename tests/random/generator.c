@@ -5,7 +5,8 @@
 #include <string.h>
 #include <tactus/inspect.h>
 
-enum { MAX_ELEMENTS = 6000 };
+/* A few graphs are large enough for steps to be cut into tiles and shared among workers. */
+enum { MOST_ELEMENTS = 6000, LARGE_GRAPH = 120000 };
 
 int64_t pick(random_graph *r, int64_t least, int64_t greatest)
 {
@@ -151,9 +152,9 @@ sample partner_of(random_graph *r, sample x, tac_dtype dtype)
 static tac_shape first_shape(random_graph *r)
 {
     tac_shape shape = {.rank = (int32_t)(one_in(r, 8) ? pick(r, 0, TAC_MAX_RANK) : pick(r, 1, 4))};
-    int64_t room = MAX_ELEMENTS / 2;
+    int64_t room = r->most_elements / 2, longest = r->most_elements == LARGE_GRAPH ? 90 : 9;
     for (int axis = shape.rank - 1; axis >= 0; axis--) {
-        int64_t size = pick(r, 1, shape.rank > 4 ? 3 : one_in(r, 3) ? 70 : 9);
+        int64_t size = pick(r, 1, shape.rank > 4 ? 3 : one_in(r, 3) ? 8 * longest : longest);
         size = size > room ? room : size;
         room /= size;
         shape.dims[axis] = one_in(r, 60) ? 0 : size;
@@ -173,7 +174,7 @@ static bool is_usable(const random_graph *r, sample x)
     int64_t count = 1;
     for (int axis = 0; axis < rank_of(x); axis++)
         count *= largest(r, tac_dim_of(x.value, axis));
-    return count <= MAX_ELEMENTS && x.error < 0.02;
+    return count <= r->most_elements && x.error < 0.02;
 }
 
 void add_output(random_graph *r, sample x)
@@ -192,6 +193,21 @@ static sample tamed(sample x)
     return (sample){within, 8, x.error, x.grain};
 }
 
+/* Its update must not disturb what this call reads of it. */
+static sample random_state(random_graph *r, sample x)
+{
+    tac_shape shape = tac_shape_of(x.value);
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (!tac_dim_is_fixed(shape.dims[axis]))
+            return x;
+    char name[32];
+    snprintf(name, sizeof name, "state%zu", r->sample_count);
+    sample initial = new_constant(r, tac_dtype_of(x.value), shape);
+    sample state = moved(tac_state(name, initial.value), initial);
+    tac_state_update(state.value, x.value);
+    return state;
+}
+
 void random_graph_build(random_graph *r, uint64_t seed)
 {
     static random_operator *const operators[] = {
@@ -204,9 +220,10 @@ void random_graph_build(random_graph *r, uint64_t seed)
         random_reduce,     random_scan,       random_rank,       random_normalize,
         random_dft,        random_matmul,     random_matmul,     random_conv,
         random_conv,       random_conv,       random_pool,       random_recurrent,
-        random_resize,
+        random_resize,     random_state,
     };
     *r = (random_graph){.g = tac_graph_new(), .random = {seed}};
+    r->most_elements = one_in(r, 40) ? LARGE_GRAPH : MOST_ELEMENTS;
     tac_shape shape = first_shape(r);
     r->samples[0] = new_input(r, pick_dtype(r), shape);
     r->sample_count = 1;

@@ -25,6 +25,7 @@ typedef struct random_graph {
     tac_dim symbols[MAX_SYMBOLS];
     int64_t limits[MAX_SYMBOLS];
     size_t symbol_count;
+    int64_t most_elements;
 } random_graph;
 
 /* The caller frees `r->g`. */

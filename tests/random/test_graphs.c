@@ -72,7 +72,8 @@ static bool check_context(subject *s, const char *isa, uint32_t disabled)
     tac_context *ctx = tac_compile(s->r.g, &options, &error);
     bool same = ctx || report(s, how, error.message, NULL);
     for (size_t i = 0; same && i < s->trial_count; i++)
-        same = trial_execute(&s->trials[i], ctx) ||
+        same = (trial_execute(&s->trials[i], ctx) &&
+                (disabled || trial_execute_in_place(&s->trials[i], ctx))) ||
                report(s, how, s->trials[i].problem, tac_context_graph(ctx));
     tac_context_free(ctx);
     return same;

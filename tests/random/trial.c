@@ -77,8 +77,32 @@ static bool matches(trial *t, size_t output, guarded_tensor *result)
     return guarded_intact(result);
 }
 
+static bool is_like(const tac_tensor *a, const tac_tensor *b)
+{
+    return a->dtype == b->dtype && a->shape.rank == b->shape.rank &&
+           memcmp(a->shape.dims, b->shape.dims, (size_t)a->shape.rank * sizeof(tac_dim)) == 0;
+}
+
+/* Gives each output that can have one a copy of an input, to be both arguments. */
+static void share_with_inputs(const trial *t, guarded_tensor *outputs, tac_tensor *inputs)
+{
+    bool taken[MAX_PORTS] = {false};
+    for (size_t o = 0; o < t->r->output_count; o++) {
+        const tac_tensor *shared = &outputs[o].tensor;
+        size_t i = 0;
+        while (i < t->r->input_count && (taken[i] || !is_like(&inputs[i], shared)))
+            i++;
+        if (i == t->r->input_count)
+            continue;
+        for (int64_t e = tensor_count(shared); e-- > 0;)
+            memcpy(tensor_at(shared, e), tensor_at(&inputs[i], e), tac_dtype_size(shared->dtype));
+        inputs[i] = *shared;
+        taken[i] = true;
+    }
+}
+
 /* Runs the context, or else evaluates the graph. */
-static bool run(trial *t, tac_context *ctx, const tac_graph *g)
+static bool run(trial *t, tac_context *ctx, const tac_graph *g, bool in_place)
 {
     guarded_tensor outputs[MAX_PORTS];
     size_t output_count = t->r->output_count;
@@ -87,8 +111,11 @@ static bool run(trial *t, tac_context *ctx, const tac_graph *g)
             guarded_new(t->expected[i].tensor.dtype, t->expected[i].tensor.shape, &t->r->random);
     tac_tensor args[2 * MAX_PORTS];
     size_t count = gather_arguments(t, outputs, args);
+    if (in_place)
+        share_with_inputs(t, outputs, args + output_count);
 
     tac_error error = {0};
+    tac_reset(ctx);
     if (!ctx)
         tac_evaluate(g, args, count, &error);
     else if (tac_reserve(ctx, t->input_shapes, t->r->input_count, &error) == TAC_OK &&
@@ -101,17 +128,22 @@ static bool run(trial *t, tac_context *ctx, const tac_graph *g)
         same = same && matches(t, i, &outputs[i]);
         guarded_free(&outputs[i]);
     }
-    return same;
+    return same || (in_place && error.status == TAC_ERR_OVERLAP);
 }
 
 bool trial_execute(trial *t, tac_context *ctx)
 {
-    return run(t, ctx, NULL);
+    return run(t, ctx, NULL, false);
+}
+
+bool trial_execute_in_place(trial *t, tac_context *ctx)
+{
+    return run(t, ctx, NULL, true);
 }
 
 bool trial_evaluate(trial *t, const tac_graph *g)
 {
-    return run(t, NULL, g);
+    return run(t, NULL, g, false);
 }
 
 void print_graph(const tac_graph *g)

@@ -20,6 +20,8 @@ void trial_end(trial *t);
 /* Each runs with fresh outputs of a random layout. False, with `problem` set, on any difference. */
 bool trial_execute(trial *t, tac_context *ctx);
 bool trial_evaluate(trial *t, const tac_graph *g);
+/* With outputs in the memory of inputs, which the context may refuse, but must not get wrong. */
+bool trial_execute_in_place(trial *t, tac_context *ctx);
 
 /* Lists the nodes on standard error. */
 void print_graph(const tac_graph *g);

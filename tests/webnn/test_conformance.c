@@ -11,11 +11,22 @@
 
 enum { REQUIRED = 1700 };
 
+static const char no_root[] = "the suite's partial windows lack the square root";
+static const char either_side[] =
+    "the suite's result and ours are 2 ULP either side of the true one";
+
 /* The cases that may fail, and why. */
 static const struct excuse {
     const char *name, *reason;
 } excuses[] = {
-    {"", ""},
+    {"l2Pool2d float32 4D tensor options.roundingType=ceil", no_root},
+    {"l2Pool2d float32 4D tensor options.outputSizes ignores options.roundingType=floor", no_root},
+    {"lstm float32 tensors steps=2 with options.bias, options.recurrentBias, "
+     "options.activations=['relu', 'relu', 'relu'] and options.direction='backward'",
+     either_side},
+    {"lstm float32 tensors steps=2 with all options", either_side},
+    {"batchNormalization options.axis=0 + gelu",
+     "the suite's result is 34 ULP from the true one, and the portable set's is 4"},
 };
 
 typedef struct run {
