@@ -22,6 +22,7 @@ enum {
     TAC_CONV_RAW_FLOATS = 6144,     /* A block of results waiting for its epilogue. */
     TAC_CONV_WIDEST_BLOCK = 192,    /* In channels. */
     TAC_CONV_WEIGHT_FLOATS = 32768, /* A block's weights should fit in the second-level cache. */
+    TAC_CONV_TERM_BYTES = 576,      /* The room that one term takes in the plan. */
     TAC_CONV_RUN_FLOATS = 12        /* The room that one tap takes in `tiles`. */
 };
 
@@ -49,7 +50,9 @@ typedef struct tac_conv_params {
     tac_conv_kind kind;
     bool planar; /* Vectors run along positions, if there are enough, and not along channels. */
     bool has_residual;
-    bool only_stores; /* The epilogue does nothing else. */
+    bool only_stores; /* The epilogue does nothing else... */
+    /* ...or it only adds its last operand, for its last result. The tiles can do both. */
+    bool only_adds;
     int term_count;
     const tac_conv_term *terms;
     int64_t groups;

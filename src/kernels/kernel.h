@@ -46,8 +46,11 @@ typedef struct tac_step {
 /* One worker's view of one call. */
 typedef struct tac_frame {
     char *const *bases;
-    char *scratch;  /* The bytes that this step asked for, on a cache line. */
-    float *tiles;   /* For tac_map_plane. */
+    char *scratch; /* The bytes that this step asked for, on a cache line. */
+    union {        /* A small workspace that all steps share, as for tac_map_plane. */
+        float *tiles;
+        char *tile_bytes;
+    };
     bool bad_index; /* A kernel sets this on clamping one. */
 } tac_frame;
 

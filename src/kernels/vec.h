@@ -63,6 +63,13 @@ TAC_INLINE vec vec_in_register(vec v)
     return v;
 }
 
+/* Stops the compiler from rewriting a chain of pointers as many multiplications. */
+TAC_INLINE const float *tac_opaque(const float *pointer)
+{
+    __asm__("" : "+r"(pointer));
+    return pointer;
+}
+
 TAC_INLINE vec vec_abs(vec x)
 {
     return (vec)((ivec)x & INT32_MAX);

@@ -40,7 +40,7 @@ typedef struct tac_group {
 typedef struct tac_facts {
     uint32_t readers; /* Outputs and states count. */
     bool is_alias;    /* It is a view of its first input, or a cast that its readers do. */
-    bool feeds_layer; /* A reader is not elementwise. */
+
     bool per_frame;
     tac_id root; /* The first node up its chain of aliases that is none. */
 

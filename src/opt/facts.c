@@ -21,7 +21,7 @@ static void look_forwards(tac_compiler *c)
         facts->per_frame = node->op == TAC_OP_EACH_FRAME;
         for (uint32_t i = 0; i < node->input_count; i++) {
             c->facts[node->inputs[i]].readers++;
-            c->facts[node->inputs[i]].feeds_layer |= !tac_op_is_elementwise(node->op);
+
             facts->per_frame |=
                 node->op != TAC_OP_JOIN_FRAMES && c->facts[node->inputs[i]].per_frame;
         }

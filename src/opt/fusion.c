@@ -7,8 +7,6 @@
 #include "opt/lower.h"
 #include "opt/products.h"
 
-enum { SMALL_TENSOR = 4096 };
-
 static uint32_t group_of(const tac_compiler *c, tac_id id)
 {
     return c->facts[c->facts[id].root].group;
@@ -103,16 +101,6 @@ static bool can_host(const tac_compiler *c, const tac_group *group, tac_id id)
            group->per_frame == c->facts[id].per_frame && tac_same_shape(&lead->shape, &node->shape);
 }
 
-/* A small result that another layer needs is stored anyway, and is still in the cache afterwards.
- * Sums of such results, as skip connections make, then cost less as one step than as epilogues. */
-static bool is_better_apart(tac_compiler *c, const tac_group *group, tac_id id)
-{
-    const tac_node *node = tac_node_at(c, id);
-    return group->head.terms.count > 0 && group->head.member_count == group->members.count &&
-           c->facts[group->head.tip].feeds_layer && node->op == TAC_OP_ADD &&
-           tac_typical_elements(c, &node->shape) <= SMALL_TENSOR;
-}
-
 static bool join(tac_compiler *c, tac_group *group, tac_id id)
 {
     if (group == c->groups || !can_host(c, group, id))
@@ -120,8 +108,7 @@ static bool join(tac_compiler *c, tac_group *group, tac_id id)
     if (tac_extend_head(c, group, id))
         return true;
     chain all;
-    if (is_better_apart(c, group, id) || !make_chain(&all, group, &id, 1) ||
-        !chain_fits(c, &all, NULL, group->exact))
+    if (!make_chain(&all, group, &id, 1) || !chain_fits(c, &all, NULL, group->exact))
         return false;
     adopt_chain(c, group, &all);
     return true;

@@ -40,8 +40,9 @@ TAC_INLINE void dense_tile(const tac_block *block, const float *panel, int64_t c
     int64_t width = vectors == 2 ? TAC_PANEL : block->width;
     for (const tac_run *run = block->runs; run < block->runs_end; run++) {
         const float *inputs[8], *weights = panel + run->weights;
-        TAC_UNROLLED(r, rows)
-            inputs[r] = run_inputs(run) + (position + r) * run->pitch;
+        inputs[0] = tac_locate(&run->inputs, position);
+        TAC_UNROLLED(r, rows - 1)
+            inputs[r + 1] = tac_opaque(inputs[r] + run->inputs.pitch);
         const float *end = weights + run->count * width;
         int64_t at = 0, step = run->step;
         for (; sets > 1 && end - weights >= sets * width;
@@ -64,6 +65,23 @@ TAC_INLINE void dense_tile(const tac_block *block, const float *panel, int64_t c
                 tac_min64(block->channels - channel - (vectors - 1) * VEC_LANES, VEC_LANES));
 }
 
+/* Neighbouring positions share most of a window, so each input is loaded once for all of them. */
+TAC_INLINE void slide_window(vec *sums, const float *inputs, int64_t pitch, const float *weights,
+                             int64_t width, int rows, int vectors, int taps)
+{
+    TAC_UNROLLED(v, vectors) {
+        vec w[5];
+        TAC_UNROLLED(k, taps)
+            w[k] = vec_load(weights + k * width + v * VEC_LANES);
+        TAC_UNROLLED(i, rows + taps - 1) {
+            vec x = vec_in_register(vec_load(inputs + i * pitch + v * VEC_LANES));
+            TAC_UNROLLED(k, taps)
+                if (i - k >= 0 && i - k < rows)
+                    sums[(i - k) * vectors + v] = vec_fma(x, w[k], sums[(i - k) * vectors + v]);
+        }
+    }
+}
+
 /* Only a tile of one vector may be partial. */
 TAC_INLINE void depthwise_tile(tac_conv_kind kind, const tac_block *block, const float *panel,
                                int64_t channel, int64_t position, int rows, int vectors)
@@ -72,14 +90,23 @@ TAC_INLINE void depthwise_tile(tac_conv_kind kind, const tac_block *block, const
     start_tile(kind, block, sums, channel, rows, vectors);
     int64_t lanes = vectors == 1 ? tac_min64(block->channels - channel, VEC_LANES) : VEC_LANES;
     for (const tac_run *run = block->runs; run < block->runs_end; run++) {
-        const float *inputs = run_inputs(run) + position * run->pitch + channel;
+        const float *inputs = tac_locate(&run->inputs, position) + channel;
         const float *weights = panel + run->weights;
+        int64_t pitch = run->inputs.pitch;
+        if (kind == TAC_CONV_DEPTHWISE && rows > 1 && lanes == VEC_LANES && run->step == pitch &&
+            (run->count == 3 || run->count == 5)) {
+            if (run->count == 3)
+                slide_window(sums, inputs, pitch, weights, block->width, rows, vectors, 3);
+            else
+                slide_window(sums, inputs, pitch, weights, block->width, rows, vectors, 5);
+            continue;
+        }
         TAC_NOT_UNROLLED
         for (int64_t k = 0; k < run->count; k++, inputs += run->step, weights += block->width) {
             TAC_UNROLLED(v, vectors) {
                 vec w = vec_load(weights + v * VEC_LANES);
                 TAC_UNROLLED(r, rows) {
-                    const float *p = inputs + r * run->pitch + v * VEC_LANES;
+                    const float *p = inputs + r * pitch + v * VEC_LANES;
                     vec x = vectors == 1 ? vec_load_first(p, lanes) : vec_load(p);
                     sums[r * vectors + v] = accumulate(kind, x, w, sums[r * vectors + v]);
                 }
@@ -146,9 +173,10 @@ TAC_INLINE void fill_panel(const tac_block *block, const float *panel, int64_t c
 
 static void dense_block(const tac_block *block) TAC_RT
 {
-    const float *panel = block->weights;
+    const float *panel = tac_locate(&block->weights, 0);
     int64_t channel = 0;
-    for (; block->channels - channel > VEC_LANES; channel += TAC_PANEL, panel += block->panel_pitch)
+    for (; block->channels - channel > VEC_LANES;
+         channel += TAC_PANEL, panel += block->weights.pitch)
         fill_panel(block, panel, channel, wide_tiles, 6);
     if (channel < block->channels)
         fill_panel(block, panel, channel, narrow_tiles, 8);
@@ -157,13 +185,14 @@ static void dense_block(const tac_block *block) TAC_RT
 /* `tiles` are 4x2, 4x1, 1x4, 1x2 and 1x1. Channels go innermost, as memory does. */
 TAC_INLINE void fill_depthwise(const tac_block *block, tile_fn *const *tiles)
 {
+    const float *weights = tac_locate(&block->weights, 0);
     int64_t at = 0, channels = block->channels;
     int64_t stretch = channels <= TAC_PANEL ? block->positions : 16;
     while (block->positions - at >= 4) {
         int64_t end = at + tac_min64(stretch, block->positions - at) / 4 * 4;
         for (int64_t channel = 0; channel < channels;) {
             bool wide = channels - channel >= TAC_PANEL;
-            tiles[wide ? 0 : 1](block, block->weights + channel, channel, at, end);
+            tiles[wide ? 0 : 1](block, weights + channel, channel, at, end);
             channel += wide ? TAC_PANEL : VEC_LANES;
         }
         at = end;
@@ -172,7 +201,7 @@ TAC_INLINE void fill_depthwise(const tac_block *block, tile_fn *const *tiles)
         int size = channels - channel >= 2 * TAC_PANEL ? 0
                    : channels - channel >= TAC_PANEL   ? 1
                                                        : 2;
-        tiles[2 + size](block, block->weights + channel, channel, at, block->positions);
+        tiles[2 + size](block, weights + channel, channel, at, block->positions);
         channel += 2 * TAC_PANEL >> size;
     }
 }

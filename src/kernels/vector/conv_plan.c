@@ -2,11 +2,35 @@
 
 enum { SHORT_LINE = 6, LONGEST_STRETCH = 768 };
 
-static bool has_window(const tac_step *step, const tac_conv_plan *plan, int axis)
+static tac_slide slide_of(const tac_step *step, int term, int axis)
+{
+    const tac_conv_params *params = step->params;
+    const tac_view *input = &step->operands[step->operand_count - params->term_count + term];
+    tac_slide slide = {axis, 1, 1, 1, 0, input->dims[axis], input->strides[axis], 1};
+    int w = axis - (input->rank - TAC_CONV_WINDOW_AXES);
+    if (w >= 0) {
+        const tac_conv_term *window = &params->terms[term];
+        slide.size = window->size[w];
+        slide.stride = window->stride[w];
+        slide.dilation = window->dilation[w];
+        slide.before = step->sizes[term * TAC_CONV_WINDOW_AXES + w];
+        while (++w < TAC_CONV_WINDOW_AXES)
+            slide.weights *= window->size[w];
+    }
+    return slide;
+}
+
+static bool is_window(const tac_step *step, const tac_slide *slide)
+{
+    return slide->size > 1 || slide->stride > 1 ||
+           slide->extent != step->operands->dims[slide->axis];
+}
+
+static bool has_window(const tac_step *step, int axis)
 {
     for (int term = 0; term < ((const tac_conv_params *)step->params)->term_count; term++) {
-        tac_slide slide = tac_slide_of(step, plan, term, axis);
-        if (slide.size > 1 || slide.stride > 1 || slide.extent != step->operands->dims[axis])
+        tac_slide slide = slide_of(step, term, axis);
+        if (is_window(step, &slide))
             return true;
     }
     return false;
@@ -17,7 +41,7 @@ static bool continues_line(const tac_step *step, const tac_conv_plan *plan, int 
     for (const tac_view *view = step->operands; view < step->operands + step->operand_count; view++)
         if (view->strides[axis] != view->strides[plan->line] * plan->length)
             return false;
-    return !has_window(step, plan, axis);
+    return !has_window(step, axis);
 }
 
 /* The last axis, unless that is short. A line shares one set of weights. */
@@ -30,32 +54,19 @@ static void choose_line(const tac_step *step, tac_conv_plan *plan)
         int64_t best = result->dims[plan->line];
         plan->outer |= (uint32_t)(result->dims[axis] > 1) << axis;
         if (best < SHORT_LINE && result->dims[axis] > best && plan->weights->strides[axis] == 0 &&
-            (best == 1 || has_window(step, plan, plan->line) ||
+            (best == 1 || has_window(step, plan->line) ||
              result->strides[axis] != result->strides[plan->line] * best))
             plan->line = axis;
     }
     plan->outer &= ~(1U << plan->line);
     plan->length = result->dims[plan->line];
 
-    for (int axis = plan->line - 1; axis >= 1 && !has_window(step, plan, plan->line); axis--) {
-        if (plan->outer >> axis & 1 && continues_line(step, plan, axis)) {
+    for (int axis = plan->line - 1; axis >= 1; axis--) {
+        if (plan->outer >> axis & 1 && continues_line(step, plan, axis) &&
+            !has_window(step, plan->line)) {
             plan->length *= result->dims[axis];
             plan->outer &= ~(1U << axis);
         }
-    }
-}
-
-static void find_inner(const tac_step *step, tac_conv_plan *plan)
-{
-    plan->inner_begin = 0;
-    plan->inner_end = plan->length;
-    if (!has_window(step, plan, plan->line))
-        return;
-    for (int term = 0; term < ((const tac_conv_params *)step->params)->term_count; term++) {
-        tac_slide s = tac_slide_of(step, plan, term, plan->line);
-        int64_t last = s.extent - 1 + s.before - (s.size - 1) * s.dilation;
-        plan->inner_begin = tac_max64(plan->inner_begin, tac_ceil_div(s.before, s.stride));
-        plan->inner_end = tac_min64(plan->inner_end, tac_floor_div(last, s.stride) + 1);
     }
 }
 
@@ -65,49 +76,72 @@ static bool lies_along_vectors(const tac_conv_plan *plan, const tac_view *view)
     return view->dtype == TAC_F32 && (single || view->strides[plan->planar ? plan->line : 0] == 1);
 }
 
-static bool may_stage(const tac_step *step, const tac_conv_plan *plan)
-{
-    const tac_conv_params *params = step->params;
-    if (plan->planar && (plan->inner_begin > 0 || plan->inner_end < plan->length))
-        return true;
-    for (int term = 0; term < params->term_count; term++) {
-        const tac_view *input = &plan->inputs[term];
-        bool any_strides = params->kind == TAC_CONV_DENSE && !plan->planar;
-        if (any_strides ? input->dtype != TAC_F32 : !lies_along_vectors(plan, input))
-            return true;
-        if (plan->planar && tac_slide_of(step, plan, term, plan->line).stride > 1)
-            return true;
-    }
-    return false;
-}
-
 /* What one result is made of. */
 typedef struct reads {
     int64_t taps, rows;
+    bool staged;
 } reads;
 
-static reads count_reads(const tac_step *step, const tac_conv_plan *plan)
+static void plan_term(const tac_step *step, tac_conv_plan *plan, int index, reads *r)
 {
     const tac_conv_params *params = step->params;
-    reads r = {0};
-    for (int term = 0; term < params->term_count; term++) {
-        const int64_t *size = params->terms[term].size;
-        int64_t taps = size[0] * size[1] * size[2];
-        r.taps += taps;
-        r.rows +=
-            taps *
-            (params->kind == TAC_CONV_DENSE ? plan->inputs[term].dims[0] / params->groups : 1);
+    bool dense = params->kind == TAC_CONV_DENSE;
+    tac_term_plan *term = &plan->terms[index];
+    term->input = plan->weights + 1 + index;
+    term->channels =
+        params->groups > 1 ? term->input->dims[0] / params->groups : term->input->dims[0];
+    term->weights = r->rows * params->width;
+    term->across_count = 0;
+
+    int64_t tap_rows = dense ? term->channels : 1, taps = 1;
+    for (int axis = 1; axis < term->input->rank; axis++) {
+        tac_slide slide = slide_of(step, index, axis);
+        taps *= slide.size;
+        if (axis == plan->line)
+            term->taps_join = slide.weights == 1 || slide.size == 1;
+        slide.weights *= tap_rows * params->width;
+        if (axis == plan->line)
+            term->line = slide;
+        else if (plan->outer >> axis & 1 || is_window(step, &slide))
+            term->across[term->across_count++] = slide;
     }
-    return r;
+    r->taps += taps;
+    r->rows += taps * tap_rows;
+
+    tac_slide *line = &term->line;
+    line->extent += plan->length - step->operands->dims[plan->line]; /* Merged axes. */
+    int64_t last = line->extent - 1 + line->before - (line->size - 1) * line->dilation;
+    if (line->stride == 1) {
+        plan->inner_begin = tac_max64(plan->inner_begin, line->before);
+        plan->inner_end = tac_min64(plan->inner_end, last + 1);
+    } else {
+        plan->inner_begin = tac_max64(plan->inner_begin, tac_ceil_div(line->before, line->stride));
+        plan->inner_end = tac_min64(plan->inner_end, tac_floor_div(last, line->stride) + 1);
+    }
+    term->in_place = dense && !plan->planar ? term->input->dtype == TAC_F32
+                                            : lies_along_vectors(plan, term->input) &&
+                                                  (!plan->planar || line->stride == 1);
+    r->staged |= !term->in_place;
 }
 
-static void choose_blocks(const tac_step *step, tac_conv_plan *plan, const reads *r, bool staged)
+/* Whether the tiles can do all that the epilogue would. */
+static bool is_direct(const tac_step *step, const tac_conv_plan *plan)
+{
+    const tac_conv_params *params = step->params;
+    bool direct = params->only_stores || params->only_adds;
+    for (int i = 0; direct && i < params->epilogue->operand_count; i++)
+        direct = lies_along_vectors(plan, &step->operands[i]);
+    /* A staged residual waits where the result will be, which the addend may share. */
+    return direct && !(params->only_adds && plan->residual && !plan->residual_in_place);
+}
+
+static void choose_blocks(const tac_step *step, tac_conv_plan *plan, const reads *r)
 {
     const tac_conv_params *params = step->params;
     bool dense = params->kind == TAC_CONV_DENSE;
     plan->block_channels = dense ? tac_conv_block_channels(plan->channels, r->rows, params->width)
                                  : tac_min64(plan->channels, TAC_CONV_WIDEST_BLOCK);
-    if (!dense && (staged || plan->planar))
+    if (!dense && (r->staged || plan->planar))
         plan->block_channels = tac_min64(plan->block_channels, VEC_LANES);
     plan->channel_blocks = tac_ceil_div(plan->channels, plan->block_channels);
 
@@ -115,7 +149,7 @@ static void choose_blocks(const tac_step *step, tac_conv_plan *plan, const reads
     int64_t unit = plan->planar ? 2 * VEC_LANES : 24;
     int64_t depth = tac_max64(plan->block_channels, tac_min64(r->rows / r->taps, 128));
     int64_t most = tac_min64(TAC_CONV_RAW_FLOATS / depth, LONGEST_STRETCH);
-    if (staged)
+    if (r->staged)
         most = tac_min64(most, step->sizes[params->term_count * TAC_CONV_WINDOW_AXES] /
                                    tac_max64(r->rows * (dense ? 1 : plan->block_channels), 1));
     most = most >= unit ? most / unit * unit : tac_max64(most, 1);
@@ -125,34 +159,46 @@ static void choose_blocks(const tac_step *step, tac_conv_plan *plan, const reads
     plan->stretches = tac_ceil_div(plan->length, plan->stretch);
 }
 
+static tac_block_fn *choose_tiles(const tac_conv_params *params, const tac_conv_plan *plan)
+{
+    if (plan->planar)
+        return TAC_ISA(tac_planar_blocks)[params->kind];
+    if (plan->length == 1 && params->kind == TAC_CONV_DENSE && plan->channels <= TAC_PANEL)
+        return TAC_ISA(tac_single_blocks)[plan->channels > VEC_LANES];
+    return TAC_ISA(tac_channel_blocks)[params->kind];
+}
+
 void TAC_ISA(tac_prepare_conv)(tac_step *step) TAC_RT
 {
     const tac_conv_params *params = step->params;
     tac_conv_plan *plan = step->plan;
     const tac_view *result = step->operands;
-    plan->inputs = step->operands + step->operand_count - params->term_count;
-    plan->weights = plan->inputs - 1;
+    plan->weights = step->operands + step->operand_count - params->term_count - 1;
     plan->residual = params->has_residual ? plan->weights - 1 : NULL;
-    plan->channels = result->dims[0] / params->groups;
+    plan->channels = params->groups > 1 ? result->dims[0] / params->groups : result->dims[0];
     choose_line(step, plan);
-    find_inner(step, plan);
 
     plan->planar = params->planar && plan->length * tac_ceil_div(plan->channels, VEC_LANES) * 2 >
                                          plan->channels * tac_ceil_div(plan->length, VEC_LANES);
-    plan->fill =
-        (plan->planar ? TAC_ISA(tac_planar_blocks) : TAC_ISA(tac_channel_blocks))[params->kind];
-    plan->direct = params->only_stores && lies_along_vectors(plan, result);
+    plan->fill = choose_tiles(params, plan);
     plan->residual_in_place = plan->residual && lies_along_vectors(plan, plan->residual);
+    plan->direct = is_direct(step, plan);
 
-    reads r = count_reads(step, plan);
-    bool staged = may_stage(step, plan);
-    choose_blocks(step, plan, &r, staged);
+    reads r = {0};
+    plan->inner_begin = 0;
+    plan->inner_end = plan->length;
+    for (int term = 0; term < params->term_count; term++)
+        plan_term(step, plan, term, &r);
+    bool padded = plan->inner_begin > 0 || plan->inner_end < plan->length;
+    r.staged |= padded && plan->planar;
+    choose_blocks(step, plan, &r);
 
-    int64_t lines = tac_count_axes(result, 1, result->rank) / plan->length;
-    step->tasks = params->groups * plan->channel_blocks * lines * plan->stretches;
+    step->tasks = params->groups * plan->channel_blocks * plan->stretches;
+    for (int axis = 1; axis < result->rank; axis++)
+        step->tasks *= plan->outer >> axis & 1 ? result->dims[axis] : 1;
     step->cost = step->cost * (r.rows + 8) / (2 * VEC_LANES);
+    plan->kept_fill = NULL;
     plan->has_block = false;
-    plan->is_one_block = step->tasks == 1 && !staged && r.taps <= TAC_KEPT_RUNS &&
-                         plan->inner_begin == 0 && plan->inner_end == plan->length &&
+    plan->is_one_block = step->tasks == 1 && !r.staged && !padded && r.taps <= TAC_KEPT_RUNS &&
                          plan->weights->dtype == TAC_F32;
 }

@@ -56,15 +56,16 @@ TAC_INLINE void planar_tile(tac_conv_kind kind, const tac_block *block, const fl
 
     int64_t lanes = vectors == 1 ? tac_min64(block->positions - position, VEC_LANES) : VEC_LANES;
     for (const tac_run *run = block->runs; run < block->runs_end; run++) {
-        const float *inputs = run_inputs(run) + position, *weights = panel + run->weights;
-        if (kind != TAC_CONV_DENSE)
-            inputs += channel * run->pitch;
+        const float *inputs =
+            tac_locate(&run->inputs, kind == TAC_CONV_DENSE ? 0 : channel) + position;
+        const float *weights = panel + run->weights;
         TAC_NOT_UNROLLED
         for (int64_t k = run->count; k > 0; k--, inputs += run->step, weights += block->width) {
             if (kind == TAC_CONV_DENSE)
                 add_products(sums, inputs, weights, rows, vectors, lanes);
             else
-                add_own_products(kind, sums, inputs, run->pitch, weights, rows, vectors, lanes);
+                add_own_products(kind, sums, inputs, run->inputs.pitch, weights, rows, vectors,
+                                 lanes);
         }
     }
     finish_tile(block, sums, channel, position, rows, vectors, lanes);
@@ -87,6 +88,7 @@ DEFINE_TILES(dense, TAC_CONV_DENSE, 3)
 DEFINE_TILES(dense, TAC_CONV_DENSE, 4)
 DEFINE_TILES(dense, TAC_CONV_DENSE, 5)
 DEFINE_TILES(dense, TAC_CONV_DENSE, 6)
+DEFINE_TILE(dense, TAC_CONV_DENSE, 4, 3)
 DEFINE_TILE(dense, TAC_CONV_DENSE, 1, 4)
 DEFINE_TILE(dense, TAC_CONV_DENSE, 2, 4)
 DEFINE_TILE(dense, TAC_CONV_DENSE, 3, 4)
@@ -97,18 +99,19 @@ DEFINE_TILE(depthwise, TAC_CONV_DEPTHWISE, 1, 8)
 DEFINE_TILES(pool, TAC_CONV_MAX_POOL, 1)
 DEFINE_TILES(pool, TAC_CONV_MAX_POOL, 4)
 
-/* By rows, and then for 1, 2, 4 and 8 vectors. */
-typedef tile_fn *const tile_widths[4];
+/* By rows, and then for each of these numbers of vectors. */
+static const int widths[] = {1, 2, 3, 4, 8};
+typedef tile_fn *const tile_widths[5];
 static tile_widths dense_tiles[] = {
-    [1] = {dense_1x1, dense_1x2, dense_1x4, dense_1x8},
-    [2] = {dense_2x1, dense_2x2, dense_2x4},
-    [3] = {dense_3x1, dense_3x2, dense_3x4},
-    [4] = {dense_4x1, dense_4x2},
+    [1] = {dense_1x1, dense_1x2, NULL, dense_1x4, dense_1x8},
+    [2] = {dense_2x1, dense_2x2, NULL, dense_2x4},
+    [3] = {dense_3x1, dense_3x2, NULL, dense_3x4},
+    [4] = {dense_4x1, dense_4x2, dense_4x3},
     [5] = {dense_5x1, dense_5x2},
     [6] = {dense_6x1, dense_6x2},
 };
 static tile_widths depthwise_tiles[] = {
-    [1] = {depthwise_1x1, depthwise_1x2, NULL, depthwise_1x8},
+    [1] = {depthwise_1x1, depthwise_1x2, NULL, NULL, depthwise_1x8},
     [4] = {depthwise_4x1, depthwise_4x2},
 };
 static tile_widths pool_tiles[] = {[1] = {pool_1x1, pool_1x2}, [4] = {pool_4x1, pool_4x2}};
@@ -117,23 +120,26 @@ static tile_widths pool_tiles[] = {[1] = {pool_1x1, pool_1x2}, [4] = {pool_4x1, 
 TAC_INLINE void fill_rows(const tac_block *block, const float *weights, int64_t channel,
                           tile_widths tiles)
 {
-    int64_t at = 0;
-    TAC_UNROLLED(i, 3) {
-        int64_t end = block->positions & -(int64_t)(VEC_LANES << (3 - i));
-        if (tiles[3 - i] && end > at) {
-            tiles[3 - i](block, weights, channel, at, end);
-            at = end;
-        }
+    size_t at = 0, left = (size_t)block->positions / VEC_LANES;
+    TAC_UNROLLED(i, 4) {
+        size_t width = (size_t)widths[4 - i];
+        if (left < width || !tiles[4 - i] || (width == 3 && left == 4))
+            continue;
+        size_t over = width == 3 && left % 3 == 1 ? 4 : left % width; /* 2 + 2 beats 3 + 1. */
+        size_t end = at + (left - over) * VEC_LANES;
+        tiles[4 - i](block, weights, channel, (int64_t)at, (int64_t)end);
+        at = end;
+        left = over;
     }
-    if (at < block->positions)
-        tiles[0](block, weights, channel, at, block->positions);
+    if ((int64_t)at < block->positions)
+        tiles[0](block, weights, channel, (int64_t)at, block->positions);
 }
 
 static void dense_block(const tac_block *block) TAC_RT
 {
-    const float *panel = block->weights;
+    const float *panel = tac_locate(&block->weights, 0);
     for (int64_t first = 0; first < block->channels;
-         first += TAC_PANEL, panel += block->panel_pitch) {
+         first += TAC_PANEL, panel += block->weights.pitch) {
         int64_t count = tac_min64(block->channels - first, TAC_PANEL);
         for (int64_t done = 0, rows; done < count; done += rows) {
             int64_t left = count - done;
@@ -147,7 +153,7 @@ TAC_INLINE void fill_depthwise(const tac_block *block, tile_widths *tiles)
 {
     for (int64_t channel = 0, rows; channel < block->channels; channel += rows) {
         rows = block->channels - channel >= 4 ? 4 : 1;
-        fill_rows(block, block->weights + channel, channel, tiles[rows]);
+        fill_rows(block, tac_locate(&block->weights, 0) + channel, channel, tiles[rows]);
     }
 }
 

@@ -8,11 +8,6 @@
 
 enum { TILE_MOST = 12 };
 
-TAC_INLINE const float *run_inputs(const tac_run *run)
-{
-    return (const float *)*run->origin + run->start;
-}
-
 TAC_INLINE vec accumulate(tac_conv_kind kind, vec x, vec weight, vec sum)
 {
     if (kind != TAC_CONV_MAX_POOL)
@@ -44,31 +39,61 @@ TAC_INLINE void activate(vec *sums, int count, const tac_activation *activation)
     }
 }
 
+TAC_INLINE void add_rows(vec *sums, const tac_address *address, int64_t row, int64_t column,
+                         int rows, int vectors, int64_t lanes)
+{
+    const float *from = tac_locate(address, row) + column;
+    TAC_UNROLLED(r, rows) {
+        TAC_UNROLLED(v, vectors)
+            sums[r * vectors + v] += v < vectors - 1 || lanes == VEC_LANES
+                                         ? vec_load(from + v * VEC_LANES)
+                                         : vec_load_first(from + v * VEC_LANES, lanes);
+        from = tac_opaque(from + address->pitch);
+    }
+}
+
+TAC_INLINE void store_rows(const vec *sums, const tac_address *address, int64_t row, int64_t column,
+                           int rows, int vectors, int64_t lanes)
+{
+    float *to = tac_locate(address, row) + column;
+    int64_t pitch = address->pitch;
+    TAC_UNROLLED(r, rows) {
+        TAC_UNROLLED(v, vectors)
+            vec_store_first(to + v * VEC_LANES, sums[r * vectors + v],
+                            v < vectors - 1 ? VEC_LANES : lanes);
+        to = (float *)tac_opaque(to + pitch);
+    }
+}
+
+TAC_INLINE void finish_rows(const tac_block *block, vec *sums, int64_t row, int64_t column,
+                            int rows, int vectors, int64_t lanes)
+{
+    if (block->residual.origin)
+        add_rows(sums, &block->residual, row, column, rows, vectors, lanes);
+    activate(sums, rows * vectors, &block->activation);
+    if (block->addend.origin) {
+        if (block->kept.origin)
+            store_rows(sums, &block->kept, row, column, rows, vectors, lanes);
+        add_rows(sums, &block->addend, row, column, rows, vectors, lanes);
+    }
+    store_rows(sums, &block->result, row, column, rows, vectors, lanes);
+}
+
+/* All the tiles share this for their partial ends, which keeps their own code small. */
+void TAC_ISA(tac_finish_partial_tile)(const tac_block *block, const vec *sums, int64_t row,
+                                      int64_t column, int rows, int vectors, int64_t lanes) TAC_RT;
+
 TAC_INLINE void finish_tile(const tac_block *block, vec *sums, int64_t row, int64_t column,
                             int rows, int vectors, int64_t lanes)
 {
-    if (block->residual) {
-        int64_t pitch = block->residual_pitch;
-        const float *from = block->residual + row * pitch + column;
-        if (lanes == VEC_LANES)
-            TAC_UNROLLED(i, rows * vectors)
-                sums[i] += vec_load(from + i / vectors * pitch + i % vectors * VEC_LANES);
-        else
-            TAC_UNROLLED(i, rows * vectors)
-                sums[i] += vec_load_first(from + i / vectors * pitch + i % vectors * VEC_LANES,
-                                          i % vectors == vectors - 1 ? lanes : VEC_LANES);
+    if (lanes == VEC_LANES) {
+        finish_rows(block, sums, row, column, rows, vectors, VEC_LANES);
+        return;
     }
-    activate(sums, rows * vectors, &block->activation);
-
-    int64_t pitch = block->result_pitch;
-    float *to = block->result + row * pitch + column;
-    if (lanes == VEC_LANES)
-        TAC_UNROLLED(i, rows * vectors)
-            vec_store(to + i / vectors * pitch + i % vectors * VEC_LANES, sums[i]);
-    else
-        TAC_UNROLLED(i, rows * vectors)
-            vec_store_first(to + i / vectors * pitch + i % vectors * VEC_LANES, sums[i],
-                            i % vectors == vectors - 1 ? lanes : VEC_LANES);
+    vec spilled[TILE_MOST];
+    TAC_UNROLLED(i, rows * vectors)
+        spilled[i] = sums[i];
+    TAC_ISA(tac_finish_partial_tile)(block, spilled, row, column, rows, vectors, lanes);
 }
 
 /* Fills the positions from `begin` to `end`, for the channels from `channel`, with tiles. */

@@ -87,6 +87,11 @@ static void add_operands(tac_compiler *c, tac_draft *step, const tac_group *grou
 {
     const tac_head *head = &group->head;
     params->epilogue = tac_add_epilogue(c, step, group, head->tip, head->member_count);
+    const tac_map_program *epilogue = params->epilogue;
+    params->only_adds =
+        group->members.count == head->member_count + 1 &&
+        tac_node_at(c, group->members.items[head->member_count])->op == TAC_OP_ADD &&
+        epilogue->operand_count == epilogue->result_count + 1;
     if (head->residual) {
         for (int i = 0; i < step->step.result_count; i++)
             step->may_overwrite[i] |= 1U << step->step.operand_count;
@@ -157,6 +162,7 @@ static void lower_by_tiles(tac_compiler *c, const tac_group *group)
                                 params.width);
 
     tac_draft *step = tac_add_step(c, group, c->kernels->conv, NULL, 0);
+    step->step.plan_bytes += head->terms.count * TAC_CONV_TERM_BYTES;
     add_operands(c, step, group, weights, &params);
     add_windows(c, step, group, rows, &params);
     step->step.params = memcpy(tac_keep_memory(c, 1, sizeof params), &params, sizeof params);

@@ -1,0 +1,53 @@
+/* A dense product for one position and one panel, as a stream of single frames makes by the
+ * hundred. Here the instructions around the sums cost more than the sums, so there are few. */
+#include "kernels/vector/tile_ends.h"
+
+enum { SETS = 4 }; /* Of sums, to hide their latency. */
+
+TAC_INLINE void add_product(vec *sums, float input, const float *weights, int vectors)
+{
+    TAC_UNROLLED(v, vectors)
+        sums[v] = vec_fma(vec_splat(input), vec_load(weights + v * VEC_LANES), sums[v]);
+}
+
+TAC_INLINE void single_block(const tac_block *block, int vectors)
+{
+    vec sums[SETS][2];
+    TAC_UNROLLED(s, SETS)
+        TAC_UNROLLED(v, vectors)
+            sums[s][v] = s == 0 && block->bias ? vec_load(block->bias + v * VEC_LANES) : vec_zero();
+
+    const float *panel = tac_locate(&block->weights, 0);
+    int64_t width = vectors == 2 ? TAC_PANEL : block->width;
+    for (const tac_run *run = block->runs; run < block->runs_end; run++) {
+        const float *inputs = tac_locate(&run->inputs, 0), *weights = panel + run->weights;
+        int64_t step = run->step, left = run->count;
+        TAC_NOT_UNROLLED
+        for (; left >= SETS; left -= SETS) {
+            TAC_UNROLLED(s, SETS)
+                add_product(sums[s], inputs[s * step], weights + s * width, vectors);
+            inputs = tac_opaque(inputs + SETS * step);
+            weights = tac_opaque(weights + SETS * width);
+        }
+        TAC_UNROLLED(s, SETS - 1) {
+            if (left == s)
+                break;
+            add_product(sums[SETS - 1 - s], inputs[s * step], weights + s * width, vectors);
+        }
+    }
+    TAC_UNROLLED(v, vectors)
+        sums[0][v] = (sums[0][v] + sums[1][v]) + (sums[2][v] + sums[3][v]);
+    finish_rows(block, sums[0], 0, 0, 1, vectors, block->channels - (vectors - 1) * VEC_LANES);
+}
+
+static void narrow_block(const tac_block *block) TAC_RT
+{
+    single_block(block, 1);
+}
+
+static void wide_block(const tac_block *block) TAC_RT
+{
+    single_block(block, 2);
+}
+
+tac_block_fn *const TAC_ISA(tac_single_blocks)[2] = {narrow_block, wide_block};
