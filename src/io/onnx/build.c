@@ -71,7 +71,7 @@ static tac_value build_inner(onnx_call *c, onnx_scope inner, size_t input_count)
 
 static tac_value op_if(onnx_call *c)
 {
-    bool taken = tac_onnx_known_number(c, c->in[0], "its condition") != 0;
+    bool taken = tac_onnx_known_number(c, c->in[0], "condition") != 0;
     const char *name = taken ? "then_branch" : "else_branch";
     const onnx_attribute *branch = tac_onnx_attribute(c, name, KIND_GRAPH);
     if (!branch || !branch->graph)
