@@ -7,8 +7,18 @@
 #include <stdlib.h>
 #include <tactus/audio.h>
 #include <tactus/io.h>
+#include <time.h>
 
-enum { BLOCK = 64, BLOCKS = 100000, TAIL_BLOCKS = 5000, ROUNDS = 5, NOISE_BLOCKS = 101 };
+/* Blocks are timed in groups, each too short for the machine's speed to change much. */
+enum { BLOCK = 64, GROUP = 100, GROUPS = 1000, TAIL_GROUPS = 50, ROUNDS = 4 };
+
+/* The least over the rounds, which all do the same work: an interrupt does not come twice in one
+ * place, and a spike that is the model's own does. */
+typedef struct timings {
+    double ready_ns;
+    double block_share[GROUPS][GROUP];              /* Of its group's median. */
+    double signal_ns[GROUPS], tail_ns[TAIL_GROUPS]; /* Each group's median. */
+} timings;
 
 static tac_processor *get_ready(const char *path, double *rate)
 {
@@ -34,55 +44,82 @@ static tac_processor *get_ready(const char *path, double *rate)
     return processor;
 }
 
-/* Every round does the same work, so a block's least time is its own and not an interrupt's. */
-static void time_blocks(tac_processor *processor, const float *noise, double *least_ns)
-{
-    float in[BLOCK], out[BLOCK], level = 0.5F;
-    for (int block = 0; block < BLOCKS + TAIL_BLOCKS; block++) {
-        if (block >= BLOCKS)
-            level *= 0.97F; /* Through the denormals, and on to zero. */
-        for (int i = 0; i < BLOCK; i++)
-            in[i] = level * noise[block % NOISE_BLOCKS * BLOCK + i];
-        double start = bench_now_ns();
-        tac_status status = tac_processor_process(processor, out, in, BLOCK);
-        least_ns[block] = fmin(least_ns[block], bench_now_ns() - start);
-        if (status != TAC_OK)
-            bench_fail("a block failed: %s", tac_status_text(status));
-    }
-}
-
 static int by_value(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+/* Sorts them. */
+static double median_of(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, by_value);
+    return values[count / 2];
+}
+
+/* Fills in each block's time, and returns their median. */
+static double time_group(tac_processor *processor, const float *noise, float level, double *ns)
+{
+    double sorted[GROUP];
+    for (int block = 0; block < GROUP; block++) {
+        float samples[BLOCK];
+        for (int i = 0; i < BLOCK; i++)
+            samples[i] = level * noise[block * BLOCK + i];
+        double start = bench_now_ns();
+        tac_status status = tac_processor_process(processor, samples, samples, BLOCK);
+        sorted[block] = ns[block] = bench_now_ns() - start;
+        if (status != TAC_OK)
+            bench_fail("a block failed: %s", tac_status_text(status));
+    }
+    return median_of(sorted, GROUP);
+}
+
+static void keep_least(double *least, double value)
+{
+    *least = *least > 0 ? fmin(*least, value) : value;
+}
+
+static void time_round(const char *path, const float *noise, timings *least, double *rate)
+{
+    clock_t start = clock();
+    tac_processor *processor = get_ready(path, rate);
+    keep_least(&least->ready_ns, 1e9 * (double)(clock() - start) / CLOCKS_PER_SEC);
+
+    double ns[GROUP];
+    for (int group = 0; group < GROUPS; group++) {
+        double median = time_group(processor, noise, 0.5F, ns);
+        keep_least(&least->signal_ns[group], median);
+        for (int block = 0; block < GROUP; block++)
+            keep_least(&least->block_share[group][block], ns[block] / median);
+    }
+    /* Down through the denormals, and on to zero. */
+    for (int group = 0; group < TAIL_GROUPS; group++)
+        keep_least(&least->tail_ns[group],
+                   time_group(processor, noise, ldexpf(1, -4 * (group + 1)), ns));
+    tac_processor_free(processor);
+}
+
 static void measure_file(const bench *b, const char *name, const char *path)
 {
-    float *noise = bench_random((size_t)NOISE_BLOCKS * BLOCK, 1);
-    double *least_ns = bench_allocate(BLOCKS + TAIL_BLOCKS, sizeof *least_ns);
-    for (int block = 0; block < BLOCKS + TAIL_BLOCKS; block++)
-        least_ns[block] = INFINITY;
-    double ready_ns = INFINITY, rate;
-    for (int round = 0; round < ROUNDS; round++) {
-        double start = bench_now_ns();
-        tac_processor *processor = get_ready(path, &rate);
-        ready_ns = fmin(ready_ns, bench_now_ns() - start);
-        time_blocks(processor, noise, least_ns);
-        tac_processor_free(processor);
-    }
-    qsort(least_ns, BLOCKS, sizeof *least_ns, by_value);
-    qsort(least_ns + BLOCKS, TAIL_BLOCKS, sizeof *least_ns, by_value);
+    float *noise = bench_random((size_t)GROUP * BLOCK, 1);
+    timings *least = bench_allocate(1, sizeof *least);
+    double rate, worst = 0, worst_tail = 0;
+    for (int round = 0; round < ROUNDS; round++)
+        time_round(path, noise, least, &rate);
+    for (int group = 0; group < GROUPS; group++)
+        for (int block = 0; block < GROUP; block++)
+            worst = fmax(worst, least->block_share[group][block]);
+    for (int group = 0; group < TAIL_GROUPS; group++)
+        worst_tail = fmax(worst_tail, least->tail_ns[group]);
 
-    double median = least_ns[BLOCKS / 2];
+    double median = median_of(least->signal_ns, GROUPS);
     bench_row row = {.table = "deadlines", .name = name};
-    bench_time_cell(&row, "load, compile and prewarm", ready_ns);
+    bench_time_cell(&row, "load, compile and prewarm", least->ready_ns);
     bench_time_cell(&row, "2 s of audio", median * 2 * rate / BLOCK);
     bench_time_cell(&row, "median block", median);
-    bench_cell(&row, "worst in 100,000", "%.2fx", least_ns[BLOCKS - 1] / median);
-    bench_cell(&row, "worst in a decaying tail", "%.2fx",
-               least_ns[BLOCKS + TAIL_BLOCKS - 1] / median);
+    bench_cell(&row, "worst in 100,000, to the 100 around it", "%.2fx", worst);
+    bench_cell(&row, "slowest part of a decaying tail", "%.2fx", worst_tail / median);
     bench_report(b, &row);
-    free(least_ns);
+    free(least);
     free(noise);
 }
 
