@@ -131,7 +131,7 @@ TAC_API tac_value tac_image_crop_center(tac_value image, int64_t width, int64_t 
 TAC_API tac_value tac_image_crop_resize(tac_value image, tac_value box, tac_dim width,
                                         tac_dim height, tac_image_method method);
 
-/* Fits the whole image, in proportion, in the middle of a canvas of level `fill`. */
+/* Fits the whole image, in proportion, in the middle of a canvas of the value `fill`. */
 TAC_API tac_value tac_image_letterbox(tac_value image, tac_dim width, tac_dim height,
                                       tac_image_method method, float fill);
 

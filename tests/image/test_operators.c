@@ -88,6 +88,32 @@ static void one_context_takes_any_frame_and_any_box(void **state)
     tac_context_free(ctx);
 }
 
+static void frames_without_a_bound_need_room(void **state)
+{
+    (void)state;
+    tac_graph *g = tac_graph_new();
+    const tac_pixel_format *format = FORMAT(.layout = TAC_PIXELS_NV12, .range = TAC_YUV_FULL);
+    tac_value image = tac_image_input(g, "x", TAC_ANY, TAC_ANY, format, TAC_PIXELS_RGB);
+    tac_output("y", tac_image_to_u8(tac_image_letterbox(image, 4, 4, TAC_PILLOW_BICUBIC, 0)));
+    tac_context *ctx = compiled(g, NULL);
+    tac_graph_free(g);
+
+    uint8_t frame[400 * 200 * 3 / 2], got[4 * 4 * 3];
+    memset(frame, 128, sizeof frame);
+    tac_tensor args[3] = {tac_tensor_wrap(got, TAC_U8, TAC_SHAPE(4, 4, 3))};
+    tac_image_wrap(args + 1, &(tac_pixels){400, 200, {frame}, {0}}, format);
+    assert_int_equal(tac_execute(ctx, args, 3), TAC_ERR_SHAPE);
+    assert_int_equal(tac_reserve(ctx, (tac_shape[]){args[1].shape, args[2].shape}, 2, NULL),
+                     TAC_OK);
+    for (int height = 200; height > 0; height -= 99) {
+        tac_image_wrap(args + 1, &(tac_pixels){2 * height, height, {frame}, {0}}, format);
+        execute(ctx, args, 3);
+        for (int i = 0; i < 48; i++)
+            assert_int_equal(got[i], i >= 12 && i < 36 ? 128 : 0);
+    }
+    tac_context_free(ctx);
+}
+
 static void levels_become_bytes_masks_and_blends(void **state)
 {
     (void)state;
@@ -213,6 +239,7 @@ int main(void)
         cmocka_unit_test(channels_are_added_and_dropped),
         cmocka_unit_test(planes_follow_each_other_by_default),
         cmocka_unit_test(one_context_takes_any_frame_and_any_box),
+        cmocka_unit_test(frames_without_a_bound_need_room),
         cmocka_unit_test(levels_become_bytes_masks_and_blends),
         cmocka_unit_test(suppression_keeps_the_best_of_each_cluster),
         cmocka_unit_test(the_top_of_a_softmax_needs_no_line_of_probabilities),

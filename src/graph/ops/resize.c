@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-/* Kernels index a row, and the pixels in it, with 32 bits. */
+/* Kernels index a row of up to four channels with 32 bits. */
 enum { LONGEST_ROW = 1 << 28 };
 
 static void infer_resize(tac_graph *g, tac_node *node)

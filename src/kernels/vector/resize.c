@@ -314,7 +314,7 @@ static void start_worker(worker *w)
     w->x.mirrored = w->x.inputs > 1 && tac_stride_along(tac_resize_input(w->step),
                                                         axis_of(params, TAC_RESIZE_COLUMNS)) < 0;
     open_picture(w, 0);
-    tac_index_columns(&w->x, w->width);
+    tac_index_columns(&w->x, params->narrow ? w->width : 1);
 #ifdef __AVX2__
     w->bilinear_bytes = params->coarse && params->narrow && w->y.taps.taps == 2 &&
                         params->directions[TAC_RESIZE_ROWS].how.filter != TAC_RESIZE_CUBIC &&

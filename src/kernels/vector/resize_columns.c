@@ -10,7 +10,8 @@ TAC_INLINE void add_taps(quads *sums, const float *row, int width, const int32_t
     TAC_UNROLLED(i, 4)
         q[i] = load_quads(row + tap * width, firsts + i);
     transpose_quads(q);
-    TAC_UNROLLED(next, 4 / width) {
+    int held = 4 / width;
+    TAC_UNROLLED(next, held) {
         if (next > 0 && tap + next >= taps)
             break;
         quads weight = load_span(weights + (tap + next) * stride);
@@ -37,12 +38,13 @@ TAC_INLINE void blend_span(quads *sums, const float *rows, int64_t row_pitch, in
 TAC_INLINE void blend_spans(tac_lanes lanes, const float *rows, int64_t row_pitch, int row_count,
                             int width, tac_taps t, int64_t taps)
 {
+    int lane_count = width * row_count;
     int64_t last = tac_max64(t.count - SPAN, 0);
     for (int64_t next = 0; next < t.count; next += SPAN) {
         int64_t at = tac_min64(next, last);
         quads sums[TAC_RESIZE_NARROW] = {0};
         blend_span(sums, rows, row_pitch, row_count, width, &t, taps, at);
-        TAC_UNROLLED(i, width * row_count) {
+        TAC_UNROLLED(i, lane_count) {
             quads value =
                 multiply_add(sums[i], lanes.scales[i] - (quads){0}, lanes.shifts[i] - (quads){0});
             memcpy(lanes.to[i] + at, &value, sizeof value);
@@ -87,7 +89,7 @@ void TAC_ISA(tac_blend_planar_columns)(const tac_lanes *lanes, const float *rows
 TAC_INLINE void blend_wide(float *to, const float *row, int64_t width, tac_taps t, int64_t taps)
 {
     for (int64_t i = 0; i < t.count; i++, to += width) {
-        const float *from = row + t.firsts[i];
+        const float *from = row + t.firsts[i] * width;
         vec first = vec_splat(t.weights[i]), last = vec_splat(t.weights[(taps - 1) * t.count + i]);
         for (int64_t at = 0; at < width; at += VEC_LANES) {
             vec sum = vec_load(from + at) * first;

@@ -50,7 +50,7 @@ void TAC_ISA(tac_blend_narrow_columns)(const tac_lanes *lanes, const float *row,
 void TAC_ISA(tac_blend_planar_columns)(const tac_lanes *lanes, const float *rows, int64_t row_pitch,
                                        const tac_taps *taps) TAC_RT;
 
-/* The same from pixels of any width to pixels of that width. */
+/* The same from pixels of any width to pixels of that width. The firsts count pixels. */
 void TAC_ISA(tac_blend_wide_columns)(float *to, const float *row, int64_t width,
                                      const tac_taps *taps) TAC_RT;
 
