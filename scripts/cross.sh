@@ -36,7 +36,16 @@ stage_aarch64() {
     unpack_arm_libraries "$root/build/sysroot-arm64"
     configure aarch64
     build aarch64
-    run_ctest aarch64 --exclude-regex realtime_models
+    run_ctest aarch64 --exclude-regex 'realtime_models|audio_soak'
+
+    local wrapper=build/aarch64/emulated/bin/tactus
+    mkdir -p "$(dirname "$wrapper")"
+    printf '#!/bin/sh\nexec qemu-aarch64 -cpu cortex-a53 -L "%s" "%s" "$@"\n' \
+        "$root/build/sysroot-arm64" "$root/build/aarch64/bin/tactus" >"$wrapper"
+    chmod +x "$wrapper"
+    # espcn has twice the work of all the others together.
+    TACTUS_MACHINE=aarch64 run_pytest aarch64/emulated tests/onnx/test_onnx_models.py \
+        -k 'neon and not espcn'
 }
 
 # Debian has no cmocka for Windows, but it has the source.

@@ -21,8 +21,8 @@
 enum { DEFAULT_BLOCK = 64, OWN_STACK = 64 << 10 };
 
 /* The RMS of the error against that of the reference. A last-bit difference before a rounding
- * becomes a whole step, so a model that rounds gets the wider one. */
-static const double f32_tolerance = 1e-4, rounding_tolerance = 2e-2;
+ * becomes a whole step, and in a quantised network each such step moves others in later layers. */
+static const double f32_tolerance = 1e-4, rounding_tolerance = 2e-2, quantised_tolerance = 1e-1;
 /* What counts as no error at all, for a reference that is nearly silent. */
 static const double noise_floor = 1e-6;
 
@@ -138,11 +138,16 @@ static tac_tensor *whole_arguments(const cli_session *s)
 
 static double default_tolerance(const tac_graph *g)
 {
+    size_t roundings = 0;
+    bool has_f16 = false;
     tac_node_info node = TAC_INIT(tac_node_info);
-    for (uint32_t id = 1; tac_graph_node(g, id, &node); id++)
-        if (!node.data && (node.dtype == TAC_F16 || strcmp(node.op, "round") == 0))
-            return rounding_tolerance;
-    return f32_tolerance;
+    for (uint32_t id = 1; tac_graph_node(g, id, &node); id++) {
+        roundings += strcmp(node.op, "round") == 0;
+        has_f16 |= node.dtype == TAC_F16 && !node.data;
+    }
+    return roundings > 1          ? quantised_tolerance
+           : roundings || has_f16 ? rounding_tolerance
+                                  : f32_tolerance;
 }
 
 static bool compare(const char *name, const tac_tensor *got, const tac_tensor *want,
@@ -211,8 +216,8 @@ int cli_check(int argc, const char **argv)
     struct poptOption model_options = cli_session_options(&c.session);
     struct poptOption options[] = {
         {"tolerance", 0, POPT_ARG_STRING, &tolerance_word, 0,
-         "the RMS error allowed, as a share of the reference's (default 0.0001, or 0.02 for a "
-         "model that rounds or uses f16)",
+         "the RMS error allowed, as a share of the reference's (default 0.0001; 0.02 with f16 "
+         "or a rounding; 0.1 if quantised)",
          "SHARE"},
         cli_stream_options(&c.session),
         model_options,

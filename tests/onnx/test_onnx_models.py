@@ -1,12 +1,13 @@
 """The published models, through optimised real-time contexts."""
 
 import json
+import os
 import platform
 
 import pytest
 from onnx_support import assert_matches_case, folders, numbered, run_tactus
 
-ON_ARM = platform.machine() in ("aarch64", "arm64")
+ON_ARM = os.environ.get("TACTUS_MACHINE", platform.machine()) in ("aarch64", "arm64")
 
 
 @pytest.mark.parametrize("isa", ["portable", "neon"] if ON_ARM else ["portable", "avx2", "avx512"])
