@@ -129,9 +129,10 @@ size_t tac_output_count(const tac_context *ctx) TAC_RT
     return ctx ? ctx->program->output_count : 0;
 }
 
+static const tac_argument none;
+
 static const tac_argument *argument_at(const tac_context *ctx, size_t position)
 {
-    static const tac_argument none;
     return position < tac_argument_count(ctx) ? &ctx->program->arguments[position] : &none;
 }
 

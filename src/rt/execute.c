@@ -22,7 +22,7 @@ static void run_share(void *job, size_t worker) TAC_RT
     tac_leave_float_mode(mode);
 }
 
-static TAC_NOINLINE void share_out(tac_context *ctx, const tac_ready_step *ready)
+static TAC_NOINLINE void share_out(tac_context *ctx, const tac_ready_step *ready) TAC_RT
 {
     const tac_parallel *parallel = &ctx->program->options.parallel;
     shared_step job = {ctx, ready, tac_min64((int64_t)ctx->workers, ready->step->tasks)};

@@ -206,17 +206,19 @@ TAC_INLINE void fill_depthwise(const tac_block *block, tile_fn *const *tiles)
     }
 }
 
+static tile_fn *const depthwise_tiles[] = {depthwise_4x2, depthwise_4x1, depthwise_1x4,
+                                           depthwise_1x2, depthwise_1x1};
+
 static void depthwise_block(const tac_block *block) TAC_RT
 {
-    static tile_fn *const tiles[] = {depthwise_4x2, depthwise_4x1, depthwise_1x4, depthwise_1x2,
-                                     depthwise_1x1};
-    fill_depthwise(block, tiles);
+    fill_depthwise(block, depthwise_tiles);
 }
+
+static tile_fn *const pool_tiles[] = {pool_4x2, pool_4x1, pool_1x4, pool_1x2, pool_1x1};
 
 static void pool_block(const tac_block *block) TAC_RT
 {
-    static tile_fn *const tiles[] = {pool_4x2, pool_4x1, pool_1x4, pool_1x2, pool_1x1};
-    fill_depthwise(block, tiles);
+    fill_depthwise(block, pool_tiles);
 }
 
 tac_block_fn *const TAC_ISA(tac_channel_blocks)[3] = {dense_block, depthwise_block, pool_block};

@@ -47,8 +47,9 @@
 /* Runs whole tiles from element `at`, and returns where they end. */
 // NOLINTNEXTLINE(readability-function-size)
 static TAC_NOINLINE int64_t TAC_PASTE(run_by, WIDTH)(const tac_map_program *program,
-                                                     const tac_slot *slots, int64_t at, int64_t count)
+                                                     const tac_slot *slots, int64_t at, int64_t count) TAC_RT
 {
+    TAC_TRUST_BEGIN /* A constant table: nothing initialises it at run time. */
     static const void *const targets[2 * TAC_MAP_OPCODES] = {
         SAME(TAC_MAP_END, end),               BOTH(TAC_MAP_LOAD, load),
         SAME(TAC_MAP_STORE, store),           SAME(TAC_OP_CAST, cast),
@@ -71,6 +72,7 @@ static TAC_NOINLINE int64_t TAC_PASTE(run_by, WIDTH)(const tac_map_program *prog
         SAME(TAC_OP_SIGMOID, sigmoid),        SAME(TAC_OP_ERF, erf),
         SAME(TAC_MAP_PRECISE, precise),
     };
+    TAC_TRUST_END
     const tac_map_instruction *in = program->code;
     const tac_slot *slot;
     int64_t lanes = tac_min64(count - at, VEC_LANES);
