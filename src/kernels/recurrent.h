@@ -8,7 +8,7 @@
 enum {
     TAC_CELL_RESULT,  /* [time, batch, state] */
     TAC_CELL_INITIAL, /* [batch, state] */
-    TAC_CELL_GATES,   /* [time, batch, gates * hidden] */
+    TAC_CELL_GATES,   /* [time, batch, gates * hidden], or [time, batch, inputs] to project. */
     TAC_CELL_WEIGHTS, /* Packed. */
     TAC_CELL_ACTIVE   /* bool [time, batch] */
 };
@@ -24,7 +24,7 @@ typedef enum tac_squash {
 enum {
     TAC_CELL_DEPTH_STEP = 4, /* The inputs of the product are padded to a multiple of this. */
     TAC_CELL_EXTRAS = 3,
-    TAC_CELL_ROWS = 8 /* Rows of the batch that advance together. */
+    TAC_CELL_ROWS = 16 /* An even number of rows of the batch that advance together. */
 };
 
 /* Units go in blocks of one vector. A block's weights are [depth][gate][lane], and then
@@ -41,12 +41,17 @@ typedef struct tac_cell_params {
     float clip;
     bool reset_before, has_peepholes, carries_state, precise;
     bool is_usual; /* Sigmoid gates, tanh elsewhere, and none of the options but a reset bias. */
+
+    /* If not NULL, the kernel makes the gates from a few inputs itself, in time that it would have
+     * spent waiting. A block's part is [bias, then each input][gate][lane]. */
+    const float *projection;
+    int64_t inputs;
 } tac_cell_params;
 
-/* Each row has its last h, its next h and its c, and all share two more for a GRU's gates. */
+/* Each row has its last h, its next h and its c, and all share one more for a GRU's reset h. */
 static inline int64_t tac_cell_scratch_floats(const tac_cell_layout *layout)
 {
-    return (3 * TAC_CELL_ROWS + 2) * layout->blocks * layout->lanes;
+    return (3 * TAC_CELL_ROWS + 1) * layout->blocks * layout->lanes;
 }
 
 /* Packs weights [gates * hidden, hidden] and a vector of extras, if its view is not NULL. It is

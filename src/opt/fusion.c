@@ -190,6 +190,8 @@ void tac_fuse(tac_compiler *c)
         group->anchor = group->head.tip = id;
         if (tac_is_product(node))
             tac_push_id(c, &group->head.terms, id);
+        else if (node->op == TAC_OP_RECURRENT && tac_pass_is_on(c, TAC_PASS_FUSION))
+            tac_take_projection(c, group);
     }
     find_escapes(c);
 }

@@ -2,6 +2,7 @@
 #ifndef TAC_OPT_PRODUCTS_H
 #define TAC_OPT_PRODUCTS_H
 
+#include "kernels/recurrent.h"
 #include "opt/compiler.h"
 
 typedef struct tac_product {
@@ -31,6 +32,12 @@ static inline bool tac_is_constant(const tac_compiler *c, tac_id id)
 
 /* fusion_heads.c: makes the node part of the group's head, if it can be. */
 bool tac_extend_head(tac_compiler *c, tac_group *group, tac_id id);
+
+/* projections.c: a recurrent layer's group takes in the product that makes its gates, if that has
+ * few inputs. Its members are then the matmul, and the additions of its biases. */
+void tac_take_projection(tac_compiler *c, tac_group *group);
+/* Those weights and biases as recurrent.h has them. Returns the node of the inputs. */
+tac_id tac_pack_projection(tac_compiler *c, const tac_group *group, tac_cell_params *params);
 
 /* repack.c: the group's weights as panels, packed now if they are constant, else by steps. */
 tac_view tac_pack_weights(tac_compiler *c, const tac_group *group, tac_dim rows, int64_t *width);

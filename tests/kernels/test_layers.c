@@ -157,10 +157,12 @@ static tac_value recurrence(trial *t)
                                      .direction = (tac_direction)TRIAL_PICK(t, 0, 0, 1, 2)};
     int64_t hidden = trial_size(t, 72), ways = options.direction == TAC_BIDIRECTIONAL ? 2 : 1;
     tac_dim time = trial_flexible(t, trial_size(t, 7)),
-            batch = trial_flexible(t, trial_size(t, 21));
+            batch = trial_flexible(t, trial_size(t, 35));
+    int64_t inputs = trial_size(t, 30);
     tac_shape state = TAC_SHAPE(ways, batch, hidden);
-    tac_value x = trial_input(t, TAC_F32, TAC_SHAPE(time, batch, 3), FILL_SMALL);
-    tac_value weights = trial_weights(t, TAC_F32, TAC_SHAPE(ways, gates * hidden, 3), FILL_SMALL);
+    tac_value x = trial_input(t, TAC_F32, TAC_SHAPE(time, batch, inputs), FILL_SMALL);
+    tac_value weights =
+        trial_weights(t, TAC_F32, TAC_SHAPE(ways, gates * hidden, inputs), FILL_SMALL);
     tac_value loop = trial_weights(t, TAC_F32, TAC_SHAPE(ways, gates * hidden, hidden), FILL_SMALL);
     loop = tac_mul(loop, tac_scalar(loop, 1 / sqrt((double)hidden))); /* Errors do not grow. */
     if (trial_one_in(t, 2))

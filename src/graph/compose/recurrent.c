@@ -112,7 +112,7 @@ static tac_value gates_of(const layer *l, tac_value operand, int direction)
 }
 
 /* Sets the operands that the input's weights and the two biases make. */
-static void project_input(const layer *l, int direction, tac_value *operands)
+static void project_input(const layer *l, tac_value x, int direction, tac_value *operands)
 {
     tac_value bias = gates_of(l, l->options.bias, direction);
     tac_value more = gates_of(l, l->options.recurrent_bias, direction);
@@ -124,7 +124,7 @@ static void project_input(const layer *l, int direction, tac_value *operands)
     if (tac_is_given(more))
         bias = tac_is_given(bias) ? tac_add(bias, more) : more;
     operands[TAC_RECURRENT_GATES] =
-        tac_linear(tac_widen(l->x), gates_of(l, l->weights, direction), bias);
+        tac_linear(tac_widen(x), gates_of(l, l->weights, direction), bias);
 }
 
 static tac_value initial_state(const layer *l, int direction)
@@ -166,8 +166,7 @@ static tac_recurrent run_direction(const layer *l, int direction)
 {
     bool backward = direction == 1 || l->options.direction == TAC_BACKWARD;
     tac_value active = active_steps(l), operands[TAC_RECURRENT_OPERANDS] = {0};
-    project_input(l, direction, operands);
-    operands[TAC_RECURRENT_GATES] = in_order(operands[TAC_RECURRENT_GATES], backward);
+    project_input(l, in_order(l->x, backward), direction, operands);
     operands[TAC_RECURRENT_WEIGHTS] = gates_of(l, l->recurrence, direction);
     operands[TAC_RECURRENT_INITIAL] = initial_state(l, direction);
     operands[TAC_RECURRENT_PEEPHOLES] = part_of(l->options.peepholes, direction);

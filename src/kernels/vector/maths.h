@@ -25,15 +25,19 @@ TAC_INLINE vec vec_polynomial(vec x, const float *c, int degree)
     return sum;
 }
 
+/* tanh(x) is x times the first polynomial in x * x, over the second. */
+static const float vec_tanh_odd[] = {1, 0.134467945F, 0.0035743129F, 2.19391168e-05F,
+                                     1.529245e-08F};
+static const float vec_tanh_even[] = {1, 0.467801243F, 0.0261748023F, 0.00034157178F,
+                                      8.54768984e-07F};
+
 /* Within 6 ULP. With FMA, the fit is exactly 1 at the clamp and below 1 before it. */
 TAC_INLINE vec vec_tanh(vec x)
 {
-    const float odd[] = {1, 0.134467945F, 0.0035743129F, 2.19391168e-05F, 1.529245e-08F};
-    const float even[] = {1, 0.467801243F, 0.0261748023F, 0.00034157178F, 8.54768984e-07F};
     const float limit = VEC_HAS_FMA ? 8.036172F : 9.0F;
     x = vec_clamp(x, -limit, limit);
     vec square = x * x;
-    vec y = x * vec_polynomial(square, odd, 4) / vec_polynomial(square, even, 4);
+    vec y = x * vec_polynomial(square, vec_tanh_odd, 4) / vec_polynomial(square, vec_tanh_even, 4);
     return VEC_HAS_FMA ? y : vec_clamp(y, -1, 1);
 }
 

@@ -1,6 +1,7 @@
 #include "kernels/recurrent.h"
 
 #include "opt/lower/lowerings.h"
+#include "opt/products.h"
 
 static tac_id operand_of(const tac_node *node, uint32_t index)
 {
@@ -88,7 +89,8 @@ void tac_lower_recurrent(tac_compiler *c, const tac_group *group)
     if (params.layout.hidden == 0)
         return;
     tac_view packed = pack(c, group, &params);
-    tac_view gates = tac_view_of(c, node->inputs[TAC_RECURRENT_GATES]);
+    tac_id gates = node->inputs[TAC_RECURRENT_GATES];
+    tac_id source = group->members.count > 0 ? tac_pack_projection(c, group, &params) : gates;
     tac_view initial = tac_view_of(c, node->inputs[TAC_RECURRENT_INITIAL]);
 
     tac_draft *step = tac_add_step(c, group, c->kernels->recurrent, &params, sizeof params);
@@ -97,13 +99,13 @@ void tac_lower_recurrent(tac_compiler *c, const tac_group *group)
         tac_add_updated(c, step, initial);
     else
         tac_add_source(c, step, initial);
-    tac_add_source(c, step, gates);
+    tac_add_source(c, step, tac_view_of(c, source));
     tac_add_source(c, step, packed);
     if (operand_of(node, TAC_RECURRENT_ACTIVE))
         tac_add_source(c, step, tac_view_of(c, node->inputs[TAC_RECURRENT_ACTIVE]));
 
-    tac_shape gates_shape = tac_view_shape(&gates);
     step->scratch_bytes = tac_cell_scratch_floats(&params.layout) * (int64_t)sizeof(float);
     step->step.multiply_adds =
-        tac_dim_mul(c->g, tac_element_count(c->g, &gates_shape), params.layout.hidden);
+        tac_dim_mul(c->g, tac_element_count(c->g, &tac_node_at(c, gates)->shape),
+                    params.layout.hidden + params.inputs);
 }

@@ -1,0 +1,80 @@
+/* Fuses the product that makes a recurrent layer's gates into its step. It leaves alone one that
+ * has many inputs, where the tiles of a matrix product are quicker, or that is not constant f32. */
+#include "graph/builder.h"
+#include "opt/lower.h"
+#include "opt/products.h"
+
+enum { MOST_INPUTS = 16 };
+
+static bool is_known(tac_compiler *c, tac_id id)
+{
+    return tac_is_constant(c, id) && tac_known_data(tac_value_at(c->g, id), NULL);
+}
+
+static bool is_projection(tac_compiler *c, const tac_group *maker, tac_id gates)
+{
+    const tac_head *head = &maker->head;
+    const tac_node *product = tac_node_at(c, maker->anchor);
+    if (product->op != TAC_OP_MATMUL || head->tip != gates || head->terms.count != 1 ||
+        c->facts[gates].readers != 1 || maker->members.count != head->biases.count)
+        return false;
+    const tac_shape *weights = &tac_node_at(c, product->inputs[1])->shape;
+    bool fits = weights->rank == 2 && is_known(c, product->inputs[1]) && weights->dims[0] > 0 &&
+                weights->dims[0] <= MOST_INPUTS &&
+                tac_node_at(c, c->facts[product->inputs[0]].root)->dtype == TAC_F32;
+    for (size_t i = 0; i < head->biases.count; i++)
+        fits &= is_known(c, head->biases.items[i]) &&
+                tac_element_count(c->g, &tac_node_at(c, head->biases.items[i])->shape) ==
+                    weights->dims[1];
+    return fits && tac_as_product(c, maker->anchor).channel_axis == 2;
+}
+
+void tac_take_projection(tac_compiler *c, tac_group *group)
+{
+    tac_id gates = tac_node_at(c, group->anchor)->inputs[TAC_RECURRENT_GATES];
+    tac_group *maker = &c->groups[c->facts[gates].group];
+    if (maker->per_frame != group->per_frame || !is_projection(c, maker, gates))
+        return;
+    tac_push_id(c, &group->members, maker->anchor);
+    for (size_t m = 0; m < maker->members.count; m++)
+        tac_push_id(c, &group->members, maker->members.items[m]);
+    for (size_t m = 0; m < group->members.count; m++)
+        c->facts[group->members.items[m]].group = (uint32_t)(group - c->groups);
+    group->head.biases = maker->head.biases;
+    *maker = (tac_group){0};
+    c->changes++;
+}
+
+/* Adds the rows of a constant [rows, gates * hidden] to the packed ones from `first_row` on. */
+static void add_rows(tac_compiler *c, const tac_cell_params *params, float *packed, tac_id id,
+                     int64_t first_row, int64_t rows)
+{
+    const tac_cell_layout *layout = &params->layout;
+    tac_tensor constant;
+    if (!tac_known_data(tac_value_at(c->g, id), &constant))
+        tac_give_up(c, TAC_ERR_MEMORY, "out of memory while compiling");
+    const float *from = constant.data;
+    for (int64_t row = first_row; row < first_row + rows; row++) {
+        for (int gate = 0; gate < layout->gates; gate++) {
+            for (int64_t unit = 0; unit < layout->hidden; unit++) {
+                int64_t vector =
+                    (unit / layout->lanes * (params->inputs + 1) + row) * layout->gates;
+                packed[(vector + gate) * layout->lanes + unit % layout->lanes] += *from++;
+            }
+        }
+    }
+}
+
+tac_id tac_pack_projection(tac_compiler *c, const tac_group *group, tac_cell_params *params)
+{
+    const tac_node *product = tac_node_at(c, group->members.items[0]);
+    const tac_cell_layout *layout = &params->layout;
+    params->inputs = tac_node_at(c, product->inputs[1])->shape.dims[0];
+    int64_t vectors = layout->blocks * (params->inputs + 1) * layout->gates;
+    float *packed = tac_keep_memory(c, (size_t)(vectors * layout->lanes), sizeof *packed);
+    for (size_t i = 0; i < group->head.biases.count; i++)
+        add_rows(c, params, packed, group->head.biases.items[i], 0, 1);
+    add_rows(c, params, packed, product->inputs[1], 1, params->inputs);
+    params->projection = packed;
+    return product->inputs[0];
+}
