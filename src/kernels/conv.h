@@ -1,6 +1,6 @@
 /* One kernel serves convolution, matrix products and pooling:
  *
- *     result = epilogue(activation(bias + residual + the sum of the terms))
+ *     result = epilogue(activation(scale * the sum of the terms + bias + residual))
  *
  * Every operand has its channels on axis 0 and its positions on the others. The operands are the
  * epilogue's, the residual if there is one, the weights, and each term's input. A term slides its
@@ -49,6 +49,7 @@ typedef struct tac_activation {
 typedef struct tac_conv_params {
     tac_conv_kind kind;
     bool planar; /* Vectors run along positions, if there are enough, and not along channels. */
+    bool stages_padding; /* Short lines are copied out with their padding, not cut into segments. */
     bool has_residual;
     bool only_stores; /* The epilogue does nothing else... */
     /* ...or it only adds its last operand, for its last result. The tiles can do both. */
@@ -56,8 +57,9 @@ typedef struct tac_conv_params {
     int term_count;
     const tac_conv_term *terms;
     int64_t groups;
-    int64_t width;     /* Of a panel. 0 means that every tap has the same row. */
-    const float *bias; /* For each channel, and then a panel of padding; or NULL. */
+    int64_t width;      /* Of a panel. 0 means that every tap has the same row. */
+    const float *bias;  /* For each channel, and then a panel of padding; or NULL. */
+    const float *scale; /* The same. With it, the bias comes after it. */
     tac_activation activation;
     const tac_map_program *epilogue;
 
@@ -76,6 +78,21 @@ static inline int64_t tac_conv_block_channels(int64_t channels, int64_t rows, in
 {
     int64_t most = tac_min64(TAC_CONV_WEIGHT_FLOATS / tac_max64(rows, 1), TAC_CONV_WIDEST_BLOCK);
     return tac_min64(channels, tac_max64(most / width, 1) * width);
+}
+
+enum { TAC_WINOGRAD_PATCHES = 18 };
+
+/* A line more than the patches need, so that the 16 points fall in different sets of the cache. */
+static inline int64_t tac_winograd_point_floats(int64_t channels)
+{
+    return TAC_WINOGRAD_PATCHES * channels + 16;
+}
+
+/* For channels in whole vectors. */
+static inline int64_t tac_winograd_scratch_floats(int64_t inputs, int64_t outputs)
+{
+    return 4 * ((2 * TAC_WINOGRAD_PATCHES + 2) * inputs + TAC_WINOGRAD_PATCHES * outputs) +
+           16 * (tac_winograd_point_floats(inputs) + tac_winograd_point_floats(outputs));
 }
 
 /* For tac_kernel_sgemm, whose operands are packed matrices: the product and its two factors. */

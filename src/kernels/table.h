@@ -19,6 +19,7 @@
     X(top_softmax) \
     X(conv) \
     X(pack) \
+    X(winograd) \
     X(map)
 // clang-format on
 

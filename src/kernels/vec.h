@@ -30,7 +30,7 @@
 #define TAC_UNROLL _Pragma("clang loop unroll(full)")
 #define TAC_NOT_UNROLLED _Pragma("clang loop unroll(disable)")
 #else
-#define TAC_UNROLL _Pragma("GCC unroll 16")
+#define TAC_UNROLL _Pragma("GCC unroll 32")
 #define TAC_NOT_UNROLLED _Pragma("GCC unroll 1")
 #endif
 #define TAC_UNROLLED(i, count) TAC_UNROLL for (int i = 0; i < (count); i++)

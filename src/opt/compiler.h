@@ -18,7 +18,9 @@ typedef struct tac_ids {
 /* What a convolution, matrix product or pool does before its sums leave their registers. */
 typedef struct tac_head {
     tac_ids terms;  /* The anchor, and others like it that are summed with it. */
-    tac_ids biases; /* Constants. */
+    tac_ids affine; /* Members that add, subtract or multiply by a constant for each channel. */
+    bool scaled;    /* One of them multiplies. */
+    bool rounded;   /* It has been cast to f16, after which only a clamp can follow. */
     tac_id residual;
     tac_activation activation;
     size_t member_count; /* The group's first members are all that. */
@@ -41,6 +43,7 @@ typedef struct tac_facts {
     uint32_t readers; /* Outputs and states count. */
     bool is_alias;    /* It is a view of its first input, or a cast that its readers do. */
 
+    bool any_type; /* Every reader converts it as it reads. */
     bool per_frame;
     tac_id root; /* The first node up its chain of aliases that is none. */
 

@@ -86,6 +86,7 @@ void tac_find_facts(tac_compiler *c)
     for (tac_id id = 0; id < c->g->node_count; id++) {
         tac_facts *facts = &c->facts[id];
         facts->root = facts->is_alias ? c->facts[tac_node_at(c, id)->inputs[0]].root : id;
+        facts->any_type = !(facts->mark & WANTED_IN_ITS_TYPE);
         facts->mark = 0;
     }
 }

@@ -108,7 +108,8 @@ static bool join(tac_compiler *c, tac_group *group, tac_id id)
     if (tac_extend_head(c, group, id))
         return true;
     chain all;
-    if (!make_chain(&all, group, &id, 1) || !chain_fits(c, &all, NULL, group->exact))
+    if (group->head.rounded || !make_chain(&all, group, &id, 1) ||
+        !chain_fits(c, &all, NULL, group->exact))
         return false;
     adopt_chain(c, group, &all);
     return true;

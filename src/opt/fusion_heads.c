@@ -12,7 +12,12 @@ static bool is_open(const tac_compiler *c, const tac_group *group)
            c->facts[head->tip].readers == 1;
 }
 
-static bool is_bias(const tac_compiler *c, const tac_group *group, tac_id id)
+static bool is_linear(const tac_head *head)
+{
+    return head->activation.kind == TAC_ACTIVATE_NOT && !head->rounded;
+}
+
+static bool is_by_channel(const tac_compiler *c, const tac_group *group, tac_id id)
 {
     const tac_shape *shape = &tac_node_at(c, id)->shape,
                     *result = &tac_node_at(c, group->anchor)->shape;
@@ -36,7 +41,7 @@ static tac_dtype shareable_weights(const tac_compiler *c, tac_id id, const tac_p
 
 static bool can_sum(const tac_compiler *c, const tac_group *a, const tac_group *b)
 {
-    if (!is_open(c, b) || b->head.activation.kind != TAC_ACTIVATE_NOT ||
+    if (!is_open(c, b) || !is_linear(&b->head) || a->head.scaled || b->head.scaled ||
         (a->head.residual && b->head.residual) || a->per_frame != b->per_frame ||
         a->head.terms.count + b->head.terms.count > TAC_CONV_MAX_TERMS)
         return false;
@@ -62,7 +67,7 @@ static void take_over(tac_compiler *c, tac_group *group, tac_group *other)
     uint32_t index = (uint32_t)(group - c->groups);
     move_ids(c, &group->head.terms, &other->head.terms, index);
     move_ids(c, &group->members, &other->members, index);
-    move_ids(c, &group->head.biases, &other->head.biases, 0);
+    move_ids(c, &group->head.affine, &other->head.affine, 0);
     group->head.residual |= other->head.residual;
     *other = (tac_group){0};
     c->changes++;
@@ -71,14 +76,36 @@ static void take_over(tac_compiler *c, tac_group *group, tac_group *other)
 static bool add_summand(tac_compiler *c, tac_group *group, tac_id summand)
 {
     tac_group *other = &c->groups[c->facts[summand].group];
-    if (is_bias(c, group, summand))
-        tac_push_id(c, &group->head.biases, summand);
-    else if (other->head.tip == summand && can_sum(c, group, other))
+    if (other->head.tip == summand && can_sum(c, group, other))
         take_over(c, group, other);
     else if (!group->head.residual)
         group->head.residual = summand;
     else
         return false;
+    return true;
+}
+
+static bool add_affine(tac_compiler *c, tac_group *group, tac_id id, tac_id other)
+{
+    const tac_node *node = tac_node_at(c, id);
+    tac_head *head = &group->head;
+    bool fits = node->op == TAC_OP_ADD || (node->op == TAC_OP_SUB && other == node->inputs[1]) ||
+                (node->op == TAC_OP_MUL && !head->residual);
+    if (!fits || !is_by_channel(c, group, other))
+        return false;
+    tac_push_id(c, &head->affine, id);
+    head->scaled |= node->op == TAC_OP_MUL;
+    return true;
+}
+
+/* The sums are f32 already. Rounding to f16 can wait for the store, since it commutes with a clamp,
+ * so such a head has no epilogue. */
+static bool add_cast(const tac_compiler *c, tac_head *head, tac_id id)
+{
+    tac_dtype dtype = tac_node_at(c, id)->dtype;
+    if (head->rounded || !tac_is_float(dtype))
+        return false;
+    head->rounded = dtype == TAC_F16;
     return true;
 }
 
@@ -120,9 +147,15 @@ bool tac_extend_head(tac_compiler *c, tac_group *group, tac_id id)
 
     /* The node reads this group, and only the tip can still be read. */
     tac_id other = node->input_count == 2 ? node->inputs[node->inputs[0] == head->tip] : 0;
-    bool taken = node->op == TAC_OP_ADD
-                     ? head->activation.kind == TAC_ACTIVATE_NOT && add_summand(c, group, other)
-                     : add_activation(c, &head->activation, node, other);
+    bool taken;
+    if (node->op == TAC_OP_CAST)
+        taken = add_cast(c, head, id);
+    else if (node->op == TAC_OP_ADD || node->op == TAC_OP_SUB || node->op == TAC_OP_MUL)
+        taken = is_linear(head) && (add_affine(c, group, id, other) ||
+                                    (node->op == TAC_OP_ADD && add_summand(c, group, other)));
+    else
+        taken = (!head->rounded || node->op == TAC_OP_MIN || node->op == TAC_OP_MAX) &&
+                add_activation(c, &head->activation, node, other);
     if (!taken)
         return false;
     tac_push_id(c, &group->members, id);

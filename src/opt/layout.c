@@ -55,6 +55,7 @@ static void find_families(const tac_compiler *c, family *families)
 typedef struct estimate {
     double vectors_along[2]; /* Indexed by the layout whose contiguous axis they follow. */
     double turn_input, turn_result;
+    bool reads_any; /* With vectors along channels, it reads either layout nearly as quickly. */
 } estimate;
 
 static double waste(double count, int lanes)
@@ -96,6 +97,15 @@ static estimate estimate_product(tac_compiler *c, tac_id id)
     estimate e = {.turn_result = cycles_to_turn(c, result, p.channel_axis)};
     e.vectors_along[PLANAR] = work * waste(line, lanes) * (line <= lanes ? 1.3 : 1.1) + staging;
     e.vectors_along[CHANNELS_LAST] = work * waste(channels, lanes) * (channels <= lanes ? 1.15 : 1);
+    e.reads_any = p.kind == TAC_CONV_DENSE;
+    if (tac_suits_dot(c, &p)) {
+        e.vectors_along[CHANNELS_LAST] = 1.4 * work + 5 * elements;
+        e.reads_any = false;
+    } else if (tac_suits_winograd(c, id)) {
+        e.vectors_along[CHANNELS_LAST] *= 0.55;
+        e.vectors_along[PLANAR] = INFINITY;
+        e.reads_any = false;
+    }
     if (p.channel_axis == last)
         e.vectors_along[PLANAR] = INFINITY;
     else
@@ -104,11 +114,10 @@ static estimate estimate_product(tac_compiler *c, tac_id id)
     return e;
 }
 
-static double cycles_between(const estimate *e, int vectors, int input, int result, bool dense)
+static double cycles_between(const estimate *e, int vectors, int input, int result)
 {
-    /* A dense layer with its vectors along channels reads any layout, if not quite as quickly. */
     double turn_input =
-        dense && vectors == CHANNELS_LAST ? 0.02 * e->vectors_along[vectors] : e->turn_input;
+        e->reads_any && vectors == CHANNELS_LAST ? 0.02 * e->vectors_along[vectors] : e->turn_input;
     return e->vectors_along[vectors] + (input != vectors ? turn_input : 0) +
            (result != vectors ? e->turn_result : 0);
 }
@@ -128,11 +137,11 @@ static void weigh_families(tac_compiler *c, family *families)
                 continue;
             }
             family_of(families, id)->cycles[layout] +=
-                fmin(cycles_between(&e, PLANAR, PLANAR, layout, true),
-                     cycles_between(&e, CHANNELS_LAST, CHANNELS_LAST, layout, true));
+                fmin(cycles_between(&e, PLANAR, PLANAR, layout),
+                     cycles_between(&e, CHANNELS_LAST, CHANNELS_LAST, layout));
             family_of(families, p.input)->cycles[layout] +=
-                fmin(cycles_between(&e, PLANAR, layout, PLANAR, true),
-                     cycles_between(&e, CHANNELS_LAST, layout, CHANNELS_LAST, true));
+                fmin(cycles_between(&e, PLANAR, layout, PLANAR),
+                     cycles_between(&e, CHANNELS_LAST, layout, CHANNELS_LAST));
         }
     }
     for (size_t i = 0; i < c->g->outputs.count; i++) {
@@ -197,8 +206,8 @@ static void choose_vectors(tac_compiler *c, tac_group *group)
         const tac_view *input = &c->facts[p.input].view, *result = &c->facts[group->anchor].view;
         int from = layout_of(c, input, input->rank - result->rank + p.channel_axis);
         for (int vectors = PLANAR; vectors <= CHANNELS_LAST; vectors++)
-            cycles[vectors] += cycles_between(
-                &e, vectors, from, layout_of(c, result, p.channel_axis), p.kind == TAC_CONV_DENSE);
+            cycles[vectors] +=
+                cycles_between(&e, vectors, from, layout_of(c, result, p.channel_axis));
     }
     group->head.planar = cycles[PLANAR] < cycles[CHANNELS_LAST];
 }
@@ -225,6 +234,14 @@ static tac_id example_for(tac_compiler *c, tac_id id)
     return best;
 }
 
+/* Tiles read and write only f32, so an f16 result that goes from one to the next is left so. */
+static bool stays_wide(const tac_compiler *c, tac_id id)
+{
+    return tac_node_at(c, id)->dtype == TAC_F16 && c->facts[id].any_type &&
+           c->groups[c->facts[id].group].head.terms.count > 0 && !c->options.precise_maths &&
+           tac_pass_is_on(c, TAC_PASS_LAYOUT);
+}
+
 /* Gives the node the view that it would have if nothing were placed in anything else. */
 static void lay_out(tac_compiler *c, tac_id id, family *families)
 {
@@ -248,8 +265,9 @@ static void lay_out(tac_compiler *c, tac_id id, family *families)
         else if (example)
             order_like(c, &c->facts[example].view, facts->order);
     }
-    facts->view = tac_packed_view(c->g, 0, node->dtype, &node->shape, facts->order);
-    tac_view plain = tac_packed_view(c->g, 0, node->dtype, &node->shape, NULL);
+    tac_dtype stored = stays_wide(c, id) ? TAC_F32 : node->dtype;
+    facts->view = tac_packed_view(c->g, 0, stored, &node->shape, facts->order);
+    tac_view plain = tac_packed_view(c->g, 0, stored, &node->shape, NULL);
     c->changes += facts->escapes && !tac_same_view(&facts->view, &plain);
 }
 

@@ -55,3 +55,30 @@ tac_product tac_as_product(const tac_compiler *c, tac_id id)
         describe_window(c, node, &product);
     return product;
 }
+
+bool tac_suits_winograd(tac_compiler *c, tac_id id)
+{
+    enum { FEWEST_CHANNELS = 16, NARROWEST = 12, SHORTEST = 4 };
+    const tac_node *node = tac_node_at(c, id);
+    tac_product p = tac_as_product(c, id);
+    const tac_conv_term plain = {{1, 3, 3}, {1, 1, 1}, {1, 1, 1}};
+    if (node->op != TAC_OP_CONV || node->shape.rank != 4 || p.kind != TAC_CONV_DENSE ||
+        p.groups > 1 || memcmp(&p.window, &plain, sizeof plain) != 0 || c->options.precise_maths ||
+        !tac_pass_is_on(c, TAC_PASS_WEIGHT_REPACKING))
+        return false;
+    const tac_node *filter = tac_node_at(c, p.weights);
+    return filter->op == TAC_OP_CONSTANT && filter->dtype == TAC_F32 &&
+           p.channels > c->kernels->lanes && p.rows / 9 >= FEWEST_CHANNELS &&
+           tac_typical(c, node->shape.dims[3]) >= NARROWEST &&
+           tac_typical(c, node->shape.dims[2]) >= SHORTEST;
+}
+
+bool tac_suits_dot(const tac_compiler *c, const tac_product *product)
+{
+    const int64_t *size = product->window.size;
+    if (product->kind != TAC_CONV_DENSE || product->channels != 1)
+        return false;
+    bool joined = product->window.dilation[2] == 1 && product->groups == 1;
+    return !tac_dim_is_fixed(product->rows) ||
+           product->rows / (size[0] * size[1] * (joined ? 1 : size[2])) >= c->kernels->lanes;
+}

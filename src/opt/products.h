@@ -30,6 +30,12 @@ static inline bool tac_is_constant(const tac_compiler *c, tac_id id)
     return tac_node_at(c, c->facts[id].root)->op == TAC_OP_CONSTANT;
 }
 
+/* For a 3x3 convolution with channels and positions enough to pay for the transforms. */
+bool tac_suits_winograd(tac_compiler *c, tac_id id);
+
+/* For one channel out, with the inputs that lie side by side enough to fill vectors. */
+bool tac_suits_dot(const tac_compiler *c, const tac_product *product);
+
 /* fusion_heads.c: makes the node part of the group's head, if it can be. */
 bool tac_extend_head(tac_compiler *c, tac_group *group, tac_id id);
 
@@ -41,5 +47,7 @@ tac_id tac_pack_projection(tac_compiler *c, const tac_group *group, tac_cell_par
 
 /* repack.c: the group's weights as panels, packed now if they are constant, else by steps. */
 tac_view tac_pack_weights(tac_compiler *c, const tac_group *group, tac_dim rows, int64_t *width);
+
+tac_view tac_pack_winograd(tac_compiler *c, tac_id conv, int64_t *width);
 
 #endif

@@ -72,6 +72,8 @@ tac_view tac_pack_weights(tac_compiler *c, const tac_group *group, tac_dim rows,
     tac_product product = tac_as_product(c, group->anchor);
     int lanes = c->kernels->lanes;
     *width = tac_dim_is_fixed(product.channels) && product.channels <= lanes ? lanes : 2 * lanes;
+    if (tac_suits_dot(c, &product))
+        *width = 1;
     if (product.kind != TAC_CONV_DENSE)
         *width = tac_round_up(product.channels, lanes);
 
@@ -109,4 +111,43 @@ tac_view tac_pack_weights(tac_compiler *c, const tac_group *group, tac_dim rows,
         step->step.node_count = 0;
     }
     return as_operand(&panels, anchor);
+}
+
+/* G g G^T, for F(2x2, 3x3). `points` are `apart` floats apart. */
+static void transform_filter(float *points, size_t apart, const float *filter)
+{
+    float rows[4][3];
+    for (int x = 0; x < 3; x++) {
+        float top = filter[x], middle = filter[3 + x], bottom = filter[6 + x];
+        rows[0][x] = top;
+        rows[1][x] = (top + middle + bottom) / 2;
+        rows[2][x] = (top - middle + bottom) / 2;
+        rows[3][x] = bottom;
+    }
+    for (int y = 0; y < 4; y++, points += 4 * apart) {
+        const float *row = rows[y];
+        points[0] = row[0];
+        points[apart] = (row[0] + row[1] + row[2]) / 2;
+        points[2 * apart] = (row[0] - row[1] + row[2]) / 2;
+        points[3 * apart] = row[2];
+    }
+}
+
+tac_view tac_pack_winograd(tac_compiler *c, tac_id conv, int64_t *width)
+{
+    const tac_node *node = tac_node_at(c, conv), *filter = tac_node_at(c, node->inputs[1]);
+    int64_t outputs = filter->shape.dims[0], inputs = filter->shape.dims[1];
+    *width = 2 * c->kernels->lanes;
+    int64_t panels = tac_ceil_div(outputs, *width);
+    void *data;
+    tac_view packed = tac_add_constant(c, TAC_F32, TAC_SHAPE(16 * panels, inputs, *width), &data);
+    for (int64_t output = 0; output < outputs; output++) {
+        float *column = (float *)data + output / *width * inputs * *width + output % *width;
+        for (int64_t input = 0; input < inputs; input++)
+            transform_filter(column + input * *width, (size_t)(panels * inputs * *width),
+                             (const float *)filter->attrs.constant.data +
+                                 (output * inputs + input) * 9);
+    }
+    c->changes++;
+    return as_operand(&packed, node);
 }

@@ -162,7 +162,10 @@ static TAC_NOINLINE void run_tasks(const tac_step *step, tac_frame *frame, int64
             block->positions = tac_min64(plan->stretch, plan->length - t.index[plan->line]);
             block->channels = t.channels;
             block->weights = find_weights(&t, &widened);
-            block->bias = params->bias ? params->bias + t.index[0] : NULL;
+            if (params->scale)
+                block->scale = params->scale + t.index[0];
+            if (params->bias)
+                *(params->scale ? &block->shift : &block->bias) = params->bias + t.index[0];
             point_at_results(step, &t, block);
         }
         if (plan->residual && !plan->residual_in_place)

@@ -159,13 +159,22 @@ static void choose_blocks(const tac_step *step, tac_conv_plan *plan, const reads
     plan->stretches = tac_ceil_div(plan->length, plan->stretch);
 }
 
+static tac_block_fn *const by_kind[][2] = {
+    [TAC_CONV_DENSE] = {TAC_ISA(tac_dense_block), TAC_ISA(tac_planar_dense_block)},
+    [TAC_CONV_DEPTHWISE] = {TAC_ISA(tac_depthwise_block), TAC_ISA(tac_planar_depthwise_block)},
+    [TAC_CONV_MAX_POOL] = {TAC_ISA(tac_pool_block), TAC_ISA(tac_planar_pool_block)},
+};
+
 static tac_block_fn *choose_tiles(const tac_conv_params *params, const tac_conv_plan *plan)
 {
-    if (plan->planar)
-        return TAC_ISA(tac_planar_blocks)[params->kind];
-    if (plan->length == 1 && params->kind == TAC_CONV_DENSE && plan->channels <= TAC_PANEL)
-        return TAC_ISA(tac_single_blocks)[plan->channels > VEC_LANES];
-    return TAC_ISA(tac_channel_blocks)[params->kind];
+    if (plan->planar || params->kind != TAC_CONV_DENSE)
+        return by_kind[params->kind][plan->planar];
+    if (params->width == 1)
+        return TAC_ISA(tac_dot_block);
+    if (plan->length > 1 || plan->channels > TAC_PANEL)
+        return TAC_ISA(tac_dense_block);
+    return plan->channels > VEC_LANES ? TAC_ISA(tac_wide_single_block)
+                                      : TAC_ISA(tac_narrow_single_block);
 }
 
 void TAC_ISA(tac_prepare_conv)(tac_step *step) TAC_RT
@@ -190,7 +199,7 @@ void TAC_ISA(tac_prepare_conv)(tac_step *step) TAC_RT
     for (int term = 0; term < params->term_count; term++)
         plan_term(step, plan, term, &r);
     bool padded = plan->inner_begin > 0 || plan->inner_end < plan->length;
-    r.staged |= padded && plan->planar;
+    r.staged |= padded && (plan->planar || params->stages_padding);
     choose_blocks(step, plan, &r);
 
     step->tasks = params->groups * plan->channel_blocks * plan->stretches;

@@ -84,7 +84,12 @@ static taps stage(tac_conv_task *t, const tac_term_plan *term, int64_t start, in
     tac_plane plane = {t->frame->bases[input->base] + start * input->item,
                        stride * term->line.pitch, input->strides[0], input->dtype};
     if (!t->plan->planar) {
-        TAC_ISA(tac_read_plane)(to, channels, &plane, count, channels);
+        for (int64_t i = 0; i < begin * channels; i++)
+            to[i] = 0;
+        for (int64_t i = end * channels; i < count * channels; i++)
+            to[i] = 0;
+        if (end > begin)
+            TAC_ISA(tac_read_plane)(to + begin * channels, channels, &plane, end - begin, channels);
         return (taps){{&t->frame->scratch, at, channels}, .channel_stride = 1};
     }
 
@@ -178,7 +183,7 @@ static void add_term(tac_conv_task *t, const tac_term_plan *term, const tac_line
 static int64_t segment_end(const tac_conv_task *t, int64_t end)
 {
     const tac_conv_plan *plan = t->plan;
-    if (plan->planar)
+    if (plan->planar || t->params->stages_padding)
         return end;
     if (t->at >= plan->inner_begin && t->at < plan->inner_end)
         return tac_min64(end, plan->inner_end);

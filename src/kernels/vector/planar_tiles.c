@@ -68,6 +68,7 @@ TAC_INLINE void planar_tile(tac_conv_kind kind, const tac_block *block, const fl
                                  lanes);
         }
     }
+    scale_rows(block, sums, channel, rows, vectors);
     finish_tile(block, sums, channel, position, rows, vectors, lanes);
 }
 
@@ -135,7 +136,7 @@ TAC_INLINE void fill_rows(const tac_block *block, const float *weights, int64_t 
         tiles[0](block, weights, channel, (int64_t)at, block->positions);
 }
 
-static void dense_block(const tac_block *block) TAC_RT
+void TAC_ISA(tac_planar_dense_block)(const tac_block *block) TAC_RT
 {
     const float *panel = tac_locate(&block->weights, 0);
     for (int64_t first = 0; first < block->channels;
@@ -157,14 +158,12 @@ TAC_INLINE void fill_depthwise(const tac_block *block, tile_widths *tiles)
     }
 }
 
-static void depthwise_block(const tac_block *block) TAC_RT
+void TAC_ISA(tac_planar_depthwise_block)(const tac_block *block) TAC_RT
 {
     fill_depthwise(block, depthwise_tiles);
 }
 
-static void pool_block(const tac_block *block) TAC_RT
+void TAC_ISA(tac_planar_pool_block)(const tac_block *block) TAC_RT
 {
     fill_depthwise(block, pool_tiles);
 }
-
-tac_block_fn *const TAC_ISA(tac_planar_blocks)[3] = {dense_block, depthwise_block, pool_block};

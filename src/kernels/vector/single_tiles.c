@@ -37,17 +37,16 @@ TAC_INLINE void single_block(const tac_block *block, int vectors)
     }
     TAC_UNROLLED(v, vectors)
         sums[0][v] = (sums[0][v] + sums[1][v]) + (sums[2][v] + sums[3][v]);
+    scale_columns(block, sums[0], 0, 1, vectors);
     finish_rows(block, sums[0], 0, 0, 1, vectors, block->channels - (vectors - 1) * VEC_LANES);
 }
 
-static void narrow_block(const tac_block *block) TAC_RT
+void TAC_ISA(tac_narrow_single_block)(const tac_block *block) TAC_RT
 {
     single_block(block, 1);
 }
 
-static void wide_block(const tac_block *block) TAC_RT
+void TAC_ISA(tac_wide_single_block)(const tac_block *block) TAC_RT
 {
     single_block(block, 2);
 }
-
-tac_block_fn *const TAC_ISA(tac_single_blocks)[2] = {narrow_block, wide_block};

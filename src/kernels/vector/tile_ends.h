@@ -39,6 +39,41 @@ TAC_INLINE void activate(vec *sums, int count, const tac_activation *activation)
     }
 }
 
+/* These two are for a tile whose vectors run along channels. */
+TAC_INLINE void start_tile(tac_conv_kind kind, const tac_block *block, vec *sums, int64_t channel,
+                           int rows, int vectors)
+{
+    TAC_UNROLLED(v, vectors) {
+        vec bias = kind == TAC_CONV_MAX_POOL || !block->bias
+                       ? no_sum(kind)
+                       : vec_load(block->bias + channel + v * VEC_LANES);
+        TAC_UNROLLED(r, rows)
+            sums[r * vectors + v] = bias;
+    }
+}
+
+TAC_INLINE void scale_columns(const tac_block *block, vec *sums, int64_t channel, int rows,
+                              int vectors)
+{
+    if (!block->scale)
+        return;
+    TAC_UNROLLED(v, vectors) {
+        vec scale = vec_load(block->scale + channel + v * VEC_LANES);
+        vec shift = vec_load(block->shift + channel + v * VEC_LANES);
+        TAC_UNROLLED(r, rows)
+            sums[r * vectors + v] = vec_fma(sums[r * vectors + v], scale, shift);
+    }
+}
+
+TAC_INLINE void scale_rows(const tac_block *block, vec *sums, int64_t channel, int rows,
+                           int vectors)
+{
+    if (block->scale)
+        TAC_UNROLLED(i, rows * vectors)
+            sums[i] = vec_fma(sums[i], vec_splat(block->scale[channel + i / vectors]),
+                              vec_splat(block->shift[channel + i / vectors]));
+}
+
 TAC_INLINE void add_rows(vec *sums, const tac_address *address, int64_t row, int64_t column,
                          int rows, int vectors, int64_t lanes)
 {

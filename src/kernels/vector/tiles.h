@@ -24,24 +24,27 @@ typedef struct tac_run {
 
 _Static_assert(sizeof(tac_run) <= TAC_CONV_RUN_FLOATS * sizeof(float), "a tap has room for a run");
 
-/*     kept = activation(bias + residual + the runs' products);  result = kept + addend
- * These are contiguous along the vectors, and have their pitch the other way. */
+/*     kept = activation((bias + the runs' products) * scale + shift + residual);  result = kept +
+ * addend These are contiguous along the vectors, and have their pitch the other way. */
 typedef struct tac_block {
     const tac_run *runs, *runs_end;
     int64_t positions, channels, width;
-    const float *bias;
-    tac_address weights; /* Its pitch is from panel to panel. */
+    const float *bias, *scale, *shift; /* Either the first or the other two may be there. */
+    tac_address weights;               /* Its pitch is from panel to panel. */
     tac_address result, residual, addend, kept;
     tac_activation activation;
 } tac_block;
 
 typedef void tac_block_fn(const tac_block *block) TAC_RT;
 
-/* By tac_conv_kind. */
-extern tac_block_fn *const TAC_ISA(tac_channel_blocks)[3];
-extern tac_block_fn *const TAC_ISA(tac_planar_blocks)[3];
-/* For a dense block of one position, by whether it is wider than a vector. */
-extern tac_block_fn *const TAC_ISA(tac_single_blocks)[2];
+/* With vectors along channels, and along positions. */
+tac_block_fn TAC_ISA(tac_dense_block), TAC_ISA(tac_depthwise_block), TAC_ISA(tac_pool_block);
+tac_block_fn TAC_ISA(tac_planar_dense_block), TAC_ISA(tac_planar_depthwise_block),
+    TAC_ISA(tac_planar_pool_block);
+/* Dense, for one position and one or two vectors of channels. */
+tac_block_fn TAC_ISA(tac_narrow_single_block), TAC_ISA(tac_wide_single_block);
+/* Dense, for one channel, with vectors along the runs where they are contiguous. */
+tac_block_fn TAC_ISA(tac_dot_block);
 
 static inline float *tac_locate(const tac_address *address, int64_t row)
 {

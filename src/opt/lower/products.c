@@ -5,28 +5,48 @@
 
 enum { STAGED_FLOATS = 8192, WORTH_SGEMM = 1 << 21 };
 
-static const float *sum_biases(tac_compiler *c, const tac_group *group, int64_t channels)
+static float *by_channel(tac_compiler *c, int64_t channels, float value)
 {
-    const tac_ids *biases = &group->head.biases;
-    if (biases->count == 0)
-        return NULL;
     size_t padded = (size_t)(channels + 2 * c->kernels->lanes);
-    float *sum = tac_keep_memory(c, padded, sizeof *sum);
-    c->program->weight_bytes += padded * sizeof *sum;
-    for (size_t b = 0; b < biases->count; b++) {
-        tac_tensor bias;
-        if (!tac_known_data(tac_value_at(c->g, biases->items[b]), &bias)) {
+    float *values = tac_keep_memory(c, padded, sizeof *values);
+    c->program->weight_bytes += padded * sizeof *values;
+    for (int64_t i = 0; i < channels; i++)
+        values[i] = value;
+    return values;
+}
+
+/* Works the head's constants into one scale and one bias. */
+static void fold_affine(tac_compiler *c, const tac_head *head, int64_t channels,
+                        tac_conv_params *params)
+{
+    if (head->affine.count == 0)
+        return;
+    float *bias = by_channel(c, channels, 0),
+          *scale = head->scaled ? by_channel(c, channels, 1) : NULL;
+    for (size_t m = 0; m < head->affine.count; m++) {
+        const tac_node *node = tac_node_at(c, head->affine.items[m]);
+        tac_tensor by;
+        if (!tac_known_data(tac_value_at(c->g, node->inputs[!tac_is_constant(c, node->inputs[0])]),
+                            &by)) {
             tac_check_graph(c);
             tac_give_up(c, TAC_ERR_UNSUPPORTED,
                         "a bias is cut from a constant at a flexible place");
         }
-        int64_t step = tac_element_count(c->g, &bias.shape) > 1;
-        for (int64_t i = 0; i < channels; i++)
-            sum[i] += bias.dtype == TAC_F32
-                          ? ((const float *)bias.data)[i * step]
-                          : tac_half_to_float(((const uint16_t *)bias.data)[i * step]);
+        int64_t step = tac_element_count(c->g, &by.shape) > 1;
+        for (int64_t i = 0; i < channels; i++) {
+            float x = by.dtype == TAC_F32
+                          ? ((const float *)by.data)[i * step]
+                          : tac_half_to_float(((const uint16_t *)by.data)[i * step]);
+            if (scale && node->op == TAC_OP_MUL) {
+                scale[i] *= x;
+                bias[i] = bias[i] == 0 ? 0 : bias[i] * x; /* Even if x is infinite. */
+            } else {
+                bias[i] += node->op == TAC_OP_ADD ? x : -x;
+            }
+        }
     }
-    return sum;
+    params->bias = bias;
+    params->scale = scale;
 }
 
 /* A pool's weights: one row of ones, which every tap shares. */
@@ -56,7 +76,7 @@ static tac_view input_of(const tac_compiler *c, tac_id term)
 static bool may_stage(const tac_conv_params *params, const tac_product *product,
                       const tac_view *input)
 {
-    if (input->dtype != TAC_F32)
+    if (input->dtype != TAC_F32 || params->stages_padding)
         return true;
     if (!params->planar)
         return params->kind != TAC_CONV_DENSE && input->strides[0] != 1;
@@ -136,6 +156,39 @@ static void add_windows(tac_compiler *c, tac_draft *step, const tac_group *group
         tac_dim_mul(c->g, tac_dim_add(c->g, staged, params->widened_floats), sizeof(float));
 }
 
+/* Whether copying a line out with its padding costs less than the segments at its ends would. */
+static bool is_short_and_padded(tac_compiler *c, const tac_group *group)
+{
+    enum { CYCLES_A_LINE = 40, CYCLES_A_SEGMENT = 120 };
+    const tac_shape *shape = &tac_node_at(c, group->anchor)->shape;
+    tac_product p = tac_as_product(c, group->anchor);
+    const int64_t *size = p.window.size;
+    if (p.kind != TAC_CONV_DENSE || !p.padded || group->head.terms.count > 1 ||
+        p.window.stride[2] > 1)
+        return false;
+    double floats =
+        (double)tac_typical(c, shape->dims[shape->rank - 1]) * (double)p.rows / (double)size[2];
+    return floats / c->kernels->lanes + (double)(size[0] * size[1] * CYCLES_A_LINE) <
+           (double)((size[2] - 1) * CYCLES_A_SEGMENT);
+}
+
+static void lower_by_winograd(tac_compiler *c, const tac_group *group, tac_conv_params *params)
+{
+    tac_product product = tac_as_product(c, group->anchor);
+    tac_view weights = tac_pack_winograd(c, group->anchor, &params->width);
+    tac_draft *step = tac_add_step(c, group, c->kernels->winograd, NULL, 0);
+    add_operands(c, step, group, weights, params);
+    for (int w = 0; w < TAC_CONV_WINDOW_AXES; w++)
+        tac_add_size(c, step, product.before[w]);
+    step->step.params = memcpy(tac_keep_memory(c, 1, sizeof *params), params, sizeof *params);
+    step->step.multiply_adds = tac_dim_mul(
+        c->g, tac_element_count(c->g, &tac_node_at(c, group->anchor)->shape), product.rows);
+    int lanes = c->kernels->lanes;
+    step->scratch_bytes =
+        (int64_t)sizeof(float) * tac_winograd_scratch_floats(tac_round_up(product.rows / 9, lanes),
+                                                             tac_round_up(product.channels, lanes));
+}
+
 static void lower_by_tiles(tac_compiler *c, const tac_group *group)
 {
     const tac_head *head = &group->head;
@@ -151,9 +204,13 @@ static void lower_by_tiles(tac_compiler *c, const tac_group *group)
                               .only_stores = head->member_count == group->members.count,
                               .term_count = (int)head->terms.count,
                               .groups = product.groups,
-                              .bias =
-                                  sum_biases(c, group, anchor->shape.dims[product.channel_axis]),
+                              .stages_padding = is_short_and_padded(c, group),
                               .activation = head->activation};
+    fold_affine(c, head, anchor->shape.dims[product.channel_axis], &params);
+    if (head->terms.count == 1 && tac_suits_winograd(c, group->anchor)) {
+        lower_by_winograd(c, group, &params);
+        return;
+    }
     tac_view weights = product.weights ? tac_pack_weights(c, group, rows, &params.width)
                                        : row_of_ones(c, anchor->shape.rank);
     if (weights.dtype != TAC_F32)
