@@ -180,7 +180,27 @@ GRAPH_TEST(spelled_out_norms_are_recognised)
     expect(r, "normalize normalize");
 }
 
-GRAPH_TEST(large_weights_stay_narrow)
+GRAPH_TEST(scales_after_narrow_weights_become_one)
+{
+    tac_value stored = new_constant(r, TAC_I8, TAC_SHAPE(16, 16)).value;
+    tac_value scales = tac_exp(weights(r, TAC_SHAPE(16, 1)));
+    tac_value w = tac_dequantize(stored, with(tac_mul, scales, 1e-3), (tac_value){0});
+    tac_value y = tac_linear(input(r, TAC_SHAPE(2, 16)), w, weights(r, TAC_SHAPE(16)));
+    output_within(r, with(tac_sub, with(tac_div, y, 3), 1), 1e-6);
+    expect(r, "cast matmul add mul");
+}
+
+GRAPH_TEST(values_between_f16_convolutions_stay_f32)
+{
+    tac_value x = new_input(r, TAC_F16, TAC_SHAPE(1, 16, 4)).value;
+    tac_value filter = new_constant(r, TAC_F16, TAC_SHAPE(16, 16, 1)).value;
+    tac_value y = tac_conv(tac_sign(tac_conv(x, filter, NULL)), filter, NULL);
+    output(r, tac_bitcast(tac_add(y, x), TAC_U16));
+    output(r, tac_neg(x));
+    expect(r, "cast cast conv sign conv add cast bitcast neg");
+}
+
+GRAPH_TEST(weights_stay_narrow)
 {
     for (tac_dtype dtype = TAC_I8; dtype <= TAC_U8; dtype++) {
         tac_value zero = new_constant(r, dtype, TAC_SHAPE(128, 1)).value;
@@ -225,7 +245,9 @@ int main(void)
         cmocka_unit_test(a_pointwise_convolution_merges_where_that_is_less_work),
         cmocka_unit_test(what_would_change_results_or_repeat_work_stays),
         cmocka_unit_test(spelled_out_norms_are_recognised),
-        cmocka_unit_test(large_weights_stay_narrow),
+        cmocka_unit_test(scales_after_narrow_weights_become_one),
+        cmocka_unit_test(values_between_f16_convolutions_stay_f32),
+        cmocka_unit_test(weights_stay_narrow),
         cmocka_unit_test(a_long_chain_settles_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

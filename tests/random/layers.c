@@ -134,6 +134,14 @@ sample random_dft(random_graph *r, sample x)
 
 static sample pick_weights(random_graph *r, sample x, tac_shape shape)
 {
+    if (is_float(x) && one_in(r, 5)) {
+        sample stored = new_constant(r, one_in(r, 2) ? TAC_F16 : TAC_I8, shape);
+        if (is_float(stored))
+            return moved(tac_cast(stored.value, tac_dtype_of(x.value)), stored);
+        tac_value zero = tac_scalar(stored.value, (double)pick(r, -1, 1));
+        return computed(tac_dequantize(stored.value, tac_scalar(x.value, 0x1p-6), zero), 2.1, 0,
+                        INEXACT, 1);
+    }
     return (one_in(r, 4) ? any_of_shape : new_constant)(r, tac_dtype_of(x.value), shape);
 }
 

@@ -1,5 +1,5 @@
 /* Computes what constants alone decide. Left alone, since they cost nothing as they are: a
- * broadcast, a transpose or slice of a large constant, and the cast of large narrow weights. */
+ * broadcast, a transpose or slice of a large constant, and the cast of narrow weights. */
 #include "opt/simplify/rules.h"
 
 #include <math.h>
@@ -21,7 +21,8 @@ static bool is_stored(tac_value value)
 
 static bool is_narrow_weight(tac_value value)
 {
-    if (tac_op_of(value) != TAC_OP_CAST || tac_dtype_of(value) != TAC_F32 || !is_large(value))
+    if (tac_op_of(value) != TAC_OP_CAST || tac_dtype_of(value) != TAC_F32 ||
+        tac_fixed_count(value) < TAC_NARROW_WEIGHTS)
         return false;
     tac_value source = tac_operand(value, 0);
     tac_dtype dtype = tac_dtype_of(source);
@@ -66,7 +67,19 @@ static bool is_foldable(tac_value value)
     return true;
 }
 
-/* Only a product reads narrow weights as they are; other readers would cast them on every call. */
+/* Only a product reads narrow weights as they are; other readers would cast them on every call. A
+ * depthwise filter is always packed as f32, so in f16 it may as well take in the scales after it.
+ */
+static bool reads_narrow(tac_value reader, uint32_t index)
+{
+    tac_value weights = tac_operand(reader, index);
+    if (index != 1 || !tac_is_product(reader))
+        return false;
+    return tac_op_of(reader) == TAC_OP_MATMUL || tac_dtype_of(tac_operand(weights, 0)) != TAC_F16 ||
+           tac_dim_of(weights, 1) > 1 ||
+           tac_dim_of(weights, 0) > tac_dim_of(tac_operand(reader, 0), 1);
+}
+
 static tac_value widen_stray_weights(tac_value value)
 {
     uint32_t count = tac_node_of(value)->input_count;
@@ -76,7 +89,7 @@ static tac_value widen_stray_weights(tac_value value)
     bool widened = false;
     for (uint32_t i = 0; i < count; i++) {
         tac_value operand = tac_operand(value, i);
-        bool stray = is_narrow_weight(operand) && !(i == 1 && tac_is_product(value));
+        bool stray = is_narrow_weight(operand) && !reads_narrow(value, i);
         operands[i] = !operand.id ? TAC_NONE : stray ? tac_fold(operand) : operand;
         widened |= operands[i].id != operand.id;
     }
@@ -120,6 +133,8 @@ bool tac_is_number(tac_value value, double number)
 
 bool tac_is_finite(tac_value constant)
 {
+    if (!tac_is_constant(constant))
+        return false;
     const float *elements = tac_node_of(constant)->attrs.constant.data;
     for (int64_t i = tac_fixed_count(constant); i-- > 0;)
         if (!isfinite(elements[i]))

@@ -1,6 +1,7 @@
 /* Folds padding into windows, and per-channel scales and offsets, such as a batch norm's, into the
- * weights and bias of the product before them. Division by a constant stays a division, since a
- * quantiser's results hang on it. */
+ * weights and bias of the product before them. Narrow weights take no scale, so there all scales
+ * become one after the bias. Only that one takes in a division: elsewhere a product may be exact,
+ * and a quantiser's ties hang on its quotient. */
 #include "opt/simplify/rules.h"
 
 #include <math.h>
@@ -104,12 +105,36 @@ static tac_value scale_layer(const tac_rewriter *rewriter, layer l, tac_value sc
     return tac_is_given(l.bias) ? tac_add(product, tac_fold(tac_mul(l.bias, scale))) : product;
 }
 
+/* `x op constant` as (product + bias) * scale, where x is that on narrow weights; or none. */
+static tac_value extend_scaled_layer(const tac_rewriter *rewriter, tac_op op, tac_value x,
+                                     tac_value constant)
+{
+    layer l;
+    if (tac_op_of(x) != TAC_OP_MUL || !tac_read_once(rewriter, x) ||
+        !find_layer(rewriter, tac_operand(x, 0), &l))
+        return TAC_NONE;
+    tac_value scale = tac_operand(x, 1), weights = tac_operand(l.product, 1);
+    if (tac_op_of(weights) != TAC_OP_CAST || !tac_is_static(weights) ||
+        !is_per_channel(scale, l.product) || !is_per_channel(constant, l.product))
+        return TAC_NONE;
+
+    if (op == TAC_OP_MUL || op == TAC_OP_DIV) {
+        scale = tac_fold((op == TAC_OP_MUL ? tac_mul : tac_div)(scale, constant));
+        return tac_is_finite(scale) ? tac_mul(tac_operand(x, 0), scale) : TAC_NONE;
+    }
+    tac_value offset = tac_div(op == TAC_OP_SUB ? tac_neg(constant) : constant, scale);
+    tac_value bias = tac_fold(tac_is_given(l.bias) ? tac_add(l.bias, offset) : offset);
+    return tac_is_finite(bias) ? tac_mul(tac_add(l.product, bias), scale) : TAC_NONE;
+}
+
 /* `x op constant` as a layer, or none. */
 static tac_value extend_layer(const tac_rewriter *rewriter, tac_op op, tac_value x,
                               tac_value constant)
 {
     layer l;
-    if (!find_layer(rewriter, x, &l) || !is_per_channel(constant, l.product))
+    if (!find_layer(rewriter, x, &l))
+        return extend_scaled_layer(rewriter, op, x, constant);
+    if (op == TAC_OP_DIV || !is_per_channel(constant, l.product))
         return TAC_NONE;
     if (op == TAC_OP_MUL)
         return scale_layer(rewriter, l, constant);
@@ -124,7 +149,8 @@ static tac_value simplify_epilogue(const tac_rewriter *rewriter, tac_value value
     tac_op op = tac_op_of(value);
     if (tac_dtype_of(value) != TAC_F32)
         return value;
-    uint32_t side = op != TAC_OP_SUB && tac_is_constant(tac_operand(value, 0));
+    uint32_t side =
+        (op == TAC_OP_ADD || op == TAC_OP_MUL) && tac_is_constant(tac_operand(value, 0));
     tac_value result =
         extend_layer(rewriter, op, tac_operand(value, side), tac_operand(value, !side));
     return tac_is_given(result) ? result : value;
@@ -141,6 +167,7 @@ tac_value tac_simplify_layers(tac_rewriter *rewriter, tac_value value, void *use
     case TAC_OP_ADD:
     case TAC_OP_SUB:
     case TAC_OP_MUL:
+    case TAC_OP_DIV:
         return simplify_epilogue(rewriter, value);
     default:
         return value;

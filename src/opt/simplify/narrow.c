@@ -1,6 +1,6 @@
-/* Keeps large f16 and 8-bit weights narrow. However they were cast, dequantised and rearranged,
+/* Keeps f16 and 8-bit weights narrow. However they were cast, dequantised and rearranged,
  * their product becomes product(x, cast(narrow constant)) * scale, which kernels read as it is.
- * Left alone: scales that differ within an output channel, and small weights. */
+ * Left alone: scales that differ within an output channel, and very few weights. */
 #include "opt/simplify/rules.h"
 
 enum { MAX_VIEWS = 12 };
@@ -73,7 +73,7 @@ static bool resolve(tac_value *operand)
 {
     if (tac_is_given(*operand))
         *operand = tac_fold(tac_cast(*operand, TAC_F32));
-    return !tac_is_given(*operand) || (tac_is_constant(*operand) && tac_is_finite(*operand));
+    return !tac_is_given(*operand) || tac_is_finite(*operand);
 }
 
 static bool find_weights(tac_value product, weights *w)
@@ -85,13 +85,13 @@ static bool find_weights(tac_value product, weights *w)
         value = tac_operand(value, 0);
     value = skip_operator(value, TAC_OP_MUL, &w->scale);
     value = skip_operator(value, TAC_OP_SUB, &w->zero);
-    if (!is_float_cast(value) || tac_fixed_count(value) < TAC_LARGE_CONSTANT)
+    if (!is_float_cast(value) || tac_fixed_count(value) < TAC_NARROW_WEIGHTS)
         return false;
     w->stored = tac_operand(value, 0);
 
     weights beneath = {0};
     return is_narrow(tac_dtype_of(w->stored)) && tac_is_constant(skip_views(w->stored, &beneath)) &&
-           tac_fixed_count(tac_operand(product, 1)) >= TAC_LARGE_CONSTANT && resolve(&w->scale) &&
+           tac_fixed_count(tac_operand(product, 1)) >= TAC_NARROW_WEIGHTS && resolve(&w->scale) &&
            resolve(&w->zero) &&
            (!tac_is_given(w->scale) ||
             tac_varies_only_along(w->scale, w->channel_axis, tac_rank_of(w->stored)));

@@ -16,10 +16,12 @@ tac_rule tac_simplify_layers;     /* layers.c */
 tac_rule tac_merge_pointwise;     /* pointwise.c */
 tac_rule tac_recognise_norms;     /* norms.c */
 
-size_t tac_merge_duplicates(tac_graph *g); /* duplicates.c */
+size_t tac_widen_activations(tac_graph *g); /* halves.c */
+size_t tac_merge_duplicates(tac_graph *g);  /* duplicates.c */
 
-/* Constants with this many elements are not copied or widened without need. */
-enum { TAC_LARGE_CONSTANT = 16384 };
+/* From these numbers of elements, weights stay narrow, and constants are not copied without need.
+ */
+enum { TAC_NARROW_WEIGHTS = 256, TAC_LARGE_CONSTANT = 16384 };
 
 /* A constant, or one of the few things made of one that folding leaves alone. */
 bool tac_is_static(tac_value value);
@@ -28,7 +30,7 @@ tac_value tac_settled(tac_value value);
 /* Whether the value is a constant of one element, or a broadcast of one, that a double holds. */
 bool tac_is_uniform(tac_value value, double *number);
 bool tac_is_number(tac_value value, double number);
-/* Whether every element of an f32 constant is finite. */
+/* Whether an f32 value is a constant, all of whose elements are finite. */
 bool tac_is_finite(tac_value constant);
 
 /* The axis of a conv's or matmul's result, and of its weights, that counts output channels. */
