@@ -11,7 +11,8 @@
 
 enum { MOST_BYTES = 1 << 30, FIRST_READ = 1 << 16, JPEG_QUALITY = 92, JPEG_LONGEST_SIDE = 65535 };
 
-static const char png_signature[] = "\x89PNG\r\n\x1a\n";
+static const char png_signature[] = "\x89PNG\r\n\x1a\n", jpeg_signature[] = "\xff\xd8\xff";
+static const unsigned char exif_header[] = {'E', 'x', 'i', 'f', 0, 0};
 
 /* A file in memory, and a decoder's place in it. */
 typedef struct source {
@@ -39,7 +40,7 @@ static bool starts_with(const source *s, const char *signature)
 /* stb_image has other decoders, but they take almost anything for a picture. */
 static bool is_picture(const source *s)
 {
-    return starts_with(s, png_signature) || starts_with(s, "\xff\xd8\xff") ||
+    return starts_with(s, png_signature) || starts_with(s, jpeg_signature) ||
            starts_with(s, "BM") || starts_with(s, "GIF8");
 }
 
@@ -87,18 +88,42 @@ static unsigned char *png_chunk(const source *s, const char *type, size_t *lengt
     return NULL;
 }
 
-/* Spoils the bytes of a PNG. */
-static tac_orientation take_orientation(source *s)
+/* The data of a JPEG's EXIF segment, or NULL. libexif's own search gives up at a comment. */
+static const unsigned char *jpeg_exif(const source *s, size_t *length)
+{
+    enum { APP1 = 0xe1, START_OF_SCAN = 0xda };
+    if (!starts_with(s, jpeg_signature))
+        return NULL;
+    for (size_t at = 2; at + 4 + sizeof exif_header <= s->count; at += *length + 2) {
+        const unsigned char *segment = s->bytes + at;
+        *length = big_endian(segment) & 0xffff; /* It counts its own two bytes. */
+        if (segment[0] != 0xff || segment[1] == START_OF_SCAN || *length < 2 ||
+            *length + 2 > s->count - at)
+            break;
+        if (segment[1] == APP1 && memcmp(segment + 4, exif_header, sizeof exif_header) == 0) {
+            *length -= 2;
+            return segment + 4;
+        }
+    }
+    return NULL;
+}
+
+/* The EXIF data of a JPEG or PNG, or NULL. It spoils the bytes of a PNG. */
+static ExifData *take_exif(source *s)
 {
     size_t length = 0;
-    unsigned char *exif = png_chunk(s, "eXIf", &length);
-    if (exif) {
-        /* libexif wants the header that a JPEG has; it fits over the chunk's length and type. */
-        static const unsigned char header[] = {'E', 'x', 'i', 'f', 0, 0};
-        exif = memcpy(exif - sizeof header, header, sizeof header);
-        length += sizeof header;
-    }
-    ExifData *data = exif_data_new_from_data(exif ? exif : s->bytes, exif ? length : s->count);
+    unsigned char *chunk = png_chunk(s, "eXIf", &length);
+    if (chunk) /* libexif wants the header that a JPEG has. It fits over the length and type. */
+        return exif_data_new_from_data(
+            memcpy(chunk - sizeof exif_header, exif_header, sizeof exif_header),
+            length + sizeof exif_header);
+    const unsigned char *segment = jpeg_exif(s, &length);
+    return segment ? exif_data_new_from_data(segment, length) : NULL;
+}
+
+static tac_orientation take_orientation(source *s)
+{
+    ExifData *data = take_exif(s);
     if (!data)
         return TAC_UPRIGHT;
     const ExifEntry *entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);

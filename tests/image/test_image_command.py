@@ -93,6 +93,19 @@ def test_exif_orientation(tag, name, model, photo, seen):
 
 
 @pytest.mark.parametrize(
+    ("marker", "content"),
+    [(0xFE, b"a comment"), (0xE1, b"http://ns.adobe.com/xap/1.0/\0<x/>"), (0xEC, b"Ducky")],
+)
+def test_exif_after_other_segments(marker, content, model, photo, seen):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    path = photo(smooth(48, 32), "photo.jpg", exif=exif)
+    segment = struct.pack(">BBH", 0xFF, marker, len(content) + 2) + content
+    path.write_bytes(path.read_bytes()[:2] + segment + path.read_bytes()[2:] + b"a trailer")
+    assert seen(model(), path).shape == (1, 48, 32, 3)
+
+
+@pytest.mark.parametrize(
     ("mode", "name", "options"),
     [
         ("RGB", "a.jpg", {"progressive": True, "subsampling": 0}),
