@@ -30,6 +30,13 @@ static inline bool tac_is_constant(const tac_compiler *c, tac_id id)
     return tac_node_at(c, c->facts[id].root)->op == TAC_OP_CONSTANT;
 }
 
+/* The constant of one of a head's affine members. */
+static inline tac_id tac_affine_constant(const tac_compiler *c, tac_id member)
+{
+    const tac_id *inputs = tac_node_at(c, member)->inputs;
+    return inputs[!tac_is_constant(c, inputs[0])];
+}
+
 /* For a 3x3 convolution with channels and positions enough to pay for the transforms. */
 bool tac_suits_winograd(tac_compiler *c, tac_id id);
 

@@ -16,16 +16,17 @@ static bool is_projection(tac_compiler *c, const tac_group *maker, tac_id gates)
     const tac_head *head = &maker->head;
     const tac_node *product = tac_node_at(c, maker->anchor);
     if (product->op != TAC_OP_MATMUL || head->tip != gates || head->terms.count != 1 ||
-        c->facts[gates].readers != 1 || maker->members.count != head->biases.count)
+        c->facts[gates].readers != 1 || maker->members.count != head->affine.count)
         return false;
     const tac_shape *weights = &tac_node_at(c, product->inputs[1])->shape;
     bool fits = weights->rank == 2 && is_known(c, product->inputs[1]) && weights->dims[0] > 0 &&
                 weights->dims[0] <= MOST_INPUTS &&
                 tac_node_at(c, c->facts[product->inputs[0]].root)->dtype == TAC_F32;
-    for (size_t i = 0; i < head->biases.count; i++)
-        fits &= is_known(c, head->biases.items[i]) &&
-                tac_element_count(c->g, &tac_node_at(c, head->biases.items[i])->shape) ==
-                    weights->dims[1];
+    for (size_t i = 0; i < head->affine.count; i++) {
+        tac_id bias = tac_affine_constant(c, head->affine.items[i]);
+        fits &= tac_node_at(c, head->affine.items[i])->op == TAC_OP_ADD && is_known(c, bias) &&
+                tac_element_count(c->g, &tac_node_at(c, bias)->shape) == weights->dims[1];
+    }
     return fits && tac_as_product(c, maker->anchor).channel_axis == 2;
 }
 
@@ -40,7 +41,7 @@ void tac_take_projection(tac_compiler *c, tac_group *group)
         tac_push_id(c, &group->members, maker->members.items[m]);
     for (size_t m = 0; m < group->members.count; m++)
         c->facts[group->members.items[m]].group = (uint32_t)(group - c->groups);
-    group->head.biases = maker->head.biases;
+    group->head.affine = maker->head.affine;
     *maker = (tac_group){0};
     c->changes++;
 }
@@ -72,8 +73,8 @@ tac_id tac_pack_projection(tac_compiler *c, const tac_group *group, tac_cell_par
     params->inputs = tac_node_at(c, product->inputs[1])->shape.dims[0];
     int64_t vectors = layout->blocks * (params->inputs + 1) * layout->gates;
     float *packed = tac_keep_memory(c, (size_t)(vectors * layout->lanes), sizeof *packed);
-    for (size_t i = 0; i < group->head.biases.count; i++)
-        add_rows(c, params, packed, group->head.biases.items[i], 0, 1);
+    for (size_t i = 0; i < group->head.affine.count; i++)
+        add_rows(c, params, packed, tac_affine_constant(c, group->head.affine.items[i]), 0, 1);
     add_rows(c, params, packed, product->inputs[1], 1, params->inputs);
     params->projection = packed;
     return product->inputs[0];

@@ -26,7 +26,7 @@ static void fold_affine(tac_compiler *c, const tac_head *head, int64_t channels,
     for (size_t m = 0; m < head->affine.count; m++) {
         const tac_node *node = tac_node_at(c, head->affine.items[m]);
         tac_tensor by;
-        if (!tac_known_data(tac_value_at(c->g, node->inputs[!tac_is_constant(c, node->inputs[0])]),
+        if (!tac_known_data(tac_value_at(c->g, tac_affine_constant(c, head->affine.items[m])),
                             &by)) {
             tac_check_graph(c);
             tac_give_up(c, TAC_ERR_UNSUPPORTED,
