@@ -9,8 +9,9 @@
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+enum { CALL_BYTES = 24 };
 /* The cap on an allocation is what keeps a run short. */
-enum { MOST_VALUES = 48, MOST_INPUTS = 4, MOST_OUTPUTS = 2, LARGEST_BLOCK = 1 << 19, BOUND = 9 };
+enum { MOST_VALUES = 32, MOST_INPUTS = 4, MOST_OUTPUTS = 2, LARGEST_BLOCK = 1 << 19, BOUND = 9 };
 
 typedef struct script {
     const uint8_t *next, *end;
@@ -42,7 +43,8 @@ static int axis(script *s)
 
 static tac_value value(script *s)
 {
-    return s->values[s->count - 1 - below(s, s->count)];
+    size_t age = below(s, 3 * s->count); /* Mostly the newest, so that chains grow long. */
+    return s->values[s->count - 1 - (age < s->count ? age : 0)];
 }
 
 static tac_value maybe(script *s)
@@ -289,21 +291,45 @@ static tac_value signals(script *s, tac_value x)
     return tac_resize(x, resized, list(s, resized.rank), &options);
 }
 
-static void build(script *s)
+/* Makes each call that is not left out. Returns the first that is a mistake, or `calls`. */
+static size_t build(script *s, const uint8_t *bytes, size_t calls, const bool *left_out)
 {
     static tac_value (*const families[])(script *, tac_value) = {
         source, elementwise, movement, indexing, along_axes, sliding, recurrent, signals};
     s->time = tac_dim_new(s->g, "n", TAC_UPTO(BOUND));
     s->values[s->count++] = tac_input(s->g, "a", TAC_F32, TAC_SHAPE(1, 2, s->time));
     s->inputs = 1;
-    while (s->next < s->end && s->count < MOST_VALUES && tac_graph_status(s->g, NULL) == TAC_OK) {
+    for (size_t call = 0; call < calls; call++) {
+        if (left_out[call])
+            continue;
+        s->next = bytes + call * CALL_BYTES;
+        s->end = s->next + CALL_BYTES;
         unsigned family = below(s, COUNT(families));
         tac_value made = families[family](s, value(s));
+        if (tac_graph_status(s->g, NULL) != TAC_OK)
+            return call;
         s->values[s->count++] = made;
     }
     tac_output("last", s->values[s->count - 1]);
     if (s->count > 3)
-        tac_output("middle", s->values[s->count / 2]);
+        tac_output("middle", s->values[s->count - 3]);
+    return calls;
+}
+
+/* A mistake sticks to its graph, so each starts the building anew without that call. */
+static tac_graph *build_without_mistakes(const uint8_t *bytes, size_t size,
+                                         const tac_allocator *allocator)
+{
+    bool left_out[MOST_VALUES] = {0};
+    size_t calls = size / CALL_BYTES < MOST_VALUES ? size / CALL_BYTES : MOST_VALUES - 1;
+    for (;;) {
+        script s = {.g = tac_graph_new_with(allocator)};
+        size_t mistake = build(&s, bytes, calls, left_out);
+        if (mistake == calls)
+            return s.g;
+        left_out[mistake] = true;
+        tac_graph_free(s.g);
+    }
 }
 
 static void *allocate(void *user, size_t bytes)
@@ -375,11 +401,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     tac_compile_options options = {
         .size = sizeof options, .allocator = {allocate, release, NULL}, .time_axis = -1};
-    script s = {.next = data, .end = data + size, .g = tac_graph_new_with(&options.allocator)};
+    script s = {.next = data, .end = data + size};
     options.streaming = below(&s, 2);
     options.disabled_passes = below(&s, 2) ? below(&s, 128) : 0;
     options.isa = below(&s, 4) ? NULL : "portable";
-    build(&s);
+    s.g = build_without_mistakes(s.next, (size_t)(s.end - s.next), &options.allocator);
 
     tac_error error = {0};
     tac_context *ctx = tac_compile(s.g, &options, &error);
