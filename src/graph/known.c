@@ -6,7 +6,8 @@
 
 /* Folding is paid for in bytes, or in multiply-adds at WORK_PER_BYTE to the byte. One node may cost
  * a little more than its inputs hold, and the whole graph a little more than its constants do. */
-enum { WORK_PER_BYTE = 4, NODE_GROWTH = 8, GRAPH_GROWTH = 32, MOST_DIMS = 1024 };
+enum { WORK_PER_BYTE = 4, NODE_GROWTH = 8, GRAPH_GROWTH = 32 };
+enum { MOST_DIMS = 1024, COST_OF_A_DIM = 256 };
 #define NODE_ALLOWANCE ((int64_t)16 << 20)
 #define GRAPH_ALLOWANCE ((int64_t)256 << 20)
 
@@ -57,19 +58,26 @@ static int64_t depth_of(const tac_graph *g, const tac_node *node)
     }
 }
 
+static bool pay(tac_graph *g, int64_t cost)
+{
+    if (g->folding_spent + cost > GRAPH_ALLOWANCE + GRAPH_GROWTH * g->constant_bytes)
+        return false;
+    g->folding_spent += cost;
+    return true;
+}
+
 static bool can_afford(tac_graph *g, const tac_node *node)
 {
     int64_t input_bytes = 0;
     for (uint32_t i = 0; i < node->input_count; i++)
         input_bytes =
             tac_min64(input_bytes + bytes_of(&g->nodes[node->inputs[i]]), TAC_MAX_ELEMENTS);
+    bool picks =
+        node->op == TAC_OP_SLICE || (node->op >= TAC_OP_GATHER && node->op <= TAC_OP_GATHER_ND);
     int64_t work = tac_size_apply(TAC_DIM_MUL, tac_count_of(&node->shape), depth_of(g, node));
-    int64_t cost = tac_max64(tac_max64(bytes_of(node), input_bytes), work / WORK_PER_BYTE);
-    if (cost > NODE_ALLOWANCE + NODE_GROWTH * input_bytes ||
-        g->folding_spent + cost > GRAPH_ALLOWANCE + GRAPH_GROWTH * g->constant_bytes)
-        return false;
-    g->folding_spent += cost;
-    return true;
+    int64_t cost =
+        tac_max64(tac_max64(bytes_of(node), picks ? 0 : input_bytes), work / WORK_PER_BYTE);
+    return cost <= NODE_ALLOWANCE + NODE_GROWTH * input_bytes && pay(g, cost);
 }
 
 static void fold_numbers(tac_graph *g, const tac_node *node, tac_known *known)
@@ -98,10 +106,11 @@ static void fold_numbers(tac_graph *g, const tac_node *node, tac_known *known)
 static void fold_dims(tac_graph *g, const tac_node *node, tac_known *known)
 {
     int64_t count = tac_count_of(&node->shape);
-    bool small = count <= MOST_DIMS;
+    int64_t most = count;
     for (uint32_t i = 0; i < node->input_count; i++)
-        small &= tac_count_of(tac_input_shape(g, node, i)) <= MOST_DIMS;
-    tac_dim *dims = small ? tac_graph_take(g, (size_t)count, sizeof *dims) : NULL;
+        most = tac_max64(most, tac_count_of(tac_input_shape(g, node, i)));
+    bool affordable = most <= MOST_DIMS && pay(g, most * COST_OF_A_DIM);
+    tac_dim *dims = affordable ? tac_graph_take(g, (size_t)count, sizeof *dims) : NULL;
     bool done = dims && tac_evaluate_as_dims(g, node, dims);
     if (g->error.status == TAC_ERR_LIMIT) /* The tensor may overflow where a size may not. */
         tac_error_clear(&g->error);

@@ -203,6 +203,14 @@ static void folds_long_chains_but_nothing_huge(void **state)
     assert_sound(g);
 }
 
+static void folds_many_slices_of_one_constant(void **state)
+{
+    tac_graph *g = *state;
+    tac_value table = tac_iota(g, 1 << 18);
+    for (tac_dim i = 0; i < 1000; i++)
+        assert_int_equal(known_dim(tac_narrow(table, 0, i, 1)), i);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -214,6 +222,7 @@ int main(void)
         GRAPH_TEST(slices_follow_python),
         GRAPH_TEST(shape_arithmetic_folds),
         GRAPH_TEST(folds_long_chains_but_nothing_huge),
+        GRAPH_TEST(folds_many_slices_of_one_constant),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
