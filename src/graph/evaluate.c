@@ -113,12 +113,8 @@ static tac_status fix_node(const run *r, tac_id id, tac_node *node)
     return TAC_OK;
 }
 
-static tac_status check_counts(const tac_graph *g, size_t inputs, size_t outputs, bool present,
-                               tac_error *error)
+static tac_status refuse_counts(const tac_graph *g, tac_error *error)
 {
-    tac_status status = tac_graph_status(g, error);
-    if (status != TAC_OK || (present && inputs == g->inputs.count && outputs == g->outputs.count))
-        return status;
     return tac_error_set(error, TAC_ERR_ARGUMENT,
                          "the graph has %zu outputs and %zu inputs, and needs one tensor or shape "
                          "for each.",
@@ -128,10 +124,12 @@ static tac_status check_counts(const tac_graph *g, size_t inputs, size_t outputs
 tac_status tac_evaluate_shapes(const tac_graph *g, const tac_shape *inputs, size_t input_count,
                                tac_shape *outputs, size_t output_count, tac_error *error)
 {
-    bool present = (inputs || !input_count) && (outputs || !output_count);
-    tac_status status = check_counts(g, input_count, output_count, present, error);
+    tac_status status = tac_graph_status(g, error);
     if (status != TAC_OK)
         return status;
+    if (input_count != g->inputs.count || output_count != g->outputs.count ||
+        (input_count && !inputs) || (output_count && !outputs))
+        return refuse_counts(g, error);
     run r = {.g = g, .error = error, .pool = {.allocator = g->pool.allocator}};
     status = work_out_sizes(&r, inputs);
     for (size_t i = 0; i < output_count && status == TAC_OK; i++) {
@@ -269,10 +267,11 @@ static tac_status compute_all(run *r, const tac_tensor *args)
 
 tac_status tac_evaluate(const tac_graph *g, const tac_tensor *args, size_t count, tac_error *error)
 {
-    size_t outputs = tac_graph_port_count(g, TAC_PORT_OUTPUT);
-    tac_status status = check_counts(g, count - outputs, outputs, args || !count, error);
-    if (status != TAC_OK || count == 0)
+    tac_status status = tac_graph_status(g, error);
+    if (status != TAC_OK)
         return status;
+    if (count != g->outputs.count + g->inputs.count || !args)
+        return refuse_counts(g, error);
     run r = {.g = g, .error = error, .pool = {.allocator = g->pool.allocator}};
     status = check_arguments(&r, args);
     if (status == TAC_OK)

@@ -39,6 +39,13 @@ static const tac_operator *const rows[TAC_OP_COUNT] = {
     [TAC_OP_HISTORY] = &tac_history_row,
 };
 
+static const tac_attribute *attributes_of(const tac_node *node)
+{
+    static const tac_attribute none = {0};
+    const tac_operator *row = tac_operator_of(node->op);
+    return row ? row->attributes : &none;
+}
+
 const tac_operator *tac_operator_of(tac_op op)
 {
     if (tac_op_is_elementwise(op))
@@ -77,7 +84,7 @@ void tac_tidy_attributes(tac_node *node)
         tidy.constant.data = node->attrs.constant.data;
         tidy.constant.borrowed = node->attrs.constant.borrowed;
     }
-    for (const tac_attribute *a = tac_operator_of(node->op)->attributes; a->name; a++)
+    for (const tac_attribute *a = attributes_of(node); a->name; a++)
         memcpy(tidy.bytes + a->offset, node->attrs.bytes + a->offset,
                (size_t)length_of(a, node) * size_of(a->type));
     node->attrs = tidy;
@@ -97,7 +104,7 @@ static bool map_dims(tac_dim *dims, int count, const tac_dim *table)
 
 bool tac_map_sizes(tac_node *node, const tac_dim *table)
 {
-    for (const tac_attribute *a = tac_operator_of(node->op)->attributes; a->name; a++) {
+    for (const tac_attribute *a = attributes_of(node); a->name; a++) {
         void *field = node->attrs.bytes + a->offset;
         if (a->type == TAC_ATTRIBUTE_DIM && !map_dims(field, length_of(a, node), table))
             return false;
@@ -107,8 +114,7 @@ bool tac_map_sizes(tac_node *node, const tac_dim *table)
 
 static const tac_attribute *find_attribute(const tac_node *node, const char *name)
 {
-    const tac_operator *row = tac_operator_of(node->op);
-    for (const tac_attribute *a = row && name ? row->attributes : NULL; a && a->name; a++)
+    for (const tac_attribute *a = attributes_of(node); name && a->name; a++)
         if (strcmp(a->name, name) == 0)
             return a;
     return NULL;

@@ -13,7 +13,7 @@ struct tac_rewriter {
 
 size_t tac_use_count(const tac_rewriter *rewriter, tac_id id)
 {
-    return id < rewriter->capacity ? rewriter->uses[id] : 0;
+    return id > 0 && id < rewriter->capacity ? rewriter->uses[id] : 0;
 }
 
 tac_id tac_original_id(const tac_rewriter *rewriter)
@@ -28,7 +28,7 @@ tac_value tac_rebuild(tac_graph *g, const tac_node *node, const tac_value *input
 
 static bool cover_new_nodes(tac_rewriter *r)
 {
-    if (r->g->node_count <= r->capacity)
+    if (r->uses && r->g->node_count <= r->capacity)
         return true;
     size_t capacity = 2 * (size_t)r->g->node_count;
     uint32_t *uses = tac_graph_scratch(r->g, 2 * capacity, sizeof *uses);
@@ -52,7 +52,8 @@ static void spread(tac_rewriter *r, tac_id id, int change)
         const tac_node *node = &r->g->nodes[r->pending[--count]];
         for (uint32_t i = 0; i < node->input_count; i++) {
             tac_id input = node->inputs[i];
-            if (input && (change > 0 ? r->uses[input]++ : --r->uses[input]) == 0)
+            r->uses[input] += (uint32_t)change;
+            if (input && r->uses[input] == (change > 0 ? 1U : 0U))
                 r->pending[count++] = input;
         }
     }

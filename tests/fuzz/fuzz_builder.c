@@ -353,7 +353,7 @@ static bool make_argument(tac_tensor *arg, tac_dtype type, tac_shape sizes)
     uint8_t *data = bytes <= LARGEST_BLOCK ? malloc((size_t)bytes + (bytes == 0)) : NULL;
     for (size_t i = 0; data && i < (size_t)bytes; i++)
         data[i] = (uint8_t)(i * 37);
-    *arg = tac_tensor_wrap(data, type, sizes);
+    *arg = (tac_tensor){.data = data, .dtype = type, .shape = sizes};
     return data != NULL;
 }
 

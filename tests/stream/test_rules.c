@@ -258,7 +258,7 @@ static void a_second_input_may_have_its_own_size(void **state)
     tac_value late = tac_pad(tac_mul(side, x), TAC_SHAPE(1), TAC_SHAPE(0), NULL);
     tac_output("y", tac_mul(late, tac_input(g, "gain", TAC_F32, TAC_SCALAR)));
     tac_context *ctx = compile_stream(g, NULL);
-    float y[2], signal[] = {2, 3}, gain = 1;
+    float y[2] = {0}, signal[] = {2, 3}, gain = 1;
     tac_tensor args[] = {tac_tensor_wrap(y, TAC_F32, TAC_SHAPE(2)),
                          tac_tensor_wrap(signal, TAC_F32, TAC_SHAPE(2)),
                          tac_tensor_wrap(signal, TAC_F32, TAC_SHAPE(2)),

@@ -62,8 +62,8 @@ static tac_clock *derive(tac_streamer *s, tac_clock *parent, int64_t scale, int6
             clock->phase == phase)
             return clock;
 
-    int depth = 0;
-    for (const tac_clock *clock = parent; clock; clock = clock->parent)
+    int depth = 1;
+    for (const tac_clock *clock = parent->parent; clock; clock = clock->parent)
         depth++;
     int64_t common = tac_gcd(parent->frames, stride);
     tac_clock clock = {.parent = parent, .scale = scale, .stride = stride, .phase = phase};
