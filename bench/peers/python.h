@@ -15,7 +15,7 @@ typedef struct python_peer {
 
 /* Returns once the job's result is in the folder. */
 python_peer python_start(const char *job, const void *input, size_t bytes);
-void python_run(void *peer);
+void python_run(void *user); /* Of a python_peer, as a bench_side. */
 float *python_result(const python_peer *peer, size_t count);
 void python_stop(python_peer *peer);
 

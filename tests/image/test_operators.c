@@ -98,7 +98,7 @@ static void frames_without_a_bound_need_room(void **state)
     tac_context *ctx = compiled(g, NULL);
     tac_graph_free(g);
 
-    uint8_t frame[400 * 200 * 3 / 2], got[4 * 4 * 3];
+    uint8_t frame[400 * 200 * 3 / 2], got[4 * 4 * 3] = {0};
     memset(frame, 128, sizeof frame);
     tac_tensor args[3] = {tac_tensor_wrap(got, TAC_U8, TAC_SHAPE(4, 4, 3))};
     tac_image_wrap(args + 1, &(tac_pixels){400, 200, {frame}, {0}}, format);

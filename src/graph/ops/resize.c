@@ -57,7 +57,7 @@ static reals resize_axis(tac_evaluation *e, reals x, int place, bool *outside)
     float *weights = tac_evaluation_take(e, from, sizeof *weights);
     for (int64_t i = 0; i < to; i++)
         outside[i] = true;
-    if (e->out_of_memory || inside <= 0)
+    if (!x.at || !y.at || !weights || inside <= 0)
         return y;
 
     const float *region = e->node->inputs[TAC_RESIZE_REGION] ? e->in[TAC_RESIZE_REGION].data : NULL;
@@ -95,7 +95,7 @@ static void resize_reals(tac_evaluation *e, reals x)
             tac_evaluation_take(e, e->out.shape.dims[attrs->axes[place]], sizeof(bool));
     for (int place = 0; place < attrs->axis_count && place < 2 && !e->out_of_memory; place++)
         x = resize_axis(e, x, place, outside[place]);
-    if (e->out_of_memory)
+    if (!x.at || e->out_of_memory)
         return;
 
     int64_t index[TAC_MAX_RANK] = {0}, at = 0;

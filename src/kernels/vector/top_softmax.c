@@ -71,7 +71,7 @@ static void run_top_softmax(const tac_step *step, tac_frame *frame, int64_t begi
 {
     int axis = *(const int *)step->params;
     for (int64_t task = begin; task < end; task++) {
-        int64_t offsets[TAC_MAX_LOOP_OPERANDS];
+        int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
         tac_locate_run(step->plan, task, offsets);
         tac_plane planes[3];
         for (int i = 0; i < 3; i++)
