@@ -181,6 +181,8 @@ static void camera(tac_graph *g, tac_dtype dtype)
     tac_value boxes = input(g, dtype, TAC_SHAPE(TAC_UPTO(50), 4));
     tac_value scores = input(g, dtype, TAC_SHAPE(tac_dim_of(boxes, 0)));
     output(tac_suppress(boxes, scores, 8, 0.5F, NULL).boxes);
+    tac_value logits = input(g, TAC_F32, TAC_SHAPE(2, 301));
+    output(tac_top_k(tac_softmax(logits, 1), 5, 1, TAC_DESCENDING).values);
 }
 
 static void recurrences(tac_graph *g, tac_dtype dtype)
