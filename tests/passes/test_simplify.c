@@ -190,16 +190,6 @@ GRAPH_TEST(scales_after_narrow_weights_become_one)
     expect(r, "cast matmul add mul");
 }
 
-GRAPH_TEST(values_between_f16_convolutions_stay_f32)
-{
-    tac_value x = new_input(r, TAC_F16, TAC_SHAPE(1, 16, 4)).value;
-    tac_value filter = new_constant(r, TAC_F16, TAC_SHAPE(16, 16, 1)).value;
-    tac_value y = tac_conv(tac_sign(tac_conv(x, filter, NULL)), filter, NULL);
-    output(r, tac_bitcast(tac_add(y, x), TAC_U16));
-    output(r, tac_neg(x));
-    expect(r, "cast cast conv sign conv add cast bitcast neg");
-}
-
 GRAPH_TEST(weights_stay_narrow)
 {
     for (tac_dtype dtype = TAC_I8; dtype <= TAC_U8; dtype++) {
@@ -246,7 +236,6 @@ int main(void)
         cmocka_unit_test(what_would_change_results_or_repeat_work_stays),
         cmocka_unit_test(spelled_out_norms_are_recognised),
         cmocka_unit_test(scales_after_narrow_weights_become_one),
-        cmocka_unit_test(values_between_f16_convolutions_stay_f32),
         cmocka_unit_test(weights_stay_narrow),
         cmocka_unit_test(a_long_chain_settles_at_once),
     };

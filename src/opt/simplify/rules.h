@@ -16,8 +16,7 @@ tac_rule tac_simplify_layers;     /* layers.c */
 tac_rule tac_merge_pointwise;     /* pointwise.c */
 tac_rule tac_recognise_norms;     /* norms.c */
 
-size_t tac_widen_activations(tac_graph *g); /* halves.c */
-size_t tac_merge_duplicates(tac_graph *g);  /* duplicates.c */
+size_t tac_merge_duplicates(tac_graph *g); /* duplicates.c */
 
 /* From these numbers of elements, weights stay narrow, and constants are not copied without need.
  */

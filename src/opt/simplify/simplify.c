@@ -21,9 +21,8 @@ static tac_value apply_rules(tac_rewriter *rewriter, tac_value value, void *user
 
 size_t tac_simplify(tac_graph *g)
 {
-    size_t total = tac_widen_activations(g);
-    /* Early, since folding would widen the weights. */
-    total += tac_rewrite(g, tac_keep_weights_narrow, NULL);
+    /* First, since folding would widen the weights. */
+    size_t total = tac_rewrite(g, tac_keep_weights_narrow, NULL);
     for (int round = 0; round < MAX_ROUNDS && tac_ok(g); round++) {
         size_t changes = tac_rewrite(g, apply_rules, NULL);
         changes += tac_merge_duplicates(g);
