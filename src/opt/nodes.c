@@ -72,7 +72,7 @@ tac_run tac_compose_runs(tac_graph *g, tac_run outer, tac_run inner)
 {
     tac_dim start = tac_dim_add(g, outer.start, tac_dim_mul(g, inner.start, outer.step));
     /* A step longer than any axis is never taken, so it may as well stay short of overflow. */
-    bool taken = tac_abs64(inner.step) <= TAC_MAX_ELEMENTS / tac_abs64(outer.step);
+    bool taken = tac_abs64(inner.step) <= TAC_MAX_ELEMENTS / tac_max64(tac_abs64(outer.step), 1);
     return (tac_run){start, inner.count, taken && inner.count != 1 ? outer.step * inner.step : 1};
 }
 

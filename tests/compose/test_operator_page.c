@@ -29,9 +29,11 @@ static text *read_text(const char *path)
 {
     text *t = test_calloc(1, sizeof *t);
     FILE *file = fopen(path, "r");
-    assert_non_null(file);
-    t->length = fread(t->bytes, 1, sizeof t->bytes - 1, file);
-    fclose(file);
+    if (file) {
+        t->length = fread(t->bytes, 1, sizeof t->bytes - 1, file);
+        fclose(file);
+    }
+    assert_int_not_equal(t->length, 0);
     return t;
 }
 

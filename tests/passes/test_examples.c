@@ -149,8 +149,8 @@ static void post_processing(void **state)
     tac_output("indices", best.indices);
 
     const float logits[] = {logf(1), logf(3), logf(2), logf(4)};
-    float values[2];
-    int32_t indices[2];
+    float values[2] = {0};
+    int32_t indices[2] = {0};
     tac_tensor args[] = {tac_tensor_wrap(values, TAC_F32, TAC_SHAPE(2)),
                          tac_tensor_wrap(indices, TAC_I32, TAC_SHAPE(2)),
                          tac_tensor_wrap(logits, TAC_F32, TAC_SHAPE(4))};

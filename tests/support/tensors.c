@@ -8,6 +8,8 @@ enum { GUARD_BYTE = 0xa5, GUARD_ELEMENTS = 33 };
 guarded_tensor guarded_new(tac_dtype dtype, tac_shape shape, test_random *random)
 {
     guarded_tensor t = {.tensor = tac_tensor_wrap(NULL, dtype, shape)};
+    if (shape.rank > TAC_MAX_RANK)
+        abort();
     bool strided = random && random_between(random, 0, 2) == 0;
     int order[TAC_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
     if (strided && shape.rank > 1 && random_between(random, 0, 1)) {

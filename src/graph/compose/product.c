@@ -149,7 +149,7 @@ static void take_diagonal(term *t, int first, int second)
     tac_value square = tac_move_axis(tac_move_axis(t->value, second, last), first, last);
     tac_shape shape = tac_shape_of(square);
     int64_t size = shape.dims[--shape.rank];
-    shape.dims[last - 1] = size * size;
+    shape.dims[last - 1] = tac_dim_mul(square.graph, size, size);
     tac_range diagonal = {-1, 0, TAC_END, size + 1};
     t->value = tac_slice(tac_reshape(square, shape), &diagonal, 1);
     forget_axis(t, second);

@@ -67,19 +67,7 @@ static bool is_foldable(tac_value value)
     return true;
 }
 
-/* Only a product reads narrow weights as they are; other readers would cast them on every call. A
- * depthwise filter is always packed as f32, so in f16 it may as well take in the scales after it.
- */
-static bool reads_narrow(tac_value reader, uint32_t index)
-{
-    tac_value weights = tac_operand(reader, index);
-    if (index != 1 || !tac_is_product(reader))
-        return false;
-    return tac_op_of(reader) == TAC_OP_MATMUL || tac_dtype_of(tac_operand(weights, 0)) != TAC_F16 ||
-           tac_dim_of(weights, 1) > 1 ||
-           tac_dim_of(weights, 0) > tac_dim_of(tac_operand(reader, 0), 1);
-}
-
+/* Only a product reads narrow weights as they are; other readers would cast them on every call. */
 static tac_value widen_stray_weights(tac_value value)
 {
     uint32_t count = tac_node_of(value)->input_count;
@@ -89,7 +77,7 @@ static tac_value widen_stray_weights(tac_value value)
     bool widened = false;
     for (uint32_t i = 0; i < count; i++) {
         tac_value operand = tac_operand(value, i);
-        bool stray = is_narrow_weight(operand) && !reads_narrow(value, i);
+        bool stray = is_narrow_weight(operand) && !(i == 1 && tac_is_product(value));
         operands[i] = !operand.id ? TAC_NONE : stray ? tac_fold(operand) : operand;
         widened |= operands[i].id != operand.id;
     }
