@@ -80,7 +80,7 @@ static inline int64_t tac_conv_block_channels(int64_t channels, int64_t rows, in
     return tac_min64(channels, tac_max64(most / width, 1) * width);
 }
 
-enum { TAC_WINOGRAD_PATCHES = 18 };
+enum { TAC_WINOGRAD_PATCHES = 30 };
 
 /* A line more than the patches need, so that the 16 points fall in different sets of the cache. */
 static inline int64_t tac_winograd_point_floats(int64_t channels)

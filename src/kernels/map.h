@@ -51,6 +51,7 @@ typedef struct tac_map_program {
     const tac_map_instruction *repeated;
     const float *constants;
     int result_count, operand_count, constant_count, temporary_count;
+    uint32_t only_moved; /* A mask of the operands that are only loaded or stored. */
     bool hosted;
 
 } tac_map_program;

@@ -125,7 +125,7 @@ static tac_status take_layout(tac_context *ctx, size_t at, const tac_tensor *ten
     tac_view *view = &given->view;
     *view = ctx->program->arguments[at].view;
     memcpy(view->dims, tensor->shape.dims, sizeof view->dims);
-    given->has_strides = tensor->has_strides != 0;
+    given->has_strides = tensor->has_strides;
     given->low = given->high = 0;
 
     double count = 1, reach = 0;
@@ -193,7 +193,7 @@ static void point_at(tac_context *ctx, size_t at, char *data, const tac_view *vi
     const tac_argument *argument = &ctx->program->arguments[at];
     tac_given *given = &ctx->given[at];
     int time = argument->stream.time_axis;
-    given->start = data;
+    given->start = ctx->bases[at] = data;
     given->frame_bytes =
         time < 0 || given->copying == TAC_COPY_PIECES ? 0 : view->strides[time] * view->item;
     for (int axis = 0; !argument->packed && axis < view->rank; axis++)
@@ -211,6 +211,7 @@ static tac_status take_addresses(tac_context *ctx, const tac_tensor *args, size_
             return tac_note_fault(ctx, TAC_FAULT_POINTER, i);
     }
     tac_status status = tac_check_overlaps(ctx);
+    ctx->copies_inputs = false;
     for (size_t i = 0; status == TAC_OK && i < count; i++) {
         tac_given *given = &ctx->given[i];
         if (given->copying == TAC_COPY_NOTHING) {
@@ -218,24 +219,39 @@ static tac_status take_addresses(tac_context *ctx, const tac_tensor *args, size_
             point_at(ctx, i, given->data ? given->data : (char *)given, &given->view);
         } else {
             tac_view view = copied_view(ctx, i);
+            ctx->copies_inputs = true;
             point_at(ctx, i, given->copy, &view);
         }
     }
     return status;
 }
 
-static bool is_as_before(const tac_given *given, const tac_tensor *tensor)
+TAC_INLINE bool is_as_before(const tac_given *given, const tac_tensor *tensor)
 {
     const tac_view *view = &given->view;
     if (tensor->dtype != view->dtype || tensor->shape.rank != view->rank ||
-        (tensor->has_strides != 0) != given->has_strides)
+        tensor->has_strides != given->has_strides)
         return false;
-    for (int axis = 0; axis < view->rank; axis++)
-        if (tensor->shape.dims[axis] != view->dims[axis] ||
-            (given->has_strides && view->dims[axis] > 1 &&
-             tensor->strides[axis] != view->strides[axis]))
+    for (int axis = view->rank; axis-- > 0;)
+        if (tensor->shape.dims[axis] != view->dims[axis])
+            return false;
+    for (int axis = given->has_strides ? view->rank : 0; axis-- > 0;)
+        if (view->dims[axis] > 1 && tensor->strides[axis] != view->strides[axis])
             return false;
     return true;
+}
+
+static TAC_NOINLINE tac_status take_changes(tac_context *ctx, const tac_tensor *args, size_t count)
+{
+    bool same_layouts = ctx->sizes_hold;
+    for (size_t i = 0; same_layouts && i < count; i++)
+        same_layouts = is_as_before(&ctx->given[i], &args[i]);
+    tac_status status = same_layouts ? TAC_OK : take_layouts(ctx, args, count);
+    if (status == TAC_OK)
+        status = take_addresses(ctx, args, count);
+    ctx->sizes_hold = status == TAC_OK;
+    ctx->setup_holds = false;
+    return status;
 }
 
 tac_status tac_take_arguments(tac_context *ctx, const tac_tensor *args, size_t count) TAC_RT
@@ -243,19 +259,13 @@ tac_status tac_take_arguments(tac_context *ctx, const tac_tensor *args, size_t c
     if (!args || count != ctx->program->argument_count)
         return tac_note_fault(ctx, TAC_FAULT_COUNT, args ? count : 0);
 
-    bool same_layouts = ctx->sizes_hold, same_addresses = true;
-    for (size_t i = 0; same_layouts && i < count; i++) {
-        same_layouts = is_as_before(&ctx->given[i], &args[i]);
-        same_addresses &= args[i].data == ctx->given[i].data;
-    }
-    if (same_layouts && same_addresses)
-        return TAC_OK;
-
-    tac_status status = same_layouts ? TAC_OK : take_layouts(ctx, args, count);
-    if (status == TAC_OK)
-        status = take_addresses(ctx, args, count);
-    ctx->sizes_hold = status == TAC_OK;
-    return status;
+    const tac_given *given = ctx->given;
+    if (!ctx->sizes_hold)
+        return take_changes(ctx, args, count);
+    for (size_t i = 0; i < count; i++)
+        if (args[i].data != given[i].data || !is_as_before(&given[i], &args[i]))
+            return take_changes(ctx, args, count);
+    return TAC_OK;
 }
 
 void tac_copy_input(tac_context *ctx, size_t input, int64_t first, int64_t frames) TAC_RT

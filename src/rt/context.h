@@ -37,7 +37,8 @@ typedef struct tac_given {
     char *data;
     tac_view view;
     int64_t low, high; /* The bytes that it spans, from `data`. */
-    bool has_strides, is_packed;
+    int32_t has_strides;
+    bool is_packed;
     tac_copying copying;
     char *copy;
     size_t copy_bytes;
@@ -92,7 +93,9 @@ struct tac_context {
     tac_given *given;
     int64_t *sizes; /* Of the whole call. */
     int64_t block;
-    bool sizes_hold; /* For another call with the same shapes. */
+    bool sizes_hold;  /* For another call with the same shapes. */
+    bool setup_holds; /* No symbol has changed since the setup was chosen. */
+    bool copies_inputs;
 
     /* A stream has two, since a block that is cut into pieces has pieces of two sizes. */
     tac_setup setups[2];

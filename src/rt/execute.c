@@ -35,10 +35,12 @@ static TAC_NOINLINE void share_out(tac_context *ctx, const tac_ready_step *ready
     }
 }
 
-static tac_status run_steps(tac_context *ctx)
+TAC_INLINE tac_status run_steps(tac_context *ctx)
 {
     const tac_program *program = ctx->program;
-    tac_choose_setup(ctx);
+    if (!ctx->setup_holds)
+        tac_choose_setup(ctx);
+    ctx->setup_holds = true;
     if (program->ring_count > 0)
         tac_open_rings(ctx);
 
@@ -64,10 +66,15 @@ static tac_status run_steps(tac_context *ctx)
 static tac_status run_pieces(tac_context *ctx)
 {
     const tac_program *program = ctx->program;
+    int64_t *piece = &ctx->sizes[tac_handle_index(program->block)];
+    for (size_t i = 0; i < program->argument_count; i++)
+        ctx->bases[i] = ctx->given[i].start;
     for (int64_t done = 0;;) {
         int64_t frames = tac_min64(ctx->block - done, program->chunk);
-        ctx->sizes[tac_handle_index(program->block)] = frames;
-        for (size_t i = program->output_count; i < program->argument_count; i++)
+        ctx->setup_holds &= *piece == frames && program->counter_count == 0;
+        *piece = frames;
+        for (size_t i = program->output_count; ctx->copies_inputs && i < program->argument_count;
+             i++)
             if (ctx->given[i].copying == TAC_COPY_PIECES)
                 tac_copy_input(ctx, i, done, frames);
 
@@ -93,11 +100,9 @@ tac_status tac_execute(tac_context *ctx, const tac_tensor *args, size_t count) T
     tac_status status = tac_take_arguments(ctx, args, count);
     if (status != TAC_OK)
         return status;
-    for (size_t i = 0; i < count; i++) {
-        ctx->bases[i] = ctx->given[i].start;
+    for (size_t i = 0; ctx->copies_inputs && i < count; i++)
         if (ctx->given[i].copying == TAC_COPY_WHOLE)
             tac_copy_input(ctx, i, 0, 0);
-    }
 
     const tac_compile_options *options = &ctx->program->options;
     ctx->frames->bad_index = false;

@@ -26,6 +26,24 @@ TAC_INLINE vec round_to_f16(vec x)
     return vec_load_f16(halves);
 }
 
+TAC_INLINE vec load_halves(const uint16_t *p, int64_t lanes)
+{
+    if (lanes == VEC_LANES)
+        return vec_load_f16(p);
+    uint16_t some[VEC_LANES] = {0};
+    for (int i = 0; i < VEC_LANES && i < lanes; i++)
+        some[i] = p[i];
+    return vec_load_f16(some);
+}
+
+TAC_INLINE void store_halves(uint16_t *p, vec v, int64_t lanes)
+{
+    uint16_t all[VEC_LANES];
+    vec_store_f16(lanes == VEC_LANES ? p : all, v);
+    for (int i = 0; lanes < VEC_LANES && i < lanes; i++)
+        p[i] = all[i];
+}
+
 TAC_INLINE vec sign_of(vec x)
 {
     return vec_select(x > 0, vec_splat(1), vec_select(x < 0, vec_splat(-1), x));

@@ -10,12 +10,18 @@
 typedef struct tac_slot {
     float *data;
     int32_t moves;   /* All ones for a row: a mask for the tile's position. */
-    int32_t variant; /* Added to an opcode, to find its code for a scalar. */
+    int32_t variant; /* Added to an opcode, to find its code for this kind of slot. */
 } tac_slot;
 
 static inline tac_slot tac_row_slot(float *data)
 {
     return (tac_slot){data, -1, 0};
+}
+
+/* A row of f16, which only loads and stores can take. */
+static inline tac_slot tac_half_slot(char *data)
+{
+    return (tac_slot){(float *)data, -1, 2 * TAC_MAP_OPCODES};
 }
 
 static inline tac_slot tac_temporary_slot(float *data)

@@ -37,7 +37,9 @@
 #define BINARY(name, expression) WITH_SLOT(name, ONE_MORE, expression)
 #define TERNARY(name, expression) WITH_SLOT(name, TWO_MORE, expression)
 
-#define SAME(opcode, name) [opcode] = &&name, [(opcode) + TAC_MAP_OPCODES] = &&name
+#define SAME(opcode, name)                                                                         \
+    [opcode] = &&name, [(opcode) + TAC_MAP_OPCODES] = &&name,                                      \
+    [(opcode) + 2 * TAC_MAP_OPCODES] = &&name
 #define BOTH(opcode, name) [opcode] = &&name, [(opcode) + TAC_MAP_OPCODES] = &&name##_scalar
 
 #pragma GCC diagnostic push
@@ -50,9 +52,9 @@ static TAC_NOINLINE int64_t TAC_PASTE(run_by, WIDTH)(const tac_map_program *prog
                                                      const tac_slot *slots, int64_t at, int64_t count) TAC_RT
 {
     TAC_TRUST_BEGIN /* A constant table: nothing initialises it at run time. */
-    static const void *const targets[2 * TAC_MAP_OPCODES] = {
+    static const void *const targets[3 * TAC_MAP_OPCODES] = {
         SAME(TAC_MAP_END, end),               BOTH(TAC_MAP_LOAD, load),
-        SAME(TAC_MAP_STORE, store),           SAME(TAC_OP_CAST, cast),
+        [TAC_MAP_STORE] = &&store,            SAME(TAC_OP_CAST, cast),
         BOTH(TAC_OP_ADD, add),                BOTH(TAC_OP_MUL, mul),
         BOTH(TAC_OP_SUB, sub),                BOTH(TAC_MAP_SUB_FROM, sub_from),
         BOTH(TAC_OP_DIV, div),                BOTH(TAC_MAP_DIV_INTO, div_into),
@@ -71,12 +73,15 @@ static TAC_NOINLINE int64_t TAC_PASTE(run_by, WIDTH)(const tac_map_program *prog
         SAME(TAC_OP_EXP, exp),                SAME(TAC_OP_TANH, tanh),
         SAME(TAC_OP_SIGMOID, sigmoid),        SAME(TAC_OP_ERF, erf),
         SAME(TAC_MAP_PRECISE, precise),
+        [TAC_MAP_LOAD + 2 * TAC_MAP_OPCODES] = &&load_half,
+        [TAC_MAP_STORE + 2 * TAC_MAP_OPCODES] = &&store_half,
     };
     TAC_TRUST_END
     const tac_map_instruction *in = program->code;
     const tac_slot *slot;
     int64_t lanes = tac_min64(count - at, VEC_LANES);
     float *row;
+    uint16_t *halves;
     vec acc[WIDTH], scalar;
     TAC_UNROLLED(i, WIDTH)
         acc[i] = vec_zero();
@@ -139,6 +144,15 @@ store:
     row = ROW(slot);
     TAC_UNROLLED(i, WIDTH)
         vec_store_first(row + i * VEC_LANES, acc[i], WIDTH == 1 && slot->moves ? lanes : VEC_LANES);
+    in++;
+    DISPATCH();
+load_half:
+    halves = (uint16_t *)slot->data + at;
+    APPLY(((void)a, load_halves(halves + i * VEC_LANES, WIDTH == 1 ? lanes : VEC_LANES)), )
+store_half:
+    halves = (uint16_t *)slot->data + at;
+    TAC_UNROLLED(i, WIDTH)
+        store_halves(halves + i * VEC_LANES, acc[i], WIDTH == 1 ? lanes : VEC_LANES);
     in++;
     DISPATCH();
 end:

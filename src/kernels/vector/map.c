@@ -12,7 +12,7 @@ typedef struct strip {
 
 TAC_INLINE bool is_flat(const tac_plane *plane, int64_t rows, int64_t columns)
 {
-    return plane->dtype == TAC_F32 && (columns == 1 || plane->column_stride == 1) &&
+    return (columns == 1 || plane->column_stride == 1) &&
            (rows == 1 || plane->row_stride == columns);
 }
 
@@ -21,11 +21,19 @@ TAC_INLINE bool is_scalar(const tac_plane *plane, int64_t rows, int64_t columns)
     return (columns == 1 || plane->column_stride == 0) && (rows == 1 || plane->row_stride == 0);
 }
 
-TAC_INLINE bool use_in_place(tac_slot *slot, const tac_plane *plane, int64_t rows, int64_t columns)
+TAC_INLINE bool reads_halves(const tac_map_program *program, const tac_plane *planes, int i)
+{
+    return planes[i].dtype == TAC_F16 && program->only_moved >> i & 1;
+}
+
+TAC_INLINE bool use_in_place(tac_slot *slot, const tac_plane *plane, int64_t rows, int64_t columns,
+                             bool halves)
 {
     bool flat = is_flat(plane, rows, columns);
-    *slot = flat ? tac_row_slot((float *)plane->data) : tac_scalar_slot((float *)plane->data);
-    return flat || (plane->dtype == TAC_F32 && is_scalar(plane, rows, columns));
+    *slot = halves ? tac_half_slot(plane->data)
+            : flat ? tac_row_slot((float *)plane->data)
+                   : tac_scalar_slot((float *)plane->data);
+    return halves ? flat : plane->dtype == TAC_F32 && (flat || is_scalar(plane, rows, columns));
 }
 
 TAC_INLINE tac_plane part_of(const tac_plane *plane, const strip *s)
@@ -36,6 +44,20 @@ TAC_INLINE tac_plane part_of(const tac_plane *plane, const strip *s)
     return part;
 }
 
+/* Memory would idle while the machine works on converted strips, so it is sent for the next ones.
+ */
+static void fetch_ahead(const tac_plane *planes, uint32_t staged, const strip *s)
+{
+    for (int i = 0; staged; i++, staged >>= 1) {
+        if (!(staged & 1) || planes[i].column_stride != 1)
+            continue;
+        uintptr_t bytes = (uintptr_t)(TAC_MAP_STRIP * tac_item_size(planes[i].dtype));
+        uintptr_t next = (uintptr_t)part_of(&planes[i], s).data + 2 * bytes;
+        for (uintptr_t at = 0; at < bytes; at += 64)
+            __builtin_prefetch((const void *)(next + at));
+    }
+}
+
 /* `held` says what each operand's strip holds, so that a repeating one is converted once. */
 static void run_strip(const tac_map_program *program, const tac_plane *planes, tac_slot *slots,
                       const strip *s, float *tiles, const char **held)
@@ -43,7 +65,7 @@ static void run_strip(const tac_map_program *program, const tac_plane *planes, t
     uint32_t staged = 0;
     for (int i = 0; i < program->operand_count + program->hosted; i++) {
         tac_plane part = part_of(&planes[i], s);
-        if (use_in_place(&slots[i], &part, s->rows, s->columns))
+        if (use_in_place(&slots[i], &part, s->rows, s->columns, reads_halves(program, planes, i)))
             continue;
         bool read = i >= program->result_count;
         bool scalar = read && is_scalar(&part, s->rows, s->columns);
@@ -57,6 +79,8 @@ static void run_strip(const tac_map_program *program, const tac_plane *planes, t
         held[i] = full_width && planes[i].row_stride == 0 ? part.data : NULL;
     }
 
+    if (s->rows == 1 && s->columns == TAC_MAP_STRIP)
+        fetch_ahead(planes, staged, s);
     TAC_ISA(tac_run_machine)(program, slots, s->rows * s->columns);
 
     for (int i = 0; i < program->result_count; i++) {
@@ -68,12 +92,15 @@ static void run_strip(const tac_map_program *program, const tac_plane *planes, t
 }
 
 /* The size of the strips that convert the least. */
-static strip choose_strip(const tac_plane *planes, int count, int64_t rows, int64_t columns)
+static strip choose_strip(const tac_map_program *program, const tac_plane *planes, int64_t rows,
+                          int64_t columns)
 {
     bool rows_in_place = true, transposed = false;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < program->operand_count + program->hosted; i++) {
         int64_t stride = planes[i].column_stride;
-        rows_in_place &= planes[i].dtype == TAC_F32 && (stride == 0 || stride == 1);
+        rows_in_place &=
+            stride == 0 ||
+            (stride == 1 && (planes[i].dtype == TAC_F32 || reads_halves(program, planes, i)));
         transposed |= tac_abs64(stride) > 1 && planes[i].row_stride == 1;
     }
     if (rows_in_place && columns >= LONG_ROW)
@@ -90,7 +117,7 @@ static strip choose_strip(const tac_plane *planes, int count, int64_t rows, int6
 static TAC_NOINLINE void run_strips(const tac_map_program *program, const tac_plane *planes,
                                     tac_slot *slots, int64_t rows, int64_t columns, float *tiles)
 {
-    strip size = choose_strip(planes, program->operand_count + program->hosted, rows, columns), s;
+    strip size = choose_strip(program, planes, rows, columns), s;
     const char *held[TAC_MAP_MAX_OPERANDS + 1] = {0};
     for (s.row = 0; s.row < rows; s.row += size.rows) {
         s.rows = tac_min64(size.rows, rows - s.row);
@@ -108,7 +135,8 @@ TAC_INLINE bool fill_slots(const tac_map_program *program, const tac_plane *plan
     int count = program->operand_count + program->hosted;
     bool all_in_place = true;
     for (int i = 0; i < count; i++)
-        all_in_place &= use_in_place(slots++, &planes[i], rows, columns);
+        all_in_place &=
+            use_in_place(slots++, &planes[i], rows, columns, reads_halves(program, planes, i));
     for (int i = 0; i < program->constant_count; i++)
         *slots++ = tac_scalar_slot(&program->constants[i]);
     for (int i = 0; i < program->temporary_count; i++)
@@ -213,8 +241,7 @@ static void run_map(const tac_step *step, tac_frame *frame, int64_t begin, int64
         return;
     }
     for (int i = 0, count = step->operand_count; i < count; i++)
-        plan->slots[i].data =
-            (float *)frame->bases[step->operands[i].base] + step->operands[i].offset;
+        plan->slots[i].data = (float *)tac_data(frame, &step->operands[i]);
     TAC_ISA(tac_run_machine)(step->params, plan->slots, plan->columns);
 }
 

@@ -197,8 +197,8 @@ static void run_winograd(const tac_step *step, tac_frame *frame, int64_t begin, 
         t.image = number;
         int64_t stretch = tac_take_digit(&t.image, stretches);
         t.row = 2 * tac_take_digit(&t.image, tac_ceil_div(result->dims[2], 2));
-        t.column = 2 * (patches * stretch / stretches);
-        t.patches = patches * (stretch + 1) / stretches - t.column / 2;
+        t.column = 2 * PATCHES * stretch;
+        t.patches = tac_min64(PATCHES, patches - PATCHES * stretch);
         run_task(&t);
     }
 }

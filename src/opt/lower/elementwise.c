@@ -138,10 +138,17 @@ static bool goes_out_of_line(const coder *k, int op)
     return !k->exact && ((op >= first && op < TAC_OP_ADD) || op == TAC_OP_REM || op == TAC_OP_POW);
 }
 
+static bool is_single(const coder *k, const tac_term *t)
+{
+    return tac_element_count(k->c->g, &tac_node_at(k->c, t->id)->shape) == 1;
+}
+
 static void emit_term(coder *k, const tac_term *t)
 {
     const tac_node *node = tac_node_at(k->c, t->id);
     int first = accumulated(t, k->held);
+    if (k->held != t->inputs[first] && reversed(t->opcode) && is_single(k, t->inputs[0]))
+        first = 1; /* A load can convert a row as it goes. */
     if (k->held != t->inputs[first])
         emit_move(k, TAC_MAP_LOAD, t->inputs[first], t->inputs[first]->slot);
 
@@ -206,6 +213,16 @@ static const tac_map_program *keep_program(tac_compiler *c, tac_map_program prog
     program.code = memcpy(tac_keep_memory(c, (size_t)length + 1, sizeof *code), code,
                           (size_t)length * sizeof *code);
     program.repeated = program.code + once;
+    program.only_moved = (1U << program.operand_count) - 1;
+    for (const tac_map_instruction *in = code; in < code + length; in++) {
+        bool ternary = in->opcode == TAC_OP_SELECT || in->opcode == TAC_MAP_MULTIPLY_ADD ||
+                       in->opcode == TAC_MAP_ADD_PRODUCT;
+        if (in->opcode != TAC_MAP_LOAD && in->opcode != TAC_MAP_STORE &&
+            in->slot < program.operand_count && in->slot >= program.result_count)
+            program.only_moved &= ~(1U << in->slot);
+        if (ternary && in->other < program.operand_count)
+            program.only_moved &= ~(1U << in->other);
+    }
     c->program->tile_floats =
         (size_t)tac_max64((int64_t)c->program->tile_floats, tac_map_tile_floats(&program));
     return memcpy(tac_keep_memory(c, 1, sizeof program), &program, sizeof program);
