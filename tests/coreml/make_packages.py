@@ -231,7 +231,7 @@ def mobilenet_f16():
 @package
 def attention():
     def forward(tokens, embed, norm, mix, feed):
-        x = embed(tokens)
+        x = embed(tokens) + torch.sin(torch.arange(0.0, tokens.shape[1]))[:, None]
         heads = mix(norm(x)).reshape(1, x.shape[1], 3, 2, 4).permute(2, 0, 3, 1, 4)
         mixed = fn.scaled_dot_product_attention(heads[0], heads[1], heads[2], is_causal=True)
         x = x + mixed.transpose(1, 2).flatten(2)

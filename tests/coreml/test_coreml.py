@@ -64,6 +64,14 @@ def test_a_loop_that_is_nearly_a_gru_is_unrolled(run_model, tactus, tmp_path):
     assert not np.allclose(run_model(changed, inputs)[0], y, atol=1e-3)
 
 
+@pytest.mark.parametrize("name", ["attention", "mobilenet"])
+def test_sizes_stay_flexible(name, check, tactus, tmp_path):
+    """`run` binds the sizes as it loads, and `convert` does not."""
+    tactus("convert", PACKAGES / f"{name}.mlpackage", tmp_path / "m.onnx")
+    for run in range(2):
+        check(tmp_path / "m.onnx", name, run=run)
+
+
 def test_functions(tactus, run_model):
     model, x = PACKAGES / "functions.mlpackage", np.array([-2, 0.25, 1], "f4")
     np.testing.assert_allclose(run_model(model, [x], "--function=soft")[0], np.tanh(x), rtol=1e-5)

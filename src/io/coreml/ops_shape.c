@@ -20,30 +20,46 @@ static tac_value fill(mil_call *call)
     return tac_broadcast(value, shape);
 }
 
-static tac_dim count_steps(const mil_call *call, bool whole)
+/* A whole number, even one that is a float, as a size is after a cast. */
+static bool whole_number(tac_value value, tac_dim *number)
+{
+    tac_node_info node = TAC_INIT(tac_node_info);
+    tac_tensor known;
+    if (tac_dtype_of(value) != TAC_F32)
+        return tac_known_dims(value, number, 1) &&
+               (!tac_dim_is_fixed(*number) || fabs((double)*number) <= INT32_MAX);
+    if (mil_rank(value) == 0 && tac_known_data(value, &known)) {
+        float real = *(const float *)known.data;
+        *number = fabsf(real) < 0x1p31F ? (tac_dim)real : 0;
+        return (float)*number == real;
+    }
+    return tac_graph_node(value.graph, value.id, &node) && strcmp(node.op, "cast") == 0 &&
+           whole_number((tac_value){value.graph, node.inputs[0]}, number);
+}
+
+static tac_dim count_steps(const mil_call *call)
 {
     tac_graph *g = call->reader->graph;
-    if (!whole) {
-        double span = (double)tac_mil_number(call, "end", 0) - tac_mil_number(call, "start", 0);
-        double count = ceil(span / tac_mil_number(call, "step", 1));
-        if (!(fabs(count) <= INT32_MAX))
-            tac_mil_refuse(call, TAC_ERR_FORMAT, "its step does not reach its end");
-        return count > 0 && count <= INT32_MAX ? (tac_dim)count : 0;
+    tac_dim start = 0, end = 0, step = 0;
+    if (whole_number(tac_mil_tensor(call, "start"), &start) &&
+        whole_number(tac_mil_tensor(call, "end"), &end) &&
+        whole_number(tac_mil_tensor(call, "step"), &step) && tac_dim_is_fixed(step) && step != 0) {
+        int64_t stride = step < 0 ? -step : step;
+        tac_dim span = step < 0 ? tac_dim_sub(g, start, end) : tac_dim_sub(g, end, start);
+        return tac_dim_max(g, tac_dim_div(g, tac_dim_add(g, span, stride - 1), stride), 0);
     }
-    tac_dim start = tac_mil_shape(call, "start").dims[0], end = tac_mil_shape(call, "end").dims[0];
-    int64_t step = tac_mil_integer(call, "step", 1), stride = step < 0 ? -step : step;
-    if (step == 0)
-        tac_mil_refuse(call, TAC_ERR_FORMAT, "its step is 0");
-    tac_dim span = step < 0 ? tac_dim_sub(g, start, end) : tac_dim_sub(g, end, start);
-    return tac_dim_max(g, tac_dim_div(g, tac_dim_add(g, span, stride - 1), stride), 0);
+    double span = (double)tac_mil_number(call, "end", 0) - tac_mil_number(call, "start", 0);
+    double count = ceil(span / tac_mil_number(call, "step", 1));
+    if (!(fabs(count) <= INT32_MAX))
+        tac_mil_refuse(call, TAC_ERR_FORMAT, "its step does not reach its end");
+    return count > 0 && count <= INT32_MAX ? (tac_dim)count : 0;
 }
 
 static tac_value range(mil_call *call)
 {
     tac_value start = tac_mil_tensor(call, "start"), step = tac_mil_tensor(call, "step");
-    tac_dtype dtype = tac_dtype_of(start);
-    tac_value steps = tac_iota(call->reader->graph, count_steps(call, dtype != TAC_F32));
-    return tac_add(tac_mul(tac_cast(steps, dtype), step), start);
+    tac_value steps = tac_iota(call->reader->graph, count_steps(call));
+    return tac_add(tac_mul(tac_cast(steps, tac_dtype_of(start)), step), start);
 }
 
 /* A 0 copies the size that stands as far from the last axis. */

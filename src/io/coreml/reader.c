@@ -13,7 +13,9 @@ void tac_mil_fail(mil_reader *r, tac_status status, const char *format, ...)
     va_start(values, format);
     tac_error_vset(&error, status, format, values);
     va_end(values);
-    if (!r->damaged)
+    if (r->damaged)
+        tac_loader_fail(r->loader, TAC_ERR_FORMAT, "the Core ML model is damaged or cut short.");
+    else
         tac_loader_fail(r->loader, status, "%s.", error.message);
 }
 
@@ -213,6 +215,6 @@ tac_status tac_coreml_read(tac_loader *loader)
     if (tac_mil_open_package(&r, &model))
         read_model(&r, model);
     if (r.damaged)
-        tac_loader_fail(loader, TAC_ERR_FORMAT, "the Core ML model is damaged or cut short.");
+        tac_mil_fail(&r, TAC_ERR_FORMAT, "it is damaged");
     return tac_graph_status(r.graph, NULL);
 }
