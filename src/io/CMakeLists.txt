@@ -1,5 +1,6 @@
 tactus_require(JSON_C json-c libjson-c-dev)
 tactus_require(LIBARCHIVE libarchive libarchive-dev)
+tactus_require(ZLIB zlib zlib1g-dev)
 find_library(NANOPB_LIBRARY protobuf-nanopb)
 find_path(NANOPB_INCLUDE_DIR pb_decode.h PATH_SUFFIXES nanopb)
 if(NOT NANOPB_LIBRARY OR NOT NANOPB_INCLUDE_DIR)
@@ -13,7 +14,7 @@ tactus_target_defaults(tactus_io)
 set_target_properties(tactus_io PROPERTIES OUTPUT_NAME tactus-io EXPORT_NAME io)
 target_include_directories(tactus_io SYSTEM PRIVATE ${NANOPB_INCLUDE_DIR})
 target_link_libraries(tactus_io PUBLIC tactus
-  PRIVATE PkgConfig::JSON_C PkgConfig::LIBARCHIVE ${NANOPB_LIBRARY})
+  PRIVATE PkgConfig::JSON_C PkgConfig::LIBARCHIVE PkgConfig::ZLIB ${NANOPB_LIBRARY})
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   # nanopb comes as a static library, whose symbols are not ours to export.
   target_link_options(tactus_io PRIVATE LINKER:--exclude-libs,ALL)

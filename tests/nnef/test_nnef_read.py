@@ -110,7 +110,11 @@ def labelled(label, name):
 
 CONTAINERS = {
     "tgz": ({"m.tgz": gzip.compress(archive(MODEL, "./"))}, "m.tgz"),
-    "tar_with_a_folder": ({"ein Modell ü.BIN": archive(MODEL, "net/")}, "ein Modell ü.BIN"),
+    "tar_with_a_folder": ({"ein Modell ü.BIN": archive(MODEL, "größe/")}, "ein Modell ü.BIN"),
+    "two_members": (
+        {"m": gzip.compress(archive(MODEL)[:700]) + gzip.compress(archive(MODEL)[700:])},
+        "m",
+    ),
     "case_in_archive": ({"m": archive(labelled("'A/w'", "a/W.dat"))}, "m"),
     "graph_file": (MODEL, "graph.nnef"),
     "upper_case": ({name.upper(): content for name, content in MODEL.items()}, "."),
@@ -159,9 +163,9 @@ def test_container(name, run_model, tmp_path):
         ("y = x * scalar(shape_of(x)[0]);", "shape_of is deprecated"),
         ("y = max_roi_pool(x);", "does not support the operation max_roi_pool"),
         ("y = custom(x);", "custom is a custom operation"),
-        ("y = forever(x);", "nest more than 1000 deep"),
-        ("y = " + "(" * 5000 + "x;", "nest more than 1000 deep"),
-        ("y = x" + " + x" * 5000 + ";", "nest more than 1000 deep"),
+        ("y = forever(x);", "nest more than 400 deep"),
+        ("y = " + "(" * 5000 + "x;", "nest more than 400 deep"),
+        ("y = x" + " + x" * 5000 + ";", "nest more than 400 deep"),
         ("y = add_n([x] * 2000000000);", "more than 4000000 terms"),
         ("y = x * scalar(fork(n = 60));", "more than 4000000 terms"),
     ],
@@ -215,7 +219,11 @@ def test_a_link_cannot_lead_outside(refusal, tmp_path):
 def test_bad_archives(refusal):
     huge = tarfile.TarInfo("w.dat")
     huge.size = 1 << 32
+    flipped = bytearray(gzip.compress(archive(MODEL), compresslevel=0))
+    flipped[flipped.index(MODEL["w.dat"]) + 131] ^= 1
     for packed, message in [
+        (flipped, "incorrect data check"),
+        (gzip.compress(bytes(1 << 20)) * 100, "unpacks to more than 64 MiB"),
         (gzip.compress(huge.tobuf() + bytes(4096)), "unpacks to more than 64 MiB"),
         (gzip.compress(archive(MODEL))[:-150], "damaged"),
         (gzip.compress(b"version 1.0;" * 99), "not a tar archive"),

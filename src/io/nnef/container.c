@@ -1,23 +1,32 @@
 #include "io/nnef/container.h"
 
+#include "base/numbers.h"
 #include "io/formats.h"
 
 #include <archive.h>
 #include <archive_entry.h>
 #include <string.h>
 
+#define ZLIB_CONST
+#include <zlib.h>
+
 /* An archive may unpack to this much, and this many times its own size on top. */
 enum { UNPACKED_ALLOWANCE = 64 << 20, UNPACKED_RATIO = 100 };
-enum { TAR_BLOCK = 512, TAR_SIGNATURE_AT = 257 };
+enum { TAR_SIGNATURE_AT = 257, INFLATE_STEP = 1 << 16, GZIP_WINDOW_BITS = 16 + MAX_WBITS };
 
 static bool has_at(tac_bytes bytes, size_t at, const char *text)
 {
     return bytes.count >= at + strlen(text) && memcmp(bytes.data + at, text, strlen(text)) == 0;
 }
 
+static bool is_gzip(tac_bytes bytes)
+{
+    return has_at(bytes, 0, "\x1f\x8b");
+}
+
 static bool is_archive(tac_bytes bytes)
 {
-    return has_at(bytes, 0, "\x1f\x8b") || has_at(bytes, TAR_SIGNATURE_AT, "ustar");
+    return is_gzip(bytes) || has_at(bytes, TAR_SIGNATURE_AT, "ustar");
 }
 
 static size_t skip_blanks(tac_bytes text, size_t at)
@@ -83,11 +92,45 @@ bool tac_nnef_find_file(nnef_container *container, const char *name, tac_bytes *
     return entry != NULL;
 }
 
-static void report_damage(tac_loader *loader, struct archive *archive)
+static void report_damage(tac_loader *loader, const char *cause)
 {
-    const char *cause = archive_error_string(archive);
     tac_loader_fail(loader, TAC_ERR_FORMAT, "this is damaged, or not a tar archive of NNEF: %s.",
                     cause ? cause : "it ends too soon");
+}
+
+static bool may_unpack(tac_loader *loader, uint64_t bytes)
+{
+    if (bytes > UNPACKED_ALLOWANCE + (uint64_t)loader->source.bytes.count * UNPACKED_RATIO)
+        tac_loader_fail(loader, TAC_ERR_LIMIT,
+                        "the archive unpacks to more than %d MiB plus %d times its own size. "
+                        "If you trust it, unpack it and open the folder.",
+                        UNPACKED_ALLOWANCE >> 20, UNPACKED_RATIO);
+    return !tac_loader_failed(loader);
+}
+
+/* libarchive's own gzip filter skips the checksum, so it would pass damaged weights. */
+static void gunzip(tac_loader *loader, tac_bytes rest, tac_buffer *out)
+{
+    z_stream stream = {0};
+    int result = inflateInit2(&stream, GZIP_WINDOW_BITS);
+    while (result == Z_OK && may_unpack(loader, out->count)) {
+        stream.next_in = rest.data;
+        stream.avail_in = (uInt)tac_min64((int64_t)rest.count, INFLATE_STEP);
+        stream.next_out = tac_buffer_extend(out, INFLATE_STEP);
+        stream.avail_out = INFLATE_STEP;
+        if (!stream.next_out)
+            break;
+        result = inflate(&stream, Z_NO_FLUSH);
+        out->count -= stream.avail_out;
+        rest = (tac_bytes){stream.next_in, rest.count - (size_t)(stream.next_in - rest.data)};
+        if (result == Z_STREAM_END && is_gzip(rest)) /* Parallel compressors write many members. */
+            result = inflateReset(&stream);
+    }
+    if (out->failed || result == Z_MEM_ERROR)
+        tac_loader_fail(loader, TAC_ERR_MEMORY, "out of memory.");
+    else if (result != Z_STREAM_END)
+        report_damage(loader, stream.msg);
+    inflateEnd(&stream);
 }
 
 static tac_bytes *unpack_entry(tac_loader *loader, struct archive *archive, size_t size)
@@ -97,7 +140,7 @@ static tac_bytes *unpack_entry(tac_loader *loader, struct archive *archive, size
     if (!bytes || !data)
         return NULL;
     if (archive_read_data(archive, data, size) != (la_ssize_t)size)
-        report_damage(loader, archive);
+        report_damage(loader, archive_error_string(archive));
     *bytes = (tac_bytes){data, size};
     return bytes;
 }
@@ -139,44 +182,50 @@ static void keep_entry(nnef_container *container, struct archive *archive,
 static void unpack(nnef_container *container, struct archive *archive)
 {
     tac_loader *loader = container->loader;
-    uint64_t limit = UNPACKED_ALLOWANCE + (uint64_t)loader->source.bytes.count * UNPACKED_RATIO;
     uint64_t unpacked = 0; /* A sparse entry is larger than the bytes that it takes. */
     struct archive_entry *entry;
     while (!tac_loader_failed(loader)) {
         int result = archive_read_next_header(archive, &entry);
         if (result != ARCHIVE_OK && result != ARCHIVE_WARN) {
             if (result != ARCHIVE_EOF)
-                report_damage(loader, archive);
+                report_damage(loader, archive_error_string(archive));
             return;
         }
         uint64_t size = (uint64_t)archive_entry_size(entry);
-        unpacked += size + TAR_BLOCK;
-        if (size > limit || unpacked > limit || (uint64_t)archive_filter_bytes(archive, 0) > limit)
-            tac_loader_fail(loader, TAC_ERR_LIMIT,
-                            "the archive unpacks to more than %d MiB plus %d times its own size. "
-                            "If you trust it, unpack it and open the folder.",
-                            UNPACKED_ALLOWANCE >> 20, UNPACKED_RATIO);
-        else
+        unpacked += size;
+        if (may_unpack(loader, size) && may_unpack(loader, unpacked))
             keep_entry(container, archive, entry);
     }
+}
+
+static void read_tar(nnef_container *container, tac_bytes bytes)
+{
+    tac_loader *loader = container->loader;
+    struct archive *archive = archive_read_new();
+    if (!archive)
+        tac_loader_fail(loader, TAC_ERR_MEMORY, "out of memory.");
+    else if (archive_read_support_format_tar(archive) != ARCHIVE_OK ||
+             archive_read_open_memory(archive, bytes.data, bytes.count) != ARCHIVE_OK)
+        report_damage(loader, archive_error_string(archive));
+    else
+        unpack(container, archive);
+    archive_read_free(archive);
+    if (!container->root)
+        tac_loader_fail(loader, TAC_ERR_FORMAT, "the archive holds no " NNEF_GRAPH_FILE ".");
 }
 
 static void read_archive(nnef_container *container)
 {
     tac_loader *loader = container->loader;
     tac_bytes bytes = loader->source.bytes;
-    struct archive *archive = archive_read_new();
-    if (!archive)
-        tac_loader_fail(loader, TAC_ERR_MEMORY, "out of memory.");
-    else if (archive_read_support_filter_gzip(archive) != ARCHIVE_OK ||
-             archive_read_support_format_tar(archive) != ARCHIVE_OK ||
-             archive_read_open_memory(archive, bytes.data, bytes.count) != ARCHIVE_OK)
-        report_damage(loader, archive);
-    else
-        unpack(container, archive);
-    archive_read_free(archive);
-    if (!container->root)
-        tac_loader_fail(loader, TAC_ERR_FORMAT, "the archive holds no " NNEF_GRAPH_FILE ".");
+    tac_buffer tar = {.allocator = loader->options.allocator};
+    if (is_gzip(bytes)) {
+        gunzip(loader, bytes, &tar);
+        bytes = tac_buffer_bytes(&tar);
+    }
+    if (!tac_loader_failed(loader))
+        read_tar(container, bytes);
+    tac_buffer_free(&tar);
 }
 
 bool tac_nnef_open_container(tac_loader *loader, nnef_container *container)

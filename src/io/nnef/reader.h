@@ -12,7 +12,7 @@
 #include <string.h>
 
 enum {
-    NNEF_MAX_DEPTH = 1000,
+    NNEF_MAX_DEPTH = 400,     /* Fits a thread with 512 KiB of stack. */
     NNEF_MAX_TERMS = 4000000, /* Parsed, evaluated or put in arrays: it bounds time and memory. */
     NNEF_OPERATION_TERMS = 16,
     NNEF_MAX_PARAMETERS = 256
