@@ -154,10 +154,9 @@ static void append_value(writer *t, tac_value value)
     append_shape(t, value.graph, &node->shape, "-1");
 }
 
-/* Running out of memory here must not hide the mistake being told. */
 static const char *keep(tac_graph *g, const char *phrase)
 {
-    const char *kept = tac_ok(g) ? tac_pool_string(&g->pool, phrase) : NULL;
+    const char *kept = tac_ok(g) ? tac_graph_string(g, phrase) : NULL;
     return kept ? kept : "?";
 }
 
