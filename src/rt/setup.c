@@ -3,7 +3,7 @@
 #include "rt/context.h"
 
 /* Waking a pool's threads costs some microseconds. */
-enum { WORTH_SHARING_CYCLES = 60000 };
+enum { WORTH_SHARING_CYCLES = 80000 };
 
 static bool add_patches(tac_context *ctx, tac_setup *setup, uint32_t step, int64_t *fields,
                         int count)

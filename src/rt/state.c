@@ -71,10 +71,14 @@ void tac_open_rings(tac_context *ctx) TAC_RT
         if (position->frame + tac_resolve(sizes, ring->count) > ring->capacity)
             begin_lap(ring, position, first_frame);
 
-        for (size_t w = 0; w < ring->window_count; w++) {
-            int64_t start = position->frame - tac_resolve(sizes, ring->windows[w].back);
-            start += start < -ring->prefix ? position->lap_end : 0;
-            ctx->bases[ring->windows[w].base] = first_frame + start * ring->frame_bytes;
+        /* In locals, since a store to a base could be to anything for all the compiler knows. */
+        char **bases = ctx->bases;
+        const tac_ring ours = *ring;
+        const tac_ring_position now = *position;
+        for (const tac_ring_window *w = ours.windows; w < ours.windows + ours.window_count; w++) {
+            int64_t start = now.frame - tac_resolve(sizes, w->back);
+            start += start < -ours.prefix ? now.lap_end : 0;
+            bases[w->base] = first_frame + start * ours.frame_bytes;
         }
     }
 }

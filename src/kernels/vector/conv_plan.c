@@ -171,7 +171,7 @@ static tac_block_fn *choose_tiles(const tac_conv_params *params, const tac_conv_
         return by_kind[params->kind][plan->planar];
     if (params->width == 1)
         return TAC_ISA(tac_dot_block);
-    if (plan->length > 1 || plan->channels > TAC_PANEL)
+    if (plan->length > 1 || tac_round_up(plan->channels, VEC_LANES) != params->width)
         return TAC_ISA(tac_dense_block);
     return plan->channels > VEC_LANES ? TAC_ISA(tac_wide_single_block)
                                       : TAC_ISA(tac_narrow_single_block);

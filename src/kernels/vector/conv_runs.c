@@ -58,7 +58,7 @@ TAC_INLINE void add_taps(tac_conv_task *t, const tac_term_plan *term, taps these
     /* Taps whose inputs and weights both follow on are one run. */
     if (term->taps_join && (rows == 1 || these.step == rows * these.channel_stride)) {
         run.count *= these.count;
-        run.step = rows == 1 ? these.step : these.channel_stride;
+        run.step = run.count == 1 ? 1 : rows == 1 ? these.step : these.channel_stride;
         *t->runs_end++ = run;
         return;
     }

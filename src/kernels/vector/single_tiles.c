@@ -10,6 +10,24 @@ TAC_INLINE void add_product(vec *sums, float input, const float *weights, int ve
         sums[v] = vec_fma(vec_splat(input), vec_load(weights + v * VEC_LANES), sums[v]);
 }
 
+TAC_INLINE void add_run(vec (*sums)[2], const float *inputs, int64_t step, const float *weights,
+                        int64_t count, int vectors)
+{
+    const int width = vectors * VEC_LANES;
+    TAC_NOT_UNROLLED
+    for (; count >= SETS; count -= SETS) {
+        TAC_UNROLLED(s, SETS)
+            add_product(sums[s], inputs[s * step], weights + s * width, vectors);
+        inputs = tac_opaque(inputs + SETS * step);
+        weights = tac_opaque(weights + SETS * width);
+    }
+    TAC_UNROLLED(s, SETS - 1) {
+        if (count == s)
+            break;
+        add_product(sums[SETS - 1 - s], inputs[s * step], weights + s * width, vectors);
+    }
+}
+
 TAC_INLINE void single_block(const tac_block *block, int vectors)
 {
     vec sums[SETS][2];
@@ -18,22 +36,12 @@ TAC_INLINE void single_block(const tac_block *block, int vectors)
             sums[s][v] = s == 0 && block->bias ? vec_load(block->bias + v * VEC_LANES) : vec_zero();
 
     const float *panel = tac_locate(&block->weights, 0);
-    int64_t width = vectors == 2 ? TAC_PANEL : block->width;
     for (const tac_run *run = block->runs; run < block->runs_end; run++) {
         const float *inputs = tac_locate(&run->inputs, 0), *weights = panel + run->weights;
-        int64_t step = run->step, left = run->count;
-        TAC_NOT_UNROLLED
-        for (; left >= SETS; left -= SETS) {
-            TAC_UNROLLED(s, SETS)
-                add_product(sums[s], inputs[s * step], weights + s * width, vectors);
-            inputs = tac_opaque(inputs + SETS * step);
-            weights = tac_opaque(weights + SETS * width);
-        }
-        TAC_UNROLLED(s, SETS - 1) {
-            if (left == s)
-                break;
-            add_product(sums[SETS - 1 - s], inputs[s * step], weights + s * width, vectors);
-        }
+        if (__builtin_expect(run->step == 1, true))
+            add_run(sums, inputs, 1, weights, run->count, vectors);
+        else
+            add_run(sums, inputs, run->step, weights, run->count, vectors);
     }
     TAC_UNROLLED(v, vectors)
         sums[0][v] = (sums[0][v] + sums[1][v]) + (sums[2][v] + sums[3][v]);
