@@ -8,19 +8,16 @@ enum { GUARD_BYTE = 0xa5, GUARD_ELEMENTS = 33 };
 guarded_tensor guarded_new(tac_dtype dtype, tac_shape shape, test_random *random)
 {
     guarded_tensor t = {.tensor = tac_tensor_wrap(NULL, dtype, shape)};
-    if (shape.rank > TAC_MAX_RANK)
-        abort();
     bool strided = random && random_between(random, 0, 2) == 0;
-    int order[TAC_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
-    if (strided && shape.rank > 1 && random_between(random, 0, 1)) {
-        order[0] = (int)random_between(random, 1, shape.rank - 1);
-        order[order[0]] = 0;
-    }
+    int outermost = 0;
+    if (strided && shape.rank > 1 && random_between(random, 0, 1))
+        outermost = (int)random_between(random, 1, shape.rank - 1);
     int64_t span = strided ? random_between(random, 1, 2) : 1, first = 0;
     for (int i = shape.rank - 1; i >= 0; i--) {
-        int64_t size = shape.dims[order[i]] ? shape.dims[order[i]] : 1;
+        int axis = i == 0 ? outermost : i == outermost ? 0 : i;
+        int64_t size = shape.dims[axis] ? shape.dims[axis] : 1;
         bool reversed = strided && random_between(random, 0, 5) == 0;
-        t.tensor.strides[order[i]] = reversed ? -span : span;
+        t.tensor.strides[axis] = reversed ? -span : span;
         first += reversed ? (size - 1) * span : 0;
         span = span * size + (strided ? random_between(random, 0, 1) : 0);
     }
