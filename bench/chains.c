@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <tactus/io.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { WIDTH = 8, SHORT = 2000, LONG = 20000, REPEATS = 5 };
@@ -32,6 +33,13 @@ typedef struct timing {
     double load_ns, compile_ns;
 } timing;
 
+/* A long chain is more often interrupted than a short one, which a wall clock would show as growth.
+ */
+static double processor_ns(void)
+{
+    return (double)clock() * 1e9 / CLOCKS_PER_SEC;
+}
+
 static void save_chain(const char *path, tac_value (*add_link)(tac_value, int), int nodes)
 {
     tac_graph *g = tac_graph_new();
@@ -56,12 +64,12 @@ static timing time_chain(tac_value (*add_link)(tac_value, int), int nodes)
     timing best = {INFINITY, INFINITY};
     for (int repeat = 0; repeat < REPEATS; repeat++) {
         tac_error error;
-        double start = bench_now_ns();
+        double start = processor_ns();
         tac_model *model = tac_load(path, NULL, &error);
-        double loaded = bench_now_ns();
+        double loaded = processor_ns();
         tac_context *ctx = model ? tac_compile(tac_model_graph(model), NULL, &error) : NULL;
         best = (timing){fmin(best.load_ns, loaded - start),
-                        fmin(best.compile_ns, bench_now_ns() - loaded)};
+                        fmin(best.compile_ns, processor_ns() - loaded)};
         if (!ctx)
             bench_fail("%s", error.message);
         tac_context_free(ctx);

@@ -52,7 +52,7 @@ static tac_tensor make_argument(tac_dtype dtype, tac_shape shape, const uint8_t 
     uint8_t *memory = bytes < MOST_WORK ? malloc(bytes > 0 ? (size_t)bytes : 1) : NULL;
     for (size_t i = 0; memory && i < (size_t)bytes; i++)
         memory[i] = data[i % size];
-    return tac_tensor_wrap(memory, dtype, shape);
+    return (tac_tensor){.data = memory, .dtype = dtype, .shape = shape};
 }
 
 static void run_once(tac_context *ctx, const uint8_t *data, size_t size)

@@ -79,7 +79,7 @@ static void a_dimension_takes_a_bound_and_an_input_a_constant(void **state)
 {
     (void)state;
     save_mixer();
-    float gain = 3, x[] = {1, 2}, y[2];
+    float gain = 3, x[] = {1, 2}, y[2] = {0};
     tac_input_binding input = {"gain", TAC_BIND_CONSTANT, floats(&gain, 1)};
     tac_dim_binding dim = {"time", TAC_UPTO(8)};
     tac_model *model = load(TAC_OPTIONS(tac_load_options, .inputs = &input, .input_count = 1,
@@ -195,7 +195,7 @@ static void a_model_builds_into_a_larger_graph(void **state)
     tac_model_free(model);
     tac_output("sum", tac_reduce_sum(mixed, TAC_ALL_AXES, TAC_KEEP_AXES));
 
-    float in[] = {1, 4}, sum;
+    float in[] = {1, 4}, sum = 0;
     assert_int_equal(tac_evaluate(g, (tac_tensor[]){floats(&sum, 1), floats(in, 2)}, 2, NULL),
                      TAC_OK);
     assert_true(sum == -15);
@@ -205,7 +205,7 @@ static void a_model_builds_into_a_larger_graph(void **state)
 static void a_state_survives_saving(void **state)
 {
     (void)state;
-    float initial = 10, step = 2, total;
+    float initial = 10, step = 2, total = 0;
     tac_graph *g = tac_graph_new();
     tac_value kept = tac_state("total", tac_constant(g, floats(&initial, 1)));
     tac_value next = tac_add(kept, tac_input(g, "step", TAC_F32, TAC_SHAPE(1)));

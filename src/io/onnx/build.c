@@ -26,7 +26,7 @@ static bool spend(onnx_document *document, size_t work)
 static tac_value look_up(const onnx_scope *scope, const char *name, const char *user)
 {
     onnx_document *document = scope->document;
-    for (; scope && name[0]; scope = scope->outer) {
+    for (; scope && scope->values && name[0]; scope = scope->outer) {
         const onnx_definition *meaning = tac_names_get(&scope->graph->definitions, name);
         if (meaning && meaning->initializer) {
             tac_graph_label(document->loader->model->graph, name);

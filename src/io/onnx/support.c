@@ -57,7 +57,7 @@ static void report(tac_loader *loader, const missing *m)
     int room = LIST_BYTES;
     for (size_t i = 0; i < m->count; i++)
         room -= (int)tac_min64((int64_t)strlen(m->nodes[i]->op), LIST_BYTES) + PUNCTUATION;
-    int width = (int)tac_max64(room / (int)m->count, SHORTEST_NAME);
+    int width = (int)tac_max64(room / tac_max64((int64_t)m->count, 1), SHORTEST_NAME);
 
     char list[LIST_BYTES + 1];
     size_t used = 0;

@@ -45,17 +45,37 @@ static void add_id(onnx_draft *d, ids *list, uint32_t id)
     list->items[list->count++] = id;
 }
 
+static bool is_view(const planner *p, uint32_t id)
+{
+    return id != 0 && !p->d->main.terms[id] && !p->owner[id];
+}
+
+/* A concatenation may take a step for each part. Those before the last then give their parts. */
+static void share_parts(planner *p, uint32_t id, const ids *steps)
+{
+    tac_node_info node = tac_draft_info(p->d, id);
+    for (size_t i = 0; steps->count == node.input_count && i + 1 < steps->count; i++)
+        if (is_view(p, node.inputs[i]))
+            p->owner[node.inputs[i]] = steps->items[i];
+}
+
 /* A node belongs to the last step that lists it. A result that none lists goes to the last step
  * that it depends on. */
 static void assign_owners(planner *p)
 {
     onnx_draft *d = p->d;
-    for (size_t step = 1; step <= p->step_count; step++) {
+    ids *listings = tac_draft_take(d, d->node_count, sizeof *listings);
+    for (size_t step = 1; listings && step <= p->step_count; step++) {
         tac_step_info info = step_at(p, step);
-        for (size_t i = 0; i < info.node_count; i++)
+        for (size_t i = 0; i < info.node_count; i++) {
+            add_id(d, &listings[info.nodes[i]], (uint32_t)step);
             if (!d->main.terms[info.nodes[i]])
                 p->owner[info.nodes[i]] = step;
+        }
     }
+    for (uint32_t id = 1; listings && id < d->node_count; id++)
+        share_parts(p, id, &listings[id]);
+
     size_t *latest = tac_draft_take(d, d->node_count, sizeof *latest);
     for (uint32_t id = 1; latest && id < d->node_count; id++) {
         tac_node_info node = tac_draft_info(d, id);
