@@ -34,7 +34,7 @@ static void state_lasts_from_call_to_call(void **unused)
 {
     (void)unused;
     tac_context *ctx = compile(PACKAGES "stateful.mlpackage");
-    uint16_t x[4] = {tac_f16_from_f32(1)}, y[4];
+    uint16_t x[4] = {tac_f16_from_f32(1)}, y[4] = {0};
     tac_tensor args[] = {tac_tensor_wrap(y, TAC_F16, TAC_SHAPE(1, 4)),
                          tac_tensor_wrap(x, TAC_F16, TAC_SHAPE(1, 4))};
     const float expected[] = {2, 3, 3.5F};

@@ -59,17 +59,18 @@ static void execute(tac_context *ctx)
         return;
 
     tac_tensor args[MOST_PORTS];
+    unsigned char *buffers[MOST_PORTS];
     for (size_t i = 0; i < count; i++) {
         tac_dtype dtype = tac_argument_dtype(ctx, i);
         double bytes = count_of(shapes[i]) * (double)tac_dtype_size(dtype);
-        unsigned char *data = bytes < MOST_BYTES ? malloc((size_t)bytes + 1) : NULL;
+        unsigned char *data = buffers[i] = bytes < MOST_BYTES ? malloc((size_t)bytes + 1) : NULL;
         for (size_t at = 0; data && at < (size_t)bytes; at++)
             data[at] = (unsigned char)(at * 37 % 67);
         args[i] = tac_tensor_wrap(data, dtype, shapes[i]);
     }
     tac_execute(ctx, args, count);
     for (size_t i = 0; i < count; i++)
-        free(args[i].data);
+        free(buffers[i]);
 }
 
 static void run(tac_model *model)

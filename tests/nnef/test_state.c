@@ -7,7 +7,7 @@ static void assert_delays(const tac_model *model)
 {
     tac_context *ctx = tac_compile(tac_model_graph(model), NULL, NULL);
     assert_non_null(ctx);
-    float x, y;
+    float x = 0, y = 0;
     tac_tensor args[] = {tac_tensor_wrap(&y, TAC_F32, TAC_SHAPE(1)),
                          tac_tensor_wrap(&x, TAC_F32, TAC_SHAPE(1))};
     const float inputs[] = {4, 6, 0, 0}, expected[] = {23, 26, 49, 60};

@@ -152,7 +152,7 @@ static nnef_value same_kinds(nnef_reader *r, const nnef_term *term, nnef_value a
         return nnef_logical(op == '&' ? a.integer && b.integer : a.integer || b.integer);
     if (a.kind == NNEF_STRING && (op == '<' || op == '>') &&
         tac_nnef_spend(r, term->place, a.count))
-        return compare(term, strcmp(a.text, b.text), 0);
+        return compare(term, strcmp(a.text, b.text) > 0, strcmp(b.text, a.text) > 0);
     if (is_sequence(a) && op == '+')
         return splice(r, term->place, a, b, 0, (uint64_t)a.count + b.count);
     return NNEF_NOTHING;
