@@ -78,6 +78,92 @@ static tac_value convolution(trial *t)
 }
 TRIAL_TEST(convolution, 300)
 
+/* One or two images, which a window of `size` fits once it has its uneven padding. */
+static tac_value padded_images(trial *t, tac_conv_options *options, int64_t channels, int64_t size,
+                               int64_t least_width)
+{
+    window windows[2] = {0};
+    options->layout = (tac_layout)trial_between(t, 0, 1);
+    for (int i = 0; i < 2; i++) {
+        options->pad_before[i] = trial_between(t, 0, size - 1);
+        options->pad_after[i] = trial_between(t, 0, size - 1);
+        int64_t length = i == 0 ? trial_between(t, 4, 7) : least_width + trial_size(t, 20);
+        windows[i].length = trial_flexible(t, size - 1 + length);
+    }
+    return any_image(t, TAC_F32, channels, windows, 2, options->layout, FILL_SMALL);
+}
+
+static tac_value winograd(trial *t)
+{
+    tac_conv_options options = TAC_INIT(tac_conv_options);
+    int64_t inputs = trial_between(t, 16, 21), outputs = trial_between(t, 17, 35);
+    tac_value x = padded_images(t, &options, inputs, 3, 11);
+    if (trial_one_in(t, 2))
+        options.bias = trial_weights(t, TAC_F32, TAC_SHAPE(outputs), FILL_SMALL);
+    tac_value filter = trial_weights(t, TAC_F32, TAC_SHAPE(outputs, inputs, 3, 3), FILL_SMALL);
+    allow_for_sum(t, 9 * inputs, TAC_F32);
+    t->kernel = "winograd";
+    return with_epilogue(t, tac_conv(x, filter, &options));
+}
+TRIAL_TEST(winograd, 24)
+
+/* Between pointwise layers, which draw it into their layout. */
+static tac_value sliding_depthwise(trial *t)
+{
+    int64_t channels = trial_between(t, 7, 40), size = TRIAL_PICK(t, 3, 5);
+    int64_t stride = TRIAL_PICK(t, 1, 2);
+    tac_conv_options options = {sizeof options, .groups = channels, .stride = {stride, stride}};
+    tac_value x = padded_images(t, &options, 1, size, 0);
+    const tac_conv_options *pointwise = TAC_OPTIONS(tac_conv_options, .layout = options.layout);
+    x = tac_conv(x, trial_weights(t, TAC_F32, TAC_SHAPE(channels, 1, 1, 1), FILL_SMALL), pointwise);
+    tac_value filter = trial_weights(t, TAC_F32, TAC_SHAPE(channels, 1, size, size), FILL_SMALL);
+    x = tac_tanh(tac_conv(x, filter, &options));
+    allow_for_sum(t, size * size * channels, TAC_F32);
+    t->kernel = "depthwise_channels";
+    return tac_conv(x, trial_weights(t, TAC_F32, TAC_SHAPE(16, channels, 1, 1), FILL_SMALL),
+                    pointwise);
+}
+TRIAL_TEST(sliding_depthwise, 30)
+
+/* One output channel, or one frame, or narrow weights with a scale for each channel. */
+static tac_value narrow_layers(trial *t)
+{
+    int64_t inputs = trial_size(t, 70), outputs = trial_one_in(t, 2) ? 1 : trial_size(t, 70);
+    window w = any_window(t, 1);
+    if (trial_one_in(t, 3))
+        w = (window){w.size, 1, 1, 0, 0, w.size};
+    tac_conv_options options = {sizeof options, .stride = {w.stride}, .dilation = {w.dilation},
+                                .pad_before = {w.before}, .pad_after = {w.after}};
+    options.layout = (tac_layout)trial_between(t, 0, 1);
+    tac_value x = any_image(t, TAC_F32, inputs, &w, 1, options.layout, FILL_SMALL);
+    tac_dtype stored = (tac_dtype)TRIAL_PICK(t, TAC_F32, TAC_F16, TAC_I8);
+    tac_value filter = trial_weights(t, stored, TAC_SHAPE(outputs, inputs, w.size), FILL_SMALL);
+    tac_value scale = trial_weights(t, TAC_F32, TAC_SHAPE(outputs, 1, 1), FILL_SMALL);
+    filter = stored == TAC_I8 ? tac_dequantize(filter, scale, (tac_value){0})
+                              : tac_mul(tac_cast(filter, TAC_F32), scale);
+    allow_for_sum(t, inputs * w.size * (stored == TAC_I8 ? 9 : 1), TAC_F32);
+    return with_epilogue(t, tac_conv(x, filter, &options));
+}
+TRIAL_TEST(narrow_layers, 120)
+
+/* As in a WaveNet, each layer's result feeds the next and is added to a running total. */
+static tac_value skip_sums(trial *t)
+{
+    int64_t channels = trial_size(t, 20);
+    tac_shape shape = TAC_SHAPE(1, channels, trial_flexible(t, trial_size(t, 150)));
+    tac_value x = trial_input(t, TAC_F32, shape, FILL_SMALL), total = x;
+    for (int layer = 0; layer < 3; layer++) {
+        tac_value filter = trial_weights(t, TAC_F32, TAC_SHAPE(channels, channels, 3), FILL_SMALL);
+        x = tac_tanh(tac_conv(
+            x, tac_mul(filter, tac_scalar(filter, 0.25)),
+            TAC_OPTIONS(tac_conv_options, .padding = TAC_PADDING_CAUSAL, .dilation = {layer + 1})));
+        total = tac_add(total, x);
+    }
+    t->absolute = 1e-5;
+    return total;
+}
+TRIAL_TEST(skip_sums, 40)
+
 static tac_value pooling(trial *t)
 {
     int rank = (int)TRIAL_PICK(t, 1, 2, 2, 3);
@@ -214,7 +300,9 @@ TRIAL_TEST(short_time_fourier, 40)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_convolution),        cmocka_unit_test(test_pooling),
+        cmocka_unit_test(test_convolution),        cmocka_unit_test(test_winograd),
+        cmocka_unit_test(test_sliding_depthwise),  cmocka_unit_test(test_narrow_layers),
+        cmocka_unit_test(test_skip_sums),          cmocka_unit_test(test_pooling),
         cmocka_unit_test(test_float_product),      cmocka_unit_test(test_integer_product),
         cmocka_unit_test(test_recurrence),         cmocka_unit_test(test_fourier),
         cmocka_unit_test(test_short_time_fourier),

@@ -170,7 +170,21 @@ typedef struct attempt {
     const char *isa;
     tac_shape shapes[TRIAL_MAX_TENSORS];
     tac_tensor want;
+    bool *met_kernel;
 } attempt;
+
+static bool has_kernel(const tac_context *ctx, const char *name)
+{
+    tac_plan_info plan = TAC_INIT(tac_plan_info);
+    tac_context_plan(ctx, &plan);
+    bool found = false;
+    for (size_t i = 0; i < plan.step_count; i++) {
+        tac_step_info step = TAC_INIT(tac_step_info);
+        tac_context_step(ctx, i, &step);
+        found |= strcmp(step.kernel, name) == 0;
+    }
+    return found;
+}
 
 static void give_up(const attempt *a, const char *why)
 {
@@ -195,6 +209,7 @@ static void execute(const attempt *a, const tac_compile_options *options, fenced
     tac_context *ctx = tac_compile(a->t->g, options, &error);
     if (!ctx || tac_reserve(ctx, a->shapes, a->t->input_count, &error) != TAC_OK)
         give_up(a, error.message);
+    *a->met_kernel |= !a->t->kernel || has_kernel(ctx, a->t->kernel);
     tac_tensor args[TRIAL_MAX_TENSORS + 1];
     for (size_t i = 0; i <= a->t->input_count; i++)
         args[i] = tensors[i].tensor;
@@ -252,13 +267,14 @@ static void try_isa(const attempt *a, test_random *random)
     free(again.data);
 }
 
-static void run_trial(int seed, tac_value (*build)(trial *t), const bool *runs_here)
+static void run_trial(int seed, tac_value (*build)(trial *t), const bool *runs_here,
+                      bool *met_kernel)
 {
     trial t = {.g = tac_graph_new(), .random = {(uint64_t)seed}};
     tac_value result = build(&t);
     tac_output("result", result);
 
-    attempt a = {.t = &t, .seed = seed, .isa = "the reference"};
+    attempt a = {.t = &t, .seed = seed, .isa = "the reference", .met_kernel = met_kernel};
     tac_tensor args[TRIAL_MAX_TENSORS + 1];
     for (size_t i = 0; i < t.input_count; i++) {
         args[i + 1] = t.inputs[i];
@@ -290,6 +306,8 @@ void run_trials(int count, tac_value (*build)(trial *t))
     const char *only = getenv("TACTUS_SEED"), *factor = getenv("TACTUS_TRIALS");
     int first = only ? (int)strtol(only, NULL, 10) : 1;
     int last = only ? first : (int)ceil(count * (factor ? strtod(factor, NULL) : 1));
+    bool met_kernel = last - first + 1 < count;
     for (int seed = first; seed <= last; seed++)
-        run_trial(seed, build, runs_here);
+        run_trial(seed, build, runs_here, &met_kernel);
+    assert_true(met_kernel);
 }

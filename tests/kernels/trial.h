@@ -23,6 +23,7 @@ typedef struct trial {
     /* A float may be wrong by `absolute`, plus `relative` times itself. The builder sets them. */
     double absolute, relative;
     bool precise;
+    const char *kernel; /* If set, some trial of the test must compile to a step of this name. */
 
     tac_tensor inputs[TRIAL_MAX_TENSORS];
     size_t input_count, flexible_count;
