@@ -55,6 +55,7 @@ TAC_INLINE void sliding_tile(const tac_block *block, const float *panel, int64_t
     finish_rows(block, sums, position, channel, rows, 1, VEC_LANES);
 }
 
+// clang-format off
 #define DEFINE_TILE(name, rows, call)                                                              \
     static void name(const tac_block *block, const float *weights, int64_t channel, int64_t begin, \
                      int64_t end) TAC_RT                                                           \
@@ -68,9 +69,11 @@ TAC_INLINE void sliding_tile(const tac_block *block, const float *panel, int64_t
 #define DEFINE_KIND(name, kind)                                                                    \
     DEFINE_ANY(name, kind, 4, 2)                                                                   \
     DEFINE_ANY(name, kind, 4, 1)                                                                   \
-    DEFINE_ANY(name, kind, 1, 4) DEFINE_ANY(name, kind, 1, 2)                                      \
-        DEFINE_ANY(name, kind, 1, 1) static const any_tiles name##_tiles = {                       \
-            name##_4x2, name##_4x1, {name##_1x4, name##_1x2, name##_1x1}};
+    DEFINE_ANY(name, kind, 1, 4)                                                                   \
+    DEFINE_ANY(name, kind, 1, 2)                                                                   \
+    DEFINE_ANY(name, kind, 1, 1)                                                                   \
+    static const any_tiles name##_tiles = {                                                        \
+        name##_4x2, name##_4x1, {name##_1x4, name##_1x2, name##_1x1}};
 #define DEFINE_SLIDING(rows, taps, stride)                                                         \
     DEFINE_TILE(slide_##rows##_##taps##_##stride, rows,                                            \
                 sliding_tile(block, weights, channel, position, rows, taps, stride))
@@ -79,7 +82,6 @@ typedef struct any_tiles {
     tile_fn *wide, *narrow, *single[3];
 } any_tiles;
 
-// clang-format off
 DEFINE_KIND(depthwise, TAC_CONV_DEPTHWISE)
 DEFINE_KIND(pool, TAC_CONV_MAX_POOL)
 DEFINE_SLIDING(8, 3, 1)
