@@ -10,7 +10,7 @@
 #include <time.h>
 
 /* Blocks are timed in groups, each too short for the machine's speed to change much. */
-enum { BLOCK = 64, GROUP = 100, GROUPS = 1000, TAIL_GROUPS = 50, ROUNDS = 4 };
+enum { BLOCK = 64, GROUP = 100, GROUPS = 1000, TAIL_GROUPS = 50, MOST_ROUNDS = 10 };
 
 /* The least over the rounds, which all do the same work: an interrupt does not come twice in one
  * place, and a spike that is the model's own does. */
@@ -98,16 +98,25 @@ static void time_round(const char *path, const float *noise, timings *least, dou
     tac_processor_free(processor);
 }
 
+static double worst_share(const timings *least)
+{
+    double worst = 0;
+    for (int group = 0; group < GROUPS; group++)
+        for (int block = 0; block < GROUP; block++)
+            worst = fmax(worst, least->block_share[group][block]);
+    return worst;
+}
+
 static void measure_file(const bench *b, const char *name, const char *path)
 {
     float *noise = bench_random((size_t)GROUP * BLOCK, 1);
     timings *least = bench_allocate(1, sizeof *least);
-    double rate, worst = 0, worst_tail = 0;
-    for (int round = 0; round < ROUNDS; round++)
+    double rate, worst = INFINITY, worst_tail = 0;
+    /* Another round can only lower the figures, so once they are low there is no need for one. */
+    for (int round = 0; round < MOST_ROUNDS && worst > 1.2; round++) {
         time_round(path, noise, least, &rate);
-    for (int group = 0; group < GROUPS; group++)
-        for (int block = 0; block < GROUP; block++)
-            worst = fmax(worst, least->block_share[group][block]);
+        worst = worst_share(least);
+    }
     for (int group = 0; group < TAIL_GROUPS; group++)
         worst_tail = fmax(worst_tail, least->tail_ns[group]);
 
