@@ -39,7 +39,8 @@ def problem_with(folder, name):
     try:
         assert_valid(path)
         got = run_onnxruntime(path, inputs, optimised=False)
-        assert len(got) == len(want)
+        updates = [port for port in onnx.load(path).graph.output if port.name.endswith(".next")]
+        assert len(got) == len(want) + len(updates)
     except Exception as error:
         return f"seed {folder.name}: {error}"
     try:
