@@ -9,9 +9,15 @@
     slot = &slots[in->slot];                                                                       \
     goto *targets[in->opcode + slot->variant]
 
+/* clang cannot unroll a loop that a computed goto jumps straight into, so an empty statement stands
+ * between them. */
+#define EACH_VECTOR(i)                                                                             \
+    __asm__ volatile("");                                                                          \
+    TAC_UNROLLED(i, WIDTH)
+
 /* Sets each vector `a` of the accumulator to an expression. `b` is the slot's, `c` the other's. */
 #define APPLY(expression, ...)                                                                     \
-    TAC_UNROLLED(i, WIDTH) {                                                                       \
+    EACH_VECTOR(i) {                                                                               \
         vec a = acc[i] __VA_ARGS__;                                                                \
         acc[i] = (expression);                                                                     \
     }                                                                                              \
@@ -133,7 +139,7 @@ cast:
     }
 precise: {
     _Alignas(vec) float x[WIDTH * VEC_LANES], y[WIDTH * VEC_LANES];
-    TAC_UNROLLED(i, WIDTH)
+    EACH_VECTOR(i)
         vec_store(x + i * VEC_LANES, acc[i]);
     for (int i = 0; i < WIDTH && !tac_op_is_unary((tac_op)in->other); i++)
         vec_store(y + i * VEC_LANES, slot->variant ? vec_splat(*slot->data) : FETCH(ROW(slot)));
@@ -142,7 +148,7 @@ precise: {
 }
 store:
     row = ROW(slot);
-    TAC_UNROLLED(i, WIDTH)
+    EACH_VECTOR(i)
         vec_store_first(row + i * VEC_LANES, acc[i], WIDTH == 1 && slot->moves ? lanes : VEC_LANES);
     in++;
     DISPATCH();
@@ -151,7 +157,7 @@ load_half:
     APPLY(((void)a, load_halves(halves + i * VEC_LANES, WIDTH == 1 ? lanes : VEC_LANES)), )
 store_half:
     halves = (uint16_t *)slot->data + at;
-    TAC_UNROLLED(i, WIDTH)
+    EACH_VECTOR(i)
         store_halves(halves + i * VEC_LANES, acc[i], WIDTH == 1 ? lanes : VEC_LANES);
     in++;
     DISPATCH();
