@@ -1,6 +1,7 @@
 """Every feature of the amp formats against NumPy, and real captures against their engines."""
 
 import json
+from random import Random
 
 import numpy as np
 import pytest
@@ -223,3 +224,26 @@ def test_real_captures(tactus, shared, tmp_path, block):
         tactus("audio", next(folder.glob("model.*")), folder.parent / "input.wav", out, *options)
         errors[folder.name, size] = error_db(soundfile.read(out)[0], soundfile.read(expected)[0])
     assert {case: error for case, error in errors.items() if not error < -80} == {}
+
+
+def random_wavenet(random):
+    arrays, width, count = [], 1, random.randint(1, 3)
+    channels = [random.choice([1, 2, 3, 6, 8, 12, 18, 32]) for _ in range(count)]
+    for n, head in zip(channels, [*channels[1:], 1]):
+        dilations = [random.choice([1, 2, 3, 16, 17, 41, 64]) for _ in range(random.randint(1, 3))]
+        array = layer_array(input_size=width, channels=n, head_size=head, dilations=dilations)
+        array["kernel_size"] = random.choice([1, 2, 3, 6])
+        array["gating_mode"] = [random.choice(["none", "none", "gated"]) for _ in dilations]
+        array["activation"] = random.choice(["Tanh", "Softsign", "Hardtanh"])
+        arrays.append(
+            array | {film: {"shift": True} for film in FILMS[:6] if random.random() < 0.1}
+        )
+        width = n
+    return {"layers": arrays}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_wavenet(check, seed):
+    config = random_wavenet(Random(seed))
+    block = [1, 7, 64, "random"][seed % 4]
+    check(lambda x: nam("WaveNet", config, x, seed=seed), f"--block={block}", prewarm=3000)

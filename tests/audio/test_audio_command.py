@@ -155,6 +155,16 @@ def test_onnx_for_whole_signals(play, graph, name, block):
     assert error_db(play(model, MONO, f"--block={block}"), offline(model, MONO)) < -100
 
 
+@pytest.mark.parametrize("frames", [1000, 1001, 1002])
+def test_file_that_ends_inside_a_hop(play, graph, frames):
+    body = (
+        "h = Conv<strides = [3], pads = [1, 1]>(x, w, b)\n y = ConvTranspose<strides = [3]>(h, w)"
+    )
+    model = graph(f"(float[1, 1, n] x) => (float[1, 1, m] y) {FILTER} {{ {body} }}")
+    want = offline(model, MONO[:frames])[:frames]
+    assert error_db(play(model, MONO[:frames], "--block=random"), want) < -100
+
+
 @pytest.mark.parametrize("length", ["n", 50])
 @pytest.mark.parametrize("ahead", [0, 7])
 def test_frames_that_a_model_loses_are_history(play, graph, length, ahead):
