@@ -14,7 +14,7 @@ unpack_arm_libraries() {
     local sysroot=$1 apt=("$1.apt" -o APT::Architecture=arm64 -o APT::Architectures=arm64)
     local packages package
     [ -e "$sysroot/complete" ] && return
-    mapfile -t packages < <(group_packages build | grep '^lib')
+    mapfile -t packages < <(group_packages build | grep 'lib.*-dev$')
     private_apt "${apt[@]}" update
     private_apt "${apt[@]}" install -y --download-only --no-install-recommends "${packages[@]}" \
         libcmocka-dev libseccomp-dev >/dev/null
