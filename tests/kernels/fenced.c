@@ -27,7 +27,7 @@ static void choose_order(int *order, int rank, int64_t style, test_random *rando
 static void choose_layout(tac_tensor *t, test_random *random, int64_t *low, int64_t *high)
 {
     int64_t style = random && random_between(random, 0, 3) ? random_between(random, 0, 4) : PACKED;
-    int order[TAC_MAX_RANK];
+    int order[TAC_MAX_RANK] = {0};
     choose_order(order, t->shape.rank, style, random);
     int64_t stride = style == SCATTERED ? random_between(random, 1, 2) : 1;
     *low = 0;

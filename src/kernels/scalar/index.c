@@ -110,7 +110,7 @@ TAC_INLINE void move_run(const tac_step *step, tac_frame *frame, int64_t run, bo
 {
     const index_plan *plan = step->plan;
     const tac_runs *runs = &plan->runs;
-    int64_t offsets[TAC_MAX_LOOP_OPERANDS], places[TAC_WIDE_TILE];
+    int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, places[TAC_WIDE_TILE];
     int64_t length = tac_locate_run(runs, run, offsets), item = plan->x->item;
     char *moved = tac_data(frame, plan->moved) + offsets[MOVED] * item;
     char *x = tac_data(frame, plan->x) + offsets[X] * item;

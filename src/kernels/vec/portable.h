@@ -1,18 +1,13 @@
 /* Any CPU: the compiler turns these into SSE2, or whatever its baseline has. See vec.h. */
 #include <math.h>
 
-#ifndef TAC_PORTABLE_LANES /* Tests widen it, to try a width that their CPU lacks. */
-#define TAC_PORTABLE_LANES 4
-#endif
-
-enum { VEC_LANES = TAC_PORTABLE_LANES, VEC_REGISTERS = 16, VEC_HAS_FMA = 0 };
+enum { VEC_LANES = 4, VEC_REGISTERS = 16, VEC_HAS_FMA = 0 };
 
 typedef float vec __attribute__((vector_size(4 * VEC_LANES)));
 typedef int32_t ivec __attribute__((vector_size(4 * VEC_LANES)));
 
 /* gcc does not find the one SSE instruction for a few of these, so they name it. */
-#if defined(__SSE2__) && TAC_PORTABLE_LANES == 4
-#define VEC_ON_SSE2
+#ifdef __SSE2__
 #include <emmintrin.h>
 #endif
 
@@ -47,7 +42,7 @@ TAC_INLINE void vec_store_first(float *p, vec v, int64_t n)
 
 TAC_INLINE ivec vec_widen_u16(const uint16_t *p)
 {
-#ifdef VEC_ON_SSE2
+#ifdef __SSE2__
     return (ivec)_mm_unpacklo_epi16(_mm_loadu_si64(p), _mm_setzero_si128());
 #else
     ivec wide = {0};
@@ -59,7 +54,7 @@ TAC_INLINE ivec vec_widen_u16(const uint16_t *p)
 
 TAC_INLINE ivec vec_widen_u8(const uint8_t *p)
 {
-#ifdef VEC_ON_SSE2
+#ifdef __SSE2__
     int32_t four;
     memcpy(&four, p, sizeof four);
     __m128i zero = _mm_setzero_si128();
@@ -112,7 +107,7 @@ TAC_INLINE void vec_store_f16(uint16_t *p, vec v)
     vec finite = vec_select(magnitude < (127 - 14) << 23, (vec)small, (vec)normal);
     ivec half = (ivec)vec_select(magnitude < (127 + 16) << 23, finite, (vec)huge);
     half |= (ivec)v >> 16 & ~0x7fff; /* As a signed number, it fits 16 bits. */
-#ifdef VEC_ON_SSE2
+#ifdef __SSE2__
     _mm_storeu_si64(p, _mm_packs_epi32((__m128i)half, (__m128i)half));
 #else
     TAC_UNROLLED(i, VEC_LANES)
@@ -123,7 +118,7 @@ TAC_INLINE void vec_store_f16(uint16_t *p, vec v)
 TAC_INLINE void vec_store_u8(uint8_t *p, vec v)
 {
     ivec bytes = __builtin_convertvector(v, ivec) & 0xff;
-#ifdef VEC_ON_SSE2
+#ifdef __SSE2__
     __m128i halves = _mm_packs_epi32((__m128i)bytes, (__m128i)bytes);
     int32_t four = _mm_cvtsi128_si32(_mm_packus_epi16(halves, halves));
     memcpy(p, &four, sizeof four);
@@ -145,7 +140,7 @@ TAC_INLINE vec vec_fma(vec a, vec b, vec c)
 
 TAC_INLINE vec vec_min(vec a, vec b)
 {
-#ifdef VEC_ON_SSE2
+#ifdef __SSE2__
     return _mm_min_ps(a, b);
 #else
     return vec_select(a < b, a, b);
@@ -154,7 +149,7 @@ TAC_INLINE vec vec_min(vec a, vec b)
 
 TAC_INLINE vec vec_max(vec a, vec b)
 {
-#ifdef VEC_ON_SSE2
+#ifdef __SSE2__
     return _mm_max_ps(a, b);
 #else
     return vec_select(a > b, a, b);
@@ -163,7 +158,7 @@ TAC_INLINE vec vec_max(vec a, vec b)
 
 TAC_INLINE vec vec_sqrt(vec x)
 {
-#ifdef VEC_ON_SSE2
+#ifdef __SSE2__
     return _mm_sqrt_ps(x);
 #else
     VEC_BY_LANE(sqrtf(x[i]));
@@ -217,7 +212,7 @@ TAC_INLINE float vec_greatest(vec v)
 
 TAC_INLINE uint32_t vec_mask_bits(ivec mask)
 {
-#ifdef VEC_ON_SSE2
+#ifdef __SSE2__
     return (uint32_t)_mm_movemask_ps((vec)mask);
 #else
     uint32_t bits = 0;
@@ -239,7 +234,7 @@ TAC_INLINE vec vec_column(const vec *rows, int column)
 
 TAC_INLINE void vec_transpose(vec *rows)
 {
-#ifdef VEC_ON_SSE2
+#ifdef __SSE2__
     _MM_TRANSPOSE4_PS(rows[0], rows[1], rows[2], rows[3]);
 #else
     vec columns[VEC_LANES];

@@ -145,7 +145,8 @@ TAC_INLINE void tac_open_sums(vec sums[][TAC_MAX_GATES], const tac_cell_params *
 TAC_INLINE void tac_add_recurrence(vec sums[][TAC_MAX_GATES], tac_factors f, tac_tile_form form,
                                    int64_t depth)
 {
-    const int cells = form.blocks * form.rows, room = VEC_REGISTERS * 3 / 4 / (cells * form.gates);
+    const int cells = form.blocks * form.rows;
+    const int room = (VEC_REGISTERS > 16 ? 16 : 12) / (cells * form.gates);
     const int chains = room >= 4 ? 4 : room >= 2 ? 2 : 1;
     vec parts[TAC_CELL_DEPTH_STEP][TAC_TILE_CELLS][TAC_MAX_GATES];
     TAC_UNROLLED(chain, chains)

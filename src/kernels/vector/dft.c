@@ -182,7 +182,7 @@ static void run_dft(const tac_step *step, tac_frame *frame, int64_t begin, int64
                    second,
                    {(cvec *)tables, (cvec *)(tables + params->table_floats)}};
     for (int64_t task = begin; task < end; task++) {
-        int64_t offsets[TAC_MAX_LOOP_OPERANDS];
+        int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
         tac_loop_offsets(step->plan, 0, task, offsets);
         signal_plane x = locate(frame, &step->operands[X], offsets[X]);
         signal_plane result = locate(frame, &step->operands[RESULT], offsets[RESULT]);

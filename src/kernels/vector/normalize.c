@@ -131,7 +131,7 @@ static void finish_bundle(const tac_step *step, tac_frame *frame, const int64_t 
     int64_t regions = tac_loop_count(within, 1 + alone);
     for (r.first_line = 0; r.first_line < (alone ? width : 1); r.first_line++) {
         for (int64_t n = 0; n < regions; n++) {
-            int64_t outer[TAC_MAX_LOOP_OPERANDS];
+            int64_t outer[TAC_MAX_LOOP_OPERANDS] = {0};
             tac_loop_offsets(within, 1 + alone, n, outer);
             for (int i = 0; i < within->operand_count; i++) {
                 const tac_view *view = operand_at(step, i);
@@ -154,7 +154,7 @@ static void run_normalize(const tac_step *step, tac_frame *frame, int64_t begin,
     const normalize_plan *plan = step->plan;
     const tac_view *x = operand_at(step, 0);
     for (int64_t task = begin; task < end; task++) {
-        int64_t offsets[TAC_MAX_LOOP_OPERANDS];
+        int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
         int64_t width = tac_locate_run(&plan->fold.lines, task, offsets);
         statistics s;
         measure(step, tac_data(frame, x) + offsets[0] * x->item, width, &s);

@@ -189,7 +189,8 @@ static void run_rank(const tac_step *step, tac_frame *frame, int64_t begin, int6
               .flip = params->ascending ? 0 : UINT64_MAX};
     float *tile = (float *)(h.items + h.capacity);
     for (int64_t task = begin; task < end; task++) {
-        int64_t offsets[TAC_MAX_LOOP_OPERANDS], width = tac_locate_run(&plan->lines, task, offsets);
+        int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0},
+                width = tac_locate_run(&plan->lines, task, offsets);
         tac_plane x = tac_bundle_plane(step, frame, &plan->lines, offsets, X, params->axis);
         tac_plane to = tac_bundle_plane(step, frame, &plan->lines, offsets, RESULT, params->axis);
         if (plan->across) {

@@ -46,7 +46,7 @@ static void run_reduce(const tac_step *step, tac_frame *frame, int64_t begin, in
 
     for (int64_t task = begin; task < end; task++) {
         int64_t bundle = task, part = tac_take_digit(&bundle, params->parts);
-        int64_t offsets[TAC_MAX_LOOP_OPERANDS];
+        int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
         job.width = tac_locate_run(&plan->lines, bundle, offsets);
         job.data = tac_data(frame, x) + offsets[X] * x->item;
         job.begin = part * part_length;

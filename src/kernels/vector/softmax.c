@@ -98,7 +98,8 @@ TAC_INLINE void softmax_bundle(const tac_step *step, tac_frame *frame, int64_t t
 {
     const softmax_plan *plan = step->plan;
     int axis = ((const tac_softmax_params *)step->params)->axis;
-    int64_t offsets[TAC_MAX_LOOP_OPERANDS], width = tac_locate_run(&plan->lines, task, offsets);
+    int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0},
+            width = tac_locate_run(&plan->lines, task, offsets);
     int64_t count = step->operands[X].dims[axis];
     tac_plane x = tac_bundle_plane(step, frame, &plan->lines, offsets, X, axis);
     tac_plane result = tac_bundle_plane(step, frame, &plan->lines, offsets, RESULT, axis);

@@ -112,10 +112,10 @@ static void test_operations_on_several_vectors(void **state)
     test_random random = {2};
     for (int n = 0; n < 20000; n += VEC_LANES) {
         vec a = any_floats(&random), b = any_floats(&random), c = any_floats(&random);
-        vec fused = vec_fma(a, b, c), apart = a * b + c, chosen = vec_select(a < b, a, c);
+        vec fused = vec_fma(a, b, c), chosen = vec_select(a < b, a, c);
         vec least = vec_min(a, b), greatest = vec_max(a, b);
         for (int i = 0; i < VEC_LANES; i++) {
-            assert_same(fused[i], VEC_HAS_FMA ? fmaf(a[i], b[i], c[i]) : apart[i]);
+            assert_same(fused[i], VEC_HAS_FMA ? fmaf(a[i], b[i], c[i]) : a[i] * b[i] + c[i]);
             assert_same(chosen[i], a[i] < b[i] ? a[i] : c[i]);
             if (isnan(a[i]) && !isnan(b[i]))
                 continue;
