@@ -24,22 +24,24 @@ static inline uint64_t tac_our_float_mode(uint64_t theirs)
 }
 
 #elif defined(__aarch64__)
+/* The high half holds the sticky flags, since each flush to zero raises the underflow flag. */
 static inline uint64_t tac_read_float_mode(void)
 {
-    uint64_t mode;
-    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
-    return mode;
+    uint64_t control, flags;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(control));
+    __asm__ volatile("mrs %0, fpsr" : "=r"(flags));
+    return flags << 32 | control;
 }
 
 static inline void tac_write_float_mode(uint64_t mode)
 {
-    __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory");
+    __asm__ volatile("msr fpcr, %0" : : "r"(mode & UINT32_MAX) : "memory");
+    __asm__ volatile("msr fpsr, %0" : : "r"(mode >> 32) : "memory");
 }
 
 static inline uint64_t tac_our_float_mode(uint64_t theirs)
 {
-    (void)theirs;
-    return 1 << 24; /* FZ, and no traps. */
+    return theirs >> 32 << 32 | 1 << 24; /* FZ, and no traps. */
 }
 
 #else /* The mode is left as it is. */
