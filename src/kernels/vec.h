@@ -11,6 +11,7 @@
  * rounded once if VEC_HAS_FMA. vec_min(a, b), vec_max(a, b)                     NaN if b is;
  * anything if only a is. vec_select(mask, if_set, if_clear), vec_sqrt, vec_floor, vec_ceil,
  * vec_round, vec_trunc vec_sum(v), vec_greatest(v), vec_any(mask)       Across the lanes.
+ *   vec_mask_bits(mask)                              Bit i is set if lane i is.
  *   vec_transpose(rows)                              VEC_LANES vectors, in place. */
 #ifndef TAC_KERNELS_VEC_H
 #define TAC_KERNELS_VEC_H

@@ -103,7 +103,7 @@ tac_status tac_output_shapes(tac_context *ctx, const tac_shape *inputs, size_t i
     if ((!inputs && input_count) || !outputs || output_count != program->output_count ||
         input_count != program->argument_count - output_count)
         return tac_note_fault(ctx, TAC_FAULT_COUNT, input_count + output_count);
-    tac_status status = take_sizes(ctx, inputs, sizeof *inputs, false);
+    tac_status status = take_sizes(ctx, inputs ? inputs : outputs, sizeof *inputs, false);
     for (size_t i = 0; status == TAC_OK && i < output_count; i++)
         outputs[i] = tac_resolve_shape(ctx->sizes, &program->arguments[i].view);
     return status;
@@ -167,8 +167,7 @@ static tac_status take_layouts(tac_context *ctx, const tac_tensor *args, size_t 
             return tac_note_fault(ctx, TAC_FAULT_TYPE, i);
     }
     size_t first = program->output_count;
-    tac_status status =
-        take_sizes(ctx, count > first ? &args[first].shape : NULL, sizeof *args, true);
+    tac_status status = take_sizes(ctx, &args[count > first ? first : 0].shape, sizeof *args, true);
     for (size_t i = 0; status == TAC_OK && i < first; i++)
         status = match_shape(ctx, i, &args[i].shape);
     for (size_t i = 0; status == TAC_OK && i < count; i++)

@@ -233,7 +233,12 @@ int count_breaches(subject s, observation *best_isa)
     for (size_t i = 0; i < sizeof isas / sizeof *isas; i++) {
         if (!cpu_has(s.isa = isas[i]))
             continue;
-        observation seen = *best_isa = watch(&s);
+        /* The system may take a page back at any time, but a fault of ours happens in every
+         * process. */
+        observation seen = watch(&s);
+        for (int again = 0; again < 3 && seen.verdict == FAULTED_A_PAGE_IN; again++)
+            seen = watch(&s);
+        *best_isa = seen;
         if (seen.verdict == KEPT_THE_CONTRACT)
             continue;
         breaches++;

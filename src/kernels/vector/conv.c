@@ -153,11 +153,12 @@ static TAC_NOINLINE void run_tasks(const tac_step *step, tac_frame *frame, int64
                                 : (tac_run *)(frame->tiles + params->raw_at + TAC_CONV_RAW_FLOATS);
 
     tac_block own, *block = plan->is_one_block ? &plan->block : &own;
-    if (!plan->has_block)
+    bool kept = plan->is_one_block && plan->has_block;
+    if (!kept)
         *block =
             (tac_block){.runs = t.runs, .width = params->width, .activation = params->activation};
     for (int64_t number = begin, widened = -1; number < end; number++) {
-        if (!plan->has_block) {
+        if (!kept) {
             locate_task(step->operands, &t, number);
             block->positions = tac_min64(plan->stretch, plan->length - t.index[plan->line]);
             block->channels = t.channels;
@@ -170,7 +171,7 @@ static TAC_NOINLINE void run_tasks(const tac_step *step, tac_frame *frame, int64
         }
         if (plan->residual && !plan->residual_in_place)
             stage_residual(&t, block);
-        if (plan->has_block)
+        if (kept)
             plan->fill(block);
         else
             fill_by_segments(&t, block);

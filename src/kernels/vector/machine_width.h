@@ -2,9 +2,9 @@
  * Every instruction jumps straight to the next one's code, which a switch does not promise. A tile
  * of one vector may be partial. */
 
+#define LANES (WIDTH == 1 ? tac_min64(count - at, VEC_LANES) : VEC_LANES)
 #define ROW(s) ((float *)((char *)(s)->data + (at * (int64_t)sizeof(float) & (s)->moves)))
-#define FETCH(p)                                                                                   \
-    (WIDTH == 1 && lanes < VEC_LANES ? vec_load_first(p, lanes) : vec_load((p) + i * VEC_LANES))
+#define FETCH(p) (LANES < VEC_LANES ? vec_load_first(p, LANES) : vec_load((p) + i * VEC_LANES))
 #define DISPATCH()                                                                                 \
     slot = &slots[in->slot];                                                                       \
     goto *targets[in->opcode + slot->variant]
@@ -85,7 +85,6 @@ static TAC_NOINLINE int64_t TAC_PASTE(run_by, WIDTH)(const tac_map_program *prog
     TAC_TRUST_END
     const tac_map_instruction *in = program->code;
     const tac_slot *slot;
-    int64_t lanes = tac_min64(count - at, VEC_LANES);
     float *row;
     uint16_t *halves;
     vec acc[WIDTH], scalar;
@@ -149,23 +148,22 @@ precise: {
 store:
     row = ROW(slot);
     EACH_VECTOR(i)
-        vec_store_first(row + i * VEC_LANES, acc[i], WIDTH == 1 && slot->moves ? lanes : VEC_LANES);
+        vec_store_first(row + i * VEC_LANES, acc[i], slot->moves ? LANES : VEC_LANES);
     in++;
     DISPATCH();
 load_half:
     halves = (uint16_t *)slot->data + at;
-    APPLY(((void)a, load_halves(halves + i * VEC_LANES, WIDTH == 1 ? lanes : VEC_LANES)), )
+    APPLY(((void)a, load_halves(halves + i * VEC_LANES, LANES)), )
 store_half:
     halves = (uint16_t *)slot->data + at;
     EACH_VECTOR(i)
-        store_halves(halves + i * VEC_LANES, acc[i], WIDTH == 1 ? lanes : VEC_LANES);
+        store_halves(halves + i * VEC_LANES, acc[i], LANES);
     in++;
     DISPATCH();
 end:
     at += WIDTH * VEC_LANES;
     if (count - at < (WIDTH == 1 ? 1 : WIDTH * VEC_LANES))
         return at;
-    lanes = tac_min64(count - at, VEC_LANES);
     in = program->repeated;
     DISPATCH();
 }

@@ -51,7 +51,7 @@ static void fetch_ahead(const tac_plane *planes, uint32_t staged, const strip *s
     for (int i = 0; staged; i++, staged >>= 1) {
         if (!(staged & 1) || planes[i].column_stride != 1)
             continue;
-        uintptr_t bytes = (uintptr_t)(TAC_MAP_STRIP * tac_item_size(planes[i].dtype));
+        uintptr_t bytes = TAC_MAP_STRIP * (uintptr_t)tac_item_size(planes[i].dtype);
         uintptr_t next = (uintptr_t)part_of(&planes[i], s).data + 2 * bytes;
         for (uintptr_t at = 0; at < bytes; at += 64)
             __builtin_prefetch((const void *)(next + at));
@@ -208,18 +208,18 @@ static TAC_NOINLINE void run_tasks(const tac_step *step, tac_frame *frame, int64
     const tac_map_program *program = step->params;
     map_plan *plan = step->plan;
     const tac_loops *loops = &plan->loops;
+    int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
+    tac_plane planes[TAC_MAP_MAX_OPERANDS] = {0};
     for (int64_t task = begin; task < end; task++) {
-        int64_t offsets[TAC_MAX_LOOP_OPERANDS], outer = task;
+        int64_t outer = task;
         int64_t column = tac_take_digit(&outer, plan->column_blocks) * plan->columns;
         int64_t row = tac_take_digit(&outer, plan->row_blocks) * plan->rows;
-        if (outer > 0)
-            tac_loop_offsets(loops, 2, outer, offsets);
+        tac_loop_offsets(loops, 2, outer, offsets);
 
-        tac_plane planes[TAC_MAP_MAX_OPERANDS];
         for (int i = 0; i < step->operand_count; i++) {
             const tac_view *operand = &step->operands[i];
             const int64_t *strides = loops->strides[i];
-            int64_t at = (outer > 0 ? offsets[i] : 0) + row * strides[1] + column * strides[0];
+            int64_t at = offsets[i] + row * strides[1] + column * strides[0];
             planes[i] = (tac_plane){tac_data(frame, operand) + at * operand->item, strides[1],
                                     strides[0], operand->dtype};
         }

@@ -26,7 +26,8 @@ static void link_inputs(tac_compiler *c, tac_schedule *s, tac_term *term, bool s
 
 static bool is_lone_product(const tac_term *term)
 {
-    return term->opcode == TAC_OP_MUL && term->reads == 1 && !term->escapes && !term->invariant;
+    return term && term->opcode == TAC_OP_MUL && term->reads == 1 && !term->escapes &&
+           !term->invariant;
 }
 
 /* Of two products, the shallower is folded in, which leaves the accumulator to the deeper. */
