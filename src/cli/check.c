@@ -21,8 +21,8 @@
 enum { DEFAULT_BLOCK = 64, OWN_STACK = 64 << 10 };
 
 /* The RMS of the error against that of the reference. A last-bit difference before a rounding
- * becomes a whole step, and in a quantised network each such step moves others in later layers. */
-static const double f32_tolerance = 1e-4, rounding_tolerance = 2e-2, quantised_tolerance = 1e-1;
+ * becomes a whole step. */
+static const double f32_tolerance = 1e-4, rounding_tolerance = 2e-2;
 /* What counts as no error at all, for a reference that is nearly silent. */
 static const double noise_floor = 1e-6;
 
@@ -136,7 +136,7 @@ static tac_tensor *whole_arguments(const cli_session *s)
     return args;
 }
 
-static double default_tolerance(const tac_graph *g)
+static double default_tolerance(const tac_graph *g, bool *is_quantised)
 {
     size_t roundings = 0;
     bool has_f16 = false;
@@ -145,9 +145,8 @@ static double default_tolerance(const tac_graph *g)
         roundings += strcmp(node.op, "round") == 0;
         has_f16 |= node.dtype == TAC_F16 && !node.data;
     }
-    return roundings > 1          ? quantised_tolerance
-           : roundings || has_f16 ? rounding_tolerance
-                                  : f32_tolerance;
+    *is_quantised = roundings > 1;
+    return roundings || has_f16 ? rounding_tolerance : f32_tolerance;
 }
 
 static bool compare(const char *name, const tac_tensor *got, const tac_tensor *want,
@@ -185,7 +184,7 @@ static bool report_count(const checker *c, const char *what, size_t count)
 }
 
 /* The reference runs last, so that it touches no page for the context. */
-static bool check(checker *c, double tolerance)
+static bool check(checker *c, double tolerance, bool is_quantised)
 {
     const cli_session *s = &c->session;
     tac_tensor *want = whole_arguments(s);
@@ -199,6 +198,9 @@ static bool check(checker *c, double tolerance)
     bool ok = true;
     for (size_t i = 0; i < s->output_count; i++)
         ok &= compare(tac_argument_name(s->ctx, i), &c->got[i], &want[i], tolerance);
+    if (!ok && is_quantised)
+        puts("      This model is quantised: a last-bit difference flips a rounding, and each flip "
+             "moves more\n      in later layers. Set --tolerance to what your use allows.");
     ok &= report_count(c, "allocations", c->allocations);
     if (!SANITIZED)
         ok &= report_count(c, "page faults", c->faults);
@@ -217,7 +219,7 @@ int cli_check(int argc, const char **argv)
     struct poptOption options[] = {
         {"tolerance", 0, POPT_ARG_STRING, &tolerance_word, 0,
          "the RMS error allowed, as a share of the reference's (default 0.0001; 0.02 with f16 "
-         "or a rounding; 0.1 if quantised)",
+         "or a rounding)",
          "SHARE"},
         cli_stream_options(&c.session),
         model_options,
@@ -231,7 +233,9 @@ int cli_check(int argc, const char **argv)
     how.allocator = (tac_allocator){counted_allocate, counted_release, &c.allocator_calls};
     cli_session_load(&c.session, &line, CLI_MAKE_UP_INPUTS, DEFAULT_BLOCK);
     cli_session_compile(&c.session, how);
-    bool ok = check(&c, tolerance_word ? tolerance : default_tolerance(c.session.model.graph));
+    bool is_quantised;
+    double usual = default_tolerance(c.session.model.graph, &is_quantised);
+    bool ok = check(&c, tolerance_word ? tolerance : usual, is_quantised);
 
     cli_session_free(&c.session);
     cli_line_free(&line);
