@@ -9,4 +9,4 @@ add_test(NAME amp_make_locale
   COMMAND localedef -i de_DE -f ISO-8859-1 ${CMAKE_CURRENT_BINARY_DIR}/comma)
 set_tests_properties(amp_make_locale PROPERTIES FIXTURES_SETUP comma_locale LABELS amp)
 set_tests_properties(amp_loading PROPERTIES
-  FIXTURES_REQUIRED comma_locale ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
+  FIXTURES_REQUIRED comma_locale ENVIRONMENT COMMA_LOCALE_FOLDER=${CMAKE_CURRENT_BINARY_DIR})

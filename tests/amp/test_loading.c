@@ -1,4 +1,6 @@
 /* What a host asks of a capture, and loading in the conditions of a host's process. */
+#define _POSIX_C_SOURCE 200809L
+
 #include "support/heap.h"
 #include "support/testing.h"
 
@@ -94,7 +96,11 @@ static void container_speaks_for_its_model(void **state)
 
 static void comma_locale_changes_nothing(void **state)
 {
+    /* While LOCPATH is set, glibc's newlocale leaks. */
+    const char *folder = getenv("COMMA_LOCALE_FOLDER");
+    assert_true(folder && setenv("LOCPATH", folder, 1) == 0);
     assert_non_null(setlocale(LC_NUMERIC, "comma"));
+    unsetenv("LOCPATH");
     assert_string_equal(localeconv()->decimal_point, ",");
     check_fir(state);
     check_knobs(state);

@@ -149,7 +149,7 @@ static void choose_blocks(const tac_step *step, tac_conv_plan *plan, const reads
     int64_t unit = plan->planar ? 2 * VEC_LANES : 24;
     int64_t depth =
         tac_max64(plan->block_channels, tac_min64(r->rows / tac_max64(r->taps, 1), 128));
-    int64_t most = tac_min64(TAC_CONV_RAW_FLOATS / depth, LONGEST_STRETCH);
+    int64_t most = tac_min64(TAC_CONV_RAW_FLOATS / tac_max64(depth, 1), LONGEST_STRETCH);
     if (r->staged)
         most = tac_min64(most, step->sizes[params->term_count * TAC_CONV_WINDOW_AXES] /
                                    tac_max64(r->rows * (dense ? 1 : plan->block_channels), 1));
