@@ -31,13 +31,22 @@ static const float vec_tanh_odd[] = {1, 0.134467945F, 0.0035743129F, 2.19391168e
 static const float vec_tanh_even[] = {1, 0.467801243F, 0.0261748023F, 0.00034157178F,
                                       8.54768984e-07F};
 
-/* Within 6 ULP. With FMA, the fit is exactly 1 at the clamp and below 1 before it. */
+/* Within 6 ULP. With FMA, the fit is exactly 1 at the clamp and below 1 before it; and scaling the
+ * denominator's first coefficient to 1 moves an operation from the FMA units to the adders. */
 TAC_INLINE vec vec_tanh(vec x)
 {
-    const float limit = VEC_HAS_FMA ? 8.036172F : 9.0F;
+    const float limit = VEC_HAS_FMA ? 7.90972424F : 9.0F,
+                scale = VEC_HAS_FMA ? vec_tanh_even[4] : 1;
     x = vec_clamp(x, -limit, limit);
     vec square = x * x;
-    vec y = x * vec_polynomial(square, vec_tanh_odd, 4) / vec_polynomial(square, vec_tanh_even, 4);
+    vec odd =
+        vec_fma(square, vec_splat(vec_tanh_odd[4] / scale), vec_splat(vec_tanh_odd[3] / scale));
+    vec even = square * (vec_tanh_even[4] / scale) + vec_tanh_even[3] / scale;
+    TAC_UNROLLED(i, 3) {
+        odd = vec_fma(odd, square, vec_splat(vec_tanh_odd[2 - i] / scale));
+        even = vec_fma(even, square, vec_splat(vec_tanh_even[2 - i] / scale));
+    }
+    vec y = x * odd / even;
     return VEC_HAS_FMA ? y : vec_clamp(y, -1, 1);
 }
 
