@@ -29,7 +29,7 @@ static void look_forwards(tac_compiler *c)
 }
 
 /* What some reader asks of a node. */
-enum { WANTED_EVERY_CALL = 1, WANTED_IN_ITS_TYPE = 2 };
+enum { WANTED_EVERY_CALL = 1, WANTED_IN_ITS_TYPE = 2, WANTED_ROUNDED = 4 };
 
 static bool converts(const tac_compiler *c, tac_id reader, uint32_t input)
 {
@@ -39,6 +39,15 @@ static bool converts(const tac_compiler *c, tac_id reader, uint32_t input)
     return tac_is_product(node) || (input == 0 && tac_lowering_of(node->op)->converts_input);
 }
 
+/* A product takes f32 in place of its rounding to f16, as it does from another product. */
+static bool wants_rounding(const tac_compiler *c, tac_id reader)
+{
+    const tac_node *node = tac_node_at(c, reader);
+    if (tac_op_is_view(node->op))
+        return c->facts[reader].mark & WANTED_ROUNDED;
+    return !tac_is_product(node) || c->options.precise_maths;
+}
+
 /* A cast of what elementwise work has just made is better fused with that. */
 static bool can_leave_to_readers(const tac_compiler *c, tac_id id)
 {
@@ -46,9 +55,12 @@ static bool can_leave_to_readers(const tac_compiler *c, tac_id id)
     if (node->op != TAC_OP_CAST || c->facts[id].mark & WANTED_IN_ITS_TYPE)
         return false;
     const tac_node *source = tac_node_at(c, c->facts[node->inputs[0]].root);
-    bool exact =
-        node->dtype == TAC_F32 || (node->dtype == TAC_F16 && tac_item_size(source->dtype) == 1);
-    return exact && !tac_op_is_elementwise(source->op) && tac_pass_is_on(c, TAC_PASS_FUSION);
+    bool harmless =
+        node->dtype == TAC_F32 ||
+        (node->dtype == TAC_F16 && (tac_item_size(source->dtype) == 1 ||
+                                    (source->op == TAC_OP_INPUT && source->dtype == TAC_F32 &&
+                                     !(c->facts[id].mark & WANTED_ROUNDED))));
+    return harmless && !tac_op_is_elementwise(source->op) && tac_pass_is_on(c, TAC_PASS_FUSION);
 }
 
 static void look_backwards(tac_compiler *c)
@@ -74,7 +86,8 @@ static void look_backwards(tac_compiler *c)
         facts->is_alias |= can_leave_to_readers(c, id);
         for (uint32_t i = 0; i < node->input_count; i++)
             c->facts[node->inputs[i]].mark |= (facts->per_frame ? 0 : WANTED_EVERY_CALL) |
-                                              (converts(c, id, i) ? 0 : WANTED_IN_ITS_TYPE);
+                                              (converts(c, id, i) ? 0 : WANTED_IN_ITS_TYPE) |
+                                              (wants_rounding(c, id) ? WANTED_ROUNDED : 0);
     }
 }
 

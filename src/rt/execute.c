@@ -1,33 +1,38 @@
 #include "rt/context.h"
 #include "rt/float_mode.h"
 
+/* Workers take pieces as they come free, since cores are seldom equally quick. */
+enum { PIECES_A_WORKER = 8 };
+
 typedef struct shared_step {
     tac_context *ctx;
     const tac_ready_step *ready;
-    int64_t workers;
+    int64_t piece;
+    atomic_llong next;
 } shared_step;
 
 static void run_share(void *job, size_t worker) TAC_RT
 {
-    const shared_step *shared = job;
+    shared_step *shared = job;
     const tac_ready_step *ready = shared->ready;
     tac_context *ctx = shared->ctx;
     tac_frame *frame = &ctx->frames[worker];
     frame->scratch = ctx->bases[ready->scratch] + worker * ctx->room.bytes[ready->scratch];
 
-    int64_t tasks = ready->step->tasks, share = (int64_t)worker;
+    int64_t tasks = ready->step->tasks, begin;
     uint64_t mode = tac_enter_float_mode();
-    ready->run(ready->step, frame, tasks * share / shared->workers,
-               tasks * (share + 1) / shared->workers);
+    while ((begin = atomic_fetch_add(&shared->next, shared->piece)) < tasks)
+        ready->run(ready->step, frame, begin, tac_min64(begin + shared->piece, tasks));
     tac_leave_float_mode(mode);
 }
 
 static TAC_NOINLINE void share_out(tac_context *ctx, const tac_ready_step *ready) TAC_RT
 {
     const tac_parallel *parallel = &ctx->program->options.parallel;
-    shared_step job = {ctx, ready, tac_min64((int64_t)ctx->workers, ready->step->tasks)};
+    int64_t tasks = ready->step->tasks, workers = tac_min64((int64_t)ctx->workers, tasks);
+    shared_step job = {ctx, ready, tac_ceil_div(tasks, workers * PIECES_A_WORKER), 0};
     TAC_TRUST_BEGIN
-    parallel->run(parallel->user, run_share, &job, (size_t)job.workers);
+    parallel->run(parallel->user, run_share, &job, (size_t)workers);
     TAC_TRUST_END
     for (size_t worker = 1; worker < ctx->workers; worker++) {
         ctx->frames[0].bad_index |= ctx->frames[worker].bad_index;
