@@ -23,7 +23,9 @@ def check(tactus, tmp_path):
         paths[0].write_text(json.dumps(model))
         soundfile.write(paths[1], SIGNAL, rate, "FLOAT")
         settings = [f"--set=knob{i}={knob}" for i, knob in enumerate(knobs, 1)]
-        tactus("audio", *paths, "--block=random", *settings, *options)
+        if not any(option.startswith("--block") for option in options):
+            settings.append("--block=random")
+        tactus("audio", *paths, *settings, *options)
         assert error_db(soundfile.read(paths[2])[0], want[0, prewarm:]) < -80
 
     return run

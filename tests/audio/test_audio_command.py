@@ -250,7 +250,10 @@ def test_memory_does_not_grow_with_the_file(tactus_path, fir, tmp_path):
     def peak_kibibytes(seconds):
         """Pipes the sound in, and reads the peak while the command still waits for more."""
         command = [tactus_path, "audio", fir(0.5, 0.5), "-", os.devnull]
-        with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        # AddressSanitizer's own stores of freed blocks and stack frames fill up with time.
+        lean = "exitcode=99:quarantine_size_mb=0:detect_stack_use_after_return=0"
+        environment = {**os.environ, "ASAN_OPTIONS": lean}
+        with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as process:
             process.stdin.write(b".snd" + np.array([24, -1, 3, 48000, 1], ">i4").tobytes())
             for _ in range(seconds):
                 process.stdin.write(bytes(96000))
