@@ -1,15 +1,14 @@
 tactus_require(JSON_C json-c libjson-c-dev)
 tactus_require(OPENBLAS openblas libopenblas-dev)
 tactus_require(POPT popt libpopt-dev)
-tactus_require(SNDFILE sndfile libsndfile1-dev)
 tactus_require_library(PTHREADPOOL pthreadpool pthreadpool.h libpthreadpool-dev)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
-add_library(bench_support STATIC ${support_sources} ${PROJECT_SOURCE_DIR}/src/cli/npy.c)
+add_library(bench_support STATIC ${support_sources} ${PROJECT_SOURCE_DIR}/src/app/npy.c)
 tactus_target_defaults(bench_support)
-target_compile_definitions(bench_support PUBLIC _GNU_SOURCE)
 target_include_directories(bench_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(bench_support PUBLIC tactus_io PkgConfig::JSON_C PRIVATE PkgConfig::POPT)
+target_link_libraries(bench_support PUBLIC tactus_app tactus_io PkgConfig::JSON_C
+  PRIVATE PkgConfig::POPT)
 
 # Each NAME.c here is the program bench_NAME.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
@@ -20,7 +19,6 @@ foreach(source IN LISTS sources)
   target_link_libraries(bench_${name} PRIVATE bench_support)
 endforeach()
 target_link_libraries(bench_kernels PRIVATE PkgConfig::OPENBLAS)
-target_link_libraries(bench_amps PRIVATE PkgConfig::SNDFILE)
 target_link_libraries(bench_threads PRIVATE Found::PTHREADPOOL)
 target_sources(bench_images PRIVATE peers/python.c)
 target_link_libraries(bench_deadlines PRIVATE tactus_audio)

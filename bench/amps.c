@@ -34,12 +34,12 @@ typedef struct player {
 
 static sound read_sound(const char *folder, const char *name)
 {
-    char *path = bench_format("%s/%s", folder, name);
+    char *path = app_format("%s/%s", folder, name);
     SF_INFO info = {0};
     SNDFILE *file = sf_open(path, SFM_READ, &info);
     if (!file || info.channels != 1)
-        bench_fail("%s is not a mono sound file", path);
-    sound s = {bench_allocate((size_t)info.frames, sizeof(float)), 0};
+        app_fail("%s is not a mono sound file", path);
+    sound s = {app_allocate((size_t)info.frames, sizeof(float)), 0};
     s.frames = (size_t)sf_readf_float(file, s.samples, info.frames);
     sf_close(file);
     free(path);
@@ -48,7 +48,7 @@ static sound read_sound(const char *folder, const char *name)
 
 static void read_knobs(const char *folder, float *knobs)
 {
-    char *path = bench_format("%s/knobs.txt", folder), text[256] = "", *at = text;
+    char *path = app_format("%s/knobs.txt", folder), text[256] = "", *at = text;
     FILE *file = fopen(path, "r");
     if (file) {
         text[fread(text, 1, sizeof text - 1, file)] = '\0';
@@ -78,7 +78,7 @@ static tac_model *load(const amp *a, const tac_input_binding *audio)
                                             .inputs = audio, .input_count = audio != NULL),
                                 &error);
     if (!model)
-        bench_fail("%s", error.message);
+        app_fail("%s", error.message);
     return model;
 }
 
@@ -102,12 +102,12 @@ static void start_player(player *p, const amp *a, int64_t block)
                     &error);
     tac_model_free(model);
     if (!ctx || info.knob_count > MOST_KNOBS)
-        bench_fail("%s: %s", a->path, ctx ? "too many knobs" : error.message);
+        app_fail("%s: %s", a->path, ctx ? "too many knobs" : error.message);
 
     *p = (player){
         .call = {ctx, p->args, tac_argument_count(ctx)},
         .input = &a->input,
-        .output = bench_allocate(a->input.frames, sizeof(float)),
+        .output = app_allocate(a->input.frames, sizeof(float)),
         .block = (size_t)block,
     };
     for (size_t i = 0; i < p->call.count; i++) {
@@ -164,8 +164,7 @@ static void measure_size(bench *b, const char *name, const char *folder, amp *a,
 {
     const char *size = strstr(expected, "-size");
     a->slimming = size ? 1 - strtof(size + strlen("-size"), NULL) : 0;
-    char *title =
-        size ? bench_format("%s, size %g", name, 1 - a->slimming) : bench_format("%s", name);
+    char *title = size ? app_format("%s, size %g", name, 1 - a->slimming) : app_format("%s", name);
     if (bench_wanted(b, "amps", title)) {
         a->expected = read_sound(folder, expected);
         compare_blocks(b, title, a);
@@ -176,10 +175,10 @@ static void measure_size(bench *b, const char *name, const char *folder, amp *a,
 
 static void measure(bench *b, const char *name, const char *folder)
 {
-    char *pattern = bench_format("%s/{*.nam,*.json,expected*.wav}", folder);
+    char *pattern = app_format("%s/{*.nam,*.json,expected*.wav}", folder);
     glob_t found;
     if (glob(pattern, GLOB_BRACE, NULL, &found) != 0)
-        bench_fail("%s holds no capture", folder);
+        app_fail("%s holds no capture", folder);
 
     amp a = {.path = found.gl_pathv[0], .input = read_sound(folder, "../input.wav")};
     read_knobs(folder, a.knobs);

@@ -74,8 +74,8 @@ static void compare(bench *b, const char *name, size_t frames)
 {
     if (!bench_wanted(b, "bitcrusher", name))
         return;
-    float *in = bench_random(frames, 1), *want = bench_allocate(frames, sizeof *want);
-    crusher c = {bench_allocate(frames, sizeof(float)), in, frames, 12, 3, 0.75F};
+    float *in = bench_random(frames, 1), *want = app_allocate(frames, sizeof *want);
+    crusher c = {app_allocate(frames, sizeof(float)), in, frames, 12, 3, 0.75F};
     tac_tensor args[] = {
         tac_tensor_wrap(c.out, TAC_F32, TAC_SHAPE(frames)),
         tac_tensor_wrap(in, TAC_F32, TAC_SHAPE(frames)),

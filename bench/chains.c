@@ -49,7 +49,7 @@ static void save_chain(const char *path, tac_value (*add_link)(tac_value, int), 
     tac_output("y", x);
     tac_error error;
     if (tac_save(g, path, &error) != TAC_OK)
-        bench_fail("%s", error.message);
+        app_fail("%s", error.message);
     tac_graph_free(g);
 }
 
@@ -58,7 +58,7 @@ static timing time_chain(tac_value (*add_link)(tac_value, int), int nodes)
     char path[] = "/tmp/tactus-chain-XXXXXX.onnx";
     int file = mkstemps(path, sizeof ".onnx" - 1);
     if (file < 0 || close(file) != 0)
-        bench_fail("cannot make %s", path);
+        app_fail("cannot make %s", path);
     save_chain(path, add_link, nodes);
 
     timing best = {INFINITY, INFINITY};
@@ -71,7 +71,7 @@ static timing time_chain(tac_value (*add_link)(tac_value, int), int nodes)
         best = (timing){fmin(best.load_ns, loaded - start),
                         fmin(best.compile_ns, processor_ns() - loaded)};
         if (!ctx)
-            bench_fail("%s", error.message);
+            app_fail("%s", error.message);
         tac_context_free(ctx);
         tac_model_free(model);
     }

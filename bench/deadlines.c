@@ -25,7 +25,7 @@ static tac_processor *get_ready(const char *path, double *rate)
     tac_error error;
     tac_model *model = tac_load(path, NULL, &error);
     if (!model)
-        bench_fail("%s", error.message);
+        app_fail("%s", error.message);
     tac_model_info info = TAC_INIT(tac_model_info);
     tac_model_query(model, &info);
     *rate = info.sample_rate > 0 ? info.sample_rate : 48000;
@@ -38,7 +38,7 @@ static tac_processor *get_ready(const char *path, double *rate)
     tac_processor *processor = tac_processor_new(
         TAC_OPTIONS(tac_processor_options, .sample_rate = *rate, .max_block = BLOCK), NULL);
     if (!ctx || tac_processor_load(processor, ctx, NULL, &error) != TAC_OK)
-        bench_fail("%s: %s", path, error.message);
+        app_fail("%s: %s", path, error.message);
     tac_context_free(ctx);
     tac_model_free(model);
     return processor;
@@ -68,7 +68,7 @@ static double time_group(tac_processor *processor, const float *noise, float lev
         tac_status status = tac_processor_process(processor, samples, samples, BLOCK);
         sorted[block] = ns[block] = bench_now_ns() - start;
         if (status != TAC_OK)
-            bench_fail("a block failed: %s", tac_status_text(status));
+            app_fail("a block failed: %s", tac_status_text(status));
     }
     return median_of(sorted, GROUP);
 }
@@ -110,7 +110,7 @@ static double worst_share(const timings *least)
 static void measure_file(const bench *b, const char *name, const char *path)
 {
     float *noise = bench_random((size_t)GROUP * BLOCK, 1);
-    timings *least = bench_allocate(1, sizeof *least);
+    timings *least = app_allocate(1, sizeof *least);
     double rate, worst = INFINITY, worst_tail = 0;
     /* Another round can only lower the figures, so once they are low there is no need for one. */
     for (int round = 0; round < MOST_ROUNDS && worst > 1.2; round++) {
@@ -134,10 +134,10 @@ static void measure_file(const bench *b, const char *name, const char *path)
 
 static void measure(bench *b, const char *name, const char *folder)
 {
-    char *pattern = bench_format("%s/model.*", folder);
+    char *pattern = app_format("%s/model.*", folder);
     glob_t found;
     if (glob(pattern, 0, NULL, &found) != 0)
-        bench_fail("%s holds no capture", folder);
+        app_fail("%s holds no capture", folder);
     if (bench_wanted(b, "deadlines", name))
         measure_file(b, name, found.gl_pathv[0]);
     globfree(&found);

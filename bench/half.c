@@ -23,8 +23,8 @@ static bench_call prepare(tac_value (*build)(tac_value), tac_dtype dtype, const 
     tac_shape shape = TAC_SHAPE(HEIGHT, WIDTH, 1);
     tac_graph *g = tac_graph_new();
     tac_output("y", build(tac_input(g, "x", dtype, shape)));
-    bench_call call = {bench_compile(g), bench_allocate(2, sizeof(tac_tensor)), 2};
-    call.args[0] = tac_tensor_wrap(bench_allocate(COUNT, tac_dtype_size(dtype)), dtype, shape);
+    bench_call call = {bench_compile(g), app_allocate(2, sizeof(tac_tensor)), 2};
+    call.args[0] = tac_tensor_wrap(app_allocate(COUNT, tac_dtype_size(dtype)), dtype, shape);
     call.args[1] = tac_tensor_wrap(in, dtype, shape);
     bench_execute(&call);
     return call;
@@ -35,8 +35,8 @@ static void compare(bench *b, const char *name, tac_value (*build)(tac_value))
     if (!bench_wanted(b, "half", name))
         return;
     /* Both get the same pixels, which f16 holds exactly and none of which lies at the mean. */
-    float *wide = bench_random(COUNT, 1), *got = bench_allocate(COUNT, sizeof *got);
-    uint16_t *narrow = bench_allocate(COUNT, sizeof *narrow);
+    float *wide = bench_random(COUNT, 1), *got = app_allocate(COUNT, sizeof *got);
+    uint16_t *narrow = app_allocate(COUNT, sizeof *narrow);
     for (size_t i = 0; i < COUNT; i++) {
         wide[i] = (floorf(wide[i] * 128) + 128.5F) / 256;
         narrow[i] = tac_f16_from_f32(wide[i]);

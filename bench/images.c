@@ -24,10 +24,10 @@ static void *allocate_like_numpy(size_t bytes)
 {
     enum { HUGE_PAGE = 1 << 21 };
     if (bytes < (size_t)2 * HUGE_PAGE)
-        return bench_allocate(bytes, 1);
+        return app_allocate(bytes, 1);
     void *memory;
     if (posix_memalign(&memory, HUGE_PAGE, bytes) != 0)
-        bench_fail("out of memory");
+        app_fail("out of memory");
     madvise(memory, bytes, MADV_HUGEPAGE);
     return memory;
 }
@@ -184,9 +184,9 @@ static void top(bench *b, const char *name, int count)
     tac_output("indices", best.indices);
     start(&j, g);
 
-    char *peer_job = bench_format("top %d", count);
+    char *peer_job = app_format("top %d", count);
     python_peer writer = python_start(peer_job, "", 0);
-    char *path = bench_format("%s/top.onnx", writer.folder);
+    char *path = app_format("%s/top.onnx", writer.folder);
     int64_t indices[TOP];
     tac_tensor outputs[] = {tac_tensor_wrap(values, TAC_F32, TAC_SHAPE(1, TOP)),
                             tac_tensor_wrap(indices, TAC_I64, TAC_SHAPE(1, TOP))};
@@ -194,7 +194,7 @@ static void top(bench *b, const char *name, int count)
     void *session = peer->open(&(engine_job){path, &j.args[2], outputs, 1, 2, NULL, 0});
     python_stop(&writer);
     if (!session)
-        bench_fail("%s refuses softmax and top-k", peer->name);
+        app_fail("%s refuses softmax and top-k", peer->name);
 
     bench_side sides[] = {side_of(&j), {.name = peer->name, .run = peer->run, .user = session}};
     bench_time(b, sides, 2);

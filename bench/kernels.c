@@ -28,7 +28,7 @@ static void compare_matmul(bench *b, int size)
     size_t count = (size_t)size * (size_t)size;
     tac_shape shape = TAC_SHAPE(size, size);
     product p = {bench_random(count, 1), bench_random(count, 2), bench_random(count, 3), size};
-    float *out = bench_allocate(count, sizeof *out);
+    float *out = app_allocate(count, sizeof *out);
 
     tac_graph *g = tac_graph_new();
     tac_value x = tac_input(g, "x", TAC_F32, shape);
@@ -63,7 +63,7 @@ static void measure_conv(bench *b, const char *name, tac_layout layout)
     tac_shape shape = layout == TAC_CHANNELS_FIRST ? TAC_SHAPE(1, CHANNELS, SIDE, SIDE)
                                                    : TAC_SHAPE(1, SIDE, SIDE, CHANNELS);
     float *in = bench_random(COUNT, 1), *weights = bench_random((size_t)CHANNELS * TAPS, 2);
-    float *out = bench_allocate(COUNT, sizeof *out), *want = bench_allocate(COUNT, sizeof *want);
+    float *out = app_allocate(COUNT, sizeof *out), *want = app_allocate(COUNT, sizeof *want);
 
     tac_graph *g = tac_graph_new();
     tac_value x = tac_input(g, "x", TAC_F32, shape);
@@ -79,7 +79,7 @@ static void measure_conv(bench *b, const char *name, tac_layout layout)
     tac_tensor args[] = {tac_tensor_wrap(want, TAC_F32, shape),
                          tac_tensor_wrap(in, TAC_F32, shape)};
     if (tac_evaluate(g, args, 2, &error) != TAC_OK)
-        bench_fail("%s", error.message);
+        app_fail("%s", error.message);
     args[0].data = out;
     bench_call call = {bench_compile(g), args, 2};
     bench_execute(&call);

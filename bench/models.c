@@ -1,5 +1,5 @@
 /* The ONNX models of the outside data: a call, the start-up and the arena. */
-#include "cli/npy.h"
+#include "app/npy.h"
 #include "peers/engine.h"
 
 #include <json.h>
@@ -34,9 +34,9 @@ static void *open_tactus(const engine_job *job)
         return NULL;
     }
 
-    bench_call *call = bench_allocate(1, sizeof *call);
+    bench_call *call = app_allocate(1, sizeof *call);
     size_t count = tac_argument_count(ctx);
-    *call = (bench_call){ctx, bench_allocate(count, sizeof(tac_tensor)), count};
+    *call = (bench_call){ctx, app_allocate(count, sizeof(tac_tensor)), count};
     memcpy(call->args, job->outputs, job->output_count * sizeof(tac_tensor));
     tac_model_info info = TAC_INIT(tac_model_info);
     tac_model_query(model, &info);
@@ -72,7 +72,7 @@ enum { ENGINE_COUNT = sizeof engines / sizeof(const engine *) };
 static size_t read_tensors(const char *folder, const char *side, tac_tensor *tensors)
 {
     for (size_t count = 0; count < MOST_TENSORS; count++) {
-        char *path = bench_format("%s/%s/%zu.npy", folder, side, count);
+        char *path = app_format("%s/%s/%zu.npy", folder, side, count);
         FILE *file = fopen(path, "rb");
         free(path);
         if (!file)
@@ -81,14 +81,14 @@ static size_t read_tensors(const char *folder, const char *side, tac_tensor *ten
         const char *problem = npy_read(file, &array);
         fclose(file);
         if (problem)
-            bench_fail("%s/%s/%zu.npy: %s", folder, side, count, problem);
+            app_fail("%s/%s/%zu.npy: %s", folder, side, count, problem);
         /* Every engine gets memory on a cache line. */
         size_t bytes = bench_element_count(array.tensor.shape) * tac_dtype_size(array.tensor.dtype);
         tensors[count] = array.tensor;
-        tensors[count].data = memcpy(bench_allocate(bytes, 1), array.tensor.data, bytes);
+        tensors[count].data = memcpy(app_allocate(bytes, 1), array.tensor.data, bytes);
         free(array.tensor.data);
     }
-    bench_fail("%s has too many tensors", folder);
+    app_fail("%s has too many tensors", folder);
 }
 
 static void find_sizes(model_case *c)
@@ -111,14 +111,14 @@ static void find_sizes(model_case *c)
 
 static void read_case(model_case *c, const char *folder)
 {
-    char *notes = bench_format("%s/case.json", folder);
+    char *notes = app_format("%s/case.json", folder);
     c->notes = json_object_from_file(notes);
     if (!c->notes)
-        bench_fail("%s", json_util_get_last_err());
+        app_fail("%s", json_util_get_last_err());
     free(notes);
 
     c->job = (engine_job){
-        .path = bench_format("%s/model.onnx", folder),
+        .path = app_format("%s/model.onnx", folder),
         .inputs = c->inputs,
         .outputs = c->outputs,
         .input_count = read_tensors(folder, "in", c->inputs),

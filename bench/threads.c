@@ -18,12 +18,12 @@ static bench_call prepare(const tac_model *model, tac_parallel parallel, tac_ten
     tac_context *ctx = tac_compile(tac_model_graph(model),
                                    TAC_OPTIONS(tac_compile_options, .parallel = parallel), &error);
     if (!ctx)
-        bench_fail("%s", error.message);
+        app_fail("%s", error.message);
     size_t outputs = tac_output_count(ctx);
-    bench_call call = {ctx, bench_allocate(outputs + 1, sizeof(tac_tensor)), outputs + 1};
+    bench_call call = {ctx, app_allocate(outputs + 1, sizeof(tac_tensor)), outputs + 1};
     for (size_t i = 0; i < outputs; i++) {
         tac_shape shape = tac_argument_shape(ctx, i);
-        call.args[i] = tac_tensor_wrap(bench_allocate(bench_element_count(shape), sizeof(float)),
+        call.args[i] = tac_tensor_wrap(app_allocate(bench_element_count(shape), sizeof(float)),
                                        TAC_F32, shape);
     }
     call.args[outputs] = input;
@@ -34,7 +34,7 @@ static void compare(bench *b, const char *name, tac_shape shape)
 {
     if (!bench_wanted(b, "threads", name))
         return;
-    char *path = bench_format("%s/models/%s/model.onnx", b->data, name);
+    char *path = app_format("%s/models/%s/model.onnx", b->data, name);
     tac_tensor input = tac_tensor_wrap(bench_random(bench_element_count(shape), 1), TAC_F32, shape);
     tac_input_binding binding = {NULL, TAC_BIND_SHAPE, input};
     tac_error error;

@@ -2,7 +2,7 @@
 
 Compares the public interface with scripts/api.txt: functions, types, struct layouts, constants and
 macros from the headers, and options and JSON keys from the command TACTUS. What is released must
-stay. --update records the interface as it is now.
+stay. --update records what has been added.
 """
 
 import json
@@ -47,8 +47,9 @@ def declarations() -> Iterator[tuple[str, str | None]]:
             for field in fields:
                 offset = f"offsetof(struct {name}, {field['name']})"
                 yield f"field {name}.{field['name']}: {field['type']['qualType']} at", offset
-            if fields and fields[0]["name"] != "size":  # Only a struct with its size may grow.
-                yield f"struct {name}: bytes", f"sizeof(struct {name})"
+            if fields:
+                measure = "grows from" if fields[0]["name"] == "size" else "bytes"
+                yield f"struct {name}: {measure}", f"sizeof(struct {name})"
         else:
             word = "function" if kind == "FunctionDecl" else "type"
             yield f"{word} {name}: {node['type']['qualType']}", None
@@ -88,18 +89,33 @@ def command_interface(tactus: str, scratch: Path) -> Iterator[str]:
         yield from keys_of(report, f"key {command}")
 
 
+def breaks(released: set[str], now: set[str]) -> Iterator[str]:
+    grown = re.compile(r"struct (\w+): grows from (\d+)")
+    for line in sorted(released - now):
+        if not grown.fullmatch(line):
+            yield f"gone or changed, which breaks users: {line}"
+
+    # An old caller's size covers its struct's padding, which may hold anything.
+    old_sizes = {m[1]: int(m[2]) for m in map(grown.fullmatch, released) if m}
+    for line in sorted(now - released):
+        field = re.fullmatch(r"field (\w+)\..* at (\d+)", line)
+        if field and int(field[2]) < old_sizes.get(field[1], 0):
+            yield f"lies in the padding of a released struct; align it past that: {line}"
+
+
 def main() -> str | None:
     if len(sys.argv) < 2 or sys.argv[2:] not in ([], ["--update"]):
         return __doc__
     with tempfile.TemporaryDirectory() as scratch:
         now = {*c_interface(Path(scratch)), *command_interface(sys.argv[1], Path(scratch))}
+    released = set(BASELINE.read_text().splitlines())
+    if problems := list(breaks(released, now)):
+        return "\n".join(problems)
     if sys.argv[2:]:
         BASELINE.write_text("".join(f"{line}\n" for line in sorted(now)))
-
-    released = set(BASELINE.read_text().splitlines())
-    problems = [f"gone or changed, which breaks users: {line}" for line in sorted(released - now)]
-    problems += [f"new; record it with --update: {line}" for line in sorted(now - released)]
-    return "\n".join(problems) or None
+        return None
+    added = sorted(now - released)
+    return "\n".join(f"new; record it with --update: {line}" for line in added) or None
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # The folders of src/ that each part may include, besides the public headers.
 ALLOWED = {
     "include": set(),
-    "examples": {"cli"},  # For its picture files. It too has only the public headers.
+    "examples": {"app"},
     "src/base": {"base"},
     "src/kernels": {"base", "kernels"},
     "src/graph": {"base", "graph"},
@@ -18,7 +18,8 @@ ALLOWED = {
     "src/opt": {"base", "graph", "kernels", "rt", "opt"},
     "src/audio": {"base", "audio"},
     "src/io": {"base", "io"},
-    "src/cli": {"cli"},
+    "src/app": {"app"},
+    "src/cli": {"app", "cli"},
 }
 CORE = ("src/base", "src/kernels", "src/graph", "src/rt", "src/opt")
 SYSTEM_HEADER = re.compile(r"(unistd|windows|link|dlfcn|fcntl|pthread|time|sys/.*|mach.*/.*)\.h")

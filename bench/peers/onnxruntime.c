@@ -13,7 +13,7 @@ typedef struct session {
 static void require(const session *s, OrtStatus *status)
 {
     if (status)
-        bench_fail("ONNX Runtime: %s", s->api->GetErrorMessage(status));
+        app_fail("ONNX Runtime: %s", s->api->GetErrorMessage(status));
 }
 
 static OrtValue *wrap(const session *s, const tac_tensor *tensor)
@@ -58,7 +58,7 @@ static void fix_sizes(const session *s, OrtSessionOptions *options, const engine
 
 static void *open_session(const engine_job *job)
 {
-    session *s = bench_allocate(1, sizeof *s);
+    session *s = app_allocate(1, sizeof *s);
     const OrtApi *api = s->api = OrtGetApiBase()->GetApi(ORT_API_VERSION);
     require(s, api->CreateEnv(ORT_LOGGING_LEVEL_ERROR, "bench", &s->env));
     require(s, api->DisableTelemetryEvents(s->env));

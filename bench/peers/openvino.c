@@ -13,8 +13,8 @@ typedef struct session {
 
 static bool fix_input_shapes(ov_model_t *model, const engine_job *job)
 {
-    size_t *indices = bench_allocate(job->input_count, sizeof *indices);
-    ov_partial_shape_t *shapes = bench_allocate(job->input_count, sizeof *shapes);
+    size_t *indices = app_allocate(job->input_count, sizeof *indices);
+    ov_partial_shape_t *shapes = app_allocate(job->input_count, sizeof *shapes);
     size_t count = 0;
     for (size_t i = 0; i < job->input_count; i++) {
         const tac_shape *shape = &job->inputs[i].shape;
@@ -60,7 +60,7 @@ static void close_session(void *user)
 
 static void *open_session(const engine_job *job)
 {
-    session *s = bench_allocate(1, sizeof *s);
+    session *s = app_allocate(1, sizeof *s);
     if (ov_core_create(&s->core) == OK &&
         ov_core_read_model(s->core, job->path, NULL, &s->model) == OK &&
         fix_input_shapes(s->model, job) &&
@@ -85,7 +85,7 @@ static void *open_session(const engine_job *job)
 static void run(void *user)
 {
     if (ov_infer_request_infer(((session *)user)->request) != OK)
-        bench_fail("OpenVINO: %s", ov_get_last_err_msg());
+        app_fail("OpenVINO: %s", ov_get_last_err_msg());
 }
 
 const engine openvino_engine = {"OpenVINO", open_session, run, close_session};

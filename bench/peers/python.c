@@ -10,23 +10,23 @@
 
 static FILE *open_in(const python_peer *peer, const char *name, const char *mode)
 {
-    char *path = bench_format("%s/%s", peer->folder, name);
+    char *path = app_format("%s/%s", peer->folder, name);
     FILE *file = fopen(path, mode);
     if (!file)
-        bench_fail("cannot open %s", path);
+        app_fail("cannot open %s", path);
     free(path);
     return file;
 }
 
 python_peer python_start(const char *job, const void *input, size_t bytes)
 {
-    python_peer peer = {bench_format("%s/tactus-bench-XXXXXX", P_tmpdir), .best_ns = INFINITY};
+    python_peer peer = {app_format("%s/tactus-bench-XXXXXX", P_tmpdir), .best_ns = INFINITY};
     int ends[2];
     if (!mkdtemp(peer.folder) || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        bench_fail("cannot make a folder and a socket for the peer");
+        app_fail("cannot make a folder and a socket for the peer");
     FILE *file = open_in(&peer, "input", "wb");
     if (fwrite(input, 1, bytes, file) != bytes || fclose(file) != 0)
-        bench_fail("cannot write to %s", peer.folder);
+        app_fail("cannot write to %s", peer.folder);
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -34,7 +34,7 @@ python_peer python_start(const char *job, const void *input, size_t bytes)
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
     char *const words[] = {"python", "bench/peers/images.py", (char *)job, peer.folder, NULL};
     if (posix_spawnp(&peer.process, words[0], &actions, NULL, words, environ) != 0)
-        bench_fail("cannot start python. Use bench/run, which installs it with its packages.");
+        app_fail("cannot start python. Use bench/run, which installs it with its packages.");
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     peer.socket = ends[0];
@@ -48,16 +48,16 @@ void python_run(void *user)
     double ns = 0;
     send(peer->socket, "r", 1, MSG_NOSIGNAL);
     if (recv(peer->socket, &ns, sizeof ns, MSG_WAITALL) != sizeof ns)
-        bench_fail("bench/peers/images.py failed");
+        app_fail("bench/peers/images.py failed");
     peer->best_ns = fmin(peer->best_ns, ns);
 }
 
 float *python_result(const python_peer *peer, size_t count)
 {
-    float *result = bench_allocate(count, sizeof *result);
+    float *result = app_allocate(count, sizeof *result);
     FILE *file = open_in(peer, "output", "rb");
     if (fread(result, sizeof *result, count, file) != count)
-        bench_fail("the peer's result is short");
+        app_fail("the peer's result is short");
     fclose(file);
     return result;
 }
@@ -68,7 +68,7 @@ void python_stop(python_peer *peer)
     waitpid(peer->process, NULL, 0);
     const char *const names[] = {"input", "output", "top.onnx", ""};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        char *path = bench_format("%s/%s", peer->folder, names[i]);
+        char *path = app_format("%s/%s", peer->folder, names[i]);
         remove(path);
         free(path);
     }

@@ -3,45 +3,15 @@
 #include <glob.h>
 #include <math.h>
 #include <popt.h>
-#include <stdarg.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-void bench_fail(const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    vfprintf(stderr, format, values);
-    va_end(values);
-    fputc('\n', stderr);
-    exit(1);
-}
-
-char *bench_format(const char *format, ...)
-{
-    char *text;
-    va_list values;
-    va_start(values, format);
-    int length = vasprintf(&text, format, values);
-    va_end(values);
-    if (length < 0)
-        bench_fail("out of memory");
-    return text;
-}
-
-void *bench_allocate(size_t count, size_t size)
-{
-    void *memory = aligned_alloc(64, (count * size / 64 + 1) * 64);
-    if (!memory)
-        bench_fail("out of memory");
-    return memset(memory, 0, count * size);
-}
-
 float *bench_random(size_t count, unsigned short seed)
 {
     unsigned short state[3] = {1, 2, seed};
-    float *values = bench_allocate(count, sizeof *values);
+    float *values = app_allocate(count, sizeof *values);
     for (size_t i = 0; i < count; i++)
         values[i] = (float)(2 * erand48(state) - 1);
     return values;
@@ -70,7 +40,7 @@ tac_context *bench_compile(tac_graph *g)
     tac_error error;
     tac_context *ctx = tac_compile(g, NULL, &error);
     if (!ctx)
-        bench_fail("%s", error.message);
+        app_fail("%s", error.message);
     tac_graph_free(g);
     return ctx;
 }
@@ -81,7 +51,7 @@ void bench_execute(void *call)
     if (tac_execute(c->ctx, c->args, c->count) != TAC_OK) {
         tac_error error;
         tac_context_error(c->ctx, &error);
-        bench_fail("%s", error.message);
+        app_fail("%s", error.message);
     }
 }
 
@@ -101,7 +71,7 @@ static const char *chosen_isa(void)
     tac_context *ctx = bench_compile(g);
     tac_plan_info plan = TAC_INIT(tac_plan_info);
     tac_context_plan(ctx, &plan);
-    const char *isa = bench_format("%s", plan.isa);
+    const char *isa = app_format("%s", plan.isa);
     tac_context_free(ctx);
     return isa;
 }
@@ -118,14 +88,14 @@ bench bench_start(int argc, char **argv)
     poptContext popt = poptGetContext(NULL, argc, (const char **)argv, options, 0);
     int result = poptGetNextOpt(popt);
     if (result != -1)
-        bench_fail("%s: %s", poptBadOption(popt, 0), poptStrerror(result));
+        app_fail("%s: %s", poptBadOption(popt, 0), poptStrerror(result));
     b.words = poptGetArgs(popt); /* popt owns them, so it lasts as long as the program. */
     return b;
 }
 
 bool bench_wanted(const bench *b, const char *table, const char *name)
 {
-    char *path = bench_format("%s/%s", table, name);
+    char *path = app_format("%s/%s", table, name);
     bool wanted = !b->words;
     for (size_t i = 0; !wanted && b->words[i]; i++)
         wanted = strstr(path, b->words[i]) != NULL;
@@ -136,7 +106,7 @@ bool bench_wanted(const bench *b, const char *table, const char *name)
 void bench_each_folder(bench *b, const char *kind,
                        void (*visit)(bench *b, const char *name, const char *folder))
 {
-    char *pattern = bench_format("%s/%s/*/", b->data, kind);
+    char *pattern = app_format("%s/%s/*/", b->data, kind);
     glob_t found = {0};
     if (glob(pattern, 0, NULL, &found) != 0)
         fprintf(stderr, "skipped: nothing matches %s\n", pattern);

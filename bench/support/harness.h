@@ -7,6 +7,8 @@
 #ifndef BENCH_SUPPORT_HARNESS_H
 #define BENCH_SUPPORT_HARNESS_H
 
+#include "app/messages.h"
+
 #include <tactus/tactus.h>
 
 typedef struct bench {
@@ -76,11 +78,8 @@ double bench_multiply_adds(const tac_context *ctx);
 /* The RMS of the difference, as a share of the RMS of `want`. */
 double bench_error(const float *got, const float *want, size_t count);
 
-/* These exit if they fail. Memory is zeroed, on a cache line, and for free. */
-void *bench_allocate(size_t count, size_t size);
-float *bench_random(size_t count, unsigned short seed); /* From -1 to 1. */
-char *bench_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
-_Noreturn void bench_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Numbers from -1 to 1, to be given to free. */
+float *bench_random(size_t count, unsigned short seed);
 
 size_t bench_element_count(tac_shape shape);
 double bench_now_ns(void);

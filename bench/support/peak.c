@@ -64,5 +64,5 @@ bench_side bench_peak(const char *isa, double *multiply_adds)
             return (bench_side){.name = "FMA peak", .run = peaks[i].run};
         }
     }
-    bench_fail("no FMA peak is defined for %s", isa);
+    app_fail("no FMA peak is defined for %s", isa);
 }

@@ -9,7 +9,7 @@
 void bench_cell(bench_row *row, const char *heading, const char *format, ...)
 {
     if (row->count == sizeof row->cells / sizeof *row->cells)
-        bench_fail("the row %s has too many cells", row->name);
+        app_fail("the row %s has too many cells", row->name);
     snprintf(row->cells[row->count].heading, sizeof row->cells->heading, "%s", heading);
     va_list values;
     va_start(values, format);
@@ -89,7 +89,7 @@ void bench_compare(bench *b, const char *table, const char *name, bench_side *si
                    double multiply_adds)
 {
     double peak_work;
-    bench_side *all = bench_allocate(count + 1, sizeof *all);
+    bench_side *all = app_allocate(count + 1, sizeof *all);
     memcpy(all, sides, count * sizeof *all);
     all[count] = bench_peak(b->isa, &peak_work);
     bench_time(b, all, count + (multiply_adds > 0));

@@ -60,10 +60,9 @@ static int compare(const void *a, const void *b)
 
 void bench_time(const bench *b, bench_side *sides, size_t count)
 {
-    samples *all = bench_allocate(count, sizeof *all);
+    samples *all = app_allocate(count, sizeof *all);
     for (size_t i = 0; i < count; i++)
-        all[i] =
-            (samples){bench_allocate(MOST_SAMPLES, sizeof(double)), 0, choose_batch(&sides[i])};
+        all[i] = (samples){app_allocate(MOST_SAMPLES, sizeof(double)), 0, choose_batch(&sides[i])};
 
     double start = bench_now_ns(), cpu_start = read_clock(CLOCK_PROCESS_CPUTIME_ID);
     double end = start + b->seconds * 1e9 * (double)count;

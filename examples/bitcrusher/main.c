@@ -1,10 +1,11 @@
 /* Crushes a sound file block by block, as an audio callback would, or draws the effect. */
+#include "app/messages.h"
+#include "app/output.h"
+#include "app/sound.h"
+#include "app/words.h"
 #include "bitcrusher.h"
-#include "files.h"
 #include "plot.h"
-#include "sound.h"
 
-#include <err.h>
 #include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
@@ -25,15 +26,6 @@ typedef struct settings {
     const char *plot;
 } settings;
 
-static float number(const char *option, double least, double greatest)
-{
-    char *end;
-    double value = strtod(optarg, &end);
-    if (end == optarg || *end || !(value >= least && value <= greatest))
-        errx(2, "%s needs a number from %g to %g, not '%s'", option, least, greatest, optarg);
-    return (float)value;
-}
-
 static settings read_options(int argc, char **argv)
 {
     static const struct option options[] = {
@@ -50,16 +42,16 @@ static settings read_options(int argc, char **argv)
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
         switch (option) {
         case 'r':
-            chosen.knobs.resolution = number("--resolution", 1, 32768);
+            chosen.knobs.resolution = (float)app_number("--resolution", optarg, 1, 32768);
             break;
         case 'g':
-            chosen.knobs.gain = number("--gain", 0, 1000);
+            chosen.knobs.gain = (float)app_number("--gain", optarg, 0, 1000);
             break;
         case 'm':
-            chosen.knobs.mix = number("--mix", 0, 1);
+            chosen.knobs.mix = (float)app_number("--mix", optarg, 0, 1);
             break;
         case 'b':
-            chosen.block = (size_t)number("--block", 1, BITCRUSHER_MAX_FRAMES);
+            chosen.block = (size_t)app_integer("--block", optarg, 1, BITCRUSHER_MAX_FRAMES);
             break;
         case 'p':
             chosen.plot = optarg;
@@ -82,22 +74,22 @@ static void crush(tac_context *ctx, float *out, const float *in, size_t frames, 
         tac_status status =
             bitcrusher_run(ctx, out + channel, in + channel, frames, channels, knobs);
         if (status != TAC_OK)
-            errx(1, "%s", tac_status_text(status));
+            app_fail("%s", tac_status_text(status));
     }
 }
 
 static void crush_file(tac_context *ctx, const settings *chosen, const char *from, const char *to)
 {
-    sound in = sound_open(from), out = sound_create(to, &in);
-    float *block = calloc(chosen->block * (size_t)in.info.channels, sizeof *block);
-    if (!block)
-        errx(1, "out of memory");
-    for (size_t frames; (frames = sound_read(&in, block, chosen->block)) > 0;) {
+    app_protect_input(to, from);
+    app_sound in = app_sound_open(from), out = app_sound_create(to, &in);
+    float *block = app_allocate(chosen->block * (size_t)in.info.channels, sizeof *block);
+    for (size_t frames; (frames = app_sound_read(&in, block, chosen->block)) > 0;) {
         crush(ctx, block, block, frames, in.info.channels, &chosen->knobs);
-        sound_write(&out, block, frames);
+        app_sound_write(&out, block, frames);
     }
     free(block);
-    sound_finish(&out, &in);
+    app_sound_close(&in);
+    app_sound_close(&out);
 }
 
 static void crush_sine(tac_context *ctx, const settings *chosen)
@@ -107,9 +99,7 @@ static void crush_sine(tac_context *ctx, const settings *chosen)
     for (int degrees = 0; degrees < POINTS; degrees++)
         before[degrees] = (float)sin(degrees * M_PI / 180);
     crush(ctx, after, before, POINTS, 1, &chosen->knobs);
-    FILE *svg = begin_output(chosen->plot);
-    plot_before_and_after(svg, before, after, POINTS);
-    commit_output(svg);
+    plot_before_and_after(app_open_output(chosen->plot), before, after, POINTS);
 }
 
 int main(int argc, char **argv)
@@ -124,14 +114,15 @@ int main(int argc, char **argv)
     tac_error error;
     tac_context *ctx = bitcrusher_new(chosen.precision, &error);
     if (!ctx)
-        errx(1, "%s", error.message);
+        app_fail("%s", error.message);
     if (operands == 2) {
         if (chosen.plot)
-            protect_input(chosen.plot, argv[optind]);
+            app_protect_input(chosen.plot, argv[optind]);
         crush_file(ctx, &chosen, argv[optind], argv[optind + 1]);
     }
     if (chosen.plot)
         crush_sine(ctx, &chosen);
+    app_commit_outputs();
     tac_context_free(ctx);
     return 0;
 }

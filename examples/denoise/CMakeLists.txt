@@ -1,3 +1,3 @@
 add_executable(denoise denoise.c)
 tactus_target_defaults(denoise)
-target_link_libraries(denoise PRIVATE tactus_io tactus example_sound)
+target_link_libraries(denoise PRIVATE tactus_io tactus_app)

@@ -1,9 +1,9 @@
 /* Cleans speech with GTCRN (github.com/Xiaobin-Rong/gtcrn), a model that takes one frame of a
  * spectrum and its own state. The STFT, the model and the inverse STFT are one streaming graph. */
-#include "files.h"
-#include "sound.h"
+#include "app/messages.h"
+#include "app/output.h"
+#include "app/sound.h"
 
-#include <err.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,7 +47,7 @@ static tac_context *compile_denoiser(const char *path)
     tac_error error;
     tac_model *model = tac_load(path, NULL, &error);
     if (!model)
-        errx(1, "%s", error.message);
+        app_fail("%s", error.message);
 
     tac_graph *g = tac_graph_new();
     tac_value noisy = tac_input(g, "noisy", TAC_F32, TAC_SHAPE(1, TAC_UPTO(BLOCK)));
@@ -63,13 +63,13 @@ static tac_context *compile_denoiser(const char *path)
     tac_graph_free(g);
     tac_model_free(model);
     if (!ctx)
-        errx(1, "%s does not fit as a GTCRN model: %s", path, error.message);
+        app_fail("%s does not fit as a GTCRN model: %s", path, error.message);
     return ctx;
 }
 
 typedef struct stream {
     tac_context *ctx;
-    sound *in, *out;
+    app_sound *in, *out;
     int64_t position; /* In the file, of the next sample that the graph gives. */
 } stream;
 
@@ -82,14 +82,14 @@ static void feed_block(stream *s, const float *samples, int64_t count)
     const tac_tensor args[] = {tac_tensor_wrap(clean, TAC_F32, coming),
                                tac_tensor_wrap(samples, TAC_F32, given)};
     if (status != TAC_OK || (status = tac_execute(s->ctx, args, 2)) != TAC_OK)
-        errx(1, "%s", tac_status_text(status));
+        app_fail("%s", tac_status_text(status));
 
     /* Keep what lies within the file. */
     int64_t first = s->position < 0 ? -s->position : 0, end = s->in->done - s->position;
     if (end > coming.dims[1])
         end = coming.dims[1];
     if (first < end)
-        sound_write(s->out, clean + first, (size_t)(end - first));
+        app_sound_write(s->out, clean + first, (size_t)(end - first));
     s->position += coming.dims[1];
 }
 
@@ -105,14 +105,14 @@ static void denoise(stream *s)
 {
     enum { KEPT = HOP + 1 };
     float recent[KEPT + BLOCK] = {0}, mirror[HOP], silence[HOP] = {0};
-    int64_t count = (int64_t)sound_read(s->in, recent, KEPT);
+    int64_t count = (int64_t)app_sound_read(s->in, recent, KEPT);
     for (int i = 0; i < HOP; i++)
         mirror[i] = recent[HOP - i];
     feed(s, mirror, HOP);
     feed(s, recent, KEPT);
 
     while (count > 0) {
-        count = (int64_t)sound_read(s->in, recent + KEPT, BLOCK);
+        count = (int64_t)app_sound_read(s->in, recent + KEPT, BLOCK);
         feed(s, recent + KEPT, count);
         memmove(recent, recent + count, KEPT * sizeof *recent);
     }
@@ -130,18 +130,21 @@ int main(int argc, char **argv)
         fputs("Usage: denoise GTCRN.onnx NOISY CLEAN\n", stderr);
         return 2;
     }
-    sound in = sound_open(argv[2]);
+    app_sound in = app_sound_open(argv[2]);
     if (in.info.samplerate != RATE || in.info.channels != 1)
-        errx(1, "%s has %d channels at %d Hz, but the model takes one at %d Hz. Convert it first.",
-             in.path, in.info.channels, in.info.samplerate, RATE);
+        app_fail("%s has %d channels at %d Hz, but the model takes one at %d Hz. Convert it first.",
+                 in.path, in.info.channels, in.info.samplerate, RATE);
     tac_context *ctx = compile_denoiser(argv[1]);
     tac_stream_info info = TAC_INIT(tac_stream_info);
     tac_stream_query(ctx, 0, &info);
 
-    protect_input(argv[3], argv[1]);
-    sound out = sound_create(argv[3], &in);
+    app_protect_input(argv[3], argv[1]);
+    app_protect_input(argv[3], argv[2]);
+    app_sound out = app_sound_create(argv[3], &in);
     denoise(&(stream){ctx, &in, &out, .position = -info.latency - HOP});
-    sound_finish(&out, &in);
+    app_sound_close(&in);
+    app_sound_close(&out);
+    app_commit_outputs();
     tac_context_free(ctx);
     return 0;
 }

@@ -21,7 +21,7 @@ tac_value demo_crop(tac_value photo, const tac_graph *model)
 tac_value demo_threshold(tac_value photo, const tac_graph *model)
 {
     (void)model;
-    tac_value grey = tac_cast(tac_image_grey(photo), TAC_F16);
+    tac_value grey = tac_cast(tac_image_gray(photo), TAC_F16);
     return tac_image_threshold(grey, tac_reduce_mean(grey, TAC_AXES(0, 1), TAC_KEEP_AXES));
 }
 

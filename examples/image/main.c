@@ -1,13 +1,14 @@
 /* Runs one of the image demos: files in and out, and one graph between them. */
-#include "cli/image_file.h"
+#include "app/messages.h"
+#include "app/output.h"
+#include "app/picture.h"
+#include "app/words.h"
 #include "demos.h"
 
-#include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <tactus/io.h>
-#include <unistd.h>
 
 enum { MOST_OUTPUTS = 4 };
 
@@ -19,12 +20,6 @@ static const struct demo {
              {"threshold", demo_threshold, false},
              {"faces", demo_faces, true},
              {"blur", demo_blur, true}};
-
-_Noreturn static void fail(const char *what, const char *detail)
-{
-    fprintf(stderr, "image_demo: %s%s\n", what, detail);
-    exit(1);
-}
 
 static int usage(FILE *to)
 {
@@ -38,14 +33,6 @@ static int usage(FILE *to)
     return to == stdout ? 0 : 2;
 }
 
-static void *allocate(size_t bytes)
-{
-    void *memory = malloc(bytes);
-    if (!memory)
-        fail("out of memory", "");
-    return memory;
-}
-
 /* Runs a graph of one input, and frees it. Returns how many outputs it put in `args`. */
 static size_t run(tac_graph *g, tac_tensor input, tac_tensor args[MOST_OUTPUTS + 1])
 {
@@ -53,7 +40,7 @@ static size_t run(tac_graph *g, tac_tensor input, tac_tensor args[MOST_OUTPUTS +
     tac_context *ctx = tac_compile(g, NULL, &error);
     tac_graph_free(g);
     if (!ctx)
-        fail("", error.message);
+        app_fail("%s", error.message);
 
     size_t count = tac_output_count(ctx);
     for (size_t i = 0; i < count; i++) {
@@ -61,14 +48,14 @@ static size_t run(tac_graph *g, tac_tensor input, tac_tensor args[MOST_OUTPUTS +
         size_t bytes = tac_dtype_size(args[i].dtype);
         for (int axis = 0; axis < args[i].shape.rank; axis++)
             bytes *= (size_t)args[i].shape.dims[axis];
-        args[i].data = allocate(bytes);
+        args[i].data = app_allocate(bytes, 1);
     }
     args[count] = input;
 
     /* This is the only call that a camera's callback would make. */
     if (tac_execute(ctx, args, count + 1) != TAC_OK) {
         tac_context_error(ctx, &error);
-        fail("", error.message);
+        app_fail("%s", error.message);
     }
     tac_context_free(ctx);
     return count;
@@ -80,25 +67,6 @@ static void free_outputs(tac_tensor *outputs, size_t count)
         free(outputs[i].data);
 }
 
-/* Writes beside `path` and then renames, so that a failure leaves no part of a picture. */
-static void save(const char *path, const tac_tensor *picture)
-{
-    size_t capacity = strlen(path) + 32;
-    char *partial = allocate(capacity);
-    snprintf(partial, capacity, "%s.%ld", path, (long)getpid());
-    FILE *file = fopen(partial, "wbx");
-    errno = file ? EFBIG : errno;
-    bool written =
-        file && image_file_write(file, image_encoding_of(path), picture) && !ferror(file);
-    if (!file || fclose(file) != 0 || !written || rename(partial, path) != 0) {
-        fprintf(stderr, "image_demo: cannot write %s: %s\n", path, strerror(errno));
-        if (file)
-            remove(partial);
-        exit(1);
-    }
-    free(partial);
-}
-
 static void print_faces(const tac_tensor *outputs)
 {
     const float *box = outputs[1].data, *scores = outputs[2].data;
@@ -107,66 +75,46 @@ static void print_faces(const tac_tensor *outputs)
                scores[i]);
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 static int show_photo(const struct demo *demo, const char *model_path, const char *in,
                       const char *out)
 {
-    if (!image_encoding_of(out))
+    if (!app_encoding_of(out))
         return usage(stderr);
-    if (is_same_file(in, out))
-        fail("the result would replace the photo ", in);
+    app_protect_input(out, in);
 
+    app_picture photo = app_picture_read(in);
     tac_error error;
-    image_file photo;
-    if (image_file_read(&photo, in, &error) != TAC_OK)
-        fail("", error.message);
     tac_model *model = demo->has_model ? tac_load(model_path, NULL, &error) : NULL;
     if (demo->has_model && !model)
-        fail("", error.message);
+        app_fail("%s", error.message);
 
     tac_graph *g = tac_graph_new();
-    tac_value image = image_file_input(g, &photo, TAC_PIXELS_RGB);
+    tac_value image = app_picture_input(g, &photo, TAC_PIXELS_RGB);
     tac_output("picture",
                tac_image_to_u8(demo->build(image, model ? tac_model_graph(model) : NULL)));
 
     tac_tensor pixels, outputs[MOST_OUTPUTS + 1];
     tac_image_wrap(&pixels, &photo.frame, &photo.format);
     size_t count = run(g, pixels, outputs);
-    save(out, &outputs[count - 1]);
+    app_picture_write(out, &outputs[count - 1]);
+    app_commit_outputs();
     if (demo->build == demo_faces)
         print_faces(outputs);
 
     free_outputs(outputs, count);
     tac_model_free(model);
-    image_file_free(&photo);
+    app_picture_free(&photo);
     return 0;
 }
 
-static float number(const char *word)
+static int show_top(const char *k, char **words, int count)
 {
-    char *end;
-    float value = strtof(word, &end);
-    if (end == word || *end)
-        exit(usage(stderr));
-    return value;
-}
-
-static int show_top(float k, char **words, int count)
-{
-    if (!(k >= 1 && k <= (float)count))
-        return usage(stderr);
-    float *logits = allocate((size_t)count * sizeof *logits);
+    float *logits = app_allocate((size_t)count, sizeof *logits);
     for (int i = 0; i < count; i++)
-        logits[i] = number(words[i]);
+        logits[i] = (float)app_number("LOGIT", words[i], -INFINITY, INFINITY);
 
     tac_graph *g = tac_graph_new();
-    demo_top(tac_input(g, "logits", TAC_F32, TAC_SHAPE(count)), (tac_dim)k);
+    demo_top(tac_input(g, "logits", TAC_F32, TAC_SHAPE(count)), app_integer("K", k, 1, count));
     tac_tensor outputs[MOST_OUTPUTS + 1] = {0};
     size_t output_count = run(g, tac_tensor_wrap(logits, TAC_F32, TAC_SHAPE(count)), outputs);
     for (tac_dim i = 0; i < outputs[0].shape.dims[0]; i++)
@@ -179,7 +127,7 @@ static int show_top(float k, char **words, int count)
 int main(int argc, char **argv)
 {
     if (argc > 3 && strcmp(argv[1], "top") == 0)
-        return show_top(number(argv[2]), argv + 3, argc - 3);
+        return show_top(argv[2], argv + 3, argc - 3);
     for (size_t i = 0; i < sizeof demos / sizeof *demos; i++)
         if (argc == 4 + demos[i].has_model && strcmp(argv[1], demos[i].name) == 0)
             return show_photo(&demos[i], argv[2], argv[argc - 2], argv[argc - 1]);

@@ -43,7 +43,7 @@ typedef struct tac_compile_options {
      * variable TACTUS_ISA does. */
     const char *isa;
     uint32_t disabled_passes;
-    bool precise_maths;      /* exp, tanh, sigmoid and erf to 1 or 2 ULP, at some cost. */
+    bool precise_math;       /* exp, tanh, sigmoid and erf to 1 or 2 ULP, at some cost. */
     bool report_bad_indices; /* tac_execute returns TAC_ERR_INDEX after clamping one. */
     bool check_finite;       /* For debugging: stop at the first step that gives NaN or infinity. */
     bool keep_plan;          /* Keep the optimised graph, for tac_context_graph. */
@@ -81,9 +81,9 @@ TAC_API void tac_context_free(tac_context *ctx);
  * [real-time safe] */
 TAC_API tac_status tac_execute(tac_context *ctx, const tac_tensor *args, size_t count) TAC_RT;
 
-/* Explains the last failure of tac_execute or tac_output_shapes: the argument or step, and what
- * was wrong with it. [not real-time safe] */
-TAC_API void tac_context_error(const tac_context *ctx, tac_error *error);
+/* The last failure of tac_execute or tac_output_shapes, or TAC_OK if there has been none. The
+ * message names the argument or step, and what was wrong with it. [not real-time safe] */
+TAC_API tac_status tac_context_error(const tac_context *ctx, tac_error *error);
 
 /* The shapes that the next tac_execute needs for its outputs, given those of its inputs.
  * [real-time safe] */

@@ -25,14 +25,14 @@ TAC_API tac_graph *tac_graph_new_with(const tac_allocator *allocator);
 TAC_API void tac_graph_free(tac_graph *g);
 
 /* The first mistake, or TAC_OK. */
-TAC_API tac_status tac_graph_status(const tac_graph *g, tac_error *error);
+TAC_API tac_status tac_graph_error(const tac_graph *g, tac_error *error);
 
 /* Records a mistake of the caller's own, as an operator written outside the library would.
  * Returns a failed value. */
 TAC_API tac_value tac_graph_fail(tac_graph *g, tac_status status, const char *message);
 
 /* Names the nodes built from now on, in messages and plans. NULL stops it. */
-TAC_API void tac_graph_label(tac_graph *g, const char *label);
+TAC_API void tac_graph_set_label(tac_graph *g, const char *label);
 
 /* Each size is fixed, TAC_UPTO(n), TAC_ANY, or a flexible size that this graph already has. */
 TAC_API tac_value tac_input(tac_graph *g, const char *name, tac_dtype dtype, tac_shape shape);

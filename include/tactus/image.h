@@ -61,7 +61,7 @@ typedef enum tac_pixel_layout {
     TAC_PIXELS_BGR,
     TAC_PIXELS_RGBA,
     TAC_PIXELS_BGRA,
-    TAC_PIXELS_GREY,
+    TAC_PIXELS_GRAY,
     /* A plane of Y, then a U and a V for each 2 x 2 pixels. */
     TAC_PIXELS_NV12, /* One plane of U, V pairs. */
     TAC_PIXELS_NV21, /* One plane of V, U pairs. */
@@ -149,7 +149,7 @@ typedef enum tac_orientation {
     TAC_FLIP_DIAGONAL,
     TAC_TURN_CLOCKWISE,
     TAC_FLIP_ANTIDIAGONAL,
-    TAC_TURN_ANTICLOCKWISE
+    TAC_TURN_COUNTERCLOCKWISE
 } tac_orientation;
 
 TAC_API tac_value tac_image_orient(tac_value image, tac_orientation orientation);
@@ -165,7 +165,7 @@ TAC_API tac_value tac_image_normalize(tac_value image, const float *mean, const 
                                       size_t count);
 
 /* The BT.601 luma of an RGB image. It costs least after a resize. */
-TAC_API tac_value tac_image_grey(tac_value image);
+TAC_API tac_value tac_image_gray(tac_value image);
 
 /* 0..1 as 0..255, rounded to nearest and saturated. */
 TAC_API tac_value tac_image_to_u8(tac_value image);

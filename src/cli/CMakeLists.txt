@@ -1,8 +1,5 @@
 tactus_require(POPT popt libpopt-dev)
 tactus_require(JSON_C json-c libjson-c-dev)
-tactus_require(SNDFILE sndfile libsndfile1-dev)
-tactus_require(STB stb libstb-dev)
-tactus_require(EXIF libexif libexif-dev)
 tactus_require(OPENBLAS openblas libopenblas-dev)
 tactus_require_library(PTHREADPOOL pthreadpool pthreadpool.h libpthreadpool-dev)
 
@@ -10,15 +7,5 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(tactus_command ${sources})
 tactus_target_defaults(tactus_command)
 set_target_properties(tactus_command PROPERTIES OUTPUT_NAME tactus)
-target_compile_definitions(tactus_command PRIVATE _GNU_SOURCE)
-target_link_libraries(tactus_command PRIVATE
-  tactus_audio
-  tactus_io
-  tactus
-  PkgConfig::POPT
-  PkgConfig::JSON_C
-  PkgConfig::SNDFILE
-  PkgConfig::STB
-  PkgConfig::EXIF
-  PkgConfig::OPENBLAS
-  Found::PTHREADPOOL)
+target_link_libraries(tactus_command PRIVATE tactus_app tactus_audio tactus_io
+  PkgConfig::POPT PkgConfig::JSON_C PkgConfig::OPENBLAS Found::PTHREADPOOL)

@@ -1,7 +1,7 @@
 /* tactus audio: streams a sound file through a model, block by block, as a plug-in would. */
+#include "app/output.h"
+#include "app/sound.h"
 #include "cli/audio_effect.h"
-#include "cli/audio_file.h"
-#include "cli/output.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -64,7 +64,7 @@ static void play_block(player *p, size_t at, size_t frames)
         if (status == TAC_ERR_NOT_FINITE)
             p->met_not_finite = true;
         else if (status != TAC_OK)
-            cli_fail("the model failed on a block of %zu frames: %s", frames,
+            app_fail("the model failed on a block of %zu frames: %s", frames,
                      tac_status_text(status));
     }
     double seconds = now() - start;
@@ -75,7 +75,7 @@ static void play_block(player *p, size_t at, size_t frames)
     }
 }
 
-static void play_chunk(player *p, size_t frames, cli_sound *out)
+static void play_chunk(player *p, size_t frames, app_sound *out)
 {
     for (size_t channel = 0; channel < p->channels; channel++)
         for (size_t i = 0; i < frames; i++)
@@ -91,10 +91,10 @@ static void play_chunk(player *p, size_t frames, cli_sound *out)
 
     size_t dropped = p->to_drop < frames ? p->to_drop : frames;
     p->to_drop -= dropped;
-    cli_sound_write(out, p->interleaved + dropped * p->channels, frames - dropped);
+    app_sound_write(out, p->interleaved + dropped * p->channels, frames - dropped);
 }
 
-static void show_progress(player *p, const cli_sound *in)
+static void show_progress(player *p, const app_sound *in)
 {
     if (now() - p->shown_at < 0.2)
         return;
@@ -103,10 +103,10 @@ static void show_progress(player *p, const cli_sound *in)
     fprintf(stderr, "%3.0f%%\r", 100.0 * (double)in->done / (double)in->info.frames);
 }
 
-static void play_file(player *p, cli_sound *in, cli_sound *out)
+static void play_file(player *p, app_sound *in, app_sound *out)
 {
     bool on_terminal = isatty(STDERR_FILENO);
-    for (size_t frames; (frames = cli_sound_read(in, p->interleaved, p->chunk)) > 0;) {
+    for (size_t frames; (frames = app_sound_read(in, p->interleaved, p->chunk)) > 0;) {
         play_chunk(p, frames, out);
         if (on_terminal)
             show_progress(p, in);
@@ -120,16 +120,16 @@ static void play_file(player *p, cli_sound *in, cli_sound *out)
     }
 }
 
-static void report(const player *p, const cli_sound *in)
+static void report(const player *p, const app_sound *in)
 {
     if (p->met_not_finite)
-        cli_note("warning: the input or the model gave NaN or infinity, which became silence");
+        app_note("warning: the input or the model gave NaN or infinity, which became silence");
     if (in->done == 0)
         return;
     double seconds = (double)in->done / p->rate, deadline = (double)p->worst_frames / p->rate;
-    cli_note("%.2f s of sound at %.1fx real time, with a latency of %zu frames taken out", seconds,
+    app_note("%.2f s of sound at %.1fx real time, with a latency of %zu frames taken out", seconds,
              seconds / p->busy_seconds, p->latency);
-    cli_note("the worst block took %.1f us, %.1f%% of its deadline of %.1f us (%zu frames)",
+    app_note("the worst block took %.1f us, %.1f%% of its deadline of %.1f us (%zu frames)",
              1e6 * p->worst_seconds, 100 * p->worst_seconds / deadline, 1e6 * deadline,
              p->worst_frames);
 }
@@ -139,10 +139,10 @@ static tac_play_options play_options(const settings *chosen, const tac_model_inf
     tac_play_options options = TAC_INIT(tac_play_options);
     options.sample_rate = info->sample_rate > 0 ? info->sample_rate : rate;
     if (chosen->model_rate)
-        options.sample_rate = cli_number("--model-rate", chosen->model_rate, 1000, 768000);
+        options.sample_rate = app_number("--model-rate", chosen->model_rate, 1000, 768000);
     options.block_dc = chosen->block_dc;
     if (chosen->normalize && isnan(info->loudness_db))
-        cli_fail("cannot --normalize: the model does not say how loud it is");
+        app_fail("cannot --normalize: the model does not say how loud it is");
     if (chosen->normalize)
         options.output_gain_db = NORMAL_LOUDNESS_DB - info->loudness_db;
     return options;
@@ -151,9 +151,9 @@ static tac_play_options play_options(const settings *chosen, const tac_model_inf
 static void start(player *p, const cli_effect *effect, const tac_play_options *play)
 {
     p->chunk = (CHUNK_FRAMES + p->block - 1) / p->block * p->block;
-    p->interleaved = cli_allocate(p->chunk * p->channels, sizeof(float));
-    p->planes = cli_allocate(p->chunk * p->channels, sizeof(float));
-    p->processors = cli_allocate(p->channels, sizeof *p->processors);
+    p->interleaved = app_allocate(p->chunk * p->channels, sizeof(float));
+    p->planes = app_allocate(p->chunk * p->channels, sizeof(float));
+    p->processors = app_allocate(p->channels, sizeof *p->processors);
     const tac_processor_options *host = TAC_OPTIONS(tac_processor_options, .sample_rate = p->rate,
                                                     .max_block = p->block, .no_fades = true);
     for (size_t channel = 0; channel < p->channels; channel++) {
@@ -161,7 +161,7 @@ static void start(player *p, const cli_effect *effect, const tac_play_options *p
         p->processors[channel] = tac_processor_new(host, &error);
         if (!p->processors[channel] ||
             tac_processor_load(p->processors[channel], effect->ctx, play, &error) != TAC_OK)
-            cli_fail("%s", error.message);
+            app_fail("%s", error.message);
     }
     p->latency = (size_t)(tac_processor_latency(p->processors[0]) +
                           llround((double)effect->delay * p->rate / play->sample_rate));
@@ -183,25 +183,25 @@ static void run(const settings *chosen, cli_model *model, const char *const *pat
     if (chosen->block && strcmp(chosen->block, "random") == 0)
         p = (player){.block = 1 << RANDOM_BLOCK_BITS, .random = 1};
     else if (chosen->block)
-        p.block = (size_t)cli_integer("--block", chosen->block, 1, LARGEST_BLOCK);
-    cli_protect_input(paths[2], paths[0]);
-    cli_protect_input(paths[2], paths[1]);
+        p.block = (size_t)app_integer("--block", chosen->block, 1, LARGEST_BLOCK);
+    app_protect_input(paths[2], paths[0]);
+    app_protect_input(paths[2], paths[1]);
 
     cli_effect effect = cli_effect_new(model, paths[0], &chosen->effect, (int64_t)p.block);
-    cli_sound in = cli_sound_open(paths[1]);
+    app_sound in = app_sound_open(paths[1]);
     p.channels = (size_t)in.info.channels;
     p.rate = in.info.samplerate;
     tac_play_options play = play_options(chosen, &model->info, p.rate);
     start(&p, &effect, &play);
     tac_context_free(effect.ctx);
     if (llround(play.sample_rate) != p.rate)
-        cli_note("resampling from %d Hz to the model's %.0f Hz and back", p.rate, play.sample_rate);
+        app_note("resampling from %d Hz to the model's %.0f Hz and back", p.rate, play.sample_rate);
 
-    cli_sound out = cli_sound_create(paths[2], &in);
+    app_sound out = app_sound_create(paths[2], &in);
     play_file(&p, &in, &out);
-    cli_sound_close(&out);
-    cli_sound_close(&in);
-    cli_commit_outputs();
+    app_sound_close(&out);
+    app_sound_close(&in);
+    app_commit_outputs();
     report(&p, &in);
     stop(&p);
 }

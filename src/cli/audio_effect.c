@@ -40,9 +40,9 @@ static ptrdiff_t find_port(const wrapper *w, tac_port_kind kind, const char *nam
 /* For a last message, so never freed. */
 static const char *port_names(const wrapper *w, tac_port_kind kind, size_t first)
 {
-    char *text = cli_format("%s", kind == TAC_PORT_INPUT && w->model->info.slimmable ? "size" : "");
+    char *text = app_format("%s", kind == TAC_PORT_INPUT && w->model->info.slimmable ? "size" : "");
     for (size_t i = first; i < tac_graph_port_count(w->model->graph, kind); i++) {
-        char *longer = cli_format("%s%s%s", text, text[0] ? ", " : "", port(w, kind, i).name);
+        char *longer = app_format("%s%s%s", text, text[0] ? ", " : "", port(w, kind, i).name);
         free(text);
         text = longer;
     }
@@ -53,7 +53,7 @@ static _Noreturn void fail_at_port(const wrapper *w, tac_port_info info, const c
 {
     char type[200];
     tac_describe(w->model->graph, info.dtype, info.shape, type, sizeof type);
-    cli_fail("the model's \"%s\" is %s: %s", info.name, type, why);
+    app_fail("the model's \"%s\" is %s: %s", info.name, type, why);
 }
 
 /* A flexible size other than time is taken for a batch of one. */
@@ -85,15 +85,15 @@ static tac_value read_setting(const wrapper *w, tac_port_info info, char *text)
             range = w->model->info.knobs[i];
 
     size_t count = 0;
-    float *numbers = cli_allocate(strlen(text) + 1, sizeof *numbers);
+    float *numbers = app_allocate(strlen(text) + 1, sizeof *numbers);
     bool is_list = range.name == NULL;
     for (const char *word; (word = strsep(&text, is_list ? "," : ""));)
-        numbers[count++] = (float)cli_number(info.name, word, range.least, range.greatest);
+        numbers[count++] = (float)app_number(info.name, word, range.least, range.greatest);
     tac_value value = count == 1 ? filled(w, numbers[0], info.dtype, info.shape)
                                  : tac_reshape(tac_cast(vector_of(w, numbers, count), info.dtype),
                                                fixed_shape(info.shape));
     free(numbers);
-    if (tac_graph_status(w->graph, NULL) == TAC_ERR_SHAPE)
+    if (tac_graph_error(w->graph, NULL) == TAC_ERR_SHAPE)
         fail_at_port(w, info, "--set needs one number, or one for each element");
     return value;
 }
@@ -101,13 +101,13 @@ static tac_value read_setting(const wrapper *w, tac_port_info info, char *text)
 static void apply_settings(wrapper *w)
 {
     for (size_t i = 0; i < cli_list_length(w->words->settings); i++) {
-        char *name = cli_format("%s", w->words->settings[i]);
+        char *name = app_format("%s", w->words->settings[i]);
         char *text = name + (cli_split_assignment("--set", name) - name);
         ptrdiff_t index = find_port(w, TAC_PORT_INPUT, name, strlen(name));
         if (index >= 0 && w->input_count > 1)
             w->inputs[index] = read_setting(w, port(w, TAC_PORT_INPUT, (size_t)index), text);
         else if (strcmp(name, "size") != 0 || !w->model->info.slimmable)
-            cli_fail_usage("the model has no knob '%s'. Its knobs: %s.", name,
+            app_fail_usage("the model has no knob '%s'. Its knobs: %s.", name,
                            port_names(w, TAC_PORT_INPUT, 1));
         free(name);
     }
@@ -129,13 +129,13 @@ static void add_state(wrapper *w, const char *pair)
         if (out < 0 || in < 0)
             continue;
         if (w->inputs[in].graph || w->fed_states[out].graph)
-            cli_fail_usage("--state %s: one of the two is already in use", pair);
+            app_fail_usage("--state %s: one of the two is already in use", pair);
         tac_port_info info = port(w, TAC_PORT_INPUT, (size_t)in);
         w->fed_states[out] = w->inputs[in] =
             tac_state(info.name, filled(w, 0, info.dtype, info.shape));
         return;
     }
-    cli_fail_usage("--state needs OUT:IN, not '%s'. The model's outputs: %s. Its inputs: %s.", pair,
+    app_fail_usage("--state needs OUT:IN, not '%s'. The model's outputs: %s. Its inputs: %s.", pair,
                    port_names(w, TAC_PORT_OUTPUT, 0), port_names(w, TAC_PORT_INPUT, 0));
 }
 
@@ -152,7 +152,7 @@ static void find_audio(wrapper *w)
     w->audio_in = first_unused(w->inputs, 0, w->input_count);
     w->audio_out = first_unused(w->fed_states, 0, w->output_count);
     if (w->audio_in == w->input_count || w->audio_out == w->output_count)
-        cli_fail("the model has no input or no output left for the sound");
+        app_fail("the model has no input or no output left for the sound");
     size_t other = first_unused(w->inputs, w->audio_in + 1, w->input_count);
     if (other < w->input_count)
         fail_at_port(w, port(w, TAC_PORT_INPUT, other),
@@ -165,7 +165,7 @@ static int find_time_axis(const wrapper *w, tac_port_info audio)
     if (rank == 0)
         fail_at_port(w, audio, "sound needs a time axis");
     if (w->words->time_axis)
-        return (int)(cli_integer("--time-axis", w->words->time_axis, -rank, rank - 1) + rank) %
+        return (int)(app_integer("--time-axis", w->words->time_axis, -rank, rank - 1) + rank) %
                rank;
     if (w->model->info.time_axis >= 0)
         return w->model->info.time_axis;
@@ -207,8 +207,8 @@ static tac_value call_model(wrapper *w, tac_value samples)
     tac_error error;
     if (tac_call(w->graph, w->model->graph, w->inputs, w->input_count, w->outputs,
                  w->output_count)) {
-        tac_graph_status(w->graph, &error);
-        cli_fail("%s", error.message);
+        tac_graph_error(w->graph, &error);
+        app_fail("%s", error.message);
     }
     for (size_t i = 0; i < w->output_count; i++)
         if (w->fed_states[i].graph)
@@ -228,13 +228,13 @@ static tac_value call_model(wrapper *w, tac_value samples)
 
 static int64_t read_look_ahead(const wrapper *w, int64_t lost)
 {
-    return w->words->look_ahead ? cli_integer("--look-ahead", w->words->look_ahead, 0, lost) : 0;
+    return w->words->look_ahead ? app_integer("--look-ahead", w->words->look_ahead, 0, lost) : 0;
 }
 
 /* How many frames fewer than it takes the model gives, as unpadded convolutions do. */
 static int64_t frames_lost(const wrapper *w)
 {
-    tac_shape *shapes = cli_allocate(w->input_count + w->output_count, sizeof *shapes);
+    tac_shape *shapes = app_allocate(w->input_count + w->output_count, sizeof *shapes);
     tac_shape *results = shapes + w->input_count;
     for (size_t i = 0; i < w->input_count; i++)
         shapes[i] = fixed_shape(port(w, TAC_PORT_INPUT, i).shape);
@@ -259,14 +259,14 @@ static int64_t frames_lost(const wrapper *w)
 static tac_value wrap_whole_signal(wrapper *w, int64_t block)
 {
     if (w->words->hop)
-        cli_fail_usage("--hop is for a model of fixed size, and this one takes any length");
+        app_fail_usage("--hop is for a model of fixed size, and this one takes any length");
     tac_value x = tac_input(w->graph, "audio", TAC_F32, TAC_SHAPE(TAC_UPTO(block)));
     int64_t lost = frames_lost(w), ahead = read_look_ahead(w, lost);
     if (lost == 0)
         return call_model(w, x);
     tac_value y = call_model(w, tac_pad(x, TAC_SHAPE(lost - ahead), TAC_SHAPE(ahead), NULL));
     if (tac_graph_port_count(w->graph, TAC_PORT_STATE) > 0)
-        cli_fail("the model has state, yet gives %" PRId64 " frames fewer than it takes. Give its "
+        app_fail("the model has state, yet gives %" PRId64 " frames fewer than it takes. Give its "
                  "time axis a size with --dim NAME=N.",
                  lost);
     return y;
@@ -288,7 +288,7 @@ static tac_value wrap_window(wrapper *w, int64_t window)
     int64_t given = count_elements(fixed_shape(result.shape));
     if (given < 1 || given > window || window > MOST_FRAMES)
         fail_at_port(w, result, "sound must leave a model at the rate at which it enters");
-    int64_t hop = w->words->hop ? cli_integer("--hop", w->words->hop, 1, given) : given;
+    int64_t hop = w->words->hop ? app_integer("--hop", w->words->hop, 1, given) : given;
     w->delay = given - hop + read_look_ahead(w, window - given);
 
     tac_value x = tac_input(w->graph, "audio", TAC_F32, TAC_SHAPE(hop));
@@ -313,9 +313,9 @@ static void load_at_size(cli_model *model, const char *path, char *const *settin
     for (size_t i = 0; model->info.slimmable && i < cli_list_length(settings); i++) {
         if (strncmp(settings[i], "size=", 5) != 0)
             continue;
-        cli_number("size", settings[i] + 5, 0, 1);
+        app_number("size", settings[i] + 5, 0, 1);
         free(model->slim);
-        model->slim = cli_format("%s", settings[i] + 5);
+        model->slim = app_format("%s", settings[i] + 5);
         cli_model_load(model, path, NULL, 0);
     }
 }
@@ -329,7 +329,7 @@ cli_effect cli_effect_new(cli_model *model, const char *path, const cli_effect_w
                  .graph = tac_graph_new(),
                  .input_count = tac_graph_port_count(model->graph, TAC_PORT_INPUT),
                  .output_count = tac_graph_port_count(model->graph, TAC_PORT_OUTPUT)};
-    w.inputs = cli_allocate(w.input_count + 2 * w.output_count, sizeof *w.inputs);
+    w.inputs = app_allocate(w.input_count + 2 * w.output_count, sizeof *w.inputs);
     w.outputs = w.inputs + w.input_count;
     w.fed_states = w.outputs + w.output_count;
     apply_settings(&w);

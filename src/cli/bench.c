@@ -23,7 +23,7 @@ static int compare(const void *a, const void *b)
 /* The first call counts too: a callback has no warm-up. */
 static latency measure(cli_session *s, double seconds)
 {
-    double *times = cli_allocate(MOST_CALLS, sizeof *times);
+    double *times = app_allocate(MOST_CALLS, sizeof *times);
     double now = cli_now_ns(), end = now + seconds * 1e9;
     size_t calls = 0;
     for (; calls < MOST_CALLS && (calls < FEWEST_CALLS || now < end); calls++) {
@@ -103,8 +103,8 @@ int cli_bench(int argc, const char **argv)
     };
     cli_line line;
     cli_parse(&line, argc, argv, (cli_syntax){"MODEL [[NAME=]IN.npy]...", 1, SIZE_MAX, options});
-    double seconds = seconds_word ? cli_number("--seconds", seconds_word, 0, 86400) : 1;
-    double rate = rate_word ? cli_number("--rate", rate_word, 1, 1e7) : 0;
+    double seconds = seconds_word ? app_number("--seconds", seconds_word, 0, 86400) : 1;
+    double rate = rate_word ? app_number("--rate", rate_word, 1, 1e7) : 0;
 
     tac_compile_options how = cli_compile_options(&session.model, CLI_REAL_TIME);
     cli_session_load(&session, &line, CLI_MAKE_UP_INPUTS, DEFAULT_BLOCK);

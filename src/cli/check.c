@@ -82,7 +82,7 @@ static void watched_call(checker *c, int64_t frames)
         } else if (cli_tensor_bytes(&c->got[i]) == cli_tensor_bytes(&s->args[i])) {
             memcpy(c->got[i].data, s->args[i].data, cli_tensor_bytes(&c->got[i]));
         } else {
-            cli_fail("the output \"%s\" does not have the reference's shape",
+            app_fail("the output \"%s\" does not have the reference's shape",
                      tac_argument_name(s->ctx, i));
         }
     }
@@ -120,8 +120,8 @@ static void run_optimised(checker *c)
 /* New outputs in the reference's shapes, followed by the session's own inputs. */
 static tac_tensor *whole_arguments(const cli_session *s)
 {
-    tac_tensor *args = cli_allocate(s->arg_count, sizeof *args);
-    tac_shape *shapes = cli_allocate(s->arg_count, sizeof *shapes);
+    tac_tensor *args = app_allocate(s->arg_count, sizeof *args);
+    tac_shape *shapes = app_allocate(s->arg_count, sizeof *shapes);
     for (size_t i = 0; i < s->input_count; i++) {
         args[s->output_count + i] = s->inputs[i];
         shapes[s->output_count + i] = s->inputs[i].shape;
@@ -129,7 +129,7 @@ static tac_tensor *whole_arguments(const cli_session *s)
     tac_error error;
     if (tac_evaluate_shapes(s->model.graph, shapes + s->output_count, s->input_count, shapes,
                             s->output_count, &error) != TAC_OK)
-        cli_fail("%s", error.message);
+        app_fail("%s", error.message);
     for (size_t i = 0; i < s->output_count; i++)
         args[i] = cli_tensor_new(tac_argument_dtype(s->ctx, i), shapes[i]);
     free(shapes);
@@ -189,12 +189,12 @@ static bool check(checker *c, double tolerance, bool is_quantised)
     const cli_session *s = &c->session;
     tac_tensor *want = whole_arguments(s);
     c->got = whole_arguments(s);
-    c->frames_got = cli_allocate(s->output_count, sizeof *c->frames_got);
+    c->frames_got = app_allocate(s->output_count, sizeof *c->frames_got);
     run_optimised(c);
 
     tac_error error;
     if (tac_evaluate(s->model.graph, want, s->arg_count, &error) != TAC_OK)
-        cli_fail("%s", error.message);
+        app_fail("%s", error.message);
     bool ok = true;
     for (size_t i = 0; i < s->output_count; i++)
         ok &= compare(tac_argument_name(s->ctx, i), &c->got[i], &want[i], tolerance);
@@ -227,7 +227,7 @@ int cli_check(int argc, const char **argv)
     };
     cli_line line;
     cli_parse(&line, argc, argv, (cli_syntax){"MODEL [[NAME=]IN.npy]...", 1, SIZE_MAX, options});
-    double tolerance = tolerance_word ? cli_number("--tolerance", tolerance_word, 0, 1) : 0;
+    double tolerance = tolerance_word ? app_number("--tolerance", tolerance_word, 0, 1) : 0;
 
     tac_compile_options how = cli_compile_options(&c.session.model, CLI_REAL_TIME);
     how.allocator = (tac_allocator){counted_allocate, counted_release, &c.allocator_calls};

@@ -1,30 +1,30 @@
 /* tactus convert: writes a model as ONNX or NNEF. */
+#include "app/output.h"
 #include "cli/inputs.h"
-#include "cli/output.h"
 
 int cli_convert(int argc, const char **argv)
 {
     cli_model model;
-    struct poptOption options[] = {cli_model_options(&model), POPT_TABLEEND};
+    struct poptOption options[] = {cli_loading_options(&model), POPT_TABLEEND};
     cli_line line;
     cli_parse(
         &line, argc, argv,
         (cli_syntax){"MODEL [[NAME=]IN.npy...] OUT.onnx|OUT.nnef|OUT.tgz", 2, SIZE_MAX, options});
     const char *from = line.operands[0], *to = line.operands[line.count - 1];
 
-    cli_protect_input(to, from);
+    app_protect_input(to, from);
     cli_input_files files = cli_read_inputs(line.operands + 1, line.count - 2);
     cli_load_for_inputs(&model, from, &files);
     cli_input_files_free(&files);
 
     tac_error error;
-    cli_hold_signals();
+    app_hold_signals();
     tac_status status = tac_save(model.graph, to, &error);
-    cli_release_signals();
+    app_release_signals();
     if (status == TAC_ERR_ARGUMENT)
-        cli_fail_usage("%s", error.message);
+        app_fail_usage("%s", error.message);
     if (status != TAC_OK)
-        cli_fail("%s", error.message);
+        app_fail("%s", error.message);
 
     cli_model_free(&model);
     cli_line_free(&line);

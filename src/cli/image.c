@@ -1,8 +1,8 @@
 /* tactus image: a photo, a model and what follows it, as one graph. */
+#include "app/output.h"
 #include "cli/image_graph.h"
 #include "cli/image_labels.h"
 #include "cli/model.h"
-#include "cli/output.h"
 #include "cli/tensors.h"
 
 #include <inttypes.h>
@@ -18,7 +18,7 @@ typedef struct job {
 
     const char *model_path;
     cli_model model;
-    image_file photo;
+    app_picture photo;
     image_recipe recipe;
     tac_dim width, height, top_count; /* 0 if not given. */
     image_shape input;
@@ -31,7 +31,7 @@ static int choose(const char *option, const char *word, const char *const *names
         if (strcmp(word, names[i]) == 0)
             return i;
     if (word)
-        cli_fail_usage("%s has no choice '%s'. See 'tactus image --help'.", option, word);
+        app_fail_usage("%s has no choice '%s'. See 'tactus image --help'.", option, word);
     return fallback;
 }
 
@@ -40,9 +40,9 @@ static void parse_levels(const char *option, char *text, float fallback, bool bg
 {
     int count = 0;
     for (; text && count < 3; count++)
-        levels[count] = (float)cli_number(option, strsep(&text, ","), -1e30, 1e30);
+        levels[count] = (float)app_number(option, strsep(&text, ","), -1e30, 1e30);
     if (text || count == 2)
-        cli_fail_usage("%s takes one number, or three as R,G,B.", option);
+        app_fail_usage("%s takes one number, or three as R,G,B.", option);
     for (int channel = count; channel < 3; channel++)
         levels[channel] = count ? levels[0] : fallback;
     if (bgr) {
@@ -56,11 +56,11 @@ static void parse_size(job *j)
 {
     char *height = j->size, *width = strsep(&height, "xX");
     if (!height)
-        cli_fail_usage("--size takes WIDTHxHEIGHT, such as 320x240, not '%s'.", width);
-    j->width = cli_integer("--size", width, 1, IMAGE_FILE_MOST_PIXELS);
-    j->height = cli_integer("--size", height, 1, IMAGE_FILE_MOST_PIXELS);
-    if (j->width * j->height > IMAGE_FILE_MOST_PIXELS)
-        cli_fail_usage("--size is past the limit of %d pixels.", IMAGE_FILE_MOST_PIXELS);
+        app_fail_usage("--size takes WIDTHxHEIGHT, such as 320x240, not '%s'.", width);
+    j->width = app_integer("--size", width, 1, APP_MOST_PIXELS);
+    j->height = app_integer("--size", height, 1, APP_MOST_PIXELS);
+    if (j->width * j->height > APP_MOST_PIXELS)
+        app_fail_usage("--size is past the limit of %d pixels.", APP_MOST_PIXELS);
 }
 
 static void parse_options(job *j)
@@ -78,13 +78,13 @@ static void parse_options(job *j)
     parse_levels("--std", j->deviation, 1, j->bgr, recipe->deviation);
     for (int channel = 0; channel < 3; channel++)
         if (!isnormal(recipe->deviation[channel]))
-            cli_fail_usage("--std divides each pixel, so it cannot be 0.");
+            app_fail_usage("--std divides each pixel, so it cannot be 0.");
     if (j->size)
         parse_size(j);
     if (j->top)
-        j->top_count = cli_integer("--top", j->top, 1, INT32_MAX);
-    if (j->output && !cli_has_ending(j->output, ".npy") && !image_encoding_of(j->output))
-        cli_fail_usage("cannot tell what to write to %s. End it in .png, .jpg, .bmp or .npy.",
+        j->top_count = app_integer("--top", j->top, 1, INT32_MAX);
+    if (j->output && !app_has_ending(j->output, ".npy") && !app_encoding_of(j->output))
+        app_fail_usage("cannot tell what to write to %s. End it in .png, .jpg, .bmp or .npy.",
                        j->output);
 }
 
@@ -93,7 +93,7 @@ static tac_dim settle_side(const job *j, tac_dim of_model, tac_dim asked, tac_di
     if (!tac_dim_is_fixed(of_model))
         return asked ? asked : of_photo;
     if (asked && asked != of_model)
-        cli_fail("%s has a fixed side of %" PRId64 " pixels where --size has %" PRId64
+        app_fail("%s has a fixed side of %" PRId64 " pixels where --size has %" PRId64
                  ". Leave --size out, or make it agree.",
                  j->model_path, of_model, asked);
     return of_model;
@@ -103,11 +103,11 @@ static void check_levels(const job *j)
 {
     const float *mean = j->recipe.mean, *deviation = j->recipe.deviation;
     if (j->input_dtype == TAC_U8 && j->recipe.normalize)
-        cli_fail_usage("%s takes u8 pixels as they are. Leave --mean and --std out.",
+        app_fail_usage("%s takes u8 pixels as they are. Leave --mean and --std out.",
                        j->model_path);
     for (int channel = 1; j->input.channels == 1 && channel < 3; channel++)
         if (mean[channel] != mean[0] || deviation[channel] != deviation[0])
-            cli_fail_usage("%s takes a grey picture. Give --mean and --std one number each.",
+            app_fail_usage("%s takes a grey picture. Give --mean and --std one number each.",
                            j->model_path);
 }
 
@@ -118,14 +118,14 @@ static void load_model(job *j)
     const tac_graph *graph = j->model.graph;
     tac_port_info port = TAC_INIT(tac_port_info);
     if (tac_graph_port_count(graph, TAC_PORT_INPUT) != 1)
-        cli_fail("%s has %zu inputs, and a photo fills one. Give the others with --bind.",
+        app_fail("%s has %zu inputs, and a photo fills one. Give the others with --bind.",
                  j->model_path, tac_graph_port_count(graph, TAC_PORT_INPUT));
     tac_graph_port(graph, TAC_PORT_INPUT, 0, &port);
     j->input_dtype = port.dtype;
     char text[200];
     if (!image_input_shape(port.shape, &j->input) ||
         !(cli_is_float(port.dtype) || port.dtype == TAC_U8))
-        cli_fail(
+        app_fail(
             "%s takes %s, which is no picture: that is f32, f16 or u8, NCHW or NHWC, with 1 or "
             "3 channels. Use 'tactus run'.",
             j->model_path, tac_describe(graph, port.dtype, port.shape, text, sizeof text));
@@ -141,11 +141,11 @@ static void load_model(job *j)
     if (memcmp(shape.dims, port.shape.dims, (size_t)shape.rank * sizeof(tac_dim)) == 0)
         return;
 
-    char *name = cli_format("%s", port.name);
+    char *name = app_format("%s", port.name);
     tac_input_binding binding = {name, TAC_BIND_SHAPE, tac_tensor_wrap(NULL, port.dtype, shape)};
     tac_error error;
     if (!cli_model_try_load(&j->model, j->model_path, &binding, 1, &error))
-        cli_fail("the model cannot take %" PRId64 "x%" PRId64 " pixels; try another --size. %s",
+        app_fail("the model cannot take %" PRId64 "x%" PRId64 " pixels; try another --size. %s",
                  j->input.width, j->input.height, error.message);
     free(name);
 }
@@ -153,23 +153,23 @@ static void load_model(job *j)
 static void require_built(const tac_graph *g)
 {
     tac_error error;
-    if (tac_graph_status(g, &error) != TAC_OK)
-        cli_fail("%s", error.message);
+    if (tac_graph_error(g, &error) != TAC_OK)
+        app_fail("%s", error.message);
 }
 
 /* The model's first output, and the photo as an image. */
 static tac_value build_model(tac_graph *g, const job *j, tac_value *photo)
 {
     tac_pixel_layout layout = j->bgr && j->input.channels == 3 ? TAC_PIXELS_BGR : TAC_PIXELS_RGB;
-    if (j->input.channels == 1 && j->photo.format.layout == TAC_PIXELS_GREY)
-        layout = TAC_PIXELS_GREY;
-    *photo = image_file_input(g, &j->photo, layout);
+    if (j->input.channels == 1 && j->photo.format.layout == TAC_PIXELS_GRAY)
+        layout = TAC_PIXELS_GRAY;
+    *photo = app_picture_input(g, &j->photo, layout);
     tac_value input = image_prepare(*photo, &j->recipe, &j->input, j->input_dtype);
 
     size_t count = tac_graph_port_count(j->model.graph, TAC_PORT_OUTPUT);
     if (count == 0)
-        cli_fail("%s has no output", j->model_path);
-    tac_value *outputs = cli_allocate(count, sizeof *outputs);
+        app_fail("%s has no output", j->model_path);
+    tac_value *outputs = app_allocate(count, sizeof *outputs);
     tac_call(g, j->model.graph, &input, 1, outputs, count);
     tac_value first = outputs[0];
     free(outputs);
@@ -192,14 +192,14 @@ _Noreturn static void refuse_result(const job *j, tac_value result, const char *
 {
     char text[200];
     tac_describe(result.graph, tac_dtype_of(result), tac_shape_of(result), text, sizeof text);
-    cli_fail("the first output of %s is %s, which is no %s. Save it with -o OUT.npy%s.",
+    app_fail("the first output of %s is %s, which is no %s. Save it with -o OUT.npy%s.",
              j->model_path, text, wanted,
              j->output ? "" : ", or a mask or picture with -o OUT.png");
 }
 
 static tac_value build_file(const job *j, tac_value result, tac_value photo)
 {
-    if (cli_has_ending(j->output, ".npy"))
+    if (app_has_ending(j->output, ".npy"))
         return result;
     image_shape output;
     if (!image_output_shape(tac_shape_of(result), &j->input, &output))
@@ -210,12 +210,11 @@ static tac_value build_file(const job *j, tac_value result, tac_value photo)
 
 static void write_file(const char *path, const tac_tensor *tensor)
 {
-    FILE *file = cli_open_output(path);
-    if (cli_has_ending(path, ".npy"))
-        npy_write(file, *tensor);
-    else if (!image_file_write(file, image_encoding_of(path), tensor))
-        cli_fail("cannot encode %s: the picture is too large", path);
-    cli_commit_outputs();
+    if (app_has_ending(path, ".npy"))
+        npy_write(app_open_output(path), *tensor);
+    else
+        app_picture_write(path, tensor);
+    app_commit_outputs();
 }
 
 static void print_classes(const tac_tensor *chances, const tac_tensor *indices,
@@ -236,7 +235,7 @@ static tac_tensor *run(job *j, const tac_graph *g)
     tac_compile_options how = cli_compile_options(&j->model, CLI_OFFLINE);
     tac_context *ctx = cli_compile(g, &how);
     size_t count = tac_output_count(ctx);
-    tac_tensor *args = cli_allocate(count + 1, sizeof *args);
+    tac_tensor *args = app_allocate(count + 1, sizeof *args);
     for (size_t i = 0; i < count; i++)
         args[i] = cli_tensor_new(tac_argument_dtype(ctx, i), tac_argument_shape(ctx, i));
     tac_image_wrap(&args[count], &j->photo.frame, &j->photo.format);
@@ -303,15 +302,13 @@ int cli_image(int argc, const char **argv)
     j.model_path = line.operands[0];
     const char *inputs[] = {j.model_path, line.operands[1], j.labels};
     for (size_t i = 0; j.output && i < 3 && inputs[i]; i++)
-        cli_protect_input(j.output, inputs[i]);
+        app_protect_input(j.output, inputs[i]);
 
-    tac_error error;
-    if (image_file_read(&j.photo, line.operands[1], &error) != TAC_OK)
-        cli_fail("%s", error.message);
+    j.photo = app_picture_read(line.operands[1]);
     load_model(&j);
     answer(&j);
 
-    image_file_free(&j.photo);
+    app_picture_free(&j.photo);
     cli_model_free(&j.model);
     cli_line_free(&line);
     return 0;

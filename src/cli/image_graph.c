@@ -82,7 +82,7 @@ tac_value image_prepare(tac_value photo, const image_recipe *recipe, const image
     if (recipe->method == TAC_OPENCV_CUBIC) /* It overshoots, which OpenCV's bytes cannot. */
         image = tac_clip(image, tac_scalar(image, 0), tac_scalar(image, 1));
     if (input->channels == 1 && tac_dim_of(image, -1) == 3)
-        image = tac_image_grey(image);
+        image = tac_image_gray(image);
     if (recipe->normalize)
         image = tac_image_normalize(image, recipe->mean, recipe->deviation, input->channels);
     image = dtype == TAC_U8 ? tac_image_to_u8(image) : tac_cast(image, dtype);

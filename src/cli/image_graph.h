@@ -2,7 +2,7 @@
 #ifndef TAC_CLI_IMAGE_GRAPH_H
 #define TAC_CLI_IMAGE_GRAPH_H
 
-#include "cli/image_file.h"
+#include "app/picture.h"
 
 #include <tactus/tactus.h>
 

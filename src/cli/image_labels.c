@@ -13,16 +13,16 @@ static char *read_text(const char *path)
 {
     FILE *file = fopen(path, "rb");
     if (!file)
-        cli_fail("cannot open %s: %s", path, strerror(errno));
-    char *text = cli_allocate(MOST_BYTES + 1, 1);
+        app_fail("cannot open %s: %s", path, strerror(errno));
+    char *text = app_allocate(MOST_BYTES + 1, 1);
     size_t length = fread(text, 1, MOST_BYTES + 1, file);
     if (ferror(file))
-        cli_fail("cannot read %s: %s", path, strerror(errno));
+        app_fail("cannot read %s: %s", path, strerror(errno));
     fclose(file);
     if (length > MOST_BYTES)
-        cli_fail("%s is past the limit of 16 MiB for labels", path);
+        app_fail("%s is past the limit of 16 MiB for labels", path);
     if (strlen(text) != length)
-        cli_fail("%s is UTF-16, or not text. Save the labels as UTF-8, one on each line.", path);
+        app_fail("%s is UTF-16, or not text. Save the labels as UTF-8, one on each line.", path);
     return text;
 }
 
@@ -40,19 +40,19 @@ image_labels image_labels_read(const char *path, size_t classes)
     text[trimmed(text, strlen(text), " \t\r\n")] = '\0';
     const char *line = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
 
-    image_labels labels = {cli_allocate(classes, sizeof(char *)), 0};
+    image_labels labels = {app_allocate(classes, sizeof(char *)), 0};
     for (; *line; labels.count++) {
         size_t length = strcspn(line, "\r\n");
         if (labels.count < classes)
             labels.names[labels.count] =
-                cli_format("%.*s", (int)trimmed(line, length, " \t"), line);
+                app_format("%.*s", (int)trimmed(line, length, " \t"), line);
         line += length;
         line += *line == '\r';
         line += *line == '\n';
     }
     free(text);
     if (labels.count != classes)
-        cli_fail("%s has %zu labels, but the model has %zu classes. Give one on each line.", path,
+        app_fail("%s has %zu labels, but the model has %zu classes. Give one on each line.", path,
                  labels.count, classes);
     return labels;
 }

@@ -20,11 +20,11 @@ static const char *find_separator(const char *operand)
 
 cli_input_files cli_read_inputs(const char *const *operands, size_t count)
 {
-    cli_input_files files = {cli_allocate(count, sizeof *files.items), count};
+    cli_input_files files = {app_allocate(count, sizeof *files.items), count};
     for (size_t i = 0; i < count; i++) {
         cli_input_file *file = &files.items[i];
         const char *sign = find_separator(operands[i]);
-        file->name = sign ? cli_format("%.*s", (int)(sign - operands[i]), operands[i]) : NULL;
+        file->name = sign ? app_format("%.*s", (int)(sign - operands[i]), operands[i]) : NULL;
         file->path = sign ? sign + 1 : operands[i];
         file->array = cli_read_npy(file->path);
     }
@@ -42,7 +42,7 @@ void cli_input_files_free(cli_input_files *files)
 
 void cli_load_for_inputs(cli_model *model, const char *path, const cli_input_files *files)
 {
-    tac_input_binding *bindings = cli_allocate(files->count, sizeof *bindings);
+    tac_input_binding *bindings = app_allocate(files->count, sizeof *bindings);
     for (size_t i = 0; i < files->count; i++) {
         const cli_input_file *file = &files->items[i];
         bindings[i] = (tac_input_binding){file->name, TAC_BIND_AS_NEEDED, file->array.tensor};
@@ -55,12 +55,12 @@ static const char *input_name(const tac_model_info *info, const cli_input_files 
 {
     const cli_input_file *file = &files->items[i];
     if (!file->name && i >= info->input_count)
-        cli_fail_usage("%s is one input too many: the model has %zu", file->path,
+        app_fail_usage("%s is one input too many: the model has %zu", file->path,
                        info->input_count);
     for (size_t k = 0; k < info->input_count; k++)
         if (file->name ? strcmp(file->name, info->input_names[k]) == 0 : k == i)
             return info->input_names[k];
-    cli_fail("the model has no input \"%s\". 'tactus inspect' lists its inputs.", file->name);
+    app_fail("the model has no input \"%s\". 'tactus inspect' lists its inputs.", file->name);
 }
 
 static cli_input_file *find_file(const tac_model_info *info, const cli_input_files *files,
@@ -71,7 +71,7 @@ static cli_input_file *find_file(const tac_model_info *info, const cli_input_fil
         if (strcmp(input_name(info, files, i), name) != 0)
             continue;
         if (found)
-            cli_fail_usage("both %s and %s are given for the input \"%s\"", found->path,
+            app_fail_usage("both %s and %s are given for the input \"%s\"", found->path,
                            files->items[i].path, name);
         found = &files->items[i];
     }
@@ -118,12 +118,12 @@ static tac_tensor take_file(const tac_graph *g, const tac_port_info *port, cli_i
     if (!shape_fits(given.shape, port->shape) ||
         (converts && !may_convert(&file->array, port->dtype))) {
         char wanted[256], got[256];
-        cli_fail("the input \"%s\" needs %s, but %s holds %s", port->name,
+        app_fail("the input \"%s\" needs %s, but %s holds %s", port->name,
                  tac_describe(g, port->dtype, port->shape, wanted, sizeof wanted), file->path,
                  tac_describe(NULL, given.dtype, given.shape, got, sizeof got));
     }
     if (converts || file->array.was_f64)
-        cli_note("%s holds %s; converted to %s for the input \"%s\"", file->path,
+        app_note("%s holds %s; converted to %s for the input \"%s\"", file->path,
                  file->array.was_f64 ? "float64" : "int64", tac_dtype_name(port->dtype),
                  port->name);
     if (!converts) {
@@ -183,7 +183,7 @@ static size_t choose_shapes(const tac_graph *g, const tac_tensor *inputs, int64_
 static bool gives_outputs(const tac_graph *g, const tac_shape *inputs, size_t input_count)
 {
     size_t count = tac_graph_port_count(g, TAC_PORT_OUTPUT);
-    tac_shape *outputs = cli_allocate(count, sizeof *outputs);
+    tac_shape *outputs = app_allocate(count, sizeof *outputs);
     bool gives = tac_evaluate_shapes(g, inputs, input_count, outputs, count, NULL) == TAC_OK;
     for (size_t i = 0; gives && i < count; i++)
         gives = cli_element_count(outputs[i]) > 0;
@@ -195,7 +195,7 @@ static bool gives_outputs(const tac_graph *g, const tac_shape *inputs, size_t in
 static tac_shape *make_up_shapes(const tac_graph *g, const tac_tensor *inputs, size_t count,
                                  int64_t size)
 {
-    tac_shape *shapes = cli_allocate(count, sizeof *shapes);
+    tac_shape *shapes = app_allocate(count, sizeof *shapes);
     for (int64_t trial = size; trial <= MOST_MADE_UP_ELEMENTS; trial *= 2)
         if (choose_shapes(g, inputs, trial, shapes) <= MOST_MADE_UP_ELEMENTS &&
             gives_outputs(g, shapes, count))
@@ -230,7 +230,7 @@ static void make_up_the_rest(const tac_graph *g, tac_tensor *inputs, size_t coun
         char text[256];
         if (notes &&
             memcmp(port.shape.dims, shapes[i].dims, port.shape.rank * sizeof(tac_dim)) != 0)
-            cli_note("made up %s for \"%s\"; a file or --dim sets its size",
+            app_note("made up %s for \"%s\"; a file or --dim sets its size",
                      tac_describe(NULL, port.dtype, shapes[i], text, sizeof text), port.name);
     }
     free(shapes);
@@ -241,7 +241,7 @@ tac_tensor *cli_make_inputs(const cli_model *model, cli_input_files *files, cli_
 {
     const tac_graph *g = model->graph;
     size_t count = tac_graph_port_count(g, TAC_PORT_INPUT), lacking = 0;
-    tac_tensor *inputs = cli_allocate(count, sizeof *inputs);
+    tac_tensor *inputs = app_allocate(count, sizeof *inputs);
 
     tac_port_info port = TAC_INIT(tac_port_info);
     for (size_t i = 0; tac_graph_port(g, TAC_PORT_INPUT, i, &port); i++) {
@@ -254,7 +254,7 @@ tac_tensor *cli_make_inputs(const cli_model *model, cli_input_files *files, cli_
             inputs[i] = cli_tensor_new(port.dtype, port.shape);
             cli_set_element(&inputs[i], 0, knob->initial);
         } else if (missing == CLI_REQUIRE_INPUTS) {
-            cli_fail_usage("no file is given for the input \"%s\", %s", port.name,
+            app_fail_usage("no file is given for the input \"%s\", %s", port.name,
                            tac_describe(g, port.dtype, port.shape, text, sizeof text));
         } else {
             lacking++;

@@ -1,5 +1,5 @@
 /* tactus inspect: a model's arguments, and the plan that the optimiser made of it. */
-#include "cli/output.h"
+#include "app/output.h"
 #include "cli/report.h"
 #include "cli/session.h"
 
@@ -25,7 +25,7 @@ typedef struct inspection {
 /* Each step's best time, which leaves out what the rest of the machine did meanwhile. */
 static double *profile(cli_session *s, size_t steps)
 {
-    double *best = cli_allocate(steps, sizeof *best), *run = cli_allocate(steps, sizeof *run);
+    double *best = app_allocate(steps, sizeof *best), *run = app_allocate(steps, sizeof *run);
     double end = cli_now_ns() + profile_ns;
     for (int runs = 0; runs < FEWEST_RUNS || cli_now_ns() < end; runs++) {
         memset(run, 0, steps * sizeof *run);
@@ -200,11 +200,11 @@ static void save_plan(const inspection *in, const char *path)
 {
     cli_session_protect(in->session, path);
     tac_error error;
-    cli_hold_signals();
+    app_hold_signals();
     tac_status status = tac_save_plan(in->ctx, in->step_ns, path, &error);
-    cli_release_signals();
+    app_release_signals();
     if (status != TAC_OK)
-        cli_fail("%s", error.message);
+        app_fail("%s", error.message);
 }
 
 int cli_inspect(int argc, const char **argv)
@@ -224,9 +224,9 @@ int cli_inspect(int argc, const char **argv)
     cli_line line;
     cli_parse(&line, argc, argv, (cli_syntax){"MODEL [[NAME=]IN.npy]...", 1, SIZE_MAX, options});
     tac_compile_options how = cli_compile_options(&session.model, CLI_REAL_TIME);
-    how.keep_plan = plan_path && cli_has_ending(plan_path, ".onnx");
-    if (plan_path && !how.keep_plan && !cli_has_ending(plan_path, ".svg"))
-        cli_fail_usage("a plan's name must end in .onnx or .svg, unlike %s", plan_path);
+    how.keep_plan = plan_path && app_has_ending(plan_path, ".onnx");
+    if (plan_path && !how.keep_plan && !app_has_ending(plan_path, ".svg"))
+        app_fail_usage("a plan's name must end in .onnx or .svg, unlike %s", plan_path);
 
     cli_session_load(&session, &line, CLI_MAKE_UP_INPUTS, 0);
     cli_session_compile(&session, how);

@@ -1,17 +1,14 @@
 #include "cli/cli.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { HELP = 'h' };
 
 static _Noreturn void show_help(poptContext popt, const char *command, const char *operands)
 {
-    char *usage = cli_format("tactus %s [OPTION]... %s", command, operands);
+    char *usage = app_format("tactus %s [OPTION]... %s", command, operands);
     poptSetOtherOptionHelp(popt, usage);
     poptPrintHelp(popt, stdout, 0);
     _Exit(fflush(stdout) != 0);
@@ -26,19 +23,19 @@ void cli_parse(cli_line *line, int argc, const char **argv, cli_syntax syntax)
     /* With KEEP_FIRST, popt leaves the program's name out of the help. */
     line->popt = poptGetContext(NULL, argc - 1, argv + 1, line->table, POPT_CONTEXT_KEEP_FIRST);
     if (!line->popt)
-        cli_fail("out of memory");
+        app_fail("out of memory");
 
     int result = poptGetNextOpt(line->popt);
     if (result == HELP)
         show_help(line->popt, argv[0], syntax.operands);
     if (result != -1)
-        cli_fail_usage("%s: %s. See 'tactus %s --help'.", poptBadOption(line->popt, 0),
+        app_fail_usage("%s: %s. See 'tactus %s --help'.", poptBadOption(line->popt, 0),
                        poptStrerror(result), argv[0]);
 
     line->operands = poptGetArgs(line->popt);
     line->count = cli_list_length((char *const *)line->operands);
     if (line->count < syntax.least || line->count > syntax.most)
-        cli_fail_usage("%s takes %s. See 'tactus %s --help'.", argv[0], syntax.operands, argv[0]);
+        app_fail_usage("%s takes %s. See 'tactus %s --help'.", argv[0], syntax.operands, argv[0]);
 }
 
 static void free_list(char **list)
@@ -67,31 +64,11 @@ void cli_line_free(cli_line *line)
     poptFreeContext(line->popt);
 }
 
-int64_t cli_integer(const char *option, const char *text, int64_t least, int64_t greatest)
-{
-    char *end;
-    errno = 0;
-    int64_t value = strtoll(text, &end, 10);
-    if (errno || end == text || *end || value < least || value > greatest)
-        cli_fail_usage("%s needs a whole number from %" PRId64 " to %" PRId64 ", not '%s'", option,
-                       least, greatest, text);
-    return value;
-}
-
-double cli_number(const char *option, const char *text, double least, double greatest)
-{
-    char *end;
-    double value = strtod(text, &end);
-    if (end == text || *end || !(value >= least && value <= greatest))
-        cli_fail_usage("%s needs a number from %g to %g, not '%s'", option, least, greatest, text);
-    return value;
-}
-
 const char *cli_split_assignment(const char *option, char *text)
 {
     char *sign = strrchr(text, '=');
     if (!sign || sign == text)
-        cli_fail_usage("%s needs NAME=VALUE, not '%s'", option, text);
+        app_fail_usage("%s needs NAME=VALUE, not '%s'", option, text);
     *sign = '\0';
     return sign + 1;
 }
@@ -102,10 +79,4 @@ size_t cli_list_length(char *const *list)
     while (list && list[length])
         length++;
     return length;
-}
-
-bool cli_has_ending(const char *path, const char *ending)
-{
-    size_t length = strlen(path), tail = strlen(ending);
-    return length >= tail && strcasecmp(path + length - tail, ending) == 0;
 }

@@ -1,8 +1,8 @@
 #include "cli/cli.h"
-#include "cli/output.h"
 
 #include <errno.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -46,7 +46,7 @@ static int dispatch(int argc, const char **argv)
     else if (strcmp(argv[0], "--version") == 0)
         printf("tactus %s\n", tac_version());
     else
-        cli_fail_usage("there is no command '%s'. See 'tactus --help'.", argv[0]);
+        app_fail_usage("there is no command '%s'. See 'tactus --help'.", argv[0]);
     return 0;
 }
 
@@ -57,9 +57,9 @@ int main(int argc, char **argv)
         return 2;
     }
     setlocale(LC_CTYPE, "C.UTF-8"); /* The encoding of names in every model format. */
-    cli_watch_signals();
+    signal(SIGXFSZ, SIG_IGN);       /* The write fails instead, and is reported. */
     int status = dispatch(argc - 1, (const char **)argv + 1);
     if (fflush(stdout) != 0 || ferror(stdout))
-        cli_fail("cannot write to standard output: %s", strerror(errno));
+        app_fail("cannot write to standard output: %s", strerror(errno));
     return status;
 }

@@ -17,15 +17,19 @@ static const int64_t largest_dim = (int64_t)1 << 40;
 struct poptOption cli_model_options(cli_model *m)
 {
     *m = (cli_model){
-        .table = {
-            {"dim", 0, POPT_ARG_ARGV, &m->dim_words, 0, "give a symbolic dimension a size",
-             "NAME=N"},
-            {"bind", 0, POPT_ARG_ARGV, &m->bind_words, 0,
-             "make an input a constant: a number or a .npy file", "NAME=VALUE"},
-            {"function", 0, POPT_ARG_STRING, &m->function, 0,
-             "the function to load from a file with several", "NAME"},
-            {"slim", 0, POPT_ARG_STRING, &m->slim, 0,
-             "run a slimmable capture at this size, from 0 to 1 (default 1)", "SIZE"},
+        .loading =
+            {
+                {"dim", 0, POPT_ARG_ARGV, &m->dim_words, 0, "give a symbolic dimension a size",
+                 "NAME=N"},
+                {"bind", 0, POPT_ARG_ARGV, &m->bind_words, 0,
+                 "make an input a constant: a number or a .npy file", "NAME=VALUE"},
+                {"function", 0, POPT_ARG_STRING, &m->function, 0,
+                 "the function to load from a file with several", "NAME"},
+                {"slim", 0, POPT_ARG_STRING, &m->slim, 0,
+                 "run a slimmable capture at this size, from 0 to 1 (default 1)", "SIZE"},
+            },
+        .compiling = {
+            {.argInfo = POPT_ARG_INCLUDE_TABLE, .arg = m->loading, .descrip = "Loading:"},
             {"threads", 0, POPT_ARG_STRING, &m->threads, 0, "share the work (default 1)", "N"},
             {"isa", 0, POPT_ARG_STRING, &m->isa, 0,
              "cap the instruction set: portable, avx2, avx512 or neon", "NAME"},
@@ -37,7 +41,13 @@ struct poptOption cli_model_options(cli_model *m)
              "name the first step that gives NaN or infinity", NULL},
         }};
     return (struct poptOption){
-        .argInfo = POPT_ARG_INCLUDE_TABLE, .arg = m->table, .descrip = "Loading and compiling:"};
+        .argInfo = POPT_ARG_INCLUDE_TABLE, .arg = m->compiling, .descrip = "Compiling:"};
+}
+
+struct poptOption cli_loading_options(cli_model *m)
+{
+    cli_model_options(m);
+    return m->compiling[0];
 }
 
 /* A whole number is an i64, any other an f32, and the rest are files. */
@@ -51,20 +61,20 @@ static tac_tensor read_constant(const char *text)
     bool whole = text[strspn(text, "+-0123456789")] == '\0';
     tac_tensor scalar = cli_tensor_new(whole ? TAC_I64 : TAC_F32, TAC_SCALAR);
     if (whole)
-        *(int64_t *)scalar.data = cli_integer("--bind", text, INT64_MIN, INT64_MAX);
+        *(int64_t *)scalar.data = app_integer("--bind", text, INT64_MIN, INT64_MAX);
     else
-        *(float *)scalar.data = (float)cli_number("--bind", text, -FLT_MAX, FLT_MAX);
+        *(float *)scalar.data = (float)app_number("--bind", text, -FLT_MAX, FLT_MAX);
     return scalar;
 }
 
 static void read_bindings(cli_model *m)
 {
-    m->dims = cli_allocate(cli_list_length(m->dim_words), sizeof *m->dims);
+    m->dims = app_allocate(cli_list_length(m->dim_words), sizeof *m->dims);
     for (size_t i = 0; i < cli_list_length(m->dim_words); i++) {
         const char *size = cli_split_assignment("--dim", m->dim_words[i]);
-        m->dims[i] = (tac_dim_binding){m->dim_words[i], cli_integer("--dim", size, 0, largest_dim)};
+        m->dims[i] = (tac_dim_binding){m->dim_words[i], app_integer("--dim", size, 0, largest_dim)};
     }
-    m->constants = cli_allocate(cli_list_length(m->bind_words), sizeof *m->constants);
+    m->constants = app_allocate(cli_list_length(m->bind_words), sizeof *m->constants);
     for (size_t i = 0; i < cli_list_length(m->bind_words); i++) {
         const char *value = cli_split_assignment("--bind", m->bind_words[i]);
         m->constants[i] =
@@ -78,19 +88,19 @@ bool cli_model_try_load(cli_model *m, const char *path, const tac_input_binding 
     if (!m->dims)
         read_bindings(m);
     size_t total = count + cli_list_length(m->bind_words);
-    tac_input_binding *all = cli_allocate(total, sizeof *all);
+    tac_input_binding *all = app_allocate(total, sizeof *all);
     for (size_t i = 0; i < total; i++)
         all[i] = i < count ? inputs[i] : m->constants[i - count];
 
     tac_load_options options = {
         .size = sizeof options,
-        .logger = cli_logger(),
+        .logger = app_logger(),
         .inputs = all,
         .input_count = total,
         .dims = m->dims,
         .dim_count = cli_list_length(m->dim_words),
         .function = m->function,
-        .slimming = m->slim ? (float)(1 - cli_number("--slim", m->slim, 0, 1)) : 0,
+        .slimming = m->slim ? (float)(1 - app_number("--slim", m->slim, 0, 1)) : 0,
     };
     tac_model *file = tac_load(path, &options, error);
     free(all);
@@ -111,7 +121,7 @@ void cli_model_load(cli_model *m, const char *path, const tac_input_binding *inp
     if (cli_model_try_load(m, path, inputs, count, &error))
         return;
     bool cured_by_binding = strstr(error.message, "TAC_BIND_") != NULL;
-    cli_fail("%s%s", error.message,
+    app_fail("%s%s", error.message,
              cured_by_binding
                  ? " With this command, use --bind NAME=VALUE, --dim NAME=N or input files."
                  : "");
@@ -147,7 +157,7 @@ static uint32_t pass_named(const char *name)
         if (strcmp(name, passes[i].name) == 0 || strcmp(name, "all") == 0)
             bits |= passes[i].bit;
     if (!bits)
-        cli_fail_usage("--disable needs " PASS_NAMES ", not '%s'", name);
+        app_fail_usage("--disable needs " PASS_NAMES ", not '%s'", name);
     return bits;
 }
 
@@ -157,7 +167,7 @@ static const char *checked_isa(const char *name)
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (!name || strcmp(name, names[i]) == 0)
             return name;
-    cli_fail_usage("--isa needs portable, avx2, avx512 or neon, not '%s'", name);
+    app_fail_usage("--isa needs portable, avx2, avx512 or neon, not '%s'", name);
 }
 
 static void run_on_pool(void *pool, void (*task)(void *job, size_t index), void *job, size_t count)
@@ -177,18 +187,18 @@ tac_compile_options cli_compile_options(cli_model *m, cli_timing timing)
 {
     tac_compile_options options = {
         .size = sizeof options,
-        .logger = cli_logger(),
+        .logger = app_logger(),
         .isa = checked_isa(m->isa),
-        .precise_maths = m->precise,
+        .precise_math = m->precise,
         .check_finite = m->check_finite,
     };
     for (size_t i = 0; i < cli_list_length(m->disabled); i++)
         options.disabled_passes |= pass_named(m->disabled[i]);
 
-    int threads = m->threads ? (int)cli_integer("--threads", m->threads, 1, MOST_THREADS) : 1;
+    int threads = m->threads ? (int)app_integer("--threads", m->threads, 1, MOST_THREADS) : 1;
     if (threads > 1) {
         if (!m->pool && !(m->pool = pthreadpool_create((size_t)threads)))
-            cli_fail("cannot start %d threads", threads);
+            app_fail("cannot start %d threads", threads);
         options.parallel = (tac_parallel){run_on_pool, m->pool, (size_t)threads};
     }
     if (timing == CLI_OFFLINE) {
@@ -204,7 +214,7 @@ tac_context *cli_compile(const tac_graph *g, const tac_compile_options *options)
     tac_error error;
     tac_context *ctx = tac_compile(g, options, &error);
     if (!ctx)
-        cli_fail("%s", error.message);
+        app_fail("%s", error.message);
     return ctx;
 }
 
@@ -214,7 +224,7 @@ void cli_require_ok(const tac_context *ctx, tac_status status)
         return;
     tac_error error;
     tac_context_error(ctx, &error);
-    cli_fail("%s", error.message);
+    app_fail("%s", error.message);
 }
 
 void cli_execute(tac_context *ctx, const tac_tensor *args, size_t count)

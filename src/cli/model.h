@@ -22,7 +22,7 @@ typedef struct cli_model {
     tac_model_info info;
 
     /* The command line's words, and what is made of them. */
-    struct poptOption table[10];
+    struct poptOption loading[5], compiling[7];
     char **dim_words, **bind_words, **disabled, *function, *slim, *isa, *threads;
     int precise, check_finite;
     tac_dim_binding *dims;
@@ -32,6 +32,8 @@ typedef struct cli_model {
 
 /* Clears `model`, and returns the row of a popt table that fills it. */
 struct poptOption cli_model_options(cli_model *model);
+/* The same for a command that compiles nothing. */
+struct poptOption cli_loading_options(cli_model *model);
 
 /* Loads with --dim, --bind and these bindings, in place of any earlier load. */
 void cli_model_load(cli_model *model, const char *path, const tac_input_binding *inputs,

@@ -58,7 +58,7 @@ cli_text cli_printable(const char *name)
 static json_object *add(json_object *to, const char *key, json_object *value)
 {
     if (!value || json_object_object_add(to, key, value) != 0)
-        cli_fail("out of memory");
+        app_fail("out of memory");
     return value;
 }
 
@@ -66,13 +66,13 @@ json_object *cli_json_object(void)
 {
     json_object *object = json_object_new_object();
     if (!object)
-        cli_fail("out of memory");
+        app_fail("out of memory");
     return object;
 }
 
 void cli_json_text(json_object *to, const char *key, const char *text)
 {
-    char *copy = cli_format("%s", text ? text : "");
+    char *copy = app_format("%s", text ? text : "");
     clean(copy, true);
     add(to, key, json_object_new_string(copy));
     free(copy);
@@ -103,7 +103,7 @@ json_object *cli_json_list(json_object *to, const char *key)
 json_object *cli_json_append(json_object *list, json_object *item)
 {
     if (!item || json_object_array_add(list, item) != 0)
-        cli_fail("out of memory");
+        app_fail("out of memory");
     return item;
 }
 
@@ -112,7 +112,7 @@ void cli_json_print(json_object *root)
     const char *text = json_object_to_json_string_ext(
         root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE);
     if (!text)
-        cli_fail("out of memory");
+        app_fail("out of memory");
     puts(text);
     json_object_put(root);
 }

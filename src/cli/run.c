@@ -1,5 +1,5 @@
 /* tactus run: runs a model once, from .npy files to .npy files. */
-#include "cli/output.h"
+#include "app/output.h"
 #include "cli/session.h"
 
 #include <errno.h>
@@ -12,7 +12,7 @@ static void make_folders(char *path)
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         if (mkdir(path, 0777) != 0 && errno != EEXIST)
-            cli_fail("cannot make the folder %s: %s", path, strerror(errno));
+            app_fail("cannot make the folder %s: %s", path, strerror(errno));
         *slash = '/';
     }
 }
@@ -20,14 +20,14 @@ static void make_folders(char *path)
 static void write_outputs(const cli_session *s, const char *folder)
 {
     for (size_t i = 0; i < s->output_count; i++) {
-        char *path = cli_format("%s/%zu.npy", folder, i);
+        char *path = app_format("%s/%zu.npy", folder, i);
         cli_session_protect(s, path);
         if (i == 0)
             make_folders(path);
-        npy_write(cli_open_output(path), s->args[i]);
+        npy_write(app_open_output(path), s->args[i]);
         free(path);
     }
-    cli_commit_outputs();
+    app_commit_outputs();
 }
 
 int cli_run(int argc, const char **argv)
@@ -46,7 +46,7 @@ int cli_run(int argc, const char **argv)
     cli_parse(&line, argc, argv,
               (cli_syntax){"MODEL [NAME=]IN.npy... -o DIR", 1, SIZE_MAX, options});
     if (!folder || !*folder)
-        cli_fail_usage("run needs -o DIR, a folder for the outputs");
+        app_fail_usage("run needs -o DIR, a folder for the outputs");
 
     tac_compile_options how =
         cli_compile_options(&session.model, real_time ? CLI_REAL_TIME : CLI_OFFLINE);

@@ -1,5 +1,5 @@
 #include "cli/session.h"
-#include "cli/output.h"
+#include "app/output.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -41,10 +41,10 @@ static int find_time_axis(const cli_session *s)
         return -1;
     int rank = first.shape.rank;
     if (s->time_axis_word) {
-        int axis = (int)cli_integer("--time-axis", s->time_axis_word, -rank, rank - 1);
+        int axis = (int)app_integer("--time-axis", s->time_axis_word, -rank, rank - 1);
         axis += axis < 0 ? rank : 0;
         if (tac_dim_is_fixed(first.shape.dims[axis]))
-            cli_fail("axis %d of \"%s\" has a fixed size, so it cannot be time", axis, first.name);
+            app_fail("axis %d of \"%s\" has a fixed size, so it cannot be time", axis, first.name);
         return axis;
     }
     if (s->model.info.time_axis >= 0)
@@ -70,9 +70,9 @@ void cli_session_load(cli_session *s, const cli_line *line, cli_missing missing,
                       int64_t default_block)
 {
     if (s->block_word)
-        s->block = cli_integer("--block", s->block_word, 1, LARGEST_BLOCK);
+        s->block = app_integer("--block", s->block_word, 1, LARGEST_BLOCK);
     else if (s->time_axis_word)
-        cli_fail_usage("--time-axis needs --block");
+        app_fail_usage("--time-axis needs --block");
     s->path = line->operands[0];
     s->files = cli_read_inputs(line->operands + 1, line->count - 1);
 
@@ -106,7 +106,7 @@ static tac_graph *build_block_graph(const cli_session *s)
 {
     const tac_graph *model = s->model.graph;
     tac_graph *g = tac_graph_new();
-    tac_value *values = cli_allocate(s->arg_count, sizeof *values);
+    tac_value *values = app_allocate(s->arg_count, sizeof *values);
     tac_value *inputs = values + s->output_count;
 
     tac_port_info port = TAC_INIT(tac_port_info);
@@ -129,7 +129,7 @@ static tac_graph *build_block_graph(const cli_session *s)
 
 static tac_shape *shapes_of(const tac_tensor *tensors, size_t count)
 {
-    tac_shape *shapes = cli_allocate(count, sizeof *shapes);
+    tac_shape *shapes = app_allocate(count, sizeof *shapes);
     for (size_t i = 0; i < count; i++)
         shapes[i] = tensors[i].shape;
     return shapes;
@@ -146,12 +146,12 @@ void cli_session_compile(cli_session *s, tac_compile_options options)
     double start = cli_now_ns();
     s->ctx = cli_compile(blocks ? blocks : s->model.graph, &options);
     if (!s->streams && tac_reserve(s->ctx, shapes, s->input_count, &error) != TAC_OK)
-        cli_fail("%s", error.message);
+        app_fail("%s", error.message);
     s->compile_ns = cli_now_ns() - start;
 
     free(shapes);
     tac_graph_free(blocks);
-    s->args = cli_allocate(s->arg_count, sizeof *s->args);
+    s->args = app_allocate(s->arg_count, sizeof *s->args);
 }
 
 tac_stream_info cli_session_stream(const cli_session *s, size_t position)
@@ -214,9 +214,9 @@ void cli_session_next_block(cli_session *s)
 
 void cli_session_protect(const cli_session *s, const char *output)
 {
-    cli_protect_input(output, s->path);
+    app_protect_input(output, s->path);
     for (size_t i = 0; i < s->files.count; i++)
-        cli_protect_input(output, s->files.items[i].path);
+        app_protect_input(output, s->files.items[i].path);
 }
 
 void cli_session_free(cli_session *s)

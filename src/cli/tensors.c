@@ -10,7 +10,7 @@ size_t cli_element_count(tac_shape shape)
     size_t count = 1;
     for (int axis = 0; axis < shape.rank; axis++)
         if (__builtin_mul_overflow(count, shape.dims[axis], &count))
-            cli_fail("a tensor is too large for any machine");
+            app_fail("a tensor is too large for any machine");
     return count;
 }
 
@@ -21,7 +21,7 @@ size_t cli_tensor_bytes(const tac_tensor *tensor)
 
 tac_tensor cli_tensor_new(tac_dtype dtype, tac_shape shape)
 {
-    void *data = cli_allocate(cli_element_count(shape), tac_dtype_size(dtype));
+    void *data = app_allocate(cli_element_count(shape), tac_dtype_size(dtype));
     return (tac_tensor){.data = data, .dtype = dtype, .shape = shape};
 }
 
@@ -54,11 +54,11 @@ npy_array cli_read_npy(const char *path)
     npy_array array = {0};
     FILE *file = fopen(path, "rb");
     if (!file)
-        cli_fail("cannot read %s: %s", path, strerror(errno));
+        app_fail("cannot read %s: %s", path, strerror(errno));
     const char *problem = npy_read(file, &array);
     fclose(file);
     if (problem)
-        cli_fail("cannot read %s: %s", path, problem);
+        app_fail("cannot read %s: %s", path, problem);
     return array;
 }
 

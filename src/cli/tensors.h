@@ -2,7 +2,7 @@
 #ifndef TAC_CLI_TENSORS_H
 #define TAC_CLI_TENSORS_H
 
-#include "cli/npy.h"
+#include "app/npy.h"
 
 size_t cli_element_count(tac_shape shape);
 size_t cli_tensor_bytes(const tac_tensor *tensor);

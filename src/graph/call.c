@@ -165,7 +165,7 @@ tac_status tac_call(tac_graph *g, const tac_graph *callee, const tac_value *inpu
 {
     tac_enter_graph(g, "call");
     tac_error error;
-    if (tac_graph_status(callee, &error) != TAC_OK)
+    if (tac_graph_error(callee, &error) != TAC_OK)
         tac_refuse(g, error.status, "%s", error.message);
     else if (callee == g)
         tac_refuse(g, TAC_ERR_ARGUMENT, "a graph cannot call itself.");
@@ -181,5 +181,5 @@ tac_status tac_call(tac_graph *g, const tac_graph *callee, const tac_value *inpu
     for (size_t i = 0; outputs && i < output_count && !tac_ok(g); i++)
         outputs[i] = tac_value_at(g, 0);
     tac_leave(g, TAC_NONE);
-    return tac_graph_status(g, NULL);
+    return tac_graph_error(g, NULL);
 }

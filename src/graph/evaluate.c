@@ -124,7 +124,7 @@ static tac_status refuse_counts(const tac_graph *g, tac_error *error)
 tac_status tac_evaluate_shapes(const tac_graph *g, const tac_shape *inputs, size_t input_count,
                                tac_shape *outputs, size_t output_count, tac_error *error)
 {
-    tac_status status = tac_graph_status(g, error);
+    tac_status status = tac_graph_error(g, error);
     if (status != TAC_OK)
         return status;
     if (input_count != g->inputs.count || output_count != g->outputs.count ||
@@ -267,7 +267,7 @@ static tac_status compute_all(run *r, const tac_tensor *args)
 
 tac_status tac_evaluate(const tac_graph *g, const tac_tensor *args, size_t count, tac_error *error)
 {
-    tac_status status = tac_graph_status(g, error);
+    tac_status status = tac_graph_error(g, error);
     if (status != TAC_OK)
         return status;
     if (count != g->outputs.count + g->inputs.count || !args)

@@ -79,7 +79,7 @@ void tac_graph_free(tac_graph *g)
         tac_pool_free(&g->pool);
 }
 
-void tac_graph_label(tac_graph *g, const char *label)
+void tac_graph_set_label(tac_graph *g, const char *label)
 {
     if (g)
         g->label = tac_graph_string(g, label);

@@ -266,7 +266,7 @@ tac_value tac_graph_fail(tac_graph *g, tac_status status, const char *message)
                     message ? message : tac_status_text(status));
 }
 
-tac_status tac_graph_status(const tac_graph *g, tac_error *error)
+tac_status tac_graph_error(const tac_graph *g, tac_error *error)
 {
     if (!g)
         return tac_error_set(error, TAC_ERR_MEMORY,

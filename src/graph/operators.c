@@ -39,13 +39,6 @@ static const tac_operator *const rows[TAC_OP_COUNT] = {
     [TAC_OP_HISTORY] = &tac_history_row,
 };
 
-static const tac_attribute *attributes_of(const tac_node *node)
-{
-    static const tac_attribute none = {0};
-    const tac_operator *row = tac_operator_of(node->op);
-    return row ? row->attributes : &none;
-}
-
 const tac_operator *tac_operator_of(tac_op op)
 {
     if (tac_op_is_elementwise(op))
@@ -57,6 +50,13 @@ const char *tac_op_name(tac_op op)
 {
     const tac_operator *row = tac_operator_of(op);
     return row ? row->name : "none";
+}
+
+const tac_attribute *tac_attributes_of(tac_op op)
+{
+    static const tac_attribute none = {0};
+    const tac_operator *row = tac_operator_of(op);
+    return row && row->attributes ? row->attributes : &none;
 }
 
 static int length_of(const tac_attribute *attribute, const tac_node *node)
@@ -84,7 +84,7 @@ void tac_tidy_attributes(tac_node *node)
         tidy.constant.data = node->attrs.constant.data;
         tidy.constant.borrowed = node->attrs.constant.borrowed;
     }
-    for (const tac_attribute *a = attributes_of(node); a->name; a++)
+    for (const tac_attribute *a = tac_attributes_of(node->op); a->name; a++)
         memcpy(tidy.bytes + a->offset, node->attrs.bytes + a->offset,
                (size_t)length_of(a, node) * size_of(a->type));
     node->attrs = tidy;
@@ -104,7 +104,7 @@ static bool map_dims(tac_dim *dims, int count, const tac_dim *table)
 
 bool tac_map_sizes(tac_node *node, const tac_dim *table)
 {
-    for (const tac_attribute *a = attributes_of(node); a->name; a++) {
+    for (const tac_attribute *a = tac_attributes_of(node->op); a->name; a++) {
         void *field = node->attrs.bytes + a->offset;
         if (a->type == TAC_ATTRIBUTE_DIM && !map_dims(field, length_of(a, node), table))
             return false;
@@ -114,7 +114,7 @@ bool tac_map_sizes(tac_node *node, const tac_dim *table)
 
 static const tac_attribute *find_attribute(const tac_node *node, const char *name)
 {
-    for (const tac_attribute *a = attributes_of(node); name && a->name; a++)
+    for (const tac_attribute *a = tac_attributes_of(node->op); name && a->name; a++)
         if (strcmp(a->name, name) == 0)
             return a;
     return NULL;

@@ -29,6 +29,7 @@ typedef struct tac_attribute {
 
 #define TAC_ATTRIBUTE(name, type, field, length)                                                   \
     {name, TAC_ATTRIBUTE_##type, offsetof(tac_attrs, field), length}
+#define TAC_ATTRIBUTES(...) ((const tac_attribute[]){__VA_ARGS__, {0}})
 
 /* What becomes of an operator whose operand runs along time. */
 typedef enum tac_streaming {
@@ -38,7 +39,7 @@ typedef enum tac_streaming {
     TAC_STREAMS_BY_RULE     /* The streaming pass has a rule for it. */
 } tac_streaming;
 
-enum { TAC_MANY_OPERANDS = TAC_MAX_NODES, TAC_MAX_ATTRIBUTES = 20 };
+enum { TAC_MANY_OPERANDS = TAC_MAX_NODES };
 
 typedef struct tac_operator {
     const char *name;
@@ -55,11 +56,14 @@ typedef struct tac_operator {
     /* An elementwise function of one float. */
     double (*function)(double);
 
-    tac_attribute attributes[TAC_MAX_ATTRIBUTES]; /* Up to the first without a name. */
+    const tac_attribute *attributes; /* Made by TAC_ATTRIBUTES, or NULL. */
 } tac_operator;
 
 /* NULL if `op` is no operator. */
 const tac_operator *tac_operator_of(tac_op op);
+
+/* A list that ends at the first without a name. */
+const tac_attribute *tac_attributes_of(tac_op op);
 
 /* An attribute as whole numbers; rank -1 if there is none such. */
 tac_shape tac_attribute_dims(const tac_node *node, const char *name);

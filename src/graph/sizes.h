@@ -6,9 +6,10 @@
 #ifndef TAC_GRAPH_SIZES_H
 #define TAC_GRAPH_SIZES_H
 
+#include "base/sizes.h"
+
 #include <tactus/tactus.h>
 
-#define TAC_FIRST_FLEXIBLE (-((tac_dim)1 << 62))
 #define TAC_UNBOUNDED INT64_MAX
 
 /* INT64_MIN and INT64_MAX stand for the infinities. */
@@ -44,16 +45,6 @@ typedef struct tac_sizes {
     size_t slot_count;
 } tac_sizes;
 
-static inline size_t tac_size_index(tac_dim flexible)
-{
-    return (size_t)(flexible - TAC_FIRST_FLEXIBLE);
-}
-
-static inline tac_dim tac_size_at(size_t index)
-{
-    return TAC_FIRST_FLEXIBLE + (tac_dim)index;
-}
-
 /* The entry of a flexible size; NULL for any other number. */
 const tac_size *tac_size_of(const tac_sizes *sizes, tac_dim dim);
 
@@ -62,8 +53,6 @@ tac_dim tac_dim_apply(tac_graph *g, tac_dim_kind kind, tac_dim a, tac_dim b);
 tac_dim tac_dim_clamp(tac_graph *g, tac_dim x, tac_dim least, tac_dim greatest);
 /* A clamp that is never simplified away, so that tac_dim_range knows the limits. */
 tac_dim tac_dim_within(tac_graph *g, tac_dim x, int64_t least, int64_t greatest);
-/* tac_dim_apply on plain numbers. It saturates. */
-int64_t tac_size_apply(tac_dim_kind kind, int64_t a, int64_t b);
 
 /* Gives a symbol another upper bound, or TAC_UNBOUNDED, and works out every range again. */
 void tac_set_bound(tac_graph *g, tac_dim symbol, int64_t bound);

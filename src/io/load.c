@@ -77,7 +77,7 @@ static void read_model(tac_loader *loader)
         tac_status status = readers[i].read(loader);
         if (status != TAC_OK)
             tac_loader_fail(loader, status, "%s.", tac_status_text(status));
-        tac_graph_label(loader->model->graph, NULL);
+        tac_graph_set_label(loader->model->graph, NULL);
         tac_loader_check_bindings(loader);
         return;
     }
@@ -99,7 +99,7 @@ static tac_model *load(tac_loader *loader, tac_error *error)
             break;
         }
         read_model(loader);
-        if (tac_graph_status(loader->model->graph, &failure) == TAC_OK) {
+        if (tac_graph_error(loader->model->graph, &failure) == TAC_OK) {
             tac_error_clear(error);
             return loader->model;
         }

@@ -10,12 +10,12 @@ tac_status tac_loader_fail(tac_loader *loader, tac_status status, const char *fo
     tac_error_vset(&error, status, format, values);
     va_end(values);
     tac_graph_fail(loader->model->graph, status, error.message);
-    return tac_graph_status(loader->model->graph, NULL);
+    return tac_graph_error(loader->model->graph, NULL);
 }
 
 bool tac_loader_failed(const tac_loader *loader)
 {
-    return tac_graph_status(loader->model->graph, NULL) != TAC_OK;
+    return tac_graph_error(loader->model->graph, NULL) != TAC_OK;
 }
 
 void *tac_loader_take(tac_loader *loader, size_t count, size_t size)

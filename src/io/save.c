@@ -46,7 +46,7 @@ tac_status tac_save(const tac_graph *g, const char *path, tac_error *error)
 {
     if (!g || !path)
         return tac_error_set(error, TAC_ERR_ARGUMENT, "tac_save: the graph or the path is NULL.");
-    tac_status status = tac_graph_status(g, error);
+    tac_status status = tac_graph_error(g, error);
     if (status != TAC_OK)
         return status;
     writer found = writer_for(path);

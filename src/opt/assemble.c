@@ -1,15 +1,13 @@
 /* Moves what the passes made into the program's own memory, with only the sizes that it needs. */
 #include "opt/lower.h"
 
-_Static_assert(TAC_FIRST_HANDLE == TAC_FIRST_FLEXIBLE, "programs keep the graph's handles");
-
 enum { NEEDED = 1, SUPPLIED = 2 };
 
 static void flag(uint8_t *flags, const tac_dim *dims, int count, uint8_t which)
 {
     for (int i = 0; i < count; i++)
-        if (tac_is_handle(dims[i]))
-            flags[tac_handle_index(dims[i])] |= which;
+        if (tac_is_flexible(dims[i]))
+            flags[tac_size_index(dims[i])] |= which;
 }
 
 static void flag_view(uint8_t *flags, const tac_view *view)
@@ -79,7 +77,7 @@ static void keep_stream(tac_compiler *c, uint8_t *flags)
     for (size_t i = 0; i < plan->counter_count; i++) {
         const tac_counter *counter = &plan->counters[i];
         program->counters[i] =
-            (tac_program_counter){tac_handle_index(counter->symbol), counter->next};
+            (tac_program_counter){tac_size_index(counter->symbol), counter->next};
         flag(flags, &counter->symbol, 1, NEEDED | SUPPLIED);
         flag(flags, &counter->next, 1, NEEDED);
     }

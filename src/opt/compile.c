@@ -62,7 +62,7 @@ static void fuse(tac_compiler *c)
 {
     if (tac_pass_is_on(c, TAC_PASS_FUSION))
         c->changes = tac_merge_resizes(c->g);
-    if (tac_pass_is_on(c, TAC_PASS_FUSION) && !c->options.precise_maths)
+    if (tac_pass_is_on(c, TAC_PASS_FUSION) && !c->options.precise_math)
         c->changes += tac_merge_top_softmax(c->g);
     tac_check_graph(c);
     tac_find_facts(c);
@@ -156,7 +156,7 @@ tac_context *tac_compile(const tac_graph *g, const tac_compile_options *options,
         return NULL;
     }
     c.scratch.allocator = c.options.allocator;
-    if (tac_graph_status(g, &c.error) == TAC_OK)
+    if (tac_graph_error(g, &c.error) == TAC_OK)
         try_to_build(&c, g);
     tac_graph_free(c.g);
     tac_pool_free(&c.scratch);

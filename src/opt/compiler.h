@@ -40,10 +40,9 @@ typedef struct tac_group {
 
 /* What the passes have found out about one node. */
 typedef struct tac_facts {
-    uint32_t readers; /* Outputs and states count. */
-    bool is_alias;    /* It is a view of its first input, or a cast that its readers do. */
-
-    bool any_type; /* Every reader converts it as it reads. */
+    uint32_t readers;   /* Outputs and states count. */
+    bool is_alias;      /* It is a view of its first input, or a cast that its readers do. */
+    bool may_stay_wide; /* It is f16, and only products read it, which take f32 as well. */
     bool per_frame;
     tac_id root; /* The first node up its chain of aliases that is none. */
 

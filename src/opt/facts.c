@@ -21,31 +21,26 @@ static void look_forwards(tac_compiler *c)
         facts->per_frame = node->op == TAC_OP_EACH_FRAME;
         for (uint32_t i = 0; i < node->input_count; i++) {
             c->facts[node->inputs[i]].readers++;
-
             facts->per_frame |=
                 node->op != TAC_OP_JOIN_FRAMES && c->facts[node->inputs[i]].per_frame;
         }
     }
 }
 
-/* What some reader asks of a node. */
-enum { WANTED_EVERY_CALL = 1, WANTED_IN_ITS_TYPE = 2, WANTED_ROUNDED = 4 };
+/* What some reader asks of a node. One that wants it in its type also wants it rounded. */
+enum { WANTED_EVERY_CALL = 1, WANTED_ROUNDED = 2, WANTED_IN_ITS_TYPE = 4 };
+enum { WANTED_AS_IT_IS = WANTED_ROUNDED | WANTED_IN_ITS_TYPE };
 
-static bool converts(const tac_compiler *c, tac_id reader, uint32_t input)
+static uint32_t wants_of(const tac_compiler *c, tac_id reader, uint32_t input)
 {
     const tac_node *node = tac_node_at(c, reader);
+    uint32_t when = c->facts[reader].per_frame ? 0 : WANTED_EVERY_CALL;
     if (tac_op_is_view(node->op))
-        return !(c->facts[reader].mark & WANTED_IN_ITS_TYPE);
-    return tac_is_product(node) || (input == 0 && tac_lowering_of(node->op)->converts_input);
-}
-
-/* A product takes f32 in place of its rounding to f16, as it does from another product. */
-static bool wants_rounding(const tac_compiler *c, tac_id reader)
-{
-    const tac_node *node = tac_node_at(c, reader);
-    if (tac_op_is_view(node->op))
-        return c->facts[reader].mark & WANTED_ROUNDED;
-    return !tac_is_product(node) || c->options.precise_maths;
+        return when | (c->facts[reader].mark & WANTED_AS_IT_IS);
+    if (tac_is_product(node))
+        return when | (c->options.precise_math ? WANTED_ROUNDED : 0);
+    bool converts = input == 0 && tac_lowering_of(node->op)->converts_input;
+    return when | (converts ? WANTED_ROUNDED : WANTED_AS_IT_IS);
 }
 
 /* A cast of what elementwise work has just made is better fused with that. */
@@ -57,9 +52,9 @@ static bool can_leave_to_readers(const tac_compiler *c, tac_id id)
     const tac_node *source = tac_node_at(c, c->facts[node->inputs[0]].root);
     bool harmless =
         node->dtype == TAC_F32 ||
-        (node->dtype == TAC_F16 && (tac_item_size(source->dtype) == 1 ||
-                                    (source->op == TAC_OP_INPUT && source->dtype == TAC_F32 &&
-                                     !(c->facts[id].mark & WANTED_ROUNDED))));
+        (node->dtype == TAC_F16 &&
+         (tac_item_size(source->dtype) == 1 ||
+          (source->op == TAC_OP_INPUT && source->dtype == TAC_F32 && c->facts[id].may_stay_wide)));
     return harmless && !tac_op_is_elementwise(source->op) && tac_pass_is_on(c, TAC_PASS_FUSION);
 }
 
@@ -69,12 +64,12 @@ static void look_backwards(tac_compiler *c)
     for (size_t i = 0; i < g->outputs.count; i++) {
         tac_facts *facts = &c->facts[g->outputs.items[i].node];
         facts->readers++;
-        facts->mark = WANTED_EVERY_CALL | WANTED_IN_ITS_TYPE;
+        facts->mark = WANTED_EVERY_CALL | WANTED_AS_IT_IS;
     }
     for (size_t i = 0; i < g->states.count; i++) {
         tac_facts *facts = &c->facts[g->states.items[i].next];
         facts->readers++;
-        facts->mark |= (facts->per_frame ? 0 : WANTED_EVERY_CALL) | WANTED_IN_ITS_TYPE;
+        facts->mark |= (facts->per_frame ? 0 : WANTED_EVERY_CALL) | WANTED_AS_IT_IS;
     }
 
     for (tac_id id = g->node_count - 1; id > 0; id--) {
@@ -83,11 +78,10 @@ static void look_backwards(tac_compiler *c)
         bool remembers = node->op == TAC_OP_HISTORY || node->op == TAC_OP_RECURRENT;
         facts->per_frame |=
             !(facts->mark & WANTED_EVERY_CALL) && !remembers && !is_frame_edge(node->op);
+        facts->may_stay_wide = node->dtype == TAC_F16 && !(facts->mark & WANTED_ROUNDED);
         facts->is_alias |= can_leave_to_readers(c, id);
         for (uint32_t i = 0; i < node->input_count; i++)
-            c->facts[node->inputs[i]].mark |= (facts->per_frame ? 0 : WANTED_EVERY_CALL) |
-                                              (converts(c, id, i) ? 0 : WANTED_IN_ITS_TYPE) |
-                                              (wants_rounding(c, id) ? WANTED_ROUNDED : 0);
+            c->facts[node->inputs[i]].mark |= wants_of(c, id, i);
     }
 }
 
@@ -99,7 +93,7 @@ void tac_find_facts(tac_compiler *c)
     for (tac_id id = 0; id < c->g->node_count; id++) {
         tac_facts *facts = &c->facts[id];
         facts->root = facts->is_alias ? c->facts[tac_node_at(c, id)->inputs[0]].root : id;
-        facts->any_type = !(facts->mark & WANTED_IN_ITS_TYPE);
+
         facts->mark = 0;
     }
 }

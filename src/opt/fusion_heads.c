@@ -22,7 +22,7 @@ static bool is_by_channel(const tac_compiler *c, const tac_group *group, tac_id 
     const tac_shape *shape = &tac_node_at(c, id)->shape,
                     *result = &tac_node_at(c, group->anchor)->shape;
     tac_product product = tac_as_product(c, group->anchor);
-    bool bias = tac_is_constant(c, id) && product.kind != TAC_CONV_MAX_POOL &&
+    bool bias = tac_views_constant(c, id) && product.kind != TAC_CONV_MAX_POOL &&
                 tac_dim_is_fixed(product.channels);
     for (int axis = 0; axis < shape->rank; axis++)
         bias &= shape->dims[axis] == 1 || axis + result->rank - shape->rank == product.channel_axis;
@@ -34,7 +34,7 @@ static tac_dtype shareable_weights(const tac_compiler *c, tac_id id, const tac_p
 {
     bool batched =
         tac_node_at(c, id)->op == TAC_OP_MATMUL && tac_node_at(c, product->weights)->shape.rank > 2;
-    if (!product->weights || batched || !tac_is_constant(c, product->weights))
+    if (!product->weights || batched || !tac_views_constant(c, product->weights))
         return 0;
     return tac_node_at(c, c->facts[product->weights].root)->dtype;
 }
@@ -114,7 +114,7 @@ static bool add_activation(const tac_compiler *c, tac_activation *activation, co
 {
     bool first = activation->kind == TAC_ACTIVATE_NOT;
     float number = 0;
-    if (node->op == TAC_OP_TANH && first && !c->options.precise_maths) {
+    if (node->op == TAC_OP_TANH && first && !c->options.precise_math) {
         activation->kind = TAC_ACTIVATE_TANH;
         return true;
     }

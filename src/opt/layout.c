@@ -45,7 +45,7 @@ static void find_families(const tac_compiler *c, family *families)
             family *ours = family_of(families, id), *theirs = family_of(families, node->inputs[i]);
             bool whole = !elementwise ||
                          tac_same_shape(&node->shape, &tac_node_at(c, node->inputs[i])->shape);
-            if (whole && ours != theirs && !tac_is_constant(c, node->inputs[i]))
+            if (whole && ours != theirs && !tac_views_constant(c, node->inputs[i]))
                 ours->parent = (tac_id)(theirs - families);
         }
     }
@@ -226,7 +226,7 @@ static tac_id example_for(tac_compiler *c, tac_id id)
         const tac_shape *shape = &tac_node_at(c, node->inputs[i])->shape;
         double elements = tac_typical_elements(c, shape);
         if (shape->rank == node->shape.rank && elements > most &&
-            !tac_is_constant(c, node->inputs[i])) {
+            !tac_views_constant(c, node->inputs[i])) {
             best = node->inputs[i];
             most = elements;
         }
@@ -237,8 +237,7 @@ static tac_id example_for(tac_compiler *c, tac_id id)
 /* Tiles read and write only f32, so an f16 result that goes from one to the next is left so. */
 static bool stays_wide(const tac_compiler *c, tac_id id)
 {
-    return tac_node_at(c, id)->dtype == TAC_F16 && c->facts[id].any_type &&
-           c->groups[c->facts[id].group].head.terms.count > 0 && !c->options.precise_maths &&
+    return c->facts[id].may_stay_wide && c->groups[c->facts[id].group].head.terms.count > 0 &&
            tac_pass_is_on(c, TAC_PASS_LAYOUT);
 }
 

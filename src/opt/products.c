@@ -3,7 +3,8 @@
 /* The weights are the right-hand side, unless only the left is constant. */
 static void describe_matmul(const tac_compiler *c, const tac_node *node, tac_product *product)
 {
-    bool swapped = tac_is_constant(c, node->inputs[0]) && !tac_is_constant(c, node->inputs[1]);
+    bool swapped =
+        tac_views_constant(c, node->inputs[0]) && !tac_views_constant(c, node->inputs[1]);
     const tac_shape *left = &tac_node_at(c, node->inputs[0])->shape;
     product->input = node->inputs[swapped];
     product->weights = node->inputs[!swapped];
@@ -63,7 +64,7 @@ bool tac_suits_winograd(tac_compiler *c, tac_id id)
     tac_product p = tac_as_product(c, id);
     const tac_conv_term plain = {{1, 3, 3}, {1, 1, 1}, {1, 1, 1}};
     if (node->op != TAC_OP_CONV || node->shape.rank != 4 || p.kind != TAC_CONV_DENSE ||
-        p.groups > 1 || memcmp(&p.window, &plain, sizeof plain) != 0 || c->options.precise_maths ||
+        p.groups > 1 || memcmp(&p.window, &plain, sizeof plain) != 0 || c->options.precise_math ||
         !tac_pass_is_on(c, TAC_PASS_WEIGHT_REPACKING))
         return false;
     const tac_node *filter = tac_node_at(c, p.weights);

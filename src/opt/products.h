@@ -25,7 +25,7 @@ static inline bool tac_is_product(const tac_node *node)
 
 tac_product tac_as_product(const tac_compiler *c, tac_id id);
 
-static inline bool tac_is_constant(const tac_compiler *c, tac_id id)
+static inline bool tac_views_constant(const tac_compiler *c, tac_id id)
 {
     return tac_node_at(c, c->facts[id].root)->op == TAC_OP_CONSTANT;
 }
@@ -34,7 +34,7 @@ static inline bool tac_is_constant(const tac_compiler *c, tac_id id)
 static inline tac_id tac_affine_constant(const tac_compiler *c, tac_id member)
 {
     const tac_id *inputs = tac_node_at(c, member)->inputs;
-    return inputs[!tac_is_constant(c, inputs[0])];
+    return inputs[!tac_views_constant(c, inputs[0])];
 }
 
 /* For a 3x3 convolution with channels and positions enough to pay for the transforms. */

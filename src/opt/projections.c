@@ -8,7 +8,7 @@ enum { MOST_INPUTS = 16 };
 
 static bool is_known(tac_compiler *c, tac_id id)
 {
-    return tac_is_constant(c, id) && tac_known_data(tac_value_at(c->g, id), NULL);
+    return tac_views_constant(c, id) && tac_known_data(tac_value_at(c->g, id), NULL);
 }
 
 static bool is_projection(tac_compiler *c, const tac_group *maker, tac_id gates)

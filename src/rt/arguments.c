@@ -47,13 +47,13 @@ static tac_status take_symbols(tac_context *ctx, size_t at, const tac_shape *sha
     for (int axis = shape->rank - 1; axis >= 0; axis--) {
         tac_dim dim = argument->view.dims[axis], size = shape->dims[axis];
         tac_dim declared = argument->declared.dims[axis];
-        if (!tac_is_handle(dim))
+        if (!tac_is_flexible(dim))
             continue;
         if (size < 0 || size > (declared == TAC_ANY ? TAC_MAX_ELEMENTS : TAC_UPTO(0) - declared))
             return wrong_shape(ctx, TAC_FAULT_SHAPE, at, shape, argument->declared);
         if (to_run && dim != ctx->program->block && size > tac_resolve(ctx->room.limits, dim))
             return wrong_shape(ctx, TAC_FAULT_ROOM, at, shape, argument->declared);
-        ctx->sizes[tac_handle_index(dim)] = size;
+        ctx->sizes[tac_size_index(dim)] = size;
     }
     return TAC_OK;
 }
@@ -196,8 +196,8 @@ static void point_at(tac_context *ctx, size_t at, char *data, const tac_view *vi
     given->frame_bytes =
         time < 0 || given->copying == TAC_COPY_PIECES ? 0 : view->strides[time] * view->item;
     for (int axis = 0; !argument->packed && axis < view->rank; axis++)
-        if (tac_is_handle(argument->view.strides[axis]))
-            ctx->sizes[tac_handle_index(argument->view.strides[axis])] = view->strides[axis];
+        if (tac_is_flexible(argument->view.strides[axis]))
+            ctx->sizes[tac_size_index(argument->view.strides[axis])] = view->strides[axis];
 }
 
 static tac_status take_addresses(tac_context *ctx, const tac_tensor *args, size_t count)

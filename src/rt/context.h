@@ -118,7 +118,7 @@ struct tac_context {
 
 static inline int64_t tac_resolve(const int64_t *sizes, tac_dim dim)
 {
-    return tac_is_handle(dim) ? sizes[tac_handle_index(dim)] : dim;
+    return tac_is_flexible(dim) ? sizes[tac_size_index(dim)] : dim;
 }
 
 /* sizes.c */

@@ -71,12 +71,12 @@ TAC_INLINE tac_status run_steps(tac_context *ctx)
 static tac_status run_pieces(tac_context *ctx)
 {
     const tac_program *program = ctx->program;
-    int64_t *piece = &ctx->sizes[tac_handle_index(program->block)];
+    int64_t *piece = &ctx->sizes[tac_size_index(program->block)];
     for (size_t i = 0; i < program->argument_count; i++)
         ctx->bases[i] = ctx->given[i].start;
     for (int64_t done = 0;;) {
         int64_t frames = tac_min64(ctx->block - done, program->chunk);
-        ctx->setup_holds &= *piece == frames && program->counter_count == 0;
+        ctx->setup_holds &= *piece == frames;
         *piece = frames;
         for (size_t i = program->output_count; ctx->copies_inputs && i < program->argument_count;
              i++)

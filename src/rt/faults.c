@@ -40,12 +40,10 @@ static void explain_argument(const tac_context *ctx, tac_error *error)
                   fault->at, cause.message);
 }
 
-void tac_context_error(const tac_context *ctx, tac_error *error)
+tac_status tac_context_error(const tac_context *ctx, tac_error *error)
 {
-    if (!ctx) {
-        tac_error_set(error, TAC_ERR_ARGUMENT, "there is no context");
-        return;
-    }
+    if (!ctx)
+        return tac_error_set(error, TAC_ERR_ARGUMENT, "there is no context");
     const tac_program *program = ctx->program;
     const tac_fault *fault = &ctx->fault;
     switch (fault->kind) {
@@ -75,4 +73,5 @@ void tac_context_error(const tac_context *ctx, tac_error *error)
         explain_argument(ctx, error);
         break;
     }
+    return fault->status;
 }

@@ -4,6 +4,7 @@
 #define TAC_RT_PROGRAM_H
 
 #include "base/memory.h"
+#include "base/sizes.h"
 #include "kernels/kernel.h"
 
 #include <stdatomic.h>
@@ -11,17 +12,10 @@
 
 enum { TAC_MAX_RESULTS = 16, TAC_PROGRAM_PASSES = 8 };
 
-/* A flexible size is a handle that counts up from here. */
-#define TAC_FIRST_HANDLE (-((tac_dim)1 << 62))
-
-static inline bool tac_is_handle(tac_dim dim)
+/* Quicker than tac_dim_is_fixed, for the numbers that a program can hold. */
+static inline bool tac_is_flexible(tac_dim dim)
 {
-    return dim < TAC_FIRST_HANDLE / 2;
-}
-
-static inline uint32_t tac_handle_index(tac_dim dim)
-{
-    return (uint32_t)(dim - TAC_FIRST_HANDLE);
+    return dim < TAC_FIRST_FLEXIBLE / 2;
 }
 
 /* Works out the flexible size numbered `index`. */

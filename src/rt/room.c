@@ -33,7 +33,7 @@ static tac_status widen_limits(const tac_program *program, int64_t *limits, cons
                                 : declared >= 0     ? dim == declared
                                                     : TAC_UPTO(0) - declared >= dim);
             if (fits && declared == TAC_ANY) {
-                int64_t *limit = &limits[tac_handle_index(argument->view.dims[axis])];
+                int64_t *limit = &limits[tac_size_index(argument->view.dims[axis])];
                 *limit = tac_max64(*limit, dim);
             }
         }
@@ -65,7 +65,7 @@ static void bound_sizes(const tac_program *program, tac_room *room, int64_t *lea
 {
     memcpy(room->greatest, room->limits, program->size_count * sizeof *room->limits);
     if (program->options.streaming)
-        room->greatest[tac_handle_index(program->block)] = block;
+        room->greatest[tac_size_index(program->block)] = block;
     tac_bound_sizes(program, least, room->greatest);
 }
 

@@ -9,14 +9,14 @@ static bool add_patches(tac_context *ctx, tac_setup *setup, uint32_t step, int64
                         int count)
 {
     for (int i = 0; i < count; i++) {
-        if (!tac_is_handle(fields[i]))
+        if (!tac_is_flexible(fields[i]))
             continue;
         setup->patches =
             tac_pool_grow(&ctx->pool, setup->patches, setup->patch_count, sizeof(tac_patch));
         if (!setup->patches)
             return false;
         setup->patches[setup->patch_count++] =
-            (tac_patch){&fields[i], tac_handle_index(fields[i]), step};
+            (tac_patch){&fields[i], tac_size_index(fields[i]), step};
     }
     return true;
 }

@@ -5,21 +5,7 @@
 
 static int64_t apply(tac_dim_kind kind, int64_t a, int64_t b)
 {
-    int64_t product;
-    switch (kind) {
-    case TAC_DIM_ADD:
-        return tac_clamp64(a + b, -HUGE_SIZE, HUGE_SIZE);
-    case TAC_DIM_MUL:
-        if (__builtin_mul_overflow(a, b, &product))
-            return (a < 0) != (b < 0) ? -HUGE_SIZE : HUGE_SIZE;
-        return tac_clamp64(product, -HUGE_SIZE, HUGE_SIZE);
-    case TAC_DIM_DIV:
-        return tac_floor_div(a, b);
-    case TAC_DIM_MIN:
-        return tac_min64(a, b);
-    default:
-        return tac_max64(a, b);
-    }
+    return tac_clamp64(tac_size_apply(kind, a, b), -HUGE_SIZE, HUGE_SIZE);
 }
 
 void tac_compute_sizes(const tac_program *program, int64_t *sizes) TAC_RT

@@ -48,8 +48,8 @@ void tac_load_counters(tac_context *ctx) TAC_RT
     const tac_program *program = ctx->program;
     for (size_t i = 0; i < program->counter_count; i++)
         ctx->sizes[program->counters[i].index] = ctx->counters[i];
-    if (tac_is_handle(program->ended))
-        ctx->sizes[tac_handle_index(program->ended)] = *ctx->ended;
+    if (tac_is_flexible(program->ended))
+        ctx->sizes[tac_size_index(program->ended)] = *ctx->ended;
 }
 
 static void begin_lap(const tac_ring *ring, tac_ring_position *position, char *first_frame)
@@ -101,7 +101,8 @@ void tac_advance_state(tac_context *ctx) TAC_RT
 
     for (size_t i = 0; i < program->counter_count; i++) {
         int64_t next = tac_resolve(sizes, program->counters[i].next);
-        ctx->sizes_hold &= next == ctx->counters[i];
+        if (next != ctx->counters[i])
+            ctx->sizes_hold = ctx->setup_holds = false;
         ctx->counters[i] = next;
     }
     tac_load_counters(ctx);

@@ -29,7 +29,7 @@ def test_version_and_help(tactus):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_option_is_in_the_manual(tactus, command):
     options = re.findall(r"^ +(?:-\w, )?(--[\w-]+)", tactus(command, "--help").stdout, re.M)
-    assert "--threads" in options
+    assert "--bind" in options
     manual = (ROOT / "docs/tactus.1").read_text().replace("\\-", "-")
     assert [option for option in options if option not in manual] == []
 

@@ -76,7 +76,7 @@ static void print_primitive(text *t, const tac_operator *row)
     print(t, " | ");
     print_types(t, row->types);
     print(t, " | %s |", row->operands ? streaming[row->streaming] : "");
-    for (const tac_attribute *a = row->attributes; a->name; a++)
+    for (const tac_attribute *a = row->attributes; a && a->name; a++)
         print(t, "%s `%s`", a == row->attributes ? "" : ",", a->name);
     print(t, " |\n");
 }

@@ -43,7 +43,7 @@ static inline tac_tensor data_of(tac_value value)
 {
     tac_tensor data = {0};
     tac_error error;
-    if (tac_graph_status(value.graph, &error) != TAC_OK)
+    if (tac_graph_error(value.graph, &error) != TAC_OK)
         fail_msg("%s", error.message);
     assert_true(tac_known_data(value, &data));
     return data;
@@ -79,7 +79,7 @@ static inline void expect_same(tac_value value, tac_value other)
 static inline void expect_refusal(tac_value failed, const char *call, const char *words)
 {
     tac_error error;
-    assert_int_not_equal(tac_graph_status(failed.graph, &error), TAC_OK);
+    assert_int_not_equal(tac_graph_error(failed.graph, &error), TAC_OK);
     if (strncmp(error.message, call, strlen(call)) != 0 || !strstr(error.message, words))
         fail_msg("%s", error.message);
     tac_graph_free(failed.graph);

@@ -1,5 +1,5 @@
 /* Whatever the .npy reader accepts must come back the same through the writer. */
-#include "cli/npy.h"
+#include "app/npy.h"
 #include "fuzz/fuzz.h"
 
 #include <stdlib.h>

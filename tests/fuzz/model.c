@@ -1,3 +1,4 @@
+/* A valid model may ask for any amount of memory and arithmetic, so both are rationed. */
 #include "fuzz/model.h"
 
 #include <stdio.h>
@@ -6,13 +7,15 @@
 #include <sys/stat.h>
 #include <tactus/tactus.h>
 
-enum { MOST_BYTES = 1 << 24, MOST_ELEMENTS = 1 << 14, MOST_NODES = 2000, MOST_PORTS = 32 };
-enum { FLEXIBLE_SIZE = 3 };
+enum { MOST_ARGUMENTS = 64, FLEXIBLE_SIZE = 5, MOST_WORK = 1 << 22, MOST_BYTES = 1 << 25 };
 
-static void *allocate(void *user, size_t bytes)
+static void *allocate_rationed(void *user, size_t bytes)
 {
-    (void)user;
-    return bytes > MOST_BYTES ? NULL : malloc(bytes);
+    size_t *left = user;
+    if (bytes > *left)
+        return NULL;
+    *left -= bytes;
+    return malloc(bytes);
 }
 
 static void release(void *user, void *memory)
@@ -21,73 +24,85 @@ static void release(void *user, void *memory)
     free(memory);
 }
 
-static const tac_allocator capped = {allocate, release, NULL};
-
-static double count_of(tac_shape shape)
+static bool is_quick(const tac_context *ctx)
 {
-    double count = 1;
+    double work = 0;
+    tac_step_info step = TAC_INIT(tac_step_info);
+    for (size_t i = 0; tac_context_step(ctx, i, &step); i++)
+        work += (double)step.multiply_adds + (double)step.bytes;
+    return work < MOST_WORK;
+}
+
+static tac_shape pick_shape(tac_shape shape)
+{
+    for (int axis = 0; axis < shape.rank; axis++) {
+        tac_dim dim = shape.dims[axis];
+        if (!tac_dim_is_fixed(dim))
+            shape.dims[axis] = dim == TAC_ANY || dim < TAC_UPTO(FLEXIBLE_SIZE) ? FLEXIBLE_SIZE : 1;
+    }
+    return shape;
+}
+
+/* The elements are the file's own bytes, over and over. NULL data if it would be large. */
+static tac_tensor make_argument(tac_dtype dtype, tac_shape shape, const uint8_t *data, size_t size)
+{
+    double bytes = (double)tac_dtype_size(dtype);
     for (int axis = 0; axis < shape.rank; axis++)
-        count *= shape.dims[axis] < 0 ? FLEXIBLE_SIZE : (double)shape.dims[axis];
-    return count;
+        bytes *= (double)shape.dims[axis];
+    uint8_t *memory = bytes < MOST_WORK ? malloc(bytes > 0 ? (size_t)bytes : 1) : NULL;
+    for (size_t i = 0; memory && i < (size_t)bytes; i++)
+        memory[i] = data[i % size];
+    return (tac_tensor){.data = memory, .dtype = dtype, .shape = shape};
 }
 
-/* A large model is slow by right, which is no finding. */
-static bool is_small(const tac_graph *g)
-{
-    tac_node_info node = TAC_INIT(tac_node_info);
-    for (uint32_t id = 1; tac_graph_node(g, id, &node); id++)
-        if (id > MOST_NODES || count_of(node.shape) > MOST_ELEMENTS ||
-            count_of(tac_node_dims(g, id, "size")) > MOST_ELEMENTS)
-            return false;
-    return true;
-}
-
-static void execute(tac_context *ctx)
+static void run_once(tac_context *ctx, const uint8_t *data, size_t size)
 {
     size_t count = tac_argument_count(ctx), outputs = tac_output_count(ctx);
-    if (count > MOST_PORTS)
+    if (count > MOST_ARGUMENTS)
         return;
-    tac_shape shapes[MOST_PORTS + 1];
-    for (size_t i = outputs; i < count; i++) {
-        shapes[i] = tac_argument_shape(ctx, i);
-        for (int axis = 0; axis < shapes[i].rank; axis++)
-            if (shapes[i].dims[axis] < 0)
-                shapes[i].dims[axis] = FLEXIBLE_SIZE;
-    }
-    if (tac_reserve(ctx, shapes + outputs, count - outputs, NULL) != TAC_OK ||
+    tac_shape shapes[MOST_ARGUMENTS];
+    for (size_t i = outputs; i < count; i++)
+        shapes[i] = pick_shape(tac_argument_shape(ctx, i));
+    if (tac_reserve(ctx, shapes + outputs, count - outputs, NULL) != TAC_OK || !is_quick(ctx) ||
         tac_output_shapes(ctx, shapes + outputs, count - outputs, shapes, outputs) != TAC_OK)
         return;
 
-    tac_tensor args[MOST_PORTS];
-    unsigned char *buffers[MOST_PORTS];
+    tac_tensor args[MOST_ARGUMENTS];
+    bool complete = true;
     for (size_t i = 0; i < count; i++) {
-        tac_dtype dtype = tac_argument_dtype(ctx, i);
-        double bytes = count_of(shapes[i]) * (double)tac_dtype_size(dtype);
-        unsigned char *data = buffers[i] = bytes < MOST_BYTES ? malloc((size_t)bytes + 1) : NULL;
-        for (size_t at = 0; data && at < (size_t)bytes; at++)
-            data[at] = (unsigned char)(at * 37 % 67);
-        args[i] = tac_tensor_wrap(data, dtype, shapes[i]);
+        args[i] = make_argument(tac_argument_dtype(ctx, i), shapes[i], data, size);
+        complete = complete && args[i].data;
     }
-    tac_execute(ctx, args, count);
+    if (complete && tac_execute(ctx, args, count) != TAC_OK)
+        abort(); /* These are the arguments that the context asked for. */
     for (size_t i = 0; i < count; i++)
-        free(buffers[i]);
+        free(args[i].data);
 }
 
-static void run(tac_model *model)
+/* Loads `folder` or, if that is NULL, the bytes. */
+static void try_model(const char *folder, const uint8_t *data, size_t size)
 {
-    if (model && is_small(tac_model_graph(model))) {
-        tac_context *ctx = tac_compile(tac_model_graph(model),
-                                       TAC_OPTIONS(tac_compile_options, .allocator = capped), NULL);
-        if (ctx)
-            execute(ctx);
-        tac_context_free(ctx);
-    }
+    size_t left = MOST_BYTES;
+    tac_allocator allocator = {allocate_rationed, release, &left};
+    tac_load_options options = {.size = sizeof options, .allocator = allocator};
+    tac_error error;
+    tac_model *model =
+        folder ? tac_load(folder, &options, &error) : tac_load_memory(data, size, &options, &error);
+    tac_context *ctx =
+        model ? tac_compile(tac_model_graph(model),
+                            TAC_OPTIONS(tac_compile_options, .allocator = allocator), &error)
+              : NULL;
     tac_model_free(model);
+    if (ctx)
+        run_once(ctx, data, size);
+    else if (error.status == TAC_OK || !error.message[0])
+        abort(); /* Every refusal says why. */
+    tac_context_free(ctx);
 }
 
 void fuzz_model_bytes(const uint8_t *data, size_t size)
 {
-    run(tac_load_memory(data, size, TAC_OPTIONS(tac_load_options, .allocator = capped), NULL));
+    try_model(NULL, data, size);
 }
 
 /* Returns how much of the input it has used. */
@@ -117,7 +132,7 @@ void fuzz_model_folder(const uint8_t *data, size_t size, const char *const *name
         else
             used += write_part(path, data + used, size - used);
     }
-    run(tac_load(folder, TAC_OPTIONS(tac_load_options, .allocator = capped), NULL));
+    try_model(folder, data, size);
     while (count--) {
         snprintf(path, sizeof path, "%s/%s", folder, names[count]);
         remove(path);

@@ -43,7 +43,7 @@ static void carries_flexible_sizes(void **state)
 static void assert_refused(tac_graph *g, tac_status status, const char *part)
 {
     tac_error error;
-    assert_int_equal(tac_graph_status(g, &error), status);
+    assert_int_equal(tac_graph_error(g, &error), status);
     assert_contains(error.message, part);
 }
 
@@ -56,7 +56,7 @@ static void names_operator_operands_and_cure(void **state)
     tac_reshape(level, TAC_SHAPE(3));
 
     tac_error error;
-    assert_int_equal(tac_graph_status(g, &error), TAC_ERR_TYPE);
+    assert_int_equal(tac_graph_error(g, &error), TAC_ERR_TYPE);
     assert_string_equal(error.message,
                         "mul (node 3): \"level\" is f32[512] but \"gate\" is bool[512]; types must "
                         "match. Convert \"gate\" with tac_cast.");
@@ -69,7 +69,7 @@ static void names_the_public_call_and_its_label(void **state)
 {
     tac_graph *g = *state;
     tac_value counts = tac_input(g, "counts", TAC_I32, TAC_SHAPE(2));
-    tac_graph_label(g, "gate");
+    tac_graph_set_label(g, "gate");
     tac_silu(counts);
     assert_refused(g, TAC_ERR_TYPE, "silu \"gate\" (node 2): \"counts\" is i32[2]");
 }

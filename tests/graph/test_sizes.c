@@ -94,7 +94,7 @@ static void overflow_is_refused(void **state)
     tac_dim size = tac_dim_new(g, "n", TAC_ANY);
     for (int i = 0; i < 3; i++)
         size = tac_dim_mul(g, size, INT32_MAX);
-    assert_int_equal(tac_graph_status(g, NULL), TAC_ERR_LIMIT);
+    assert_int_equal(tac_graph_error(g, NULL), TAC_ERR_LIMIT);
 }
 
 static void a_call_checks_what_was_not_proven(void **state)

@@ -66,11 +66,10 @@ static inline float *checked_result(tac_value result, const tac_tensor *inputs, 
         fail_msg("%s", error.message);
 
     args[0].data = got;
-    const tac_compile_options ways[] = {
-        {.size = sizeof *ways},
-        {.size = sizeof *ways, .isa = "avx2", .precise_maths = true},
-        {.size = sizeof *ways, .isa = "portable"},
-        {.size = sizeof *ways, .disabled_passes = 0x7f}};
+    const tac_compile_options ways[] = {{.size = sizeof *ways},
+                                        {.size = sizeof *ways, .isa = "avx2", .precise_math = true},
+                                        {.size = sizeof *ways, .isa = "portable"},
+                                        {.size = sizeof *ways, .disabled_passes = 0x7f}};
     for (size_t way = 0; way < sizeof ways / sizeof *ways; way++) {
         tac_context *ctx = compiled(g, &ways[way]);
         memset(got, 0xff, count * sizeof *got);
@@ -95,7 +94,7 @@ static inline void expect(tac_value result, const tac_tensor *inputs, size_t inp
 static inline void expect_refusal(tac_value result, tac_status status, const char *words)
 {
     tac_error error;
-    assert_int_equal(tac_graph_status(result.graph, &error), status);
+    assert_int_equal(tac_graph_error(result.graph, &error), status);
     if (!strstr(error.message, words))
         fail_msg("'%s' lacks '%s'", error.message, words);
     tac_graph_free(result.graph);

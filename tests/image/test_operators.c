@@ -18,10 +18,10 @@ static void channels_are_added_and_dropped(void **state)
         float want[4];
     } cases[] = {{TAC_PIXELS_RGBA, TAC_PIXELS_BGRA, 4, {0, 0.2F, 1, 0.4F}},
                  {TAC_PIXELS_BGR, TAC_PIXELS_RGBA, 4, {0, 0.2F, 1, 1}},
-                 {TAC_PIXELS_GREY, TAC_PIXELS_BGR, 3, {1, 1, 1}},
-                 {TAC_PIXELS_RGB, TAC_PIXELS_GREY, 1, {0.4164F}},
-                 {TAC_PIXELS_BGRA, TAC_PIXELS_GREY, 1, {0.2314F}},
-                 {TAC_PIXELS_NV12, TAC_PIXELS_GREY, 1, {1}}};
+                 {TAC_PIXELS_GRAY, TAC_PIXELS_BGR, 3, {1, 1, 1}},
+                 {TAC_PIXELS_RGB, TAC_PIXELS_GRAY, 1, {0.4164F}},
+                 {TAC_PIXELS_BGRA, TAC_PIXELS_GRAY, 1, {0.2314F}},
+                 {TAC_PIXELS_NV12, TAC_PIXELS_GRAY, 1, {1}}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const tac_pixel_format *format = FORMAT(.layout = cases[i].from, .dtype = TAC_U16);
         tac_tensor inputs[TAC_MAX_PLANES];

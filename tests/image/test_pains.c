@@ -83,11 +83,11 @@ static void a_letterbox_and_its_inverse_agree(void **state)
     tac_tensor inputs[] = {
         tac_tensor_wrap_strided(&white, TAC_U8, TAC_SHAPE(1571, 3775, 1), TAC_SHAPE(0, 0, 0)),
         tac_tensor_wrap(boxes, TAC_F32, TAC_SHAPE(2, 4))};
-    const tac_pixel_format *grey = FORMAT(.layout = TAC_PIXELS_GREY);
+    const tac_pixel_format *grey = FORMAT(.layout = TAC_PIXELS_GRAY);
 
     tac_graph *g = tac_graph_new();
     tac_value image =
-        tac_image_input(g, "x", TAC_UPTO(4000), TAC_UPTO(2000), grey, TAC_PIXELS_GREY);
+        tac_image_input(g, "x", TAC_UPTO(4000), TAC_UPTO(2000), grey, TAC_PIXELS_GRAY);
     tac_value canvas = tac_image_letterbox(image, 1280, 1280, TAC_OPENCV_LINEAR, 0.25F);
     tac_output("canvas", canvas);
     tac_value found = tac_input(g, "boxes", TAC_F32, TAC_SHAPE(2, 4));
@@ -125,10 +125,10 @@ static void every_orientation_comes_out_upright(void **state)
 
 static float *resized_luma(const uint8_t *rows, int64_t stride)
 {
-    const tac_pixel_format *grey = FORMAT(.layout = TAC_PIXELS_GREY);
+    const tac_pixel_format *grey = FORMAT(.layout = TAC_PIXELS_GRAY);
     tac_tensor input;
     assert_int_equal(tac_image_wrap(&input, &(tac_pixels){864, 480, {rows}, {stride}}, grey), 1);
-    tac_value image = tac_image_input(tac_graph_new(), "x", 864, 480, grey, TAC_PIXELS_GREY);
+    tac_value image = tac_image_input(tac_graph_new(), "x", 864, 480, grey, TAC_PIXELS_GRAY);
     return checked_result(tac_image_resize(image, 100, 60, TAC_PILLOW_BILINEAR), &input, 1, 2e-6,
                           0);
 }

@@ -148,7 +148,7 @@ static void check_random_frame(test_random *random)
     bool flexible = PICK(0, 1);
     tac_value image = tac_image_input(g, "frame", flexible ? TAC_UPTO(70) : pixels.width,
                                       flexible ? TAC_UPTO(30) : pixels.height, &format,
-                                      (tac_pixel_layout)PICK(0, PICK(0, 1) ? 1 : TAC_PIXELS_GREY));
+                                      (tac_pixel_layout)PICK(0, PICK(0, 1) ? 1 : TAC_PIXELS_GRAY));
     image = random_pipeline(random, image, tac_input(g, "box", TAC_F32, TAC_SHAPE(4)),
                             pixels.width < pixels.height ? pixels.width : pixels.height);
     /* A sixteenth of a level, over the least deviation. */

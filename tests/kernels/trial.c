@@ -245,7 +245,7 @@ static void try_isa(const attempt *a, test_random *random)
     }
     tac_tensor got = new_tensor(a->want.dtype, a->want.shape),
                again = new_tensor(got.dtype, got.shape);
-    tac_compile_options options = {sizeof options, .isa = a->isa, .precise_maths = t->precise};
+    tac_compile_options options = {sizeof options, .isa = a->isa, .precise_math = t->precise};
     execute(a, &options, tensors, got.data);
     int64_t count = tensor_count(&got);
     for (int64_t i = 0; i < count; i++) {

@@ -1,6 +1,6 @@
 /* onnx_save_random FIRST LAST makes a folder for each seed, with a random graph and its plan as
  * ONNX, inputs, the reference evaluator's outputs, and the error that each output is allowed. */
-#include "cli/npy.h"
+#include "app/npy.h"
 #include "random/trial.h"
 
 #include <stdlib.h>

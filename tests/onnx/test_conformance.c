@@ -1,6 +1,6 @@
 /* ONNX's own operator cases, through optimised contexts at every instruction set. Only inputs that
  * decide a shape are bound. With an argument, it runs the cases whose names hold that text. */
-#include "cli/npy.h"
+#include "app/npy.h"
 #include "support/tensors.h"
 
 #include <archive.h>

@@ -51,7 +51,7 @@ void output(random_graph *r, tac_value value)
 static void assert_sound(const tac_graph *g)
 {
     tac_error error;
-    if (tac_graph_status(g, &error) != TAC_OK)
+    if (tac_graph_error(g, &error) != TAC_OK)
         fail_msg("%s", error.message);
 }
 

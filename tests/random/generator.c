@@ -235,7 +235,7 @@ void random_graph_build(random_graph *r, uint64_t seed)
             add_output(r, r->samples[last]);
         sample x = tamed(r->samples[from]);
         sample y = operators[pick(r, 0, sizeof operators / sizeof *operators - 1)](r, x);
-        if (tac_graph_status(r->g, NULL) != TAC_OK)
+        if (tac_graph_error(r->g, NULL) != TAC_OK)
             return;
         if (!is_usable(r, y))
             add_output(r, y);

@@ -35,7 +35,7 @@ static bool check_pass(subject *s, const char *name, size_t (*pass)(tac_graph *)
     tac_graph *g = tac_graph_copy(s->r.g, &(tac_allocator){0}, false);
     tac_error error;
     pass(g);
-    bool same = tac_graph_status(g, &error) == TAC_OK || report(s, name, error.message, NULL);
+    bool same = tac_graph_error(g, &error) == TAC_OK || report(s, name, error.message, NULL);
     for (size_t i = 0; same && i < s->trial_count; i++)
         same = trial_evaluate(&s->trials[i], g) || report(s, name, s->trials[i].problem, g);
     tac_graph_free(g);
@@ -62,7 +62,7 @@ static bool check_context(subject *s, const char *isa, uint32_t disabled)
     options.isa = isa;
     options.disabled_passes = disabled;
     options.keep_plan = s->verbose;
-    options.precise_maths = s->seed % 5 == 0;
+    options.precise_math = s->seed % 5 == 0;
     if (s->seed % 4 == 0)
         options.parallel = (tac_parallel){run_backwards, NULL, 3};
     char how[64];
@@ -126,7 +126,7 @@ static void check_seeds(bool (*check)(subject *))
     for (s->seed = first; s->seed <= last && failures < 20; s->seed++) {
         random_graph_build(&s->r, s->seed);
         tac_error error;
-        bool built = tac_graph_status(s->r.g, &error) == TAC_OK;
+        bool built = tac_graph_error(s->r.g, &error) == TAC_OK;
         s->trial_count = 0;
         for (size_t i = 0; built && i < (s->r.symbol_count ? TRIALS : 1); i++)
             s->trial_count += trial_begin(&s->trials[s->trial_count], &s->r, i == 1);

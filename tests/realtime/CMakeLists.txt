@@ -3,12 +3,12 @@ if(NOT TARGET tactus_io OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
 endif()
 tactus_require(SECCOMP libseccomp libseccomp-dev)
 
-add_library(realtime_watch STATIC watch.c calls.c workloads.c ${PROJECT_SOURCE_DIR}/src/cli/npy.c)
+add_library(realtime_watch STATIC watch.c calls.c workloads.c ${PROJECT_SOURCE_DIR}/src/app/npy.c)
 tactus_target_defaults(realtime_watch)
 target_compile_definitions(realtime_watch PUBLIC _GNU_SOURCE
   SHARED_DATA="${PROJECT_SOURCE_DIR}/../shared/data" $<$<BOOL:${CMAKE_CROSSCOMPILING}>:EMULATED>)
 find_package(Threads REQUIRED)
-target_link_libraries(realtime_watch PUBLIC test_support tactus_io
+target_link_libraries(realtime_watch PUBLIC test_support tactus_io tactus_npy
   PRIVATE PkgConfig::SECCOMP Threads::Threads)
 tactus_add_tests(realtime_watch)
 

@@ -18,7 +18,7 @@ static tac_context *compile_variant(const subject *s, tac_compile_options option
     v->workload->build(g, v->dtype);
     options.streaming = v->workload->kind == STREAM;
     options.time_axis = options.streaming ? -1 : 0;
-    options.precise_maths = v->plainly;
+    options.precise_math = v->plainly;
     options.disabled_passes = v->plainly ? 2 * TAC_PASS_MEMORY_SHARING - 1 : 0;
     tac_context *ctx = tac_compile(g, &options, error);
     tac_graph_free(g);

@@ -1,5 +1,5 @@
 /* Every model and capture of the outside data keeps the real-time contract. */
-#include "cli/npy.h"
+#include "app/npy.h"
 #include "realtime/watch.h"
 
 #include <glob.h>

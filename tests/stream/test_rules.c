@@ -292,7 +292,7 @@ static void assert_cannot_stream(tac_value y, const char *part)
     do {                                                                                           \
         tac_graph *g = tac_graph_new();                                                            \
         tac_value x = tac_input(g, "x", TAC_F32, TAC_SHAPE(1, CHANNELS, TAC_UPTO(64)));            \
-        tac_graph_label(g, "culprit");                                                             \
+        tac_graph_set_label(g, "culprit");                                                         \
         assert_cannot_stream(expression, part);                                                    \
     } while (0)
 

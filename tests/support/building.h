@@ -40,7 +40,7 @@ static inline tac_value ramp(tac_graph *g, tac_shape shape)
 static inline void assert_sound(const tac_graph *g)
 {
     tac_error error;
-    if (tac_graph_status(g, &error) != TAC_OK)
+    if (tac_graph_error(g, &error) != TAC_OK)
         fail_msg("%s", error.message);
 }
 

@@ -129,7 +129,7 @@ static bool is_within(run *r, size_t output, json_object *tolerance)
 static bool passes(run *r, json_object *test, bool precise)
 {
     tac_context *ctx = tac_compile(
-        r->scope.g, TAC_OPTIONS(tac_compile_options, .precise_maths = precise), &r->error);
+        r->scope.g, TAC_OPTIONS(tac_compile_options, .precise_math = precise), &r->error);
     tac_tensor args[MAX_NAMES];
     for (size_t i = 0; i < r->count; i++)
         args[i] = r->args[i].tensor;

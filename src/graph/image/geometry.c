@@ -175,7 +175,7 @@ tac_value tac_image_orient(tac_value image, tac_orientation orientation)
 {
     tac_graph *g = TAC_ENTER("image_orient", image);
     if (!tac_check_image(image) ||
-        !tac_check_range(g, "the orientation", orientation, TAC_UPRIGHT, TAC_TURN_ANTICLOCKWISE))
+        !tac_check_range(g, "the orientation", orientation, TAC_UPRIGHT, TAC_TURN_COUNTERCLOCKWISE))
         return tac_leave(g, image);
 
     /* EXIF's last four are its first four after a flip about the diagonal. */

@@ -32,7 +32,7 @@ tac_value tac_image_normalize(tac_value image, const float *mean, const float *d
     return tac_leave(g, tac_mul(tac_sub(image, offset), gain));
 }
 
-tac_value tac_image_grey(tac_value image)
+tac_value tac_image_gray(tac_value image)
 {
     static const double weights[] = {0.299, 0.587, 0.114};
     tac_graph *g = TAC_ENTER("image_grey", image);

@@ -13,7 +13,7 @@ static const struct layout {
 } layouts[] = {
     [TAC_PIXELS_RGB] = {1, 3, false},  [TAC_PIXELS_BGR] = {1, 3, true},
     [TAC_PIXELS_RGBA] = {1, 4, false}, [TAC_PIXELS_BGRA] = {1, 4, true},
-    [TAC_PIXELS_GREY] = {1, 1, false}, [TAC_PIXELS_NV12] = {2, 1, false},
+    [TAC_PIXELS_GRAY] = {1, 1, false}, [TAC_PIXELS_NV12] = {2, 1, false},
     [TAC_PIXELS_NV21] = {2, 1, false}, [TAC_PIXELS_I420] = {3, 1, false},
 };
 
@@ -92,7 +92,7 @@ static tac_value from_yuv(tac_value luma, const char *name, const tac_pixel_form
     }
 
     tac_value matrix = colour_matrix(g, format);
-    if (wanted == TAC_PIXELS_GREY) {
+    if (wanted == TAC_PIXELS_GRAY) {
         yuv_levels levels = levels_of(format);
         float row[4] = {(float)levels.luma_gain, 0, 0,
                         (float)(-levels.luma_zero * levels.luma_gain)};
@@ -134,7 +134,7 @@ static tac_value convert(tac_value samples, const struct layout *from, const str
         return to_levels(samples);
     tac_value colours = to_levels(colours_of(samples, from, to));
     if (to->channels < 4)
-        return to->channels == 1 ? tac_image_grey(colours) : colours;
+        return to->channels == 1 ? tac_image_gray(colours) : colours;
     tac_value alpha = from->channels == 4 ? to_levels(tac_narrow(samples, TAC_CHANNELS, 3, 1))
                                           : spread(tac_scalar(colours, 1), samples, 1);
     return tac_concat(TAC_VALUES(colours, alpha), TAC_CHANNELS);
@@ -159,14 +159,14 @@ tac_value tac_image_input(tac_graph *g, const char *name, tac_dim width, tac_dim
     tac_enter_graph(g, "image_input");
     tac_pixel_format given;
     if (!resolve_format(g, &given, format) ||
-        !tac_check_range(g, "the layout wanted", wanted, 0, TAC_PIXELS_GREY))
+        !tac_check_range(g, "the layout wanted", wanted, 0, TAC_PIXELS_GRAY))
         return tac_leave(g, TAC_NONE);
 
     const struct layout *from = &layouts[given.layout];
     tac_value samples = tac_input(g, name, given.dtype, TAC_SHAPE(height, width, from->channels));
     if (tac_ok(g) && from->planes > 1) {
         samples = from_yuv(samples, name, &given, wanted);
-        from = &layouts[wanted == TAC_PIXELS_GREY ? TAC_PIXELS_GREY : TAC_PIXELS_RGB];
+        from = &layouts[wanted == TAC_PIXELS_GRAY ? TAC_PIXELS_GRAY : TAC_PIXELS_RGB];
     }
     return tac_leave(g, convert(samples, from, &layouts[wanted]));
 }

@@ -68,7 +68,7 @@ const tac_operator tac_dft_row = {
     .streaming = TAC_STREAMS_BY_RULE,
     .infer = infer_dft,
     .reference = evaluate_dft,
-    .attributes = {TAC_ATTRIBUTE("length", I64, dft.length, 1),
-                   TAC_ATTRIBUTE("inverse", BOOL, dft.inverse, 1),
-                   TAC_ATTRIBUTE("one_sided", BOOL, dft.one_sided, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("length", I64, dft.length, 1),
+                                 TAC_ATTRIBUTE("inverse", BOOL, dft.inverse, 1),
+                                 TAC_ATTRIBUTE("one_sided", BOOL, dft.one_sided, 1)),
 };

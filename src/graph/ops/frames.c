@@ -24,7 +24,7 @@ const tac_operator tac_each_frame_row = {
     .types = TAC_ALL_TYPES,
     .streaming = TAC_STREAMS_BY_RULE,
     .infer = infer_each_frame,
-    .attributes = {TAC_ATTRIBUTE("axis", INT, axis, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, axis, 1)),
 };
 
 const tac_operator tac_join_frames_row = {
@@ -34,7 +34,7 @@ const tac_operator tac_join_frames_row = {
     .asks_shape = true,
     .streaming = TAC_STREAMS_BY_RULE,
     .infer = infer_join_frames,
-    .attributes = {TAC_ATTRIBUTE("axis", INT, axis, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, axis, 1)),
 };
 
 const tac_operator tac_history_row = {
@@ -42,7 +42,7 @@ const tac_operator tac_history_row = {
     .operands = 1,
     .types = TAC_ALL_TYPES,
     .asks_shape = true,
-    .attributes = {TAC_ATTRIBUTE("axis", INT, history.axis, 1),
-                   TAC_ATTRIBUTE("back", DIM, history.back, 1),
-                   TAC_ATTRIBUTE("reach", I64, history.reach, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, history.axis, 1),
+                                 TAC_ATTRIBUTE("back", DIM, history.back, 1),
+                                 TAC_ATTRIBUTE("reach", I64, history.reach, 1)),
 };

@@ -184,7 +184,7 @@ const tac_operator tac_gather_row = {
     .streaming = TAC_STREAMS_BY_RULE,
     .infer = infer_gather,
     .reference = evaluate_gather,
-    .attributes = {TAC_ATTRIBUTE("axis", INT, index.axis, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, index.axis, 1)),
 };
 
 const tac_operator tac_gather_elements_row = {
@@ -194,7 +194,7 @@ const tac_operator tac_gather_elements_row = {
     .streaming = TAC_STREAMS_ACROSS,
     .infer = infer_gather_elements,
     .reference = transfer_elements,
-    .attributes = {TAC_ATTRIBUTE("axis", INT, index.axis, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, index.axis, 1)),
 };
 
 const tac_operator tac_gather_nd_row = {
@@ -203,7 +203,7 @@ const tac_operator tac_gather_nd_row = {
     .types = TAC_ALL_TYPES,
     .infer = infer_gather_nd,
     .reference = transfer_slices,
-    .attributes = {TAC_ATTRIBUTE("batch_axes", INT, index.axis, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("batch_axes", INT, index.axis, 1)),
 };
 
 const tac_operator tac_scatter_elements_row = {
@@ -213,8 +213,8 @@ const tac_operator tac_scatter_elements_row = {
     .streaming = TAC_STREAMS_ACROSS,
     .infer = infer_scatter,
     .reference = evaluate_scatter,
-    .attributes = {TAC_ATTRIBUTE("axis", INT, index.axis, 1),
-                   TAC_ATTRIBUTE("mode", INT, index.mode, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, index.axis, 1),
+                                 TAC_ATTRIBUTE("mode", INT, index.mode, 1)),
 };
 
 const tac_operator tac_scatter_nd_row = {
@@ -223,5 +223,5 @@ const tac_operator tac_scatter_nd_row = {
     .types = TAC_ALL_TYPES,
     .infer = infer_scatter,
     .reference = evaluate_scatter,
-    .attributes = {TAC_ATTRIBUTE("mode", INT, index.mode, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("mode", INT, index.mode, 1)),
 };

@@ -49,7 +49,7 @@ const tac_operator tac_concat_row = {
     .streaming = TAC_STREAMS_BY_RULE,
     .infer = infer_concat,
     .reference = evaluate_concat,
-    .attributes = {TAC_ATTRIBUTE("axis", INT, axis, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, axis, 1)),
 };
 
 static void infer_pad(tac_graph *g, tac_node *node)
@@ -120,7 +120,7 @@ const tac_operator tac_pad_row = {
     .streaming = TAC_STREAMS_BY_RULE,
     .infer = infer_pad,
     .reference = evaluate_pad,
-    .attributes = {TAC_ATTRIBUTE("mode", INT, pad.mode, 1),
-                   TAC_ATTRIBUTE("before", DIM, pad.before, TAC_PER_AXIS),
-                   TAC_ATTRIBUTE("after", DIM, pad.after, TAC_PER_AXIS)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("mode", INT, pad.mode, 1),
+                                 TAC_ATTRIBUTE("before", DIM, pad.before, TAC_PER_AXIS),
+                                 TAC_ATTRIBUTE("after", DIM, pad.after, TAC_PER_AXIS)),
 };

@@ -84,9 +84,9 @@ const tac_operator tac_reduce_row = {
     .streaming = TAC_STREAMS_ACROSS,
     .infer = infer_reduce,
     .reference = evaluate_reduce,
-    .attributes = {TAC_ATTRIBUTE("combine", COMBINE, reduce.combine, 1),
-                   TAC_ATTRIBUTE("axes", MASK, reduce.axes, 1),
-                   TAC_ATTRIBUTE("mean", BOOL, reduce.mean, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("combine", COMBINE, reduce.combine, 1),
+                                 TAC_ATTRIBUTE("axes", MASK, reduce.axes, 1),
+                                 TAC_ATTRIBUTE("mean", BOOL, reduce.mean, 1)),
 };
 
 static void scan_group(tac_evaluation *e, const group *members)
@@ -110,8 +110,8 @@ const tac_operator tac_scan_row = {
     .types = TAC_NUMBERS,
     .streaming = TAC_STREAMS_BY_RULE,
     .reference = evaluate_scan,
-    .attributes = {TAC_ATTRIBUTE("combine", COMBINE, reduce.combine, 1),
-                   TAC_ATTRIBUTE("axes", MASK, reduce.axes, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("combine", COMBINE, reduce.combine, 1),
+                                 TAC_ATTRIBUTE("axes", MASK, reduce.axes, 1)),
 };
 
 /* The node asks only for the size of its axis. */
@@ -184,8 +184,8 @@ const tac_operator tac_rank_row = {
     .streaming = TAC_STREAMS_ACROSS,
     .infer = infer_rank,
     .reference = evaluate_rank,
-    .attributes = {TAC_ATTRIBUTE("axis", INT, rank.axis, 1),
-                   TAC_ATTRIBUTE("order", INT, rank.order, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, rank.axis, 1),
+                                 TAC_ATTRIBUTE("order", INT, rank.order, 1)),
 };
 
 static void infer_softmax(tac_graph *g, tac_node *node)
@@ -219,8 +219,8 @@ const tac_operator tac_softmax_row = {
     .streaming = TAC_STREAMS_ACROSS,
     .infer = infer_softmax,
     .reference = evaluate_softmax,
-    .attributes = {TAC_ATTRIBUTE("axis", INT, softmax.axis, 1),
-                   TAC_ATTRIBUTE("log", BOOL, softmax.log, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, softmax.axis, 1),
+                                 TAC_ATTRIBUTE("log", BOOL, softmax.log, 1)),
 };
 
 static void infer_top_softmax(tac_graph *g, tac_node *node)
@@ -250,7 +250,7 @@ const tac_operator tac_top_softmax_row = {
     .types = 1 << TAC_F32,
     .infer = infer_top_softmax,
     .reference = evaluate_top_softmax,
-    .attributes = {TAC_ATTRIBUTE("axis", INT, axis, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, axis, 1)),
 };
 
 static void normalize_group(tac_evaluation *e, const group *members)
@@ -280,7 +280,7 @@ const tac_operator tac_normalize_row = {
     .types = TAC_FLOATS,
     .streaming = TAC_STREAMS_ACROSS,
     .reference = evaluate_normalize,
-    .attributes = {TAC_ATTRIBUTE("axes", MASK, normalize.axes, 1),
-                   TAC_ATTRIBUTE("center", BOOL, normalize.center, 1),
-                   TAC_ATTRIBUTE("epsilon", FLOAT, normalize.epsilon, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axes", MASK, normalize.axes, 1),
+                                 TAC_ATTRIBUTE("center", BOOL, normalize.center, 1),
+                                 TAC_ATTRIBUTE("epsilon", FLOAT, normalize.epsilon, 1)),
 };

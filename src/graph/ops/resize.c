@@ -145,24 +145,24 @@ static void evaluate_yuv(tac_evaluation *e)
 }
 
 #define RESIZE_ATTRIBUTES                                                                          \
-    {TAC_ATTRIBUTE("axis_count", INT, resize.axis_count, 1),                                       \
-     TAC_ATTRIBUTE("axes", INT, resize.axes, 2),                                                   \
-     TAC_ATTRIBUTE("first_scale", DOUBLE, resize.scales[0], 1),                                    \
-     TAC_ATTRIBUTE("second_scale", DOUBLE, resize.scales[1], 1),                                   \
-     TAC_ATTRIBUTE("filter", INT, resize.filter, 1),                                               \
-     TAC_ATTRIBUTE("grid", INT, resize.grid, 1),                                                   \
-     TAC_ATTRIBUTE("rounding", INT, resize.rounding, 1),                                           \
-     TAC_ATTRIBUTE("ties", INT, resize.ties, 1),                                                   \
-     TAC_ATTRIBUTE("antialias", BOOL, resize.antialias, 1),                                        \
-     TAC_ATTRIBUTE("exclude_outside", BOOL, resize.exclude_outside, 1),                            \
-     TAC_ATTRIBUTE("coarse", BOOL, resize.coarse, 1),                                              \
-     TAC_ATTRIBUTE("cubic_a", FLOAT, resize.cubic_a, 1),                                           \
-     TAC_ATTRIBUTE("outside", FLOAT, resize.outside, 1),                                           \
-     TAC_ATTRIBUTE("gain", FLOAT, resize.gain, 1),                                                 \
-     TAC_ATTRIBUTE("ceiling", FLOAT, resize.ceiling, 1),                                           \
-     TAC_ATTRIBUTE("before", DIM, resize.before, 2),                                               \
-     TAC_ATTRIBUTE("after", DIM, resize.after, 2),                                                 \
-     TAC_ATTRIBUTE("phase", DIM, resize.phase, 2)}
+    TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis_count", INT, resize.axis_count, 1),                         \
+                   TAC_ATTRIBUTE("axes", INT, resize.axes, 2),                                     \
+                   TAC_ATTRIBUTE("first_scale", DOUBLE, resize.scales[0], 1),                      \
+                   TAC_ATTRIBUTE("second_scale", DOUBLE, resize.scales[1], 1),                     \
+                   TAC_ATTRIBUTE("filter", INT, resize.filter, 1),                                 \
+                   TAC_ATTRIBUTE("grid", INT, resize.grid, 1),                                     \
+                   TAC_ATTRIBUTE("rounding", INT, resize.rounding, 1),                             \
+                   TAC_ATTRIBUTE("ties", INT, resize.ties, 1),                                     \
+                   TAC_ATTRIBUTE("antialias", BOOL, resize.antialias, 1),                          \
+                   TAC_ATTRIBUTE("exclude_outside", BOOL, resize.exclude_outside, 1),              \
+                   TAC_ATTRIBUTE("coarse", BOOL, resize.coarse, 1),                                \
+                   TAC_ATTRIBUTE("cubic_a", FLOAT, resize.cubic_a, 1),                             \
+                   TAC_ATTRIBUTE("outside", FLOAT, resize.outside, 1),                             \
+                   TAC_ATTRIBUTE("gain", FLOAT, resize.gain, 1),                                   \
+                   TAC_ATTRIBUTE("ceiling", FLOAT, resize.ceiling, 1),                             \
+                   TAC_ATTRIBUTE("before", DIM, resize.before, 2),                                 \
+                   TAC_ATTRIBUTE("after", DIM, resize.after, 2),                                   \
+                   TAC_ATTRIBUTE("phase", DIM, resize.phase, 2))
 
 const tac_operator tac_resize_row = {
     .name = "resize",

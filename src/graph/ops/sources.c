@@ -28,5 +28,5 @@ const tac_operator tac_iota_row = {
     .asks_shape = true,
     .infer = infer_iota,
     .reference = evaluate_iota,
-    .attributes = {TAC_ATTRIBUTE("start", DIM, start, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("start", DIM, start, 1)),
 };

@@ -58,6 +58,7 @@ const tac_operator tac_suppress_row = {
     .asks_shape = true,
     .infer = infer_suppress,
     .reference = evaluate_suppress,
-    .attributes = {TAC_ATTRIBUTE("overlap", FLOAT, suppress.overlap, 1),
-                   TAC_ATTRIBUTE("score_threshold", FLOAT, suppress.score_threshold, 1)},
+    .attributes =
+        TAC_ATTRIBUTES(TAC_ATTRIBUTE("overlap", FLOAT, suppress.overlap, 1),
+                       TAC_ATTRIBUTE("score_threshold", FLOAT, suppress.score_threshold, 1)),
 };

@@ -58,7 +58,7 @@ const tac_operator tac_transpose_row = {
     .streaming = TAC_STREAMS_BY_RULE,
     .infer = infer_transpose,
     .reference = evaluate_transpose,
-    .attributes = {TAC_ATTRIBUTE("order", INT, order, TAC_PER_AXIS)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("order", INT, order, TAC_PER_AXIS)),
 };
 
 /* Whoever makes a slice with flexible sizes sees to it that they fit. */
@@ -103,8 +103,8 @@ const tac_operator tac_slice_row = {
     .streaming = TAC_STREAMS_BY_RULE,
     .infer = infer_slice,
     .reference = evaluate_slice,
-    .attributes = {TAC_ATTRIBUTE("start", DIM, slice.start, TAC_PER_AXIS),
-                   TAC_ATTRIBUTE("step", I64, slice.step, TAC_PER_AXIS)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("start", DIM, slice.start, TAC_PER_AXIS),
+                                 TAC_ATTRIBUTE("step", I64, slice.step, TAC_PER_AXIS)),
 };
 
 static void infer_slice_assign(tac_graph *g, tac_node *node)
@@ -131,8 +131,8 @@ const tac_operator tac_slice_assign_row = {
     .streaming = TAC_STREAMS_BY_RULE,
     .infer = infer_slice_assign,
     .reference = evaluate_slice_assign,
-    .attributes = {TAC_ATTRIBUTE("start", DIM, slice.start, TAC_PER_AXIS),
-                   TAC_ATTRIBUTE("step", I64, slice.step, TAC_PER_AXIS)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("start", DIM, slice.start, TAC_PER_AXIS),
+                                 TAC_ATTRIBUTE("step", I64, slice.step, TAC_PER_AXIS)),
 };
 
 static void infer_broadcast(tac_graph *g, tac_node *node)
@@ -200,7 +200,7 @@ const tac_operator tac_unfold_row = {
     .streaming = TAC_STREAMS_BY_RULE,
     .infer = infer_unfold,
     .reference = evaluate_unfold,
-    .attributes = {TAC_ATTRIBUTE("axis", INT, unfold.axis, 1),
-                   TAC_ATTRIBUTE("length", I64, unfold.length, 1),
-                   TAC_ATTRIBUTE("hop", I64, unfold.hop, 1)},
+    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, unfold.axis, 1),
+                                 TAC_ATTRIBUTE("length", I64, unfold.length, 1),
+                                 TAC_ATTRIBUTE("hop", I64, unfold.hop, 1)),
 };

@@ -173,7 +173,7 @@ const tac_operator tac_conv_row = {
     .streaming = TAC_STREAMS_BY_RULE,
     .infer = infer_conv,
     .reference = evaluate_windows,
-    .attributes = {WINDOW_ATTRIBUTES, TAC_ATTRIBUTE("groups", I64, window.groups, 1)},
+    .attributes = TAC_ATTRIBUTES(WINDOW_ATTRIBUTES, TAC_ATTRIBUTE("groups", I64, window.groups, 1)),
 };
 
 const tac_operator tac_pool_row = {
@@ -183,5 +183,6 @@ const tac_operator tac_pool_row = {
     .streaming = TAC_STREAMS_BY_RULE,
     .infer = infer_pool,
     .reference = evaluate_windows,
-    .attributes = {WINDOW_ATTRIBUTES, TAC_ATTRIBUTE("combine", COMBINE, window.combine, 1)},
+    .attributes =
+        TAC_ATTRIBUTES(WINDOW_ATTRIBUTES, TAC_ATTRIBUTE("combine", COMBINE, window.combine, 1)),
 };

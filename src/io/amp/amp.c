@@ -41,7 +41,7 @@ tac_status tac_amp_read(tac_loader *loader)
     if (!tac_loader_failed(loader))
         read_family(loader, root);
     tac_json_free(root);
-    return tac_graph_status(loader->model->graph, NULL);
+    return tac_graph_error(loader->model->graph, NULL);
 }
 
 tac_value tac_amp_input(tac_amp *amp, int64_t channels)

@@ -43,11 +43,11 @@ tac_value tac_guitarml_read(tac_amp *amp, tac_json root)
         cell.recurrence = layer_tensor(state, "weight_hh", i, TAC_SHAPE(rows, units));
         cell.bias = layer_tensor(state, "bias_ih", i, TAC_SHAPE(rows));
         cell.recurrent_bias = layer_tensor(state, "bias_hh", i, TAC_SHAPE(rows));
-        tac_graph_label(amp->graph, "rec");
+        tac_graph_set_label(amp->graph, "rec");
         x = tac_amp_recur(x, cell);
     }
 
-    tac_graph_label(amp->graph, "lin");
+    tac_graph_set_label(amp->graph, "lin");
     tac_value weights =
         tac_json_tensor(tac_json_member(state, "lin.weight"), TAC_SHAPE(outputs, units));
     tac_json bias = tac_json_member(state, "lin.bias");

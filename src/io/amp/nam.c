@@ -52,7 +52,7 @@ tac_amp_conv tac_nam_take_conv(tac_nam *nam, tac_nam_conv_shape shape)
 
 static tac_value output_layer(tac_nam *nam, tac_value x, int64_t width)
 {
-    tac_graph_label(nam->amp->graph, "head");
+    tac_graph_set_label(nam->amp->graph, "head");
     tac_nam_conv_shape shape = {
         .inputs = width, .outputs = tac_nam_width(nam->config, "out_channels", 1), .bias = true};
     return tac_amp_convolve(nam->amp, x, tac_nam_take_conv(nam, shape));
@@ -71,7 +71,7 @@ static tac_value lstm(tac_nam *nam)
     int64_t units = tac_nam_width(nam->config, "hidden_size", 0);
     int64_t layers =
         tac_json_size(tac_json_member(nam->config, "num_layers"), 0, TAC_AMP_MAX_LAYERS);
-    tac_graph_label(nam->amp->graph, "lstm");
+    tac_graph_set_label(nam->amp->graph, "lstm");
     for (int64_t i = 0; i < layers; i++, width = units) {
         tac_value both = tac_nam_take(nam, TAC_SHAPE(4 * units, width + units));
         tac_amp_cell cell = {.gate_order = "ifgo",
@@ -110,7 +110,7 @@ static tac_value convnet(tac_nam *nam)
     nam->prewarm = 1;
     for (size_t i = 0, count = tac_amp_layer_count(dilations); i < count; i++) {
         tac_json dilation = tac_json_item(dilations, i);
-        tac_graph_label(nam->amp->graph, dilation.path);
+        tac_graph_set_label(nam->amp->graph, dilation.path);
         block.dilation = tac_json_size(dilation, 0, TAC_AMP_MAX_REACH);
         nam->prewarm += block.dilation;
         x = tac_amp_convolve(nam->amp, x, tac_nam_take_conv(nam, block));

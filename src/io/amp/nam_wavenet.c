@@ -189,7 +189,7 @@ static void build_layer(wavenet *net, const array *a, size_t index)
 {
     char label[sizeof a->json.path + 32];
     snprintf(label, sizeof label, "%s[%zu]", a->json.path, index);
-    tac_graph_label(net->nam->amp->graph, label);
+    tac_graph_set_label(net->nam->amp->graph, label);
     layer l = take_layer(net, a, index);
 
     int64_t inner = l.mode == UNGATED ? a->slim_bottleneck : 2 * a->slim_bottleneck;
@@ -292,14 +292,14 @@ static void build_array(wavenet *net, tac_json json, tac_json next)
     if (net->skip.graph)
         tac_amp_require_width(json, a.skip_width, net->skip_width, "the head before it");
 
-    tac_graph_label(net->nam->amp->graph, json.path);
+    tac_graph_set_label(net->nam->amp->graph, json.path);
     tac_amp_conv rechannel = take_mix(net, net->trunk_width, a.channels, (tac_json){0}, false);
     net->trunk = apply(net, net->trunk, rechannel, a.slim_channels);
     net->trunk_width = a.channels;
     for (size_t i = 0; i < a.layer_count && !tac_loader_failed(json.loader); i++)
         build_layer(net, &a, i);
 
-    tac_graph_label(net->nam->amp->graph, tac_json_member(json, "head").path);
+    tac_graph_set_label(net->nam->amp->graph, tac_json_member(json, "head").path);
     tac_nam_conv_shape head = read_array_head(&a);
     int64_t kept = net->skip_width = head.outputs;
     if (next.object) {
@@ -331,7 +331,7 @@ static size_t take_head(const wavenet *net, tac_json head, tac_amp_conv **convs)
 static tac_value build_output(const wavenet *net)
 {
     tac_json head = tac_json_member(net->nam->config, "head");
-    tac_graph_label(net->nam->amp->graph, head.path);
+    tac_graph_set_label(net->nam->amp->graph, head.path);
     tac_amp_conv *convs = NULL;
     size_t count = take_head(net, head, &convs);
 

@@ -155,7 +155,7 @@ static tac_value build_layer(tac_amp *amp, tac_json json, tac_value x)
                    tac_json_size(tac_json_last(shape), 0, TAC_AMP_MAX_WIDTH)};
         if (layer_types[i].keeps_width)
             tac_amp_require_width(shape, l.outputs, l.inputs, "the layer's input");
-        tac_graph_label(amp->graph, json.path);
+        tac_graph_set_label(amp->graph, json.path);
         return layer_types[i].build(&l, x);
     }
     tac_json_fail(type, TAC_ERR_UNSUPPORTED,
@@ -207,7 +207,7 @@ tac_value tac_rtneural_read(tac_amp *amp, tac_json root)
         if (i > 0 || !is_input_layer(tac_json_item(layers, i)))
             x = build_layer(amp, tac_json_item(layers, i), x);
 
-    tac_graph_label(amp->graph, NULL);
+    tac_graph_set_label(amp->graph, NULL);
     if (tac_json_flag(tac_json_member(root, "in_skip"), false))
         x = tac_add(x, audio);
     return apply_gain(x, tac_json_member(root, "out_gain"));

@@ -113,7 +113,7 @@ void tac_mil_run_operation(mil_reader *r, tac_bytes message)
     if (!call.operation || !mil_ok(r))
         return;
 
-    tac_graph_label(r->graph, call.name);
+    tac_graph_set_label(r->graph, call.name);
     tac_value first = call.operation->build(&call);
     if (first.graph)
         tac_mil_give(&call, 0, first);

@@ -202,7 +202,7 @@ static void read_model(mil_reader *r, tac_bytes model)
     tac_mil_check_support(r, function.block);
     declare_inputs(r, &function);
     tac_mil_run_block(r, function.block);
-    tac_graph_label(r->graph, NULL);
+    tac_graph_set_label(r->graph, NULL);
     declare_outputs(r, &function);
     if (tac_graph_port_count(r->graph, TAC_PORT_OUTPUT) == 0)
         tac_mil_fail(r, TAC_ERR_FORMAT, "the function has no output that is a tensor");
@@ -216,5 +216,5 @@ tac_status tac_coreml_read(tac_loader *loader)
         read_model(&r, model);
     if (r.damaged)
         tac_mil_fail(&r, TAC_ERR_FORMAT, "it is damaged");
-    return tac_graph_status(r.graph, NULL);
+    return tac_graph_error(r.graph, NULL);
 }

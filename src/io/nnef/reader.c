@@ -71,7 +71,7 @@ static void execute_in_graph(nnef_reader *r, const nnef_term *statement)
     while (first->operands)
         first = first->operands;
     r->statement = statement;
-    tac_graph_label(r->graph, first->symbol ? first->symbol->text : NULL);
+    tac_graph_set_label(r->graph, first->symbol ? first->symbol->text : NULL);
     tac_nnef_execute(r, statement);
 }
 
@@ -145,5 +145,5 @@ tac_status tac_nnef_read(tac_loader *loader)
     if (tac_nnef_open_container(loader, &r.container))
         read_files(&r);
     tac_buffer_free(&r.spelling);
-    return tac_graph_status(r.graph, NULL);
+    return tac_graph_error(r.graph, NULL);
 }

@@ -114,7 +114,7 @@ static bool check_shape(const nnef_node *node)
     for (int axis = 0; axis < node->info.shape.rank; axis++)
         if (node->info.shape.dims[axis] < 1 || node->info.shape.dims[axis] > INT32_MAX)
             tac_nnef_cannot(node, "each size must be at least 1 and fit in 32 bits");
-    return tac_graph_status(node->value.graph, NULL) == TAC_OK;
+    return tac_graph_error(node->value.graph, NULL) == TAC_OK;
 }
 
 /* Writes the node and returns 0, or returns a node that must be written first. */
@@ -131,7 +131,7 @@ static uint32_t try_to_write(nnef_writer *w, uint32_t id)
         return 0;
     }
     if (!w->notes[id].replacement) {
-        tac_graph_label(w->graph, node.info.name);
+        tac_graph_set_label(w->graph, node.info.name);
         w->notes[id].replacement = tac_nnef_rebuild(&node).id;
         return id;
     }
@@ -284,7 +284,7 @@ static tac_status save(const tac_graph *g, const char *path, container_writer *w
     copy_graph(&w, g);
     if (nnef_writing(&w))
         write_text(&w, &text);
-    tac_status status = tac_graph_status(w.graph, error);
+    tac_status status = tac_graph_error(w.graph, error);
     if (status == TAC_OK)
         status = write_container(path, w.files, w.file_count, error);
     tac_buffer_free(&text);

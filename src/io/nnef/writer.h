@@ -47,7 +47,7 @@ typedef struct nnef_writer {
 
 static inline bool nnef_writing(const nnef_writer *w)
 {
-    return tac_graph_status(w->graph, NULL) == TAC_OK;
+    return tac_graph_error(w->graph, NULL) == TAC_OK;
 }
 
 static inline nnef_node nnef_node_of(tac_value value)

@@ -29,7 +29,7 @@ static tac_value look_up(const onnx_scope *scope, const char *name, const char *
     for (; scope && scope->values && name[0]; scope = scope->outer) {
         const onnx_definition *meaning = tac_names_get(&scope->graph->definitions, name);
         if (meaning && meaning->initializer) {
-            tac_graph_label(document->loader->model->graph, name);
+            tac_graph_set_label(document->loader->model->graph, name);
             return tac_onnx_tensor(document, meaning->initializer);
         }
         if (meaning)
@@ -139,7 +139,7 @@ static void build_node(const onnx_scope *scope, const onnx_node *node)
     if (!spend(document, 1 + c.in_count))
         return;
 
-    tac_graph_label(c.g, node->name);
+    tac_graph_set_label(c.g, node->name);
     c.row = tac_onnx_find_operator(node->op);
     c.function = tac_names_get(&document->functions, node->op);
     c.out[0] = c.row ? build_operator(&c)

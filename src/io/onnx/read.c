@@ -119,5 +119,5 @@ tac_status tac_onnx_read(tac_loader *loader)
     if (tac_onnx_parse(&document))
         build_model(&document);
     tac_buffer_free(&document.staging);
-    return tac_graph_status(loader->model->graph, NULL);
+    return tac_graph_error(loader->model->graph, NULL);
 }

@@ -26,7 +26,7 @@ TAC_INLINE void dense_tile(const tac_block *block, const float *panel, int64_t c
             sums[i] = vec_zero();
 
     int64_t width = vectors == 2 ? TAC_PANEL : block->width;
-    for (const tac_run *run = block->runs; run < block->runs_end; run++) {
+    for (const tac_conv_run *run = block->runs; run < block->runs_end; run++) {
         const float *inputs[8], *weights = panel + run->weights;
         inputs[0] = tac_locate(&run->inputs, position);
         TAC_UNROLLED(r, rows - 1)

@@ -149,8 +149,9 @@ static TAC_NOINLINE void run_tasks(const tac_step *step, tac_frame *frame, int64
     t.plan = plan;
     t.frame = frame;
     memset(t.index, 0, sizeof t.index);
-    t.runs = plan->is_one_block ? plan->runs
-                                : (tac_run *)(frame->tiles + params->raw_at + TAC_CONV_RAW_FLOATS);
+    t.runs = plan->is_one_block
+                 ? plan->runs
+                 : (tac_conv_run *)(frame->tiles + params->raw_at + TAC_CONV_RAW_FLOATS);
 
     tac_block own, *block = plan->is_one_block ? &plan->block : &own;
     bool kept = plan->is_one_block && plan->has_block;

@@ -34,7 +34,7 @@ typedef struct tac_conv_plan {
     /* A step that is one block, which the tiles finish, keeps it from call to call. */
     tac_block_fn *kept_fill;
     tac_block block;
-    tac_run runs[TAC_KEPT_RUNS];
+    tac_conv_run runs[TAC_KEPT_RUNS];
     bool is_one_block, has_block;
 
     tac_block_fn *fill;

@@ -51,7 +51,7 @@ TAC_INLINE void add_taps(tac_conv_task *t, const tac_term_plan *term, taps these
 {
     bool dense = t->params->kind == TAC_CONV_DENSE;
     int64_t rows = dense ? term->channels : 1;
-    tac_run run = {these.inputs, rows, these.channel_stride, these.weights};
+    tac_conv_run run = {these.inputs, rows, these.channel_stride, these.weights};
     if (!dense && t->plan->planar)
         run.inputs.pitch = these.channel_stride;
 
@@ -161,15 +161,15 @@ static void add_term(tac_conv_task *t, const tac_term_plan *term, const tac_line
     }
 
     /* The other lines' runs are the first one's, moved. */
-    const tac_run *first = t->runs_end;
+    const tac_conv_run *first = t->runs_end;
     tac_address inputs = {&t->frame->bases[term->input->base], lines->start + r.from * line->pitch,
                           line->stride * line->pitch};
     add_taps(
         t, term,
         (taps){inputs, term->input->strides[0], line->dilation * line->pitch, r.count, r.weights});
-    tac_run *to = t->runs_end;
+    tac_conv_run *to = t->runs_end;
     for (int level = lines->depth - 1; level >= 0; level--) {
-        const tac_run *source = first;
+        const tac_conv_run *source = first;
         for (int64_t n = (to - first) * (lines->levels[level].count - 1); n > 0; n--, to++) {
             *to = *source++;
             to->inputs.start += lines->levels[level].pitch;

@@ -27,7 +27,7 @@ typedef struct tac_conv_task {
 
     /* The segment. */
     int64_t at, positions;
-    tac_run *runs, *runs_end;
+    tac_conv_run *runs, *runs_end;
     int64_t staged; /* Floats of scratch in use. */
 } tac_conv_task;
 

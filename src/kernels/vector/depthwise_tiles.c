@@ -11,7 +11,7 @@ TAC_INLINE void any_tile(tac_conv_kind kind, const tac_block *block, const float
     vec sums[TILE_MOST];
     start_tile(kind, block, sums, channel, rows, vectors);
     int64_t lanes = vectors == 1 ? tac_min64(block->channels - channel, VEC_LANES) : VEC_LANES;
-    for (const tac_run *run = block->runs; run < block->runs_end; run++) {
+    for (const tac_conv_run *run = block->runs; run < block->runs_end; run++) {
         const float *inputs = tac_locate(&run->inputs, position) + channel;
         const float *weights = panel + run->weights;
         TAC_NOT_UNROLLED
@@ -38,7 +38,7 @@ TAC_INLINE void sliding_tile(const tac_block *block, const float *panel, int64_t
 {
     vec sums[TILE_MOST];
     start_tile(TAC_CONV_DEPTHWISE, block, sums, channel, rows, 1);
-    for (const tac_run *run = block->runs; run < block->runs_end; run++) {
+    for (const tac_conv_run *run = block->runs; run < block->runs_end; run++) {
         vec w[5];
         TAC_UNROLLED(k, taps)
             w[k] = vec_load(panel + run->weights + k * block->width);
@@ -119,12 +119,12 @@ static tile_fn *const sliding_tiles[2][2] = {{slide_8_3_1, slide_8_3_2},
 /* The tile that slides over all the runs, or NULL. */
 static tile_fn *find_sliding_tile(const tac_block *block)
 {
-    const tac_run *first = block->runs;
+    const tac_conv_run *first = block->runs;
     if (block->positions < 8 || first == block->runs_end ||
         (first->count != 3 && first->count != 5))
         return NULL;
     int64_t stride = first->inputs.pitch == first->step ? 1 : 2;
-    for (const tac_run *run = first; run < block->runs_end; run++)
+    for (const tac_conv_run *run = first; run < block->runs_end; run++)
         if (run->count != first->count || run->inputs.pitch != stride * run->step)
             return NULL;
     return sliding_tiles[first->count == 5][stride - 1];

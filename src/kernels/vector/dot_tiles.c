@@ -5,8 +5,8 @@
 enum { ROWS = 8 };
 
 /* Positions past the block's end repeat its last. */
-TAC_INLINE void add_run(vec *sums, const tac_block *block, const tac_run *run, int64_t position,
-                        int rows)
+TAC_INLINE void add_run(vec *sums, const tac_block *block, const tac_conv_run *run,
+                        int64_t position, int rows)
 {
     const float *inputs[ROWS], *weights = tac_locate(&block->weights, 0) + run->weights;
     TAC_UNROLLED(r, rows)
@@ -38,7 +38,7 @@ TAC_INLINE void sum_rows(float *totals, const tac_block *block, int64_t position
     vec sums[ROWS];
     TAC_UNROLLED(r, rows)
         sums[r] = vec_zero();
-    for (const tac_run *run = block->runs; run < block->runs_end; run++)
+    for (const tac_conv_run *run = block->runs; run < block->runs_end; run++)
         add_run(sums, block, run, position, rows);
     TAC_UNROLLED(r, rows)
         totals[r] = vec_sum(sums[r]);

@@ -55,7 +55,7 @@ TAC_INLINE void planar_tile(tac_conv_kind kind, const tac_block *block, const fl
     }
 
     int64_t lanes = vectors == 1 ? tac_min64(block->positions - position, VEC_LANES) : VEC_LANES;
-    for (const tac_run *run = block->runs; run < block->runs_end; run++) {
+    for (const tac_conv_run *run = block->runs; run < block->runs_end; run++) {
         const float *inputs =
             tac_locate(&run->inputs, kind == TAC_CONV_DENSE ? 0 : channel) + position;
         const float *weights = panel + run->weights;

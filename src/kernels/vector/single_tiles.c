@@ -36,7 +36,7 @@ TAC_INLINE void single_block(const tac_block *block, int vectors)
             sums[s][v] = s == 0 && block->bias ? vec_load(block->bias + v * VEC_LANES) : vec_zero();
 
     const float *panel = tac_locate(&block->weights, 0);
-    for (const tac_run *run = block->runs; run < block->runs_end; run++) {
+    for (const tac_conv_run *run = block->runs; run < block->runs_end; run++) {
         const float *inputs = tac_locate(&run->inputs, 0), *weights = panel + run->weights;
         if (__builtin_expect(run->step == 1, true))
             add_run(sums, inputs, 1, weights, run->count, vectors);

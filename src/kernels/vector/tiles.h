@@ -17,17 +17,18 @@ typedef struct tac_address {
 /* `count` inputs for each position, `step` apart, to meet as many consecutive rows of weights. A
  * depthwise run has that for each channel, and its pitch is along the axis that the vectors are
  * not; a dense one's is always along positions. */
-typedef struct tac_run {
+typedef struct tac_conv_run {
     tac_address inputs;
     int64_t count, step, weights;
-} tac_run;
+} tac_conv_run;
 
-_Static_assert(sizeof(tac_run) <= TAC_CONV_RUN_FLOATS * sizeof(float), "a tap has room for a run");
+_Static_assert(sizeof(tac_conv_run) <= TAC_CONV_RUN_FLOATS * sizeof(float),
+               "a tap has room for a run");
 
 /*     kept = activation((bias + the runs' products) * scale + shift + residual);  result = kept +
  * addend These are contiguous along the vectors, and have their pitch the other way. */
 typedef struct tac_block {
-    const tac_run *runs, *runs_end;
+    const tac_conv_run *runs, *runs_end;
     int64_t positions, channels, width;
     const float *bias, *scale, *shift; /* Either the first or the other two may be there. */
     tac_address weights;               /* Its pitch is from panel to panel. */

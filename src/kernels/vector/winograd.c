@@ -87,7 +87,7 @@ static void multiply(const task *t)
 {
     const tac_view *input = &t->step->operands[t->step->operand_count - 1], *weights = input - 1;
     char *const *scratch = &t->frame->scratch;
-    tac_run run = {{scratch, t->points - t->lines, t->inputs}, input->dims[0], 1, 0};
+    tac_conv_run run = {{scratch, t->points - t->lines, t->inputs}, input->dims[0], 1, 0};
     tac_block block = {.runs = &run,
                        .runs_end = &run + 1,
                        .positions = t->patches,

@@ -79,7 +79,7 @@ void tac_lower_softmax(tac_compiler *c, const tac_group *group)
 {
     const tac_node *node = tac_node_at(c, group->anchor);
     tac_softmax_params params = {node->attrs.softmax.axis, node->attrs.softmax.log,
-                                 c->options.precise_maths};
+                                 c->options.precise_math};
     tac_view x = tac_view_of(c, node->inputs[0]);
     tac_dim line = tac_dim_mul(c->g, x.dims[params.axis], sizeof(float));
     tac_draft *step = tac_add_plain_step(c, group, c->kernels->softmax, &params, sizeof params);

@@ -52,7 +52,7 @@ typedef struct coder {
     int length;
     float constants[3 * TAC_MAP_MAX_NODES];
     bool temporary_in_use[TAC_MAP_MAX_NODES];
-    const tac_term *held; /* By the accumulator. */
+    const tac_map_term *held; /* By the accumulator. */
 } coder;
 
 static int first_constant(const coder *k)
@@ -69,9 +69,9 @@ static void assign_slots(coder *k, const tac_shape *shape)
 {
     tac_compiler *c = k->c;
     tac_map_program *program = &k->program;
-    tac_term *terms = k->schedule.terms, *read = terms + k->schedule.made_count;
-    tac_term *end = terms + k->schedule.count;
-    for (tac_term *t = terms; t < read; t++) {
+    tac_map_term *terms = k->schedule.terms, *read = terms + k->schedule.made_count;
+    tac_map_term *end = terms + k->schedule.count;
+    for (tac_map_term *t = terms; t < read; t++) {
         if (t->escapes) {
             t->result = program->result_count++;
             tac_add_result(c, k->step, tac_view_of(c, t->id));
@@ -80,7 +80,7 @@ static void assign_slots(coder *k, const tac_shape *shape)
 
     float number;
     program->operand_count = program->result_count;
-    for (tac_term *t = read; t < end; t++) {
+    for (tac_map_term *t = read; t < end; t++) {
         if (k->exact || !tac_is_immediate(c, t->id, &number)) {
             t->slot = program->operand_count++;
             tac_add_source(c, k->step, tac_broadcast_view(tac_view_of(c, t->id), shape));
@@ -88,7 +88,7 @@ static void assign_slots(coder *k, const tac_shape *shape)
     }
     if (program->hosted)
         terms->slot = program->operand_count;
-    for (tac_term *t = read; t < end; t++)
+    for (tac_map_term *t = read; t < end; t++)
         if (t->slot < 0 && tac_is_immediate(c, t->id, &k->constants[program->constant_count]))
             t->slot = first_constant(k) + program->constant_count++;
 }
@@ -99,7 +99,7 @@ static void emit(coder *k, int opcode, tac_dtype from, tac_dtype to, int slot, i
                                                  (uint16_t)slot, (uint16_t)other};
 }
 
-static void emit_move(coder *k, int opcode, const tac_term *t, int slot)
+static void emit_move(coder *k, int opcode, const tac_map_term *t, int slot)
 {
     tac_dtype dtype = tac_node_at(k->c, t->id)->dtype;
     emit(k, opcode, dtype, dtype, slot, 0);
@@ -125,7 +125,7 @@ static int reversed(int op)
 }
 
 /* Which input of a term is in the accumulator if that holds `held`; otherwise 0, to be loaded. */
-static int accumulated(const tac_term *t, const tac_term *held)
+static int accumulated(const tac_map_term *t, const tac_map_term *held)
 {
     if (t->inputs[0] == held || !reversed(t->opcode))
         return 0;
@@ -134,16 +134,16 @@ static int accumulated(const tac_term *t, const tac_term *held)
 
 static bool goes_out_of_line(const coder *k, int op)
 {
-    int first = k->c->options.precise_maths ? TAC_OP_EXP : TAC_OP_EXPM1;
+    int first = k->c->options.precise_math ? TAC_OP_EXP : TAC_OP_EXPM1;
     return !k->exact && ((op >= first && op < TAC_OP_ADD) || op == TAC_OP_REM || op == TAC_OP_POW);
 }
 
-static bool is_single(const coder *k, const tac_term *t)
+static bool is_single(const coder *k, const tac_map_term *t)
 {
     return tac_element_count(k->c->g, &tac_node_at(k->c, t->id)->shape) == 1;
 }
 
-static void emit_term(coder *k, const tac_term *t)
+static void emit_term(coder *k, const tac_map_term *t)
 {
     const tac_node *node = tac_node_at(k->c, t->id);
     int first = accumulated(t, k->held);
@@ -173,14 +173,14 @@ static void emit_term(coder *k, const tac_term *t)
     k->held = t;
 
     for (int i = 0; i < t->input_count; i++) {
-        tac_term *input = t->inputs[i];
+        tac_map_term *input = t->inputs[i];
         if (--input->reads == 0 && input->slot >= first_temporary(k) && !input->invariant)
             k->temporary_in_use[input->slot - first_temporary(k)] = false;
     }
 }
 
 /* Keeps a term in a temporary, unless the next one takes it straight from the accumulator. */
-static void keep_for_later(coder *k, tac_term *t, const tac_term *next)
+static void keep_for_later(coder *k, tac_map_term *t, const tac_map_term *next)
 {
     bool taken =
         t->reads == 1 && t->invariant == next->invariant && next->inputs[accumulated(next, t)] == t;
@@ -195,13 +195,13 @@ static void keep_for_later(coder *k, tac_term *t, const tac_term *next)
     emit_move(k, TAC_MAP_STORE, t, t->slot);
 }
 
-static void store_result(coder *k, const tac_term *t)
+static void store_result(coder *k, const tac_map_term *t)
 {
     if (k->held != t)
         emit_move(k, TAC_MAP_LOAD, t, t->slot);
     emit_move(k, TAC_MAP_STORE, t, t->result);
     for (int i = 0; i < k->schedule.count; i++) {
-        const tac_term *source = &k->schedule.terms[i];
+        const tac_map_term *source = &k->schedule.terms[i];
         if (source->reads == 0 && source->slot >= 0 && source->slot < k->program.operand_count)
             k->step->may_overwrite[t->result] |= 1U << source->slot;
     }
@@ -240,7 +240,7 @@ static const tac_map_program *write_program(coder *k, const tac_group *group, ta
 
     int once = 0;
     for (int i = 0; i < s->length; i++) {
-        tac_term *t = s->order[i];
+        tac_map_term *t = s->order[i];
         if (t->opcode)
             emit_term(k, t);
         if (t->escapes)

@@ -247,7 +247,7 @@ static bool suits_sgemm(tac_compiler *c, const tac_group *group)
     const tac_node *node = tac_node_at(c, group->anchor);
     tac_product product = tac_as_product(c, group->anchor);
     if (!c->options.not_real_time || !c->options.sgemm || node->op != TAC_OP_MATMUL ||
-        node->shape.rank != 2 || group->members.count > 0 || tac_is_constant(c, product.weights))
+        node->shape.rank != 2 || group->members.count > 0 || tac_views_constant(c, product.weights))
         return false;
     tac_dim sizes[] = {node->shape.dims[0], node->shape.dims[1], product.rows};
     bool suits =

@@ -39,7 +39,7 @@ static tac_cell_params params_for(const tac_compiler *c, const tac_node *node)
         .reset_before = attrs->reset_before,
         .has_peepholes = operand_of(node, TAC_RECURRENT_PEEPHOLES) != 0,
         .carries_state = attrs->carries_state,
-        .precise = c->options.precise_maths,
+        .precise = c->options.precise_math,
     };
     params.is_usual = params.clip == 0 && !params.reset_before && !params.has_peepholes &&
                       !params.precise && !operand_of(node, TAC_RECURRENT_ACTIVE);

@@ -217,7 +217,7 @@ void tac_lower_resize(tac_compiler *c, const tac_group *group)
     tac_resize_params params = {.has_region = node->inputs[TAC_RESIZE_REGION] != 0,
                                 .is_yuv = node->op == TAC_OP_YUV,
                                 .coarse = (attrs->coarse || node->op == TAC_OP_YUV) &&
-                                          !c->options.precise_maths,
+                                          !c->options.precise_math,
                                 .gain = attrs->gain,
                                 .outside = attrs->outside,
                                 .ceiling = attrs->ceiling};

@@ -1,41 +1,41 @@
 #include "opt/lower/schedule.h"
 
-static tac_term *find(tac_compiler *c, tac_schedule *s, tac_id id)
+static tac_map_term *find(tac_compiler *c, tac_schedule *s, tac_id id)
 {
     uint32_t *mark = &c->facts[id].mark;
     if (!*mark) {
-        s->terms[s->count++] = (tac_term){.id = id, .slot = -1, .result = -1};
+        s->terms[s->count++] = (tac_map_term){.id = id, .slot = -1, .result = -1};
         *mark = (uint32_t)s->count;
     }
     return &s->terms[*mark - 1];
 }
 
-static void link_inputs(tac_compiler *c, tac_schedule *s, tac_term *term, bool single)
+static void link_inputs(tac_compiler *c, tac_schedule *s, tac_map_term *term, bool single)
 {
     const tac_node *node = tac_node_at(c, term->id);
     term->opcode = (int)node->op;
     term->input_count = (int)node->input_count;
     term->invariant = !single && tac_element_count(c->g, &node->shape) == 1;
     for (int i = 0; i < term->input_count; i++) {
-        tac_term *input = term->inputs[i] = find(c, s, node->inputs[i]);
+        tac_map_term *input = term->inputs[i] = find(c, s, node->inputs[i]);
         input->reads++;
         if (!term->invariant && input->depth >= term->depth)
             term->depth = input->depth + 1;
     }
 }
 
-static bool is_lone_product(const tac_term *term)
+static bool is_lone_product(const tac_map_term *term)
 {
     return term && term->opcode == TAC_OP_MUL && term->reads == 1 && !term->escapes &&
            !term->invariant;
 }
 
 /* Of two products, the shallower is folded in, which leaves the accumulator to the deeper. */
-static void fold_product(tac_term *sum)
+static void fold_product(tac_map_term *sum)
 {
-    tac_term *a = sum->inputs[0], *b = sum->inputs[1];
+    tac_map_term *a = sum->inputs[0], *b = sum->inputs[1];
     bool first = is_lone_product(a) && (!is_lone_product(b) || a->depth < b->depth);
-    tac_term *product = first ? a : b;
+    tac_map_term *product = first ? a : b;
     if (!is_lone_product(product))
         return;
     sum->opcode = TAC_MAP_MULTIPLY_ADD;
@@ -46,7 +46,7 @@ static void fold_product(tac_term *sum)
 }
 
 /* The deepest input goes last, so that it is in the accumulator when it is wanted. */
-static void visit(tac_schedule *s, tac_term *term)
+static void visit(tac_schedule *s, tac_map_term *term)
 {
     if (term->scheduled || !term->opcode)
         return;
@@ -71,24 +71,24 @@ void tac_make_schedule(tac_compiler *c, tac_schedule *schedule, const tac_group 
         find(c, s, group->members.items[m]);
     s->made_count = s->count;
 
-    tac_term *members = s->terms + (raw != 0), *end = s->terms + s->made_count;
+    tac_map_term *members = s->terms + (raw != 0), *end = s->terms + s->made_count;
     bool single = tac_element_count(c->g, &tac_node_at(c, tac_lead_of(group))->shape) == 1;
-    for (tac_term *term = s->terms; term < end; term++)
+    for (tac_map_term *term = s->terms; term < end; term++)
         term->escapes = c->facts[term->id].escapes;
-    for (tac_term *term = members; term < end; term++)
+    for (tac_map_term *term = members; term < end; term++)
         link_inputs(c, s, term, single);
     for (int i = 0; i < s->count; i++)
         c->facts[s->terms[i].id].mark = 0;
 
-    for (tac_term *term = members; term < end; term++) {
-        if (term->opcode == TAC_OP_ADD && !group->exact && !c->options.precise_maths)
+    for (tac_map_term *term = members; term < end; term++) {
+        if (term->opcode == TAC_OP_ADD && !group->exact && !c->options.precise_math)
             fold_product(term);
         if (term->invariant)
             visit(s, term);
     }
     if (raw && s->terms->escapes)
         s->order[s->length++] = s->terms;
-    for (tac_term *term = members; term < end; term++)
+    for (tac_map_term *term = members; term < end; term++)
         if (term->escapes)
             visit(s, term);
 }

@@ -5,10 +5,10 @@
 #include "opt/lower.h"
 
 /* A value that the program reads or computes. */
-typedef struct tac_term {
+typedef struct tac_map_term {
     tac_id id;
     int opcode; /* 0 for one that it reads. */
-    struct tac_term *inputs[3];
+    struct tac_map_term *inputs[3];
     int input_count;
     int reads; /* Still to come. */
     int depth;
@@ -17,14 +17,14 @@ typedef struct tac_term {
     bool scheduled;
     int slot;   /* Where it can be read, or -1. */
     int result; /* Where it is stored, or -1. */
-} tac_term;
+} tac_map_term;
 
 typedef struct tac_schedule {
     /* The host's result if there is one, the members, and then what they read. */
-    tac_term terms[4 * TAC_MAP_MAX_NODES + 1];
+    tac_map_term terms[4 * TAC_MAP_MAX_NODES + 1];
     int count, made_count;
     /* The invariant terms, and then the rest, each just before its reader where it can be. */
-    tac_term *order[TAC_MAP_MAX_NODES + 1];
+    tac_map_term *order[TAC_MAP_MAX_NODES + 1];
     int length;
 } tac_schedule;
 

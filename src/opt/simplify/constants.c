@@ -77,7 +77,7 @@ static tac_value widen_stray_weights(tac_value value)
     bool widened = false;
     for (uint32_t i = 0; i < count; i++) {
         tac_value operand = tac_operand(value, i);
-        bool stray = is_narrow_weight(operand) && !(i == 1 && tac_is_product(value));
+        bool stray = is_narrow_weight(operand) && !(i == 1 && tac_is_conv_or_matmul(value));
         operands[i] = !operand.id ? TAC_NONE : stray ? tac_fold(operand) : operand;
         widened |= operands[i].id != operand.id;
     }

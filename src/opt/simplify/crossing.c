@@ -89,7 +89,7 @@ static int depth_of_producer(const tac_rewriter *rewriter, tac_value view)
     for (; is_rearrangement(view) && depth < MAX_DEPTH; view = tac_operand(view, 0), depth++)
         if (!tac_read_once(rewriter, view) && (depth > 0 || tac_op_of(view) == TAC_OP_RESHAPE))
             return 0;
-    bool fuses = tac_is_product(view) || tac_op_is_elementwise(tac_op_of(view));
+    bool fuses = tac_is_conv_or_matmul(view) || tac_op_is_elementwise(tac_op_of(view));
     return fuses && tac_read_once(rewriter, view) ? depth : 0;
 }
 

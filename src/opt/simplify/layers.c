@@ -79,10 +79,10 @@ static bool find_layer(const tac_rewriter *rewriter, tac_value value, layer *fou
 {
     *found = (layer){value, TAC_NONE};
     if (tac_op_of(value) == TAC_OP_ADD) {
-        uint32_t side = tac_is_product(tac_operand(value, 1));
+        uint32_t side = tac_is_conv_or_matmul(tac_operand(value, 1));
         *found = (layer){tac_operand(value, side), tac_operand(value, !side)};
     }
-    return tac_is_product(found->product) && tac_read_once(rewriter, value) &&
+    return tac_is_conv_or_matmul(found->product) && tac_read_once(rewriter, value) &&
            tac_read_once(rewriter, found->product) &&
            (!tac_is_given(found->bias) || is_per_channel(found->bias, found->product));
 }

@@ -38,7 +38,7 @@ int tac_weight_channel_axis(tac_value product);
 /* Whether an operand that broadcasts to a value of rank `rank` is the same along all other axes. */
 bool tac_varies_only_along(tac_value operand, int axis, int rank);
 
-static inline bool tac_is_product(tac_value value)
+static inline bool tac_is_conv_or_matmul(tac_value value)
 {
     return tac_op_of(value) == TAC_OP_CONV || tac_op_of(value) == TAC_OP_MATMUL;
 }

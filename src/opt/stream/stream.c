@@ -139,7 +139,7 @@ static tac_signal stream_join_frames(tac_streamer *s, tac_signal frame)
 /* Whether an attribute, such as an iota's start, holds the length. */
 static bool counts_length(const tac_streamer *s)
 {
-    for (const tac_attribute *a = tac_operator_of(s->node.op)->attributes; a->name; a++) {
+    for (const tac_attribute *a = tac_attributes_of(s->node.op); a->name; a++) {
         tac_shape dims =
             a->type == TAC_ATTRIBUTE_DIM ? tac_attribute_dims(&s->node, a->name) : TAC_SCALAR;
         /* Along time, the operator's own rule sees to it. */

@@ -1,5 +1,5 @@
-#include "cli/output.h"
-#include "cli/cli.h"
+#include "app/output.h"
+#include "app/messages.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -21,7 +21,7 @@ static output *_Atomic open_outputs;
 static _Atomic bool holding;
 static _Atomic int held_signal;
 
-void cli_discard_outputs(void)
+void app_discard_outputs(void)
 {
     for (const output *out = open_outputs; out; out = out->next)
         if (out->temporary)
@@ -34,12 +34,12 @@ static void on_signal(int number)
         held_signal = number;
         return;
     }
-    cli_discard_outputs();
+    app_discard_outputs();
     signal(number, SIG_DFL);
     raise(number);
 }
 
-void cli_watch_signals(void)
+static void watch_signals(void)
 {
     static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM};
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
@@ -48,30 +48,31 @@ void cli_watch_signals(void)
     signal(SIGXFSZ, SIG_IGN);          /* The write fails instead, and is reported. */
 }
 
-void cli_hold_signals(void)
+void app_hold_signals(void)
 {
+    watch_signals();
     holding = true;
 }
 
-void cli_release_signals(void)
+void app_release_signals(void)
 {
     holding = false;
     if (held_signal)
         on_signal(held_signal);
 }
 
-void cli_protect_input(const char *output_path, const char *input)
+void app_protect_input(const char *output_path, const char *input)
 {
     struct stat a, b;
     if (stat(output_path, &a) == 0 && stat(input, &b) == 0 && a.st_dev == b.st_dev &&
         a.st_ino == b.st_ino && (S_ISREG(a.st_mode) || S_ISDIR(a.st_mode)))
-        cli_fail("writing %s would replace the input %s. Choose another output.", output_path,
+        app_fail("writing %s would replace the input %s. Choose another output.", output_path,
                  input);
 }
 
 static _Noreturn void fail_to_write(const char *path)
 {
-    cli_fail("cannot write %s: %s", path, strerror(errno ? errno : EIO));
+    app_fail("cannot write %s: %s", path, strerror(errno ? errno : EIO));
 }
 
 static mode_t new_file_mode(void)
@@ -83,31 +84,32 @@ static mode_t new_file_mode(void)
 
 static FILE *open_temporary(output *out, mode_t mode)
 {
-    char *copy = cli_format("%s", out->path);
-    char *name = cli_format("%s/.tactus-XXXXXX", dirname(copy));
+    char *copy = app_format("%s", out->path);
+    char *name = app_format("%s/.tactus-XXXXXX", dirname(copy));
     free(copy);
 
-    cli_hold_signals();
+    app_hold_signals();
     int descriptor = mkstemp(name);
     if (descriptor < 0)
         fail_to_write(out->path);
     out->temporary = name;
-    cli_release_signals();
+    app_release_signals();
 
     fchmod(descriptor, mode); /* Not every file system has modes. */
     return fdopen(descriptor, "w+b");
 }
 
-FILE *cli_open_output(const char *path)
+FILE *app_open_output(const char *path)
 {
+    watch_signals();
     struct stat old;
     bool exists = stat(path, &old) == 0;
     bool direct = exists && !S_ISREG(old.st_mode);
 
-    output *out = cli_allocate(1, sizeof *out);
+    output *out = app_allocate(1, sizeof *out);
     out->path = direct ? NULL : realpath(path, NULL); /* A link stays, and its target changes. */
     if (!out->path)
-        out->path = cli_format("%s", path);
+        out->path = app_format("%s", path);
     out->next = open_outputs;
     open_outputs = out;
 
@@ -122,13 +124,13 @@ FILE *cli_open_output(const char *path)
     return out->file;
 }
 
-void cli_commit_outputs(void)
+void app_commit_outputs(void)
 {
     for (output *out = open_outputs; out; out = out->next)
         if (ferror(out->file) || fclose(out->file) != 0)
             fail_to_write(out->path);
 
-    cli_hold_signals();
+    app_hold_signals();
     while (open_outputs) {
         output *out = open_outputs;
         if (out->temporary && rename(out->temporary, out->path) != 0)
@@ -138,5 +140,5 @@ void cli_commit_outputs(void)
         free(out->path);
         free(out);
     }
-    cli_release_signals();
+    app_release_signals();
 }

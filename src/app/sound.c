@@ -1,6 +1,7 @@
-#include "cli/audio_file.h"
-#include "cli/cli.h"
-#include "cli/output.h"
+#include "app/sound.h"
+#include "app/messages.h"
+#include "app/output.h"
+#include "app/words.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -9,23 +10,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int container_of(const cli_sound *sound)
+static int container_of(const app_sound *sound)
 {
     return sound->info.format & SF_FORMAT_TYPEMASK;
 }
 
-static int encoding_of(const cli_sound *sound)
+static int encoding_of(const app_sound *sound)
 {
     return sound->info.format & SF_FORMAT_SUBMASK;
 }
 
-static _Noreturn void fail_as_cut_short(const cli_sound *in)
+static _Noreturn void fail_as_cut_short(const app_sound *in)
 {
-    cli_fail("%s is cut short: it holds fewer samples than its header says", in->path);
+    app_fail("%s is cut short: it holds fewer samples than its header says", in->path);
 }
 
 /* libsndfile takes a WAV or AIFF file that was cut short for a shorter one. */
-static void check_length(const cli_sound *in, off_t file_bytes)
+static void check_length(const app_sound *in, off_t file_bytes)
 {
     const unsigned unknown = 0x7f000000; /* Programs that write to a pipe put this or more. */
     SF_CHUNK_INFO chunk = {.id_size = 4};
@@ -36,24 +37,24 @@ static void check_length(const cli_sound *in, off_t file_bytes)
         fail_as_cut_short(in);
 }
 
-cli_sound cli_sound_open(const char *path)
+app_sound app_sound_open(const char *path)
 {
-    cli_sound in = {.path = path};
+    app_sound in = {.path = path};
     in.file = sf_open(path, SFM_READ, &in.info);
     if (!in.file)
-        cli_fail("cannot read %s as sound: %s", path, sf_strerror(NULL));
+        app_fail("cannot read %s as sound: %s", path, sf_strerror(NULL));
     struct stat file;
     if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
         check_length(&in, file.st_size);
     return in;
 }
 
-size_t cli_sound_read(cli_sound *in, float *samples, size_t frames)
+size_t app_sound_read(app_sound *in, float *samples, size_t frames)
 {
     sf_count_t count = sf_readf_float(in->file, samples, (sf_count_t)frames);
     in->done += count;
     if (sf_error(in->file))
-        cli_fail("%s is damaged: %s", in->path, sf_strerror(in->file));
+        app_fail("%s is damaged: %s", in->path, sf_strerror(in->file));
     if ((size_t)count < frames && container_of(in) == SF_FORMAT_FLAC &&
         in->info.frames != SF_COUNT_MAX && in->done < in->info.frames)
         fail_as_cut_short(in);
@@ -96,10 +97,10 @@ static int bits_in(int encoding)
     }
 }
 
-static int choose_format(const char *path, const cli_sound *like)
+static int choose_format(const char *path, const app_sound *like)
 {
     for (size_t i = 0; i < sizeof containers / sizeof *containers; i++) {
-        if (!cli_has_ending(path, containers[i].ending))
+        if (!app_has_ending(path, containers[i].ending))
             continue;
         int container = containers[i].container, own = container_of(like);
         if (container == SF_FORMAT_WAV && (own == SF_FORMAT_WAVEX || own == SF_FORMAT_RF64))
@@ -117,7 +118,7 @@ static int choose_format(const char *path, const cli_sound *like)
 }
 
 /* WAV and AIFF count their bytes in 32 bits. RF64 is the WAV that does not. */
-static void allow_for_length(cli_sound *out, const cli_sound *like)
+static void allow_for_length(app_sound *out, const app_sound *like)
 {
     double bytes = (double)like->info.frames * like->info.channels * bits_in(encoding_of(out)) / 8;
     if (bytes < UINT32_MAX - 4096.0 || like->info.frames == SF_COUNT_MAX || !like->info.seekable)
@@ -125,7 +126,7 @@ static void allow_for_length(cli_sound *out, const cli_sound *like)
     if (container_of(out) == SF_FORMAT_WAV || container_of(out) == SF_FORMAT_WAVEX)
         out->info.format = SF_FORMAT_RF64 | encoding_of(out);
     if (container_of(out) == SF_FORMAT_AIFF)
-        cli_fail("%s would pass the 4 GiB that AIFF can hold. Write .wav or .caf.", out->path);
+        app_fail("%s would pass the 4 GiB that AIFF can hold. Write .wav or .caf.", out->path);
 }
 
 /* Through a stream, which remembers a failed write. libsndfile drops those that it meets while
@@ -151,26 +152,26 @@ static sf_count_t stream_write(const void *bytes, sf_count_t count, void *stream
     return (sf_count_t)fwrite(bytes, 1, (size_t)count, stream);
 }
 
-cli_sound cli_sound_create(const char *path, const cli_sound *like)
+app_sound app_sound_create(const char *path, const app_sound *like)
 {
-    cli_sound out = {.path = path, .info = like->info};
+    app_sound out = {.path = path, .info = like->info};
     out.info.format = choose_format(path, like);
     allow_for_length(&out, like);
-    out.stream = cli_open_output(path);
+    out.stream = app_open_output(path);
 
     SF_VIRTUAL_IO io = {stream_length, stream_seek, NULL, stream_write, stream_tell};
     bool is_pipe = lseek(fileno(out.stream), 0, SEEK_CUR) < 0;
     out.file = is_pipe ? sf_open_fd(fileno(out.stream), SFM_WRITE, &out.info, SF_FALSE)
                        : sf_open_virtual(&io, SFM_WRITE, &out.info, out.stream);
     if (!out.file)
-        cli_fail("cannot write %s: %s", path, sf_strerror(NULL));
+        app_fail("cannot write %s: %s", path, sf_strerror(NULL));
     sf_command(out.file, SFC_SET_ADD_PEAK_CHUNK, NULL, SF_FALSE); /* It holds the time of day. */
     sf_command(out.file, SFC_SET_CLIPPING, NULL, SF_TRUE);        /* Scales as reading does, too. */
     return out;
 }
 
 /* Left to itself, libsndfile rounds down, and wraps around in some encodings. */
-static void round_and_clip(cli_sound *out, float *samples, size_t count)
+static void round_and_clip(app_sound *out, float *samples, size_t count)
 {
     int bits = bits_in(encoding_of(out));
     bool is_linear = bits > 0 && encoding_of(out) <= SF_FORMAT_PCM_U8;
@@ -186,23 +187,23 @@ static void round_and_clip(cli_sound *out, float *samples, size_t count)
     }
 }
 
-void cli_sound_write(cli_sound *out, float *samples, size_t frames)
+void app_sound_write(app_sound *out, float *samples, size_t frames)
 {
     if (encoding_of(out) != SF_FORMAT_FLOAT && encoding_of(out) != SF_FORMAT_DOUBLE)
         round_and_clip(out, samples, frames * (size_t)out->info.channels);
     if (sf_writef_float(out->file, samples, (sf_count_t)frames) != (sf_count_t)frames ||
         ferror(out->stream))
-        cli_fail("cannot write %s: %s", out->path,
+        app_fail("cannot write %s: %s", out->path,
                  ferror(out->stream) ? strerror(errno) : sf_strerror(out->file));
 }
 
-void cli_sound_close(cli_sound *sound)
+void app_sound_close(app_sound *sound)
 {
     int fault = sf_close(sound->file);
     if (fault && sound->stream)
-        cli_fail("cannot write %s: %s", sound->path, sf_error_number(fault));
+        app_fail("cannot write %s: %s", sound->path, sf_error_number(fault));
     if (sound->clipped > 0)
-        cli_note("warning: %" PRId64 " samples clipped in %s; the peak was %+.1f dBFS. A "
+        app_note("warning: %" PRId64 " samples clipped in %s; the peak was %+.1f dBFS. A "
                  "floating-point input keeps them.",
                  sound->clipped, sound->path, 20 * log10f(sound->peak));
 }

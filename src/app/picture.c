@@ -1,13 +1,14 @@
-#include "cli/image_file.h"
+#include "app/picture.h"
+#include "app/messages.h"
+#include "app/output.h"
+#include "app/words.h"
 
 #include <errno.h>
 #include <libexif/exif-data.h>
 #include <stb_image.h>
 #include <stb_image_write.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MOST_BYTES = 1 << 30, FIRST_READ = 1 << 16, JPEG_QUALITY = 92, JPEG_LONGEST_SIDE = 65535 };
 
@@ -22,16 +23,6 @@ typedef struct source {
     bool ran_out;
 } source;
 
-__attribute__((format(printf, 3, 4))) static tac_status refuse(tac_error *error, tac_status status,
-                                                               const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    vsnprintf(error->message, sizeof error->message, format, values);
-    va_end(values);
-    return error->status = status;
-}
-
 static bool starts_with(const source *s, const char *signature)
 {
     return s->count >= strlen(signature) && memcmp(s->bytes, signature, strlen(signature)) == 0;
@@ -45,26 +36,25 @@ static bool is_picture(const source *s)
 }
 
 /* Reads as far as the end, which a pipe does not tell in advance, or until it is no picture. */
-static tac_status read_bytes(source *s, FILE *file, tac_error *error)
+static void read_bytes(source *s, FILE *file)
 {
     for (size_t room = FIRST_READ; room <= MOST_BYTES; room *= 2) {
         unsigned char *longer = realloc(s->bytes, room);
         if (!longer)
-            return refuse(error, TAC_ERR_MEMORY, "%s: out of memory", s->path);
+            app_fail("%s: out of memory", s->path);
         s->bytes = longer;
         s->count += fread(s->bytes + s->count, 1, room - s->count, file);
         if (ferror(file))
-            return refuse(error, TAC_ERR_SYSTEM, "cannot read %s: %s", s->path, strerror(errno));
+            app_fail("cannot read %s: %s", s->path, strerror(errno));
         if (s->count == 0)
-            return refuse(error, TAC_ERR_FORMAT, "%s is empty", s->path);
+            app_fail("%s is empty", s->path);
         if (!is_picture(s))
-            return refuse(error, TAC_ERR_FORMAT,
-                          "%s is not a JPEG, PNG, BMP or GIF picture. Convert it to one of those.",
-                          s->path);
+            app_fail("%s is not a JPEG, PNG, BMP or GIF picture. Convert it to one of those.",
+                     s->path);
         if (s->count < room)
-            return TAC_OK;
+            return;
     }
-    return refuse(error, TAC_ERR_LIMIT, "%s is past the limit of 1 GiB for a picture", s->path);
+    app_fail("%s is past the limit of 1 GiB for a picture", s->path);
 }
 
 static size_t big_endian(const unsigned char *bytes)
@@ -133,7 +123,8 @@ static tac_orientation take_orientation(source *s)
     else if (entry && entry->format == EXIF_FORMAT_LONG && entry->size >= 4)
         tag = exif_get_long(entry->data, exif_data_get_byte_order(data));
     exif_data_unref(data);
-    return tag >= TAC_UPRIGHT && tag <= TAC_TURN_ANTICLOCKWISE ? (tac_orientation)tag : TAC_UPRIGHT;
+    return tag >= TAC_UPRIGHT && tag <= TAC_TURN_COUNTERCLOCKWISE ? (tac_orientation)tag
+                                                                  : TAC_UPRIGHT;
 }
 
 /* stb_image reads zeros past the end of a file, so these callbacks notice when it gets there. */
@@ -159,7 +150,7 @@ static int on_end(void *user)
     return s->at == s->count;
 }
 
-static void *decode(source *s, image_file *file, int *channels, int wanted)
+static void *decode(source *s, app_picture *file, int *channels, int wanted)
 {
     const stbi_io_callbacks callbacks = {on_read, on_skip, on_end};
     int width = 0, height = 0;
@@ -173,7 +164,7 @@ static void *decode(source *s, image_file *file, int *channels, int wanted)
     return pixels;
 }
 
-static tac_status check_size(const source *s, tac_error *error)
+static void check_size(const source *s)
 {
     /* stb_image will not tell the size of a PNG that it finds too large. */
     size_t length = 0;
@@ -183,82 +174,73 @@ static tac_status check_size(const source *s, tac_error *error)
     bool from_header = header && length >= 8;
     double width = from_header ? (double)big_endian(header) : x;
     double height = from_header ? (double)big_endian(header + 4) : y < 0 ? -(double)y : y;
-    if (width * height > IMAGE_FILE_MOST_PIXELS)
-        return refuse(error, TAC_ERR_LIMIT,
-                      "%s is too large: %.0f x %.0f, and the limit is %d pixels. Scale it down.",
-                      s->path, width, height, IMAGE_FILE_MOST_PIXELS);
+    if (width * height > APP_MOST_PIXELS)
+        app_fail("%s is too large: %.0f x %.0f, and the limit is %d pixels. Scale it down.",
+                 s->path, width, height, APP_MOST_PIXELS);
     if (!readable || width < 1 || height < 1)
-        return refuse(error, TAC_ERR_FORMAT,
-                      "%s has a damaged header, or a coding that is not supported (such as "
-                      "arithmetic or 12-bit JPEG)",
-                      s->path);
-    return TAC_OK;
+        app_fail("%s has a damaged header, or a coding that is not supported (such as "
+                 "arithmetic or 12-bit JPEG)",
+                 s->path);
 }
 
-static tac_status read_pixels(source *s, image_file *file, tac_error *error)
+static void read_pixels(source *s, app_picture *file)
 {
-    if (check_size(s, error) != TAC_OK)
-        return error->status;
+    check_size(s);
     file->format.dtype = stbi_is_16_bit_from_memory(s->bytes, (int)s->count) ? TAC_U16 : TAC_U8;
     int channels = 0;
     file->pixels = decode(s, file, &channels, 0);
     if (file->pixels && channels == 2) { /* Grey with alpha has no layout of its own. */
-        image_file_free(file);
+        app_picture_free(file);
         file->pixels = decode(s, file, &channels, 4);
     }
     if (!file->pixels || s->ran_out) {
-        image_file_free(file);
         const char *reason = s->ran_out ? "it is cut short" : stbi_failure_reason();
-        return refuse(error, TAC_ERR_FORMAT, "cannot decode %s: %s", s->path,
-                      reason && *reason ? reason : "it is damaged");
+        app_fail("cannot decode %s: %s", s->path, reason && *reason ? reason : "it is damaged");
     }
-    file->format.layout = channels == 1   ? TAC_PIXELS_GREY
+    file->format.layout = channels == 1   ? TAC_PIXELS_GRAY
                           : channels == 3 ? TAC_PIXELS_RGB
                                           : TAC_PIXELS_RGBA;
     file->orientation = take_orientation(s);
-    return TAC_OK;
 }
 
-tac_status image_file_read(image_file *file, const char *path, tac_error *error)
+app_picture app_picture_read(const char *path)
 {
-    *file = (image_file){.format = TAC_INIT(tac_pixel_format)};
     FILE *stream = fopen(path, "rb");
     if (!stream)
-        return refuse(error, TAC_ERR_SYSTEM, "cannot open %s: %s", path, strerror(errno));
+        app_fail("cannot open %s: %s", path, strerror(errno));
     source s = {.path = path};
-    tac_status status = read_bytes(&s, stream, error);
+    read_bytes(&s, stream);
     fclose(stream);
-    if (status == TAC_OK)
-        status = read_pixels(&s, file, error);
+
+    app_picture picture = {.format = TAC_INIT(tac_pixel_format)};
+    read_pixels(&s, &picture);
     free(s.bytes);
-    return status;
+    return picture;
 }
 
-void image_file_free(image_file *file)
+void app_picture_free(app_picture *file)
 {
     stbi_image_free(file->pixels);
     file->pixels = NULL;
 }
 
-tac_value image_file_input(tac_graph *g, const image_file *file, tac_pixel_layout wanted)
+tac_value app_picture_input(tac_graph *g, const app_picture *file, tac_pixel_layout wanted)
 {
     tac_value stored =
         tac_image_input(g, "photo", file->frame.width, file->frame.height, &file->format, wanted);
     return tac_image_orient(stored, file->orientation);
 }
 
-image_encoding image_encoding_of(const char *path)
+app_encoding app_encoding_of(const char *path)
 {
     static const struct {
         const char *ending;
-        image_encoding encoding;
-    } known[] = {
-        {".png", IMAGE_PNG}, {".jpg", IMAGE_JPEG}, {".jpeg", IMAGE_JPEG}, {".bmp", IMAGE_BMP}};
-    const char *ending = strrchr(path, '.');
-    for (size_t i = 0; ending && i < sizeof known / sizeof *known; i++)
-        if (strcasecmp(ending, known[i].ending) == 0)
+        app_encoding encoding;
+    } known[] = {{".png", APP_PNG}, {".jpg", APP_JPEG}, {".jpeg", APP_JPEG}, {".bmp", APP_BMP}};
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+        if (app_has_ending(path, known[i].ending))
             return known[i].encoding;
-    return IMAGE_UNKNOWN;
+    return APP_NO_ENCODING;
 }
 
 static void on_write(void *to, void *bytes, int count)
@@ -266,17 +248,24 @@ static void on_write(void *to, void *bytes, int count)
     fwrite(bytes, 1, (size_t)count, to);
 }
 
-bool image_file_write(FILE *to, image_encoding encoding, const tac_tensor *picture)
+/* A failure to write shows in ferror. */
+static bool encode(FILE *to, app_encoding encoding, const tac_tensor *picture)
 {
     const tac_dim *dims = picture->shape.dims;
-    if (dims[0] < 1 || dims[1] < 1 || dims[0] > IMAGE_FILE_MOST_PIXELS / dims[1])
+    if (dims[0] < 1 || dims[1] < 1 || dims[0] > APP_MOST_PIXELS / dims[1])
         return false;
     int height = (int)dims[0], width = (int)dims[1], channels = (int)dims[2];
-    if (encoding == IMAGE_JPEG)
+    if (encoding == APP_JPEG)
         return width <= JPEG_LONGEST_SIDE && height <= JPEG_LONGEST_SIDE &&
                stbi_write_jpg_to_func(on_write, to, width, height, channels, picture->data,
                                       JPEG_QUALITY);
-    if (encoding == IMAGE_BMP)
+    if (encoding == APP_BMP)
         return stbi_write_bmp_to_func(on_write, to, width, height, channels, picture->data);
     return stbi_write_png_to_func(on_write, to, width, height, channels, picture->data, 0);
+}
+
+void app_picture_write(const char *path, const tac_tensor *picture)
+{
+    if (!encode(app_open_output(path), app_encoding_of(path), picture))
+        app_fail("cannot encode %s: the picture is too large", path);
 }

@@ -1,6 +1,6 @@
 /* NumPy's .npy files, versions 1 to 3. */
-#ifndef TAC_CLI_NPY_H
-#define TAC_CLI_NPY_H
+#ifndef TAC_APP_NPY_H
+#define TAC_APP_NPY_H
 
 #include <stdio.h>
 #include <tactus/types.h>

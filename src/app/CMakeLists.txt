@@ -1,0 +1,19 @@
+# What the project's programs share. None of it is installed.
+
+# The tests need only this.
+add_library(tactus_npy STATIC EXCLUDE_FROM_ALL npy.c)
+tactus_target_defaults(tactus_npy)
+target_compile_definitions(tactus_npy PRIVATE _GNU_SOURCE)
+target_link_libraries(tactus_npy PUBLIC tactus)
+
+if(TACTUS_COMMAND OR TACTUS_EXAMPLES OR TACTUS_BENCH)
+  tactus_require(SNDFILE sndfile libsndfile1-dev)
+  tactus_require(STB stb libstb-dev)
+  tactus_require(EXIF libexif libexif-dev)
+
+  add_library(tactus_app STATIC messages.c output.c picture.c sound.c words.c)
+  tactus_target_defaults(tactus_app)
+  target_compile_definitions(tactus_app PUBLIC _GNU_SOURCE)
+  target_link_libraries(tactus_app PUBLIC tactus_npy PkgConfig::SNDFILE
+    PRIVATE PkgConfig::STB PkgConfig::EXIF)
+endif()

@@ -1,0 +1,24 @@
+/* Messages, and memory that cannot fail, for the command, the examples and the benchmarks.
+ * A failure ends the process, so a function named app_ that returns has succeeded. */
+#ifndef TAC_APP_MESSAGES_H
+#define TAC_APP_MESSAGES_H
+
+#include <tactus/types.h>
+
+#define APP_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
+
+/* Each prints the program's name and a line to standard error. The first two then remove any
+ * unfinished output, and exit: with 1 for a bad file or a failed check, and with 2 for bad usage.
+ */
+_Noreturn void app_fail(const char *format, ...) APP_PRINTF(1);
+_Noreturn void app_fail_usage(const char *format, ...) APP_PRINTF(1);
+void app_note(const char *format, ...) APP_PRINTF(1);
+
+/* Shows the library's warnings as notes. */
+tac_logger app_logger(void);
+
+/* Zeroed memory on a cache line, and formatted text, both to be given to free. */
+void *app_allocate(size_t count, size_t size);
+char *app_format(const char *format, ...) APP_PRINTF(1);
+
+#endif

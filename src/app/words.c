@@ -1,0 +1,34 @@
+#include "app/words.h"
+#include "app/messages.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+int64_t app_integer(const char *option, const char *text, int64_t least, int64_t greatest)
+{
+    char *end;
+    errno = 0;
+    int64_t value = strtoll(text, &end, 10);
+    if (errno || end == text || *end || value < least || value > greatest)
+        app_fail_usage("%s needs a whole number from %" PRId64 " to %" PRId64 ", not '%s'", option,
+                       least, greatest, text);
+    return value;
+}
+
+double app_number(const char *option, const char *text, double least, double greatest)
+{
+    char *end;
+    double value = strtod(text, &end);
+    if (end == text || *end || !(value >= least && value <= greatest))
+        app_fail_usage("%s needs a number from %g to %g, not '%s'", option, least, greatest, text);
+    return value;
+}
+
+bool app_has_ending(const char *path, const char *ending)
+{
+    size_t length = strlen(path), tail = strlen(ending);
+    return length >= tail && strcasecmp(path + length - tail, ending) == 0;
+}

@@ -1,0 +1,15 @@
+/* The words of a command line. */
+#ifndef TAC_APP_WORDS_H
+#define TAC_APP_WORDS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The whole of `text` as a number within bounds, or a usage error that names `option`. */
+int64_t app_integer(const char *option, const char *text, int64_t least, int64_t greatest);
+double app_number(const char *option, const char *text, double least, double greatest);
+
+/* Whether `path` ends in `ending`, such as ".npy", in either case. */
+bool app_has_ending(const char *path, const char *ending);
+
+#endif

@@ -1,0 +1,23 @@
+/* What a graph and a program agree on about flexible sizes: their handles, and their arithmetic. */
+#ifndef TAC_BASE_SIZES_H
+#define TAC_BASE_SIZES_H
+
+#include <tactus/inspect.h>
+
+/* Handles count up from here. */
+#define TAC_FIRST_FLEXIBLE (-((tac_dim)1 << 62))
+
+static inline size_t tac_size_index(tac_dim flexible)
+{
+    return (size_t)(flexible - TAC_FIRST_FLEXIBLE);
+}
+
+static inline tac_dim tac_size_at(size_t index)
+{
+    return TAC_FIRST_FLEXIBLE + (tac_dim)index;
+}
+
+/* One operation on plain numbers. It saturates, and INT64_MIN and INT64_MAX act as infinities. */
+int64_t tac_size_apply(tac_dim_kind kind, int64_t a, int64_t b) TAC_RT;
+
+#endif
