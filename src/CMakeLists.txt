@@ -11,7 +11,8 @@ if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
   # Building and optimising a graph is a third of the library, and never runs in a callback.
   set(cold_sources ${core_sources})
   list(FILTER cold_sources EXCLUDE REGEX "/src/(rt|graph/ops)/[^/]*$|/reference\\.c$")
-  set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+  set_source_files_properties(${cold_sources} PROPERTIES
+    COMPILE_OPTIONS $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-Os>)
 endif()
 target_include_directories(tactus PUBLIC
   $<BUILD_INTERFACE:${tactus_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)

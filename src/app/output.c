@@ -110,6 +110,9 @@ FILE *app_open_output(const char *path)
     out->path = direct ? NULL : realpath(path, NULL); /* A link stays, and its target changes. */
     if (!out->path)
         out->path = app_format("%s", path);
+    for (const output *other = open_outputs; other; other = other->next)
+        if (strcmp(other->path, out->path) == 0)
+            app_fail("%s is given for two outputs. Choose another for one of them.", path);
     out->next = open_outputs;
     open_outputs = out;
 

@@ -40,9 +40,10 @@ typedef struct tac_resize_params {
     int channel_axis; /* Or -1. */
     int least_band;   /* Rows to give the epilogue at once. */
     bool narrow, has_region, is_yuv;
-    bool columns_first; /* With a ceiling, the order of the directions matters. */
-    bool coarse;        /* Bytes may be blended in fixed point. */
-    bool only_stores;   /* The epilogue computes nothing. */
+    /* With a ceiling and two directions, their order matters, and one of these is set. */
+    bool rows_first, columns_first;
+    bool coarse;      /* Bytes may be blended in fixed point. */
+    bool only_stores; /* The epilogue computes nothing. */
     float gain, outside, ceiling;
     /* A narrow result's channels are scaled and shifted before the epilogue. */
     float scales[TAC_RESIZE_NARROW], shifts[TAC_RESIZE_NARROW];

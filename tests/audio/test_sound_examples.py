@@ -81,3 +81,12 @@ def test_denoise_reproduces_gtcrn(programs, shared, tmp_path):
     assert len(got) == soundfile.info(noisy).frames
     decibels = 10 * np.log10(np.sum(want**2) / np.sum((got[: len(want)] - want) ** 2))
     assert decibels > 50
+
+
+def test_one_path_for_two_outputs_is_refused(programs, tmp_path):
+    sound, both = tmp_path / "in.wav", tmp_path / "out.wav"
+    soundfile.write(sound, np.zeros(100), 48000)
+    command = [programs / "bitcrusher", "--plot", both, sound, both]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1 and "two outputs" in done.stderr
+    assert list(tmp_path.iterdir()) == [sound]

@@ -406,7 +406,7 @@ static size_t build(script *s, const uint8_t *bytes, size_t calls, const bool *l
         s->end = s->next + CALL_BYTES;
         unsigned family = below(s, COUNT(families));
         tac_value made = families[family](s, value(s));
-        if (tac_graph_error(s->g, NULL) != TAC_OK)
+        if (made.id == 0 || tac_graph_error(s->g, NULL) != TAC_OK)
             return call;
         s->values[s->count++] = made;
     }

@@ -23,6 +23,18 @@ static void antialiasing_is_a_choice(void **state)
     expect_ramp(10, 10, 5, 5, TAC_PILLOW_BILINEAR, (float[]){7.857143F}, 1);
 }
 
+static void bicubic_clamps_its_result_and_not_its_input(void **state)
+{
+    (void)state;
+    const float levels[] = {-1, 1}, want[] = {0, 0, 1};
+    for (int wide = 0; wide < 2; wide++) {
+        tac_tensor input = tac_tensor_wrap(levels, TAC_F32, TAC_SHAPE(2 - wide, 1 + wide, 1));
+        tac_value image = tac_input(tac_graph_new(), "image", TAC_F32, input.shape);
+        image = tac_image_resize(image, wide ? 3 : 1, wide ? 1 : 3, TAC_PILLOW_BICUBIC);
+        expect(image, &input, 1, want, 3, 2e-5);
+    }
+}
+
 static void nearest_has_both_conventions(void **state)
 {
     (void)state;
@@ -246,6 +258,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(antialiasing_is_a_choice),
+        cmocka_unit_test(bicubic_clamps_its_result_and_not_its_input),
         cmocka_unit_test(nearest_has_both_conventions),
         cmocka_unit_test(sampling_does_not_shift_the_image),
         cmocka_unit_test(red_is_red_in_every_order),

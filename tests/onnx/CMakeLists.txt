@@ -2,7 +2,7 @@ if(NOT TARGET tactus_io)
   return()
 endif()
 tactus_add_tests(tactus_io)
-target_compile_definitions(onnx_api PRIVATE _GNU_SOURCE)
+target_compile_definitions(onnx_api PRIVATE _GNU_SOURCE STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
 target_sources(onnx_conformance PRIVATE ${PROJECT_SOURCE_DIR}/src/app/npy.c)
 target_link_libraries(onnx_conformance PRIVATE tactus_npy PkgConfig::LIBARCHIVE)
 target_compile_definitions(onnx_conformance PRIVATE _GNU_SOURCE

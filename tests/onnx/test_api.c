@@ -221,6 +221,88 @@ static void a_state_survives_saving(void **state)
     tac_context_free(ctx);
 }
 
+static void the_extremes_of_nothing_survive_saving(void **state)
+{
+    (void)state;
+    tac_graph *g = tac_graph_new();
+    tac_value x = tac_input(g, "x", TAC_F32, TAC_SHAPE(0));
+    const tac_dtype types[] = {TAC_BOOL, TAC_I8, TAC_U16, TAC_U32};
+    tac_value ends[8];
+    for (size_t i = 0; i < 8; i++) {
+        tac_value end = (i % 2 ? tac_reduce_min : tac_reduce_max)(tac_cast(x, types[i / 2]),
+                                                                  TAC_ALL_AXES, TAC_KEEP_AXES);
+        ends[i] = tac_cast(end, TAC_I64);
+    }
+    tac_output("ends", tac_concat(ends, 8, 0));
+    save_and_free(g);
+
+    int64_t got[8], want[] = {0, 1, INT8_MIN, INT8_MAX, 0, UINT16_MAX, 0, UINT32_MAX};
+    tac_context *ctx = compile_and_free(load(NULL));
+    tac_tensor args[] = {tac_tensor_wrap(got, TAC_I64, TAC_SHAPE(8)), floats(NULL, 0)};
+    assert_int_equal(tac_execute(ctx, args, 2), TAC_OK);
+    assert_memory_equal(got, want, sizeof want);
+    tac_context_free(ctx);
+}
+
+/* The two things that ONNX has no words for: a state, and a suppression of fixed size. */
+static void save_tally(void)
+{
+    tac_graph *g = tac_graph_new();
+    tac_dim n = tac_dim_new(g, "n", TAC_ANY);
+    tac_value boxes = tac_input(g, "boxes", TAC_F32, TAC_SHAPE(n, 4));
+    tac_value scores = tac_input(g, "scores", TAC_F32, TAC_SHAPE(n));
+    tac_value classes = tac_input(g, "classes", TAC_I32, TAC_SHAPE(n));
+    tac_detections found = tac_suppress(
+        boxes, scores, 4, 0.5F,
+        TAC_OPTIONS(tac_suppress_options, .score_threshold = 0.2F, .classes = classes));
+    tac_value seen = tac_state("seen", tac_scalar(found.count, 100));
+    tac_value total = tac_add(seen, found.count);
+    tac_state_update(seen, total);
+    tac_output("indices", found.indices);
+    tac_output("total", total);
+    save_and_free(g);
+}
+
+static void check_tally(const char *file)
+{
+    /* Box 1 loses to box 2, box 3 is of another class, and box 4 scores too little. */
+    const float boxes[] = {0, 0, 4, 4, 10, 10, 20, 20, 11, 10, 20, 20, 10, 10, 20, 20, 5, 5, 6, 6};
+    const float scores[] = {0.5F, 0.7F, 0.9F, 0.6F, 0.1F};
+    const int32_t classes[] = {0, 0, 0, 1, 0}, kept[] = {2, 3, 0, -1};
+    int32_t indices[4], total;
+    tac_tensor args[] = {tac_tensor_wrap(indices, TAC_I32, TAC_SHAPE(4)),
+                         tac_tensor_wrap(&total, TAC_I32, TAC_SCALAR),
+                         tac_tensor_wrap(boxes, TAC_F32, TAC_SHAPE(5, 4)), floats(scores, 5),
+                         tac_tensor_wrap(classes, TAC_I32, TAC_SHAPE(5))};
+
+    tac_error error;
+    tac_dim_binding n = {"n", TAC_UPTO(8)};
+    tac_model *model =
+        tac_load(file, TAC_OPTIONS(tac_load_options, .dims = &n, .dim_count = 1), &error);
+    if (!model)
+        fail_msg("%s", error.message);
+    tac_context *ctx = compile_and_free(model);
+    for (int call = 0; call < 2; call++)
+        assert_int_equal(tac_execute(ctx, args, 5), TAC_OK);
+    assert_memory_equal(indices, kept, sizeof kept);
+    assert_int_equal(total, 106);
+    tac_context_free(ctx);
+}
+
+static void a_suppression_survives_saving(void **state)
+{
+    (void)state;
+    save_tally();
+    check_tally(path);
+}
+
+/* Each is save_tally's file as a release wrote it, and must never be written again. */
+static void files_of_earlier_releases_still_load(void **state)
+{
+    (void)state;
+    check_tally(STORED "/tally-1.0.onnx");
+}
+
 static void what_cannot_be_saved_is_refused(void **state)
 {
     (void)state;
@@ -273,6 +355,9 @@ int main(void)
         cmocka_unit_test(only_inputs_that_decide_a_shape_are_bound),
         cmocka_unit_test(a_model_builds_into_a_larger_graph),
         cmocka_unit_test(a_state_survives_saving),
+        cmocka_unit_test(the_extremes_of_nothing_survive_saving),
+        cmocka_unit_test(a_suppression_survives_saving),
+        cmocka_unit_test(files_of_earlier_releases_still_load),
         cmocka_unit_test(what_cannot_be_saved_is_refused),
         cmocka_unit_test(every_allocation_may_fail),
     };

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -116,3 +117,15 @@ def test_a_failed_write_leaves_the_old_file(tactus_path, tmp_path):
     assert "cannot write" in done.stderr
     assert old.read_bytes() == b"precious"
     assert sorted(os.listdir(tmp_path)) == ["model.onnx", "old.onnx"]
+
+
+def test_a_suppression_runs_in_onnxruntime():
+    path = Path(__file__).parent / "stored" / "tally-1.0.onnx"
+    assert_valid(path)
+    inputs = {
+        "boxes": np.float32([[0, 0, 4, 4], [5, 5, 9, 9], [5, 5, 9, 10], [5, 5, 9, 9]]),
+        "scores": np.float32([0.5, 0.7, 0.9, 0.6]),
+        "classes": np.int32([0, 0, 0, 1]),
+    }
+    indices, total, _ = run_onnxruntime(path, inputs)
+    assert (indices.tolist(), total) == ([2, 3, 0, -1], 103)

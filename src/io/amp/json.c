@@ -103,10 +103,12 @@ static void expected(tac_json json, const char *what)
 {
     if (tac_loader_failed(json.loader))
         return;
-    const char *given = !json.object               ? "missing"
-                        : tac_json_is_list(json)   ? "a list"
-                        : tac_json_is_object(json) ? "an object"
-                                                   : json_object_to_json_string(json.object);
+    const char *given =
+        !json.object             ? "missing"
+        : tac_json_is_list(json) ? "a list"
+        : tac_json_is_object(json)
+            ? "an object"
+            : json_object_to_json_string_ext(json.object, JSON_C_TO_STRING_NOSLASHESCAPE);
     tac_json_fail(json, TAC_ERR_FORMAT, "is %.40s, but must be %s.", given ? given : "wrong", what);
 }
 

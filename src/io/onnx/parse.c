@@ -162,6 +162,9 @@ static onnx_node parse_node(parser p, tac_bytes message)
     onnx_node node = {.name = find_text(p, message, NODE_NAME)};
     node.op = qualify(p, find_text(p, message, NODE_DOMAIN), find_text(p, message, NODE_OPERATOR),
                       find_text(p, message, NODE_OVERLOAD));
+    if (strcmp(node.op, "NonMaxSuppression") == 0 &&
+        strncmp(node.name, ONNX_OWN_SUPPRESSION, strlen(ONNX_OWN_SUPPRESSION)) == 0)
+        node.op = ONNX_OWN_SUPPRESSION;
     node.inputs = parse_strings(p, message, NODE_INPUT);
     node.outputs = parse_strings(p, message, NODE_OUTPUT);
     for (size_t i = 0; !node.name[0] && i < node.outputs.count; i++)

@@ -93,6 +93,10 @@ enum { ONNX_DOUBLE = 11 };
 #define ONNX_OWN_PRODUCER "tactus"
 #define ONNX_STATE_ENDING ".next"
 
+/* tac_suppress is written as a NonMaxSuppression whose name begins with this, and whose result is
+ * padded to its limit with -1. Such a node is read as an operator of this name, which pads. */
+#define ONNX_OWN_SUPPRESSION "tactus.suppress"
+
 /* 0 for an element type that tactus lacks. A double gives f32. */
 tac_dtype tac_onnx_dtype(int64_t element);
 int tac_onnx_element(tac_dtype dtype);

@@ -167,7 +167,7 @@ static void blend(const worker *w, const tac_lanes *lanes, const tac_row_blend *
     }
 #endif
     blend_rows(w, rows);
-    if (params->ceiling > 0 && !params->columns_first)
+    if (params->rows_first)
         saturate(w->row, w->row_pitch, params->is_yuv ? 3 : 1, w->x.inputs * w->width,
                  params->ceiling);
 

@@ -230,8 +230,10 @@ void tac_lower_resize(tac_compiler *c, const tac_group *group)
     bool turned =
         params.directions[TAC_RESIZE_ROWS].axis > params.directions[TAC_RESIZE_COLUMNS].axis;
     params.least_band = turned && params.narrow ? TURNED_BAND : 1;
-    params.columns_first = attrs->ceiling > 0 && attrs->axis_count == 2 &&
-                           attrs->axes[0] == params.directions[TAC_RESIZE_COLUMNS].axis;
+    if (attrs->ceiling > 0 && attrs->axis_count == 2) {
+        params.columns_first = attrs->axes[0] == params.directions[TAC_RESIZE_COLUMNS].axis;
+        params.rows_first = !params.columns_first;
+    }
     if (params.is_yuv)
         params.colours = colours_of(c, node);
 

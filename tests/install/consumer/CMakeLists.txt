@@ -3,6 +3,7 @@ cmake_minimum_required(VERSION 3.21)
 project(consumer C CXX)
 
 if(DEFINED REPOSITORY)
+  add_compile_options(-ffast-math) # As plug-ins do. It must not reach tactus.
   include(FetchContent)
   FetchContent_Declare(tactus GIT_REPOSITORY ${REPOSITORY} GIT_TAG main)
   FetchContent_MakeAvailable(tactus)
@@ -28,3 +29,4 @@ configure_file(example.c example.cpp COPYONLY)
 add_executable(example example.c)
 add_executable(example_cpp example.cpp)
 add_executable(readme readme.c)
+add_executable(not_a_number not_a_number.c)

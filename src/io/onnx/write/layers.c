@@ -9,6 +9,19 @@ static onnx_term *for_sums(onnx_term *x)
     return x->dtype == TAC_F16 ? tac_draft_cast(x, TAC_F32) : tac_draft_widen(x);
 }
 
+static onnx_term *extreme(onnx_term *x, onnx_term *axes, bool least)
+{
+    onnx_term *found = OP(least ? "ReduceMin" : "ReduceMax", tac_draft_order(x), axes);
+    if (tac_dtype_size(found->dtype) == tac_dtype_size(x->dtype))
+        return tac_draft_unorder(found, x->dtype);
+
+    /* An empty axis gives the end of the wider type, which must become the end of this one. */
+    bool has_sign = tac_is_integer(x->dtype) && !tac_is_unsigned(x->dtype);
+    double end = ldexp(1, x->dtype == TAC_BOOL ? 1 : 8 * tac_item_size(x->dtype) - has_sign);
+    onnx_term *limit = tac_draft_number(found, least ? end - 1 : has_sign ? -end : 0);
+    return OP("Where", OP(least ? "Greater" : "Less", found, limit), limit, found);
+}
+
 static onnx_term *write_reduce(const onnx_primitive *p)
 {
     tac_axes axes = tac_draft_list(p, "axes");
@@ -16,10 +29,8 @@ static onnx_term *write_reduce(const onnx_primitive *p)
         return p->in[0];
     onnx_term *along = tac_draft_dims(p->d, axes), *x = for_sums(p->in[0]);
     tac_scatter_mode combine = (tac_scatter_mode)tac_draft_setting(p, "combine");
-    if (combine >= TAC_SCATTER_MIN) {
-        const char *op = combine == TAC_SCATTER_MIN ? "ReduceMin" : "ReduceMax";
-        return tac_draft_unorder(OP(op, tac_draft_order(p->in[0]), along), p->node.dtype);
-    }
+    if (combine >= TAC_SCATTER_MIN)
+        return extreme(p->in[0], along, combine == TAC_SCATTER_MIN);
     if (combine == TAC_SCATTER_MUL)
         return OP("ReduceProd", x, along);
     return OP(tac_draft_setting(p, "mean") ? "ReduceMean" : "ReduceSum", x, along);
