@@ -35,7 +35,7 @@ typedef void tac_sgemm_fn(int order, int transpose_a, int transpose_b, int m, in
 typedef struct tac_compile_options {
     size_t size;
     tac_allocator allocator; /* For the context and its clones. */
-    tac_logger logger;
+    tac_logger logger;       /* Hears what each pass did, and why compiling failed. */
     tac_parallel parallel;
     size_t memory_limit; /* The most bytes of arena, or of state, to allocate. 0 means 4 GiB. */
 

@@ -31,7 +31,6 @@ typedef struct tac_dim_binding {
 typedef struct tac_load_options {
     size_t size;
     tac_allocator allocator;
-    tac_logger logger;
     const tac_input_binding *inputs;
     size_t input_count;
     const tac_dim_binding *dims; /* Those not named are TAC_ANY. */

@@ -57,8 +57,7 @@ typedef enum tac_status {
     TAC_ERR_LIMIT,       /* Past one of the limits in docs/limits.md. */
     TAC_ERR_UNSUPPORTED, /* Valid, but not something that tactus can do. */
     TAC_ERR_FORMAT,      /* A damaged file, or not the kind expected. */
-    TAC_ERR_SYSTEM,      /* The system refused: a missing file, a full disk. */
-    TAC_ERR_BUSY         /* Not now; the same call will work later. */
+    TAC_ERR_SYSTEM       /* The system refused: a missing file, a full disk. */
 } tac_status;
 
 /* Every function that takes a `tac_error *` also takes NULL. */

@@ -3,6 +3,7 @@
 
 #include <err.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,18 +44,6 @@ void app_note(const char *format, ...)
     va_start(values, format);
     say(format, values);
     va_end(values);
-}
-
-static void show_warning(void *user, tac_log_level level, const char *message)
-{
-    (void)user;
-    if (level == TAC_LOG_WARNING)
-        app_note("%s", message);
-}
-
-tac_logger app_logger(void)
-{
-    return (tac_logger){.log = show_warning};
 }
 
 void *app_allocate(size_t count, size_t size)

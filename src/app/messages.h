@@ -3,7 +3,7 @@
 #ifndef TAC_APP_MESSAGES_H
 #define TAC_APP_MESSAGES_H
 
-#include <tactus/types.h>
+#include <stddef.h>
 
 #define APP_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
 
@@ -13,9 +13,6 @@
 _Noreturn void app_fail(const char *format, ...) APP_PRINTF(1);
 _Noreturn void app_fail_usage(const char *format, ...) APP_PRINTF(1);
 void app_note(const char *format, ...) APP_PRINTF(1);
-
-/* Shows the library's warnings as notes. */
-tac_logger app_logger(void);
 
 /* Zeroed memory on a cache line, and formatted text, both to be given to free. */
 void *app_allocate(size_t count, size_t size);

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <tactus/types.h>
 
 static const struct command {
     const char *name;

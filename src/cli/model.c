@@ -94,7 +94,6 @@ bool cli_model_try_load(cli_model *m, const char *path, const tac_input_binding 
 
     tac_load_options options = {
         .size = sizeof options,
-        .logger = app_logger(),
         .inputs = all,
         .input_count = total,
         .dims = m->dims,
@@ -187,7 +186,6 @@ tac_compile_options cli_compile_options(cli_model *m, cli_timing timing)
 {
     tac_compile_options options = {
         .size = sizeof options,
-        .logger = app_logger(),
         .isa = checked_isa(m->isa),
         .precise_math = m->precise,
         .check_finite = m->check_finite,

@@ -44,8 +44,6 @@ int64_t tac_polynomial_constant(const tac_polynomial *p);
 
 /* From the atoms' proven intervals alone. */
 tac_interval tac_polynomial_interval(const tac_sizes *sizes, const tac_polynomial *p);
-/* A short search that also looks inside the atoms. False means "not proven". */
-bool tac_polynomial_never_negative(const tac_sizes *sizes, const tac_polynomial *p);
 
 tac_interval tac_interval_apply(tac_dim_kind kind, tac_interval a, tac_interval b);
 

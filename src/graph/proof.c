@@ -61,7 +61,7 @@ static const tac_term *term_to_open(const tac_sizes *sizes, const tac_polynomial
     return NULL;
 }
 
-/* `steps` bounds the depth. */
+/* A short search, of so many `steps`, for a proof that p is never negative. */
 static bool prove(const tac_sizes *sizes, const tac_polynomial *p, int *steps)
 {
     if (tac_polynomial_interval(sizes, p).least >= 0)
@@ -93,12 +93,6 @@ static bool prove(const tac_sizes *sizes, const tac_polynomial *p, int *steps)
     return prove(sizes, &rest, steps);
 }
 
-bool tac_polynomial_never_negative(const tac_sizes *sizes, const tac_polynomial *p)
-{
-    int steps = PROOF_STEPS;
-    return prove(sizes, p, &steps);
-}
-
 bool tac_proven_at_most(tac_graph *g, tac_dim a, tac_dim b)
 {
     if (a == b || (tac_dim_is_fixed(a) && tac_dim_is_fixed(b)))
@@ -110,7 +104,8 @@ bool tac_proven_at_most(tac_graph *g, tac_dim a, tac_dim b)
         return true;
     tac_polynomial slack = tac_polynomial_of(&g->sizes, b);
     tac_polynomial_add_dim(&slack, &g->sizes, a, -1);
-    return tac_polynomial_never_negative(&g->sizes, &slack);
+    int steps = PROOF_STEPS;
+    return prove(&g->sizes, &slack, &steps);
 }
 
 /* Raises the least value of the atom that `slack` rests on, and of the dividends inside it. */

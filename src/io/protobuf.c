@@ -111,13 +111,6 @@ float tac_pb_float(const tac_pb_field *field)
     return tac_bits_float((uint32_t)field->number);
 }
 
-double tac_pb_double(const tac_pb_field *field)
-{
-    double value;
-    memcpy(&value, &field->number, sizeof value);
-    return value;
-}
-
 char *tac_pb_string(const tac_pb_field *field, tac_pool *pool)
 {
     char *text = tac_pool_take(pool, field->bytes.count + 1, 1);

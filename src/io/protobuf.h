@@ -40,7 +40,6 @@ tac_pb_field tac_pb_find(tac_bytes message, uint32_t tag, bool *damaged);
 size_t tac_pb_count(tac_bytes message, uint32_t tag, bool *damaged);
 
 float tac_pb_float(const tac_pb_field *field);
-double tac_pb_double(const tac_pb_field *field);
 /* A copy that ends in a zero, or NULL if out of memory. */
 char *tac_pb_string(const tac_pb_field *field, tac_pool *pool);
 

@@ -33,7 +33,8 @@ tac_view tac_packed_view(tac_graph *g, uint32_t base, tac_dtype dtype, const tac
     return view;
 }
 
-tac_view tac_permute(tac_view view, const int *order)
+/* Axis i of the result is axis order[i] of the view. */
+static tac_view permute(tac_view view, const int *order)
 {
     tac_view result = view;
     for (int axis = 0; axis < view.rank; axis++) {
@@ -84,7 +85,8 @@ static bool is_empty(const tac_shape *shape)
 
 /* Walks both shapes from the inside. The old axes fall into runs that are evenly spaced in memory,
  * and each run must be exactly the product of some new axes. */
-bool tac_reshape_view(tac_graph *g, tac_view *view, const tac_shape *shape)
+/* False if the strides are not known to allow it. */
+static bool reshape(tac_graph *g, tac_view *view, const tac_shape *shape)
 {
     tac_view result = *view;
     result.rank = shape->rank;
@@ -129,9 +131,9 @@ bool tac_apply_view(tac_graph *g, tac_view *view, const tac_node *node)
 {
     switch (node->op) {
     case TAC_OP_RESHAPE:
-        return tac_reshape_view(g, view, &node->shape);
+        return reshape(g, view, &node->shape);
     case TAC_OP_TRANSPOSE:
-        *view = tac_permute(*view, node->attrs.order);
+        *view = permute(*view, node->attrs.order);
         break;
     case TAC_OP_BROADCAST:
         *view = tac_broadcast_view(*view, &node->shape);
@@ -157,11 +159,11 @@ bool tac_undo_view(tac_graph *g, tac_view *view, const tac_node *node)
     int inverse[TAC_MAX_RANK] = {0};
     switch (node->op) {
     case TAC_OP_RESHAPE:
-        return tac_reshape_view(g, view, input);
+        return reshape(g, view, input);
     case TAC_OP_TRANSPOSE:
         for (int axis = 0; axis < view->rank; axis++)
             inverse[node->attrs.order[axis]] = axis;
-        *view = tac_permute(*view, inverse);
+        *view = permute(*view, inverse);
         return true;
     case TAC_OP_SLICE: /* One that keeps everything is a reversal, and its own inverse. */
         return tac_same_shape(input, &node->shape) && tac_apply_view(g, view, node);

@@ -12,16 +12,11 @@ bool tac_same_view(const tac_view *a, const tac_view *b);
 tac_view tac_packed_view(tac_graph *g, uint32_t base, tac_dtype dtype, const tac_shape *shape,
                          const uint8_t *order);
 
-/* Axis i of the result is axis order[i] of the view. */
-tac_view tac_permute(tac_view view, const int *order);
 /* Takes one axis out and puts it back at `to`. */
 tac_view tac_move_view_axis(tac_view view, int from, int to);
 tac_view tac_broadcast_view(tac_view view, const tac_shape *shape);
 tac_view tac_slice_view(tac_graph *g, tac_view view, int axis, tac_dim start, tac_dim count,
                         int64_t step);
-
-/* False if the strides are not known to allow it. */
-bool tac_reshape_view(tac_graph *g, tac_view *view, const tac_shape *shape);
 
 /* Turns a view of a node's input into a view of the node, for which tac_op_is_view holds. */
 bool tac_apply_view(tac_graph *g, tac_view *view, const tac_node *node);

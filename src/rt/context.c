@@ -30,6 +30,17 @@ static bool allocate_parts(tac_context *ctx)
            (!program->options.streaming || tac_make_setup(ctx, &ctx->setups[1]));
 }
 
+static void release_program(tac_program *program)
+{
+    if (atomic_fetch_sub(&program->users, 1) > 1)
+        return;
+    if (program->plan)
+        program->free_plan(program->plan);
+    if (program->options.lock_memory)
+        tac_unlock_pool(&program->pool);
+    tac_pool_free(&program->pool);
+}
+
 /* Takes one of the program's references, even if it fails. */
 static tac_context *make_context(tac_program *program, const tac_context *like, tac_error *error)
 {
@@ -37,7 +48,7 @@ static tac_context *make_context(tac_program *program, const tac_context *like, 
     tac_pool pool = {.allocator = options->allocator};
     tac_context *ctx = tac_pool_take(&pool, 1, sizeof *ctx);
     if (!ctx) {
-        tac_release_program(program);
+        release_program(program);
     } else {
         ctx->pool = pool;
         ctx->program = program;
@@ -83,17 +94,6 @@ tac_context *tac_start_program(tac_program *program, tac_error *error)
     return ctx;
 }
 
-void tac_release_program(tac_program *program)
-{
-    if (atomic_fetch_sub(&program->users, 1) > 1)
-        return;
-    if (program->plan)
-        program->free_plan(program->plan);
-    if (program->options.lock_memory)
-        tac_unlock_pool(&program->pool);
-    tac_pool_free(&program->pool);
-}
-
 tac_context *tac_context_clone(const tac_context *ctx, tac_error *error)
 {
     tac_error_clear(error);
@@ -116,7 +116,7 @@ void tac_context_free(tac_context *ctx)
     if (program->options.lock_memory)
         tac_unlock_pool(&ctx->pool);
     tac_pool_free(&ctx->pool);
-    tac_release_program(program);
+    release_program(program);
 }
 
 size_t tac_argument_count(const tac_context *ctx) TAC_RT

@@ -174,6 +174,5 @@ typedef struct tac_program {
 
 /* Makes the first context, and prewarms it. It owns the program even if it fails. */
 tac_context *tac_start_program(tac_program *program, tac_error *error);
-void tac_release_program(tac_program *program);
 
 #endif

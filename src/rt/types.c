@@ -24,7 +24,6 @@ static const char *const statuses[] = {
     [TAC_ERR_UNSUPPORTED] = "not supported",
     [TAC_ERR_FORMAT] = "damaged or unknown file",
     [TAC_ERR_SYSTEM] = "system error",
-    [TAC_ERR_BUSY] = "busy",
 };
 
 const char *tac_version(void) TAC_RT

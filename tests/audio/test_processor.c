@@ -215,6 +215,24 @@ static void knobs_glide(void **state)
     tac_processor_free(processor);
 }
 
+static void fades_and_glides_take_the_time_asked_for(void **state)
+{
+    (void)state;
+    tac_processor *processor = new_player(
+        HOST(.sample_rate = 10000, .fade_seconds = 0.1, .knob_seconds = 0.2), knob_model(), NULL);
+    float samples[FRAMES];
+    fill_level(samples, FRAMES, 1);
+    tac_processor_set_knob(processor, 0, 1);
+    tac_processor_process(processor, samples, samples, 2000);
+    assert_true(samples[900] < 1 && samples[1000] == 1);
+
+    tac_processor_set_knob(processor, 0, 3);
+    tac_processor_process(processor, samples + 2000, samples + 2000, FRAMES - 2000);
+    assert_float_equal(samples[3000], 2, 0.02);
+    assert_true(samples[4000] == 3);
+    tac_processor_free(processor);
+}
+
 static void check_refusal(tac_value y, bool streaming, const char *words)
 {
     tac_output("y", y);
@@ -279,6 +297,7 @@ int main(void)
         cmocka_unit_test(recovers_from_nan_and_overflow),
         cmocka_unit_test(tail_decays_without_denormals),
         cmocka_unit_test(knobs_glide),
+        cmocka_unit_test(fades_and_glides_take_the_time_asked_for),
         cmocka_unit_test(says_why_a_model_cannot_play),
         cmocka_unit_test(every_allocation_may_fail),
     };
