@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <tactus/io.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { WIDTH = 8, SHORT = 2000, LONG = 20000, REPEATS = 5 };
@@ -33,13 +32,6 @@ typedef struct timing {
     double load_ns, compile_ns;
 } timing;
 
-/* A long chain is more often interrupted than a short one, which a wall clock would show as growth.
- */
-static double processor_ns(void)
-{
-    return (double)clock() * 1e9 / CLOCKS_PER_SEC;
-}
-
 static void save_chain(const char *path, tac_value (*add_link)(tac_value, int), int nodes)
 {
     tac_graph *g = tac_graph_new();
@@ -53,6 +45,7 @@ static void save_chain(const char *path, tac_value (*add_link)(tac_value, int), 
     tac_graph_free(g);
 }
 
+/* In CPU time: a long chain is interrupted more often, which a wall clock would show as growth. */
 static timing time_chain(tac_value (*add_link)(tac_value, int), int nodes)
 {
     char path[] = "/tmp/tactus-chain-XXXXXX.onnx";
@@ -64,12 +57,12 @@ static timing time_chain(tac_value (*add_link)(tac_value, int), int nodes)
     timing best = {INFINITY, INFINITY};
     for (int repeat = 0; repeat < REPEATS; repeat++) {
         tac_error error;
-        double start = processor_ns();
+        double start = app_cpu_ns();
         tac_model *model = tac_load(path, NULL, &error);
-        double loaded = processor_ns();
+        double loaded = app_cpu_ns();
         tac_context *ctx = model ? tac_compile(tac_model_graph(model), NULL, &error) : NULL;
         best = (timing){fmin(best.load_ns, loaded - start),
-                        fmin(best.compile_ns, processor_ns() - loaded)};
+                        fmin(best.compile_ns, app_cpu_ns() - loaded)};
         if (!ctx)
             app_fail("%s", error.message);
         tac_context_free(ctx);

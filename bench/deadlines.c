@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <tactus/audio.h>
 #include <tactus/io.h>
-#include <time.h>
 
 /* Blocks are timed in groups, each too short for the machine's speed to change much. */
 enum { BLOCK = 64, GROUP = 100, GROUPS = 1000, TAIL_GROUPS = 50, MOST_ROUNDS = 10 };
@@ -64,9 +63,9 @@ static double time_group(tac_processor *processor, const float *noise, float lev
         float samples[BLOCK];
         for (int i = 0; i < BLOCK; i++)
             samples[i] = level * noise[block * BLOCK + i];
-        double start = bench_now_ns();
+        double start = app_now_ns();
         tac_status status = tac_processor_process(processor, samples, samples, BLOCK);
-        sorted[block] = ns[block] = bench_now_ns() - start;
+        sorted[block] = ns[block] = app_now_ns() - start;
         if (status != TAC_OK)
             app_fail("a block failed: %s", tac_status_text(status));
     }
@@ -80,9 +79,9 @@ static void keep_least(double *least, double value)
 
 static void time_round(const char *path, const float *noise, timings *least, double *rate)
 {
-    clock_t start = clock();
+    double start = app_cpu_ns();
     tac_processor *processor = get_ready(path, rate);
-    keep_least(&least->ready_ns, 1e9 * (double)(clock() - start) / CLOCKS_PER_SEC);
+    keep_least(&least->ready_ns, app_cpu_ns() - start);
 
     double ns[GROUP];
     for (int group = 0; group < GROUPS; group++) {

@@ -197,9 +197,9 @@ static double time_start(const engine *e, const model_case *c)
     double best = INFINITY;
     void *first = e->open(&c->job);
     for (int i = 0; first && i < 5; i++) {
-        double start = bench_now_ns();
+        double start = app_now_ns();
         void *session = e->open(&c->job);
-        best = fmin(best, bench_now_ns() - start);
+        best = fmin(best, app_now_ns() - start);
         e->close(session);
     }
     if (first)

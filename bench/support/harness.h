@@ -7,6 +7,7 @@
 #ifndef BENCH_SUPPORT_HARNESS_H
 #define BENCH_SUPPORT_HARNESS_H
 
+#include "app/clock.h"
 #include "app/messages.h"
 
 #include <tactus/tactus.h>
@@ -82,6 +83,5 @@ double bench_error(const float *got, const float *want, size_t count);
 float *bench_random(size_t count, unsigned short seed);
 
 size_t bench_element_count(tac_shape shape);
-double bench_now_ns(void);
 
 #endif

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum { MOST_SAMPLES = 1 << 20, FEWEST_TURNS = 5 };
 static const double sample_ns = 2e3, turn_ns = 3e6;
@@ -13,24 +12,12 @@ typedef struct samples {
     size_t count, batch;
 } samples;
 
-static double read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
-
-double bench_now_ns(void)
-{
-    return read_clock(CLOCK_MONOTONIC);
-}
-
 static double time_batch(const bench_side *side, size_t batch)
 {
-    double start = bench_now_ns();
+    double start = app_now_ns();
     for (size_t i = 0; i < batch; i++)
         side->run(side->user);
-    return bench_now_ns() - start;
+    return app_now_ns() - start;
 }
 
 static size_t choose_batch(const bench_side *side)
@@ -64,12 +51,12 @@ void bench_time(const bench *b, bench_side *sides, size_t count)
     for (size_t i = 0; i < count; i++)
         all[i] = (samples){app_allocate(MOST_SAMPLES, sizeof(double)), 0, choose_batch(&sides[i])};
 
-    double start = bench_now_ns(), cpu_start = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    double start = app_now_ns(), cpu_start = app_cpu_ns();
     double end = start + b->seconds * 1e9 * (double)count;
-    for (int turn = 0; turn < FEWEST_TURNS || bench_now_ns() < end; turn++)
+    for (int turn = 0; turn < FEWEST_TURNS || app_now_ns() < end; turn++)
         for (size_t i = 0; i < count; i++)
             take_turn(&sides[i], &all[i]);
-    double share = (read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu_start) / (bench_now_ns() - start);
+    double share = (app_cpu_ns() - cpu_start) / (app_now_ns() - start);
     if (share < 0.9)
         fprintf(stderr, "the next row had only %.0f%% of a core: distrust its medians\n",
                 100 * share);

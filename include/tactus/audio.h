@@ -30,7 +30,7 @@ typedef struct tac_play_options {
     size_t size;
     double sample_rate; /* The model's, in Hz. 0 means the host's. */
     double input_gain_db, output_gain_db;
-    bool block_dc; /* A 5 Hz high-pass after the model. */
+    bool dc_block; /* A 5 Hz high-pass after the model. */
 } tac_play_options;
 
 /* Until it has a model, a processor passes its input through. Returns NULL on failure.

@@ -171,7 +171,7 @@ tac_voice *tac_voice_new(const tac_context *model, const tac_host *host,
     voice->pool.allocator = host->allocator;
     voice->input_gain = (float)pow(10, options->input_gain_db / 20);
     voice->output_gain = (float)pow(10, options->output_gain_db / 20);
-    voice->dc_rate = options->block_dc ? -expm1(-DC_RADIANS_A_SECOND / (double)rate) : 0;
+    voice->dc_rate = options->dc_block ? -expm1(-DC_RADIANS_A_SECOND / (double)rate) : 0;
 
     tac_status status =
         tac_network_init(&voice->network, model, at_rate(host->block, host->rate, rate), error);

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <tactus/audio.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { DEFAULT_BLOCK = 256, RANDOM_BLOCK_BITS = 12, LARGEST_BLOCK = 1 << 20, CHUNK_FRAMES = 16384 };
@@ -18,7 +17,7 @@ enum { DEFAULT_BLOCK = 256, RANDOM_BLOCK_BITS = 12, LARGEST_BLOCK = 1 << 20, CHU
 typedef struct settings {
     cli_effect_words effect;
     char *block, *model_rate;
-    int normalize, block_dc;
+    int normalize, dc_block;
 } settings;
 
 typedef struct player {
@@ -40,9 +39,7 @@ typedef struct player {
 
 static double now(void)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+    return 1e-9 * app_now_ns();
 }
 
 /* Random sizes start at 0, are as often small as large, and are the same in every run. */
@@ -140,7 +137,7 @@ static tac_play_options play_options(const settings *chosen, const tac_model_inf
     options.sample_rate = info->sample_rate > 0 ? info->sample_rate : rate;
     if (chosen->model_rate)
         options.sample_rate = app_number("--model-rate", chosen->model_rate, 1000, 768000);
-    options.block_dc = chosen->block_dc;
+    options.dc_block = chosen->dc_block;
     if (chosen->normalize && isnan(info->loudness_db))
         app_fail("cannot --normalize: the model does not say how loud it is");
     if (chosen->normalize)
@@ -227,7 +224,7 @@ int cli_audio(int argc, const char **argv)
          "the model's sample rate (default: what it says, or else the input's)", "HZ"},
         {"normalize", 0, POPT_ARG_NONE, &chosen.normalize, 0,
          "bring the loudness that a capture states to -18 dB", NULL},
-        {"dc-block", 0, POPT_ARG_NONE, &chosen.block_dc, 0, "remove DC with a 5 Hz high-pass",
+        {"dc-block", 0, POPT_ARG_NONE, &chosen.dc_block, 0, "remove DC with a 5 Hz high-pass",
          NULL},
         cli_model_options(&model),
         POPT_TABLEEND};

@@ -1,4 +1,5 @@
 #include "cli/audio_effect.h"
+#include "cli/tensors.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -272,20 +273,12 @@ static tac_value wrap_whole_signal(wrapper *w, int64_t block)
     return y;
 }
 
-static int64_t count_elements(tac_shape shape)
-{
-    int64_t count = 1;
-    for (int axis = 0; axis < shape.rank; axis++)
-        count *= shape.dims[axis];
-    return count;
-}
-
 /* A model of fixed size sees the latest `window` frames once a hop. Results that are longer than
  * the hop overlap, and are added. */
 static tac_value wrap_window(wrapper *w, int64_t window)
 {
     tac_port_info result = port(w, TAC_PORT_OUTPUT, w->audio_out);
-    int64_t given = count_elements(fixed_shape(result.shape));
+    int64_t given = (int64_t)cli_element_count(fixed_shape(result.shape));
     if (given < 1 || given > window || window > MOST_FRAMES)
         fail_at_port(w, result, "sound must leave a model at the rate at which it enters");
     int64_t hop = w->words->hop ? app_integer("--hop", w->words->hop, 1, given) : given;

@@ -24,14 +24,14 @@ static int compare(const void *a, const void *b)
 static latency measure(cli_session *s, double seconds)
 {
     double *times = app_allocate(MOST_CALLS, sizeof *times);
-    double now = cli_now_ns(), end = now + seconds * 1e9;
+    double now = app_now_ns(), end = now + seconds * 1e9;
     size_t calls = 0;
     for (; calls < MOST_CALLS && (calls < FEWEST_CALLS || now < end); calls++) {
         if (calls == 0 || s->streams)
             cli_session_next_block(s);
-        double start = cli_now_ns();
+        double start = app_now_ns();
         cli_execute(s->ctx, s->args, s->arg_count);
-        now = cli_now_ns();
+        now = app_now_ns();
         times[calls] = now - start;
     }
     latency result = {.calls = calls, .first = times[0]};

@@ -2,6 +2,7 @@
 #ifndef TAC_CLI_CLI_H
 #define TAC_CLI_CLI_H
 
+#include "app/clock.h"
 #include "app/messages.h"
 #include "app/words.h"
 

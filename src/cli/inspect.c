@@ -26,8 +26,8 @@ typedef struct inspection {
 static double *profile(cli_session *s, size_t steps)
 {
     double *best = app_allocate(steps, sizeof *best), *run = app_allocate(steps, sizeof *run);
-    double end = cli_now_ns() + profile_ns;
-    for (int runs = 0; runs < FEWEST_RUNS || cli_now_ns() < end; runs++) {
+    double end = app_now_ns() + profile_ns;
+    for (int runs = 0; runs < FEWEST_RUNS || app_now_ns() < end; runs++) {
         memset(run, 0, steps * sizeof *run);
         cli_session_next_block(s);
         cli_require_ok(s->ctx, tac_profile(s->ctx, s->args, s->arg_count, run));

@@ -3,16 +3,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum { LARGEST_BLOCK = 1 << 20, MADE_UP_SIZE = 256, MADE_UP_FRAMES = 8192 };
-
-double cli_now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
 
 struct poptOption cli_session_options(cli_session *s)
 {
@@ -76,13 +68,13 @@ void cli_session_load(cli_session *s, const cli_line *line, cli_missing missing,
     s->path = line->operands[0];
     s->files = cli_read_inputs(line->operands + 1, line->count - 1);
 
-    double start = cli_now_ns();
+    double start = app_now_ns();
     s->streams = s->block && load_as_stream(s);
     if (!s->streams) {
-        start = cli_now_ns();
+        start = app_now_ns();
         cli_load_for_inputs(&s->model, s->path, &s->files);
     }
-    s->load_ns = cli_now_ns() - start;
+    s->load_ns = app_now_ns() - start;
     if (default_block && !s->block && !s->files.count && s->model.info.time_axis >= 0) {
         s->streams = true;
         s->time_axis = s->model.info.time_axis;
@@ -143,11 +135,11 @@ void cli_session_compile(cli_session *s, tac_compile_options options)
     tac_shape *shapes = shapes_of(s->inputs, s->input_count);
 
     tac_error error;
-    double start = cli_now_ns();
+    double start = app_now_ns();
     s->ctx = cli_compile(blocks ? blocks : s->model.graph, &options);
     if (!s->streams && tac_reserve(s->ctx, shapes, s->input_count, &error) != TAC_OK)
         app_fail("%s", error.message);
-    s->compile_ns = cli_now_ns() - start;
+    s->compile_ns = app_now_ns() - start;
 
     free(shapes);
     tac_graph_free(blocks);

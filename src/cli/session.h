@@ -50,6 +50,4 @@ tac_stream_info cli_session_stream(const cli_session *session, size_t position);
 /* Exits if writing `output` would replace the model or an input. */
 void cli_session_protect(const cli_session *session, const char *output);
 
-double cli_now_ns(void);
-
 #endif

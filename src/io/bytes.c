@@ -7,6 +7,23 @@
 
 enum { SPARE_BYTES = 256 };
 
+bool tac_has_at(tac_bytes bytes, size_t at, const char *text)
+{
+    return bytes.count >= at + strlen(text) && memcmp(bytes.data + at, text, strlen(text)) == 0;
+}
+
+size_t tac_mark_length(tac_bytes text)
+{
+    return tac_has_at(text, 0, "\xef\xbb\xbf") ? 3 : 0;
+}
+
+size_t tac_skip_spaces(tac_bytes text, size_t at)
+{
+    while (at < text.count && text.data[at] && strchr(" \t\r\n", text.data[at]))
+        at++;
+    return at;
+}
+
 static bool make_room(tac_buffer *buffer, size_t more)
 {
     if (more >= SIZE_MAX / 4 - buffer->count)

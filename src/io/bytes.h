@@ -9,6 +9,13 @@ typedef struct tac_bytes {
     size_t count;
 } tac_bytes;
 
+bool tac_has_at(tac_bytes bytes, size_t at, const char *text);
+
+/* The length of the UTF-8 byte-order mark that editors may put before a text; 0 if it has none. */
+size_t tac_mark_length(tac_bytes text);
+/* The first place from `at` on that is no space, tab or line end. */
+size_t tac_skip_spaces(tac_bytes text, size_t at);
+
 /* All zero is an empty buffer. Once an allocation has failed, every call does nothing. */
 typedef struct tac_buffer {
     tac_allocator allocator;

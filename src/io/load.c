@@ -19,19 +19,6 @@ static const reader readers[] = {
     {"onnx", tac_onnx_probe, tac_onnx_read},
 };
 
-static bool begins_with(tac_bytes bytes, const char *text)
-{
-    return bytes.count >= strlen(text) && memcmp(bytes.data, text, strlen(text)) == 0;
-}
-
-static tac_bytes skip_blanks(tac_bytes bytes)
-{
-    size_t at = begins_with(bytes, "\xef\xbb\xbf") ? 3 : 0;
-    while (at < bytes.count && bytes.data[at] && strchr(" \t\r\n", bytes.data[at]))
-        at++;
-    return (tac_bytes){bytes.data + at, bytes.count - at};
-}
-
 /* What people often have in place of a model. */
 static const char *explain_stranger(const tac_source *source)
 {
@@ -39,12 +26,12 @@ static const char *explain_stranger(const tac_source *source)
         return "the folder holds no NNEF graph or Core ML package";
     if (source->bytes.count == 0)
         return "it is empty";
-    tac_bytes text = skip_blanks(source->bytes);
-    if (begins_with(text, "version https://git-lfs"))
+    size_t start = tac_skip_spaces(source->bytes, tac_mark_length(source->bytes));
+    if (tac_has_at(source->bytes, start, "version https://git-lfs"))
         return "it is a Git LFS pointer. Fetch the real file with `git lfs pull`";
-    if (begins_with(text, "<"))
+    if (tac_has_at(source->bytes, start, "<"))
         return "it is an HTML or XML page. Download the raw file, not the page that shows it";
-    if (begins_with(text, "PK\x03\x04"))
+    if (tac_has_at(source->bytes, start, "PK\x03\x04"))
         return "it is a zip archive. Unpack it or, if it is a PyTorch checkpoint, export to ONNX";
     return "its content is not ONNX, NNEF, a Core ML package or an amp capture";
 }

@@ -122,7 +122,7 @@ static void starts_and_resets_without_a_thump(void **state)
     /* At rest this model gives 1, a step that the host's silence would make a thump of. */
     tac_processor *faded = new_player(NULL, feedback_model(0.99F, 0.01F, 0), NULL);
     tac_processor *blocked = new_player(HOST(.no_fades = true), feedback_model(0.99F, 0.01F, 3000),
-                                        PLAY(.block_dc = true));
+                                        PLAY(.dc_block = true));
     for (int round = 0; round < 2; round++) {
         float samples[1 + FRAMES] = {0};
         play_randomly(faded, samples + 1, FRAMES, 200);
@@ -180,7 +180,7 @@ static void tail_decays_without_denormals(void **state)
 {
     (void)state;
     tac_processor *processor = new_player(HOST(.sample_rate = 2000), feedback_model(0.9F, 0, 0),
-                                          PLAY(.sample_rate = 2205, .block_dc = true));
+                                          PLAY(.sample_rate = 2205, .dc_block = true));
     float samples[2 * FRAMES], level = 1;
     for (int i = 0; i < 2 * FRAMES; i++, level *= 0.9F)
         samples[i] = level;

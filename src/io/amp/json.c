@@ -11,17 +11,9 @@
 /* Parsed, a number takes some thirty times its least size in the file, and an object hundreds. */
 enum { MOST_MEBIBYTES = 16, MOST_OBJECTS = 1 << 16 };
 
-static size_t skip_blanks(tac_bytes bytes, size_t at)
-{
-    while (at < bytes.count && bytes.data[at] && strchr(" \t\r\n", bytes.data[at]))
-        at++;
-    return at;
-}
-
 static size_t text_start(tac_bytes bytes)
 {
-    bool has_mark = bytes.count >= 3 && memcmp(bytes.data, "\xef\xbb\xbf", 3) == 0;
-    return skip_blanks(bytes, has_mark ? 3 : 0);
+    return tac_skip_spaces(bytes, tac_mark_length(bytes));
 }
 
 static bool is_utf16(tac_bytes bytes)
@@ -53,7 +45,7 @@ static json_object *parse(tac_loader *loader, json_tokener *tokener, tac_bytes b
     size_t end = start + json_tokener_get_parse_end(tokener);
     if (fault == json_tokener_continue)
         tac_loader_fail(loader, TAC_ERR_FORMAT, "the JSON stops short. Is the file complete?");
-    else if (!root || skip_blanks(bytes, end) < bytes.count)
+    else if (!root || tac_skip_spaces(bytes, end) < bytes.count)
         tac_loader_fail(loader, TAC_ERR_FORMAT, "the JSON is damaged at line %zu, byte %zu: %s.",
                         1 + count_byte(bytes, end, '\n'), end,
                         root ? "more follows its end" : json_tokener_error_desc(fault));

@@ -59,7 +59,7 @@ static bool map(mil_reader *r, char *name, tac_bytes *bytes)
 
 static json_object *parse_manifest(tac_bytes text)
 {
-    size_t mark = text.count >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    size_t mark = tac_mark_length(text);
     json_tokener *tokener = text.count <= MAX_MANIFEST_BYTES ? json_tokener_new() : NULL;
     if (!tokener)
         return NULL;

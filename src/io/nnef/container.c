@@ -14,19 +14,14 @@
 enum { UNPACKED_ALLOWANCE = 64 << 20, UNPACKED_RATIO = 100 };
 enum { TAR_SIGNATURE_AT = 257, INFLATE_STEP = 1 << 16, GZIP_WINDOW_BITS = 16 + MAX_WBITS };
 
-static bool has_at(tac_bytes bytes, size_t at, const char *text)
-{
-    return bytes.count >= at + strlen(text) && memcmp(bytes.data + at, text, strlen(text)) == 0;
-}
-
 static bool is_gzip(tac_bytes bytes)
 {
-    return has_at(bytes, 0, "\x1f\x8b");
+    return tac_has_at(bytes, 0, "\x1f\x8b");
 }
 
 static bool is_archive(tac_bytes bytes)
 {
-    return is_gzip(bytes) || has_at(bytes, TAR_SIGNATURE_AT, "ustar");
+    return is_gzip(bytes) || tac_has_at(bytes, TAR_SIGNATURE_AT, "ustar");
 }
 
 static size_t skip_blanks(tac_bytes text, size_t at)
@@ -43,8 +38,8 @@ static size_t skip_blanks(tac_bytes text, size_t at)
 /* A digit tells "version 1.0" from a Git LFS pointer, which begins with the same word. */
 static bool is_graph_text(tac_bytes text)
 {
-    size_t at = skip_blanks(text, has_at(text, 0, "\xef\xbb\xbf") ? 3 : 0);
-    if (!has_at(text, at, "version"))
+    size_t at = skip_blanks(text, tac_mark_length(text));
+    if (!tac_has_at(text, at, "version"))
         return false;
     at = skip_blanks(text, at + strlen("version"));
     return at < text.count && text.data[at] >= '0' && text.data[at] <= '9';

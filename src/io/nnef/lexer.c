@@ -183,8 +183,7 @@ nnef_lexer tac_nnef_lex(nnef_reader *r, const char *file, const char *text, size
 {
     nnef_lexer lexer = {
         .reader = r, .cursor = text, .end = text + length, .cursor_place = {file, 1, 1}};
-    if (length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0)
-        lexer.cursor += 3;
+    lexer.cursor += tac_mark_length((tac_bytes){(const unsigned char *)text, length});
     tac_nnef_advance(&lexer);
     return lexer;
 }
