@@ -134,7 +134,7 @@ static void time_may_be_on_a_later_input(void **state)
     tac_context *ctx = tac_compile(g, OPTIONS(.streaming = true, .time_input = "x"), NULL);
     tac_graph_free(g);
 
-    float two = 2, block[] = {1, 3}, y[2];
+    float two = 2, block[] = {1, 3}, y[2] = {0};
     tac_tensor args[] = {floats(y, 2), floats(&two, 1), floats(block, 2)};
     for (int call = 0; call < 2; call++)
         assert_int_equal(tac_execute(ctx, args, 3), TAC_OK);

@@ -58,12 +58,12 @@ static size_t mutate(uint8_t *data, size_t size, size_t room, unsigned *seed, in
 static bool write_changed(pb_ostream_t *out, const uint8_t *data, field f, unsigned *seed,
                           int depth)
 {
-    size_t copies = below(seed, 24), length = f.end - f.payload;
-    if (copies == 0)
+    enum { DROP, REPEAT, CHOICES = 24 };
+    size_t choice = below(seed, CHOICES), length = f.end - f.payload;
+    if (choice == DROP)
         return true;
-    if (copies == 1)
-        return pb_write(out, data + f.begin, f.end - f.begin) &&
-               pb_write(out, data + f.begin, f.end - f.begin);
+    if (choice == REPEAT && !pb_write(out, data + f.begin, f.end - f.begin))
+        return false;
     if (!pb_write(out, data + f.begin, f.value - f.begin))
         return false;
     if (f.type == PB_WT_VARINT)

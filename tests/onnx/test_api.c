@@ -269,7 +269,7 @@ static void check_tally(const char *file)
     const float boxes[] = {0, 0, 4, 4, 10, 10, 20, 20, 11, 10, 20, 20, 10, 10, 20, 20, 5, 5, 6, 6};
     const float scores[] = {0.5F, 0.7F, 0.9F, 0.6F, 0.1F};
     const int32_t classes[] = {0, 0, 0, 1, 0}, kept[] = {2, 3, 0, -1};
-    int32_t indices[4], total;
+    int32_t indices[4] = {0}, total = 0;
     tac_tensor args[] = {tac_tensor_wrap(indices, TAC_I32, TAC_SHAPE(4)),
                          tac_tensor_wrap(&total, TAC_I32, TAC_SCALAR),
                          tac_tensor_wrap(boxes, TAC_F32, TAC_SHAPE(5, 4)), floats(scores, 5),
