@@ -35,7 +35,7 @@ tac_value tac_image_normalize(tac_value image, const float *mean, const float *d
 tac_value tac_image_gray(tac_value image)
 {
     static const double weights[] = {0.299, 0.587, 0.114};
-    tac_graph *g = TAC_ENTER("image_grey", image);
+    tac_graph *g = TAC_ENTER("image_gray", image);
     if (!check_levels(image) || !tac_check_size(image, tac_shape_of(image).rank - 1, 3))
         return tac_leave(g, image);
     tac_value luma = TAC_NONE;
