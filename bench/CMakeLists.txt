@@ -4,7 +4,7 @@ tactus_require(POPT popt libpopt-dev)
 tactus_require_library(PTHREADPOOL pthreadpool pthreadpool.h libpthreadpool-dev)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
-add_library(bench_support STATIC ${support_sources} ${PROJECT_SOURCE_DIR}/src/app/npy.c)
+add_library(bench_support STATIC ${support_sources})
 tactus_target_defaults(bench_support)
 target_include_directories(bench_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(bench_support PUBLIC tactus_app tactus_io PkgConfig::JSON_C

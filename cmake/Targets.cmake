@@ -12,7 +12,7 @@ function(tactus_target_defaults target)
       $<$<BOOL:${TACTUS_WERROR}>:-Werror>
       # A parent project with no build type still gets kernels that can meet a deadline.
       "$<$<CONFIG:>:-O2;-DNDEBUG>"
-            # Plug-ins often build with -ffast-math, under which NaN and rounding would go wrong.
+      # Plug-ins often build with -ffast-math, under which NaN and rounding would go wrong.
       -fno-fast-math
       # A call through the PLT is bound when it is first made, which may be in a callback.
       $<$<PLATFORM_ID:Linux>:-fno-plt>)

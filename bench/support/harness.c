@@ -3,7 +3,6 @@
 #include <glob.h>
 #include <math.h>
 #include <popt.h>
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -104,6 +104,7 @@ static void crush_sine(tac_context *ctx, const settings *chosen)
 
 int main(int argc, char **argv)
 {
+    app_watch_signals();
     settings chosen = read_options(argc, argv);
     int operands = argc - optind;
     if (operands != 2 && !(operands == 0 && chosen.plot)) {

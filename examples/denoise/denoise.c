@@ -126,6 +126,7 @@ static void denoise(stream *s)
 
 int main(int argc, char **argv)
 {
+    app_watch_signals();
     if (argc != 4) {
         fputs("Usage: denoise GTCRN.onnx NOISY CLEAN\n", stderr);
         return 2;

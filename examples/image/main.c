@@ -126,6 +126,7 @@ static int show_top(const char *k, char **words, int count)
 
 int main(int argc, char **argv)
 {
+    app_watch_signals();
     if (argc > 3 && strcmp(argv[1], "top") == 0)
         return show_top(argv[2], argv + 3, argc - 3);
     for (size_t i = 0; i < sizeof demos / sizeof *demos; i++)

@@ -40,7 +40,7 @@ static void on_signal(int number)
     raise(number);
 }
 
-static void watch_signals(void)
+void app_watch_signals(void)
 {
     static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM};
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
@@ -51,7 +51,6 @@ static void watch_signals(void)
 
 void app_hold_signals(void)
 {
-    watch_signals();
     holding = true;
 }
 
@@ -102,7 +101,6 @@ static FILE *open_temporary(output *out, mode_t mode)
 
 FILE *app_open_output(const char *path)
 {
-    watch_signals();
     struct stat old;
     bool exists = stat(path, &old) == 0;
     bool direct = exists && !S_ISREG(old.st_mode);

@@ -16,8 +16,10 @@ FILE *app_open_output(const char *path);
 void app_commit_outputs(void);
 void app_discard_outputs(void);
 
-/* Puts off the signals that end the process, while the library writes a file through a temporary
- * one of its own. */
+/* Call it once, at the start. A signal that ends the process then discards the outputs first. */
+void app_watch_signals(void);
+
+/* Puts off those signals while the library writes a file through a temporary one of its own. */
 void app_hold_signals(void);
 void app_release_signals(void);
 

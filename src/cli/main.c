@@ -1,8 +1,8 @@
+#include "app/output.h"
 #include "cli/cli.h"
 
 #include <errno.h>
 #include <locale.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <tactus/types.h>
@@ -58,7 +58,7 @@ int main(int argc, char **argv)
         return 2;
     }
     setlocale(LC_CTYPE, "C.UTF-8"); /* The encoding of names in every model format. */
-    signal(SIGXFSZ, SIG_IGN);       /* The write fails instead, and is reported. */
+    app_watch_signals();
     int status = dispatch(argc - 1, (const char **)argv + 1);
     if (fflush(stdout) != 0 || ferror(stdout))
         app_fail("cannot write to standard output: %s", strerror(errno));

@@ -24,6 +24,11 @@ size_t tac_skip_spaces(tac_bytes text, size_t at)
     return at;
 }
 
+size_t tac_text_start(tac_bytes text)
+{
+    return tac_skip_spaces(text, tac_mark_length(text));
+}
+
 static bool make_room(tac_buffer *buffer, size_t more)
 {
     if (more >= SIZE_MAX / 4 - buffer->count)

@@ -15,6 +15,8 @@ bool tac_has_at(tac_bytes bytes, size_t at, const char *text);
 size_t tac_mark_length(tac_bytes text);
 /* The first place from `at` on that is no space, tab or line end. */
 size_t tac_skip_spaces(tac_bytes text, size_t at);
+/* Past any mark, and the spaces after it. */
+size_t tac_text_start(tac_bytes text);
 
 /* All zero is an empty buffer. Once an allocation has failed, every call does nothing. */
 typedef struct tac_buffer {

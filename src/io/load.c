@@ -26,7 +26,7 @@ static const char *explain_stranger(const tac_source *source)
         return "the folder holds no NNEF graph or Core ML package";
     if (source->bytes.count == 0)
         return "it is empty";
-    size_t start = tac_skip_spaces(source->bytes, tac_mark_length(source->bytes));
+    size_t start = tac_text_start(source->bytes);
     if (tac_has_at(source->bytes, start, "version https://git-lfs"))
         return "it is a Git LFS pointer. Fetch the real file with `git lfs pull`";
     if (tac_has_at(source->bytes, start, "<"))

@@ -9,7 +9,7 @@ function(tactus_add_kernels name directory)
   tactus_target_defaults(tactus_kernels_${name})
   # Only an explicit vec_fma fuses, so that compilers agree.
   target_compile_options(tactus_kernels_${name} PRIVATE -ffp-contract=off -fno-math-errno ${ARGN})
-    # The loops are unrolled and vectorised by hand, so -O3 only makes them a quarter larger.
+  # The loops are unrolled and vectorised by hand, so -O3 only makes them a quarter larger.
   target_compile_options(tactus_kernels_${name} PRIVATE $<$<CONFIG:Release>:-O2>)
   target_sources(tactus PRIVATE $<TARGET_OBJECTS:tactus_kernels_${name}>)
 endfunction()

@@ -93,7 +93,6 @@ void tac_find_facts(tac_compiler *c)
     for (tac_id id = 0; id < c->g->node_count; id++) {
         tac_facts *facts = &c->facts[id];
         facts->root = facts->is_alias ? c->facts[tac_node_at(c, id)->inputs[0]].root : id;
-
         facts->mark = 0;
     }
 }

@@ -84,8 +84,8 @@ static bool is_empty(const tac_shape *shape)
 }
 
 /* Walks both shapes from the inside. The old axes fall into runs that are evenly spaced in memory,
- * and each run must be exactly the product of some new axes. */
-/* False if the strides are not known to allow it. */
+ * and each run must be exactly the product of some new axes.
+ * False if the strides are not known to allow it. */
 static bool reshape(tac_graph *g, tac_view *view, const tac_shape *shape)
 {
     tac_view result = *view;

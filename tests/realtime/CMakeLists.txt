@@ -3,7 +3,7 @@ if(NOT TARGET tactus_io OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
 endif()
 tactus_require(SECCOMP libseccomp libseccomp-dev)
 
-add_library(realtime_watch STATIC watch.c calls.c workloads.c ${PROJECT_SOURCE_DIR}/src/app/npy.c)
+add_library(realtime_watch STATIC watch.c calls.c workloads.c)
 tactus_target_defaults(realtime_watch)
 target_compile_definitions(realtime_watch PUBLIC _GNU_SOURCE
   SHARED_DATA="${PROJECT_SOURCE_DIR}/../shared/data" $<$<BOOL:${CMAKE_CROSSCOMPILING}>:EMULATED>)

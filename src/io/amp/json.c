@@ -11,11 +11,6 @@
 /* Parsed, a number takes some thirty times its least size in the file, and an object hundreds. */
 enum { MOST_MEBIBYTES = 16, MOST_OBJECTS = 1 << 16 };
 
-static size_t text_start(tac_bytes bytes)
-{
-    return tac_skip_spaces(bytes, tac_mark_length(bytes));
-}
-
 static bool is_utf16(tac_bytes bytes)
 {
     return bytes.count >= 4 &&
@@ -24,7 +19,7 @@ static bool is_utf16(tac_bytes bytes)
 
 bool tac_json_probe(tac_bytes bytes)
 {
-    size_t start = text_start(bytes);
+    size_t start = tac_text_start(bytes);
     return is_utf16(bytes) || (start < bytes.count && bytes.data[start] == '{');
 }
 
@@ -38,7 +33,7 @@ static size_t count_byte(tac_bytes bytes, size_t end, unsigned char byte)
 
 static json_object *parse(tac_loader *loader, json_tokener *tokener, tac_bytes bytes)
 {
-    size_t start = text_start(bytes);
+    size_t start = tac_text_start(bytes);
     json_object *root = json_tokener_parse_ex(tokener, (const char *)bytes.data + start,
                                               (int)(bytes.count - start));
     enum json_tokener_error fault = json_tokener_get_error(tokener);

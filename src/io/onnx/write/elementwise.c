@@ -51,20 +51,15 @@ static onnx_term *write_sign(const onnx_primitive *p)
     return OP("Sign", p->in[0]);
 }
 
-static int value_bits(tac_dtype dtype)
-{
-    return 8 * (int)tac_dtype_size(dtype) - !tac_is_unsigned(dtype);
-}
-
 /* The greatest value of a type, as an i64 with the same bits. */
 static onnx_term *greatest_of(onnx_draft *d, tac_dtype dtype)
 {
-    return tac_draft_integer(d, (int64_t)(UINT64_MAX >> (64 - value_bits(dtype))));
+    return tac_draft_integer(d, (int64_t)(UINT64_MAX >> (64 - tac_value_bits(dtype))));
 }
 
 static onnx_term *saturate_float(onnx_term *x, tac_dtype to)
 {
-    double end = ldexp(1, value_bits(to)), least = tac_is_unsigned(to) ? 0 : -end;
+    double end = ldexp(1, tac_value_bits(to)), least = tac_is_unsigned(to) ? 0 : -end;
     x = tac_draft_cast(x, TAC_F32);
     x = OP("Where", OP("IsNaN", x), number(x, 0), x);
     onnx_term *clipped = OP("Clip", x, number(x, least), number(x, nextafterf((float)end, 0)));
@@ -78,7 +73,7 @@ static onnx_term *saturate_float(onnx_term *x, tac_dtype to)
 static onnx_term *saturate_integer(onnx_term *x, tac_dtype to)
 {
     tac_dtype from = x->dtype;
-    bool too_high = value_bits(from) > value_bits(to);
+    bool too_high = tac_value_bits(from) > tac_value_bits(to);
     bool too_low = !tac_is_unsigned(from) && (too_high || tac_is_unsigned(to));
     if (!too_high && !too_low)
         return x;
@@ -87,7 +82,7 @@ static onnx_term *saturate_integer(onnx_term *x, tac_dtype to)
     if (from == TAC_U64)
         x = OP("Where", below(x, 0), greatest, x);
     if (too_low)
-        x = OP("Max", x, number(x, tac_is_unsigned(to) ? 0 : -ldexp(1, value_bits(to))));
+        x = OP("Max", x, number(x, tac_is_unsigned(to) ? 0 : -ldexp(1, tac_value_bits(to))));
     return too_high ? OP("Min", x, greatest) : x;
 }
 

@@ -17,7 +17,7 @@ static onnx_term *extreme(onnx_term *x, onnx_term *axes, bool least)
 
     /* An empty axis gives the end of the wider type, which must become the end of this one. */
     bool has_sign = tac_is_integer(x->dtype) && !tac_is_unsigned(x->dtype);
-    double end = ldexp(1, x->dtype == TAC_BOOL ? 1 : 8 * tac_item_size(x->dtype) - has_sign);
+    double end = ldexp(1, x->dtype == TAC_BOOL ? 1 : tac_value_bits(x->dtype));
     onnx_term *limit = tac_draft_number(found, least ? end - 1 : has_sign ? -end : 0);
     return OP("Where", OP(least ? "Greater" : "Less", found, limit), limit, found);
 }

@@ -43,6 +43,12 @@ bool tac_draft_all_fixed(const tac_shape *dims);
 bool tac_draft_all_zero(const tac_shape *dims);
 onnx_term *tac_draft_refuse(const onnx_primitive *p, const char *reason);
 
+/* The bits of an integer type, less any for its sign. */
+static inline int tac_value_bits(tac_dtype dtype)
+{
+    return 8 * (int)tac_dtype_size(dtype) - !tac_is_unsigned(dtype);
+}
+
 /* Bools and narrow integers as i32, and u32 and u64 as i64. Casting back undoes it. */
 onnx_term *tac_draft_widen(onnx_term *x);
 /* The same, for comparing: u64 is moved to keep its order, and tac_draft_unorder moves it back. */
