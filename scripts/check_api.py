@@ -1,8 +1,8 @@
 """check_api.py TACTUS [--update]
 
 Compares the public interface with scripts/api.txt: functions, types, struct layouts, constants and
-macros from the headers, and options and JSON keys from the command TACTUS. What is released must
-stay. --update records what has been added.
+macros from the C headers, signatures from the C++ one, and options and JSON keys from the command
+TACTUS. What is released must stay. --update records what has been added.
 """
 
 import json
@@ -12,10 +12,13 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 BASELINE = ROOT / "scripts/api.txt"
 CLANG = ["clang-22", "-xc", "-std=c11", f"-I{ROOT}/include"]
+CLANG_CPP = ["clang-22", "-xc++", "-std=c++17", f"-I{ROOT}/include"]
+DUMP_TREE = ["-fsyntax-only", "-Xclang", "-ast-dump=json"]
 HEADERS = "".join(f"#include <tactus/{h.name}>\n" for h in sorted(ROOT.glob("include/tactus/*.h")))
 
 # One dense layer, in RTNeural's format.
@@ -33,7 +36,7 @@ def output_of(*command: str | Path, text: str | None = None) -> str:
 
 def declarations() -> Iterator[tuple[str, str | None]]:
     """Each with a C expression for its number, if it has one."""
-    tree = output_of(*CLANG, "-fsyntax-only", "-Xclang", "-ast-dump=json", "-", text=HEADERS)
+    tree = output_of(*CLANG, *DUMP_TREE, "-", text=HEADERS)
     for node in json.loads(tree)["inner"]:
         kind, name, members = node["kind"], node.get("name", ""), node.get("inner", [])
         if kind == "EnumDecl":
@@ -64,6 +67,32 @@ def c_interface(scratch: Path) -> list[str]:
     output_of(*CLANG, "-o", scratch / "api", "-", text=program)
     macros = re.findall(r"define (TAC_\w+)", output_of(*CLANG, "-E", "-dM", "-", text=HEADERS))
     return output_of(scratch / "api").splitlines() + [f"macro {name}" for name in macros]
+
+
+def cpp_declarations(node: dict[str, Any], scope: str) -> Iterator[str]:
+    kind, name, members = node["kind"], node.get("name", ""), node.get("inner", [])
+    if name in ("", "detail") or node.get("isImplicit"):
+        return
+    if kind.endswith("TemplateDecl"):
+        # Its pattern comes before its instances.
+        yield from cpp_declarations(next(m for m in members if m.get("name") == name), scope)
+    elif kind in ("NamespaceDecl", "CXXRecordDecl"):
+        public = node.get("tagUsed") != "class"
+        for member in members:
+            if member["kind"] == "AccessSpecDecl":
+                public = member["access"] == "public"
+            elif public:
+                yield from cpp_declarations(member, f"{scope}{name}::")
+    elif not node.get("explicitlyDeleted"):
+        yield f"c++ {scope}{name}: {node['type']['qualType']}"
+
+
+def cpp_interface() -> Iterator[str]:
+    only_ours = ["-Xclang", "-ast-dump-filter=tactus", f"{ROOT}/include/tactus/tactus.hpp"]
+    trees = output_of(*CLANG_CPP, *DUMP_TREE, *only_ours)
+    for tree in map(json.loads, re.findall(r"^\{.*?^\}", trees, re.M | re.S)):
+        if tree["kind"] == "NamespaceDecl":
+            yield from cpp_declarations(tree, "")
 
 
 def keys_of(value: object, path: str) -> Iterator[str]:
@@ -106,8 +135,9 @@ def breaks(released: set[str], now: set[str]) -> Iterator[str]:
 def main() -> str | None:
     if len(sys.argv) < 2 or sys.argv[2:] not in ([], ["--update"]):
         return __doc__
-    with tempfile.TemporaryDirectory() as scratch:
-        now = {*c_interface(Path(scratch)), *command_interface(sys.argv[1], Path(scratch))}
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        now = {*c_interface(scratch), *cpp_interface(), *command_interface(sys.argv[1], scratch)}
     released = set(BASELINE.read_text().splitlines())
     if problems := list(breaks(released, now)):
         return "\n".join(problems)
