@@ -9,14 +9,13 @@ function(tactus_add_kernels name directory)
   tactus_target_defaults(tactus_kernels_${name})
   # Only an explicit vec_fma fuses, so that compilers agree.
   target_compile_options(tactus_kernels_${name} PRIVATE -ffp-contract=off -fno-math-errno ${ARGN})
-  # The loops are unrolled and vectorised by hand, so -O3 only makes them a quarter larger.
-  target_compile_options(tactus_kernels_${name} PRIVATE $<$<CONFIG:Release>:-O2>)
   target_sources(tactus PRIVATE $<TARGET_OBJECTS:tactus_kernels_${name}>)
 endfunction()
 
 # Compiles vector/ over vec/ISA.h with the given flags.
 function(tactus_add_instruction_set isa)
-  tactus_add_kernels(${isa} vector ${ARGN})
+  # The loops are unrolled and vectorised by hand, so -O3 only makes them a quarter larger.
+  tactus_add_kernels(${isa} vector ${ARGN} $<$<CONFIG:Release>:-O2>)
   target_compile_definitions(tactus_kernels_${isa} PRIVATE
     TAC_ISA_NAME=${isa} TAC_ISA_HEADER="kernels/vec/${isa}.h"
     $<$<BOOL:${TACTUS_SLEEF}>:TAC_HAVE_SLEEF>)

@@ -40,6 +40,13 @@ static inline void tac_loop_offsets(const tac_loops *loops, int level, int64_t i
     }
 }
 
+static inline void tac_swap_levels(tac_loops *loops, int a, int b)
+{
+    tac_swap64(&loops->sizes[a], &loops->sizes[b]);
+    for (int i = 0; i < loops->operand_count; i++)
+        tac_swap64(&loops->strides[i][a], &loops->strides[i][b]);
+}
+
 /* Copies `count` elements of `item` bytes. The strides count elements. */
 void tac_copy_row(char *to, int64_t to_stride, const char *from, int64_t from_stride, int64_t count,
                   int64_t item) TAC_RT;

@@ -9,6 +9,16 @@ typedef struct tac_runs {
     tac_loops loops;
 } tac_runs;
 
+/* For work that may be done in any order. Starting a run costs as much as several elements, so a
+ * longer loop takes the place of a very short one, though it strides. */
+static inline void tac_lengthen_runs(tac_loops *loops)
+{
+    enum { SHORT_RUN = 16 };
+    for (int level = 1; level < loops->depth && loops->sizes[0] < SHORT_RUN; level++)
+        if (loops->sizes[level] > loops->sizes[0])
+            tac_swap_levels(loops, 0, level);
+}
+
 /* Cuts loops that are already planned, and returns the number of runs. */
 static inline int64_t tac_cut_runs(tac_runs *runs, int64_t longest)
 {

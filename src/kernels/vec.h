@@ -5,12 +5,14 @@
  * cannot say. Loads and stores need only their element's alignment.
  *
  *   vec_splat(x)
- *   vec_load_first(p, n), vec_store_first(p, v, n)   Only 0 < n <= VEC_LANES lanes; the rest load
- * 0. vec_load_f16, _u8, _i8, _u16, _i16               Widening loads. vec_store_f16, _u8, _i8 The
- * last two from whole numbers in range. vec_fma(a, b, c)                                 a * b + c,
- * rounded once if VEC_HAS_FMA. vec_min(a, b), vec_max(a, b)                     NaN if b is;
- * anything if only a is. vec_select(mask, if_set, if_clear), vec_sqrt, vec_floor, vec_ceil,
- * vec_round, vec_trunc vec_sum(v), vec_greatest(v), vec_any(mask)       Across the lanes.
+ *   vec_load_first(p, n), vec_store_first(p, v, n)   0 < n <= VEC_LANES lanes; the rest load 0.
+ *   vec_load_f16, _u8, _i8, _u16, _i16               Widening loads.
+ *   vec_store_f16, _u8, _i8                          The last two from whole numbers in range.
+ *   vec_fma(a, b, c)                                 a * b + c, rounded once if VEC_HAS_FMA.
+ *   vec_min(a, b), vec_max(a, b)                     NaN if b is; anything if only a is.
+ *   vec_select(mask, if_set, if_clear)
+ *   vec_sqrt, vec_floor, vec_ceil, vec_round, vec_trunc
+ *   vec_sum(v), vec_greatest(v), vec_any(mask)       Across the lanes.
  *   vec_mask_bits(mask)                              Bit i is set if lane i is.
  *   vec_transpose(rows)                              VEC_LANES vectors, in place. */
 #ifndef TAC_KERNELS_VEC_H
@@ -43,6 +45,13 @@ TAC_INLINE vec vec_load(const float *p)
     vec v;
     memcpy(&v, p, sizeof v);
     return v;
+}
+
+TAC_INLINE vec vec_load_i32(const int32_t *p)
+{
+    ivec v;
+    memcpy(&v, p, sizeof v);
+    return __builtin_convertvector(v, vec);
 }
 
 TAC_INLINE void vec_store(float *p, vec v)

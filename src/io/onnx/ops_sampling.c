@@ -11,7 +11,6 @@ typedef struct sampler {
     bool align_corners;
 } sampler;
 
-/* Both are [..., taps]. */
 typedef struct taps {
     tac_value index, weight;
 } taps;
@@ -31,13 +30,16 @@ static tac_value count_up(tac_graph *g, tac_dim count)
     return tac_cast(tac_iota(g, count), TAC_F32);
 }
 
-static tac_value merge_last_axes(tac_value x)
+/* Makes one axis of this one, counted from the back, and the one before it. */
+static tac_value merge_axes(tac_value x, int axis)
 {
     tac_shape shape = tac_shape_of(x);
-    if (shape.rank < 2)
+    axis += shape.rank;
+    if (axis < 1)
         return x;
-    shape.dims[shape.rank - 2] = tac_onnx_product(x.graph, &shape, shape.rank - 2, shape.rank);
-    shape.rank--;
+    shape.dims[axis - 1] = tac_onnx_product(x.graph, &shape, axis - 1, axis + 1);
+    for (shape.rank--; axis < shape.rank; axis++)
+        shape.dims[axis] = shape.dims[axis + 1];
     return tac_reshape(x, shape);
 }
 
@@ -57,17 +59,18 @@ static tac_value reflect(tac_value index, tac_value last, bool align_corners)
     return tac_min(folded, tac_sub(turn, folded));
 }
 
+/* From [..., points] to [..., taps, points], which leaves the long axis innermost. */
 static taps taps_along(tac_value position, tac_dim size, sampler how)
 {
-    tac_value at = tac_unsqueeze(position, TAC_AXES(-1)), zero = tac_scalar(at, 0);
+    tac_value at = tac_unsqueeze(position, TAC_AXES(-2)), zero = tac_scalar(at, 0);
     tac_value last = plus(tac_onnx_size_like(at, size), -1), index, weight;
     if (how.filter == NEAREST) {
         index = tac_round(at);
         weight = tac_broadcast(tac_scalar(at, 1), tac_shape_of(at));
     } else {
         bool cubic = how.filter == CUBIC;
-        index =
-            tac_add(tac_floor(at), cubic ? plus(count_up(at.graph, 4), -1) : count_up(at.graph, 2));
+        tac_value steps = cubic ? plus(count_up(at.graph, 4), -1) : count_up(at.graph, 2);
+        index = tac_add(tac_floor(at), tac_unsqueeze(steps, TAC_AXES(1)));
         tac_value distance = tac_abs(tac_sub(index, at));
         weight = cubic ? cubic_weight(distance) : plus(tac_neg(distance), 1);
     }
@@ -79,15 +82,16 @@ static taps taps_along(tac_value position, tac_dim size, sampler how)
     return (taps){tac_cast(clamped, TAC_I64), weight};
 }
 
-/* Every pairing of a tap along the outer axes with one along an inner axis of that size. */
-static taps pair_taps(taps outer, taps inner, tac_dim size)
+/* Every pairing of a tap along the image's outer axes with one along an inner axis of that size.
+ * The taps lie along `axis`, counted from the back. */
+static taps pair_taps(taps outer, taps inner, tac_dim size, int axis)
 {
     tac_value index =
-        tac_fma(tac_unsqueeze(outer.index, TAC_AXES(-1)), tac_onnx_size_like(outer.index, size),
-                tac_unsqueeze(inner.index, TAC_AXES(-2)));
-    tac_value weight = tac_mul(tac_unsqueeze(outer.weight, TAC_AXES(-1)),
-                               tac_unsqueeze(inner.weight, TAC_AXES(-2)));
-    return (taps){merge_last_axes(index), merge_last_axes(weight)};
+        tac_fma(tac_unsqueeze(outer.index, TAC_AXES(axis)), tac_onnx_size_like(outer.index, size),
+                tac_unsqueeze(inner.index, TAC_AXES(axis - 1)));
+    tac_value weight = tac_mul(tac_unsqueeze(outer.weight, TAC_AXES(axis)),
+                               tac_unsqueeze(inner.weight, TAC_AXES(axis - 1)));
+    return (taps){merge_axes(index, axis), merge_axes(weight, axis)};
 }
 
 /* x is [batch, channels, spatial...], with a position [batch, points] for each spatial axis.
@@ -97,11 +101,12 @@ static tac_value sample(tac_value x, const tac_value *positions, sampler how)
     tac_shape image = tac_onnx_spatial(x);
     taps all = taps_along(positions[0], image.dims[0], how);
     for (int axis = 1; axis < image.rank; axis++)
-        all = pair_taps(all, taps_along(positions[axis], image.dims[axis], how), image.dims[axis]);
+        all = pair_taps(all, taps_along(positions[axis], image.dims[axis], how), image.dims[axis],
+                        -2);
     tac_value pixels = tac_transpose(tac_onnx_flatten_spatial(x), TAC_AXES(0, 2, 1));
     tac_value read = tac_gather_nd(pixels, tac_unsqueeze(all.index, TAC_AXES(-1)), 1);
     tac_value weighed = tac_mul(tac_cast(read, TAC_F32), tac_unsqueeze(all.weight, TAC_AXES(-1)));
-    return tac_transpose(tac_reduce_sum(weighed, TAC_AXES(2), TAC_DROP_AXES), TAC_AXES(0, 2, 1));
+    return tac_transpose(tac_reduce_sum(weighed, TAC_AXES(1), TAC_DROP_AXES), TAC_AXES(0, 2, 1));
 }
 
 static tac_value op_grid_sample(onnx_call *c)
@@ -180,7 +185,7 @@ static tac_value op_deform_conv(onnx_call *c)
     for (int axis = 0; axis < rank; axis++) {
         tac_value regular = tac_cast(tac_onnx_tap_places(g, &window, &counts, axis), TAC_F32);
         tac_value moved = tac_squeeze(tac_narrow(offsets, 2, axis, 1), TAC_AXES(2));
-        positions[axis] = merge_last_axes(tac_add(regular, moved));
+        positions[axis] = merge_axes(tac_add(regular, moved), -1);
     }
     x = tac_reshape(x, tac_onnx_with_spatial(planes, tac_dim_div(g, channels, fields), &image));
     tac_value columns = sample(x, positions, (sampler){LINEAR, ZEROS, false});
@@ -230,8 +235,8 @@ static taps region_taps(onnx_call *c, int axis, int64_t ratio, bool averaged)
 
     at = tac_clip(at, zero, plus(tac_onnx_size_like(at, size), -1));
     taps found = taps_along(at, size, (sampler){LINEAR, EDGE, false});
-    return (taps){merge_last_axes(found.index),
-                  merge_last_axes(tac_mul(found.weight, tac_unsqueeze(share, TAC_AXES(-1))))};
+    return (taps){merge_axes(found.index, -1),
+                  merge_axes(tac_mul(found.weight, tac_unsqueeze(share, TAC_AXES(-2))), -1)};
 }
 
 /* Taps as a matrix [regions, 1, bins, size]. */
@@ -265,8 +270,8 @@ static tac_value op_roi_align(onnx_call *c)
     rows = (taps){tac_unsqueeze(rows.index, TAC_AXES(2)), tac_unsqueeze(rows.weight, TAC_AXES(2))};
     columns = (taps){tac_unsqueeze(columns.index, TAC_AXES(1)),
                      tac_unsqueeze(columns.weight, TAC_AXES(1))};
-    taps all = pair_taps(rows, columns, width);
-    tac_value planes = merge_last_axes(merge_last_axes(tac_transpose(x, TAC_AXES(1, 0, 2, 3))));
+    taps all = pair_taps(rows, columns, width, -1);
+    tac_value planes = merge_axes(merge_axes(tac_transpose(x, TAC_AXES(1, 0, 2, 3)), -1), -1);
     tac_value weighed = tac_mul(tac_gather(planes, all.index, 1), all.weight);
     tac_value y = (averaged ? tac_reduce_sum : tac_reduce_max)(weighed, TAC_AXES(4), TAC_DROP_AXES);
     return tac_onnx_cast_like(tac_transpose(y, TAC_AXES(1, 0, 2, 3)), c->in[0]);

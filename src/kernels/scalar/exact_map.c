@@ -10,35 +10,6 @@ _Static_assert(TAC_WIDE_TILE * sizeof(int64_t) <= TAC_MAP_TILE * sizeof(float),
 
 enum { TASK_ELEMENTS = 4096 };
 
-static int64_t float_to_integer(float x, tac_dtype to)
-{
-    int64_t least = tac_wide_least(to), greatest = tac_wide_greatest(to);
-    if (__builtin_isnan(x))
-        return 0;
-    if (x <= (float)least)
-        return least;
-    if (to == TAC_U64)
-        return x >= 0x1p64F ? greatest : (int64_t)(uint64_t)x;
-    return x >= (float)greatest ? greatest : (int64_t)x;
-}
-
-static int64_t cast(int64_t x, tac_dtype from, tac_dtype to)
-{
-    if (tac_is_float(from)) {
-        float value = tac_wide_to_float(x, from);
-        if (tac_is_float(to))
-            return tac_wide_from_float(value, to);
-        return to == TAC_BOOL ? value != 0 : float_to_integer(value, to);
-    }
-    if (tac_is_float(to))
-        return tac_wide_from_float(from == TAC_U64 ? (float)(uint64_t)x : (float)x, to);
-    if (to == TAC_BOOL)
-        return x != 0;
-    if (x < 0 && from != TAC_U64)
-        return tac_max64(x, tac_wide_least(to));
-    return tac_combine_integers(TAC_OP_MIN, x, tac_wide_greatest(to), TAC_U64);
-}
-
 static int64_t remainder_of(int64_t a, int64_t b, tac_dtype dtype)
 {
     if (b == 0)
@@ -95,7 +66,7 @@ static void apply_unary(const tac_map_instruction *in, int64_t *acc, int64_t cou
     tac_dtype type = (tac_dtype)in->from;
     // clang-format off
     switch (in->opcode) {
-    case TAC_OP_CAST: UNARY(cast(a, type, (tac_dtype)in->to));
+    case TAC_OP_CAST: tac_cast_wide(acc, count, type, (tac_dtype)in->to); break;
     case TAC_OP_NEG:  UNARY(COMBINE(SUB, 0, a));
     case TAC_OP_ABS:  UNARY(LESS(a, 0) ? COMBINE(SUB, 0, a) : a);
     case TAC_OP_SIGN: UNARY(LESS(0, a) - LESS(a, 0));
@@ -192,6 +163,7 @@ static void prepare_exact_map(tac_step *step) TAC_RT
 {
     tac_runs *runs = step->plan;
     tac_plan_loops(&runs->loops, step->operands, step->operand_count, ~0U);
+    tac_lengthen_runs(&runs->loops);
     step->tasks = tac_cut_runs(runs, TASK_ELEMENTS);
     step->cost = 4 * tac_loop_count(&runs->loops, 0);
 }

@@ -10,12 +10,31 @@
 enum { ORDER, MOVED, X, INDICES, WALKED };
 enum { TASK_ELEMENTS = 16 * 1024 };
 
+/* The elements that one index moves. */
+typedef struct slice {
+    int64_t count, moved_stride, x_stride;
+} slice;
+
 typedef struct index_plan {
     const tac_view *moved, *x, *indices;
     int first_axis, components; /* An index names a place on this many axes of x. */
     int64_t component_stride;
-    tac_runs runs;
+    slice slice;
+    tac_runs runs; /* Of slices. */
 } index_plan;
+
+/* Takes the innermost loop away, if the index stands still along it. */
+static slice take_slice(tac_loops *loops)
+{
+    if (loops->sizes[0] <= 1 || loops->strides[INDICES][0] != 0)
+        return (slice){.count = 1};
+    slice taken = {loops->sizes[0], loops->strides[MOVED][0], loops->strides[X][0]};
+    loops->sizes[0] = 1;
+    loops->depth--;
+    for (int level = 0; level < loops->depth; level++)
+        tac_swap_levels(loops, level, level + 1);
+    return taken;
+}
 
 static void plan_index(tac_step *step, index_plan *plan, bool row_major)
 {
@@ -44,30 +63,39 @@ static void plan_index(tac_step *step, index_plan *plan, bool row_major)
         packed *= views[ORDER].dims[axis];
     }
     tac_plan_loops(&plan->runs.loops, views, WALKED, ~0U);
-    step->cost = tac_run_stride(&plan->runs, INDICES) == 0 ? packed / 4 : packed * 4;
+    plan->slice = take_slice(&plan->runs.loops);
+    step->cost = packed / 4 + 4 * tac_loop_count(&plan->runs.loops, 0);
 }
 
-/* The offsets in x that `count` indices stand for. */
-static void resolve(const index_plan *plan, tac_frame *frame, int64_t at, int64_t count,
-                    int64_t *places)
+/* An index that is negative counts from the end, and one out of range is clamped. */
+static TAC_NOINLINE int64_t mend_index(int64_t index, int64_t size, tac_dtype dtype,
+                                       tac_frame *frame)
+{
+    if (index < 0)
+        index = dtype == TAC_U64 ? size : index + size;
+    frame->bad_index |= index < 0 || index >= size;
+    return index < 0 ? 0 : tac_min64(index, size - 1);
+}
+
+/* The offsets in x of a run's slices, from the one numbered `first`. */
+static void resolve(const index_plan *plan, tac_frame *frame, const int64_t *offsets, int64_t first,
+                    int64_t count, int64_t *restrict places)
 {
     const tac_view *indices = plan->indices;
-    memset(places, 0, (size_t)count * sizeof *places);
+    int64_t x_stride = tac_run_stride(&plan->runs, X);
+    int64_t index_stride = tac_run_stride(&plan->runs, INDICES);
+    for (int64_t i = 0; i < count; i++)
+        places[i] = offsets[X] + (first + i) * x_stride;
     for (int component = 0; component < plan->components; component++) {
         int64_t size = plan->x->dims[plan->first_axis + component];
         int64_t stride = plan->x->strides[plan->first_axis + component], given[TAC_WIDE_TILE];
-        int64_t start = at + component * plan->component_stride;
-        tac_read_wide(given, tac_data(frame, indices) + start * indices->item,
-                      tac_run_stride(&plan->runs, INDICES), count, indices->dtype);
+        int64_t at = offsets[INDICES] + first * index_stride + component * plan->component_stride;
+        tac_read_wide(given, tac_data(frame, indices) + at * indices->item, index_stride, count,
+                      indices->dtype);
         for (int64_t i = 0; i < count; i++) {
-            int64_t index = given[i];
-            if (index < 0)
-                index = indices->dtype == TAC_U64 ? size : index + size;
-            if (index < 0 || index >= size) {
-                frame->bad_index = true;
-                index = index < 0 ? 0 : size - 1;
-            }
-            places[i] += index * stride;
+            bool plain = (uint64_t)given[i] < (uint64_t)size;
+            places[i] +=
+                stride * (plain ? given[i] : mend_index(given[i], size, indices->dtype, frame));
         }
     }
 }
@@ -87,46 +115,48 @@ static void update(char *place, const char *from, tac_op combine, tac_dtype dtyp
     tac_write_wide(place, 0, &result, 1, dtype);
 }
 
-/* Moves `count` elements that share an index. */
-TAC_INLINE void move(const tac_step *step, char *moved, char *x, int64_t count, bool gather)
+TAC_INLINE void gather_slice(char *moved, const char *x, slice s, int64_t item)
 {
-    const index_plan *plan = step->plan;
-    tac_op combine = ((const tac_index_params *)step->params)->combine;
-    int64_t moved_stride = tac_run_stride(&plan->runs, MOVED), item = plan->x->item;
-    int64_t x_stride = tac_run_stride(&plan->runs, X);
-    if (gather && count == 1 && item == 4)
+    if (s.count == 1 && item == 4)
         memcpy(moved, x, 4);
-    else if (gather)
-        tac_copy_row(moved, moved_stride, x, x_stride, count, item);
-    else if (combine == TAC_OP_NONE)
-        tac_copy_row(x, x_stride, moved, moved_stride, count, item);
     else
-        for (int64_t i = 0; i < count; i++)
-            update(x + i * x_stride * item, moved + i * moved_stride * item, combine,
-                   plan->x->dtype);
+        tac_copy_row(moved, s.moved_stride, x, s.x_stride, s.count, item);
+}
+
+TAC_INLINE void scatter_slice(char *x, const char *moved, slice s, tac_op combine, tac_dtype dtype)
+{
+    int64_t item = tac_item_size(dtype);
+    if (combine == TAC_OP_NONE)
+        tac_copy_row(x, s.x_stride, moved, s.moved_stride, s.count, item);
+    else if (combine == TAC_OP_ADD && dtype == TAC_F32)
+        for (int64_t i = 0; i < s.count; i++)
+            ((float *)x)[i * s.x_stride] += ((const float *)moved)[i * s.moved_stride];
+    else
+        for (int64_t i = 0; i < s.count; i++)
+            update(x + i * s.x_stride * item, moved + i * s.moved_stride * item, combine, dtype);
 }
 
 TAC_INLINE void move_run(const tac_step *step, tac_frame *frame, int64_t run, bool gather)
 {
     const index_plan *plan = step->plan;
-    const tac_runs *runs = &plan->runs;
+    const slice each = plan->slice;
+    tac_op combine = ((const tac_index_params *)step->params)->combine;
+    tac_dtype dtype = plan->x->dtype;
     int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, places[TAC_WIDE_TILE];
-    int64_t length = tac_locate_run(runs, run, offsets), item = plan->x->item;
+    int64_t length = tac_locate_run(&plan->runs, run, offsets), item = plan->x->item;
+    int64_t pitch = tac_run_stride(&plan->runs, MOVED) * item;
     char *moved = tac_data(frame, plan->moved) + offsets[MOVED] * item;
-    char *x = tac_data(frame, plan->x) + offsets[X] * item;
-    if (tac_run_stride(runs, INDICES) == 0) {
-        resolve(plan, frame, offsets[INDICES], 1, places);
-        move(step, moved, x + places[0] * item, length, gather);
-        return;
-    }
-    int64_t moved_stride = tac_run_stride(runs, MOVED), x_stride = tac_run_stride(runs, X);
-    for (int64_t start = 0; start < length; start += TAC_WIDE_TILE) {
-        int64_t count = tac_min64(TAC_WIDE_TILE, length - start);
-        resolve(plan, frame, offsets[INDICES] + start * tac_run_stride(runs, INDICES), count,
-                places);
-        for (int64_t i = 0; i < count; i++)
-            move(step, moved + (start + i) * moved_stride * item,
-                 x + ((start + i) * x_stride + places[i]) * item, 1, gather);
+    char *x = tac_data(frame, plan->x);
+    for (int64_t first = 0; first < length; first += TAC_WIDE_TILE) {
+        int64_t count = tac_min64(TAC_WIDE_TILE, length - first);
+        resolve(plan, frame, offsets, first, count, places);
+        for (int64_t i = 0; i < count; i++) {
+            if (gather)
+                gather_slice(moved + (first + i) * pitch, x + places[i] * item, each, item);
+            else
+                scatter_slice(x + places[i] * item, moved + (first + i) * pitch, each, combine,
+                              dtype);
+        }
     }
 }
 
@@ -137,7 +167,8 @@ static void prepare_gather(tac_step *step) TAC_RT
     plan->x = &step->operands[1];
     plan->indices = &step->operands[2];
     plan_index(step, plan, false);
-    step->tasks = tac_cut_runs(&plan->runs, TASK_ELEMENTS);
+    tac_lengthen_runs(&plan->runs.loops);
+    step->tasks = tac_cut_runs(&plan->runs, 1 + TASK_ELEMENTS / tac_max64(plan->slice.count, 1));
 }
 
 static void run_gather(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT

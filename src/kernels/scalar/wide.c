@@ -45,3 +45,58 @@ void tac_write_wide(char *to, int64_t stride, const int64_t *from, int64_t count
     }
     // clang-format on
 }
+
+TAC_INLINE int64_t saturate_float(float x, int64_t least, int64_t greatest)
+{
+    if (x > (float)least && x < (float)greatest)
+        return (int64_t)x;
+    return __builtin_isnan(x) ? 0 : x <= (float)least ? least : greatest;
+}
+
+TAC_INLINE int64_t float_to_u64(float x)
+{
+    return x >= 0x1p64F ? (int64_t)UINT64_MAX : x > 0 ? (int64_t)(uint64_t)x : 0;
+}
+
+/* Sets each value `x` to the expression. */
+#define CONVERT(expression)                                                                        \
+    for (int64_t i = 0; i < count; i++) {                                                          \
+        int64_t x = values[i];                                                                     \
+        values[i] = (expression);                                                                  \
+    }
+
+TAC_INLINE void cast_floats(int64_t *values, int64_t count, tac_dtype from, tac_dtype to)
+{
+    int64_t least = tac_wide_least(to), greatest = tac_wide_greatest(to);
+    if (tac_is_float(to))
+        CONVERT(tac_wide_from_float(tac_wide_to_float(x, from), to))
+    else if (to == TAC_BOOL)
+        CONVERT(tac_wide_to_float(x, from) != 0)
+    else if (to == TAC_U64)
+        CONVERT(float_to_u64(tac_wide_to_float(x, from)))
+    else
+        CONVERT(saturate_float(tac_wide_to_float(x, from), least, greatest))
+}
+
+static void cast_integers(int64_t *values, int64_t count, tac_dtype from, tac_dtype to)
+{
+    int64_t least = tac_wide_least(to), greatest = tac_wide_greatest(to);
+    if (tac_is_float(to))
+        CONVERT(tac_wide_from_float(from == TAC_U64 ? (float)(uint64_t)x : (float)x, to))
+    else if (to == TAC_BOOL)
+        CONVERT(x != 0)
+    else if (from == TAC_U64)
+        CONVERT(tac_combine_integers(TAC_OP_MIN, x, greatest, TAC_U64))
+    else
+        CONVERT(tac_clamp64(x, least, to == TAC_U64 ? INT64_MAX : greatest))
+}
+
+void tac_cast_wide(int64_t *values, int64_t count, tac_dtype from, tac_dtype to) TAC_RT
+{
+    if (from == TAC_F32)
+        cast_floats(values, count, TAC_F32, to);
+    else if (from == TAC_F16)
+        cast_floats(values, count, TAC_F16, to);
+    else
+        cast_integers(values, count, from, to);
+}

@@ -172,9 +172,7 @@ static void bring_transpose_inwards(tac_loops *loops)
             if (loops->strides[i][level] != 1 || tac_abs64(loops->strides[i][0]) <= 1 ||
                 loops->sizes[level] < tac_min64(loops->sizes[1], VEC_LANES))
                 continue;
-            tac_swap64(&loops->sizes[1], &loops->sizes[level]);
-            for (int j = 0; j < loops->operand_count; j++)
-                tac_swap64(&loops->strides[j][1], &loops->strides[j][level]);
+            tac_swap_levels(loops, 1, level);
             return;
         }
     }

@@ -30,6 +30,7 @@ TAC_INLINE vec read_vector(const char *data, int64_t at, tac_dtype dtype)
     case TAC_U8:   return vec_load_u8((const uint8_t *)data + at);
     case TAC_I16:  return vec_load_i16((const int16_t *)data + at);
     case TAC_U16:  return vec_load_u16((const uint16_t *)data + at);
+    case TAC_I32:  return vec_load_i32((const int32_t *)data + at);
     default:       break;
     }
     // clang-format on
@@ -184,6 +185,8 @@ void TAC_ISA(tac_read_plane)(float *to, int64_t pitch, const tac_plane *from, in
     case TAC_U8:   read_rows(to, pitch, *from, rows, columns, TAC_U8); break;
     case TAC_I16:  read_rows(to, pitch, *from, rows, columns, TAC_I16); break;
     case TAC_U16:  read_rows(to, pitch, *from, rows, columns, TAC_U16); break;
+    case TAC_I32:  read_rows(to, pitch, *from, rows, columns, TAC_I32); break;
+    case TAC_I64:  read_rows(to, pitch, *from, rows, columns, TAC_I64); break;
     default:       read_rows(to, pitch, *from, rows, columns, from->dtype); break;
     }
     // clang-format on
