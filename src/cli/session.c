@@ -72,7 +72,11 @@ void cli_session_load(cli_session *s, const cli_line *line, cli_missing missing,
     s->streams = s->block && load_as_stream(s);
     if (!s->streams) {
         start = app_now_ns();
+        bool needs_inputs = s->block && !s->model.file;
         cli_load_for_inputs(&s->model, s->path, &s->files);
+        if (needs_inputs)
+            app_note("not streamed, since the model loads only with its input files; "
+                     "--time-axis shows why");
     }
     s->load_ns = app_now_ns() - start;
     if (default_block && !s->block && !s->files.count && s->model.info.time_axis >= 0) {

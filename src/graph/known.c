@@ -103,7 +103,9 @@ static void fold_numbers(tac_graph *g, const tac_node *node, tac_known *known)
     tac_release(&g->pool.allocator, operands);
 }
 
-static void fold_dims(tac_graph *g, const tac_node *node, tac_known *known)
+typedef bool evaluate_fn(tac_graph *g, const tac_node *node, tac_dim *result);
+
+static void fold_dims(tac_graph *g, const tac_node *node, tac_known *known, evaluate_fn *evaluate)
 {
     int64_t count = tac_count_of(&node->shape);
     int64_t most = count;
@@ -111,7 +113,7 @@ static void fold_dims(tac_graph *g, const tac_node *node, tac_known *known)
         most = tac_max64(most, tac_count_of(tac_input_shape(g, node, i)));
     bool affordable = most <= MOST_DIMS && pay(g, most * COST_OF_A_DIM);
     tac_dim *dims = affordable ? tac_graph_take(g, (size_t)count, sizeof *dims) : NULL;
-    bool done = dims && tac_evaluate_as_dims(g, node, dims);
+    bool done = dims && evaluate(g, node, dims);
     if (g->error.status == TAC_ERR_LIMIT) /* The tensor may overflow where a size may not. */
         tac_error_clear(&g->error);
     if (!done)
@@ -144,14 +146,17 @@ static void settle(tac_graph *g, tac_id id)
     bool all_numbers = tac_map_sizes(&node, NULL);
     for (uint32_t i = 0; i < node.input_count; i++) {
         const tac_known *input = &g->known[node.inputs[i]];
-        if (node.inputs[i] && !is_decided(input))
+        if (node.inputs[i] && !is_decided(input)) {
+            if (tac_rounds(&node))
+                fold_dims(g, &node, known, tac_round_as_dims);
             return;
+        }
         all_numbers &= !input->dims;
     }
     if (all_numbers)
         fold_numbers(g, &node, known);
     else
-        fold_dims(g, &node, known);
+        fold_dims(g, &node, known, tac_evaluate_as_dims);
 }
 
 /* A pending node, and how many of its inputs the walk has been to. */

@@ -20,4 +20,12 @@ bool tac_read_as_dims(const tac_graph *g, tac_id id, tac_dim *dims);
 /* Works out, as sizes, the elements of a small node whose inputs are known. */
 bool tac_evaluate_as_dims(tac_graph *g, const tac_node *node, tac_dim *result);
 
+/* a / b towards zero, for b >= 0. */
+tac_dim tac_truncated_quotient(tac_graph *g, tac_dim a, tac_dim b);
+
+/* Whether a node makes whole numbers of its input; and if so, the same as tac_evaluate_as_dims for
+ * an input that is a fraction of sizes. */
+bool tac_rounds(const tac_node *node);
+bool tac_round_as_dims(tac_graph *g, const tac_node *node, tac_dim *result);
+
 #endif

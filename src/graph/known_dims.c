@@ -51,11 +51,17 @@ static tac_dim differs(tac_graph *g, tac_dim a, tac_dim b)
     return tac_dim_max(g, less(g, a, b), less(g, b, a));
 }
 
-/* Rounds towards zero, for b >= 0. */
-static tac_dim quotient(tac_graph *g, tac_dim a, tac_dim b)
+tac_dim tac_truncated_quotient(tac_graph *g, tac_dim a, tac_dim b)
 {
     tac_dim above = tac_dim_max(g, a, 0), below = tac_dim_max(g, tac_dim_mul(g, a, -1), 0);
     return tac_dim_sub(g, tac_dim_div(g, above, b), tac_dim_div(g, below, b));
+}
+
+/* For b >= 0. As with tensors, a divisor of 0 leaves 0. */
+static tac_dim remainder_of(tac_graph *g, tac_dim a, tac_dim b)
+{
+    tac_dim rest = tac_dim_sub(g, a, tac_dim_mul(g, b, tac_truncated_quotient(g, a, b)));
+    return tac_dim_mul(g, rest, less(g, 0, b));
 }
 
 static tac_dim choose(tac_graph *g, tac_dim condition, tac_dim if_true, tac_dim if_false)
@@ -107,11 +113,10 @@ static tac_dim arithmetic(tac_graph *g, tac_op op, tac_dtype dtype, const tac_di
     case TAC_OP_MUL:
         return tac_dim_mul(g, x[0], x[1]);
     case TAC_OP_DIV:
-        return whole && tac_proven_at_most(g, 0, x[1]) ? quotient(g, x[0], x[1]) : UNKNOWN;
+        return whole && tac_proven_at_most(g, 0, x[1]) ? tac_truncated_quotient(g, x[0], x[1])
+                                                       : UNKNOWN;
     case TAC_OP_REM:
-        return whole && tac_proven_at_most(g, 1, x[1])
-                   ? tac_dim_sub(g, x[0], tac_dim_mul(g, x[1], quotient(g, x[0], x[1])))
-                   : UNKNOWN;
+        return whole && tac_proven_at_most(g, 0, x[1]) ? remainder_of(g, x[0], x[1]) : UNKNOWN;
     case TAC_OP_MIN:
         return tac_dim_min(g, x[0], x[1]);
     case TAC_OP_MAX:

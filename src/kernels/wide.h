@@ -14,7 +14,7 @@ void tac_read_wide(int64_t *to, const char *from, int64_t stride, int64_t count,
 void tac_write_wide(char *to, int64_t stride, const int64_t *from, int64_t count, tac_dtype dtype)
     TAC_RT;
 
-/* Converts as tac_cast does: integers saturate, and NaN becomes 0. */
+/* Converts to bool, or to an integer type, which saturates and takes NaN as 0. */
 void tac_cast_wide(int64_t *values, int64_t count, tac_dtype from, tac_dtype to) TAC_RT;
 
 static inline float tac_wide_to_float(int64_t bits, tac_dtype dtype)

@@ -64,6 +64,9 @@ static tac_value op_size(onnx_call *c)
 static tac_dim range_length(onnx_call *c, double delta)
 {
     if (tac_is_float(tac_dtype_of(c->in[0]))) {
+        tac_value steps = tac_ceil(tac_div(tac_sub(c->in[1], c->in[0]), c->in[2]));
+        if (!tac_known_data(c->in[0], NULL) || !tac_known_data(c->in[1], NULL))
+            return tac_dim_max(c->g, tac_onnx_known_dim(c, steps, "length"), 0);
         double start = tac_onnx_known_number(c, c->in[0], "start");
         double limit = tac_onnx_known_number(c, c->in[1], "limit");
         return (tac_dim)fmin(fmax(ceil((limit - start) / delta), 0), 2.0 * TAC_MAX_ELEMENTS);

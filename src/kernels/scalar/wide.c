@@ -68,9 +68,7 @@ TAC_INLINE int64_t float_to_u64(float x)
 TAC_INLINE void cast_floats(int64_t *values, int64_t count, tac_dtype from, tac_dtype to)
 {
     int64_t least = tac_wide_least(to), greatest = tac_wide_greatest(to);
-    if (tac_is_float(to))
-        CONVERT(tac_wide_from_float(tac_wide_to_float(x, from), to))
-    else if (to == TAC_BOOL)
+    if (to == TAC_BOOL)
         CONVERT(tac_wide_to_float(x, from) != 0)
     else if (to == TAC_U64)
         CONVERT(float_to_u64(tac_wide_to_float(x, from)))
@@ -81,9 +79,7 @@ TAC_INLINE void cast_floats(int64_t *values, int64_t count, tac_dtype from, tac_
 static void cast_integers(int64_t *values, int64_t count, tac_dtype from, tac_dtype to)
 {
     int64_t least = tac_wide_least(to), greatest = tac_wide_greatest(to);
-    if (tac_is_float(to))
-        CONVERT(tac_wide_from_float(from == TAC_U64 ? (float)(uint64_t)x : (float)x, to))
-    else if (to == TAC_BOOL)
+    if (to == TAC_BOOL)
         CONVERT(x != 0)
     else if (from == TAC_U64)
         CONVERT(tac_combine_integers(TAC_OP_MIN, x, greatest, TAC_U64))
