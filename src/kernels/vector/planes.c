@@ -75,6 +75,40 @@ TAC_INLINE int64_t next_vector(int64_t at, int64_t count)
     return at + VEC_LANES == count ? count : tac_min64(at + VEC_LANES, count - VEC_LANES);
 }
 
+/* Long loops, though they stride, beat rows shorter than this. */
+enum { SHORT_ROW = 6 };
+
+/* Four at a time, or the loop would cost more than its moves. */
+static TAC_NOINLINE void copy_strided(float *to, int64_t to_stride, const float *from,
+                                      int64_t from_stride, int64_t count)
+{
+    for (; count >= 4; count -= 4, to += 4 * to_stride, from += 4 * from_stride)
+        TAC_UNROLLED(i, 4)
+            to[i * to_stride] = from[i * from_stride];
+    for (int64_t i = 0; i < count; i++)
+        to[i * to_stride] = from[i * from_stride];
+}
+
+TAC_INLINE void read_strided(float *to, int64_t pitch, const char *data, int64_t start,
+                             int64_t stride, int64_t count, tac_dtype dtype)
+{
+    if (dtype == TAC_F32 && count >= VEC_LANES)
+        copy_strided(to, pitch, (const float *)data + start, stride, count);
+    else
+        for (int64_t i = 0; i < count; i++)
+            to[i * pitch] = read_one(data, start + i * stride, dtype);
+}
+
+TAC_INLINE void write_strided(char *data, int64_t start, int64_t stride, const float *from,
+                              int64_t pitch, int64_t count, tac_dtype dtype)
+{
+    if (dtype == TAC_F32 && count >= VEC_LANES)
+        copy_strided((float *)data + start, stride, from, pitch, count);
+    else
+        for (int64_t i = 0; i < count; i++)
+            write_one(data, start + i * stride, from[i * pitch], dtype);
+}
+
 TAC_INLINE void read_row(float *to, const char *data, int64_t start, int64_t stride, int64_t count,
                          tac_dtype dtype)
 {
@@ -88,8 +122,7 @@ TAC_INLINE void read_row(float *to, const char *data, int64_t start, int64_t str
         for (int64_t i = 0; i < count; i = next_vector(i, count))
             vec_store(to + i, same);
     } else {
-        for (int64_t i = 0; i < count; i++)
-            to[i] = read_one(data, start + i * stride, dtype);
+        read_strided(to, 1, data, start, stride, count, dtype);
     }
 }
 
@@ -102,8 +135,7 @@ TAC_INLINE void write_row(char *data, int64_t start, int64_t stride, const float
             write_vector(data, start + i, vec_load(from + i), dtype);
         write_vector(data, start + last, vec_load(from + last), dtype);
     } else {
-        for (int64_t i = 0; i < count; i++)
-            write_one(data, start + i * stride, from[i], dtype);
+        write_strided(data, start, stride, from, 1, count, dtype);
     }
 }
 
@@ -132,11 +164,10 @@ static bool runs_down_columns(const tac_plane *plane, int64_t rows, int64_t colu
 TAC_INLINE void read_rows(float *to, int64_t pitch, tac_plane from, int64_t rows, int64_t columns,
                           tac_dtype dtype)
 {
-    if (columns < 4 && rows > columns) { /* Long loops, though they stride, beat very short ones. */
+    if (columns < SHORT_ROW && rows > columns) {
         for (int64_t column = 0; column < columns; column++)
-            for (int64_t row = 0; row < rows; row++)
-                to[row * pitch + column] =
-                    read_one(from.data, row * from.row_stride + column * from.column_stride, dtype);
+            read_strided(to + column, pitch, from.data, column * from.column_stride,
+                         from.row_stride, rows, dtype);
         return;
     }
     for (int64_t row = 0; row < rows; row++)
@@ -147,11 +178,10 @@ TAC_INLINE void read_rows(float *to, int64_t pitch, tac_plane from, int64_t rows
 TAC_INLINE void write_rows(tac_plane to, const float *from, int64_t pitch, int64_t rows,
                            int64_t columns, tac_dtype dtype)
 {
-    if (columns < 4 && rows > columns) {
+    if (columns < SHORT_ROW && rows > columns) {
         for (int64_t column = 0; column < columns; column++)
-            for (int64_t row = 0; row < rows; row++)
-                write_one(to.data, row * to.row_stride + column * to.column_stride,
-                          from[row * pitch + column], dtype);
+            write_strided(to.data, column * to.column_stride, to.row_stride, from + column, pitch,
+                          rows, dtype);
         return;
     }
     for (int64_t row = 0; row < rows; row++)
