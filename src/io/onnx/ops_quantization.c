@@ -101,9 +101,22 @@ static tac_value exact_product(onnx_call *c, product_fn *product, tac_value a, t
     return sum;
 }
 
+/* Trained weights seldom come near the worst case, so most need no digits. */
+static bool columns_are_light(tac_value b)
+{
+    if (tac_onnx_rank(b) < 2 || tac_onnx_element_count(b) <= 0)
+        return false;
+    tac_value sums = tac_reduce_l1(b, TAC_AXES(-2), TAC_DROP_AXES);
+    tac_tensor heaviest;
+    return tac_known_data(tac_reduce_max(sums, TAC_ALL_AXES, TAC_DROP_AXES), &heaviest) &&
+           *(const float *)heaviest.data * BYTE_RANGE <= EXACT_IN_F32;
+}
+
 static tac_value op_matmul_integer(onnx_call *c)
 {
     tac_value a = centred(c->in[0], c->in[2], 2), b = centred(c->in[1], c->in[3], 1);
+    if (columns_are_light(b))
+        return tac_cast(tac_matmul(a, b), TAC_I32);
     return exact_product(c, multiply, a, b, tac_dim_of(a, -1));
 }
 
