@@ -38,9 +38,8 @@ static void start(job *j, tac_graph *g)
     j->call = (bench_call){ctx, j->args, tac_argument_count(ctx)};
     for (size_t i = 0; i < tac_output_count(ctx); i++) {
         tac_shape shape = tac_argument_shape(ctx, i);
-        j->args[i] =
-            tac_tensor_wrap(allocate_like_numpy(bench_element_count(shape) * sizeof(float)),
-                            tac_argument_dtype(ctx, i), shape);
+        j->args[i] = tac_tensor_wrap(allocate_like_numpy(app_element_count(shape) * sizeof(float)),
+                                     tac_argument_dtype(ctx, i), shape);
     }
     bench_execute(&j->call);
 }
@@ -104,7 +103,7 @@ static void race(bench *b, const char *name, job *j, const char *rival, const ch
                  double tolerance, bool right)
 {
     python_peer peer = python_start(peer_job, j->input, j->input_bytes);
-    size_t count = bench_element_count(j->args[0].shape);
+    size_t count = app_element_count(j->args[0].shape);
     float *want = python_result(&peer, count);
     for (size_t i = 0; i < count; i++)
         right &= fabsf(((float *)j->args[0].data)[i] - want[i]) <= tolerance;
@@ -147,7 +146,7 @@ static void threshold(bench *b)
     if (!bench_wanted(b, "images", name))
         return;
     tac_shape shape = TAC_SHAPE(2160, 3840, 1);
-    size_t count = bench_element_count(shape);
+    size_t count = app_element_count(shape);
     float *noise = bench_random(count, 2), *levels = allocate_like_numpy(count * sizeof *levels);
     double sum = 0;
     for (size_t i = 0; i < count; i++) {

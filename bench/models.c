@@ -83,7 +83,7 @@ static size_t read_tensors(const char *folder, const char *side, tac_tensor *ten
         if (problem)
             app_fail("%s/%s/%zu.npy: %s", folder, side, count, problem);
         /* Every engine gets memory on a cache line. */
-        size_t bytes = bench_element_count(array.tensor.shape) * tac_dtype_size(array.tensor.dtype);
+        size_t bytes = app_element_count(array.tensor.shape) * tac_dtype_size(array.tensor.dtype);
         tensors[count] = array.tensor;
         tensors[count].data = memcpy(app_allocate(bytes, 1), array.tensor.data, bytes);
         free(array.tensor.data);
@@ -149,13 +149,13 @@ static double tolerance(const model_case *c, const char *key)
 static bool runs_correctly(const model_case *c, const bench_side *side)
 {
     for (size_t i = 0; i < c->job.output_count; i++)
-        memset(c->outputs[i].data, 0xff, bench_element_count(c->outputs[i].shape) * sizeof(float));
+        memset(c->outputs[i].data, 0xff, app_element_count(c->outputs[i].shape) * sizeof(float));
     side->run(side->user);
 
     double absolute = tolerance(c, "atol"), relative = tolerance(c, "rtol");
     for (size_t i = 0; i < c->job.output_count; i++) {
         const float *got = c->outputs[i].data, *want = c->expected[i].data;
-        size_t count = bench_element_count(c->outputs[i].shape);
+        size_t count = app_element_count(c->outputs[i].shape);
         double squares = 0;
         for (size_t k = 0; k < count; k++) {
             double error = fabsf(got[k] - want[k]);

@@ -23,8 +23,8 @@ static bench_call prepare(const tac_model *model, tac_parallel parallel, tac_ten
     bench_call call = {ctx, app_allocate(outputs + 1, sizeof(tac_tensor)), outputs + 1};
     for (size_t i = 0; i < outputs; i++) {
         tac_shape shape = tac_argument_shape(ctx, i);
-        call.args[i] = tac_tensor_wrap(app_allocate(bench_element_count(shape), sizeof(float)),
-                                       TAC_F32, shape);
+        call.args[i] =
+            tac_tensor_wrap(app_allocate(app_element_count(shape), sizeof(float)), TAC_F32, shape);
     }
     call.args[outputs] = input;
     return call;
@@ -35,7 +35,7 @@ static void compare(bench *b, const char *name, tac_shape shape)
     if (!bench_wanted(b, "threads", name))
         return;
     char *path = app_format("%s/models/%s/model.onnx", b->data, name);
-    tac_tensor input = tac_tensor_wrap(bench_random(bench_element_count(shape), 1), TAC_F32, shape);
+    tac_tensor input = tac_tensor_wrap(bench_random(app_element_count(shape), 1), TAC_F32, shape);
     tac_input_binding binding = {NULL, TAC_BIND_SHAPE, input};
     tac_error error;
     tac_model *model =
@@ -56,7 +56,7 @@ static void compare(bench *b, const char *name, tac_shape shape)
 
     bool same = true;
     for (size_t i = 0; i + 1 < calls[0].count; i++) {
-        size_t bytes = bench_element_count(calls[0].args[i].shape) * sizeof(float);
+        size_t bytes = app_element_count(calls[0].args[i].shape) * sizeof(float);
         same &= memcmp(calls[0].args[i].data, calls[1].args[i].data, bytes) == 0;
         free(calls[0].args[i].data);
         free(calls[1].args[i].data);

@@ -23,7 +23,7 @@ static OrtValue *wrap(const session *s, const tac_tensor *tensor)
     require(s, s->api->CreateCpuMemoryInfo(OrtArenaAllocator, OrtMemTypeDefault, &memory));
     require(s, s->api->CreateTensorWithDataAsOrtValue(
                    memory, tensor->data,
-                   bench_element_count(tensor->shape) * tac_dtype_size(tensor->dtype),
+                   app_element_count(tensor->shape) * tac_dtype_size(tensor->dtype),
                    tensor->shape.dims, (size_t)tensor->shape.rank,
                    tensor->dtype == TAC_I64 ? ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64
                                             : ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT,

@@ -16,14 +16,6 @@ float *bench_random(size_t count, unsigned short seed)
     return values;
 }
 
-size_t bench_element_count(tac_shape shape)
-{
-    size_t count = 1;
-    for (int axis = 0; axis < shape.rank; axis++)
-        count *= (size_t)shape.dims[axis];
-    return count;
-}
-
 double bench_error(const float *got, const float *want, size_t count)
 {
     double error = 0, signal = 0;

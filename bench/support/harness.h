@@ -9,6 +9,7 @@
 
 #include "app/clock.h"
 #include "app/messages.h"
+#include "app/shapes.h"
 
 #include <tactus/tactus.h>
 
@@ -81,7 +82,5 @@ double bench_error(const float *got, const float *want, size_t count);
 
 /* Numbers from -1 to 1, to be given to free. */
 float *bench_random(size_t count, unsigned short seed);
-
-size_t bench_element_count(tac_shape shape);
 
 #endif

@@ -11,7 +11,7 @@ if(TACTUS_COMMAND OR TACTUS_EXAMPLES OR TACTUS_BENCH)
   tactus_require(STB stb libstb-dev)
   tactus_require(EXIF libexif libexif-dev)
 
-  add_library(tactus_app STATIC clock.c messages.c output.c picture.c sound.c words.c)
+  add_library(tactus_app STATIC clock.c messages.c output.c picture.c shapes.c sound.c words.c)
   tactus_target_defaults(tactus_app)
   target_compile_definitions(tactus_app PUBLIC _GNU_SOURCE)
   target_link_libraries(tactus_app PUBLIC tactus_npy PkgConfig::SNDFILE

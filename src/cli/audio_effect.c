@@ -278,7 +278,7 @@ static tac_value wrap_whole_signal(wrapper *w, int64_t block)
 static tac_value wrap_window(wrapper *w, int64_t window)
 {
     tac_port_info result = port(w, TAC_PORT_OUTPUT, w->audio_out);
-    int64_t given = (int64_t)cli_element_count(fixed_shape(result.shape));
+    int64_t given = (int64_t)app_element_count(fixed_shape(result.shape));
     if (given < 1 || given > window || window > MOST_FRAMES)
         fail_at_port(w, result, "sound must leave a model at the rate at which it enters");
     int64_t hop = w->words->hop ? app_integer("--hop", w->words->hop, 1, given) : given;

@@ -152,7 +152,7 @@ static double default_tolerance(const tac_graph *g, bool *is_quantised)
 static bool compare(const char *name, const tac_tensor *got, const tac_tensor *want,
                     double tolerance)
 {
-    size_t count = cli_element_count(want->shape), not_finite = 0;
+    size_t count = app_element_count(want->shape), not_finite = 0;
     double error = 0, signal = 0, worst = 0;
     for (size_t i = 0; i < count; i++) {
         double x = cli_element(got, i), y = cli_element(want, i);

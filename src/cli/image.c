@@ -181,7 +181,7 @@ static tac_value build_model(tac_graph *g, const job *j, tac_value *photo)
 static tac_dim count_classes(tac_value result)
 {
     tac_shape shape = tac_shape_of(result);
-    tac_dim count = (tac_dim)cli_element_count(shape);
+    tac_dim count = (tac_dim)app_element_count(shape);
     for (int axis = 0; axis < shape.rank; axis++)
         if (shape.dims[axis] == count)
             return count;
@@ -220,7 +220,7 @@ static void write_file(const char *path, const tac_tensor *tensor)
 static void print_classes(const tac_tensor *chances, const tac_tensor *indices,
                           const image_labels *labels)
 {
-    for (size_t i = 0; i < cli_element_count(chances->shape); i++) {
+    for (size_t i = 0; i < app_element_count(chances->shape); i++) {
         size_t index = (size_t)cli_element(indices, i);
         printf("%zu\t%.6f", index, cli_element(chances, i));
         if (labels->count)

@@ -97,7 +97,7 @@ static bool may_convert(const npy_array *array, tac_dtype dtype)
         return cli_is_float(dtype);
     if (array->tensor.dtype != TAC_I64)
         return false;
-    for (size_t i = 0, count = cli_element_count(array->tensor.shape); i < count; i++)
+    for (size_t i = 0, count = app_element_count(array->tensor.shape); i < count; i++)
         if (!holds_exactly(dtype, cli_element(&array->tensor, i)))
             return false;
     return true;
@@ -131,7 +131,7 @@ static tac_tensor take_file(const tac_graph *g, const tac_port_info *port, cli_i
         return given;
     }
     tac_tensor converted = cli_tensor_new(port->dtype, given.shape);
-    for (size_t i = 0, count = cli_element_count(given.shape); i < count; i++)
+    for (size_t i = 0, count = app_element_count(given.shape); i < count; i++)
         cli_set_element(&converted, i, cli_element(&given, i));
     return converted;
 }
@@ -174,8 +174,8 @@ static size_t choose_shapes(const tac_graph *g, const tac_tensor *inputs, int64_
         for (int axis = 0; axis < shapes[i].rank; axis++)
             if (!tac_dim_is_fixed(shapes[i].dims[axis]))
                 shapes[i].dims[axis] = choose_size(g, inputs, shapes[i].dims[axis], size);
-        if (!inputs[i].data && cli_element_count(shapes[i]) > most)
-            most = cli_element_count(shapes[i]);
+        if (!inputs[i].data && app_element_count(shapes[i]) > most)
+            most = app_element_count(shapes[i]);
     }
     return most;
 }
@@ -186,7 +186,7 @@ static bool gives_outputs(const tac_graph *g, const tac_shape *inputs, size_t in
     tac_shape *outputs = app_allocate(count, sizeof *outputs);
     bool gives = tac_evaluate_shapes(g, inputs, input_count, outputs, count, NULL) == TAC_OK;
     for (size_t i = 0; gives && i < count; i++)
-        gives = cli_element_count(outputs[i]) > 0;
+        gives = app_element_count(outputs[i]) > 0;
     free(outputs);
     return gives;
 }
@@ -208,7 +208,7 @@ static tac_shape *make_up_shapes(const tac_graph *g, const tac_tensor *inputs, s
 static tac_tensor make_up(tac_dtype dtype, tac_shape shape, unsigned short seed[3])
 {
     tac_tensor tensor = cli_tensor_new(dtype, shape);
-    for (size_t i = 0, count = cli_element_count(shape); i < count; i++) {
+    for (size_t i = 0, count = app_element_count(shape); i < count; i++) {
         double value = erand48(seed);
         if (!cli_is_float(dtype))
             value = floor(value * (dtype == TAC_U8 ? 256 : 2));

@@ -5,23 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-size_t cli_element_count(tac_shape shape)
-{
-    size_t count = 1;
-    for (int axis = 0; axis < shape.rank; axis++)
-        if (__builtin_mul_overflow(count, shape.dims[axis], &count))
-            app_fail("a tensor is too large for any machine");
-    return count;
-}
-
 size_t cli_tensor_bytes(const tac_tensor *tensor)
 {
-    return cli_element_count(tensor->shape) * tac_dtype_size(tensor->dtype);
+    return app_element_count(tensor->shape) * tac_dtype_size(tensor->dtype);
 }
 
 tac_tensor cli_tensor_new(tac_dtype dtype, tac_shape shape)
 {
-    void *data = app_allocate(cli_element_count(shape), tac_dtype_size(dtype));
+    void *data = app_allocate(app_element_count(shape), tac_dtype_size(dtype));
     return (tac_tensor){.data = data, .dtype = dtype, .shape = shape};
 }
 

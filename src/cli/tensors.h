@@ -3,8 +3,8 @@
 #define TAC_CLI_TENSORS_H
 
 #include "app/npy.h"
+#include "app/shapes.h"
 
-size_t cli_element_count(tac_shape shape);
 size_t cli_tensor_bytes(const tac_tensor *tensor);
 tac_tensor cli_tensor_new(tac_dtype dtype, tac_shape shape);
 /* Frees each tensor's data, then the array. */
