@@ -11,10 +11,12 @@ static void note_use(tac_base *base, uint32_t step)
 
 static void find_lifetimes(tac_compiler *c)
 {
+    uint32_t empty = tac_add_base(c, (tac_base){.kind = TAC_BASE_ARENA});
     for (uint32_t s = 0; s < c->draft_count; s++) {
         tac_draft *draft = &c->drafts[s];
         for (int i = 0; i < draft->step.operand_count; i++)
             note_use(&c->program->bases[draft->step.operands[i].base], s);
+        draft->step.scratch = empty;
         if (draft->scratch_bytes == 0)
             continue;
         tac_base scratch = {.kind = TAC_BASE_ARENA,

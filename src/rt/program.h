@@ -116,7 +116,7 @@ typedef struct tac_program_step {
     tac_dim *sizes;
     int size_count;
     size_t plan_bytes;
-    uint32_t scratch; /* A base, or 0 for none. */
+    uint32_t scratch; /* A base, which may be empty. */
     bool per_frame;
 
     /* For inspect.h. */

@@ -2,6 +2,7 @@
  * context must agree with the reference about shapes. */
 #include "fuzz/calls.h"
 #include "fuzz/fuzz.h"
+#include "support/buffers.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -68,7 +69,9 @@ static void run(const tac_graph *g, tac_context *ctx, bool streaming, tac_dim le
     for (size_t i = 0; i < count; i++)
         made &= make_argument(&args[i], tac_argument_dtype(ctx, i), shapes[i]);
     if (made) {
+        separate_buffers(ctx);
         tac_execute(ctx, args, count);
+        rejoin_buffers(ctx);
         tac_evaluate(g, args, count, NULL);
     }
     for (size_t i = 0; i < count; i++)

@@ -78,6 +78,32 @@ static tac_value convolution(trial *t)
 }
 TRIAL_TEST(convolution, 300)
 
+/* Axes of one or two that padding alone makes long, so that any of them may be the kernel's line.
+ */
+static tac_value mostly_padding(trial *t)
+{
+    int rank = (int)trial_between(t, 1, 3);
+    bool depthwise = trial_one_in(t, 4);
+    int64_t inputs = TRIAL_PICK(t, 1, 1, 2, 9), outputs = depthwise ? inputs : trial_size(t, 20);
+    tac_conv_options options = {sizeof options, .groups = depthwise ? inputs : 1,
+                                .layout = (tac_layout)trial_between(t, 0, 1)};
+    tac_shape filter = {rank + 2, {outputs, inputs / options.groups}};
+    window windows[TAC_MAX_SPATIAL];
+    int64_t terms = inputs;
+    for (int i = 0; i < rank; i++) {
+        bool padded = trial_one_in(t, 2);
+        windows[i].length = trial_flexible(t, TRIAL_PICK(t, 1, 1, 2));
+        terms *= filter.dims[i + 2] = padded ? trial_between(t, 1, 3) : 1;
+        options.stride[i] = TRIAL_PICK(t, 1, 1, 1, 2);
+        options.pad_before[i] = padded ? trial_between(t, 1, 9) : 0;
+        options.pad_after[i] = padded ? trial_between(t, 1, 9) : 0;
+    }
+    allow_for_sum(t, terms, TAC_F32);
+    tac_value x = any_image(t, TAC_F32, inputs, windows, rank, options.layout, FILL_SMALL);
+    return with_epilogue(t, tac_conv(x, trial_weights(t, TAC_F32, filter, FILL_SMALL), &options));
+}
+TRIAL_TEST(mostly_padding, 200)
+
 /* One or two images, which a window of `size` fits once it has its uneven padding. */
 static tac_value padded_images(trial *t, tac_conv_options *options, int64_t channels, int64_t size,
                                int64_t least_width)
@@ -305,7 +331,7 @@ int main(void)
         cmocka_unit_test(test_skip_sums),          cmocka_unit_test(test_pooling),
         cmocka_unit_test(test_float_product),      cmocka_unit_test(test_integer_product),
         cmocka_unit_test(test_recurrence),         cmocka_unit_test(test_fourier),
-        cmocka_unit_test(test_short_time_fourier),
+        cmocka_unit_test(test_short_time_fourier), cmocka_unit_test(test_mostly_padding),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 #include "kernels/trial.h"
 
 #include "kernels/fenced.h"
+#include "support/buffers.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -213,10 +214,12 @@ static void execute(const attempt *a, const tac_compile_options *options, fenced
     tac_tensor args[TRIAL_MAX_TENSORS + 1];
     for (size_t i = 0; i <= a->t->input_count; i++)
         args[i] = tensors[i].tensor;
+    separate_buffers(ctx);
     if (tac_execute(ctx, args, a->t->input_count + 1) != TAC_OK) {
         tac_context_error(ctx, &error);
         give_up(a, error.message);
     }
+    rejoin_buffers(ctx);
     tac_context_free(ctx);
     if (!fenced_take(&tensors[0], to))
         give_up(a, "a byte outside the result was written");

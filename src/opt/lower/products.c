@@ -74,16 +74,16 @@ static tac_view input_of(const tac_compiler *c, tac_id term)
 }
 
 static bool may_stage(const tac_conv_params *params, const tac_product *product,
-                      const tac_view *input)
+                      const tac_view *input, const tac_view *result)
 {
     if (input->dtype != TAC_F32 || params->stages_padding)
         return true;
     if (!params->planar)
         return params->kind != TAC_CONV_DENSE && input->strides[0] != 1;
-    /* Only a line along the last axis is sure to be contiguous. */
+    /* The line may be any long axis of the result, and only the last is sure to be contiguous. */
     tac_dim length = input->dims[input->rank - 1];
     for (int axis = 1; axis < input->rank - 1; axis++)
-        if (input->dims[axis] != 1)
+        if (result->dims[axis] != 1)
             return true;
     return params->kind != TAC_CONV_DENSE || product->padded || product->window.stride[2] > 1 ||
            (length != 1 && input->strides[input->rank - 1] != 1);
@@ -138,7 +138,7 @@ static void add_windows(tac_compiler *c, tac_draft *step, const tac_group *group
         tac_product product = tac_as_product(c, group->head.terms.items[t]);
         terms[t] = product.window;
         taps += terms[t].size[0] * terms[t].size[1] * terms[t].size[2];
-        stages |= may_stage(params, &product, &inputs[t]);
+        stages |= may_stage(params, &product, &inputs[t], step->step.operands);
         for (int w = 0; w < TAC_CONV_WINDOW_AXES; w++)
             tac_add_size(c, step, product.before[w]);
     }
