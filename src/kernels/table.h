@@ -42,4 +42,8 @@ typedef struct tac_kernels {
  * architecture caps it at "portable". NULL if no set has that name. */
 const tac_kernels *tac_choose_kernels(const char *cap);
 
+/* For a chain of steps that are each `floats` wide, where idle lanes only cost time: the plainest
+ * set up to `best` whose vectors hold them. Never "portable" in place of a tuned set. */
+const tac_kernels *tac_narrow_kernels(const tac_kernels *best, int64_t floats);
+
 #endif

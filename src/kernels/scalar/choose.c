@@ -54,3 +54,11 @@ const tac_kernels *tac_choose_kernels(const char *cap)
             return sets[0].kernels;
     return NULL;
 }
+
+const tac_kernels *tac_narrow_kernels(const tac_kernels *best, int64_t floats)
+{
+    for (size_t i = 1; i < TAC_COUNT(sets) && sets[i].kernels->lanes < best->lanes; i++)
+        if (sets[i].kernels->lanes >= floats)
+            return sets[i].kernels;
+    return best;
+}

@@ -8,22 +8,23 @@ static tac_id operand_of(const tac_node *node, uint32_t index)
     return index < node->input_count ? node->inputs[index] : 0;
 }
 
-static tac_cell_layout layout_for(const tac_compiler *c, tac_cell cell, int64_t hidden)
+static tac_cell_layout layout_for(tac_cell cell, int64_t hidden, int lanes)
 {
     tac_cell_layout layout = {
         .hidden = hidden,
         .depth = tac_round_up(hidden, TAC_CELL_DEPTH_STEP),
-        .blocks = tac_ceil_div(hidden, c->kernels->lanes),
+        .blocks = tac_ceil_div(hidden, lanes),
         .gates = cell == TAC_CELL_LSTM  ? 4
                  : cell == TAC_CELL_GRU ? 3
                                         : 1,
-        .lanes = c->kernels->lanes,
+        .lanes = lanes,
     };
     layout.block_floats = (layout.depth * layout.gates + TAC_CELL_EXTRAS) * layout.lanes;
     return layout;
 }
 
-static tac_cell_params params_for(const tac_compiler *c, const tac_node *node)
+static tac_cell_params params_for(const tac_compiler *c, const tac_node *node, int64_t hidden,
+                                  int lanes)
 {
     static const tac_squash squashes[] = {
         [TAC_GATE_SIGMOID] = TAC_SQUASH_SIGMOID, [TAC_GATE_TANH] = TAC_SQUASH_TANH,
@@ -31,9 +32,8 @@ static tac_cell_params params_for(const tac_compiler *c, const tac_node *node)
         [TAC_GATE_IDENTITY] = TAC_SQUASH_NONE,
     };
     const tac_recurrent_attrs *attrs = &node->attrs.recurrent;
-    int64_t hidden = tac_node_at(c, node->inputs[TAC_RECURRENT_WEIGHTS])->shape.dims[1];
     tac_cell_params params = {
-        .layout = layout_for(c, attrs->cell, hidden),
+        .layout = layout_for(attrs->cell, hidden, lanes),
         .cell = attrs->cell,
         .clip = attrs->clip,
         .reset_before = attrs->reset_before,
@@ -85,15 +85,17 @@ static tac_view pack(tac_compiler *c, const tac_group *group, const tac_cell_par
 void tac_lower_recurrent(tac_compiler *c, const tac_group *group)
 {
     const tac_node *node = tac_node_at(c, group->anchor);
-    tac_cell_params params = params_for(c, node);
-    if (params.layout.hidden == 0)
+    int64_t hidden = tac_node_at(c, node->inputs[TAC_RECURRENT_WEIGHTS])->shape.dims[1];
+    if (hidden == 0)
         return;
+    const tac_kernels *kernels = tac_narrow_kernels(c->kernels, hidden);
+    tac_cell_params params = params_for(c, node, hidden, kernels->lanes);
     tac_view packed = pack(c, group, &params);
     tac_id gates = node->inputs[TAC_RECURRENT_GATES];
     tac_id source = group->members.count > 0 ? tac_pack_projection(c, group, &params) : gates;
     tac_view initial = tac_view_of(c, node->inputs[TAC_RECURRENT_INITIAL]);
 
-    tac_draft *step = tac_add_step(c, group, c->kernels->recurrent, &params, sizeof params);
+    tac_draft *step = tac_add_step(c, group, kernels->recurrent, &params, sizeof params);
     tac_add_result(c, step, tac_view_of(c, group->anchor));
     if (params.carries_state)
         tac_add_updated(c, step, initial);
@@ -105,7 +107,6 @@ void tac_lower_recurrent(tac_compiler *c, const tac_group *group)
         tac_add_source(c, step, tac_view_of(c, node->inputs[TAC_RECURRENT_ACTIVE]));
 
     step->scratch_bytes = tac_cell_scratch_floats(&params.layout) * (int64_t)sizeof(float);
-    step->step.multiply_adds =
-        tac_dim_mul(c->g, tac_element_count(c->g, &tac_node_at(c, gates)->shape),
-                    params.layout.hidden + params.inputs);
+    step->step.multiply_adds = tac_dim_mul(
+        c->g, tac_element_count(c->g, &tac_node_at(c, gates)->shape), hidden + params.inputs);
 }
