@@ -69,9 +69,7 @@ static void run(const tac_graph *g, tac_context *ctx, bool streaming, tac_dim le
     for (size_t i = 0; i < count; i++)
         made &= make_argument(&args[i], tac_argument_dtype(ctx, i), shapes[i]);
     if (made) {
-        separate_buffers(ctx);
-        tac_execute(ctx, args, count);
-        rejoin_buffers(ctx);
+        execute_in_separate_buffers(ctx, args, count);
         tac_evaluate(g, args, count, NULL);
     }
     for (size_t i = 0; i < count; i++)

@@ -75,10 +75,8 @@ static void run_once(tac_context *ctx, const uint8_t *data, size_t size)
         args[i] = make_argument(tac_argument_dtype(ctx, i), shapes[i], data, size);
         complete = complete && args[i].data;
     }
-    separate_buffers(ctx);
-    if (complete && tac_execute(ctx, args, count) != TAC_OK)
+    if (complete && execute_in_separate_buffers(ctx, args, count) != TAC_OK)
         abort(); /* These are the arguments that the context asked for. */
-    rejoin_buffers(ctx);
     for (size_t i = 0; i < count; i++)
         free(args[i].data);
 }

@@ -78,8 +78,7 @@ static tac_value convolution(trial *t)
 }
 TRIAL_TEST(convolution, 300)
 
-/* Axes of one or two that padding alone makes long, so that any of them may be the kernel's line.
- */
+/* Axes of one or two that padding alone makes long, so that any may be the kernel's line. */
 static tac_value mostly_padding(trial *t)
 {
     int rank = (int)trial_between(t, 1, 3);

@@ -214,12 +214,10 @@ static void execute(const attempt *a, const tac_compile_options *options, fenced
     tac_tensor args[TRIAL_MAX_TENSORS + 1];
     for (size_t i = 0; i <= a->t->input_count; i++)
         args[i] = tensors[i].tensor;
-    separate_buffers(ctx);
-    if (tac_execute(ctx, args, a->t->input_count + 1) != TAC_OK) {
+    if (execute_in_separate_buffers(ctx, args, a->t->input_count + 1) != TAC_OK) {
         tac_context_error(ctx, &error);
         give_up(a, error.message);
     }
-    rejoin_buffers(ctx);
     tac_context_free(ctx);
     if (!fenced_take(&tensors[0], to))
         give_up(a, "a byte outside the result was written");

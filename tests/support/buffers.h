@@ -1,6 +1,4 @@
-/* AddressSanitizer cannot see a kernel leave its buffer inside the arena. These give each buffer an
- * allocation of its own, for the calls between them. MinGW has no aligned_alloc, so they are
- * inline. */
+/* AddressSanitizer cannot see a kernel leave its buffer inside the arena. */
 #ifndef TESTS_SUPPORT_BUFFERS_H
 #define TESTS_SUPPORT_BUFFERS_H
 
@@ -9,28 +7,37 @@
 #include <stdlib.h>
 #include <string.h>
 
-static inline void separate_buffers(tac_context *ctx)
+/* tac_execute, with each buffer in an allocation of its own. Inline, as MinGW has no
+ * aligned_alloc. */
+static inline tac_status execute_in_separate_buffers(tac_context *ctx, const tac_tensor *args,
+                                                     size_t count)
 {
-    for (size_t i = 0; i < ctx->program->base_count; i++) {
-        const tac_base *base = &ctx->program->bases[i];
+    const tac_program *program = ctx->program;
+    char **in_arena = (char **)calloc(program->base_count, sizeof *in_arena);
+    if (!in_arena)
+        abort();
+    for (size_t i = 0; i < program->base_count; i++) {
+        const tac_base *base = &program->bases[i];
         if (base->kind != TAC_BASE_ARENA)
             continue;
         size_t bytes = ctx->room.bytes[i] * (base->per_worker ? ctx->workers : 1);
+        in_arena[i] = ctx->bases[i];
         ctx->bases[i] = aligned_alloc(TAC_ALIGNMENT, bytes);
         if (!ctx->bases[i])
             abort();
         memset(ctx->bases[i], 0xff, bytes); /* A caller's arena may hold anything. */
     }
-}
 
-static inline void rejoin_buffers(tac_context *ctx)
-{
-    for (size_t i = 0; i < ctx->program->base_count; i++) {
-        if (ctx->program->bases[i].kind != TAC_BASE_ARENA)
+    tac_status status = tac_execute(ctx, args, count);
+
+    for (size_t i = 0; i < program->base_count; i++) {
+        if (program->bases[i].kind != TAC_BASE_ARENA)
             continue;
         free(ctx->bases[i]);
-        ctx->bases[i] = ctx->room.arena + ctx->room.offsets[i];
+        ctx->bases[i] = in_arena[i];
     }
+    free((void *)in_arena);
+    return status;
 }
 
 #endif
