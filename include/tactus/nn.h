@@ -97,14 +97,27 @@ TAC_API tac_value tac_l2_normalize(tac_value x, tac_axes axes, float epsilon);
 
 typedef enum tac_direction { TAC_FORWARD, TAC_BACKWARD, TAC_BIDIRECTIONAL } tac_direction;
 
+/* Each formula is followed by the alpha and beta that it has where none are given. */
 typedef enum tac_gate_function {
     TAC_GATE_DEFAULT,
     TAC_GATE_SIGMOID,
     TAC_GATE_TANH,
     TAC_GATE_RELU,
-    TAC_GATE_HARD_SIGMOID, /* 0.2 x + 0.5, in 0..1 */
-    TAC_GATE_IDENTITY
+    TAC_GATE_HARD_SIGMOID, /* alpha x + beta, in 0..1; 0.2, 0.5 */
+    TAC_GATE_IDENTITY,
+    TAC_GATE_AFFINE,           /* alpha x + beta; 1, 0 */
+    TAC_GATE_LEAKY_RELU,       /* x < 0 ? alpha x : x; 0.01 */
+    TAC_GATE_THRESHOLDED_RELU, /* x > alpha ? x : 0; 1 */
+    TAC_GATE_SCALED_TANH,      /* alpha tanh(beta x); 1, 1 */
+    TAC_GATE_ELU,              /* x < 0 ? alpha (exp(x) - 1) : x; 1 */
+    TAC_GATE_SOFTSIGN,
+    TAC_GATE_SOFTPLUS
 } tac_gate_function;
+
+typedef struct tac_gate_activation {
+    tac_gate_function function;
+    double alpha, beta; /* Taken as they are, 0 included, and rounded to f32. */
+} tac_gate_activation;
 
 /* D is the number of directions, G of gates and H of hidden units. Every value may be none. */
 typedef struct tac_recurrent_options {
@@ -121,6 +134,9 @@ typedef struct tac_recurrent_options {
     tac_gate_function functions[3];
     float clip;        /* If not 0, bounds what goes into the first two functions. */
     bool reset_before; /* GRU: apply the reset gate before the recurrent product, not after. */
+    /* For other parameters, or directions that differ. Where activations[d][i] has a function, it
+     * takes the place of functions[i] in direction d. */
+    tac_gate_activation activations[2][3];
 } tac_recurrent_options;
 
 typedef struct tac_recurrent {

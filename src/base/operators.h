@@ -106,8 +106,6 @@ typedef enum tac_op {
     TAC_OP_COUNT
 } tac_op;
 
-typedef enum tac_cell { TAC_CELL_RNN, TAC_CELL_GRU, TAC_CELL_LSTM } tac_cell;
-
 static inline _Bool tac_op_is_elementwise(tac_op op)
 {
     return op >= TAC_OP_CAST && op <= TAC_OP_SELECT;

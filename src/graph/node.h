@@ -4,6 +4,7 @@
 #define TAC_GRAPH_NODE_H
 
 #include "base/operators.h"
+#include "base/recurrent.h"
 #include "base/sampling.h"
 
 #include <tactus/tactus.h>
@@ -89,21 +90,11 @@ typedef struct tac_window_attrs {
     tac_op combine; /* pool: add or max */
 } tac_window_attrs;
 
-/* recurrent: one direction, forward, in f32. The gates' order is "ifgo" or "rzn". A state is h, and
- * for an LSTM h then c. The result is the state after each step, [time, batch, state]. */
-enum {
-    TAC_RECURRENT_GATES,      /* [time, batch, G * H]: the input's product, and the biases. */
-    TAC_RECURRENT_WEIGHTS,    /* [G * H, H] */
-    TAC_RECURRENT_INITIAL,    /* [batch, state] */
-    TAC_RECURRENT_RESET_BIAS, /* [H], or none: the GRU's bias inside the reset gate's product. */
-    TAC_RECURRENT_PEEPHOLES,  /* [3 * H] for i, o, f, or none */
-    TAC_RECURRENT_ACTIVE,     /* bool [time, batch], or none: where false, the state is held. */
-    TAC_RECURRENT_OPERANDS
-};
-
+/* recurrent: base/recurrent.h has its operands. */
 typedef struct tac_recurrent_attrs {
     tac_cell cell;
     tac_gate_function functions[3]; /* Never TAC_GATE_DEFAULT. */
+    float alphas[3], betas[3];
     float clip;
     bool reset_before;
     bool carries_state; /* In a stream: the initial operand is a state, which it overwrites. */

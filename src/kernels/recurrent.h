@@ -2,6 +2,7 @@
 #ifndef TAC_KERNELS_RECURRENT_H
 #define TAC_KERNELS_RECURRENT_H
 
+#include "base/recurrent.h"
 #include "kernels/kernel.h"
 
 /* The kernel's operands, all f32 but the last, which may be missing. */
@@ -12,14 +13,6 @@ enum {
     TAC_CELL_WEIGHTS, /* Packed. */
     TAC_CELL_ACTIVE   /* bool [time, batch] */
 };
-
-typedef enum tac_squash {
-    TAC_SQUASH_SIGMOID,
-    TAC_SQUASH_TANH,
-    TAC_SQUASH_RELU,
-    TAC_SQUASH_HARD_SIGMOID,
-    TAC_SQUASH_NONE
-} tac_squash;
 
 enum {
     TAC_CELL_DEPTH_STEP = 4, /* The inputs of the product are padded to a multiple of this. */
@@ -37,8 +30,8 @@ typedef struct tac_cell_layout {
 typedef struct tac_cell_params {
     tac_cell_layout layout;
     tac_cell cell;
-    tac_squash functions[3];
-    float clip;
+    tac_gate_function functions[3];
+    float alphas[3], betas[3], clip;
     bool reset_before, has_peepholes, carries_state, precise;
     bool is_usual; /* Sigmoid gates, tanh elsewhere, and none of the options but a reset bias. */
 

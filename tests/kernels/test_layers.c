@@ -247,10 +247,20 @@ TRIAL_TEST(integer_product, 50)
 static void choose_unusual_options(trial *t, tac_recurrent_options *options, int gates,
                                    tac_shape state)
 {
-    for (int i = 0; i < 3; i++)
-        if (trial_one_in(t, 3))
-            options->functions[i] = (tac_gate_function)trial_between(t, 1, TAC_GATE_IDENTITY);
-    bool bounded = !options->functions[0] && !options->functions[1] && !options->functions[2];
+    bool bounded = true;
+    for (int i = 0; i < 3; i++) {
+        if (!trial_one_in(t, 3))
+            continue;
+        tac_gate_function function = (tac_gate_function)trial_between(t, 1, TAC_GATE_SOFTPLUS);
+        /* A threshold is a jump unless it is 0, and rounding would decide the side. */
+        double alpha = function == TAC_GATE_THRESHOLDED_RELU ? 0 : 0.375;
+        if (alpha != 0 && trial_one_in(t, 2))
+            options->functions[i] = function;
+        else
+            options->activations[trial_one_in(t, 3)][i] =
+                (tac_gate_activation){function, alpha, 0.625};
+        bounded = false;
+    }
     options->clip = bounded && trial_one_in(t, 2) ? 0 : 0.75F;
     options->reset_before = trial_one_in(t, 2);
     t->precise = trial_one_in(t, 3);

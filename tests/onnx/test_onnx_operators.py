@@ -109,6 +109,13 @@ CASES = [
     recurrent("LSTM", 4, 1, None, None, 3 * noise(1, 2, 3), Fixed(noise(1, 9)), clip=0.7),
     recurrent("LSTM", 4, 1, activations=["HardSigmoid", "Tanh", "Relu"],
               activation_alpha=[0.2], activation_beta=[0.5]),
+    recurrent("RNN", 1, 1, activations=["Elu"], activation_alpha=[0.7]),
+    recurrent("GRU", 3, 1, activations=["HardSigmoid", "Softsign"], activation_alpha=[1 / 6]),
+    recurrent("GRU", 3, 2, direction="bidirectional",
+              activations=["Sigmoid", "LeakyRelu", "Affine", "ThresholdedRelu"],
+              activation_alpha=[0.3, 0.1, 0.25], activation_beta=[0.4]),
+    recurrent("LSTM", 4, 1, activations=["sigmoid", "SCALEDTANH", "softplus"],
+              activation_alpha=[1.5], activation_beta=[0.6]),
 ]  # fmt: skip
 
 

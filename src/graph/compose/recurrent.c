@@ -49,11 +49,6 @@ static bool read_options(layer *l, const tac_recurrent_options *given)
         return false;
     tac_check_range(l->g, "the direction", o->direction, TAC_FORWARD, TAC_BIDIRECTIONAL);
     l->directions = o->direction == TAC_BIDIRECTIONAL ? 2 : 1;
-    for (int i = 0; i < 3; i++) {
-        tac_gate_function chosen = o->functions[i];
-        tac_check_range(l->g, "a gate function", chosen, TAC_GATE_DEFAULT, TAC_GATE_IDENTITY);
-        l->attrs.functions[i] = chosen ? chosen : kinds[l->attrs.cell].functions[i];
-    }
     if (!(o->clip >= 0))
         tac_refuse(l->g, TAC_ERR_ARGUMENT, "the clip is %g; it must not be negative.",
                    (double)o->clip);
@@ -162,6 +157,23 @@ static tac_value in_order(tac_value steps, bool backward)
     return backward && tac_is_given(steps) ? tac_reverse(steps, TAC_AXES(0)) : steps;
 }
 
+static tac_recurrent_attrs attrs_of(const layer *l, int direction)
+{
+    tac_recurrent_attrs attrs = l->attrs;
+    for (int i = 0; i < 3; i++) {
+        tac_gate_function plain = l->options.functions[i];
+        tac_gate_activation chosen = l->options.activations[direction][i];
+        if (!chosen.function)
+            chosen = tac_usual_activation(plain ? plain : kinds[attrs.cell].functions[i]);
+        tac_check_range(l->g, "a gate function", chosen.function, TAC_GATE_DEFAULT,
+                        TAC_GATE_SOFTPLUS);
+        attrs.functions[i] = chosen.function;
+        attrs.alphas[i] = (float)chosen.alpha;
+        attrs.betas[i] = (float)chosen.beta;
+    }
+    return attrs;
+}
+
 static tac_recurrent run_direction(const layer *l, int direction)
 {
     bool backward = direction == 1 || l->options.direction == TAC_BACKWARD;
@@ -171,7 +183,7 @@ static tac_recurrent run_direction(const layer *l, int direction)
     operands[TAC_RECURRENT_INITIAL] = initial_state(l, direction);
     operands[TAC_RECURRENT_PEEPHOLES] = part_of(l->options.peepholes, direction);
     operands[TAC_RECURRENT_ACTIVE] = in_order(active, backward);
-    tac_node node = {.op = TAC_OP_RECURRENT, .attrs.recurrent = l->attrs};
+    tac_node node = {.op = TAC_OP_RECURRENT, .attrs.recurrent = attrs_of(l, direction)};
     tac_value states = tac_emit(l->g, node, operands, TAC_RECURRENT_OPERANDS);
 
     tac_value sequence = in_order(tac_narrow(states, 2, 0, l->hidden), backward);

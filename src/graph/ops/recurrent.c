@@ -14,7 +14,6 @@ static void check_operand(tac_graph *g, const tac_node *node, int index, const c
 
 static void infer_recurrent(tac_graph *g, tac_node *node)
 {
-    static const int gate_counts[] = {[TAC_CELL_RNN] = 1, [TAC_CELL_GRU] = 3, [TAC_CELL_LSTM] = 4};
     tac_value gates = tac_input_of(g, node, TAC_RECURRENT_GATES);
     tac_value weights = tac_input_of(g, node, TAC_RECURRENT_WEIGHTS);
     if (!tac_check_rank(gates, 3, 3) || !tac_check_rank(weights, 2, 2) ||
@@ -22,7 +21,7 @@ static void infer_recurrent(tac_graph *g, tac_node *node)
         return;
     tac_cell cell = node->attrs.recurrent.cell;
     tac_dim time = node->shape.dims[0], batch = node->shape.dims[1];
-    tac_dim hidden = tac_dim_of(weights, 1), rows = gate_counts[cell] * hidden;
+    tac_dim hidden = tac_dim_of(weights, 1), rows = tac_cell_gates(cell) * hidden;
     tac_dim state = cell == TAC_CELL_LSTM ? 2 * hidden : hidden;
     tac_check_size(gates, 2, rows);
     check_operand(g, node, TAC_RECURRENT_WEIGHTS, "the recurrence", TAC_SHAPE(rows, hidden));
@@ -46,7 +45,7 @@ typedef struct step {
 
 static double activate(const step *s, int which, double x)
 {
-    double clip = s->attrs->clip;
+    double clip = s->attrs->clip, alpha = s->attrs->alphas[which], beta = s->attrs->betas[which];
     if (clip != 0 && which < 2 && fabs(x) > clip)
         x = copysign(clip, x);
     switch (s->attrs->functions[which]) {
@@ -57,7 +56,21 @@ static double activate(const step *s, int which, double x)
     case TAC_GATE_RELU:
         return x < 0 ? 0 : x;
     case TAC_GATE_HARD_SIGMOID:
-        return isnan(x) ? x : fmin(fmax(0.2 * x + 0.5, 0), 1);
+        return isnan(x) ? x : fmin(fmax(alpha * x + beta, 0), 1);
+    case TAC_GATE_AFFINE:
+        return alpha * x + beta;
+    case TAC_GATE_LEAKY_RELU:
+        return x < 0 ? alpha * x : x;
+    case TAC_GATE_THRESHOLDED_RELU:
+        return x > alpha ? x : 0;
+    case TAC_GATE_SCALED_TANH:
+        return alpha * tanh(beta * x);
+    case TAC_GATE_ELU:
+        return x < 0 ? alpha * expm1(x) : x;
+    case TAC_GATE_SOFTSIGN:
+        return x / (1 + fabs(x));
+    case TAC_GATE_SOFTPLUS:
+        return fmax(x, 0) + log1p(exp(-fabs(x)));
     default:
         return x;
     }
@@ -167,6 +180,12 @@ const tac_operator tac_recurrent_row = {
     .reference = evaluate_recurrent,
     .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("cell", INT, recurrent.cell, 1),
                                  TAC_ATTRIBUTE("functions", INT, recurrent.functions, 3),
+                                 TAC_ATTRIBUTE("first_alpha", FLOAT, recurrent.alphas[0], 1),
+                                 TAC_ATTRIBUTE("first_beta", FLOAT, recurrent.betas[0], 1),
+                                 TAC_ATTRIBUTE("second_alpha", FLOAT, recurrent.alphas[1], 1),
+                                 TAC_ATTRIBUTE("second_beta", FLOAT, recurrent.betas[1], 1),
+                                 TAC_ATTRIBUTE("third_alpha", FLOAT, recurrent.alphas[2], 1),
+                                 TAC_ATTRIBUTE("third_beta", FLOAT, recurrent.betas[2], 1),
                                  TAC_ATTRIBUTE("clip", FLOAT, recurrent.clip, 1),
                                  TAC_ATTRIBUTE("reset_before", BOOL, recurrent.reset_before, 1),
                                  TAC_ATTRIBUTE("carries_state", BOOL, recurrent.carries_state, 1)),

@@ -1,9 +1,7 @@
 /* NNEF has no loops, so a recurrent layer is written out step by step. */
+#include "io/gates.h"
 #include "io/nnef/writer.h"
 
-/* The primitive's operands, and its kinds of cell. */
-enum { GATES, WEIGHTS, INITIAL, RESET_BIAS, PEEPHOLES, ACTIVE };
-enum { CELL_RNN, CELL_GRU, CELL_LSTM };
 enum { LEAST_STATEMENTS_A_STEP = 5 };
 
 typedef struct cell {
@@ -23,7 +21,9 @@ static tac_value activate(const cell *c, int which, tac_value x)
     double clip = nnef_real(c->node, "clip");
     if (clip > 0 && which < 2)
         x = tac_clip(x, tac_scalar(x, -clip), tac_scalar(x, clip));
-    switch (nnef_dims(c->node, "functions").dims[which]) {
+    tac_gate_activation a = tac_node_activation(c->node->value.graph, c->node->value.id, which);
+    float alpha = (float)a.alpha, beta = (float)a.beta;
+    switch (a.function) {
     case TAC_GATE_SIGMOID:
         return tac_sigmoid(x);
     case TAC_GATE_TANH:
@@ -31,7 +31,21 @@ static tac_value activate(const cell *c, int which, tac_value x)
     case TAC_GATE_RELU:
         return tac_relu(x);
     case TAC_GATE_HARD_SIGMOID:
-        return tac_hard_sigmoid(x, 0.2F, 0.5F);
+        return tac_hard_sigmoid(x, alpha, beta);
+    case TAC_GATE_AFFINE:
+        return tac_add(tac_mul(x, tac_scalar(x, alpha)), tac_scalar(x, beta));
+    case TAC_GATE_LEAKY_RELU:
+        return tac_leaky_relu(x, alpha);
+    case TAC_GATE_THRESHOLDED_RELU:
+        return tac_thresholded_relu(x, alpha);
+    case TAC_GATE_SCALED_TANH:
+        return tac_scaled_tanh(x, alpha, beta);
+    case TAC_GATE_ELU:
+        return tac_elu(x, alpha);
+    case TAC_GATE_SOFTSIGN:
+        return tac_softsign(x);
+    case TAC_GATE_SOFTPLUS:
+        return tac_softplus(x);
     default:
         return x;
     }
@@ -41,7 +55,8 @@ static tac_value gru_step(const cell *c, tac_value gates, tac_value h)
 {
     tac_value recurrence = tac_matmul(h, c->weights), sums = tac_add(gates, recurrence);
     tac_value reset = activate(c, 0, share(c, sums, 0)), keep = activate(c, 0, share(c, sums, 1));
-    tac_value bias = nnef_input(c->node, RESET_BIAS), carried = share(c, recurrence, 2);
+    tac_value bias = nnef_input(c->node, TAC_RECURRENT_RESET_BIAS),
+              carried = share(c, recurrence, 2);
     if (nnef_whole(c->node, "reset_before"))
         carried = tac_matmul(tac_mul(reset, h), share(c, c->weights, 2));
     else
@@ -52,7 +67,7 @@ static tac_value gru_step(const cell *c, tac_value gates, tac_value h)
 
 static tac_value lstm_gate(const cell *c, tac_value sum, int peephole, tac_value memory)
 {
-    tac_value peepholes = nnef_input(c->node, PEEPHOLES);
+    tac_value peepholes = nnef_input(c->node, TAC_RECURRENT_PEEPHOLES);
     if (peepholes.graph)
         sum = tac_add(sum, tac_mul(share(c, peepholes, peephole), memory));
     return activate(c, 0, sum);
@@ -71,13 +86,14 @@ static tac_value lstm_step(const cell *c, tac_value gates, tac_value state)
 
 static tac_value step(const cell *c, int64_t time, tac_value state)
 {
-    tac_value gates = tac_squeeze(tac_narrow(nnef_input(c->node, GATES), 0, time, 1), TAC_AXES(0));
-    tac_value active = nnef_input(c->node, ACTIVE), next;
+    tac_value gates =
+        tac_squeeze(tac_narrow(nnef_input(c->node, TAC_RECURRENT_GATES), 0, time, 1), TAC_AXES(0));
+    tac_value active = nnef_input(c->node, TAC_RECURRENT_ACTIVE), next;
     int kind = nnef_whole(c->node, "cell");
-    if (kind == CELL_RNN)
+    if (kind == TAC_CELL_RNN)
         next = activate(c, 0, tac_add(gates, tac_matmul(state, c->weights)));
     else
-        next = kind == CELL_GRU ? gru_step(c, gates, state) : lstm_step(c, gates, state);
+        next = kind == TAC_CELL_GRU ? gru_step(c, gates, state) : lstm_step(c, gates, state);
     if (!active.graph)
         return next;
     return tac_select(tac_reshape(tac_narrow(active, 0, time, 1), TAC_SHAPE(-1, 1)), next, state);
@@ -85,7 +101,8 @@ static tac_value step(const cell *c, int64_t time, tac_value state)
 
 tac_value tac_nnef_unroll(const nnef_node *node)
 {
-    tac_value weights = nnef_input(node, WEIGHTS), state = nnef_input(node, INITIAL);
+    tac_value weights = nnef_input(node, TAC_RECURRENT_WEIGHTS),
+              state = nnef_input(node, TAC_RECURRENT_INITIAL);
     cell c = {node, tac_dim_of(weights, 1), tac_transpose(weights, TAC_ALL_AXES)};
     int64_t length = node->info.shape.dims[0];
     if (length > NNEF_MAX_STATEMENTS / LEAST_STATEMENTS_A_STEP)

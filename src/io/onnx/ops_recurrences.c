@@ -1,47 +1,60 @@
 /* RNN, GRU and LSTM. */
+#include "io/onnx/activations.h"
 #include "io/onnx/call.h"
+
+#include <strings.h>
 
 enum { X, WEIGHTS, RECURRENCE, BIASES, LENGTHS, HIDDEN, CELL, PEEPHOLES };
 
-/* Functions take their parameters, in turn, from the lists activation_alpha and activation_beta. */
-static bool has_parameters(onnx_call *c, size_t turn, float alpha, float beta)
+/* What is left of activation_alpha or activation_beta. */
+typedef struct parameters {
+    const float *next;
+    size_t count;
+} parameters;
+
+static parameters parameters_of(onnx_call *c, const char *name)
 {
-    const onnx_attribute *alphas = tac_onnx_attribute(c, "activation_alpha", KIND_FLOATS);
-    const onnx_attribute *betas = tac_onnx_attribute(c, "activation_beta", KIND_FLOATS);
-    return (!alphas || turn >= alphas->float_count || alphas->floats[turn] == alpha) &&
-           (!betas || turn >= betas->float_count || betas->floats[turn] == beta);
+    const onnx_attribute *list = tac_onnx_attribute(c, name, KIND_FLOATS);
+    return list ? (parameters){list->floats, list->float_count} : (parameters){0};
 }
 
-static tac_gate_function gate_function(onnx_call *c, const char *name, size_t *turn)
+static double take(parameters *list, double otherwise)
 {
-    if (strcmp(name, "Sigmoid") == 0)
-        return TAC_GATE_SIGMOID;
-    if (strcmp(name, "Tanh") == 0)
-        return TAC_GATE_TANH;
-    if (strcmp(name, "Relu") == 0)
-        return TAC_GATE_RELU;
-    if (strcmp(name, "HardSigmoid") == 0 && has_parameters(c, (*turn)++, 0.2F, 0.5F))
-        return TAC_GATE_HARD_SIGMOID;
-    if (strcmp(name, "Affine") == 0 && has_parameters(c, (*turn)++, 1, 0))
-        return TAC_GATE_IDENTITY;
-    tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
-                  "the activation \"%s\" is not supported. Use Sigmoid, Tanh, Relu, HardSigmoid "
-                  "(0.2, 0.5) or Affine (1, 0)",
-                  name);
+    if (list->count == 0)
+        return otherwise;
+    list->count--;
+    return *list->next++;
+}
+
+static tac_gate_function function_named(const onnx_call *c, const char *name)
+{
+    /* ONNX Runtime takes any case, and so files have any. */
+    for (size_t i = 0; i < TAC_COUNT(onnx_activations); i++)
+        if (onnx_activations[i].name && strcasecmp(name, onnx_activations[i].name) == 0)
+            return (tac_gate_function)i;
+    tac_onnx_fail(c, TAC_ERR_UNSUPPORTED, "the activation \"%s\" is not one of ONNX's", name);
     return TAC_GATE_DEFAULT;
 }
 
-static void read_functions(onnx_call *c, tac_recurrent_options *options, size_t per_direction)
+static void read_activations(onnx_call *c, tac_recurrent_options *options, tac_cell cell)
 {
     const onnx_attribute *names = tac_onnx_attribute(c, "activations", KIND_STRINGS);
-    size_t used = options->direction == TAC_BIDIRECTIONAL ? 2 * per_direction : per_direction;
-    size_t turn = 0;
-    for (size_t i = 0; names && i < names->strings.count && i < used; i++) {
-        tac_gate_function function = gate_function(c, names->strings.items[i], &turn);
-        if (i < per_direction)
-            options->functions[i] = function;
-        else if (function != options->functions[i - per_direction])
-            tac_onnx_fail(c, TAC_ERR_UNSUPPORTED, "both directions must have the same activations");
+    parameters alphas = parameters_of(c, "activation_alpha");
+    parameters betas = parameters_of(c, "activation_beta");
+    size_t each = (size_t)tac_cell_activations(cell), count = names ? names->strings.count : 0;
+    size_t used = options->direction == TAC_BIDIRECTIONAL ? 2 * each : each;
+    /* An RNN's default lists both directions, whether it has them or not. */
+    if (count != 0 && count != used && count != 2 * each)
+        tac_onnx_fail(c, TAC_ERR_FORMAT, "it lists %zu activations, but needs %zu", count, used);
+    for (size_t i = 0; i < count && i < used; i++) {
+        tac_gate_activation a = tac_usual_activation(function_named(c, names->strings.items[i]));
+        if (a.function == TAC_GATE_SCALED_TANH && (alphas.count == 0 || betas.count == 0))
+            tac_onnx_fail(c, TAC_ERR_FORMAT, "its ScaledTanh needs an alpha and a beta");
+        if (onnx_activations[a.function].has_alpha)
+            a.alpha = take(&alphas, a.alpha);
+        if (onnx_activations[a.function].has_beta)
+            a.beta = take(&betas, a.beta);
+        options->activations[i / each][i % each] = a;
     }
 }
 
@@ -65,8 +78,7 @@ static tac_value swap_batch(tac_value x, bool batch_first)
 typedef tac_recurrent layer_fn(tac_value x, tac_value weights, tac_value recurrence,
                                const tac_recurrent_options *options);
 
-static tac_value recur(onnx_call *c, layer_fn *layer, tac_recurrent_options options,
-                       size_t functions)
+static tac_value recur(onnx_call *c, layer_fn *layer, tac_cell cell, tac_recurrent_options options)
 {
     bool batch_first = tac_onnx_int(c, "layout", 0);
     tac_value x = swap_batch(c->in[X], batch_first);
@@ -77,7 +89,7 @@ static tac_value recur(onnx_call *c, layer_fn *layer, tac_recurrent_options opti
     options.initial_hidden = swap_batch(c->in[HIDDEN], batch_first);
     options.initial_cell = swap_batch(c->in[CELL], batch_first);
     options.peepholes = c->in[PEEPHOLES];
-    read_functions(c, &options, functions);
+    read_activations(c, &options, cell);
     if (c->in[LENGTHS].graph && !all_full_length(c->in[LENGTHS], tac_dim_of(x, 0)))
         options.lengths = c->in[LENGTHS];
     if (c->in[BIASES].graph) {
@@ -95,21 +107,21 @@ static tac_value recur(onnx_call *c, layer_fn *layer, tac_recurrent_options opti
 
 static tac_value op_rnn(onnx_call *c)
 {
-    return recur(c, tac_rnn, (tac_recurrent_options){0}, 1);
+    return recur(c, tac_rnn, TAC_CELL_RNN, (tac_recurrent_options){0});
 }
 
 static tac_value op_gru(onnx_call *c)
 {
     bool reset_before = !tac_onnx_int(c, "linear_before_reset", 0);
-    return recur(c, tac_gru,
-                 (tac_recurrent_options){.gate_order = "zrn", .reset_before = reset_before}, 2);
+    return recur(c, tac_gru, TAC_CELL_GRU,
+                 (tac_recurrent_options){.gate_order = "zrn", .reset_before = reset_before});
 }
 
 static tac_value op_lstm(onnx_call *c)
 {
     if (tac_onnx_int(c, "input_forget", 0))
         return tac_onnx_fail(c, TAC_ERR_UNSUPPORTED, "input_forget is not supported");
-    return recur(c, tac_lstm, (tac_recurrent_options){.gate_order = "iofg"}, 3);
+    return recur(c, tac_lstm, TAC_CELL_LSTM, (tac_recurrent_options){.gate_order = "iofg"});
 }
 
 onnx_family tac_onnx_recurrences(void)

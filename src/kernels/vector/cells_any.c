@@ -10,19 +10,39 @@ typedef struct cell {
     int64_t unit;   /* The block's first. */
 } cell;
 
-static TAC_NOINLINE vec squash(const tac_cell_params *params, int which, vec x)
+static vec tanh_of(const tac_cell_params *params, vec x)
 {
+    return params->precise ? vec_precisely(TAC_OP_TANH, x) : vec_tanh(x);
+}
+
+static TAC_NOINLINE vec activate(const tac_cell_params *params, int which, vec x)
+{
+    float alpha = params->alphas[which], beta = params->betas[which];
     if (params->clip > 0 && which < 2)
         x = vec_clamp(x, -params->clip, params->clip);
     switch (params->functions[which]) {
-    case TAC_SQUASH_SIGMOID:
+    case TAC_GATE_SIGMOID:
         return params->precise ? vec_precisely(TAC_OP_SIGMOID, x) : vec_sigmoid(x);
-    case TAC_SQUASH_TANH:
-        return params->precise ? vec_precisely(TAC_OP_TANH, x) : vec_tanh(x);
-    case TAC_SQUASH_RELU:
+    case TAC_GATE_TANH:
+        return tanh_of(params, x);
+    case TAC_GATE_RELU:
         return vec_max(vec_zero(), x);
-    case TAC_SQUASH_HARD_SIGMOID:
-        return vec_clamp(x * 0.2F + 0.5F, 0, 1);
+    case TAC_GATE_HARD_SIGMOID:
+        return vec_clamp(x * alpha + beta, 0, 1);
+    case TAC_GATE_AFFINE:
+        return x * alpha + beta;
+    case TAC_GATE_LEAKY_RELU:
+        return vec_select(x < 0, x * alpha, x);
+    case TAC_GATE_THRESHOLDED_RELU:
+        return vec_select(x > alpha, x, vec_zero());
+    case TAC_GATE_SCALED_TANH:
+        return tanh_of(params, x * beta) * alpha;
+    case TAC_GATE_ELU:
+        return vec_select(x < 0, vec_precisely(TAC_OP_EXPM1, x) * alpha, x);
+    case TAC_GATE_SOFTSIGN:
+        return x / (1 + vec_abs(x));
+    case TAC_GATE_SOFTPLUS:
+        return vec_max(vec_zero(), x) + vec_precisely(TAC_OP_LOG1P, vec_exp(-vec_abs(x)));
     default:
         return x;
     }
@@ -56,7 +76,7 @@ static vec step_rnn(const cell *b)
     vec sums[1][TAC_MAX_GATES];
     open_sums(sums, b, 1);
     add_product(sums, b, b->h, 1);
-    return squash(b->s->params, 0, sums[0][0]);
+    return activate(b->s->params, 0, sums[0][0]);
 }
 
 enum { RESET, UPDATE, NEW };
@@ -67,7 +87,7 @@ static void open_gru_gates(const cell *b)
     vec sums[1][TAC_MAX_GATES];
     open_sums(sums, b, 3);
     add_product(sums, b, b->h, 3);
-    vec reset = squash(b->s->params, 0, sums[0][RESET]);
+    vec reset = activate(b->s->params, 0, sums[0][RESET]);
     vec_store(b->reset_h + b->unit, reset * vec_load(b->h + b->unit));
     vec_store(b->c + b->unit, sums[0][UPDATE]);
 }
@@ -83,9 +103,9 @@ static vec step_gru(const cell *b)
     if (params->reset_before)
         sums[0][UPDATE] = vec_load(b->c + b->unit);
     else
-        sums[0][NEW] *= squash(params, 0, sums[0][RESET]);
-    vec update = squash(params, 0, sums[0][UPDATE]);
-    return vec_fma(1 - update, squash(params, 1, from_input + sums[0][NEW]),
+        sums[0][NEW] *= activate(params, 0, sums[0][RESET]);
+    vec update = activate(params, 0, sums[0][UPDATE]);
+    return vec_fma(1 - update, activate(params, 1, from_input + sums[0][NEW]),
                    update * vec_load(b->h + b->unit));
 }
 
@@ -100,12 +120,12 @@ static vec step_lstm(const cell *b)
         gates[INPUT] = vec_fma(extra(b, 0), c, gates[INPUT]);
         gates[FORGET] = vec_fma(extra(b, 2), c, gates[FORGET]);
     }
-    c = vec_fma(squash(params, 0, gates[INPUT]), squash(params, 1, gates[CANDIDATE]),
-                squash(params, 0, gates[FORGET]) * c);
+    c = vec_fma(activate(params, 0, gates[INPUT]), activate(params, 1, gates[CANDIDATE]),
+                activate(params, 0, gates[FORGET]) * c);
     vec_store(b->c + b->unit, c);
     if (params->has_peepholes)
         gates[OUTPUT] = vec_fma(extra(b, 1), c, gates[OUTPUT]);
-    return squash(params, 0, gates[OUTPUT]) * squash(params, 2, c);
+    return activate(params, 0, gates[OUTPUT]) * activate(params, 2, c);
 }
 
 static void step_row(cell *b, float *next_h, bool held)

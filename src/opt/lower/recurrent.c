@@ -14,9 +14,7 @@ static tac_cell_layout layout_for(tac_cell cell, int64_t hidden, int lanes)
         .hidden = hidden,
         .depth = tac_round_up(hidden, TAC_CELL_DEPTH_STEP),
         .blocks = tac_ceil_div(hidden, lanes),
-        .gates = cell == TAC_CELL_LSTM  ? 4
-                 : cell == TAC_CELL_GRU ? 3
-                                        : 1,
+        .gates = tac_cell_gates(cell),
         .lanes = lanes,
     };
     layout.block_floats = (layout.depth * layout.gates + TAC_CELL_EXTRAS) * layout.lanes;
@@ -26,11 +24,6 @@ static tac_cell_layout layout_for(tac_cell cell, int64_t hidden, int lanes)
 static tac_cell_params params_for(const tac_compiler *c, const tac_node *node, int64_t hidden,
                                   int lanes)
 {
-    static const tac_squash squashes[] = {
-        [TAC_GATE_SIGMOID] = TAC_SQUASH_SIGMOID, [TAC_GATE_TANH] = TAC_SQUASH_TANH,
-        [TAC_GATE_RELU] = TAC_SQUASH_RELU,       [TAC_GATE_HARD_SIGMOID] = TAC_SQUASH_HARD_SIGMOID,
-        [TAC_GATE_IDENTITY] = TAC_SQUASH_NONE,
-    };
     const tac_recurrent_attrs *attrs = &node->attrs.recurrent;
     tac_cell_params params = {
         .layout = layout_for(attrs->cell, hidden, lanes),
@@ -43,11 +36,12 @@ static tac_cell_params params_for(const tac_compiler *c, const tac_node *node, i
     };
     params.is_usual = params.clip == 0 && !params.reset_before && !params.has_peepholes &&
                       !params.precise && !operand_of(node, TAC_RECURRENT_ACTIVE);
-    int used = params.cell == TAC_CELL_LSTM ? 3 : params.cell == TAC_CELL_GRU ? 2 : 1;
-    for (int i = 0; i < used; i++) {
+    for (int i = 0; i < tac_cell_activations(params.cell); i++) {
         bool is_gate = i == 0 && params.cell != TAC_CELL_RNN;
-        params.functions[i] = squashes[attrs->functions[i]];
-        params.is_usual &= params.functions[i] == (is_gate ? TAC_SQUASH_SIGMOID : TAC_SQUASH_TANH);
+        params.functions[i] = attrs->functions[i];
+        params.alphas[i] = attrs->alphas[i];
+        params.betas[i] = attrs->betas[i];
+        params.is_usual &= params.functions[i] == (is_gate ? TAC_GATE_SIGMOID : TAC_GATE_TANH);
     }
     return params;
 }

@@ -2,21 +2,23 @@
  *
  * An LSTM's result holds its cell after every step, and ONNX gives only the last. That one stands
  * in for them all, since the builder hands out no other. */
+#include "io/gates.h"
+#include "io/onnx/activations.h"
 #include "io/onnx/write/primitives.h"
 
-enum { GATES, WEIGHTS, INITIAL, RESET_BIAS, PEEPHOLES, ACTIVE };
-enum { RNN, GRU, LSTM, MOST_GATES = 4 };
+enum { MOST_GATES = 4 };
 
 static const struct {
     const char *op;
-    int gates, functions;
     int order[MOST_GATES]; /* Of ONNX's gates, among the primitive's. */
-} cells[] = {{"RNN", 1, 1, {0}}, {"GRU", 3, 2, {1, 0, 2}}, {"LSTM", 4, 3, {0, 3, 1, 2}}};
+} cells[] = {[TAC_CELL_RNN] = {"RNN", {0}},
+             [TAC_CELL_GRU] = {"GRU", {1, 0, 2}},
+             [TAC_CELL_LSTM] = {"LSTM", {0, 3, 1, 2}}};
 
 typedef struct layer {
     const onnx_primitive *p;
     onnx_draft *d;
-    int cell;
+    tac_cell cell;
     int64_t hidden, rows;
     onnx_term *x, *weights, *bias; /* The gates are x * transpose(weights) + bias, if any. */
     tac_dim width;                 /* Of x. */
@@ -25,7 +27,7 @@ typedef struct layer {
 static bool is_lstm(const onnx_draft *d, uint32_t id)
 {
     return strcmp(tac_draft_info(d, id).op, "recurrent") == 0 &&
-           tac_node_number(d->graph, id, "cell") == LSTM;
+           tac_node_number(d->graph, id, "cell") == TAC_CELL_LSTM;
 }
 
 static bool reads_hidden_only(const onnx_draft *d, uint32_t reader, const tac_shape *states)
@@ -57,7 +59,7 @@ static bool was_made_by(const onnx_term *term, const char *op, int first_rank, i
  * there is none in sight, multiply by the identity. */
 static void find_product(layer *l)
 {
-    onnx_term *gates = l->p->in[GATES], *product = gates, *bias = NULL;
+    onnx_term *gates = l->p->in[TAC_RECURRENT_GATES], *product = gates, *bias = NULL;
     if (was_made_by(gates, "Add", 3, 1) && gates->inputs[1]->shape.dims[0] == l->rows) {
         product = gates->inputs[0];
         bias = gates->inputs[1];
@@ -90,7 +92,7 @@ static onnx_term *part(const layer *l, onnx_term *x, int axis, int64_t index)
 static onnx_term *in_onnx_order(const layer *l, onnx_term *rows)
 {
     onnx_term *gates[MOST_GATES] = {0};
-    for (int gate = 0; gate < cells[l->cell].gates; gate++)
+    for (int gate = 0; gate < tac_cell_gates(l->cell); gate++)
         gates[gate] = part(l, rows, 0, cells[l->cell].order[gate]);
     return one_direction(
         tac_draft_int(tac_draft_node(l->d, "Concat", gates, MOST_GATES), "axis", 0));
@@ -98,36 +100,42 @@ static onnx_term *in_onnx_order(const layer *l, onnx_term *rows)
 
 static onnx_term *biases(const layer *l)
 {
-    onnx_term *reset = l->p->in[RESET_BIAS], *zero = tac_draft_number(l->x, 0);
+    onnx_term *reset = l->p->in[TAC_RECURRENT_RESET_BIAS], *zero = tac_draft_number(l->x, 0);
     onnx_term *zeros = OP("Expand", zero, DIMS(l->d, l->rows));
     onnx_term *recurrent =
         reset ? tac_draft_pad(reset, &TAC_SHAPE(l->rows - l->hidden), &TAC_SHAPE(0), NULL) : zeros;
     return tac_draft_join(in_onnx_order(l, l->bias ? l->bias : zeros), one_direction(recurrent), 1);
 }
 
+static void set_activations(const layer *l, onnx_term *node)
+{
+    const char *names[3];
+    float alphas[3], betas[3];
+    int count = tac_cell_activations(l->cell), alpha_count = 0, beta_count = 0;
+    for (int i = 0; i < count; i++) {
+        tac_gate_activation a = tac_node_activation(l->d->graph, l->p->id, i);
+        if (a.function == TAC_GATE_IDENTITY)
+            a = tac_usual_activation(TAC_GATE_AFFINE);
+        names[i] = onnx_activations[a.function].name;
+        if (onnx_activations[a.function].has_alpha)
+            alphas[alpha_count++] = (float)a.alpha;
+        if (onnx_activations[a.function].has_beta)
+            betas[beta_count++] = (float)a.beta;
+    }
+    tac_draft_strings(node, "activations", names, count);
+    if (alpha_count > 0)
+        tac_draft_floats(node, "activation_alpha", alphas, alpha_count);
+    if (beta_count > 0)
+        tac_draft_floats(node, "activation_beta", betas, beta_count);
+}
+
 static void set_attributes(const layer *l, onnx_term *node)
 {
-    static const char *const names[] = {"Tanh", "Sigmoid", "Tanh", "Relu", "HardSigmoid", "Affine"};
-    tac_shape functions = tac_draft_list(l->p, "functions");
-    const char *chosen[3];
-    float alphas[3], betas[3];
-    int parameters = 0;
-    for (int i = 0; i < cells[l->cell].functions; i++) {
-        bool hard = functions.dims[i] == TAC_GATE_HARD_SIGMOID;
-        chosen[i] = names[functions.dims[i]];
-        alphas[parameters] = hard ? 0.2F : 1;
-        betas[parameters] = hard ? 0.5F : 0;
-        parameters += hard || functions.dims[i] == TAC_GATE_IDENTITY;
-    }
     tac_draft_int(node, "hidden_size", l->hidden);
-    tac_draft_strings(node, "activations", chosen, cells[l->cell].functions);
-    if (parameters) {
-        tac_draft_floats(node, "activation_alpha", alphas, parameters);
-        tac_draft_floats(node, "activation_beta", betas, parameters);
-    }
+    set_activations(l, node);
     if (tac_draft_real(l->p, "clip") != 0)
         tac_draft_float(node, "clip", tac_draft_real(l->p, "clip"));
-    if (l->cell == GRU)
+    if (l->cell == TAC_CELL_GRU)
         tac_draft_int(node, "linear_before_reset", !tac_draft_setting(l->p, "reset_before"));
 }
 
@@ -146,19 +154,21 @@ static onnx_term *run_layer(layer *l)
 {
     onnx_draft *d = l->d;
     const onnx_primitive *p = l->p;
-    onnx_term *active = tac_draft_cast(p->in[ACTIVE], TAC_I64), *lengths = NULL;
-    onnx_term *initial = one_direction(p->in[INITIAL]), *zero = tac_draft_integer(d, 0);
-    onnx_term *hidden = l->cell == LSTM ? part(l, initial, 2, 0) : initial;
-    onnx_term *cell = l->cell == LSTM ? part(l, initial, 2, 1) : NULL;
+    onnx_term *active = tac_draft_cast(p->in[TAC_RECURRENT_ACTIVE], TAC_I64), *lengths = NULL;
+    onnx_term *initial = one_direction(p->in[TAC_RECURRENT_INITIAL]),
+              *zero = tac_draft_integer(d, 0);
+    onnx_term *hidden = l->cell == TAC_CELL_LSTM ? part(l, initial, 2, 0) : initial;
+    onnx_term *cell = l->cell == TAC_CELL_LSTM ? part(l, initial, 2, 1) : NULL;
     if (active) {
         onnx_term *sorted =
             tac_draft_int(OP("TopK", active, DIMS(d, p->node.shape.dims[0])), "axis", 0);
         l->x = pick_steps(l, l->x, tac_draft_result(sorted, TAC_I64), l->width);
         lengths = tac_draft_int(OP("ReduceSum", active, DIMS(d, 0)), "keepdims", 0);
     }
-    onnx_term *node = OP(
-        cells[l->cell].op, l->x, in_onnx_order(l, l->weights), in_onnx_order(l, p->in[WEIGHTS]),
-        biases(l), tac_draft_cast(lengths, TAC_I32), hidden, cell, one_direction(p->in[PEEPHOLES]));
+    onnx_term *node = OP(cells[l->cell].op, l->x, in_onnx_order(l, l->weights),
+                         in_onnx_order(l, p->in[TAC_RECURRENT_WEIGHTS]), biases(l),
+                         tac_draft_cast(lengths, TAC_I32), hidden, cell,
+                         one_direction(p->in[TAC_RECURRENT_PEEPHOLES]));
     set_attributes(l, node);
     tac_draft_result(node, TAC_F32);
     onnx_term *last_cell = cell ? tac_draft_result(node, TAC_F32) : NULL;
@@ -175,16 +185,16 @@ static onnx_term *run_layer(layer *l)
 static onnx_term *write_recurrent(const onnx_primitive *p)
 {
     onnx_draft *d = p->d;
-    tac_shape weights = tac_draft_operand(p, WEIGHTS).shape;
+    tac_shape weights = tac_draft_operand(p, TAC_RECURRENT_WEIGHTS).shape;
     layer l = {.p = p,
                .d = d,
-               .cell = (int)tac_draft_setting(p, "cell"),
+               .cell = (tac_cell)tac_draft_setting(p, "cell"),
                .rows = weights.dims[0],
                .hidden = weights.dims[1]};
     find_product(&l);
     onnx_term *states = run_layer(&l);
     if (tac_draft_setting(p, "carries_state"))
-        tac_draft_update(d->main.terms[p->node.inputs[INITIAL]],
+        tac_draft_update(d->main.terms[p->node.inputs[TAC_RECURRENT_INITIAL]],
                          tac_draft_gather(states, tac_draft_integer(d, -1), 0));
     return states;
 }
