@@ -15,7 +15,7 @@ static bool too_large(size_t count, size_t size)
     return size != 0 && count > PTRDIFF_MAX / 2 / size;
 }
 
-void *tac_allocate(const tac_allocator *allocator, size_t count, size_t size)
+static void *allocate_untouched(const tac_allocator *allocator, size_t count, size_t size)
 {
     if (too_large(count, size))
         return NULL;
@@ -28,7 +28,13 @@ void *tac_allocate(const tac_allocator *allocator, size_t count, size_t size)
     /* The byte before the block says how far back the allocation began. */
     size_t shift = TAC_ALIGNMENT - (uintptr_t)raw % TAC_ALIGNMENT;
     raw[shift - 1] = (unsigned char)shift;
-    return memset(raw + shift, 0, count * size);
+    return raw + shift;
+}
+
+void *tac_allocate(const tac_allocator *allocator, size_t count, size_t size)
+{
+    void *memory = allocate_untouched(allocator, count, size);
+    return memory ? memset(memory, 0, count * size) : NULL;
 }
 
 void tac_release(const tac_allocator *allocator, void *memory)
@@ -43,14 +49,22 @@ void tac_release(const tac_allocator *allocator, void *memory)
         allocator->release(allocator->user, raw);
 }
 
-static char *add_block(tac_pool *pool, size_t bytes)
+void *tac_pool_take_untouched(tac_pool *pool, size_t bytes)
 {
-    struct tac_pool_block *block = tac_allocate(&pool->allocator, 1, TAC_ALIGNMENT + bytes);
+    if (too_large(bytes, 1))
+        return NULL;
+    struct tac_pool_block *block = allocate_untouched(&pool->allocator, 1, TAC_ALIGNMENT + bytes);
     if (!block)
         return NULL;
     *block = (struct tac_pool_block){pool->blocks, TAC_ALIGNMENT + bytes};
     pool->blocks = block;
     return (char *)block + TAC_ALIGNMENT;
+}
+
+static char *add_block(tac_pool *pool, size_t bytes)
+{
+    char *memory = tac_pool_take_untouched(pool, bytes);
+    return memory ? memset(memory, 0, bytes) : NULL;
 }
 
 void *tac_pool_take(tac_pool *pool, size_t count, size_t size)

@@ -27,6 +27,8 @@ typedef struct tac_pool {
 
 /* Zeroed memory, on a cache line if it is that large, or NULL. */
 void *tac_pool_take(tac_pool *pool, size_t count, size_t size);
+/* A block of its own that is not zeroed, so that the system need not supply its pages yet. */
+void *tac_pool_take_untouched(tac_pool *pool, size_t bytes);
 void *tac_pool_copy(tac_pool *pool, const void *source, size_t count, size_t size);
 char *tac_pool_string(tac_pool *pool, const char *text);
 /* Returns `items`, or a longer copy, with room for one more than `count`; NULL if out of memory.

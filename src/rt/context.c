@@ -12,7 +12,8 @@ static bool allocate_parts(tac_context *ctx)
     ctx->bases = (char **)tac_pool_take(pool, program->base_count, sizeof *ctx->bases);
     ctx->sizes = tac_pool_take(pool, program->size_count, sizeof *ctx->sizes);
     ctx->frames = tac_pool_take(pool, ctx->workers, sizeof *ctx->frames);
-    if (!ctx->state || !ctx->bases || !ctx->sizes || !ctx->frames)
+    ctx->spans = tac_pool_take(pool, program->argument_count, sizeof *ctx->spans);
+    if (!ctx->state || !ctx->spans || !ctx->bases || !ctx->sizes || !ctx->frames)
         return false;
 
     for (size_t i = 0; i < ctx->workers; i++) {

@@ -47,6 +47,13 @@ typedef struct tac_given {
     int64_t frame_bytes;
 } tac_given;
 
+/* The addresses from `begin` up to `end`, among which an argument lies. */
+typedef struct tac_span {
+    uint64_t begin, end;
+    uint32_t argument;
+    uint32_t next_output; /* Among the spans, once they are sorted. */
+} tac_span;
+
 typedef enum tac_fault_kind {
     TAC_FAULT_NONE,
     TAC_FAULT_COUNT,
@@ -82,7 +89,14 @@ typedef struct tac_room {
     size_t *offsets, *bytes; /* By base. Bytes are one worker's. */
     size_t arena_bytes, lower_bound;
     char *arena;
+    tac_given *given; /* By argument. */
     tac_pool pool;
+
+    /* One block for the copies of inputs, then the arena unless that is the caller's. It has a pool
+     * of its own so that it can pass to the next room. */
+    char *bulk;
+    size_t bulk_bytes;
+    tac_pool bulk_pool;
 } tac_room;
 
 typedef tac_status tac_watch_fn(tac_context *ctx, const tac_ready_step *done) TAC_RT;
@@ -91,7 +105,8 @@ struct tac_context {
     tac_program *program;
     char **bases;
     tac_given *given;
-    int64_t *sizes; /* Of the whole call. */
+    tac_span *spans; /* Scratch, one for each argument. */
+    int64_t *sizes;  /* Of the whole call. */
     int64_t block;
     bool sizes_hold;  /* For another call with the same shapes. */
     bool setup_holds; /* No symbol has changed since the setup was chosen. */
@@ -151,6 +166,14 @@ tac_status tac_note_fault(tac_context *ctx, tac_fault_kind kind, size_t at) TAC_
 tac_status tac_take_arguments(tac_context *ctx, const tac_tensor *args, size_t count) TAC_RT;
 /* Copies an input, or `frames` of it from `first` if it is copied by pieces. */
 void tac_copy_input(tac_context *ctx, size_t input, int64_t first, int64_t frames) TAC_RT;
+
+/* spans.c */
+
+/* The bytes that a tensor spans once every stride that `period` divides is left out. */
+void tac_span_within(const tac_view *view, int64_t period, int64_t *low, int64_t *high) TAC_RT;
+/* Calls `visit`, until it fails, on each output and each later argument that may share a byte. */
+typedef tac_status tac_pair_fn(tac_context *ctx, size_t output, size_t other) TAC_RT;
+tac_status tac_visit_neighbours(tac_context *ctx, tac_pair_fn *visit) TAC_RT;
 
 /* overlap.c: decides which inputs to copy, or refuses. */
 tac_status tac_check_overlaps(tac_context *ctx) TAC_RT;

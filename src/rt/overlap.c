@@ -1,18 +1,6 @@
 /* Outputs that share memory with other arguments. */
 #include "rt/context.h"
 
-/* The bytes that a tensor spans once every stride that `period` divides is left out. */
-static void span_within(const tac_view *view, int64_t period, int64_t *low, int64_t *high)
-{
-    *low = 0;
-    *high = view->item;
-    for (int axis = 0; axis < view->rank; axis++) {
-        int64_t stride = view->strides[axis] * view->item;
-        if (stride % period != 0)
-            *(stride < 0 ? low : high) += stride * (view->dims[axis] - 1);
-    }
-}
-
 /* True for channels of interleaved audio, or parts of an image side by side: each keeps to its own
  * part of a period that one of the strides sets. */
 static bool interleave(const tac_given *a, const tac_given *b)
@@ -22,8 +10,8 @@ static bool interleave(const tac_given *a, const tac_given *b)
         if (period == 0)
             continue;
         int64_t a_low, a_high, b_low, b_high;
-        span_within(&a->view, period, &a_low, &a_high);
-        span_within(&b->view, period, &b_low, &b_high);
+        tac_span_within(&a->view, period, &a_low, &a_high);
+        tac_span_within(&b->view, period, &b_low, &b_high);
         int64_t shift = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data) + b_low - a_low;
         shift -= tac_floor_div(shift, period) * period;
         if (shift >= a_high - a_low && shift + b_high - b_low <= period)
@@ -35,8 +23,8 @@ static bool interleave(const tac_given *a, const tac_given *b)
 static bool overlap(const tac_given *a, const tac_given *b)
 {
     int64_t shift = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data);
-    return shift < a->high - b->low && shift > a->low - b->high && a->high > 0 && b->high > 0 &&
-           !interleave(a, b) && !interleave(b, a);
+    return shift < a->high - b->low && shift > a->low - b->high && !interleave(a, b) &&
+           !interleave(b, a);
 }
 
 static bool coincide(const tac_given *a, const tac_given *b)
@@ -73,6 +61,21 @@ static bool can_copy(const tac_given *given)
     return given->copying != TAC_COPY_WHOLE || (size_t)bytes <= given->copy_bytes;
 }
 
+static tac_status check_pair(tac_context *ctx, size_t output, size_t other) TAC_RT
+{
+    tac_given *given = &ctx->given[other];
+    if (given->copying == TAC_COPY_WHOLE || !overlap(&ctx->given[output], given))
+        return TAC_OK;
+    bool is_input = other >= ctx->program->output_count;
+    tac_copying copying = is_input ? remedy(ctx, output, other) : TAC_COPY_NOTHING;
+    if (copying != TAC_COPY_NOTHING)
+        given->copying = copying;
+    if (is_input && can_copy(given))
+        return TAC_OK;
+    ctx->fault.other = other;
+    return tac_note_fault(ctx, TAC_FAULT_OVERLAP, output);
+}
+
 tac_status tac_check_overlaps(tac_context *ctx) TAC_RT
 {
     const tac_program *program = ctx->program;
@@ -80,19 +83,6 @@ tac_status tac_check_overlaps(tac_context *ctx) TAC_RT
         tac_given *given = &ctx->given[i];
         bool to_pack = program->arguments[i].packed && given->high > 0 && !given->is_packed;
         given->copying = to_pack ? TAC_COPY_WHOLE : TAC_COPY_NOTHING;
-
-        for (size_t output = 0; output < i && output < program->output_count; output++) {
-            if (given->copying == TAC_COPY_WHOLE || !overlap(&ctx->given[output], given))
-                continue;
-            bool is_input = i >= program->output_count;
-            tac_copying copying = is_input ? remedy(ctx, output, i) : TAC_COPY_NOTHING;
-            if (copying != TAC_COPY_NOTHING)
-                given->copying = copying;
-            if (!is_input || !can_copy(given)) {
-                ctx->fault.other = i;
-                return tac_note_fault(ctx, TAC_FAULT_OVERLAP, output);
-            }
-        }
     }
-    return TAC_OK;
+    return tac_visit_neighbours(ctx, check_pair);
 }

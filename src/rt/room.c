@@ -69,8 +69,7 @@ static void bound_sizes(const tac_program *program, tac_room *room, int64_t *lea
     tac_bound_sizes(program, least, room->greatest);
 }
 
-static tac_status make_copies(const tac_program *program, tac_room *room, tac_given *given,
-                              tac_error *error)
+static tac_status plan_copies(const tac_program *program, tac_room *room, tac_error *error)
 {
     for (size_t i = program->output_count; i < program->argument_count; i++) {
         const tac_argument *argument = &program->arguments[i];
@@ -79,15 +78,15 @@ static tac_status make_copies(const tac_program *program, tac_room *room, tac_gi
             bytes *= (double)tac_max64(tac_resolve(room->greatest, argument->view.dims[axis]), 0);
         if (bytes > (double)program->options.memory_limit)
             return past_limit(program, error);
-        given[i].copy_bytes = (size_t)bytes;
-        given[i].copy = tac_pool_take(&room->pool, 1, given[i].copy_bytes);
-        if (!given[i].copy)
+        if (bytes + (double)room->bulk_bytes > (double)(PTRDIFF_MAX / 2))
             return out_of_memory(error);
+        room->given[i].copy_bytes = (size_t)bytes;
+        room->bulk_bytes += tac_align((size_t)bytes);
     }
     return TAC_OK;
 }
 
-static tac_status make_arena(const tac_context *ctx, tac_room *room, tac_error *error)
+static tac_status plan_arena(const tac_context *ctx, tac_room *room, tac_error *error)
 {
     const tac_program *program = ctx->program;
     for (size_t i = 0; i < program->base_count; i++) {
@@ -103,10 +102,12 @@ static tac_status make_arena(const tac_context *ctx, tac_room *room, tac_error *
         return out_of_memory(error);
     if (room->arena_bytes > program->options.memory_limit)
         return past_limit(program, error);
-    if (program->options.external_arena && room->arena_bytes > 0)
+    if (program->options.external_arena)
         return TAC_OK;
-    room->arena = tac_pool_take(&room->pool, 1, room->arena_bytes);
-    return room->arena ? TAC_OK : out_of_memory(error);
+    if (room->arena_bytes > SIZE_MAX - room->bulk_bytes)
+        return out_of_memory(error);
+    room->bulk_bytes += room->arena_bytes;
+    return TAC_OK;
 }
 
 static void point_into_arena(tac_context *ctx)
@@ -117,64 +118,109 @@ static void point_into_arena(tac_context *ctx)
     ctx->sizes_hold = false;
 }
 
-static tac_status build_room(tac_context *ctx, tac_room *room, const tac_context *like,
-                             const tac_shape *inputs, tac_error *error)
+static tac_status choose_limits(const tac_program *program, tac_room *room, const tac_context *like,
+                                const tac_shape *inputs, tac_error *error)
 {
-    const tac_program *program = ctx->program;
-    tac_pool *pool = &room->pool;
-    room->limits = tac_pool_take(pool, program->size_count, sizeof *room->limits);
-    room->greatest = tac_pool_take(pool, program->size_count, sizeof *room->greatest);
-    room->offsets = tac_pool_take(pool, program->base_count, sizeof *room->offsets);
-    room->bytes = tac_pool_take(pool, program->base_count, sizeof *room->bytes);
-    int64_t *least = tac_pool_take(pool, program->size_count, sizeof *least);
-    tac_given *given = tac_pool_take(pool, program->argument_count, sizeof *given);
-    if (!room->limits || !room->greatest || !room->offsets || !room->bytes || !least || !given)
+    room->limits = tac_pool_take(&room->pool, program->size_count, sizeof *room->limits);
+    if (!room->limits)
         return out_of_memory(error);
-
     if (like)
         memcpy(room->limits, like->room.limits, program->size_count * sizeof *room->limits);
     else
         first_limits(program, room->limits);
-    tac_status status = inputs ? widen_limits(program, room->limits, inputs, error) : TAC_OK;
-    if (status != TAC_OK)
-        return status;
+    return inputs ? widen_limits(program, room->limits, inputs, error) : TAC_OK;
+}
+
+static tac_status plan_room(const tac_context *ctx, tac_room *room, tac_error *error)
+{
+    const tac_program *program = ctx->program;
+    tac_pool *pool = &room->pool;
+    room->greatest = tac_pool_take(pool, program->size_count, sizeof *room->greatest);
+    room->offsets = tac_pool_take(pool, program->base_count, sizeof *room->offsets);
+    room->bytes = tac_pool_take(pool, program->base_count, sizeof *room->bytes);
+    room->given = tac_pool_take(pool, program->argument_count, sizeof *room->given);
+    int64_t *least = tac_pool_take(pool, program->size_count, sizeof *least);
+    if (!room->greatest || !room->offsets || !room->bytes || !room->given || !least)
+        return out_of_memory(error);
 
     int64_t block = tac_resolve(room->limits, program->block);
     block = tac_min64(block ? block : COPIED_BLOCK_IF_UNBOUNDED, LONGEST_COPIED_BLOCK);
     bound_sizes(program, room, least, tac_max64(block, program->chunk));
-    status = make_copies(program, room, given, error);
+    tac_status status = plan_copies(program, room, error);
     if (status != TAC_OK)
         return status;
 
     bound_sizes(program, room, least, program->chunk);
-    status = make_arena(ctx, room, error);
-    if (status == TAC_OK && program->options.lock_memory)
-        status = tac_lock_pool(pool, error);
-    if (status == TAC_OK)
-        ctx->given = given;
-    return status;
+    status = plan_arena(ctx, room, error);
+    return status == TAC_OK && program->options.lock_memory ? tac_lock_pool(pool, error) : status;
+}
+
+/* Takes over the old room's block if that is large enough. A new one is left untouched, so that it
+ * takes no pages while the old is still held. */
+static tac_status take_bulk(const tac_program *program, tac_room *room, tac_room *old,
+                            tac_error *error)
+{
+    if (old->bulk && old->bulk_bytes >= room->bulk_bytes) {
+        room->bulk = old->bulk;
+        room->bulk_bytes = old->bulk_bytes;
+        room->bulk_pool = old->bulk_pool;
+        old->bulk_pool = (tac_pool){0};
+        return TAC_OK;
+    }
+    room->bulk = tac_pool_take_untouched(&room->bulk_pool, room->bulk_bytes);
+    if (!room->bulk)
+        return out_of_memory(error);
+    return program->options.lock_memory ? tac_lock_pool(&room->bulk_pool, error) : TAC_OK;
+}
+
+/* Cannot fail, so the old room goes first. */
+static void move_into(tac_context *ctx, tac_room room)
+{
+    const tac_program *program = ctx->program;
+    tac_free_room(program, &ctx->room);
+    char *next = memset(room.bulk, 0, room.bulk_bytes); /* Brings in its pages. */
+    for (size_t i = program->output_count; i < program->argument_count; i++) {
+        room.given[i].copy = next;
+        next += tac_align(room.given[i].copy_bytes);
+    }
+    room.arena = program->options.external_arena && room.arena_bytes > 0 ? NULL : next;
+    ctx->room = room;
+    ctx->given = room.given;
+    point_into_arena(ctx);
 }
 
 tac_status tac_make_room(tac_context *ctx, const tac_context *like, const tac_shape *inputs,
                          tac_error *error)
 {
-    tac_room room = {.pool.allocator = ctx->program->options.allocator};
-    tac_status status = build_room(ctx, &room, like, inputs, error);
-    if (status != TAC_OK) {
-        tac_free_room(ctx->program, &room);
-        return status;
+    const tac_program *program = ctx->program;
+    const tac_pool empty = {.allocator = program->options.allocator};
+    tac_room room = {.pool = empty, .bulk_pool = empty};
+    tac_status status = choose_limits(program, &room, like, inputs, error);
+    if (status == TAC_OK && like == ctx &&
+        memcmp(room.limits, ctx->room.limits, program->size_count * sizeof *room.limits) == 0) {
+        tac_pool_free(&room.pool);
+        return TAC_OK;
     }
-    tac_free_room(ctx->program, &ctx->room);
-    ctx->room = room;
-    point_into_arena(ctx);
-    return TAC_OK;
+
+    if (status == TAC_OK)
+        status = plan_room(ctx, &room, error);
+    if (status == TAC_OK)
+        status = take_bulk(program, &room, &ctx->room, error);
+    if (status == TAC_OK)
+        move_into(ctx, room);
+    else
+        tac_free_room(program, &room);
+    return status;
 }
 
 void tac_free_room(const tac_program *program, tac_room *room)
 {
-    if (program->options.lock_memory)
+    if (program->options.lock_memory) {
         tac_unlock_pool(&room->pool);
+        tac_unlock_pool(&room->bulk_pool);
+    }
     tac_pool_free(&room->pool);
+    tac_pool_free(&room->bulk_pool);
 }
 
 tac_status tac_reserve(tac_context *ctx, const tac_shape *inputs, size_t input_count,
