@@ -26,7 +26,8 @@ static bool is_by_channel(const tac_compiler *c, const tac_group *group, tac_id 
                 tac_dim_is_fixed(product.channels);
     for (int axis = 0; axis < shape->rank; axis++)
         bias &= shape->dims[axis] == 1 || axis + result->rank - shape->rank == product.channel_axis;
-    return bias;
+    /* One that is cut from a constant at a flexible place is known only to each call. */
+    return bias && tac_known_data(tac_value_at(c->g, id), NULL);
 }
 
 /* The type that a term's weights are stored in, or 0 if they cannot share panels with others. */

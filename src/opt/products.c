@@ -5,12 +5,13 @@ static void describe_matmul(const tac_compiler *c, const tac_node *node, tac_pro
 {
     bool swapped =
         tac_views_constant(c, node->inputs[0]) && !tac_views_constant(c, node->inputs[1]);
-    const tac_shape *left = &tac_node_at(c, node->inputs[0])->shape;
     product->input = node->inputs[swapped];
     product->weights = node->inputs[!swapped];
     product->channel_axis = node->shape.rank - 1 - swapped;
     product->channels = node->shape.dims[product->channel_axis];
-    product->rows = left->dims[left->rank - 1];
+    /* The input's inner size is equal, but may be flexible where the weights' is a number. */
+    const tac_shape *weights = &tac_node_at(c, product->weights)->shape;
+    product->rows = weights->dims[weights->rank - 2 + swapped];
 }
 
 static void describe_window(const tac_compiler *c, const tac_node *node, tac_product *product)

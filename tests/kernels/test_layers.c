@@ -220,12 +220,13 @@ static tac_value product_of(trial *t, tac_dtype dtype, trial_fill fill, int64_t 
     tac_dim m = trial_flexible(t, sizes.dims[0] % 300), n = sizes.dims[2] % 300;
     allow_for_sum(t, k, dtype);
     if (trial_one_in(t, 2)) {
-        tac_value a = trial_input(t, dtype, TAC_SHAPE(batch, m, k), fill);
+        tac_value a = trial_input(t, dtype, TAC_SHAPE(batch, m, trial_flexible(t, k)), fill);
         return tac_matmul(a, trial_weights(t, dtype, TAC_SHAPE(k, n), fill));
     }
     if (trial_one_in(t, 3)) {
         tac_value a = trial_weights(t, dtype, TAC_SHAPE(n, k), fill);
-        return tac_matmul(a, trial_input(t, dtype, TAC_SHAPE(batch, k, m), fill));
+        tac_dim depth = trial_flexible(t, k);
+        return tac_matmul(a, trial_input(t, dtype, TAC_SHAPE(batch, depth, m), fill));
     }
     tac_dim depth = trial_flexible(t, k), columns = trial_flexible(t, n);
     tac_value a = trial_input(t, dtype, TAC_SHAPE(2, 1, m, depth), fill);

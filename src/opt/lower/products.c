@@ -26,12 +26,8 @@ static void fold_affine(tac_compiler *c, const tac_head *head, int64_t channels,
     for (size_t m = 0; m < head->affine.count; m++) {
         const tac_node *node = tac_node_at(c, head->affine.items[m]);
         tac_tensor by;
-        if (!tac_known_data(tac_value_at(c->g, tac_affine_constant(c, head->affine.items[m])),
-                            &by)) {
-            tac_check_graph(c);
-            tac_give_up(c, TAC_ERR_UNSUPPORTED,
-                        "a bias is cut from a constant at a flexible place");
-        }
+        if (!tac_known_data(tac_value_at(c->g, tac_affine_constant(c, head->affine.items[m])), &by))
+            tac_give_up(c, TAC_ERR_MEMORY, "out of memory while compiling");
         int64_t step = tac_element_count(c->g, &by.shape) > 1;
         for (int64_t i = 0; i < channels; i++) {
             float x = by.dtype == TAC_F32
