@@ -55,7 +55,8 @@ typedef struct tac_compile_options {
     bool not_real_time;
     tac_sgemm_fn *sgemm;
 
-    /* Streaming: see stream.h. */
+    /* Streaming: see stream.h. With no `time_axis` or `time_input`, those that the graph states
+     * are used. Prewarming runs with knobs at their initial values, and other inputs at 0. */
     bool streaming;
     int time_axis;          /* An axis of flexible size; negative counts from the back. */
     const char *time_input; /* The input that has it. NULL means the first. */
@@ -97,6 +98,10 @@ TAC_API tac_status tac_reserve(tac_context *ctx, const tac_shape *inputs, size_t
 
 /* Puts every state back to where it started, prewarming included. [real-time safe] */
 TAC_API void tac_reset(tac_context *ctx) TAC_RT;
+
+/* Makes the present state the one that tac_reset returns to, and that this context's clones start
+ * in. [real-time safe] */
+TAC_API void tac_set_reset_point(tac_context *ctx) TAC_RT;
 
 /* The arena holds nothing between calls, so contexts that never run at once can share one.
  * tac_use_arena takes memory of any alignment, of at least tac_arena_size bytes, which must outlive

@@ -55,7 +55,7 @@ TAC_API void tac_state_update(tac_value state, tac_value next);
 
 /* Builds a copy of `callee`, states included, into `g`. `inputs` feed its inputs in order and give
  * its flexible sizes their meaning; `outputs` receives its outputs. Constants that `callee`
- * borrowed stay borrowed. */
+ * borrowed stay borrowed, and `g` inherits what it states about playback (see playback.h). */
 TAC_API tac_status tac_call(tac_graph *g, const tac_graph *callee, const tac_value *inputs,
                             size_t input_count, tac_value *outputs, size_t output_count);
 

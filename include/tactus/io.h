@@ -3,7 +3,7 @@
 #ifndef TACTUS_IO_H
 #define TACTUS_IO_H
 
-#include <tactus/context.h>
+#include <tactus/playback.h>
 
 TAC_BEGIN_C
 
@@ -50,20 +50,15 @@ TAC_API void tac_model_free(tac_model *model);
 /* An ordinary graph, which the model owns: compile it, or build it into another with tac_call. */
 TAC_API const tac_graph *tac_model_graph(const tac_model *model);
 
-/* An input of one f32 element that sets the sound. */
-typedef struct tac_knob {
-    const char *name; /* The input's. */
-    float least, greatest, initial;
-} tac_knob;
-
-/* Pointers last as long as the model. */
+/* Pointers last as long as the model. From `time_axis` to `knob_count`, it repeats what
+ * tac_graph_playback says of the model's graph. */
 typedef struct tac_model_info {
     size_t size;
     const char *format; /* "onnx", "nam", "rtneural", "guitarml", "nnef" or "coreml" */
     /* The inputs that the file declares, in its order, bound ones included. */
     const char *const *input_names;
     size_t input_count;
-    int time_axis;      /* Of the first input, if the format defines one; else -1. */
+    int time_axis;      /* Of the first input, if the model states one; else -1. */
     int64_t prewarm;    /* For tac_compile_options. */
     double sample_rate; /* In Hz; 0 if unknown. */
     double loudness_db; /* NaN if unknown, as are the two levels. */

@@ -19,6 +19,8 @@ typedef struct tac_stream_info {
     /* In its own frames: how many come out before the signal's first, and for how long after its
      * last the past can still be heard. The tail of a recurrence is INT64_MAX. */
     int64_t latency, tail;
+    /* How many frames short of that pace the offline result is, as after unpadded convolutions. */
+    int64_t shortfall;
 } tac_stream_info;
 
 /* Fills `info`, made with TAC_INIT, for the argument at `position`. TAC_ERR_ARGUMENT if there is

@@ -9,6 +9,7 @@
 #include <tactus/image.h>
 #include <tactus/inspect.h>
 #include <tactus/nn.h>
+#include <tactus/playback.h>
 #include <tactus/reduce.h>
 #include <tactus/shape.h>
 #include <tactus/spectral.h>

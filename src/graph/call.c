@@ -141,6 +141,8 @@ static void build(const call *c, const tac_value *inputs, tac_value *outputs)
     copy_body(c);
     for (size_t i = 0; i < callee->outputs.count && tac_ok(c->g); i++)
         outputs[i] = c->values[callee->outputs.items[i].node];
+    if (tac_ok(c->g))
+        tac_inherit_playback(c->g, callee, inputs, outputs);
 }
 
 static void build_with_tables(tac_graph *g, const tac_graph *callee, const tac_value *inputs,

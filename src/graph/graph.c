@@ -57,6 +57,7 @@ static tac_graph *make_graph(const tac_allocator *allocator, tac_id capacity)
         return NULL;
     g->pool = pool;
     g->node_count = 1;
+    g->stated = tac_nothing_stated();
     if (reserve_nodes(g, capacity))
         return g;
     tac_graph_free(g);

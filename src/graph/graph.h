@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "graph/node.h"
+#include "graph/playback.h"
 #include "graph/sizes.h"
 
 /* An input, output or state. */
@@ -43,6 +44,7 @@ struct tac_graph {
     int64_t folding_spent, constant_bytes;
     tac_ports inputs, outputs, states;
     tac_sizes sizes;
+    tac_stated stated;
 };
 
 static inline tac_value tac_value_at(tac_graph *g, tac_id id)
@@ -79,7 +81,8 @@ tac_value tac_add_node(tac_graph *g, const tac_node *node);
 
 const char *tac_op_name(tac_op op);
 
-/* A graph with the same ids and sizes, or NULL. It shares the constants' data unless `deep`. */
+/* A graph with the same ids and sizes, or NULL. It shares the constants' data unless `deep`, and
+ * states nothing about playback. */
 tac_graph *tac_graph_copy(const tac_graph *g, const tac_allocator *allocator, bool deep);
 
 void tac_append_port(tac_graph *g, tac_ports *ports, tac_port port);

@@ -3,8 +3,6 @@
 #include "io/files.h"
 #include "io/formats.h"
 
-#include <math.h>
-
 typedef struct reader {
     const char *format; /* A reader of several formats sets the model's own. */
     bool (*probe)(const tac_source *source);
@@ -43,11 +41,6 @@ static tac_model *new_model(const tac_allocator *allocator)
     if (!model)
         return NULL;
     model->pool = pool;
-    model->info = (tac_model_info){.size = sizeof model->info,
-                                   .time_axis = -1,
-                                   .loudness_db = NAN,
-                                   .input_level_dbu = NAN,
-                                   .output_level_dbu = NAN};
     model->graph = tac_graph_new_with(allocator);
     if (model->graph)
         return model;
@@ -183,6 +176,21 @@ const tac_graph *tac_model_graph(const tac_model *model)
 
 void tac_model_query(const tac_model *model, tac_model_info *info)
 {
-    if (model)
-        tac_write_info(info, &model->info, sizeof model->info);
+    if (!model)
+        return;
+    tac_playback stated = TAC_INIT(tac_playback);
+    tac_port_info first = TAC_INIT(tac_port_info);
+    tac_graph_playback(model->graph, &stated);
+    tac_graph_port(model->graph, TAC_PORT_INPUT, 0, &first);
+
+    tac_model_info ours = model->info;
+    ours.time_axis = stated.time_input == first.name ? stated.time_axis : -1;
+    ours.prewarm = stated.prewarm;
+    ours.sample_rate = stated.sample_rate;
+    ours.loudness_db = stated.loudness_db;
+    ours.input_level_dbu = stated.input_level_dbu;
+    ours.output_level_dbu = stated.output_level_dbu;
+    ours.knobs = stated.knobs;
+    ours.knob_count = stated.knob_count;
+    tac_write_info(info, &ours, sizeof ours);
 }

@@ -1,7 +1,7 @@
 /* What a reader is given, and the help that all readers share.
  *
- * A reader builds into `model->graph` and fills in `model->info`. Its mistakes stick to that graph,
- * like the builder's, and tac_load reports the first with the file's name. */
+ * A reader builds into `model->graph`, and states its playback there. Its mistakes stick to that
+ * graph, like the builder's, and tac_load reports the first with the file's name. */
 #ifndef TAC_IO_LOADER_H
 #define TAC_IO_LOADER_H
 
@@ -14,7 +14,7 @@
 struct tac_model {
     tac_pool pool; /* Holds the model itself, and what `info` points to. */
     tac_graph *graph;
-    tac_model_info info; /* Starts with every field unknown. The loader lists the inputs. */
+    tac_model_info info; /* All but what the graph states. The loader lists the inputs. */
     tac_bytes *mappings;
     size_t mapping_count;
 };

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_WORKERS = 1024, SHORTEST_CHUNK = 128, LONGEST_CHUNK = 8192, LONGEST_PREWARM = 1 << 24 };
+enum { MOST_WORKERS = 1024, SHORTEST_CHUNK = 128, LONGEST_CHUNK = 8192 };
 
 static void simplify(tac_compiler *c)
 {
@@ -104,15 +104,20 @@ static void check_options(tac_compiler *c)
                     options->parallel.workers, MOST_WORKERS);
     if (options->prewarm < 0 || (options->prewarm > 0 && !options->streaming))
         tac_give_up(c, TAC_ERR_ARGUMENT, "prewarm must not be negative, and needs streaming");
-    if (options->prewarm > LONGEST_PREWARM)
+    if (options->prewarm > TAC_LONGEST_PREWARM)
         tac_give_up(c, TAC_ERR_LIMIT, "prewarm is %lld frames, but the limit is %d",
-                    (long long)options->prewarm, LONGEST_PREWARM);
+                    (long long)options->prewarm, TAC_LONGEST_PREWARM);
     if (options->memory_limit == 0)
         options->memory_limit = (size_t)tac_min64((int64_t)1 << 32, PTRDIFF_MAX / 2);
 }
 
 static void build_program(tac_compiler *c, const tac_graph *source)
 {
+    const tac_playback *stated = &source->stated.playback;
+    if (stated->time_input && !c->options.time_input && c->options.time_axis == 0) {
+        c->options.time_input = stated->time_input;
+        c->options.time_axis = stated->time_axis;
+    }
     check_options(c);
     if (source->outputs.count == 0)
         tac_give_up(c, TAC_ERR_ARGUMENT, "the graph has no output. Declare one with tac_output.");
@@ -136,6 +141,7 @@ static void build_program(tac_compiler *c, const tac_graph *source)
             tac_logf(&c->options.logger, TAC_LOG_INFO, "%s: %zu %s", passes[i].name, c->changes,
                      passes[i].unit);
     }
+    tac_keep_playback(c, stated);
     tac_assemble(c);
 }
 

@@ -118,6 +118,7 @@ void tac_fuse(tac_compiler *c);
 void tac_choose_layouts(tac_compiler *c);
 void tac_declare_arguments(tac_compiler *c);
 void tac_declare_state(tac_compiler *c);
+void tac_keep_playback(tac_compiler *c, const tac_playback *stated);
 void tac_place_values(tac_compiler *c);
 void tac_lower(tac_compiler *c);
 void tac_share_memory(tac_compiler *c);

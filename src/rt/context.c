@@ -9,11 +9,13 @@ static bool allocate_parts(tac_context *ctx)
     tac_pool *pool = &ctx->pool;
     ctx->state_bytes = tac_state_size(program);
     ctx->state = tac_pool_take(pool, 1, ctx->state_bytes);
+    ctx->reset_point = tac_pool_take(pool, 1, ctx->state_bytes);
     ctx->bases = (char **)tac_pool_take(pool, program->base_count, sizeof *ctx->bases);
     ctx->sizes = tac_pool_take(pool, program->size_count, sizeof *ctx->sizes);
     ctx->frames = tac_pool_take(pool, ctx->workers, sizeof *ctx->frames);
     ctx->spans = tac_pool_take(pool, program->argument_count, sizeof *ctx->spans);
-    if (!ctx->state || !ctx->spans || !ctx->bases || !ctx->sizes || !ctx->frames)
+    if (!ctx->state || !ctx->reset_point || !ctx->spans || !ctx->bases || !ctx->sizes ||
+        !ctx->frames)
         return false;
 
     for (size_t i = 0; i < ctx->workers; i++) {
@@ -80,17 +82,13 @@ tac_context *tac_start_program(tac_program *program, tac_error *error)
         return NULL;
 
     tac_status status = program->options.prewarm > 0 ? tac_prewarm(ctx, error) : TAC_OK;
-    if (status == TAC_OK) {
-        program->first_state = tac_pool_copy(&program->pool, ctx->state, 1, ctx->state_bytes);
-        if (!program->first_state)
-            status = tac_error_set(error, TAC_ERR_MEMORY, "out of memory for the context's state");
-    }
     if (status == TAC_OK && program->options.lock_memory)
         status = tac_lock_pool(&program->pool, error);
     if (status != TAC_OK) {
         tac_context_free(ctx);
         return NULL;
     }
+    tac_set_reset_point(ctx);
     tac_reset(ctx);
     return ctx;
 }
@@ -104,6 +102,8 @@ tac_context *tac_context_clone(const tac_context *ctx, tac_error *error)
     }
     atomic_fetch_add(&ctx->program->users, 1);
     tac_context *clone = make_context(ctx->program, ctx, error);
+    if (clone)
+        memcpy(clone->reset_point, ctx->reset_point, ctx->state_bytes);
     tac_reset(clone);
     return clone;
 }

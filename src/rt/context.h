@@ -118,8 +118,8 @@ struct tac_context {
     tac_frame *frames; /* By worker. */
     size_t workers;
 
-    /* One block, which tac_reset overwrites. */
-    char *state;
+    /* One block, which tac_reset overwrites with a copy. */
+    char *state, *reset_point;
     size_t state_bytes;
     tac_ring_position *ring_positions;
     int64_t *counters, *ended, *swapped;

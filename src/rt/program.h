@@ -58,6 +58,7 @@ typedef struct tac_argument {
     bool packed;        /* The steps need it so. */
     bool copyable; /* An input with room for a copy, to pack it or to save it from an output. */
     tac_stream_info stream;
+    const tac_knob *knob; /* If the graph says that it is one. */
 } tac_argument;
 
 typedef enum tac_base_kind {
@@ -131,6 +132,7 @@ typedef struct tac_program {
     atomic_size_t users;
     tac_pool pool; /* Holds all that follows, and the program itself. */
     tac_compile_options options;
+    tac_playback playback;
     const char *isa;
 
     tac_argument *arguments;
@@ -160,7 +162,6 @@ typedef struct tac_program {
     tac_ring *rings;
     size_t ring_count;
     size_t state_bytes;
-    void *first_state; /* A copy of a context's state as it starts; set once, on prewarming. */
 
     /* A stream runs each block in pieces of at most `chunk` frames. */
     tac_dim block, ended, frames;

@@ -33,11 +33,17 @@ void tac_attach_state(tac_context *ctx)
         ctx->ring_positions[i].lap_end = program->rings[i].capacity;
 }
 
+void tac_set_reset_point(tac_context *ctx) TAC_RT
+{
+    if (ctx)
+        memcpy(ctx->reset_point, ctx->state, ctx->state_bytes);
+}
+
 void tac_reset(tac_context *ctx) TAC_RT
 {
     if (!ctx)
         return;
-    memcpy(ctx->state, ctx->program->first_state, ctx->state_bytes);
+    memcpy(ctx->state, ctx->reset_point, ctx->state_bytes);
     for (size_t i = 0; i < ctx->program->state_count; i++)
         point_at_state(ctx, i);
     ctx->sizes_hold = false;

@@ -9,6 +9,12 @@ tac_status tac_stream_query(const tac_context *ctx, size_t position, tac_stream_
     return tac_write_info(info, ours, sizeof *ours) ? TAC_OK : TAC_ERR_ARGUMENT;
 }
 
+void tac_context_playback(const tac_context *ctx, tac_playback *playback)
+{
+    if (ctx)
+        tac_write_info(playback, &ctx->program->playback, sizeof ctx->program->playback);
+}
+
 void tac_stream_end(tac_context *ctx) TAC_RT
 {
     if (ctx) {
@@ -17,7 +23,17 @@ void tac_stream_end(tac_context *ctx) TAC_RT
     }
 }
 
-/* Arguments for the longest piece. Inputs are zero. */
+static void fill(void *data, tac_dtype dtype, size_t count, float value)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (dtype == TAC_F16)
+            ((uint16_t *)data)[i] = tac_f16_from_f32(value);
+        else
+            ((float *)data)[i] = value;
+    }
+}
+
+/* Arguments for the longest piece. Knobs have their initial values, and other inputs are zero. */
 static tac_tensor *make_silence(const tac_context *ctx, tac_pool *pool)
 {
     const tac_program *program = ctx->program;
@@ -33,6 +49,8 @@ static tac_tensor *make_silence(const tac_context *ctx, tac_pool *pool)
         void *data = within_limit ? tac_pool_take(pool, (size_t)count, (size_t)view->item) : NULL;
         if (!data)
             return NULL;
+        if (program->arguments[i].knob)
+            fill(data, view->dtype, (size_t)count, program->arguments[i].knob->initial);
         args[i] = tac_tensor_wrap(data, view->dtype, shape);
     }
     return args;

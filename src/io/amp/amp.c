@@ -3,15 +3,17 @@
 #include "io/formats.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 static const struct family {
     const char *key, *format;
     tac_value (*read)(tac_amp *amp, tac_json root);
+    bool settles; /* Its engine names no prewarming, though its cells start far from rest. */
 } families[] = {
-    {"architecture", "nam", tac_nam_read},
-    {"in_shape", "rtneural", tac_rtneural_read},
-    {"model_data", "guitarml", tac_guitarml_read},
+    {"architecture", "nam", tac_nam_read, false},
+    {"in_shape", "rtneural", tac_rtneural_read, true},
+    {"model_data", "guitarml", tac_guitarml_read, true},
 };
 
 bool tac_amp_probe(const tac_source *source)
@@ -21,12 +23,17 @@ bool tac_amp_probe(const tac_source *source)
 
 static void read_family(tac_loader *loader, tac_json root)
 {
-    tac_amp amp = {.loader = loader, .graph = loader->model->graph, .info = &loader->model->info};
+    tac_model_info *info = &loader->model->info;
+    tac_amp amp = {.loader = loader, .graph = loader->model->graph, .info = info};
+    info->loudness_db = info->input_level_dbu = info->output_level_dbu = NAN;
     for (size_t i = 0; i < TAC_COUNT(families); i++) {
         if (tac_json_member(root, families[i].key).object) {
-            amp.info->format = families[i].format;
-            amp.info->time_axis = 2;
+            info->format = families[i].format;
             tac_output("output", families[i].read(&amp, root));
+            tac_graph_set_sample_rate(amp.graph, info->sample_rate);
+            tac_graph_set_prewarm(amp.graph, info->prewarm, families[i].settles);
+            tac_graph_set_levels(amp.graph, info->loudness_db, info->input_level_dbu,
+                                 info->output_level_dbu);
             return;
         }
     }
@@ -47,31 +54,28 @@ tac_status tac_amp_read(tac_loader *loader)
 tac_value tac_amp_input(tac_amp *amp, int64_t channels)
 {
     static const char *const axes[] = {NULL, NULL, "time"};
-    return tac_loader_input(amp->loader, "audio", TAC_F32, TAC_SHAPE(1, channels, TAC_ANY), axes);
+    tac_value audio =
+        tac_loader_input(amp->loader, "audio", TAC_F32, TAC_SHAPE(1, channels, TAC_ANY), axes);
+    tac_tensor bound;
+    if (!tac_known_data(audio, &bound))
+        tac_graph_set_time_axis(amp->graph, "audio", 2);
+    return audio;
 }
 
 tac_value tac_amp_add_knobs(tac_amp *amp, tac_value audio, int64_t count)
 {
     if (count <= 0)
         return audio;
-    struct {
-        tac_knob knobs[TAC_AMP_MAX_KNOBS];
-        char names[TAC_AMP_MAX_KNOBS][32];
-    } *kept = tac_pool_take(&amp->loader->model->pool, 1, sizeof *kept);
-    if (!kept)
-        return tac_graph_fail(amp->graph, TAC_ERR_MEMORY, "out of memory.");
-    amp->info->knobs = kept->knobs;
-
     tac_value channels[1 + TAC_AMP_MAX_KNOBS] = {audio};
     for (int i = 0; i < count; i++) {
-        char *name = kept->names[i];
-        snprintf(name, sizeof kept->names[i], "knob%d", i + 1);
+        char name[32];
+        snprintf(name, sizeof name, "knob%d", i + 1);
         tac_value knob = tac_loader_input(amp->loader, name, TAC_F32, TAC_SHAPE(1), NULL);
         channels[1 + i] = tac_broadcast(knob, TAC_SHAPE(1, 1, tac_dim_of(audio, 2)));
         tac_tensor bound;
         if (!tac_known_data(knob, &bound))
-            kept->knobs[amp->info->knob_count++] =
-                (tac_knob){.name = name, .least = 0, .greatest = 1, .initial = 0.5F};
+            tac_graph_set_knob(
+                amp->graph, (tac_knob){.name = name, .least = 0, .greatest = 1, .initial = 0.5F});
     }
     return tac_concat(channels, 1 + (size_t)count, 1);
 }

@@ -263,6 +263,17 @@ static tac_stream_info describe(const tac_signal *x)
     return info;
 }
 
+/* By how much the offline signal is shorter than its rate would make it, for a long input of whole
+ * periods. */
+static int64_t shortfall_of(tac_streamer *s, const tac_signal *x)
+{
+    if (!x->clock || !tac_ok(s->g))
+        return 0;
+    int64_t period = tac_common_period(s, tac_period_of(s, x->length), x->clock->hop);
+    int64_t input = tac_long_length(period);
+    return input / x->clock->hop * x->clock->frames - tac_size_for(s, x->length, input);
+}
+
 /* An output at a whole multiple of the input's rate keeps in step with it, block for block. */
 static tac_signal finish_output(tac_streamer *s, tac_id id)
 {
@@ -289,9 +300,12 @@ static void finish_ports(tac_streamer *s, size_t offline_states)
     tac_stream_info *info = tac_graph_take(g, g->outputs.count + g->inputs.count, sizeof *info);
     s->plan->arguments = info;
     for (size_t i = 0; i < g->outputs.count && info && tac_ok(g); i++) {
-        tac_signal output = finish_output(s, g->outputs.items[i].node);
+        tac_id offline = g->outputs.items[i].node;
+        tac_signal output = finish_output(s, offline);
         g->outputs.items[i].node = output.block.id;
-        *info++ = describe(&output);
+        *info = describe(&output);
+        info->shortfall = shortfall_of(s, &s->signals[offline]);
+        info++;
     }
     for (size_t i = 0; i < g->inputs.count && info && tac_ok(g); i++) {
         tac_signal input = s->signals[g->inputs.items[i].node];
