@@ -66,7 +66,8 @@ typedef struct tac_error {
     char message[1020];
 } tac_error;
 
-/* TAC_BOOL is one byte: zero is false, anything else true. TAC_F16 is IEEE 754 binary16. */
+/* TAC_BOOL is one byte: zero is false, anything else true. TAC_F16 is IEEE 754 binary16.
+ * TAC_F64 is for the few steps that need its precision: its kernels are plain loops. */
 typedef enum tac_dtype {
     TAC_F32 = 1,
     TAC_F16,
@@ -78,7 +79,8 @@ typedef enum tac_dtype {
     TAC_I32,
     TAC_U32,
     TAC_I64,
-    TAC_U64
+    TAC_U64,
+    TAC_F64
 } tac_dtype;
 
 /* A size or position: a plain integer, or a handle to a flexible one (see graph.h).

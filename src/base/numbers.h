@@ -10,6 +10,12 @@
 
 static inline bool tac_is_float(tac_dtype dtype)
 {
+    return dtype == TAC_F32 || dtype == TAC_F16 || dtype == TAC_F64;
+}
+
+/* The floats that vector kernels compute with. */
+static inline bool tac_is_vector_float(tac_dtype dtype)
+{
     return dtype == TAC_F32 || dtype == TAC_F16;
 }
 
@@ -25,13 +31,25 @@ static inline bool tac_is_unsigned(tac_dtype dtype)
 
 static const unsigned char tac_item_sizes[] = {
     [TAC_F32] = 4, [TAC_F16] = 2, [TAC_BOOL] = 1, [TAC_I8] = 1,  [TAC_U8] = 1,  [TAC_I16] = 2,
-    [TAC_U16] = 2, [TAC_I32] = 4, [TAC_U32] = 4,  [TAC_I64] = 8, [TAC_U64] = 8,
+    [TAC_U16] = 2, [TAC_I32] = 4, [TAC_U32] = 4,  [TAC_I64] = 8, [TAC_U64] = 8, [TAC_F64] = 8,
 };
 
 /* tac_dtype_size, inline, for a type known to be one. */
 static inline int tac_item_size(tac_dtype dtype)
 {
     return tac_item_sizes[dtype];
+}
+
+/* Whether an f32 holds every value of the type. */
+static inline bool tac_fits_f32(tac_dtype dtype)
+{
+    return dtype == TAC_F32 || tac_item_size(dtype) <= 2;
+}
+
+/* The float type in which a formula over this one is computed. */
+static inline tac_dtype tac_wide_type(tac_dtype dtype)
+{
+    return dtype == TAC_F64 ? TAC_F64 : TAC_F32;
 }
 
 static inline void tac_swap64(int64_t *a, int64_t *b)
@@ -98,6 +116,20 @@ static inline uint32_t tac_float_bits(float value)
 static inline float tac_bits_float(uint32_t bits)
 {
     float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline uint64_t tac_double_bits(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static inline double tac_bits_double(uint64_t bits)
+{
+    double value;
     memcpy(&value, &bits, sizeof value);
     return value;
 }

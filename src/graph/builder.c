@@ -48,6 +48,8 @@ static const char *name_types(uint32_t types)
 {
     switch (types) {
     case TAC_FLOATS:
+        return "a float type";
+    case TAC_VECTOR_FLOATS:
         return "f32 or f16";
     case 1 << TAC_F32:
         return "f32";

@@ -59,7 +59,8 @@ const char *tac_show_shape(tac_graph *g, tac_shape shape); /* [1, n - 2] */
 
 /* Sets of element types. */
 enum {
-    TAC_FLOATS = 1 << TAC_F32 | 1 << TAC_F16,
+    TAC_VECTOR_FLOATS = 1 << TAC_F32 | 1 << TAC_F16,
+    TAC_FLOATS = TAC_VECTOR_FLOATS | 1 << TAC_F64,
     TAC_SIGNED_INTEGERS = 1 << TAC_I8 | 1 << TAC_I16 | 1 << TAC_I32 | 1 << TAC_I64,
     TAC_INTEGERS = TAC_SIGNED_INTEGERS | 1 << TAC_U8 | 1 << TAC_U16 | 1 << TAC_U32 | 1 << TAC_U64,
     TAC_SIGNED_NUMBERS = TAC_FLOATS | TAC_SIGNED_INTEGERS,

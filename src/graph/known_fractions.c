@@ -61,13 +61,14 @@ static fraction element_of(tac_graph *g, tac_id id, int64_t index, int64_t count
     const tac_node *node = &g->nodes[id];
     const tac_known *known = &g->known[id];
     tac_dim elements = tac_element_count(g, &node->shape);
-    if (node->dtype != TAC_F32 || (elements != 1 && elements != count) || ++*visited > MOST_NODES)
+    if ((node->dtype != TAC_F32 && node->dtype != TAC_F64) ||
+        (elements != 1 && elements != count) || ++*visited > MOST_NODES)
         return none;
     index = elements == 1 ? 0 : index;
     if (known->dims)
         return (fraction){known->dims[index], 1};
     if (known->data) {
-        tac_tensor data = tac_packed(known->data, TAC_F32, node->shape);
+        tac_tensor data = tac_packed(known->data, node->dtype, node->shape);
         return of_number(tac_load_element(&data, index).real);
     }
     if (node->op == TAC_OP_RESHAPE || node->op == TAC_OP_CAST)

@@ -53,8 +53,6 @@ typedef struct tac_operator {
     void (*infer)(tac_graph *g, tac_node *node);
     /* Fills a result that is not empty. NULL if the operator has no meaning outside a stream. */
     void (*reference)(tac_evaluation *e);
-    /* An elementwise function of one float. */
-    double (*function)(double);
 
     const tac_attribute *attributes; /* Made by TAC_ATTRIBUTES, or NULL. */
 } tac_operator;

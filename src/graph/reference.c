@@ -35,6 +35,8 @@ tac_element tac_load_element(const tac_tensor *tensor, int64_t offset)
     switch (tensor->dtype) {
     case TAC_F32:
         return (tac_element){.real = ((const float *)data)[offset]};
+    case TAC_F64:
+        return (tac_element){.real = ((const double *)data)[offset]};
     case TAC_F16:
         return (tac_element){.real = tac_half_to_float(((const uint16_t *)data)[offset])};
     case TAC_BOOL:
@@ -62,6 +64,9 @@ void tac_store_element(const tac_tensor *tensor, int64_t offset, tac_element ele
     switch (tensor->dtype) {
     case TAC_F32:
         ((float *)data)[offset] = (float)element.real;
+        break;
+    case TAC_F64:
+        ((double *)data)[offset] = element.real;
         break;
     case TAC_F16:
         ((uint16_t *)data)[offset] = tac_float_to_half((float)element.real);

@@ -5,21 +5,11 @@
 #ifndef TAC_KERNELS_KERNEL_H
 #define TAC_KERNELS_KERNEL_H
 
+#include "base/functions.h"
 #include "base/numbers.h"
-#include "base/operators.h"
 
 #define TAC_INLINE static inline __attribute__((always_inline))
 #define TAC_NOINLINE __attribute__((noinline))
-
-/* Around calls that are real-time safe, or the caller's to answer for, but not marked so. */
-#if defined(__clang__) && __clang_major__ >= 20
-#define TAC_TRUST_BEGIN                                                                            \
-    _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wfunction-effects\"")
-#define TAC_TRUST_END _Pragma("clang diagnostic pop")
-#else
-#define TAC_TRUST_BEGIN
-#define TAC_TRUST_END
-#endif
 
 /* A strided view of one block of memory. While compiling, the numbers may be flexible sizes. */
 typedef struct tac_view {

@@ -43,8 +43,9 @@ typedef struct tac_map_instruction {
  * shape.
  *
  * The vector machine computes in f32, with bool as 0 or 1, and converts as it loads and stores. So
- * it takes floats, bool, and those operators on 8 and 16-bit integers that cannot overflow. The
- * exact machine takes the rest, and has no constants and no opcode after TAC_MAP_GREATER_EQUAL. */
+ * it takes f32, f16, bool, and those operators on 8 and 16-bit integers that cannot overflow. The
+ * exact machine takes the rest, f64 among it, and has no constants and no opcode after
+ * TAC_MAP_GREATER_EQUAL. */
 typedef struct tac_map_program {
     const tac_map_instruction *code;
     /* What comes before this works on single numbers, so only the first tile need run it. */

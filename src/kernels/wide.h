@@ -14,17 +14,22 @@ void tac_read_wide(int64_t *to, const char *from, int64_t stride, int64_t count,
 void tac_write_wide(char *to, int64_t stride, const int64_t *from, int64_t count, tac_dtype dtype)
     TAC_RT;
 
-/* Converts to bool, or to an integer type, which saturates and takes NaN as 0. */
+/* Converts to f64, to bool, or to an integer type, which saturates and takes NaN as 0. */
 void tac_cast_wide(int64_t *values, int64_t count, tac_dtype from, tac_dtype to) TAC_RT;
 
-static inline float tac_wide_to_float(int64_t bits, tac_dtype dtype)
+static inline double tac_wide_to_real(int64_t bits, tac_dtype dtype)
 {
+    if (dtype == TAC_F64)
+        return tac_bits_double((uint64_t)bits);
     return dtype == TAC_F16 ? tac_half_to_float((uint16_t)bits) : tac_bits_float((uint32_t)bits);
 }
 
-static inline int64_t tac_wide_from_float(float value, tac_dtype dtype)
+static inline int64_t tac_wide_from_real(double value, tac_dtype dtype)
 {
-    return dtype == TAC_F16 ? (int64_t)tac_float_to_half(value) : (int64_t)tac_float_bits(value);
+    if (dtype == TAC_F64)
+        return (int64_t)tac_double_bits(value);
+    return dtype == TAC_F16 ? (int64_t)tac_float_to_half((float)value)
+                            : (int64_t)tac_float_bits((float)value);
 }
 
 static inline bool tac_wide_less(int64_t a, int64_t b, tac_dtype dtype)
@@ -71,6 +76,15 @@ TAC_INLINE double tac_combine_reals(tac_op op, double a, double b)
     default:
         return a > b || __builtin_isnan(a) ? a : b;
     }
+}
+
+/* The same on elements of any type. */
+TAC_INLINE int64_t tac_combine_wide(tac_op op, int64_t a, int64_t b, tac_dtype dtype)
+{
+    if (!tac_is_float(dtype))
+        return tac_combine_integers(op, a, b, dtype);
+    double result = tac_combine_reals(op, tac_wide_to_real(a, dtype), tac_wide_to_real(b, dtype));
+    return tac_wide_from_real(result, dtype);
 }
 
 /* The ends of the range of bool or an integer type. */

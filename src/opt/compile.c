@@ -1,5 +1,6 @@
 /* tac_compile: the passes, in order. */
 #include "base/options.h"
+#include "graph/compose/doubles.h"
 #include "opt/compiler.h"
 
 #include <stdlib.h>
@@ -60,6 +61,7 @@ static void reorder_slices(tac_compiler *c)
 
 static void fuse(tac_compiler *c)
 {
+    tac_expand_doubles(c->g);
     if (tac_pass_is_on(c, TAC_PASS_FUSION))
         c->changes = tac_merge_resizes(c->g);
     if (tac_pass_is_on(c, TAC_PASS_FUSION) && !c->options.precise_math)

@@ -55,7 +55,8 @@ static bool can_leave_to_readers(const tac_compiler *c, tac_id id)
         (node->dtype == TAC_F16 &&
          (tac_item_size(source->dtype) == 1 ||
           (source->op == TAC_OP_INPUT && source->dtype == TAC_F32 && c->facts[id].may_stay_wide)));
-    return harmless && !tac_op_is_elementwise(source->op) && tac_pass_is_on(c, TAC_PASS_FUSION);
+    return harmless && source->dtype != TAC_F64 && !tac_op_is_elementwise(source->op) &&
+           tac_pass_is_on(c, TAC_PASS_FUSION);
 }
 
 static void look_backwards(tac_compiler *c)

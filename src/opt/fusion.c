@@ -92,7 +92,8 @@ static void adopt_chain(tac_compiler *c, tac_group *group, const chain *all)
 static bool can_host(const tac_compiler *c, const tac_group *group, tac_id id)
 {
     const tac_node *node = tac_node_at(c, id), *lead = tac_node_at(c, tac_lead_of(group));
-    if (group->anchor && !(tac_is_float(lead->dtype) && tac_lowering_of(lead->op)->hosts_epilogue))
+    if (group->anchor &&
+        !(tac_is_vector_float(lead->dtype) && tac_lowering_of(lead->op)->hosts_epilogue))
         return false;
     for (uint32_t i = 0; i < node->input_count; i++)
         if (c->facts[node->inputs[i]].is_alias && &c->groups[group_of(c, node->inputs[i])] == group)

@@ -19,7 +19,7 @@ typedef struct tac_product {
 
 static inline bool tac_is_product(const tac_node *node)
 {
-    return tac_is_float(node->dtype) &&
+    return tac_is_vector_float(node->dtype) &&
            (node->op == TAC_OP_CONV || node->op == TAC_OP_MATMUL || node->op == TAC_OP_POOL);
 }
 

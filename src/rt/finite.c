@@ -4,6 +4,8 @@
 
 static bool is_finite(const char *data, int64_t at, tac_dtype dtype)
 {
+    if (dtype == TAC_F64)
+        return __builtin_isfinite(((const double *)data)[at]);
     if (dtype == TAC_F16)
         return (((const uint16_t *)data)[at] & 0x7c00) != 0x7c00;
     return (tac_float_bits(((const float *)data)[at]) & 0x7f800000) != 0x7f800000;

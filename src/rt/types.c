@@ -6,9 +6,9 @@
 #define VERSION(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
 
 static const char *const dtypes[] = {
-    [0] = "no type",   [TAC_F32] = "f32", [TAC_F16] = "f16", [TAC_BOOL] = "bool",
-    [TAC_I8] = "i8",   [TAC_U8] = "u8",   [TAC_I16] = "i16", [TAC_U16] = "u16",
-    [TAC_I32] = "i32", [TAC_U32] = "u32", [TAC_I64] = "i64", [TAC_U64] = "u64",
+    [0] = "no type",   [TAC_F32] = "f32", [TAC_F16] = "f16", [TAC_BOOL] = "bool", [TAC_I8] = "i8",
+    [TAC_U8] = "u8",   [TAC_I16] = "i16", [TAC_U16] = "u16", [TAC_I32] = "i32",   [TAC_U32] = "u32",
+    [TAC_I64] = "i64", [TAC_U64] = "u64", [TAC_F64] = "f64",
 };
 
 static const char *const statuses[] = {

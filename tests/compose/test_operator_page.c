@@ -54,7 +54,7 @@ static void print_types(text *t, uint32_t types)
             separator = ", ";
         }
     }
-    for (tac_dtype dtype = TAC_F32; dtype <= TAC_U64; dtype++) {
+    for (tac_dtype dtype = TAC_F32; dtype <= TAC_F64; dtype++) {
         if (types >> dtype & 1) {
             print(t, "%s%s", separator, tac_dtype_name(dtype));
             separator = ", ";

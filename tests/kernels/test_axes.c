@@ -123,6 +123,20 @@ static tac_value layer_norm(trial *t)
 }
 TRIAL_TEST(layer_norm, 250)
 
+/* A mean that is off by one rounding would be all that such lines have left. */
+static tac_value layer_norm_of_flat_lines(trial *t)
+{
+    tac_value x = any_input(t, TAC_F32, FILL_TIES);
+    const tac_tensor *data = trial_last_input(t);
+    double level = (double)TRIAL_PICK(t, 1, -30, 5000) * 0.7;
+    double ripple = level * 1e-7 * (double)TRIAL_PICK(t, 0, 0, 1, 1000);
+    for (int64_t i = tensor_count(data); i-- > 0;)
+        tensor_set(data, i, level + ripple * tensor_get(data, i));
+    t->absolute = 1e-5;
+    return tac_layer_norm(x, some_axes(t, x), TAC_OPTIONS(tac_norm_options, .epsilon = 1e-12F));
+}
+TRIAL_TEST(layer_norm_of_flat_lines, 60)
+
 /* Every block rounds the same way on a flat picture, which is the worst case for a long sum. */
 static tac_value mean_of_a_large_picture(trial *t)
 {
@@ -146,6 +160,7 @@ int main(void)
         cmocka_unit_test(test_rank),
         cmocka_unit_test(test_softmax),
         cmocka_unit_test(test_layer_norm),
+        cmocka_unit_test(test_layer_norm_of_flat_lines),
         cmocka_unit_test(test_mean_of_a_large_picture),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -30,9 +30,9 @@ TRIAL_TEST(casts, 400)
 
 static tac_value bitcasts(trial *t)
 {
-    static const tac_dtype pairs[][2] = {{TAC_F32, TAC_I32}, {TAC_U32, TAC_F32},
-                                         {TAC_F16, TAC_I16}, {TAC_I16, TAC_F16},
-                                         {TAC_I8, TAC_U8},   {TAC_U64, TAC_I64}};
+    static const tac_dtype pairs[][2] = {{TAC_F32, TAC_I32}, {TAC_U32, TAC_F32}, {TAC_F16, TAC_I16},
+                                         {TAC_I16, TAC_F16}, {TAC_I8, TAC_U8},   {TAC_U64, TAC_I64},
+                                         {TAC_F64, TAC_I64}, {TAC_U64, TAC_F64}};
     const tac_dtype *pair = PICK_FROM(t, pairs);
     return tac_bitcast(trial_input(t, pair[0], any_shape(t), FILL_EXTREME), pair[1]);
 }

@@ -32,7 +32,7 @@ tac_dtype trial_integer_type(trial *t)
 
 tac_dtype trial_any_type(trial *t)
 {
-    return trial_one_in(t, 3) ? TAC_F32 : (tac_dtype)trial_between(t, TAC_F32, TAC_U64);
+    return trial_one_in(t, 3) ? TAC_F32 : (tac_dtype)trial_between(t, TAC_F32, TAC_F64);
 }
 
 int64_t trial_size(trial *t, int64_t greatest)
@@ -72,7 +72,7 @@ tac_shape trial_loosen(trial *t, tac_shape shape)
 
 static bool is_float(tac_dtype dtype)
 {
-    return dtype == TAC_F32 || dtype == TAC_F16;
+    return dtype == TAC_F32 || dtype == TAC_F16 || dtype == TAC_F64;
 }
 
 /* No denormals, which contexts flush. */
@@ -108,6 +108,8 @@ static tac_tensor filled(trial *t, tac_dtype dtype, tac_shape shape, trial_fill 
     int64_t rarity = TRIAL_PICK(t, 3, 30, 1000);
     for (int64_t i = 0, count = tensor_count(&tensor); i < count; i++) {
         double x = random_float(&t->random);
+        if (dtype == TAC_F64) /* No f32 holds this. */
+            x *= 1 - 0x1p-30;
         if (fill == FILL_EXTREME)
             fill_extreme(t, &tensor, i, rarity);
         else if (dtype == TAC_BOOL)

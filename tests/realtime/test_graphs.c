@@ -39,6 +39,8 @@ static void mark_kernels(const observation *seen, bool *reached)
 
 static bool takes(const workload *w, tac_dtype dtype)
 {
+    if (dtype == TAC_F64 && w->kind == FLOATS_AND_F64)
+        return true;
     return dtype == TAC_F32 || (dtype == TAC_F16 && w->kind != STREAM) || w->kind == EVERY_TYPE;
 }
 
@@ -49,6 +51,7 @@ static void every_kernel_keeps_the_contract(void **state)
         {.dtype = TAC_F32}, {.dtype = TAC_F32, .plainly = true},
         {.dtype = TAC_F16}, {.dtype = TAC_U8},
         {.dtype = TAC_I32}, {.dtype = TAC_I64},
+        {.dtype = TAC_F64},
     };
     int breaches = 0;
     size_t deepest = 0;

@@ -57,7 +57,7 @@ static void arithmetic(tac_graph *g, tac_dtype dtype)
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
         output(functions[i](x, column));
     output(tac_select(tac_greater(x, column), tac_abs(x), column));
-    for (tac_dtype to = TAC_F32; to <= TAC_U64; to++)
+    for (tac_dtype to = TAC_F32; to <= TAC_F64; to++)
         output(tac_cast(x, to));
 }
 
@@ -255,16 +255,21 @@ static void frame_by_frame(tac_graph *g, tac_dtype dtype)
     output(tac_join_frames(next, 1));
 }
 
+static void running_total(tac_graph *g, tac_dtype dtype)
+{
+    output(tac_cumulative_sum(input(g, dtype, TAC_SHAPE(3, TAC_UPTO(64))), 1, NULL));
+}
+
 const workload workloads[] = {
-    {"maths", maths, FLOATS},
+    {"maths", maths, FLOATS_AND_F64},
     {"arithmetic", arithmetic, EVERY_TYPE},
     {"reductions", reductions, EVERY_TYPE},
     {"movement", movement, EVERY_TYPE},
     {"indexing", indexing, EVERY_TYPE},
     {"products", products, EVERY_TYPE},
-    {"normalisations", normalisations, FLOATS},
+    {"normalisations", normalisations, FLOATS_AND_F64},
     {"convolutions", convolutions, FLOATS},
-    {"pools", pools, FLOATS},
+    {"pools", pools, FLOATS_AND_F64},
     {"resizes", resizes, FLOATS},
     {"camera", camera, FLOATS},
     {"recurrences", recurrences, FLOATS},
@@ -273,6 +278,7 @@ const workload workloads[] = {
     {"wavenet", wavenet, STREAM},
     {"two rates", two_rates, STREAM},
     {"streamed LSTM", streamed_lstm, STREAM},
+    {"running total", running_total, STREAM},
     {"frame by frame", frame_by_frame, STREAM},
 };
 

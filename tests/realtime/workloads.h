@@ -7,7 +7,8 @@
 typedef struct workload {
     const char *name;
     void (*build)(tac_graph *g, tac_dtype dtype);
-    enum { FLOATS, EVERY_TYPE, STREAM } kind; /* A stream is f32, with time last. */
+    /* FLOATS are f32 and f16. A stream is f32, with time last. */
+    enum { FLOATS, FLOATS_AND_F64, EVERY_TYPE, STREAM } kind;
 } workload;
 
 extern const workload workloads[];

@@ -73,6 +73,8 @@ double tensor_get(const tac_tensor *t, int64_t index)
     switch (t->dtype) {
     case TAC_F32:
         return *(const float *)at;
+    case TAC_F64:
+        return *(const double *)at;
     case TAC_F16:
         return tac_f32_from_f16(*(const uint16_t *)at);
     case TAC_BOOL:
@@ -102,6 +104,8 @@ void tensor_set(const tac_tensor *t, int64_t index, double number)
     size_t item = tac_dtype_size(t->dtype);
     if (t->dtype == TAC_F32)
         *(float *)at = (float)number;
+    else if (t->dtype == TAC_F64)
+        *(double *)at = number;
     else if (t->dtype == TAC_F16)
         *(uint16_t *)at = tac_f16_from_f32((float)number);
     else if (item == 1)

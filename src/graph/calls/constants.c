@@ -84,6 +84,7 @@ tac_value tac_number(tac_graph *g, tac_dtype dtype, double number)
     union {
         uint64_t whole;
         float real;
+        double wide;
     } storage = {0};
     tac_tensor scalar = tac_tensor_wrap(&storage, dtype, TAC_SCALAR);
     if (tac_dtype_size(dtype) > 0)

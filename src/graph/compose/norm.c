@@ -50,7 +50,7 @@ tac_value tac_batch_norm(tac_value x, tac_value mean, tac_value variance, int ch
     if (!read_options(x, &o, options) || !tac_resolve_axis(x, &channel_axis))
         return tac_leave(g, x);
 
-    tac_value epsilon = tac_number(g, TAC_F32, o.epsilon);
+    tac_value epsilon = tac_scalar(tac_widen(variance), o.epsilon);
     tac_value deviation = tac_sqrt(tac_add(per_channel(variance, x, channel_axis), epsilon));
     tac_value gain = tac_is_given(o.scale)
                          ? tac_div(per_channel(o.scale, x, channel_axis), deviation)

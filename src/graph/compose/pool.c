@@ -107,10 +107,11 @@ static tac_value count_along(const pooling *p, int i)
         line.before[0] = 0;
         line.after[0] = tac_dim_sub(g, w->after[i], counted);
     }
+    tac_dtype dtype = tac_wide_type(tac_dtype_of(p->x));
     if (line.before[0] == 0 && line.after[0] == 0)
-        return tac_number(g, TAC_F32, (double)w->size[i]);
+        return tac_number(g, dtype, (double)w->size[i]);
 
-    tac_value one = tac_number(g, TAC_F32, 1);
+    tac_value one = tac_number(g, dtype, 1);
     tac_value counts = slide(tac_broadcast(one, TAC_SHAPE(1, 1, length)), line, TAC_OP_ADD);
     return tac_along_axis(tac_squeeze(tac_max(counts, one), TAC_AXES(0, 1)), i, p->spatial.rank);
 }

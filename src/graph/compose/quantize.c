@@ -55,6 +55,7 @@ tac_value tac_dequantize(tac_value x, tac_value scale, tac_value zero_point)
         tac_dtype exact = is_narrow(x) ? TAC_F32 : TAC_I64;
         steps = tac_sub(tac_cast(x, exact), over_blocks(tac_cast(zero_point, exact), x));
     }
-    tac_value result = tac_mul(tac_cast(steps, TAC_F32), over_blocks(tac_widen(scale), x));
+    tac_value factor = over_blocks(tac_widen(scale), x);
+    tac_value result = tac_mul(tac_cast(steps, tac_dtype_of(factor)), factor);
     return tac_leave_as(g, result, scale);
 }

@@ -63,7 +63,7 @@ static bool read_options(layer *l, const tac_recurrent_options *given)
 static bool check_operands(layer *l)
 {
     const tac_recurrent_options *o = &l->options;
-    if (!tac_check_type(l->x, TAC_FLOATS) || !tac_check_rank(l->x, 3, 3) ||
+    if (!tac_check_type(l->x, TAC_VECTOR_FLOATS) || !tac_check_rank(l->x, 3, 3) ||
         !tac_check_rank(l->recurrence, 3, 3) || !tac_check_fixed(l->recurrence, 2))
         return false;
     l->time = tac_dim_of(l->x, 0);

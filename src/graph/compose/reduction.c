@@ -2,11 +2,11 @@
 #include "graph/compose/compose.h"
 
 /* Opens a reduction whose result is a root or a logarithm, which integers too reach through f32. */
-static tac_value enter_as_f32(const char *call, tac_value x)
+static tac_value enter_as_float(const char *call, tac_value x)
 {
     TAC_ENTER(call, x);
     tac_check_type(x, TAC_NUMBERS);
-    return tac_dtype_of(x) == TAC_F32 ? x : tac_cast(x, TAC_F32);
+    return tac_is_integer(tac_dtype_of(x)) ? tac_cast(x, TAC_F32) : tac_widen(x);
 }
 
 tac_value tac_reduce_sum_square(tac_value x, tac_axes axes, tac_keep keep)
@@ -25,19 +25,19 @@ tac_value tac_reduce_l1(tac_value x, tac_axes axes, tac_keep keep)
 
 tac_value tac_reduce_l2(tac_value x, tac_axes axes, tac_keep keep)
 {
-    tac_value v = enter_as_f32("reduce_l2", x);
+    tac_value v = enter_as_float("reduce_l2", x);
     return tac_leave_as(x.graph, tac_sqrt(tac_reduce_sum_square(v, axes, keep)), x);
 }
 
 tac_value tac_reduce_log_sum(tac_value x, tac_axes axes, tac_keep keep)
 {
-    tac_value v = enter_as_f32("reduce_log_sum", x);
+    tac_value v = enter_as_float("reduce_log_sum", x);
     return tac_leave_as(x.graph, tac_log(tac_reduce_sum(v, axes, keep)), x);
 }
 
 tac_value tac_reduce_log_sum_exp(tac_value x, tac_axes axes, tac_keep keep)
 {
-    tac_value v = enter_as_f32("reduce_log_sum_exp", x);
+    tac_value v = enter_as_float("reduce_log_sum_exp", x);
     /* Taking out the peak stops overflow; an infinite one would give NaN instead. */
     tac_value peak = tac_reduce_max(v, axes, TAC_KEEP_AXES);
     tac_value shift = tac_select(tac_is_inf(peak), tac_scalar(v, 0), peak);

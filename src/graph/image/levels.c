@@ -51,7 +51,7 @@ tac_value tac_image_to_u8(tac_value image)
 {
     tac_graph *g = TAC_ENTER("image_to_u8", image);
     tac_check_type(image, TAC_FLOATS);
-    tac_value levels = tac_cast(image, TAC_F32);
+    tac_value levels = tac_cast(image, tac_wide_type(tac_dtype_of(image)));
     return tac_leave(g, tac_round_to(tac_mul(levels, tac_scalar(levels, 255)), TAC_U8));
 }
 

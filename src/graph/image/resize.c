@@ -139,7 +139,7 @@ static tac_value pick_nearest(tac_value x, const request *r, int place)
 
 tac_value tac_round_to(tac_value x, tac_dtype dtype)
 {
-    return tac_cast(dtype == TAC_F32 || dtype == TAC_F16 ? x : tac_round(x), dtype);
+    return tac_cast(tac_is_float(dtype) ? x : tac_round(x), dtype);
 }
 
 tac_value tac_resize_by(tac_value x, tac_axes axes, tac_shape sizes,
@@ -160,6 +160,10 @@ tac_value tac_resize_by(tac_value x, tac_axes axes, tac_shape sizes,
     tac_dtype dtype = tac_dtype_of(x);
     if (dtype == TAC_F32)
         return resize_floats(x, &r, places, count);
+    if (options->filter != TAC_RESIZE_NEAREST && dtype == TAC_F64)
+        return tac_refuse(x.graph, TAC_ERR_TYPE,
+                          "%s, which only the nearest filter takes. Convert it with tac_cast.",
+                          tac_show(x));
     if (options->filter != TAC_RESIZE_NEAREST || tac_dtype_size(dtype) < 4)
         return tac_round_to(resize_floats(tac_cast(x, TAC_F32), &r, places, count), dtype);
     for (int i = 0; i < count; i++)

@@ -5,8 +5,8 @@
 
 static bool check_operands(tac_value boxes, tac_value scores, tac_value classes)
 {
-    if (!tac_check_type(boxes, TAC_FLOATS) || !tac_check_rank(boxes, 2, 2) ||
-        !tac_check_size(boxes, 1, 4) || !tac_check_type(scores, TAC_FLOATS) ||
+    if (!tac_check_type(boxes, TAC_VECTOR_FLOATS) || !tac_check_rank(boxes, 2, 2) ||
+        !tac_check_size(boxes, 1, 4) || !tac_check_type(scores, TAC_VECTOR_FLOATS) ||
         !tac_check_rank(scores, 1, 1) || !tac_check_optional(boxes.graph, classes))
         return false;
     return !tac_is_given(classes) ||

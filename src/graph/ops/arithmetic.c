@@ -1,4 +1,5 @@
 /* What conversions and the operators with two operands do to one element. */
+#include "base/functions.h"
 #include "graph/operators.h"
 
 #include <math.h>
@@ -50,38 +51,10 @@ tac_element tac_convert_element(tac_element x, tac_dtype from, tac_dtype to)
         return convert_to_integer(x, from, to);
     if (tac_is_float(from))
         return x;
+    if (to == TAC_F64)
+        return real(from == TAC_U64 ? (double)x.bits : (double)x.whole);
     /* Straight to f32, since going through a double could round twice. */
     return real(from == TAC_U64 ? (float)x.bits : (float)x.whole);
-}
-
-static tac_element combine_reals(tac_op op, double a, double b)
-{
-    switch (op) {
-    case TAC_OP_ADD:
-        return real(a + b);
-    case TAC_OP_SUB:
-        return real(a - b);
-    case TAC_OP_MUL:
-        return real(a * b);
-    case TAC_OP_DIV:
-        return real(a / b);
-    case TAC_OP_REM:
-        return real(fmod(a, b));
-    case TAC_OP_POW:
-        return real(pow(a, b));
-    case TAC_OP_MIN:
-        return real(isnan(a) || a < b ? a : b);
-    case TAC_OP_MAX:
-        return real(isnan(a) || a > b ? a : b);
-    case TAC_OP_PRELU:
-        return real(a < 0 ? a * b : a);
-    case TAC_OP_EQUAL:
-        return whole(a == b);
-    case TAC_OP_LESS:
-        return whole(a < b);
-    default:
-        return whole(a <= b);
-    }
 }
 
 static tac_element divide(bool is_signed, tac_element a, tac_element b)
@@ -156,6 +129,8 @@ static tac_element combine_integers(tac_op op, tac_dtype dtype, tac_element a, t
 
 tac_element tac_combine_elements(tac_op op, tac_dtype dtype, tac_element a, tac_element b)
 {
-    return tac_is_float(dtype) ? combine_reals(op, a.real, b.real)
-                               : combine_integers(op, dtype, a, b);
+    if (!tac_is_float(dtype))
+        return combine_integers(op, dtype, a, b);
+    double result = tac_compute_real(op, a.real, b.real);
+    return tac_op_compares(op) ? whole(result != 0) : real(result);
 }

@@ -1,7 +1,6 @@
 /* Operators that work element by element. */
+#include "base/functions.h"
 #include "graph/operators.h"
-
-#include <math.h>
 
 bool tac_broadcast_shapes(tac_graph *g, tac_shape *shape, const tac_shape *other)
 {
@@ -37,7 +36,7 @@ static void infer_binary(tac_graph *g, tac_node *node)
 {
     if (tac_check_same_type(tac_input_of(g, node, 0), tac_input_of(g, node, 1)))
         broadcast_operands(g, node);
-    if (node->op >= TAC_OP_EQUAL && node->op <= TAC_OP_LESS_EQUAL)
+    if (tac_op_compares(node->op))
         node->dtype = TAC_BOOL;
 }
 
@@ -56,21 +55,6 @@ static void infer_bitcast(tac_graph *g, tac_node *node)
         tac_refuse(g, TAC_ERR_TYPE,
                    "%s, whose elements differ in size from %s. To convert, use tac_cast.",
                    tac_show(x), tac_dtype_name(node->dtype));
-}
-
-static double negate(double x)
-{
-    return -x;
-}
-
-static double sign(double x)
-{
-    return x == 0 || isnan(x) ? x : copysign(1, x);
-}
-
-static double sigmoid(double x)
-{
-    return 1 / (1 + exp(-x));
 }
 
 static tac_element apply_to_integer(tac_op op, tac_dtype dtype, tac_element x)
@@ -97,7 +81,7 @@ static void evaluate_unary(tac_evaluation *e)
         if (op == TAC_OP_CAST)
             x = tac_convert_element(x, dtype, e->out.dtype);
         else if (tac_is_float(dtype))
-            x.real = tac_elementwise_rows[op].function(x.real);
+            x.real = tac_compute_real(op, x.real, 0);
         else
             x = apply_to_integer(op, dtype, x);
         tac_store_element(&e->out, i, x);
@@ -136,8 +120,7 @@ static void evaluate_select(tac_evaluation *e)
 
 #define ROW(text, count, accepted)                                                                 \
     .name = (text), .operands = (count), .types = (accepted), .streaming = TAC_STREAMS_BY_ELEMENT
-#define UNARY(text, accepted, on_floats)                                                           \
-    {ROW(text, 1, accepted), .reference = evaluate_unary, .function = (on_floats)}
+#define UNARY(text, accepted) {ROW(text, 1, accepted), .reference = evaluate_unary}
 #define BINARY(text, accepted)                                                                     \
     {ROW(text, 2, accepted), .infer = infer_binary, .reference = evaluate_binary}
 
@@ -145,32 +128,32 @@ const tac_operator tac_elementwise_rows[TAC_OP_SELECT + 1] = {
     [TAC_OP_CAST] = {ROW("cast", 1, TAC_ALL_TYPES), .asks_type = true, .reference = evaluate_unary},
     [TAC_OP_BITCAST] = {ROW("bitcast", 1, TAC_ALL_TYPES), .asks_type = true, .infer = infer_bitcast,
                         .reference = evaluate_bitcast},
-    [TAC_OP_NEG] = UNARY("neg", TAC_NUMBERS, negate),
-    [TAC_OP_ABS] = UNARY("abs", TAC_NUMBERS, fabs),
-    [TAC_OP_SIGN] = UNARY("sign", TAC_NUMBERS, sign),
-    [TAC_OP_NOT] = UNARY("not", TAC_INTEGERS | TAC_BOOLS, NULL),
-    [TAC_OP_FLOOR] = UNARY("floor", TAC_FLOATS, floor),
-    [TAC_OP_CEIL] = UNARY("ceil", TAC_FLOATS, ceil),
-    [TAC_OP_ROUND] = UNARY("round", TAC_FLOATS, nearbyint),
-    [TAC_OP_SQRT] = UNARY("sqrt", TAC_FLOATS, sqrt),
-    [TAC_OP_EXP] = UNARY("exp", TAC_FLOATS, exp),
-    [TAC_OP_TANH] = UNARY("tanh", TAC_FLOATS, tanh),
-    [TAC_OP_SIGMOID] = UNARY("sigmoid", TAC_FLOATS, sigmoid),
-    [TAC_OP_ERF] = UNARY("erf", TAC_FLOATS, erf),
-    [TAC_OP_EXPM1] = UNARY("expm1", TAC_FLOATS, expm1),
-    [TAC_OP_LOG] = UNARY("log", TAC_FLOATS, log),
-    [TAC_OP_LOG1P] = UNARY("log1p", TAC_FLOATS, log1p),
-    [TAC_OP_SIN] = UNARY("sin", TAC_FLOATS, sin),
-    [TAC_OP_COS] = UNARY("cos", TAC_FLOATS, cos),
-    [TAC_OP_TAN] = UNARY("tan", TAC_FLOATS, tan),
-    [TAC_OP_ASIN] = UNARY("asin", TAC_FLOATS, asin),
-    [TAC_OP_ACOS] = UNARY("acos", TAC_FLOATS, acos),
-    [TAC_OP_ATAN] = UNARY("atan", TAC_FLOATS, atan),
-    [TAC_OP_SINH] = UNARY("sinh", TAC_FLOATS, sinh),
-    [TAC_OP_COSH] = UNARY("cosh", TAC_FLOATS, cosh),
-    [TAC_OP_ASINH] = UNARY("asinh", TAC_FLOATS, asinh),
-    [TAC_OP_ACOSH] = UNARY("acosh", TAC_FLOATS, acosh),
-    [TAC_OP_ATANH] = UNARY("atanh", TAC_FLOATS, atanh),
+    [TAC_OP_NEG] = UNARY("neg", TAC_NUMBERS),
+    [TAC_OP_ABS] = UNARY("abs", TAC_NUMBERS),
+    [TAC_OP_SIGN] = UNARY("sign", TAC_NUMBERS),
+    [TAC_OP_NOT] = UNARY("not", TAC_INTEGERS | TAC_BOOLS),
+    [TAC_OP_FLOOR] = UNARY("floor", TAC_FLOATS),
+    [TAC_OP_CEIL] = UNARY("ceil", TAC_FLOATS),
+    [TAC_OP_ROUND] = UNARY("round", TAC_FLOATS),
+    [TAC_OP_SQRT] = UNARY("sqrt", TAC_FLOATS),
+    [TAC_OP_EXP] = UNARY("exp", TAC_FLOATS),
+    [TAC_OP_TANH] = UNARY("tanh", TAC_FLOATS),
+    [TAC_OP_SIGMOID] = UNARY("sigmoid", TAC_FLOATS),
+    [TAC_OP_ERF] = UNARY("erf", TAC_FLOATS),
+    [TAC_OP_EXPM1] = UNARY("expm1", TAC_FLOATS),
+    [TAC_OP_LOG] = UNARY("log", TAC_FLOATS),
+    [TAC_OP_LOG1P] = UNARY("log1p", TAC_FLOATS),
+    [TAC_OP_SIN] = UNARY("sin", TAC_FLOATS),
+    [TAC_OP_COS] = UNARY("cos", TAC_FLOATS),
+    [TAC_OP_TAN] = UNARY("tan", TAC_FLOATS),
+    [TAC_OP_ASIN] = UNARY("asin", TAC_FLOATS),
+    [TAC_OP_ACOS] = UNARY("acos", TAC_FLOATS),
+    [TAC_OP_ATAN] = UNARY("atan", TAC_FLOATS),
+    [TAC_OP_SINH] = UNARY("sinh", TAC_FLOATS),
+    [TAC_OP_COSH] = UNARY("cosh", TAC_FLOATS),
+    [TAC_OP_ASINH] = UNARY("asinh", TAC_FLOATS),
+    [TAC_OP_ACOSH] = UNARY("acosh", TAC_FLOATS),
+    [TAC_OP_ATANH] = UNARY("atanh", TAC_FLOATS),
     [TAC_OP_ADD] = BINARY("add", TAC_NUMBERS),
     [TAC_OP_SUB] = BINARY("sub", TAC_NUMBERS),
     [TAC_OP_MUL] = BINARY("mul", TAC_NUMBERS),

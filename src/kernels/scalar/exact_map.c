@@ -110,6 +110,33 @@ static void apply_binary(const tac_map_instruction *in, int64_t *acc, const int6
     // clang-format on
 }
 
+/* The operator that an opcode is with its operands exchanged, or none. */
+static tac_op exchanged(int opcode)
+{
+    // clang-format off
+    switch (opcode) {
+    case TAC_MAP_SUB_FROM:      return TAC_OP_SUB;
+    case TAC_MAP_DIV_INTO:      return TAC_OP_DIV;
+    case TAC_MAP_GREATER:       return TAC_OP_LESS;
+    case TAC_MAP_GREATER_EQUAL: return TAC_OP_LESS_EQUAL;
+    default:                    return TAC_OP_NONE;
+    }
+    // clang-format on
+}
+
+static void apply_to_doubles(const tac_map_instruction *in, int64_t *acc, const int64_t *slot,
+                             int64_t count)
+{
+    tac_op op = exchanged(in->opcode);
+    const int64_t *a = op ? slot : acc, *b = op ? acc : slot;
+    op = op ? op : (tac_op)in->opcode;
+    for (int64_t i = 0; i < count; i++) {
+        double y =
+            tac_compute_real(op, tac_wide_to_real(a[i], TAC_F64), tac_wide_to_real(b[i], TAC_F64));
+        acc[i] = in->to == TAC_BOOL ? y != 0 : tac_wide_from_real(y, TAC_F64);
+    }
+}
+
 /* Where the slots of one tile lie. */
 typedef struct tile {
     const tac_step *step;
@@ -148,6 +175,12 @@ static void run_tile(const tac_map_program *program, const tile *t)
             fetch(t, in->other, other);
             for (int64_t i = 0; i < t->count; i++)
                 acc[i] = acc[i] ? slot[i] : other[i];
+        } else if (in->from == TAC_F64 && in->opcode != TAC_OP_CAST &&
+                   in->opcode != TAC_OP_BITCAST) {
+            bool unary = tac_op_is_unary((tac_op)in->opcode);
+            if (!unary)
+                fetch(t, in->slot, slot);
+            apply_to_doubles(in, acc, unary ? acc : slot, t->count);
         } else if (tac_op_is_unary((tac_op)in->opcode)) {
             apply_unary(in, acc, t->count);
             wrap(acc, t->count, (tac_dtype)in->to);

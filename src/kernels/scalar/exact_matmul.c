@@ -1,5 +1,5 @@
-/* The product of integer matrices, which wraps around. The operands are the result, a and b, with
- * the same leading axes. */
+/* The product of matrices of f64, or of integers, which wrap around. The operands are the result, a
+ * and b, with the same leading axes. */
 #include "kernels/runs.h"
 #include "kernels/table.h"
 #include "kernels/wide.h"
@@ -18,6 +18,14 @@ static void prepare_exact_matmul(tac_step *step) TAC_RT
     step->cost = 2 * tac_loop_count(&runs->loops, 0) * views[A].dims[column_axis];
 }
 
+TAC_INLINE void add_products(int64_t *sums, const int64_t *x, const int64_t *y, int64_t count,
+                             tac_dtype dtype)
+{
+    for (int64_t i = 0; i < count; i++)
+        sums[i] = tac_combine_wide(TAC_OP_ADD, sums[i],
+                                   tac_combine_wide(TAC_OP_MUL, x[i], y[i], dtype), dtype);
+}
+
 static void run_exact_matmul(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end)
     TAC_RT
 {
@@ -33,8 +41,10 @@ static void run_exact_matmul(const tac_step *step, tac_frame *frame, int64_t beg
                           tac_run_stride(runs, A), count, a->dtype);
             tac_read_wide(y, tac_data(frame, b) + (offsets[B] + k * b->strides[last - 1]) * b->item,
                           tac_run_stride(runs, B), count, b->dtype);
-            for (int64_t i = 0; i < count; i++)
-                sums[i] = (int64_t)((uint64_t)sums[i] + (uint64_t)x[i] * (uint64_t)y[i]);
+            if (result->dtype == TAC_F64)
+                add_products(sums, x, y, count, TAC_F64);
+            else
+                add_products(sums, x, y, count, TAC_I64);
         }
         tac_write_wide(tac_data(frame, result) + offsets[RESULT] * result->item,
                        tac_run_stride(runs, RESULT), sums, count, result->dtype);

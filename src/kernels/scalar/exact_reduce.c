@@ -1,8 +1,10 @@
-/* Reductions of integers, which wrap around. A task is one line. */
+/* Reductions of f64, and of integers, which wrap around. A task is one line. */
 #include "kernels/axes.h"
 #include "kernels/loops.h"
 #include "kernels/table.h"
 #include "kernels/wide.h"
+
+#include <math.h>
 
 typedef struct exact_reduce_plan {
     tac_loops kept, folded;
@@ -20,9 +22,11 @@ static void prepare_exact_reduce(tac_step *step) TAC_RT
 
 static int64_t fold_line(const tac_loops *folded, const char *data, tac_op combine, tac_dtype dtype)
 {
-    int64_t total = combine == TAC_OP_MIN   ? tac_wide_greatest(dtype)
-                    : combine == TAC_OP_MAX ? tac_wide_least(dtype)
-                                            : combine == TAC_OP_MUL;
+    double identity = combine == TAC_OP_MIN   ? INFINITY
+                      : combine == TAC_OP_MAX ? -INFINITY
+                                              : combine == TAC_OP_MUL;
+    int64_t total = tac_wide_from_real(identity, TAC_F64);
+    tac_cast_wide(&total, 1, TAC_F64, dtype); /* It saturates. */
     int64_t length = folded->sizes[0], stride = folded->strides[0][0];
     for (int64_t row = 0, rows = tac_loop_count(folded, 1); row < rows && length > 0; row++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, values[TAC_WIDE_TILE];
@@ -32,7 +36,7 @@ static int64_t fold_line(const tac_loops *folded, const char *data, tac_op combi
             tac_read_wide(values, data + (offsets[0] + start * stride) * tac_item_size(dtype),
                           stride, count, dtype);
             for (int64_t i = 0; i < count; i++)
-                total = tac_combine_integers(combine, total, values[i], dtype);
+                total = tac_combine_wide(combine, total, values[i], dtype);
         }
     }
     return total;
@@ -49,7 +53,9 @@ static void run_exact_reduce(const tac_step *step, tac_frame *frame, int64_t beg
         tac_loop_offsets(&plan->kept, 0, task, offsets);
         int64_t total = fold_line(&plan->folded, tac_data(frame, x) + offsets[1] * x->item,
                                   params->combine, x->dtype);
-        total = tac_combine_integers(TAC_OP_DIV, total, step->sizes[0], x->dtype);
+        int64_t divisor = x->dtype == TAC_F64 ? tac_wide_from_real((double)step->sizes[0], TAC_F64)
+                                              : step->sizes[0];
+        total = tac_combine_wide(TAC_OP_DIV, total, divisor, x->dtype);
         tac_write_wide(tac_data(frame, result) + offsets[0] * result->item, 0, &total, 1,
                        result->dtype);
     }

@@ -102,16 +102,10 @@ static void resolve(const index_plan *plan, tac_frame *frame, const int64_t *off
 
 static void update(char *place, const char *from, tac_op combine, tac_dtype dtype)
 {
-    int64_t old = 0, change = 0, result;
+    int64_t old = 0, change = 0;
     tac_read_wide(&old, place, 0, 1, dtype);
     tac_read_wide(&change, from, 0, 1, dtype);
-    if (tac_is_float(dtype)) {
-        double exact = tac_combine_reals(combine, tac_wide_to_float(old, dtype),
-                                         tac_wide_to_float(change, dtype));
-        result = tac_wide_from_float((float)exact, dtype);
-    } else {
-        result = tac_combine_integers(combine, old, change, dtype);
-    }
+    int64_t result = tac_combine_wide(combine, old, change, dtype);
     tac_write_wide(place, 0, &result, 1, dtype);
 }
 

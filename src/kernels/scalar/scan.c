@@ -21,8 +21,8 @@ TAC_INLINE void accumulate(int64_t *restrict values, int64_t count, total *restr
     for (int64_t i = 0; i < count; i++) {
         total *t = &totals[i * spread];
         if (tac_is_float(dtype)) {
-            t->real = tac_combine_reals(combine, t->real, tac_wide_to_float(values[i], dtype));
-            values[i] = tac_wide_from_float((float)t->real, dtype);
+            t->real = tac_combine_reals(combine, t->real, tac_wide_to_real(values[i], dtype));
+            values[i] = tac_wide_from_real(t->real, dtype);
         } else {
             values[i] = t->integer = tac_combine_integers(combine, t->integer, values[i], dtype);
         }
@@ -43,10 +43,12 @@ TAC_INLINE void scan_tile(const tac_step *step, const tac_frame *frame, tile t, 
     int64_t values[TAC_WIDE_TILE];
     tac_read_wide(values, tac_data(frame, x) + t.at[X] * x->item, t.strides[X], t.count, x->dtype);
     for (int64_t i = 0; i < fresh; i++)
-        totals[i] = tac_is_float(x->dtype) ? (total){.real = tac_wide_to_float(values[i], x->dtype)}
+        totals[i] = tac_is_float(x->dtype) ? (total){.real = tac_wide_to_real(values[i], x->dtype)}
                                            : (total){.integer = values[i]};
     if (combine == TAC_OP_ADD && x->dtype == TAC_F32)
         accumulate(values + fresh, t.count - fresh, totals, spread, TAC_OP_ADD, TAC_F32);
+    else if (combine == TAC_OP_ADD && x->dtype == TAC_F64)
+        accumulate(values + fresh, t.count - fresh, totals, spread, TAC_OP_ADD, TAC_F64);
     else
         accumulate(values + fresh, t.count - fresh, totals, spread, combine, x->dtype);
     tac_write_wide(tac_data(frame, result) + t.at[RESULT] * x->item, t.strides[RESULT], values,

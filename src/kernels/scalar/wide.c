@@ -23,6 +23,7 @@ void tac_read_wide(int64_t *to, const char *from, int64_t stride, int64_t count,
     case TAC_I32: READ(int32_t);
     case TAC_F32:
     case TAC_U32: READ(uint32_t);
+    case TAC_F64:
     case TAC_I64:
     case TAC_U64: READ(int64_t);
     case TAC_BOOL:
@@ -46,16 +47,16 @@ void tac_write_wide(char *to, int64_t stride, const int64_t *from, int64_t count
     // clang-format on
 }
 
-TAC_INLINE int64_t saturate_float(float x, int64_t least, int64_t greatest)
+TAC_INLINE int64_t saturate_real(double x, int64_t least, int64_t greatest)
 {
-    if (x > (float)least && x < (float)greatest)
+    if (x > (double)least && x < (double)greatest)
         return (int64_t)x;
-    return __builtin_isnan(x) ? 0 : x <= (float)least ? least : greatest;
+    return __builtin_isnan(x) ? 0 : x <= (double)least ? least : greatest;
 }
 
-TAC_INLINE int64_t float_to_u64(float x)
+TAC_INLINE int64_t real_to_u64(double x)
 {
-    return x >= 0x1p64F ? (int64_t)UINT64_MAX : x > 0 ? (int64_t)(uint64_t)x : 0;
+    return x >= 0x1p64 ? (int64_t)UINT64_MAX : x > 0 ? (int64_t)(uint64_t)x : 0;
 }
 
 /* Sets each value `x` to the expression. */
@@ -68,18 +69,22 @@ TAC_INLINE int64_t float_to_u64(float x)
 TAC_INLINE void cast_floats(int64_t *values, int64_t count, tac_dtype from, tac_dtype to)
 {
     int64_t least = tac_wide_least(to), greatest = tac_wide_greatest(to);
-    if (to == TAC_BOOL)
-        CONVERT(tac_wide_to_float(x, from) != 0)
+    if (to == TAC_F64)
+        CONVERT(tac_wide_from_real(tac_wide_to_real(x, from), to))
+    else if (to == TAC_BOOL)
+        CONVERT(tac_wide_to_real(x, from) != 0)
     else if (to == TAC_U64)
-        CONVERT(float_to_u64(tac_wide_to_float(x, from)))
+        CONVERT(real_to_u64(tac_wide_to_real(x, from)))
     else
-        CONVERT(saturate_float(tac_wide_to_float(x, from), least, greatest))
+        CONVERT(saturate_real(tac_wide_to_real(x, from), least, greatest))
 }
 
 static void cast_integers(int64_t *values, int64_t count, tac_dtype from, tac_dtype to)
 {
     int64_t least = tac_wide_least(to), greatest = tac_wide_greatest(to);
-    if (to == TAC_BOOL)
+    if (to == TAC_F64)
+        CONVERT(tac_wide_from_real(from == TAC_U64 ? (double)(uint64_t)x : (double)x, to))
+    else if (to == TAC_BOOL)
         CONVERT(x != 0)
     else if (from == TAC_U64)
         CONVERT(tac_combine_integers(TAC_OP_MIN, x, greatest, TAC_U64))
@@ -91,8 +96,8 @@ void tac_cast_wide(int64_t *values, int64_t count, tac_dtype from, tac_dtype to)
 {
     if (from == TAC_F32)
         cast_floats(values, count, TAC_F32, to);
-    else if (from == TAC_F16)
-        cast_floats(values, count, TAC_F16, to);
+    else if (tac_is_float(from))
+        cast_floats(values, count, from, to);
     else
         cast_integers(values, count, from, to);
 }

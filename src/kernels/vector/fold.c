@@ -41,9 +41,15 @@ TAC_INLINE vec join(tac_fold_kind kind, vec a, vec b)
     }
 }
 
+TAC_INLINE bool has_centre(tac_fold_kind kind)
+{
+    return kind == TAC_FOLD_DEVIATIONS || kind == TAC_FOLD_SQUARES;
+}
+
 TAC_INLINE vec absorb(tac_fold_kind kind, vec total, vec x, vec centre)
 {
-    return kind == TAC_FOLD_SQUARES ? vec_fma(x - centre, x - centre, total) : join(kind, total, x);
+    x = has_centre(kind) ? x - centre : x;
+    return kind == TAC_FOLD_SQUARES ? vec_fma(x, x, total) : join(kind, total, x);
 }
 
 TAC_INLINE float join_lanes(tac_fold_kind kind, vec v)
@@ -96,7 +102,7 @@ TAC_INLINE void fold_along(tac_fold_kind kind, const tac_fold_job *job, const ta
 {
     bool direct = block->row_stride == 1 && count % VEC_LANES == 0;
     for (int64_t line = 0; line < job->width; line++) {
-        vec centre = kind == TAC_FOLD_SQUARES ? vec_splat(job->centres[line]) : vec_zero();
+        vec centre = has_centre(kind) ? vec_splat(job->centres[line]) : vec_zero();
         tac_plane row = tac_column_of(block, line, 0);
         float part;
         if (direct && row.dtype == TAC_F16)
@@ -118,8 +124,7 @@ TAC_INLINE void fold_columns(tac_fold_kind kind, const tac_fold_job *job, const 
     vec chains[CHAINS], centres[CHAINS];
     TAC_UNROLLED(i, vectors) {
         chains[i] = vec_splat(identity_of(kind));
-        centres[i] =
-            kind == TAC_FOLD_SQUARES ? vec_load(job->centres + first + i * VEC_LANES) : vec_zero();
+        centres[i] = has_centre(kind) ? vec_load(job->centres + first + i * VEC_LANES) : vec_zero();
     }
     int64_t left = vectors == 1 ? job->width - first : VEC_LANES;
     for (int64_t row = 0; row < count; row++)
@@ -187,11 +192,12 @@ void TAC_ISA(tac_fold)(const tac_fold_plan *plan, const tac_fold_job *job, doubl
     _Alignas(vec) float stage[STAGE];
     // clang-format off
     switch (job->kind) {
-    case TAC_FOLD_SUM:     fold(TAC_FOLD_SUM, plan, job, totals, stage); break;
-    case TAC_FOLD_SQUARES: fold(TAC_FOLD_SQUARES, plan, job, totals, stage); break;
-    case TAC_FOLD_PRODUCT: fold(TAC_FOLD_PRODUCT, plan, job, totals, stage); break;
-    case TAC_FOLD_MIN:     fold(TAC_FOLD_MIN, plan, job, totals, stage); break;
-    case TAC_FOLD_MAX:     fold(TAC_FOLD_MAX, plan, job, totals, stage); break;
+    case TAC_FOLD_SUM:        fold(TAC_FOLD_SUM, plan, job, totals, stage); break;
+    case TAC_FOLD_DEVIATIONS: fold(TAC_FOLD_DEVIATIONS, plan, job, totals, stage); break;
+    case TAC_FOLD_SQUARES:    fold(TAC_FOLD_SQUARES, plan, job, totals, stage); break;
+    case TAC_FOLD_PRODUCT:    fold(TAC_FOLD_PRODUCT, plan, job, totals, stage); break;
+    case TAC_FOLD_MIN:        fold(TAC_FOLD_MIN, plan, job, totals, stage); break;
+    case TAC_FOLD_MAX:        fold(TAC_FOLD_MAX, plan, job, totals, stage); break;
     }
     // clang-format on
 }

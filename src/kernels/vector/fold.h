@@ -9,7 +9,8 @@ enum { TAC_FOLD_WIDTH = 128 }; /* The most lines in a bundle. */
 
 typedef enum tac_fold_kind {
     TAC_FOLD_SUM,
-    TAC_FOLD_SQUARES, /* Sums the square of each element's distance from its line's centre. */
+    TAC_FOLD_DEVIATIONS, /* Sums each element less its line's centre... */
+    TAC_FOLD_SQUARES,    /* ...or the square of that. */
     TAC_FOLD_PRODUCT,
     TAC_FOLD_MIN,
     TAC_FOLD_MAX
@@ -28,7 +29,7 @@ typedef struct tac_fold_job {
     const char *data;
     int64_t width;
     int64_t begin, end;   /* Which elements of each line. */
-    const float *centres; /* For squares; readable up to a whole vector. */
+    const float *centres; /* For those two; readable up to a whole vector. */
 } tac_fold_job;
 
 /* `views` are x, then any others to step through the lines with it. Returns the bundles' count. */

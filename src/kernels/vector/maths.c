@@ -53,11 +53,9 @@ void TAC_ISA(tac_precise_maths)(tac_op op, float *x, const float *y, int count) 
         for (int i = 0; i < count; i++)
             x[i] = fmodf(x[i], y[i]);
         break;
-    case TAC_OP_SIGMOID:
-        for (int i = 0; i < count; i++)
-            x[i] = (float)(1 / (1 + exp(-(double)x[i])));
-        break;
     default:
+        for (int i = 0; i < count; i++)
+            x[i] = (float)tac_compute_real(op, x[i], tac_op_is_unary(op) ? 0 : y[i]);
         break;
     }
 }

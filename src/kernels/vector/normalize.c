@@ -6,8 +6,9 @@ typedef struct normalize_plan {
     tac_loops within; /* A line's axes, over x and then the epilogue's operands. */
 } normalize_plan;
 
+/* A line's mean is its centre plus its correction. */
 typedef struct statistics {
-    float centres[TAC_FOLD_WIDTH], scales[TAC_FOLD_WIDTH];
+    float centres[TAC_FOLD_WIDTH], corrections[TAC_FOLD_WIDTH], scales[TAC_FOLD_WIDTH];
 } statistics;
 
 /* Which way the lines of a bundle lie in a plane. */
@@ -37,6 +38,30 @@ static void prepare_normalize(tac_step *step) TAC_RT
     step->cost = tac_count_axes(step->operands, 0, step->operands->rank);
 }
 
+/* Whether a line lies so far from zero, for its spread, that the rounding of its mean would show.
+ */
+static bool is_nearly_flat(double centre, double variance)
+{
+    return centre * centre > 64 * variance;
+}
+
+/* Deviations from a close centre are exact, so their mean is what the centre missed. */
+static void correct_centres(const tac_fold_plan *fold, tac_fold_job job, double *variances,
+                            statistics *s)
+{
+    double totals[TAC_FOLD_WIDTH];
+    job.kind = TAC_FOLD_DEVIATIONS;
+    TAC_ISA(tac_fold)(fold, &job, totals);
+    for (int64_t line = 0; line < job.width; line++) {
+        if (!is_nearly_flat(s->centres[line], variances[line]))
+            continue;
+        double missed = totals[line] / (double)fold->length,
+               rest = variances[line] - missed * missed;
+        s->corrections[line] = (float)missed;
+        variances[line] = rest > 0 ? rest : 0;
+    }
+}
+
 static void measure(const tac_step *step, const char *x, int64_t width, statistics *s)
 {
     const tac_normalize_params *params = step->params;
@@ -45,6 +70,7 @@ static void measure(const tac_step *step, const char *x, int64_t width, statisti
     double totals[TAC_FOLD_WIDTH], share = 1 / (double)fold->length;
     for (int64_t line = 0; line < width; line += VEC_LANES) {
         vec_store(s->centres + line, vec_zero());
+        vec_store(s->corrections + line, vec_zero());
         vec_store(s->scales + line, vec_zero());
     }
     if (params->center) {
@@ -54,8 +80,15 @@ static void measure(const tac_step *step, const char *x, int64_t width, statisti
     }
     job.kind = TAC_FOLD_SQUARES;
     TAC_ISA(tac_fold)(fold, &job, totals);
+    bool any_flat = false;
+    for (int64_t line = 0; line < width; line++) {
+        totals[line] *= share;
+        any_flat |= is_nearly_flat(s->centres[line], totals[line]);
+    }
+    if (any_flat)
+        correct_centres(fold, job, totals, s);
     for (int64_t line = 0; line < width; line++)
-        s->scales[line] = (float)(totals[line] * share + params->epsilon);
+        s->scales[line] = (float)(totals[line] + params->epsilon);
     for (int64_t line = 0; line < width; line += VEC_LANES)
         vec_store(s->scales + line, 1 / vec_sqrt(vec_load(s->scales + line)));
 }
@@ -73,13 +106,15 @@ static void scale(float *tile, const tac_plane *x, int64_t rows, int64_t columns
     }
     for (int64_t row = 0; row < rows; row++, line += a == LINE_PER_ROW) {
         vec centre = vec_splat(s->centres[line]), factor = vec_splat(s->scales[line]);
+        vec correction = vec_splat(s->corrections[line]);
         for (int64_t i = 0; i < columns; i += VEC_LANES) {
             if (a == LINE_PER_COLUMN) {
                 centre = vec_load(s->centres + i);
+                correction = vec_load(s->corrections + i);
                 factor = vec_load(s->scales + i);
             }
-            vec value = vec_load_up_to(from + row * pitch + i, columns - i);
-            vec_store_up_to(tile + row * columns + i, (value - centre) * factor, columns - i);
+            vec value = vec_load_up_to(from + row * pitch + i, columns - i) - centre;
+            vec_store_up_to(tile + row * columns + i, (value - correction) * factor, columns - i);
         }
     }
 }

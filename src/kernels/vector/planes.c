@@ -14,6 +14,7 @@ TAC_INLINE float read_one(const char *data, int64_t at, tac_dtype dtype)
     case TAC_U32:  return (float)((const uint32_t *)data)[at];
     case TAC_I64:  return (float)((const int64_t *)data)[at];
     case TAC_U64:  return (float)((const uint64_t *)data)[at];
+    case TAC_F64:  return (float)((const double *)data)[at];
     default:       return ((const float *)data)[at];
     }
     // clang-format on

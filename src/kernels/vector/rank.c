@@ -93,25 +93,29 @@ static void offer_floats(heap *h, const float *x, int64_t first, int64_t count)
         offer(h, key_of(x[at]), first + at);
 }
 
-static bool fits_f32(tac_dtype dtype)
+/* The same for an element that is too wide for f32. */
+static uint64_t key_of_wide(int64_t x, tac_dtype dtype)
 {
-    return dtype == TAC_F32 || tac_item_size(dtype) <= 2;
+    const uint64_t bits = (uint64_t)x, sign = (uint64_t)1 << 63;
+    if (dtype != TAC_F64)
+        return dtype == TAC_U64 ? bits : bits ^ sign;
+    double real = tac_bits_double(bits);
+    return __builtin_isnan(real) ? UINT64_MAX : real < 0 ? ~bits : bits | sign;
 }
 
 static void offer_line(heap *h, const tac_plane *x, int64_t line, int64_t length, float *tile)
 {
-    int64_t most = fits_f32(x->dtype) ? TAC_LINE_TILE : TAC_WIDE_TILE;
+    int64_t most = tac_fits_f32(x->dtype) ? TAC_LINE_TILE : TAC_WIDE_TILE;
     for (int64_t start = 0; start < length; start += most) {
         tac_plane row = tac_column_of(x, line, start);
         int64_t count = tac_min64(most, length - start), values[TAC_WIDE_TILE];
-        if (fits_f32(x->dtype)) {
+        if (tac_fits_f32(x->dtype)) {
             offer_floats(h, tac_floats_of(&row, count, tile), start, count);
             continue;
         }
         tac_read_wide(values, row.data, row.column_stride, count, row.dtype);
-        uint64_t bias = row.dtype == TAC_U64 ? 0 : (uint64_t)1 << 63;
         for (int64_t i = 0; i < count; i++)
-            offer(h, (uint64_t)values[i] + bias, start + i);
+            offer(h, key_of_wide(values[i], row.dtype), start + i);
     }
 }
 
@@ -173,7 +177,7 @@ static void prepare_rank(tac_step *step) TAC_RT
     int64_t length = x->dims[axis], k = step->operands[RESULT].dims[axis];
     tac_plan_loops(&plan->lines.loops, step->operands, 2, ~(1U << axis));
     plan->across =
-        k == 1 && fits_f32(x->dtype) && length <= SHORT_LINE && plan->lines.loops.sizes[0] > 1;
+        k == 1 && tac_fits_f32(x->dtype) && length <= SHORT_LINE && plan->lines.loops.sizes[0] > 1;
     step->tasks = tac_cut_runs(&plan->lines, plan->across ? tac_lines_in_tile(length) : 1);
     step->cost =
         tac_loop_count(&plan->lines.loops, 0) * (length / 2 + (plan->across ? 0 : 200 * k));

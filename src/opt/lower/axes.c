@@ -34,7 +34,7 @@ void tac_lower_reduce(tac_compiler *c, const tac_group *group)
     tac_dim divisor = node->attrs.reduce.mean ? length : 1;
 
     bool picks = params.combine == TAC_OP_MIN || params.combine == TAC_OP_MAX;
-    if (!tac_is_float(result.dtype) && !(picks && result.item <= 2)) {
+    if (!tac_is_vector_float(result.dtype) && !(picks && result.item <= 2)) {
         add_reduction(c, group, &tac_kernel_exact_reduce, params, result, x, divisor);
         return;
     }

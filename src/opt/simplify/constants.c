@@ -1,5 +1,6 @@
 /* Computes what constants alone decide. Left alone, since they cost nothing as they are: a
  * broadcast, a transpose or slice of a large constant, and the cast of narrow weights. */
+#include "graph/reference.h"
 #include "opt/simplify/rules.h"
 
 #include <math.h>
@@ -96,21 +97,10 @@ bool tac_is_uniform(tac_value value, double *number)
         value = tac_operand(value, 0);
     if (!tac_is_constant(value) || tac_fixed_count(value) != 1)
         return false;
-    const void *data = tac_node_of(value)->attrs.constant.data;
-    tac_dim integer = 0;
-    switch (tac_dtype_of(value)) {
-    case TAC_F32:
-        *number = *(const float *)data;
-        return true;
-    case TAC_F16:
-        *number = tac_half_to_float(*(const uint16_t *)data);
-        return true;
-    default:
-        if (!tac_known_dims(value, &integer, 1) || integer < INT32_MIN || integer > INT32_MAX)
-            return false;
-        *number = (double)integer;
-        return true;
-    }
+    tac_tensor data =
+        tac_packed(tac_node_of(value)->attrs.constant.data, tac_dtype_of(value), TAC_SCALAR);
+    *number = tac_load_real(&data, 0);
+    return tac_is_float(data.dtype) || (*number >= INT32_MIN && *number <= INT32_MAX);
 }
 
 bool tac_is_number(tac_value value, double number)

@@ -20,7 +20,7 @@ static bool is_narrow(tac_dtype dtype)
 
 static bool is_float_cast(tac_value value)
 {
-    return tac_op_of(value) == TAC_OP_CAST && tac_is_float(tac_dtype_of(value));
+    return tac_op_of(value) == TAC_OP_CAST && tac_is_vector_float(tac_dtype_of(value));
 }
 
 static bool pads_with_zeros(tac_value value)
@@ -131,7 +131,7 @@ tac_value tac_keep_weights_narrow(tac_rewriter *rewriter, tac_value value, void 
 {
     (void)rewriter, (void)user;
     weights w;
-    if (!tac_is_conv_or_matmul(value) || !find_weights(value, &w))
+    if (!tac_is_conv_or_matmul(value) || tac_dtype_of(value) == TAC_F64 || !find_weights(value, &w))
         return value;
     tac_value given = tac_operand(value, 1), narrow = centre(&w);
     bool ready = tac_dtype_of(value) == TAC_F32 && tac_op_of(given) == TAC_OP_CAST &&

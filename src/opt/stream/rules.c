@@ -196,21 +196,28 @@ static tac_value new_state(tac_streamer *s, tac_value initial)
     return tac_state(s->node.name ? s->node.name : tac_op_name(s->node.op), initial);
 }
 
-/* Each block goes on from the total of those before it. */
+/* The total so far goes in front of each block. An offline scan carries floats in double, so this
+ * does too, and gives the same bits at any block size. */
 static tac_signal stream_scan(tac_streamer *s, tac_signal x)
 {
-    tac_graph *g = s->g;
     x = tac_align_signals(s, &x, 1);
     if (!tac_is_one_signal(s, &x))
         return x;
-    tac_node combine = {.op = s->node.attrs.reduce.combine}, reduce = s->node;
-    reduce.op = TAC_OP_REDUCE;
-    tac_value identity = tac_scalar(x.block, combine.op == TAC_OP_MUL);
-    tac_value frames = tac_mask_warm_up(s, &x, identity),
-              total = tac_rebuild(g, &reduce, &frames, 1);
-    tac_value carried = new_state(s, tac_broadcast(identity, tac_shape_of(total)));
-    tac_state_update(carried, tac_emit(g, combine, TAC_VALUES(carried, total)));
-    x.block = tac_emit(g, combine, TAC_VALUES(carried, tac_rebuild(g, &s->node, &frames, 1)));
+    tac_dtype dtype = s->node.dtype;
+    bool widens = tac_is_vector_float(dtype);
+    double identity = s->node.attrs.reduce.combine == TAC_OP_MUL;
+    tac_value frames = tac_mask_warm_up(s, &x, tac_scalar(x.block, identity));
+    frames = widens ? tac_cast(frames, TAC_F64) : frames;
+
+    tac_shape one_frame = tac_shape_of(frames);
+    one_frame.dims[x.axis] = 1;
+    tac_value carried = new_state(s, tac_broadcast(tac_scalar(frames, identity), one_frame));
+    tac_value joined = tac_concat(TAC_VALUES(carried, frames), x.axis);
+    tac_value totals = tac_rebuild(s->g, &s->node, &joined, 1);
+    tac_state_update(carried, tac_narrow(totals, x.axis, x.clock->count, 1));
+
+    totals = tac_narrow(totals, x.axis, 1, x.clock->count);
+    x.block = widens ? tac_cast(totals, dtype) : totals;
     x.memory = TAC_FOREVER;
     return x;
 }
