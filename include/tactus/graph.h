@@ -75,7 +75,7 @@ TAC_API bool tac_known_dims(tac_value value, tac_dim *dims, size_t capacity);
 
 /* Flexible sizes.
  * Sizes that must agree, but cannot be proven to, are checked by each call before it writes.
- * A flexible size never broadcasts. */
+ * A flexible size broadcasts only if it can never exceed 1, as that of x[-1:] cannot. */
 
 /* A new flexible size that inputs can share. `bound` is TAC_UPTO(n) or TAC_ANY. */
 TAC_API tac_dim tac_dim_new(tac_graph *g, const char *name, tac_dim bound);
@@ -92,6 +92,9 @@ TAC_API tac_dim tac_dim_mul(tac_graph *g, tac_dim a, tac_dim b);
 TAC_API tac_dim tac_dim_div(tac_graph *g, tac_dim a, tac_dim b);
 TAC_API tac_dim tac_dim_min(tac_graph *g, tac_dim a, tac_dim b);
 TAC_API tac_dim tac_dim_max(tac_graph *g, tac_dim a, tac_dim b);
+
+/* Requires a <= b: now if that can be decided, or else of each call. `rule` is for the message. */
+TAC_API void tac_dim_require(tac_graph *g, tac_dim a, tac_dim b, const char *rule);
 
 /* The plain reference evaluator: slow, unoptimised, and the oracle for every context. It takes the
  * arguments of tac_execute; states hold their initial values. */

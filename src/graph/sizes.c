@@ -317,6 +317,16 @@ tac_dim tac_dim_max(tac_graph *g, tac_dim a, tac_dim b)
     return tac_dim_apply(g, TAC_DIM_MAX, a, b);
 }
 
+void tac_dim_require(tac_graph *g, tac_dim a, tac_dim b, const char *rule)
+{
+    tac_enter_graph(g, "dim_require");
+    rule = rule ? rule : "the graph requires it";
+    if (!tac_require_at_most(g, a, b, rule))
+        tac_refuse(g, TAC_ERR_SHAPE, "%s, so %s must be at least %s.", rule, tac_show_dim(g, b),
+                   tac_show_dim(g, a));
+    tac_leave(g, TAC_NONE);
+}
+
 tac_dim tac_dim_clamp(tac_graph *g, tac_dim x, tac_dim least, tac_dim greatest)
 {
     return tac_dim_min(g, tac_dim_max(g, x, least), greatest);

@@ -98,7 +98,7 @@ static void refuses_wrong_shapes(void **state)
     MISTAKE(tac_matmul(x, x), TAC_ERR_SHAPE, "tac_transpose");
     MISTAKE(tac_narrow(x, 1, 2, 2), TAC_ERR_SHAPE, "lacks 2 elements from 2");
     MISTAKE(tac_top_k(x, 4, 1, TAC_DESCENDING), TAC_ERR_SHAPE, "too few elements to pick 4");
-    MISTAKE(tac_unfold(x, 1, 4, 4), TAC_ERR_SHAPE, "the window spans 4");
+    MISTAKE(tac_unfold(x, 1, 6, 2), TAC_ERR_SHAPE, "the window spans 6");
     MISTAKE(tac_split(x, 1, NULL, (tac_value[2]){0}, 2), TAC_ERR_SHAPE, "add up to 2");
     MISTAKE(tac_broadcast(x, TAC_SHAPE(1 << 20, 1 << 20, 2, 3)), TAC_ERR_LIMIT, "2^40");
     MISTAKE(tac_state_update(tac_state("s", FLOATS(g, 0)), x), TAC_ERR_SHAPE, "must be [1]");

@@ -119,6 +119,125 @@ static void a_call_checks_what_was_not_proven(void **state)
     }
 }
 
+static tac_value as_first_frame(tac_value x)
+{
+    return tac_sub(x, tac_slice_axis(x, 1, 0, 1));
+}
+
+static tac_value as_last_frame(tac_value x)
+{
+    return tac_greater(tac_slice_axis(x, 1, -1, TAC_END), x);
+}
+
+static tac_value as_computed_frame(tac_value x)
+{
+    tac_dim time = tac_dim_of(x, 1);
+    return tac_broadcast(tac_slice_axis(x, 1, tac_dim_sub(x.graph, time, 1), time),
+                         tac_shape_of(x));
+}
+
+static tac_value as_third_frame(tac_value x)
+{
+    tac_value third = tac_slice_axis(x, 1, 2, 3);
+    return tac_select(tac_less(third, tac_scalar(x, 5)), third, x);
+}
+
+static tac_value as_batch(tac_value x)
+{
+    tac_value rows = tac_unsqueeze(tac_transpose(x, TAC_ALL_AXES), TAC_AXES(1));
+    return tac_matmul(rows, tac_transpose(tac_slice_axis(rows, 0, -2, -1), TAC_AXES(0, 2, 1)));
+}
+
+static tac_value in_einsum(tac_value x)
+{
+    return tac_einsum("ct,ct->t", (tac_value[]){tac_slice_axis(x, 1, -1, TAC_END), x}, 2);
+}
+
+static tac_value squeezed(tac_value x)
+{
+    return tac_softmax(tac_squeeze(x, TAC_ALL_AXES), -1);
+}
+
+static tac_value squeezed_frame(tac_value x)
+{
+    return tac_squeeze(tac_slice_axis(x, 1, -1, TAC_END), TAC_ALL_AXES);
+}
+
+static tac_value pooled(tac_value x)
+{
+    return tac_max_pool(tac_unsqueeze(x, TAC_AXES(0)), TAC_OPTIONS(tac_pool_options, .window = {2},
+                                                                   .stride = {2}, .dilation = {2}));
+}
+
+static tac_value at_least_two(tac_value x)
+{
+    tac_dim_require(x.graph, 2, tac_dim_of(x, 1), "it needs a pair");
+    return x;
+}
+
+enum { LONGEST = 5, MOST_RESULTS = 2 * LONGEST };
+
+typedef struct outcome {
+    tac_error error;
+    tac_shape shape;
+    float elements[MOST_RESULTS];
+} outcome;
+
+/* Runs `build` on f32[2, time], whose last size is declared as given. */
+static outcome outcome_of(tac_value (*build)(tac_value), tac_dim declared, int64_t time)
+{
+    static const float x[2 * LONGEST] = {3, 1, 4, 1, 5, 9, 2, 6, 5, 3};
+    tac_graph *g = tac_graph_new();
+    tac_output("y", tac_cast(build(tac_input(g, "x", TAC_F32, TAC_SHAPE(2, declared))), TAC_F32));
+    outcome o = {0};
+    tac_shape given = TAC_SHAPE(2, time);
+    if (tac_evaluate_shapes(g, &given, 1, &o.shape, 1, &o.error) == TAC_OK) {
+        tac_context *ctx = tac_compile(g, NULL, NULL);
+        tac_tensor args[] = {tac_tensor_wrap(o.elements, TAC_F32, o.shape),
+                             tac_tensor_wrap(x, TAC_F32, given)};
+        assert_int_equal(tac_execute(ctx, args, 2), TAC_OK);
+        tac_context_free(ctx);
+    }
+    tac_graph_free(g);
+    return o;
+}
+
+static void flexible_sizes_act_as_fixed_ones(void **state)
+{
+    (void)state;
+    static const struct {
+        tac_value (*build)(tac_value x);
+        uint32_t refused; /* A mask of lengths. */
+        const char *message;
+    } cases[] = {
+        {as_first_frame, 0, NULL},
+        {as_last_frame, 0, NULL},
+        {as_computed_frame, 0, NULL},
+        {as_third_frame, 1 << 1 | 1 << 2, "an empty axis does not broadcast"},
+        {as_batch, 1 << 1, "an empty axis does not broadcast"},
+        {in_einsum, 0, NULL},
+        {squeezed, 1 << 1, "squeeze (node 2): the rank would change, so x.1 must not be 1"},
+        {squeezed_frame, 1 << 0, "squeeze"},
+        {pooled, 1 << 0, "the window must fit"},
+        {at_least_two, 1 << 0 | 1 << 1, "it needs a pair, so x.1 must be at least 2"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        for (int64_t time = 0; time <= LONGEST; time++) {
+            outcome flexible = outcome_of(cases[i].build, TAC_UPTO(LONGEST), time);
+            if (cases[i].refused >> time & 1) {
+                assert_contains(flexible.error.message, cases[i].message);
+                continue;
+            }
+            outcome fixed = outcome_of(cases[i].build, time, time);
+            assert_string_equal(flexible.error.message, "");
+            assert_string_equal(fixed.error.message, "");
+            assert_int_equal(flexible.shape.rank, fixed.shape.rank);
+            assert_memory_equal(flexible.shape.dims, fixed.shape.dims, sizeof fixed.shape.dims);
+            assert_memory_equal(flexible.elements, fixed.elements, sizeof fixed.elements);
+        }
+    }
+}
+
 /* Python's range(size)[begin:end:step], or its length. */
 static int64_t python_slice(int64_t size, tac_range range, int64_t *kept)
 {
@@ -219,6 +338,7 @@ int main(void)
         GRAPH_TEST(long_products_stay_small),
         GRAPH_TEST(overflow_is_refused),
         GRAPH_TEST(a_call_checks_what_was_not_proven),
+        cmocka_unit_test(flexible_sizes_act_as_fixed_ones),
         GRAPH_TEST(slices_follow_python),
         GRAPH_TEST(shape_arithmetic_folds),
         GRAPH_TEST(folds_long_chains_but_nothing_huge),

@@ -1,11 +1,16 @@
 if(NOT TARGET tactus_io)
   return()
 endif()
-tactus_add_tests(tactus_io)
-target_compile_definitions(onnx_api PRIVATE _GNU_SOURCE STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
-target_link_libraries(onnx_conformance PRIVATE tactus_npy PkgConfig::LIBARCHIVE)
-target_compile_definitions(onnx_conformance PRIVATE _GNU_SOURCE
+add_library(onnx_cases STATIC cases.c)
+tactus_target_defaults(onnx_cases)
+target_link_libraries(onnx_cases PUBLIC test_support tactus_io PRIVATE tactus_npy PkgConfig::LIBARCHIVE)
+target_compile_definitions(onnx_cases PRIVATE _GNU_SOURCE
   CASES_ARCHIVE="${PROJECT_SOURCE_DIR}/../shared/data/onnx-node/cases.tar.xz")
+
+tactus_add_tests(onnx_cases)
+target_compile_definitions(onnx_api PRIVATE _GNU_SOURCE STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
+target_link_libraries(onnx_flexible_sizes PRIVATE test_random_graphs)
+target_compile_definitions(onnx_flexible_sizes PRIVATE _GNU_SOURCE)
 
 # Makes the cases of test_onnx_random_graphs.py.
 add_executable(onnx_save_random save_random.c)

@@ -1,16 +1,11 @@
 /* ONNX's own operator cases, through optimised contexts at every instruction set. Only inputs that
  * decide a shape are bound. With an argument, it runs the cases whose names hold that text. */
-#include "app/npy.h"
-#include "support/tensors.h"
+#include "onnx/cases.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-#include <tactus/io.h>
 
-enum { CASES = 1014, MOST_FILES = 16, NAME_BYTES = 128 };
+enum { CASES = 1014 };
 
 /* Every case must pass but these, which must run and give other values. */
 static const struct {
@@ -33,15 +28,6 @@ static bool is_transform(const char *name)
 {
     return strstr(name, "test_dft") || strstr(name, "test_stft");
 }
-
-typedef struct onnx_case {
-    char name[NAME_BYTES];
-    char *model;
-    size_t model_bytes;
-    tac_input_binding inputs[MOST_FILES];
-    tac_tensor expected[MOST_FILES];
-    size_t input_count, output_count;
-} onnx_case;
 
 typedef enum verdict { PASSED, WITHIN_ROUNDING, DIFFERENT, BROKEN } verdict;
 
@@ -106,8 +92,9 @@ static const char *dispute_of(const char *name)
     return NULL;
 }
 
-static void run_case(const onnx_case *c, tally *t)
+static void run_case(const onnx_case *c, void *user)
 {
+    tally *t = user;
     tac_error error;
     tac_model *model = tac_load_memory(
         c->model, c->model_bytes,
@@ -134,69 +121,11 @@ static void run_case(const onnx_case *c, tally *t)
     tac_model_free(model);
 }
 
-static void finish_case(onnx_case *c, tally *t)
-{
-    if (c->model && strstr(c->name, wanted))
-        run_case(c, t);
-    for (size_t i = 0; i < MOST_FILES; i++) {
-        free(c->inputs[i].tensor.data);
-        free(c->expected[i].data);
-    }
-    free(c->model);
-    *c = (onnx_case){0};
-}
-
-/* `file` is model.onnx, in/K.npy or out/K.npy. Takes the bytes. */
-static void add_file(onnx_case *c, const char *file, char *bytes, size_t count)
-{
-    const char *slash = strchr(file, '/');
-    if (!slash) {
-        c->model = bytes;
-        c->model_bytes = count;
-        return;
-    }
-    npy_array array;
-    FILE *stream = fmemopen(bytes, count, "rb");
-    assert_null(npy_read(stream, &array));
-    fclose(stream);
-    free(bytes);
-    size_t k = strtoul(slash + 1, NULL, 10);
-    assert_true(k < MOST_FILES);
-    if (file[0] == 'i')
-        c->inputs[k] = (tac_input_binding){NULL, TAC_BIND_AS_NEEDED, array.tensor};
-    else
-        c->expected[k] = array.tensor;
-    ++*(file[0] == 'i' ? &c->input_count : &c->output_count);
-}
-
 static void operator_cases(void **state)
 {
     (void)state;
-    struct archive *archive = archive_read_new();
-    archive_read_support_filter_xz(archive);
-    archive_read_support_format_tar(archive);
-    if (archive_read_open_filename(archive, CASES_ARCHIVE, 1 << 16) != ARCHIVE_OK) {
-        archive_read_free(archive);
-        print_message("the outside test data is not at %s\n", CASES_ARCHIVE);
-        skip();
-        return;
-    }
-
-    onnx_case c = {0};
     tally t = {0};
-    for (struct archive_entry *entry; archive_read_next_header(archive, &entry) == ARCHIVE_OK;) {
-        const char *path = archive_entry_pathname(entry);
-        size_t length = strcspn(path, "/"), count = (size_t)archive_entry_size(entry);
-        if (strlen(c.name) != length || strncmp(c.name, path, length) != 0)
-            finish_case(&c, &t);
-        snprintf(c.name, sizeof c.name, "%.*s", (int)length, path);
-        char *bytes = malloc(count);
-        assert_int_equal(archive_read_data(archive, bytes, count), count);
-        add_file(&c, path + length + 1, bytes, count);
-    }
-    finish_case(&c, &t);
-    archive_read_free(archive);
-
+    for_each_case(wanted, run_case, &t);
     for (size_t i = 0; i < ISAS; i++)
         print_message("%s: %zu of %zu pass\n", isas[i] ? isas[i] : "best", t.passed[i], t.cases);
     assert_int_equal(t.surprises, 0);

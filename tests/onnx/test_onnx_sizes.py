@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from onnx_support import assert_close, model_of, noise, run_onnxruntime, saved
+from onnx_support import assert_close, model_of, noise, open_session, run_onnxruntime, saved
 
 NUMBERS = {"zero": 0, "half": 0.5, "one": 1, "three": 3, "seven": 7, "odd": 0.3, "back": -4}
 
@@ -61,6 +61,35 @@ def test_it_stays_symbolic(tactus, tmp_path, formula):
 def test_what_f32_might_round_otherwise_needs_a_fixed_size(tactus, tmp_path, formula):
     result = tactus("inspect", saved(padded_by(formula), tmp_path), status=1)
     assert "depends on a flexible size" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = Slice(x, minus_five, far_back, last, minus_one)",
+        "f = Slice(x, minus_one, far, last)   y = Sub(x, f)",
+        "f = Slice(x, minus_one, far, last)   s = Shape(f)   y = Expand(x, s)",
+        "f = Slice(x, minus_one, far, last)   s = Shape(x)   y = Expand(f, s)",
+        *(f'y = Resize(x, "", scales_{k})' for k in range(5)),
+    ],
+)
+def test_a_symbolic_size_acts_as_a_fixed_one(tactus, tmp_path, body):
+    scales = [1.3, 1.18, 1.0009765, 7 / 3, 1.5]
+    model = model_of(
+        f"g (float[1, n] x) => (float[1, m] y) {{ {body} }}",
+        last=[1],
+        minus_one=[-1],
+        minus_five=[-5],
+        far=[2**63 - 1],
+        far_back=[-(2**63)],
+        **{f"scales_{k}": np.float32([1, scale]) for k, scale in enumerate(scales)},
+    )
+    path, converted = saved(model, tmp_path), tmp_path / "converted.onnx"
+    tactus("convert", path, converted)
+    ours, theirs = open_session(converted), open_session(path)
+    for length in range(1, 400):
+        x = {"x": np.ones((1, length), np.float32) if "Resize" in body else noise(1, length)}
+        assert_close(ours.run(None, x), theirs.run(None, x))
 
 
 def test_padding_to_whole_hops_streams(tactus, tmp_path):

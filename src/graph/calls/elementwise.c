@@ -1,10 +1,21 @@
 /* The builder calls of elementwise.h that are one primitive. */
-#include "graph/builder.h"
+#include "graph/calls/broadcast.h"
+
+static tac_value emit(tac_graph *g, tac_op op, const tac_value *operands, size_t count)
+{
+    tac_value ready[3];
+    for (size_t i = 0; i < count; i++) {
+        ready[i] = operands[i];
+        for (size_t other = 0; other < count && tac_ok(g); other++)
+            ready[i] = tac_ready_to_broadcast(ready[i], tac_shape_of(operands[other]));
+    }
+    return tac_emit(g, (tac_node){.op = op}, ready, count);
+}
 
 static tac_value apply(tac_op op, const tac_value *operands, size_t count)
 {
     tac_graph *g = tac_enter(tac_op_name(op), operands, count);
-    return tac_leave(g, tac_emit(g, (tac_node){.op = op}, operands, count));
+    return tac_leave(g, emit(g, op, operands, count));
 }
 
 static tac_value convert(tac_op op, tac_value x, tac_dtype dtype)
@@ -101,7 +112,7 @@ static tac_value compare_swapped(const char *call, tac_op op, tac_value a, tac_v
 {
     tac_graph *g = TAC_ENTER(call, a, b);
     tac_check_same_type(a, b);
-    return tac_leave(g, tac_emit(g, (tac_node){.op = op}, TAC_VALUES(b, a)));
+    return tac_leave(g, emit(g, op, TAC_VALUES(b, a)));
 }
 
 tac_value tac_greater(tac_value a, tac_value b)

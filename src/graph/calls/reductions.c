@@ -1,5 +1,5 @@
 /* The builder calls that combine or order elements, and are one primitive. */
-#include "graph/builder.h"
+#include "graph/calls/broadcast.h"
 
 static tac_value keep_or_drop(tac_value reduced, tac_axes axes, tac_keep keep)
 {
@@ -112,6 +112,15 @@ static tac_value merge_leading_axes(tac_value x, const tac_shape *product)
     return tac_reshape(tac_broadcast(x, full), merged);
 }
 
+/* Only the axes before the last two broadcast. */
+static tac_value ready_to_multiply(tac_value x, tac_value other)
+{
+    tac_shape batch = tac_shape_of(other);
+    for (int back = 1; back <= 2 && back <= batch.rank; back++)
+        batch.dims[batch.rank - back] = 1;
+    return tac_ready_to_broadcast(x, batch);
+}
+
 tac_value tac_matmul(tac_value a, tac_value b)
 {
     tac_graph *g = TAC_ENTER("matmul", a, b);
@@ -129,6 +138,8 @@ tac_value tac_matmul(tac_value a, tac_value b)
         b = tac_unsqueeze(b, TAC_AXES(1));
         added.dims[added.rank++] = -1;
     }
+    a = ready_to_multiply(a, b);
+    b = ready_to_multiply(b, a);
     tac_value product = tac_emit(g, (tac_node){.op = TAC_OP_MATMUL}, TAC_VALUES(a, b));
     tac_shape shape = tac_shape_of(product);
     if (shape.rank == TAC_MAX_RANK) { /* Packing an operand takes one more axis. */

@@ -1,11 +1,11 @@
 /* The builder calls that rearrange axes, join tensors or index them. */
 #include "graph/builder.h"
 
-static tac_value with_shape(tac_op op, tac_value x, tac_shape shape)
+static tac_value with_shape(tac_value x, tac_shape shape)
 {
     if (tac_same_shape(&tac_node_of(x)->shape, &shape))
         return x;
-    return tac_emit(x.graph, (tac_node){.op = op, .shape = shape}, &x, 1);
+    return tac_emit(x.graph, (tac_node){.op = TAC_OP_RESHAPE, .shape = shape}, &x, 1);
 }
 
 /* The size that gives `shape`, in which it stands as 1, as many elements as x has. */
@@ -37,7 +37,25 @@ tac_value tac_reshape(tac_value x, tac_shape shape)
         shape.dims[missing] = 1;
         shape.dims[missing] = missing_size(x, shape);
     }
-    return tac_leave(g, with_shape(TAC_OP_RESHAPE, x, shape));
+    return tac_leave(g, with_shape(x, shape));
+}
+
+/* Whether a squeeze of all axes drops one of this size. A rank cannot be flexible, so a size that
+ * may be more than 1 stays, and a call in which it is 1 is refused. */
+static bool is_dropped(tac_graph *g, tac_dim size)
+{
+    if (tac_dim_is_fixed(size))
+        return size == 1;
+    if (tac_proven_at_most(g, size, 1))
+        return true;
+    tac_dim slack = tac_dim_max(g, tac_dim_sub(g, size, 2), tac_dim_mul(g, size, -1));
+    if (tac_ok(g) && !tac_proven_at_most(g, 0, slack)) {
+        const char *message = tac_check_message(
+            g, "the rank would change, so %s must not be 1. Squeeze listed axes, or fix the size.",
+            tac_show_dim(g, size));
+        tac_add_check(g, (tac_size_check){slack, false, message});
+    }
+    return false;
 }
 
 tac_value tac_squeeze(tac_value x, tac_axes axes)
@@ -47,12 +65,12 @@ tac_value tac_squeeze(tac_value x, tac_axes axes)
     uint32_t mask;
     tac_resolve_axes(x, axes, &mask);
     for (int axis = 0; axis < given.rank; axis++) {
-        if (axes.rank < 0 ? given.dims[axis] == 1 : mask >> axis & 1)
+        if (axes.rank < 0 ? is_dropped(g, given.dims[axis]) : mask >> axis & 1)
             tac_check_size(x, axis, 1);
         else
             shape.dims[shape.rank++] = given.dims[axis];
     }
-    return tac_leave(g, with_shape(TAC_OP_RESHAPE, x, shape));
+    return tac_leave(g, with_shape(x, shape));
 }
 
 tac_value tac_unsqueeze(tac_value x, tac_axes axes)
@@ -72,7 +90,7 @@ tac_value tac_unsqueeze(tac_value x, tac_axes axes)
     for (int axis = 0, next = 0; axis < shape.rank; axis++)
         if (shape.dims[axis] == 0)
             shape.dims[axis] = given.dims[next++];
-    return tac_leave(g, with_shape(TAC_OP_RESHAPE, x, shape));
+    return tac_leave(g, with_shape(x, shape));
 }
 
 tac_value tac_transpose(tac_value x, tac_axes order)
@@ -92,12 +110,6 @@ tac_value tac_transpose(tac_value x, tac_axes order)
         moves |= node.attrs.order[axis] != axis;
     }
     return tac_leave(g, moves ? tac_emit(g, node, &x, 1) : x);
-}
-
-tac_value tac_broadcast(tac_value x, tac_shape shape)
-{
-    tac_graph *g = TAC_ENTER("broadcast", x);
-    return tac_leave(g, with_shape(TAC_OP_BROADCAST, x, shape));
 }
 
 tac_value tac_unfold(tac_value x, int axis, int64_t length, int64_t hop)

@@ -1,4 +1,5 @@
 /* Linear layers and einsum, as matrix products. */
+#include "graph/calls/broadcast.h"
 #include "graph/compose/compose.h"
 
 tac_value tac_linear(tac_value x, tac_value weights, tac_value bias)
@@ -84,10 +85,10 @@ static bool parse_operand(einsum *e, term *t, tac_value value)
         return false;
     for (int axis = 0; axis < t->rank; axis++) {
         int index = t->indices[axis];
-        if (e->uses[index]++ == 0 || e->sizes[index] == 1)
-            e->sizes[index] = shape.dims[axis];
-        else if (shape.dims[axis] != 1)
-            tac_check_size(value, axis, e->sizes[index]);
+        tac_dim *size = &e->sizes[index], own = shape.dims[axis];
+        if (e->uses[index]++ == 0 || *size == 1 ||
+            (*size != 0 && tac_proven_at_most(e->g, *size, 1) && !tac_proven_at_most(e->g, own, 1)))
+            *size = own;
     }
     return tac_ok(e->g);
 }
@@ -160,10 +161,16 @@ static void take_diagonal(term *t, int first, int second)
 /* Leaves each index at most once, and at its full size. */
 static void tidy(const einsum *e, term *t)
 {
-    for (int axis = t->rank - 1; axis >= 0; axis--) {
-        if (tac_dim_of(t->value, axis) == 1 && e->sizes[t->indices[axis]] != 1) {
+    tac_shape full = {.rank = t->rank};
+    for (int axis = 0; axis < t->rank; axis++)
+        full.dims[axis] = e->sizes[t->indices[axis]];
+    t->value = tac_ready_to_broadcast(t->value, full);
+    for (int axis = t->rank - 1; axis >= 0 && tac_ok(e->g); axis--) {
+        if (tac_dim_of(t->value, axis) == 1 && full.dims[axis] != 1) {
             t->value = tac_squeeze(t->value, TAC_AXES(axis));
             forget_axis(t, axis);
+        } else {
+            tac_check_size(t->value, axis, full.dims[axis]);
         }
     }
     for (int axis = 0; axis < t->rank && tac_ok(e->g); axis++) {

@@ -9,10 +9,9 @@ enum { FIRST_SPATIAL = 2 };
 tac_dim tac_window_count(tac_value x, int axis, tac_dim padding, int64_t span, int64_t stride)
 {
     tac_graph *g = x.graph;
-    tac_dim size = tac_dim_of(x, axis), room = tac_dim_add(g, size, padding);
-    /* A flexible axis may fall just short and give no windows; for a fixed one that is a slip. */
-    int64_t least = size > 0 && tac_dim_is_fixed(room) ? span : span - stride;
-    if (!tac_require_at_most(g, least, room, "the window must fit the padded input"))
+    tac_dim room = tac_dim_add(g, tac_dim_of(x, axis), padding);
+    /* An axis that falls short by no more than a stride gives no windows. */
+    if (!tac_require_at_most(g, span - stride, room, "the window must fit the padded input"))
         tac_refuse(g, TAC_ERR_SHAPE,
                    "%s, so with padding its axis %d has %s elements, but the window spans %" PRId64
                    ". Add padding, or use a smaller window.",

@@ -1,5 +1,6 @@
 /* MIL's operations that resize the last axes. */
 #include "io/coreml/operations.h"
+#include "io/sizes.h"
 
 #include <math.h>
 
@@ -59,11 +60,14 @@ static tac_value sample(const mil_call *call, tac_value x, tac_shape sizes, bool
                            mode == DEFAULT ? TAC_GRID_ASYMMETRIC : TAC_GRID_HALF_PIXEL);
 
     /* ALIGN takes a lone output from the middle of its axis, as the half-pixel grid does. */
+    tac_graph *g = x.graph;
     tac_shape middles = sizes;
     bool lone = false;
     for (int i = 0; i < sizes.rank; i++) {
-        lone = lone || sizes.dims[i] == 1;
-        middles.dims[i] = sizes.dims[i] == 1 ? 1 : tac_dim_of(x, i - sizes.rank);
+        tac_dim size = sizes.dims[i], given = tac_dim_of(x, i - sizes.rank);
+        tac_dim several = tac_dim_min(g, tac_dim_sub(g, size, 1), 1);
+        lone = lone || several != 1;
+        middles.dims[i] = several == 1 ? given : tac_dim_max(g, tac_dim_mul(g, given, several), 1);
     }
     if (mode == ALIGN && lone)
         x = resize_last(x, middles, nearest, TAC_GRID_HALF_PIXEL);
@@ -90,7 +94,7 @@ static tac_value resize(mil_call *call)
         return tac_mil_refuse(call, TAC_ERR_FORMAT, "resized_dims is more than its shape has");
     for (int i = 0; i < sizes.rank; i++) {
         tac_dim size = given.dims[given.rank - sizes.rank + i];
-        sizes.dims[i] = size == 0 ? tac_dim_of(x, i - sizes.rank) : size;
+        sizes.dims[i] = tac_size_or_copy(x.graph, size, tac_dim_of(x, i - sizes.rank));
     }
     return sample(
         call, x, sizes,

@@ -1,5 +1,6 @@
 /* MIL's operations that make shapes, and that rearrange whole tensors. */
 #include "io/coreml/operations.h"
+#include "io/sizes.h"
 
 #include <math.h>
 
@@ -67,10 +68,10 @@ static tac_value reshape(mil_call *call)
 {
     tac_value x = mil_x(call);
     tac_shape shape = tac_mil_shape(call, "shape");
-    for (int axis = 0; axis < shape.rank; axis++)
-        if (shape.dims[axis] == 0)
-            shape.dims[axis] =
-                shape.rank - axis > mil_rank(x) ? 1 : tac_dim_of(x, axis - shape.rank);
+    for (int axis = 0; axis < shape.rank; axis++) {
+        tac_dim copied = shape.rank - axis > mil_rank(x) ? 1 : tac_dim_of(x, axis - shape.rank);
+        shape.dims[axis] = tac_size_or_copy(x.graph, shape.dims[axis], copied);
+    }
     return tac_reshape(x, shape);
 }
 

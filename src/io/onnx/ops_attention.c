@@ -38,7 +38,7 @@ static tac_value after_past(tac_value past, tac_value x)
 static tac_value repeat_heads(tac_value x, tac_dim heads)
 {
     tac_shape shape = tac_shape_of(x);
-    if (shape.dims[1] == heads || shape.dims[1] < 1)
+    if (shape.dims[1] == heads || shape.dims[1] == 0)
         return x;
     tac_shape repeated =
         TAC_SHAPE(shape.dims[0], shape.dims[1], tac_dim_div(x.graph, heads, shape.dims[1]),

@@ -15,7 +15,7 @@ static tac_value spread(onnx_call *c, tac_value parameter)
     if (block == 0)
         return tac_onnx_along(parameter, axis, rank);
     tac_dim size = tac_dim_of(c->in[0], axis);
-    if (tac_dim_is_fixed(size) && size % block == 0)
+    if (tac_dim_is_fixed(size) && size % block == 0 && tac_onnx_element_count(parameter) >= 0)
         return parameter;
     tac_value places = tac_iota(c->g, size);
     return tac_gather(parameter, tac_div(places, tac_onnx_size_like(places, block)), axis);

@@ -4,7 +4,9 @@
 #include <float.h>
 #include <math.h>
 
-enum { SIMPLE_DENOMINATOR = 1024, LARGEST_SCALE = 1 << 20 };
+enum { LARGEST_SCALE = 1 << 20, LONGEST_AXIS_BITS = 28 };
+/* Products with a scale of so few bits, such as 2 or 0.75, need no rounding. */
+enum { SHORT_SCALE_BITS = 8 };
 
 /* A size and a scale for each axis listed. A scale of 0 means the ratio of the sizes. */
 typedef struct target {
@@ -13,18 +15,23 @@ typedef struct target {
     double scales[TAC_MAX_RANK];
 } target;
 
-/* floor(size * scale). For a flexible size, the scale is the simplest fraction that rounds to it.
- */
+/* floor(size * scale), where the product is first rounded to f32, as ONNX Runtime's is. That makes
+ * 10 * 0.7 a 7 and 100 * 0.59 a 58. It is all in whole numbers, so the size may be flexible. */
 static tac_dim scaled_size(tac_graph *g, tac_dim size, float scale)
 {
-    if (tac_dim_is_fixed(size))
-        return (tac_dim)((float)size * scale);
-    int64_t below = 1;
-    while (below <= SIMPLE_DENOMINATOR && roundf(scale * (float)below) / (float)below != scale)
-        below++;
-    if (below > SIMPLE_DENOMINATOR)
-        below = LARGEST_SCALE;
-    return tac_dim_div(g, tac_dim_mul(g, size, llround((double)scale * (double)below)), below);
+    int exponent;
+    int64_t significand = (int64_t)ldexpf(frexpf(scale, &exponent), FLT_MANT_DIG);
+    if (exponent < -LONGEST_AXIS_BITS)
+        return 0;
+    tac_dim product = tac_dim_mul(g, size, significand), half_ulp = 0;
+    bool is_exact = significand % (1 << (FLT_MANT_DIG - SHORT_SCALE_BITS)) == 0;
+    int point = FLT_MANT_DIG - exponent;
+    for (int bit = 0; !is_exact && bit < point && bit < LONGEST_AXIS_BITS; bit++) {
+        int64_t shorter = (((int64_t)1 << (FLT_MANT_DIG + bit)) - 1) / significand;
+        tac_dim reaches = tac_dim_min(g, tac_dim_sub(g, size, shorter), 1);
+        half_ulp = tac_dim_max(g, half_ulp, tac_dim_mul(g, reaches, (int64_t)1 << bit));
+    }
+    return tac_dim_div(g, tac_dim_add(g, product, half_ulp), (int64_t)1 << point);
 }
 
 static void aim_by_scales(onnx_call *c, target *t, tac_value scales)

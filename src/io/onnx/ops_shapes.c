@@ -1,5 +1,6 @@
 /* Operators that rearrange, cut or join tensors. */
 #include "io/onnx/call.h"
+#include "io/sizes.h"
 
 static tac_value op_reshape(onnx_call *c)
 {
@@ -9,8 +10,7 @@ static tac_value op_reshape(onnx_call *c)
     tac_shape from = tac_shape_of(c->in[0]), to = tac_onnx_shape(c, &sizes);
     bool zero_copies = !tac_onnx_int(c, "allowzero", 0);
     for (int axis = 0; zero_copies && axis < to.rank && axis < from.rank; axis++)
-        if (to.dims[axis] == 0)
-            to.dims[axis] = from.dims[axis];
+        to.dims[axis] = tac_size_or_copy(c->g, to.dims[axis], from.dims[axis]);
     return tac_reshape(c->in[0], to);
 }
 
@@ -44,6 +44,11 @@ static tac_value op_transpose(onnx_call *c)
     return tac_transpose(c->in[0], order.count ? tac_onnx_shape(c, &order) : TAC_ALL_AXES);
 }
 
+static bool is_at_most_one(tac_graph *g, tac_dim size)
+{
+    return tac_dim_max(g, size, 1) == 1;
+}
+
 /* Unlike tac_broadcast, it keeps the input's size where the shape has 1 or nothing. */
 static tac_value op_expand(onnx_call *c)
 {
@@ -51,8 +56,13 @@ static tac_value op_expand(onnx_call *c)
     tac_shape from = tac_shape_of(c->in[0]), asked = tac_onnx_shape(c, &sizes);
     tac_shape to = asked.rank > from.rank ? asked : from;
     for (int back = 1; back <= from.rank && back <= asked.rank; back++) {
-        tac_dim size = asked.dims[asked.rank - back];
-        to.dims[to.rank - back] = size == 1 ? from.dims[from.rank - back] : size;
+        tac_dim size = asked.dims[asked.rank - back], own = from.dims[from.rank - back];
+        bool keeps =
+            size == 1 || (size != 0 && is_at_most_one(c->g, size) && !is_at_most_one(c->g, own));
+        if (keeps)
+            tac_dim_require(c->g, tac_dim_min(c->g, own, 1), size,
+                            "an Expand cannot empty a flexible axis");
+        to.dims[to.rank - back] = keeps ? own : size;
     }
     return tac_broadcast(c->in[0], to);
 }
@@ -100,18 +110,17 @@ static tac_value op_split(onnx_call *c)
 }
 
 /* Exporters write "to the end" as a huge number, which a flexible size need not be clamped to. */
-static tac_range slice_range(tac_dim size, tac_range range)
+static tac_range slice_range(tac_graph *g, tac_dim size, tac_range range)
 {
     bool endless = tac_dim_is_fixed(range.end) &&
                    (range.step > 0 ? range.end >= INT32_MAX : range.end <= -INT32_MAX);
     if (endless && (!tac_dim_is_fixed(size) || size < INT32_MAX))
         range.end = TAC_END;
-    if (range.step < 0 && tac_dim_is_fixed(range.begin)) {
-        if (range.begin >= INT32_MAX && !tac_dim_is_fixed(size))
-            range.begin = -1;
-        else if (tac_dim_is_fixed(size) && range.begin < -size)
-            range.begin = 0;
-    }
+    if (range.step < 0 && range.begin >= INT32_MAX && !tac_dim_is_fixed(size))
+        range.begin = -1;
+    /* Going backwards, a start before the first element is that element; in Python it is none. */
+    if (range.step < 0 && range.begin != -1)
+        range.begin = tac_dim_max(g, range.begin, tac_dim_mul(g, size, -1));
     return range;
 }
 
@@ -140,7 +149,7 @@ static tac_value op_slice(onnx_call *c)
                            steps.given ? steps.items[i] : 1};
         if (range.step == 0)
             return tac_onnx_fail(c, TAC_ERR_ARGUMENT, "a step is 0");
-        ranges[i] = slice_range(tac_dim_of(c->in[0], range.axis), range);
+        ranges[i] = slice_range(c->g, tac_dim_of(c->in[0], range.axis), range);
     }
     return tac_slice(c->in[0], ranges, (size_t)axes.rank);
 }

@@ -55,7 +55,8 @@ static tac_value simplify_pool(tac_value value)
     tac_value x = tac_operand(value, 0);
     tac_node reduce = {.op = TAC_OP_REDUCE, .attrs.reduce.combine = window->combine};
     for (int i = 0; i < node->shape.rank - 2; i++) {
-        if (window->size[i] != tac_dim_of(x, 2 + i) || window->before[i] || window->after[i])
+        if (window->size[i] != tac_dim_of(x, 2 + i) || node->shape.dims[2 + i] != 1 ||
+            window->before[i] || window->after[i])
             return absorb_padding(value);
         reduce.attrs.reduce.axes |= 4U << i;
     }
