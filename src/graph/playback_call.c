@@ -70,9 +70,12 @@ static double pace(tac_graph *g, tac_dim length, tac_dim time)
            (double)LONG_SIGNAL;
 }
 
-/* Time is the first axis, from the back of the first input on, that the callee's time follows. */
-static void inherit_time_axis(tac_graph *g, tac_dim length)
+/* Unless an input is fed as it is, time is the last axis of the first input that `fed` follows. */
+static void inherit_time_axis(tac_graph *g, tac_value fed, int fed_axis)
 {
+    if (!g->stated.playback.time_input && tac_node_of(fed)->op == TAC_OP_INPUT)
+        tac_graph_set_time_axis(g, input_behind(fed)->name, fed_axis);
+    tac_dim length = tac_dim_of(fed, fed_axis);
     for (size_t i = 0; i < g->inputs.count && !g->stated.playback.time_input; i++) {
         const tac_port *input = &g->inputs.items[i];
         const tac_shape *shape = &g->nodes[input->node].shape;
@@ -90,8 +93,9 @@ static double follow_time(tac_graph *g, const tac_graph *callee, const tac_value
     const tac_playback *ours = &g->stated.playback, *theirs = &callee->stated.playback;
     if (!theirs->time_input)
         return 1;
-    tac_dim length = tac_dim_of(fed_to(callee, inputs, theirs->time_input), theirs->time_axis);
-    inherit_time_axis(g, length);
+    tac_value fed = fed_to(callee, inputs, theirs->time_input);
+    tac_dim length = tac_dim_of(fed, theirs->time_axis);
+    inherit_time_axis(g, fed, theirs->time_axis);
     for (size_t i = 0; i < g->inputs.count; i++) {
         const tac_port *input = &g->inputs.items[i];
         double ratio = input->name == ours->time_input

@@ -2,6 +2,7 @@
 #include "io/nnef/reader.h"
 
 #include "io/formats.h"
+#include "io/nnef/metadata.h"
 
 void tac_nnef_fail(nnef_reader *r, nnef_place place, tac_status status, const char *format, ...)
 {
@@ -134,6 +135,8 @@ static void read_files(nnef_reader *r)
         tac_nnef_parse_quantization(r, (const char *)text.data, text.count);
     if (nnef_ok(r))
         build(r, &graph);
+    if (nnef_ok(r))
+        tac_nnef_read_metadata(r->loader, r->container.graph);
 }
 
 tac_status tac_nnef_read(tac_loader *loader)

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "io/formats.h"
 #include "io/nnef/container.h"
+#include "io/nnef/metadata.h"
 #include "io/nnef/numbers.h"
 #include "io/nnef/tensor_file.h"
 
@@ -254,6 +255,19 @@ static void copy_graph(nnef_writer *w, const tac_graph *g)
         tac_output(port.name, ports[input_count + i]);
 }
 
+static void write_playback(nnef_writer *w, tac_buffer *text)
+{
+    size_t count = tac_graph_port_count(w->graph, TAC_PORT_INPUT);
+    const char **names = (const char **)need(w, tac_pool_take(&w->pool, count, sizeof *names));
+    tac_port_info port;
+    for (size_t i = 0; nnef_writing(w) && get_port(w->graph, TAC_PORT_INPUT, i, &port); i++)
+        names[i] = w->notes[port.node].written.text;
+    tac_metadata metadata = {0};
+    if (nnef_writing(w) && !tac_metadata_describe(&metadata, &w->pool, w->graph, names))
+        need(w, NULL);
+    tac_nnef_write_metadata(text, &metadata);
+}
+
 static void write_text(nnef_writer *w, tac_buffer *text)
 {
     tac_buffer_printf(text, "version 1.0;\n\ngraph main(");
@@ -265,6 +279,7 @@ static void write_text(nnef_writer *w, tac_buffer *text)
     tac_buffer_printf(text, ")\n{\n");
     tac_buffer_append(text, w->body.data, w->body.count);
     tac_buffer_printf(text, "}\n");
+    write_playback(w, text);
 
     w->files = need(w, tac_pool_grow(&w->pool, w->files, w->file_count, sizeof *w->files));
     if (text->failed || w->body.failed)

@@ -99,6 +99,9 @@ tac_value tac_onnx_tensor(onnx_document *document, onnx_tensor *tensor);
 /* Builds the main graph from a value for each of its inputs; none for those with an initializer. */
 void tac_onnx_build(onnx_document *document, const tac_value *inputs, tac_value *outputs);
 
+/* States the file's playback on the graph, whose inputs have been declared. */
+void tac_onnx_read_metadata(onnx_document *document);
+
 /* Fails the load if `graph` uses an operator that tactus lacks, and lists all in the document. */
 bool tac_onnx_supported(onnx_document *document, const onnx_graph *graph);
 

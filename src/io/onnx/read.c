@@ -98,6 +98,7 @@ static void build_model(onnx_document *document)
         if (meaning && !meaning->initializer)
             inputs[i] = declare_input(document, graph->inputs.items[i], graph->input_types[i]);
     }
+    tac_onnx_read_metadata(document);
     for (size_t i = 0, count = is_own_file(document) ? names->count : 0; i < count; i++)
         states[i] = declare_state(document, names->items[i]);
     tac_onnx_build(document, inputs, outputs);

@@ -1,4 +1,5 @@
 /* Names the terms that a body's outputs need, and encodes them. */
+#include "io/metadata.h"
 #include "io/onnx/write/draft.h"
 #include "io/protobuf.h"
 
@@ -146,6 +147,23 @@ static void put_graph(onnx_draft *d, tac_buffer *out)
     tac_pb_end(out, begun);
 }
 
+static void put_playback(onnx_draft *d, tac_buffer *out)
+{
+    const onnx_terms *inputs = &d->main.inputs;
+    const char **names = (const char **)tac_draft_take(d, inputs->count, sizeof *names);
+    for (size_t i = 0; names && i < inputs->count; i++)
+        names[i] = name_of(inputs->items[i]);
+    tac_metadata metadata = {0};
+    if (!names || !tac_metadata_describe(&metadata, &d->pool, d->graph, names))
+        tac_draft_fail(d, TAC_ERR_MEMORY, "out of memory.");
+    for (size_t i = 0; i < metadata.count; i++) {
+        size_t begun = tac_pb_begin(out, MODEL_METADATA);
+        tac_pb_put_string(out, ENTRY_KEY, metadata.entries[i].key);
+        tac_pb_put_string(out, ENTRY_VALUE, metadata.entries[i].value);
+        tac_pb_end(out, begun);
+    }
+}
+
 void tac_draft_encode_model(onnx_draft *d, tac_buffer *out)
 {
     settle_names(d, &d->main);
@@ -156,6 +174,7 @@ void tac_draft_encode_model(onnx_draft *d, tac_buffer *out)
     put_opset(out, MODEL_OPSET, "", d->opset);
     if (d->functions.count)
         put_opset(out, MODEL_OPSET, ONNX_PLAN_DOMAIN, 1);
+    put_playback(d, out);
     tac_buffer_append(out, d->functions.data, d->functions.count);
     if (out->failed || d->functions.failed)
         tac_draft_fail(d, TAC_ERR_MEMORY, "out of memory.");
