@@ -42,7 +42,9 @@ struct half {
 namespace detail
 {
 
-template <class T> constexpr bool is_float = std::is_same_v<T, float> || std::is_same_v<T, half>;
+template <class T>
+constexpr bool is_float =
+    std::is_same_v<T, float> || std::is_same_v<T, half> || std::is_same_v<T, double>;
 template <class T> constexpr bool is_integer = std::is_integral_v<T> && !std::is_same_v<T, bool>;
 template <class T> constexpr bool is_number = is_float<T> || is_integer<T>;
 template <class T> constexpr bool is_signed = is_float<T> || std::is_signed_v<T>;
@@ -58,9 +60,9 @@ template <bool Condition> using require = std::enable_if_t<Condition, int>;
 
 template <class T> constexpr tac_dtype dtype_for()
 {
-    static_assert(is_element<T>, "An element is float, tactus::half, bool or an integer.");
+    static_assert(is_element<T>, "An element is float, double, tactus::half, bool or an integer.");
     if constexpr (is_float<T>)
-        return std::is_same_v<T, float> ? TAC_F32 : TAC_F16;
+        return std::is_same_v<T, float> ? TAC_F32 : std::is_same_v<T, double> ? TAC_F64 : TAC_F16;
     else if constexpr (std::is_same_v<T, bool>)
         return TAC_BOOL;
     else if constexpr (std::is_signed_v<T>)
@@ -186,7 +188,8 @@ template <class T> class Value
 template <class T, class S, detail::require<detail::suits<S, T>> = 0>
 Value<T> scalar(Value<T> like, S number)
 {
-    using Via = std::conditional_t<detail::is_float<T>, float, S>;
+    using Via = std::conditional_t<std::is_same_v<T, double>, double,
+                                   std::conditional_t<detail::is_float<T>, float, S>>;
     Via exact = static_cast<Via>(number);
     return Value<T>(tac_cast(tac_constant(tac_value(like).graph, tensor(&exact, {})), dtype<T>));
 }

@@ -47,6 +47,7 @@ void types_are_checked_when_compiling(void **)
     static_assert(!std::is_constructible_v<F, H> && !std::is_copy_constructible_v<Context>);
     static_assert(std::is_same_v<decltype(F() < F()), B>);
     assert_int_equal(tactus::dtype<unsigned long long>, TAC_U64);
+    assert_int_equal(tactus::dtype<double>, TAC_F64);
     assert_int_equal(tactus::dtype<const std::int16_t>, TAC_I16);
 }
 

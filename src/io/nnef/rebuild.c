@@ -228,6 +228,12 @@ static tac_value choose(const nnef_node *node)
     return tac_select(operands[0], operands[1], operands[2]);
 }
 
+static bool computes_in_double(const nnef_node *node)
+{
+    return node->info.dtype == TAC_F64 ||
+           (node->info.input_count > 0 && tac_dtype_of(x_of(node)) == TAC_F64);
+}
+
 tac_value tac_nnef_rebuild(const nnef_node *node)
 {
     static const struct {
@@ -251,6 +257,8 @@ tac_value tac_nnef_rebuild(const nnef_node *node)
                     {"and", tac_and},   {"or", tac_or},
                     {"xor", tac_xor}};
 
+    if (computes_in_double(node))
+        return tac_nnef_cannot(node, "it works on f64, and NNEF's scalars may be any float");
     for (size_t i = 0; i < TAC_COUNT(others); i++)
         if (nnef_node_is(node, others[i].op))
             return others[i].rebuild(node);

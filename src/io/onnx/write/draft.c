@@ -261,6 +261,8 @@ onnx_term *tac_draft_integer(onnx_draft *d, int64_t value)
 
 onnx_term *tac_draft_number(const onnx_term *like, double value)
 {
+    if (like->dtype == TAC_F64)
+        return scalar(like->draft, TAC_F64, tac_double_bits(value));
     if (like->dtype == TAC_F32)
         return scalar(like->draft, TAC_F32, tac_float_bits((float)value));
     if (like->dtype == TAC_F16)

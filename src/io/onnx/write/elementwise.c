@@ -60,12 +60,13 @@ static onnx_term *greatest_of(onnx_draft *d, tac_dtype dtype)
 static onnx_term *saturate_float(onnx_term *x, tac_dtype to)
 {
     double end = ldexp(1, tac_value_bits(to)), least = tac_is_unsigned(to) ? 0 : -end;
-    x = tac_draft_cast(x, TAC_F32);
+    x = tac_draft_cast(x, tac_wide_type(x->dtype));
+    double last = x->dtype == TAC_F64 ? nextafter(end, 0) : nextafterf((float)end, 0);
     x = OP("Where", OP("IsNaN", x), number(x, 0), x);
-    onnx_term *clipped = OP("Clip", x, number(x, least), number(x, nextafterf((float)end, 0)));
-    if (tac_dtype_size(to) < sizeof(float))
+    onnx_term *clipped = OP("Clip", x, number(x, least), number(x, last));
+    if (tac_dtype_size(to) < tac_dtype_size(x->dtype))
         return clipped;
-    /* No f32 is the greatest of these types. */
+    /* No such float is the greatest of these types. */
     return OP("Where", below(x, end), tac_draft_widen(tac_draft_cast(clipped, to)),
               tac_draft_cast(greatest_of(x->draft, to), to == TAC_I32 ? TAC_I32 : TAC_I64));
 }
@@ -106,7 +107,7 @@ static onnx_term *write_bitcast(const onnx_primitive *p)
 /* tanh(x / 2) (exp(x) + 1), which keeps its precision near 0. */
 static onnx_term *write_expm1(const onnx_primitive *p)
 {
-    onnx_term *x = tac_draft_cast(p->in[0], TAC_F32);
+    onnx_term *x = tac_draft_cast(p->in[0], tac_wide_type(p->node.dtype));
     return OP("Mul", OP("Tanh", OP("Mul", x, number(x, 0.5))),
               OP("Add", OP("Exp", x), number(x, 1)));
 }
@@ -114,7 +115,8 @@ static onnx_term *write_expm1(const onnx_primitive *p)
 /* Near 0, it gives back what rounding 1 + x lost. */
 static onnx_term *write_log1p(const onnx_primitive *p)
 {
-    onnx_term *x = tac_draft_cast(p->in[0], TAC_F32), *sum = OP("Add", x, number(x, 1));
+    onnx_term *x = tac_draft_cast(p->in[0], tac_wide_type(p->node.dtype)),
+              *sum = OP("Add", x, number(x, 1));
     onnx_term *logarithm = OP("Log", sum);
     onnx_term *lost = OP("Div", OP("Sub", x, OP("Sub", sum, number(x, 1))), sum);
     return OP("Where", below(OP("Abs", x), 0.5), OP("Add", logarithm, lost), logarithm);

@@ -84,7 +84,9 @@ static onnx_term *both_sides(onnx_term *x, int64_t length, bool is_complex)
     onnx_term *mirrored =
         OP("Slice", x, DIMS(d, (length - 1) / 2), DIMS(d, 0), DIMS(d, -2), DIMS(d, -1));
     if (is_complex)
-        mirrored = OP("Mul", mirrored, tac_draft_constant(d, conjugate, TAC_F32, TAC_SHAPE(2)));
+        mirrored =
+            OP("Mul", mirrored,
+               tac_draft_cast(tac_draft_constant(d, conjugate, TAC_F32, TAC_SHAPE(2)), x->dtype));
     return tac_draft_join(x, mirrored, -2);
 }
 
@@ -100,19 +102,20 @@ static onnx_term *write_dft(const onnx_primitive *p)
         x = both_sides(x, length, is_complex);
     if (last == 1) /* DFT needs a batch axis. */
         x = OP("Unsqueeze", x, DIMS(d, 0));
-    /* For other lengths than powers of two, ONNX Runtime's f32 transform loses two digits. */
-    bool in_double = (length & (length - 1)) != 0;
-    if (in_double)
-        x = tac_draft_int(OP("Cast", x), "to", ONNX_DOUBLE);
-    x = tac_draft_int(OP("DFT", x, NULL, tac_draft_integer(d, -2)), "inverse", inverse);
+    /* For other lengths than powers of two, ONNX Runtime's f32 transform loses two digits. Only a
+     * transform that is in double by its own right states its length, so the reader can tell. */
+    tac_dtype given = x->dtype;
+    if ((length & (length - 1)) != 0)
+        x = tac_draft_cast(x, TAC_F64);
+    onnx_term *stated = given == TAC_F64 ? tac_draft_integer(d, length) : NULL;
+    x = tac_draft_int(OP("DFT", x, stated, tac_draft_integer(d, -2)), "inverse", inverse);
     if (one_sided && inverse)
         x = tac_draft_slice(x, -1, zero, tac_draft_integer(d, 1));
     else if (one_sided && is_complex)
         x = tac_draft_slice(x, -2, zero, tac_draft_integer(d, length / 2 + 1));
     else if (one_sided)
         tac_draft_int(x, "onesided", 1);
-    if (in_double)
-        x = tac_draft_int(OP("Cast", x), "to", tac_onnx_element(TAC_F32));
+    x = tac_draft_cast(x, given);
     return last == 1 ? OP("Squeeze", x, DIMS(d, 0)) : x;
 }
 
