@@ -22,23 +22,25 @@ def conv(u, weights, bias=None, dilation=1, groups=1):
     return y if bias is None else y + bias[:, None]
 
 
-def lstm(u, w, r, bias, h, c):
+def lstm(u, w, r, bias, h, c, function=np.tanh, gate=sigmoid):
     out = []
     for p in u.T @ w.T + bias:
         i, f, g, o = (p + r @ h).reshape(4, -1)
-        c = sigmoid(f) * c + sigmoid(i) * np.tanh(g)
-        h = sigmoid(o) * np.tanh(c)
+        c = gate(f) * c + gate(i) * function(g)
+        h = gate(o) * function(c)
         out.append(h)
     return np.array(out).T
 
 
-def gru(u, w, r, bias, recurrent_bias, order):
+def gru(u, w, r, bias, recurrent_bias, order, function=np.tanh, reset_before=False):
     h, out = np.zeros(r.shape[1]), []
     for step in u.T @ w.T + bias:
         p = dict(zip(order, step.reshape(3, -1)))
         q = dict(zip(order, (r @ h + recurrent_bias).reshape(3, -1)))
         z = sigmoid(p["z"] + q["z"])
-        h = (1 - z) * np.tanh(p["n"] + sigmoid(p["r"] + q["r"]) * q["n"]) + z * h
+        reset = sigmoid(p["r"] + q["r"])
+        past = r[-len(h) :] @ (reset * h) if reset_before else reset * q["n"]
+        h = (1 - z) * function(p["n"] + past) + z * h
         out.append(h)
     return np.array(out).T
 
@@ -82,12 +84,13 @@ NAM_ACTIVATIONS = {
     "Tanh": np.tanh,
     "Sigmoid": sigmoid,
     "ReLU": lambda v: np.maximum(v, 0),
-    "Hardtanh": lambda v: np.clip(v, -1, 1),
+    "Hardtanh": lambda v, min_val=-1, max_val=1: np.clip(v, min_val, max_val),
     "LeakyReLU": prelu,
     "PReLU": prelu,
     "SiLU": lambda v: v * sigmoid(v),
     "Hardswish": lambda v: v * np.clip(v + 3, 0, 6) / 6,
     "Softsign": lambda v: v / (1 + abs(v)),
+    "Softsigmoid": lambda v: (1 + v / (1 + abs(v))) / 2,
     "LeakyHardtanh": leaky_hardtanh,
     "LeakyHardTanh": leaky_hardtanh,
     "Fasttanh": fast_tanh,
@@ -109,7 +112,9 @@ FILMS = [
 
 def activate(spec, v):
     parameters = {"type": spec} if isinstance(spec, str) else dict(spec)
-    return NAM_ACTIVATIONS[parameters.pop("type")](v, **parameters)
+    return NAM_ACTIVATIONS[parameters.pop("type" if "type" in parameters else "name")](
+        v, **parameters
+    )
 
 
 def each(value, index):
@@ -130,19 +135,28 @@ def take_film(weights, spec, condition, width):
 
 
 def slimmed(array, size):
+    """The channels and the bottleneck that are kept."""
+    c, b = array["channels"], array.get("bottleneck", array["channels"])
     if not array.get("slimmable"):
-        return array["channels"]
-    allowed = array["slimmable"]["kwargs"].get("allowed_channels", range(1, array["channels"] + 1))
-    return allowed[min(int(size * len(allowed)), len(allowed) - 1)]
+        return c, b
+
+    def pick(widths):
+        return widths[min(int(size * len(widths)), len(widths) - 1)]
+
+    allowed = array["slimmable"]["kwargs"].get("allowed_channels")
+    if allowed in (None, [*range(1, c + 1)]):
+        return pick(range(1, c + 1)), pick(range(1, b + 1))
+    kept = pick(allowed)
+    return kept, kept if allowed[-1] <= b else max(1, b * kept // c)
 
 
-def wavenet_layer(weights, array, index, u, condition):
+def wavenet_layer(weights, array, index, u, condition, kept):
     """Returns the next trunk and the layer's part of the skip sum."""
     channels, q = array["channels"], len(condition)
     b = array.get("bottleneck", channels)
     mode = each(array.get("gating_mode", "gated" if array.get("gated") else "none"), index)
     doubling = 1 if mode == "none" else 2
-    z, kept = b * doubling, max(1, b * len(u) // channels)
+    z = b * doubling
     layer1x1, head1x1 = array.get("layer1x1", {"active": True}), array.get("head1x1", {})
     s = head1x1["out_channels"] if head1x1.get("active") else b
 
@@ -161,9 +175,7 @@ def wavenet_layer(weights, array, index, u, condition):
         gate = activate(each(array.get("secondary_activation", "Sigmoid"), index), v[kept:])
         a = a * gate if mode == "gated" else gate * a + (1 - gate) * v[:kept]
     a = film[5](a)
-    if to_trunk:
-        residual = to_trunk(a, len(u))
-        u = u + (film[6](residual) if mode == "blended" else residual)
+    u = u + (film[6](to_trunk(a, len(u))) if to_trunk else a)
     return u, film[7](to_head(a)) if to_head else a
 
 
@@ -173,18 +185,17 @@ def wavenet(weights, config, x, size):
         config["condition_dsp"], condition = nam(inner["architecture"], inner["config"], x, seed=7)
     u, skip, arrays = x, 0, config["layers"]
     for array, following in zip(arrays, [*arrays[1:], None]):
-        u = weights.conv(array["input_size"], array["channels"], bias=False)(
-            u, slimmed(array, size)
-        )
+        channels, bottleneck = slimmed(array, size)
+        u = weights.conv(array["input_size"], array["channels"], bias=False)(u, channels)
         for index in range(len(array["dilations"])):
-            u, part = wavenet_layer(weights, array, index, u, condition)
+            u, part = wavenet_layer(weights, array, index, u, condition, bottleneck)
             skip = skip + part
         head = array.get("head") or {"out_channels": array["head_size"], "bias": array["head_bias"]}
         full = array.get("bottleneck", array["channels"])
         if array.get("head1x1", {}).get("active"):
             full = array["head1x1"]["out_channels"]
         shape = head["out_channels"], head.get("kernel_size", 1), head.get("head_dilation", 1)
-        keep = slimmed(following, size) if following and following.get("slimmable") else None
+        keep = slimmed(following, size)[1] if following and following.get("slimmable") else None
         skip = weights.conv(full, *shape, bias=head["bias"])(skip, keep)
 
     stack, width = [], len(skip)
@@ -220,8 +231,12 @@ def convnet(weights, config, u, _size):
 
 
 def linear(weights, config, x, _size):
-    y = np.convolve(x[0], weights.take(config["receptive_field"]))[None, : x.shape[1]]
-    return y + weights.take(1) if config["bias"] else y
+    inputs, outputs = len(x), config.get("out_channels", 1)
+    is_shared = inputs == outputs
+    taps = weights.take(1 if is_shared else max(inputs, outputs), config["receptive_field"])
+    rows = [np.convolve(x[i % inputs], taps[i % len(taps)]) for i in range(max(inputs, outputs))]
+    y = np.array(rows).reshape(outputs, -1, len(rows[0])).sum(1)[:, : x.shape[1]]
+    return y + weights.take(1 if is_shared else outputs, 1) if config["bias"] else y
 
 
 def nam(architecture, config, x, size=1, seed=0, **top):
@@ -230,6 +245,20 @@ def nam(architecture, config, x, size=1, seed=0, **top):
     y = run[architecture](weights, config, x, size)
     file = {"weights": weights.flat, "version": "0.7.0", "architecture": architecture}
     return file | {"config": config} | top, y
+
+
+def chain(parts, x, bare=False):
+    """A Sequential of (architecture, config). `bare` writes it as trainers up to 0.13 did."""
+    models, weights = [], []
+    for seed, (architecture, config) in enumerate(parts):
+        model, x = nam(architecture, config, x, seed=seed)
+        if bare and architecture == "Linear":
+            taps = config["receptive_field"]
+            model["weights"][:taps] = model["weights"][:taps][::-1]
+        models.append(model["config"] if bare else model)
+        weights += model["weights"] if bare else []
+    file = {"version": "0.7.0", "architecture": "Sequential", "weights": weights}
+    return file | {"config": {"models": models}}, x
 
 
 def layer_array(**changes):
@@ -247,6 +276,7 @@ def layer_array(**changes):
 
 KERAS_ACTIVATIONS = {
     "": lambda v: v,
+    "linear": lambda v: v,
     "tanh": np.tanh,
     "relu": lambda v: np.maximum(v, 0),
     "sigmoid": sigmoid,
@@ -259,6 +289,7 @@ def keras_layer(take, spec, u):
     """Returns the layer's arrays and its output. `arrays` in the spec cuts their number."""
     kind, n = spec["type"], spec["width"]
     function = KERAS_ACTIVATIONS[spec.get("activation", "")]
+    inner = KERAS_ACTIVATIONS[spec.get("activation") or "tanh"]
     if kind.endswith("dense"):
         arrays = [take(len(u), n), take(n)][: spec.get("arrays")]
         return arrays, function((u.T @ arrays[0] + sum(arrays[1:])).T)
@@ -268,10 +299,14 @@ def keras_layer(take, spec, u):
         return [w, b], function(conv(u, w.T, b, spec["dilation"][0], groups))
     if kind == "lstm":
         w, r, b = take(len(u), 4 * n), take(n, 4 * n), take(4 * n)
-        return [w, r, b], lstm(u, w.T, r.T, b, np.zeros(n), np.zeros(n))
+        gate = KERAS_ACTIVATIONS[spec.get("recurrent_activation", "sigmoid")]
+        return [w, r, b], lstm(u, w.T, r.T, b, np.zeros(n), np.zeros(n), inner, gate)
+    if kind == "gru" and spec.get("reset_before"):
+        w, r, b = take(len(u), 3 * n), take(n, 3 * n), take(3 * n)
+        return [w, r, b], gru(u, w.T, r.T, b, 0, "zrn", inner, reset_before=True)
     if kind == "gru":
         w, r, b = take(len(u), 3 * n), take(n, 3 * n), take(2, 3 * n)
-        return [w, r, b], gru(u, w.T, r.T, *b, "zrn")
+        return [w, r, b], gru(u, w.T, r.T, *b, "zrn", inner)
     if kind == "prelu":
         slopes = take(1, spec.get("slopes", n))
         return [slopes], np.where(u > 0, u, slopes.T * u)
@@ -282,14 +317,19 @@ def keras_layer(take, spec, u):
     return [], function(u)
 
 
+# The keys of a spec that steer its making, and that no exporter writes.
+NOT_SAVED = {"width", "arrays", "slopes", "reset_before"}
+
+
 def rtneural(specs, x, **top):
     take, layers = Weights().take, []
     audio = x[:1] * 10 ** (top.get("in_gain", 0) / 20)
     u = np.vstack([audio, x[1:]])
     for spec in specs:
         arrays, u = keras_layer(take, spec, u)
+        saved = {key: value for key, value in spec.items() if key not in NOT_SAVED}
         layers.append(
-            spec | {"shape": [None, None, len(u)], "weights": [a.tolist() for a in arrays]}
+            {"shape": [None, None, len(u)], "weights": [a.tolist() for a in arrays]} | saved
         )
     y = (u + top.get("in_skip", 0) * audio) * 10 ** (top.get("out_gain", 0) / 20)
     return {"in_shape": [None, None, len(x)], "layers": layers} | top, y

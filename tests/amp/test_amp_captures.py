@@ -6,7 +6,16 @@ from random import Random
 import numpy as np
 import pytest
 import soundfile
-from amp.captures import FILMS, NAM_ACTIVATIONS, error_db, guitarml, layer_array, nam, rtneural
+from amp.captures import (
+    FILMS,
+    NAM_ACTIVATIONS,
+    chain,
+    error_db,
+    guitarml,
+    layer_array,
+    nam,
+    rtneural,
+)
 
 SIGNAL = np.random.default_rng(1).uniform(-1, 1, 600).astype(np.float32)
 LONG_ENOUGH = 200  # More silence than any convolution here can remember.
@@ -33,6 +42,8 @@ def check(tactus, tmp_path):
 
 ACTIVATIONS = [
     *NAM_ACTIVATIONS,
+    {"type": "Hardtanh", "min_val": -0.3, "max_val": 0.5},
+    {"name": "LeakyReLU", "negative_slope": 0.2},
     {"type": "LeakyReLU", "negative_slope": 0.3},
     {"type": "PReLU", "negative_slopes": [0.1, -0.2, 0.3, 1.5]},
     {"type": "PReLU", "negative_slopes": [0.4]},
@@ -40,6 +51,7 @@ ACTIVATIONS = [
 ]
 HEAD1X1 = {"active": True, "out_channels": 6, "groups": 2}
 CONDITION = {"architecture": "WaveNet", "config": {"layers": [layer_array(head_size=2)]}}
+CONVNET = {"channels": 3, "dilations": [1, 4, 9], "activation": "Tanh"}
 WAVENETS = {
     "two arrays": {
         "layers": [
@@ -125,6 +137,24 @@ def test_slimmed_wavenet(check, size, gated):
     check(lambda x: nam("WaveNet", config, x, size), f"--set=size={size}", prewarm=LONG_ENOUGH)
 
 
+@pytest.mark.parametrize("size", [0, 0.4, 0.7, 1])
+@pytest.mark.parametrize("allowed", [[1, 2, 3, 4], [2, 4], [1, 3]], ids=str)
+def test_slimmed_bottleneck(check, size, allowed):
+    slimmable = {"method": "slice_channels_uniform", "kwargs": {"allowed_channels": allowed}}
+    config = {"layers": [layer_array(bottleneck=7, slimmable=slimmable)]}
+    check(lambda x: nam("WaveNet", config, x, size), f"--set=size={size}", prewarm=LONG_ENOUGH)
+
+
+@pytest.mark.parametrize("bare", [False, True])
+def test_chain(check, bare):
+    parts = [
+        ("WaveNet", {"layers": [layer_array(head_size=2)]}),
+        ("Linear", {"receptive_field": 9, "bias": True, "in_channels": 2, "out_channels": 2}),
+        ("ConvNet", CONVNET | {"batchnorm": False, "in_channels": 2}),
+    ]
+    check(lambda x: chain(parts, x, bare), prewarm=LONG_ENOUGH)
+
+
 @pytest.mark.parametrize(("size", "chosen"), [(0, 0), (0.29, 0), (0.3, 1), (0.7, 2), (None, 2)])
 def test_container(check, size, chosen):
     def make(x):
@@ -138,7 +168,7 @@ def test_container(check, size, chosen):
 
 @pytest.mark.parametrize("batchnorm", [False, True])
 def test_convnet(check, batchnorm):
-    config = {"channels": 3, "dilations": [1, 4, 9], "batchnorm": batchnorm, "activation": "Tanh"}
+    config = CONVNET | {"batchnorm": batchnorm}
     check(lambda x: nam("ConvNet", config, x), prewarm=LONG_ENOUGH)
 
 
@@ -157,10 +187,16 @@ def test_lstm_with_a_rate_and_a_knob(check):
     check(lambda x: nam("LSTM", config, x, sample_rate=2e3), prewarm=1000, knobs=[0.3], rate=2000)
 
 
-def test_several_channels_run_offline(tactus, tmp_path):
-    config = {"channels": 4, "dilations": [1, 3], "batchnorm": False, "activation": "ReLU"}
-    x = SIGNAL.reshape(2, -1)
-    model, want = nam("ConvNet", config | {"groups": 2, "in_channels": 2, "out_channels": 3}, x)
+SEVERAL_CHANNELS = [
+    ("ConvNet", CONVNET | {"channels": 4, "batchnorm": False, "groups": 2}, 2, 3),
+    *(("Linear", {"receptive_field": 5, "bias": True}, *n) for n in [(1, 3), (3, 1), (2, 2)]),
+]
+
+
+@pytest.mark.parametrize(("architecture", "config", "inputs", "outputs"), SEVERAL_CHANNELS)
+def test_several_channels_run_offline(tactus, tmp_path, architecture, config, inputs, outputs):
+    x = SIGNAL.reshape(inputs, -1)
+    model, want = nam(architecture, config | {"in_channels": inputs, "out_channels": outputs}, x)
     (tmp_path / "m.nam").write_text(json.dumps(model))
     np.save(tmp_path / "x.npy", x[None])
     tactus("run", tmp_path / "m.nam", tmp_path / "x.npy", "-o", tmp_path)
@@ -175,6 +211,19 @@ OUT = layer("dense", 1)
 CHAINS = {
     "lstm": [layer("lstm", 5, activation="tanh"), OUT],
     "stacked": [layer("unknown", 1), layer("gru", 4, activation="tanh"), layer("lstm", 3), OUT],
+    "dropout": [
+        layer("unknown", 1, shape=[[None, None, 1]]),
+        layer("dense", 3, activation="tanh"),
+        layer("unknown", 3, activation=""),
+        OUT,
+    ],
+    **{
+        f"{cell} with {name or 'no name'}": [layer(cell, 2, activation=name), OUT]
+        for cell in ("lstm", "gru")
+        for name in ("", "relu", "sigmoid", "elu", "linear")
+    },
+    "other gates": [layer("lstm", 2, recurrent_activation="tanh"), OUT],
+    "reset before": [layer("gru", 3, reset_before=True), OUT],
     "convolutions": [
         layer("time-distributed-dense", 4, activation="elu"),
         layer("conv1d", 6, kernel_size=[3], dilation=[4], groups=2, activation="relu"),
@@ -204,10 +253,13 @@ def test_aidax_gains_spare_the_knobs(check):
     check(lambda x: rtneural(CHAINS["lstm"], x, **top), knobs=[0.25, 1], rate=44100)
 
 
-@pytest.mark.parametrize("unit", ["LSTM", "GRU"])
+GUITARML_RATES = {"LSTM": 44100, "GRU": 48000}
+
+
+@pytest.mark.parametrize("unit", GUITARML_RATES)
 @pytest.mark.parametrize(("skip", "layers", "knobs"), [(1, 1, []), (0, 2, [0.75, 0.1])])
 def test_guitarml(check, unit, skip, layers, knobs):
-    check(lambda x: guitarml(unit, x, skip, layers), knobs=knobs, rate=44100)
+    check(lambda x: guitarml(unit, x, skip, layers), knobs=knobs, rate=GUITARML_RATES[unit])
 
 
 @pytest.mark.parametrize("block", [1, 64, 4096, "random"])
@@ -217,7 +269,7 @@ def test_real_captures(tactus, shared, tmp_path, block):
     errors = {}
     for expected in cases:
         folder = expected.parent
-        options = [f"--block={block}"]
+        options = [f"--block={block}", "--model-rate=48000"]
         if size := expected.stem.partition("-size")[2]:
             options.append(f"--set=size={size}")
         for knobs in folder.glob("knobs.txt"):
@@ -226,6 +278,16 @@ def test_real_captures(tactus, shared, tmp_path, block):
         tactus("audio", next(folder.glob("model.*")), folder.parent / "input.wav", out, *options)
         errors[folder.name, size] = error_db(soundfile.read(out)[0], soundfile.read(expected)[0])
     assert {case: error for case, error in errors.items() if not error < -80} == {}
+
+
+def test_shared_faults(run_model, shared):
+    faults = shared / "data" / "faults"
+    cases = sorted([*faults.glob("nam_*"), *faults.glob("rtneural_*")])
+    assert len(cases) >= 8
+    for case in cases:
+        want = np.load(case / "out" / "0.npy")
+        (got,) = run_model(next(case.glob("model.*")), [np.load(case / "in" / "0.npy")])
+        assert error_db(got[..., -want.shape[-1] :], want) < -80, case.name
 
 
 def random_wavenet(random):

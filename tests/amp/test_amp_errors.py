@@ -4,18 +4,23 @@ import json
 
 import numpy as np
 import pytest
-from amp.captures import guitarml, layer_array, nam, rtneural
+from amp.captures import chain, guitarml, layer_array, nam, rtneural
 
 X = np.zeros((1, 4))
 ARRAYS = [layer_array(head_size=2), layer_array(input_size=4, channels=2)]
+CONVOLUTION = {"type": "conv1d", "width": 1, "kernel_size": [3], "dilation": [1]}
 FILES = {
     "nam": nam("WaveNet", {"layers": ARRAYS}, X)[0],
     "rtneural": rtneural([{"type": "gru", "width": 2}, {"type": "dense", "width": 1}], X)[0],
     "guitarml": guitarml("LSTM", X)[0],
+    "chain": chain([("Linear", {"receptive_field": 2, "bias": False})] * 2, X)[0]
+    | {"sample_rate": 48000},
+    "convolution": rtneural([CONVOLUTION], X)[0] | {"in_shape": [None, 100, 1]},
 }
 WEIGHTS = FILES["nam"]["weights"]
 COUNT = len(WEIGHTS)
 ARRAY = ["config", "layers", 0]
+LINK = ["config", "models", 1]
 FAULTS = [
     (
         "nam",
@@ -58,6 +63,29 @@ FAULTS = [
     ("guitarml", ["model_data", "unit_type"], "RNN", "must be LSTM or GRU"),
     ("guitarml", ["model_data", "hidden_size"], 6, "has 20 entries, but the layer needs 24"),
     ("guitarml", ["state_dict", "lin.bias"], None, "state_dict.lin.bias is missing"),
+    ("chain", [*LINK, "sample_rate"], 44100, "the rest of the capture runs at 48000"),
+    ("chain", [*LINK, "config", "in_channels"], 2, "its input has a width of 1"),
+    ("rtneural", ["layers", 0, "activation"], "softmax", "which a cell cannot use"),
+    ("rtneural", ["layers", 1, "type"], "unknown", "the layer's input has a width of 2"),
+    ("rtneural", ["in_shape"], [None, 9, 4, 1], "in_shape has 4 axes"),
+    ("convolution", ["layers", 0, "type"], "unknown", "layers[0] has weights, but its type"),
+    ("convolution", ["layers", 0, "shape", 1], 50, "layers[0] has strides"),
+    ("convolution", ["layers", 0, "strides"], [2], "has strides"),
+    ("convolution", ["layers", 0, "padding"], "same", "must be causal or valid"),
+    (
+        "convolution",
+        ["layers", 0],
+        {"type": "unknown", "shape": [None, 50, 1], "weights": []},
+        "changes the number of frames",
+    ),
+    ("nam", ["input_gain"], "3", "input_gain is unknown to tactus"),
+    ("nam", [*ARRAY, "residual"], "none", "config.layers[0].residual is unknown"),
+    ("nam", [*ARRAY, "activation"], {"type": "ReLU", "max_val": 6}, "max_val is unknown"),
+    ("nam", [*ARRAY, "layer1x1"], {"active": True, "bias": False}, "layer1x1.bias is unknown"),
+    ("chain", [*LINK, "config", "delay"], 3, "config.models[1].config.delay is unknown"),
+    ("rtneural", ["layers", 0, "go_backwards"], True, "layers[0].go_backwards is unknown"),
+    ("guitarml", ["model_data", "bidirectional"], True, "model_data.bidirectional is unknown"),
+    ("guitarml", ["state_dict", "rec.weight_ih_l1"], [[0]], "rec.weight_ih_l1 is unknown"),
 ]
 
 
@@ -106,6 +134,8 @@ def test_damage_is_named(run, message):
 def test_file_as_people_save_it(run, family):
     clean = run(json.dumps(FILES[family]).encode())
     extra = {"metadata": {"name": "Größe 7", "loudness": None, "esr": float("nan")}}
+    extra |= {"modeled_by": "me", "notes": ["loud"], "_knobs": [7], "later": None, "esr": 0.01}
+    extra |= {"input_batch": [[0]], "output_batch": [[0]], "training_info": {"epochs": 3}}
     text = json.dumps(FILES[family] | extra, indent="\t", sort_keys=True, ensure_ascii=False)
     saved = f"\n{text}\n\n".replace("\n", "\r\n").encode("utf-8-sig")
     np.testing.assert_array_equal(run(saved, "Mein Verstärker (1).NAM"), clean)

@@ -6,6 +6,7 @@
 
 #include <locale.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tactus/io.h>
@@ -94,6 +95,31 @@ static void container_speaks_for_its_model(void **state)
     tac_model_free(model);
 }
 
+static void guitarml_implies_its_rate(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *settings, *column, *row;
+        double rate;
+    } cases[] = {
+        {"'unit_type': 'LSTM'", "[[1], [1], [1], [1]]", "[1, 1, 1, 1]", 44100},
+        {"'unit_type': 'GRU'", "[[1], [1], [1]]", "[1, 1, 1]", 48000},
+        {"'unit_type': 'GRU', 'sample_rate': 96000", "[[1], [1], [1]]", "[1, 1, 1]", 96000},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        char text[512];
+        snprintf(text, sizeof text,
+                 "{'model_data': {'hidden_size': 1, %s}, 'state_dict': {'rec.weight_ih_l0': %s,"
+                 " 'rec.weight_hh_l0': %s, 'rec.bias_ih_l0': %s, 'rec.bias_hh_l0': %s,"
+                 " 'lin.weight': [[1]], 'lin.bias': [0]}}",
+                 cases[i].settings, cases[i].column, cases[i].column, cases[i].row, cases[i].row);
+        tac_model_info info;
+        tac_model *model = load(text, NULL, &info);
+        assert_true(info.sample_rate == cases[i].rate);
+        tac_model_free(model);
+    }
+}
+
 static void comma_locale_changes_nothing(void **state)
 {
     /* While LOCPATH is set, glibc's newlocale leaks. */
@@ -134,6 +160,7 @@ int main(void)
         cmocka_unit_test(check_knobs),
         cmocka_unit_test(bound_knob_is_no_knob),
         cmocka_unit_test(container_speaks_for_its_model),
+        cmocka_unit_test(guitarml_implies_its_rate),
         cmocka_unit_test(comma_locale_changes_nothing),
         cmocka_unit_test(every_allocation_may_fail),
     };

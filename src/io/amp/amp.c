@@ -1,55 +1,8 @@
-/* Tells the families of amp capture apart, and reads what they have in common. */
+/* The inputs and the settings that all families of amp capture have. */
 #include "io/amp/amp.h"
-#include "io/formats.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
-
-static const struct family {
-    const char *key, *format;
-    tac_value (*read)(tac_amp *amp, tac_json root);
-    bool settles; /* Its engine names no prewarming, though its cells start far from rest. */
-} families[] = {
-    {"architecture", "nam", tac_nam_read, false},
-    {"in_shape", "rtneural", tac_rtneural_read, true},
-    {"model_data", "guitarml", tac_guitarml_read, true},
-};
-
-bool tac_amp_probe(const tac_source *source)
-{
-    return tac_json_probe(source->bytes);
-}
-
-static void read_family(tac_loader *loader, tac_json root)
-{
-    tac_model_info *info = &loader->model->info;
-    tac_amp amp = {.loader = loader, .graph = loader->model->graph, .info = info};
-    info->loudness_db = info->input_level_dbu = info->output_level_dbu = NAN;
-    for (size_t i = 0; i < TAC_COUNT(families); i++) {
-        if (tac_json_member(root, families[i].key).object) {
-            info->format = families[i].format;
-            tac_output("output", families[i].read(&amp, root));
-            tac_graph_set_sample_rate(amp.graph, info->sample_rate);
-            tac_graph_set_prewarm(amp.graph, info->prewarm, families[i].settles);
-            tac_graph_set_levels(amp.graph, info->loudness_db, info->input_level_dbu,
-                                 info->output_level_dbu);
-            return;
-        }
-    }
-    tac_loader_fail(loader, TAC_ERR_FORMAT,
-                    "this JSON is not an amp capture: it has no \"architecture\" (NAM), "
-                    "\"in_shape\" (RTNeural, AIDA-X) or \"model_data\" (GuitarML).");
-}
-
-tac_status tac_amp_read(tac_loader *loader)
-{
-    tac_json root = tac_json_parse(loader);
-    if (!tac_loader_failed(loader))
-        read_family(loader, root);
-    tac_json_free(root);
-    return tac_graph_error(loader->model->graph, NULL);
-}
 
 tac_value tac_amp_input(tac_amp *amp, int64_t channels)
 {
@@ -90,6 +43,20 @@ double tac_amp_sample_rate(tac_json json)
         tac_json_fail(json, TAC_ERR_FORMAT, "must be a number of hertz from %d to %d.", LEAST,
                       GREATEST);
     return 0;
+}
+
+double tac_amp_find_sample_rate(tac_json object, double otherwise)
+{
+    tac_json metadata = tac_json_member(object, "metadata");
+    const tac_json places[] = {object, metadata};
+    for (size_t i = 0; i < TAC_COUNT(places) && tac_json_is_object(places[i]); i++) {
+        double one = tac_amp_sample_rate(tac_json_member(places[i], "samplerate"));
+        double other = tac_amp_sample_rate(tac_json_member(places[i], "sample_rate"));
+        if (one > 0 || other > 0)
+            otherwise = one > 0 ? one : other;
+    }
+    tac_json_skip_all(metadata);
+    return otherwise;
 }
 
 size_t tac_amp_layer_count(tac_json list)

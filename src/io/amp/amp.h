@@ -31,6 +31,8 @@ tac_value tac_amp_add_knobs(tac_amp *amp, tac_value audio, int64_t count);
 
 /* 0 if absent. */
 double tac_amp_sample_rate(tac_json json);
+/* The rate that an object's metadata states, or else the object itself, in either spelling. */
+double tac_amp_find_sample_rate(tac_json object, double otherwise);
 size_t tac_amp_layer_count(tac_json list);
 /* Fails the load unless `json`, which gave `width`, fits what feeds it. */
 void tac_amp_require_width(tac_json json, int64_t width, int64_t fed, const char *feeder);
@@ -54,6 +56,8 @@ tac_value tac_amp_batch_norm(tac_value x, tac_value mean, tac_value variance, ta
 typedef struct tac_amp_cell {
     const char *gate_order; /* Four letters for an LSTM, three for a GRU. */
     tac_value weights, recurrence, bias, recurrent_bias, hidden, cell;
+    tac_gate_function gate_function, state_function; /* By default, sigmoid and tanh. */
+    bool reset_before;                               /* As in tac_recurrent_options. */
 } tac_amp_cell;
 
 tac_value tac_amp_recur(tac_value x, tac_amp_cell cell);

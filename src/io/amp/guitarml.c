@@ -21,6 +21,14 @@ static const char *read_gate_order(tac_json unit)
     return "ifgo";
 }
 
+/* The trainer records no rate. It works at 44.1 kHz, as Proteus and NeuralPi do, but for
+ * NeuralSeed, a pedal that runs at 48 kHz and has time only for a small GRU. */
+static double implied_sample_rate(const char *gate_order, int64_t units)
+{
+    enum { SMALLEST_DESKTOP_GRU = 32 };
+    return strlen(gate_order) == 3 && units < SMALLEST_DESKTOP_GRU ? 48000 : 44100;
+}
+
 tac_value tac_guitarml_read(tac_amp *amp, tac_json root)
 {
     tac_json data = tac_json_member(root, "model_data");
@@ -35,6 +43,8 @@ tac_value tac_guitarml_read(tac_amp *amp, tac_json root)
     int64_t layers = tac_json_size(tac_json_member(data, "num_layers"), 1, TAC_AMP_MAX_LAYERS);
     int64_t outputs = tac_json_size(tac_json_member(data, "output_size"), 1, TAC_AMP_MAX_WIDTH);
     int64_t rows = (int64_t)strlen(order) * units;
+    amp->info->sample_rate = tac_amp_find_sample_rate(
+        root, tac_amp_find_sample_rate(data, implied_sample_rate(order, units)));
 
     tac_value audio = tac_amp_input(amp, 1), x = tac_amp_add_knobs(amp, audio, width - 1);
     for (int i = 0; i < layers; i++, width = units) {
@@ -51,7 +61,7 @@ tac_value tac_guitarml_read(tac_amp *amp, tac_json root)
     tac_value weights =
         tac_json_tensor(tac_json_member(state, "lin.weight"), TAC_SHAPE(outputs, units));
     tac_json bias = tac_json_member(state, "lin.bias");
-    bool has_bias = bias.object || tac_json_flag(tac_json_member(data, "bias_fl"), true);
+    bool has_bias = tac_json_flag(tac_json_member(data, "bias_fl"), true) || bias.object;
     x = tac_amp_dense(amp, x, weights,
                       has_bias ? tac_json_tensor(bias, TAC_SHAPE(outputs)) : (tac_value){0});
     return tac_json_flag(tac_json_member(data, "skip"), false) ? tac_add(x, audio) : x;

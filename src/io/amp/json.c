@@ -3,6 +3,7 @@
 #include <float.h>
 #include <inttypes.h>
 #include <json_object.h>
+#include <json_object_iterator.h>
 #include <json_tokener.h>
 #include <math.h>
 #include <stdio.h>
@@ -99,6 +100,11 @@ static void expected(tac_json json, const char *what)
     tac_json_fail(json, TAC_ERR_FORMAT, "is %.40s, but must be %s.", given ? given : "wrong", what);
 }
 
+bool tac_json_is_text(tac_json json)
+{
+    return json_object_is_type(json.object, json_type_string);
+}
+
 bool tac_json_is_list(tac_json json)
 {
     return json_object_is_type(json.object, json_type_array);
@@ -120,14 +126,76 @@ static void extend_path(tac_json *json, const char *format, ...)
     va_end(values);
 }
 
-tac_json tac_json_member(tac_json object, const char *key)
+static tac_json find_member(tac_json object, const char *key)
 {
-    if (object.object && !tac_json_is_object(object))
-        expected(object, "an object");
     tac_json member = object;
     json_object_object_get_ex(object.object, key, &member.object);
     extend_path(&member, "%s%s", object.path[0] ? "." : "", key);
     return member;
+}
+
+bool tac_json_has(tac_json object, const char *key)
+{
+    return find_member(object, key).object != NULL;
+}
+
+/* An object that has been looked into keeps, as its user data, the keys that were read. */
+static void note_read(tac_json object, const char *key)
+{
+    tac_loader *loader = object.loader;
+    tac_names *read = json_object_get_userdata(object.object);
+    if (!read) {
+        read = tac_loader_take(loader, 1, sizeof *read);
+        json_object_set_userdata(object.object, read, NULL);
+    }
+    if (!read || tac_names_get(read, key))
+        return;
+    char *kept = tac_pool_string(&loader->scratch, key);
+    if (!kept || !tac_names_set(read, &loader->scratch, kept, kept))
+        tac_loader_fail(loader, TAC_ERR_MEMORY, "out of memory.");
+}
+
+tac_json tac_json_member(tac_json object, const char *key)
+{
+    if (tac_json_is_object(object))
+        note_read(object, key);
+    else if (object.object)
+        expected(object, "an object");
+    return find_member(object, key);
+}
+
+void tac_json_skip(tac_json object, const char *key)
+{
+    (void)tac_json_member(object, key);
+}
+
+void tac_json_skip_all(tac_json object)
+{
+    if (tac_json_is_object(object))
+        json_object_set_userdata(object.object, NULL, NULL);
+}
+
+void tac_json_check_read(tac_json json, bool (*describes)(const char *key, tac_json member))
+{
+    for (size_t i = 0; tac_json_is_list(json) && i < tac_json_length(json); i++)
+        if (json_object_is_type(json_object_array_get_idx(json.object, i), json_type_object))
+            tac_json_check_read(tac_json_item(json, i), describes);
+
+    const tac_names *read = tac_json_is_object(json) ? json_object_get_userdata(json.object) : NULL;
+    if (!read)
+        return;
+    struct json_object_iterator at = json_object_iter_begin(json.object);
+    struct json_object_iterator end = json_object_iter_end(json.object);
+    for (; !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
+        const char *key = json_object_iter_peek_name(&at);
+        tac_json member = find_member(json, key);
+        if (tac_names_get(read, key))
+            tac_json_check_read(member, describes);
+        else if (member.object && !describes(key, member))
+            tac_json_fail(member, TAC_ERR_UNSUPPORTED,
+                          "is unknown to tactus, and could change the sound. If it only describes "
+                          "the capture, move it into \"metadata\".");
+    }
 }
 
 size_t tac_json_length(tac_json list)
@@ -189,7 +257,7 @@ double tac_json_number(tac_json json, double otherwise)
 double tac_json_loose_number(tac_json json, double otherwise)
 {
     double value = value_of(json.object);
-    if (json_object_is_type(json.object, json_type_string)) {
+    if (tac_json_is_text(json)) {
         /* Unlike strtod, the parser ignores the locale. */
         json_object *parsed = json_tokener_parse(json_object_get_string(json.object));
         value = value_of(parsed);
@@ -210,7 +278,7 @@ bool tac_json_flag(tac_json json, bool otherwise)
 
 const char *tac_json_text(tac_json json, const char *otherwise)
 {
-    if (json_object_is_type(json.object, json_type_string))
+    if (tac_json_is_text(json))
         return json_object_get_string(json.object);
     if (!json.object && otherwise)
         return otherwise;

@@ -20,14 +20,24 @@ void tac_json_free(tac_json root);
 /* The message follows the path: "is 3, but must be even." */
 void tac_json_fail(tac_json json, tac_status status, const char *format, ...) TAC_PRINTF(3, 4);
 
+bool tac_json_is_text(tac_json json);
 bool tac_json_is_list(tac_json json);
 bool tac_json_is_object(tac_json json);
 
-/* An absent object has no members. */
+bool tac_json_has(tac_json object, const char *key);
+/* An absent object has no members. Asking for one counts as reading it. */
 tac_json tac_json_member(tac_json object, const char *key);
 size_t tac_json_length(tac_json list);
 tac_json tac_json_item(tac_json list, size_t index);
 tac_json tac_json_last(tac_json list);
+
+/* Counts a member as read: the caller knows that it changes nothing. */
+void tac_json_skip(tac_json object, const char *key);
+/* The same for all that remain, once the caller has read what it wants. */
+void tac_json_skip_all(tac_json object);
+/* Fails the load if an object that was looked into has a member that was not read, unless that one
+ * `describes` the model. */
+void tac_json_check_read(tac_json json, bool (*describes)(const char *key, tac_json member));
 
 /* A whole number from 1 to `greatest`. It is required if `otherwise` is 0. */
 int64_t tac_json_size(tac_json json, int64_t otherwise, int64_t greatest);

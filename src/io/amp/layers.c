@@ -48,7 +48,8 @@ tac_value tac_amp_recur(tac_value x, tac_amp_cell cell)
     const tac_recurrent_options *options = TAC_OPTIONS(
         tac_recurrent_options, .bias = lift(cell.bias), .recurrent_bias = lift(cell.recurrent_bias),
         .initial_hidden = lift(lift(cell.hidden)), .initial_cell = lift(lift(cell.cell)),
-        .gate_order = cell.gate_order);
+        .gate_order = cell.gate_order, .reset_before = cell.reset_before,
+        .functions = {cell.gate_function, cell.state_function, cell.state_function});
     tac_value steps = tac_transpose(x, TAC_AXES(2, 0, 1));
     tac_recurrent result = (strlen(cell.gate_order) == 4 ? tac_lstm : tac_gru)(
         steps, lift(cell.weights), lift(cell.recurrence), options);

@@ -1,4 +1,4 @@
-/* NAM's activations: a name, or an object with a `type` and parameters. */
+/* NAM's activations: a name, or an object with its name and parameters. */
 #include "io/amp/nam.h"
 
 #include <string.h>
@@ -6,11 +6,6 @@
 static tac_value clamp(tac_value x, double low, double high)
 {
     return tac_clip(x, tac_scalar(x, low), tac_scalar(x, high));
-}
-
-static tac_value hard_tanh(tac_value x)
-{
-    return clamp(x, -1, 1);
 }
 
 /* slope * x + offset */
@@ -29,26 +24,36 @@ static tac_value fast_tanh(tac_value x)
     return tac_div(above, tac_fma(tac_add(square, floor), tac_mul(a, line(a, u, 1)), floor));
 }
 
+static tac_value soft_sigmoid(tac_value x)
+{
+    return line(tac_softsign(x), 0.5, 0.5);
+}
+
 static double parameter(tac_json json, const char *key, double otherwise)
 {
     return tac_json_is_object(json) ? tac_json_number(tac_json_member(json, key), otherwise)
                                     : otherwise;
 }
 
+static tac_value hard_tanh(tac_value x, tac_json json)
+{
+    double low = parameter(json, "min_val", -1);
+    return clamp(x, low, parameter(json, "max_val", 1));
+}
+
 static tac_value leaky_hard_tanh(tac_value x, tac_json json)
 {
-    double low = parameter(json, "min_val", -1), high = parameter(json, "max_val", 1);
-    tac_value inside = clamp(x, low, high), excess = tac_sub(x, inside);
-    tac_value slope = tac_select(tac_less(x, tac_scalar(x, low)),
-                                 tac_scalar(x, parameter(json, "min_slope", 0.01)),
-                                 tac_scalar(x, parameter(json, "max_slope", 0.01)));
+    tac_value inside = hard_tanh(x, json), excess = tac_sub(x, inside);
+    tac_value slope =
+        tac_select(tac_less(x, inside), tac_scalar(x, parameter(json, "min_slope", 0.01)),
+                   tac_scalar(x, parameter(json, "max_slope", 0.01)));
     return tac_fma(excess, slope, inside);
 }
 
 static tac_value leaky_relu(tac_value x, tac_json json, int64_t width)
 {
     tac_json list = tac_json_is_object(json) ? tac_json_member(json, "negative_slopes") : json;
-    if (!tac_json_is_list(list))
+    if (!tac_json_is_object(json) || !list.object)
         return tac_leaky_relu(x, (float)parameter(json, "negative_slope", 0.01));
     if (tac_json_length(list) == 1)
         return tac_prelu(x, tac_json_tensor(list, TAC_SHAPE(1)));
@@ -60,21 +65,33 @@ static const struct {
     const char *name;
     tac_value (*apply)(tac_value x);
 } without_parameters[] = {
-    {"Tanh", tac_tanh},         {"Sigmoid", tac_sigmoid}, {"ReLU", tac_relu},
-    {"Hardtanh", hard_tanh},    {"SiLU", tac_silu},       {"Hardswish", tac_hard_swish},
+    {"Tanh", tac_tanh},         {"Sigmoid", tac_sigmoid},
+    {"ReLU", tac_relu},         {"Softsigmoid", soft_sigmoid},
+    {"SiLU", tac_silu},         {"Hardswish", tac_hard_swish},
     {"Softsign", tac_softsign}, {"Fasttanh", fast_tanh},
 };
 
+/* Outside a WaveNet's layers, the trainer writes its own settings, which have a `name`. */
+static tac_json name_of(tac_json activation)
+{
+    if (!tac_json_is_object(activation))
+        return activation;
+    tac_json_skip(activation, "inplace");
+    tac_json type = tac_json_member(activation, "type"), name = tac_json_member(activation, "name");
+    return type.object || !name.object ? type : name;
+}
+
 tac_value tac_nam_activate(tac_value x, tac_json activation, int64_t width)
 {
-    tac_json type =
-        tac_json_is_object(activation) ? tac_json_member(activation, "type") : activation;
+    tac_json type = name_of(activation);
     const char *name = tac_json_text(type, NULL);
     for (size_t i = 0; i < TAC_COUNT(without_parameters); i++)
         if (strcmp(name, without_parameters[i].name) == 0)
             return without_parameters[i].apply(x);
     if (strcmp(name, "LeakyReLU") == 0 || strcmp(name, "PReLU") == 0)
         return leaky_relu(x, activation, width);
+    if (strcmp(name, "Hardtanh") == 0)
+        return hard_tanh(x, activation);
     if (strcmp(name, "LeakyHardtanh") == 0 || strcmp(name, "LeakyHardTanh") == 0)
         return leaky_hard_tanh(x, activation);
     tac_json_fail(type, TAC_ERR_UNSUPPORTED,

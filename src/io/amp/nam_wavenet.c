@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 
 #include <stdio.h>
+#include <string.h>
 
 typedef enum gating { UNGATED, GATED, BLENDED } gating;
 
@@ -92,9 +93,10 @@ static tac_json for_layer(const array *a, const char *key, size_t index)
 
 static gating read_gating(const array *a, size_t index)
 {
+    bool is_gated = tac_json_flag(tac_json_member(a->json, "gated"), false);
     tac_json json = for_layer(a, "gating_mode", index);
     if (!json.object)
-        return tac_json_flag(tac_json_member(a->json, "gated"), false) ? GATED : UNGATED;
+        return is_gated ? GATED : UNGATED;
     static const char *const names[] = {"none", "gated", "blended"};
     const char *name = tac_json_text(json, NULL);
     for (size_t mode = 0; mode < TAC_COUNT(names); mode++)
@@ -107,7 +109,7 @@ static gating read_gating(const array *a, size_t index)
 
 static int64_t read_taps(const array *a, size_t index)
 {
-    tac_json one = tac_json_member(a->json, "kernel_size");
+    tac_json one = for_layer(a, "kernel_size", index);
     tac_json each = for_layer(a, "kernel_sizes", index);
     if (one.object && each.object)
         tac_json_fail(one, TAC_ERR_FORMAT, "and kernel_sizes cannot both be given.");
@@ -122,6 +124,15 @@ static tac_amp_conv take_mix(const wavenet *net, int64_t inputs, int64_t outputs
         (tac_nam_conv_shape){.inputs = inputs, .outputs = outputs, .groups = groups, .bias = bias});
 }
 
+/* The other settings of a part that is not active are only the trainer's defaults. */
+static bool is_active(tac_json part, bool otherwise)
+{
+    bool active = tac_json_flag(tac_json_member(part, "active"), otherwise);
+    if (!active)
+        tac_json_skip_all(part);
+    return active;
+}
+
 static void take_films(const wavenet *net, const array *a, int64_t inner, layer *l)
 {
     const int64_t widths[FILM_COUNT] = {a->channels,   inner,       a->condition_size, inner, inner,
@@ -133,7 +144,7 @@ static void take_films(const wavenet *net, const array *a, int64_t inner, layer 
                 continue;
             json.object = NULL;
         }
-        if (!tac_json_flag(tac_json_member(json, "active"), true))
+        if (!is_active(json, true))
             continue;
         if ((place == AFTER_LAYER1X1 && !a->has_layer1x1) ||
             (place == AFTER_HEAD1X1 && !a->has_head1x1))
@@ -207,41 +218,60 @@ static void build_layer(wavenet *net, const array *a, size_t index)
                               "the slimmed head before it");
     net->skip = net->skip.graph ? tac_add(net->skip, skip) : skip;
 
-    if (a->has_layer1x1) {
-        tac_value residual = apply(net, active, l.layer1x1, a->slim_channels);
-        /* As NAM's engine does. Its trainer applies this one in every mode. */
-        if (l.mode == BLENDED)
-            residual = film(net, &l, AFTER_LAYER1X1, residual);
-        net->trunk = tac_add(net->trunk, residual);
-    }
+    tac_value residual = active;
+    if (a->has_layer1x1)
+        residual = film(net, &l, AFTER_LAYER1X1, apply(net, active, l.layer1x1, a->slim_channels));
+    net->trunk = tac_add(net->trunk, residual);
 }
 
-static int64_t slim_channels(const tac_nam *nam, tac_json json, int64_t channels)
+/* Which of `count` choices the size control makes, from 0. */
+static int64_t choose(const tac_nam *nam, int64_t count)
 {
-    tac_json slimmable = tac_json_member(json, "slimmable");
+    return tac_min64((int64_t)(nam->size * (double)count), count - 1);
+}
+
+static int64_t choose_listed(const tac_nam *nam, tac_json allowed, int64_t channels)
+{
+    int64_t count = (int64_t)tac_json_length(allowed), last = 0, kept = channels;
+    bool rises = true;
+    for (int64_t i = 0; i < count && rises; i++) {
+        int64_t width = tac_json_size(tac_json_item(allowed, (size_t)i), 0, TAC_AMP_MAX_WIDTH);
+        rises = width > last;
+        last = width;
+        kept = i == choose(nam, count) ? width : kept;
+    }
+    if (!rises || last < 1 || last > channels)
+        tac_json_fail(allowed, TAC_ERR_FORMAT, "must rise, and not pass the array's channels.");
+    return kept;
+}
+
+static void read_slimming(const tac_nam *nam, array *a)
+{
+    a->slim_channels = a->channels;
+    a->slim_bottleneck = a->bottleneck;
+    tac_json slimmable = tac_json_member(a->json, "slimmable");
     if (!slimmable.object)
-        return channels;
+        return;
     tac_json method = tac_json_member(slimmable, "method");
     if (strcmp(tac_json_text(method, NULL), "slice_channels_uniform") != 0)
         tac_json_fail(method, TAC_ERR_UNSUPPORTED, "must be slice_channels_uniform.");
     nam->amp->info->slimmable = true;
 
-    tac_json allowed = tac_json_member(tac_json_member(slimmable, "kwargs"), "allowed_channels");
-    int64_t count = allowed.object ? (int64_t)tac_json_length(allowed) : channels;
-    int64_t chosen = tac_min64((int64_t)(nam->size * (double)count), count - 1);
-    if (!allowed.object)
-        return chosen + 1;
-    bool rises = true;
-    int64_t last = 0, kept = channels;
-    for (int64_t i = 0; i < count && rises; i++) {
-        int64_t width = tac_json_size(tac_json_item(allowed, (size_t)i), 0, TAC_AMP_MAX_WIDTH);
-        rises = width > last;
-        last = width;
-        kept = i == chosen ? width : kept;
-    }
-    if (!rises || last != channels)
-        tac_json_fail(allowed, TAC_ERR_FORMAT, "must rise, and end at the array's channels.");
-    return kept;
+    tac_json settings = tac_json_member(slimmable, "kwargs");
+    tac_json_skip(settings, "boosting"); /* These two only steer the training. */
+    tac_json_skip(settings, "init_strategy");
+    tac_json allowed = tac_json_member(settings, "allowed_channels");
+    a->slim_channels =
+        allowed.object ? choose_listed(nam, allowed, a->channels) : 1 + choose(nam, a->channels);
+
+    /* The trainer holds the bottleneck to a list that it was given. With none, every width of the
+     * bottleneck is allowed, and it writes a list of every width of the channels. */
+    if (!allowed.object || (int64_t)tac_json_length(allowed) == a->channels)
+        a->slim_bottleneck = 1 + choose(nam, a->bottleneck);
+    else if (tac_json_size(tac_json_last(allowed), 0, TAC_AMP_MAX_WIDTH) <= a->bottleneck)
+        a->slim_bottleneck = a->slim_channels;
+    else /* Only the engine takes such a list. */
+        a->slim_bottleneck = tac_max64(1, a->bottleneck * a->slim_channels / a->channels);
 }
 
 static array read_array(const tac_nam *nam, tac_json json)
@@ -253,11 +283,11 @@ static array read_array(const tac_nam *nam, tac_json json)
     a.condition_size = tac_nam_width(json, "condition_size", 0);
     a.channels = tac_nam_width(json, "channels", 0);
     a.bottleneck = tac_nam_width(json, "bottleneck", a.channels);
-    a.has_layer1x1 = tac_json_flag(tac_json_member(a.layer1x1, "active"), true);
-    a.has_head1x1 = tac_json_flag(tac_json_member(a.head1x1, "active"), false);
+    a.has_layer1x1 = is_active(a.layer1x1, true);
+    a.has_head1x1 = is_active(a.head1x1, false);
     a.skip_width = a.has_head1x1 ? tac_nam_width(a.head1x1, "out_channels", 0) : a.bottleneck;
-    a.slim_channels = slim_channels(nam, json, a.channels);
-    a.slim_bottleneck = tac_max64(1, a.bottleneck * a.slim_channels / a.channels);
+    read_slimming(nam, &a);
+    tac_json_skip(json, "secondary_activation"); /* An ungated layer has no use for it. */
     if (!a.has_layer1x1)
         tac_amp_require_width(tac_json_member(json, "bottleneck"), a.bottleneck, a.channels,
                               "an array without layer1x1");
@@ -269,6 +299,8 @@ static tac_nam_conv_shape read_array_head(const array *a)
     tac_nam_conv_shape shape = {.inputs = a->skip_width};
     tac_json head = tac_json_member(a->json, "head");
     if (head.object) {
+        tac_json_skip(a->json, "head_size"); /* The older keys give way. */
+        tac_json_skip(a->json, "head_bias");
         shape.outputs = tac_nam_width(head, "out_channels", 0);
         shape.taps = tac_json_size(tac_json_member(head, "kernel_size"), 1, TAC_AMP_MAX_REACH);
         shape.dilation =
@@ -315,6 +347,9 @@ static size_t take_head(const wavenet *net, tac_json head, tac_amp_conv **convs)
 {
     if (!head.object)
         return 0;
+    tac_amp_require_width(head, tac_nam_width(head, "in_channels", net->skip_width),
+                          net->skip_width, "the last array's head");
+    tac_json_skip(head, "channels"); /* A single convolution has no use for it. */
     tac_json sizes = tac_json_member(head, "kernel_sizes");
     size_t count = tac_amp_layer_count(sizes);
     *convs = tac_loader_take(head.loader, count + 1, sizeof **convs);
@@ -336,6 +371,7 @@ static tac_value build_output(const wavenet *net)
     size_t count = take_head(net, head, &convs);
 
     /* The last weight is the scale. The config's head_scale is only a copy. */
+    tac_json_skip(net->nam->config, "head_scale");
     tac_value y = tac_mul(net->skip, tac_nam_take(net->nam, TAC_SCALAR));
     for (size_t i = 0; i < count; i++) {
         y = tac_nam_activate(y, tac_json_member(head, "activation"), tac_dim_of(y, 1));
@@ -351,7 +387,8 @@ tac_value tac_nam_wavenet(tac_nam *nam)
     tac_nam conditioner = {.amp = nam->amp,
                            .root = tac_json_member(nam->config, "condition_dsp"),
                            .input = net.trunk,
-                           .size = 1};
+                           .size = 1,
+                           .is_part = true};
     bool is_conditioned = conditioner.root.object != NULL;
     if (is_conditioned)
         net.condition = tac_nam_build(&conditioner);
