@@ -81,15 +81,16 @@ static void crush(tac_context *ctx, float *out, const float *in, size_t frames, 
 static void crush_file(tac_context *ctx, const settings *chosen, const char *from, const char *to)
 {
     app_protect_input(to, from);
-    app_sound in = app_sound_open(from), out = app_sound_create(to, &in);
+    app_sound in = app_sound_open(from);
+    app_sound_writer *out = app_sound_create(to, &in, NULL);
     float *block = app_allocate(chosen->block * (size_t)in.info.channels, sizeof *block);
     for (size_t frames; (frames = app_sound_read(&in, block, chosen->block)) > 0;) {
         crush(ctx, block, block, frames, in.info.channels, &chosen->knobs);
-        app_sound_write(&out, block, frames);
+        app_sound_write(out, block, frames);
     }
     free(block);
+    app_sound_finish(out);
     app_sound_close(&in);
-    app_sound_close(&out);
 }
 
 static void crush_sine(tac_context *ctx, const settings *chosen)

@@ -69,7 +69,8 @@ static tac_context *compile_denoiser(const char *path)
 
 typedef struct stream {
     tac_context *ctx;
-    app_sound *in, *out;
+    app_sound *in;
+    app_sound_writer *out;
     int64_t position; /* In the file, of the next sample that the graph gives. */
 } stream;
 
@@ -141,10 +142,10 @@ int main(int argc, char **argv)
 
     app_protect_input(argv[3], argv[1]);
     app_protect_input(argv[3], argv[2]);
-    app_sound out = app_sound_create(argv[3], &in);
-    denoise(&(stream){ctx, &in, &out, .position = -info.latency - HOP});
+    app_sound_writer *out = app_sound_create(argv[3], &in, NULL);
+    denoise(&(stream){ctx, &in, out, .position = -info.latency - HOP});
+    app_sound_finish(out);
     app_sound_close(&in);
-    app_sound_close(&out);
     app_commit_outputs();
     tac_context_free(ctx);
     return 0;

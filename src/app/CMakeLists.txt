@@ -8,12 +8,16 @@ target_link_libraries(tactus_npy PUBLIC tactus)
 
 if(TACTUS_COMMAND OR TACTUS_EXAMPLES OR TACTUS_BENCH)
   tactus_require(SNDFILE sndfile libsndfile1-dev)
+  tactus_require(MPG123 libmpg123 libmpg123-dev)
+  tactus_require(OGG ogg libogg-dev)
   tactus_require(STB stb libstb-dev)
   tactus_require(EXIF libexif libexif-dev)
 
-  add_library(tactus_app STATIC clock.c messages.c output.c picture.c shapes.c sound.c words.c)
+  file(GLOB sound_sources CONFIGURE_DEPENDS sound/*.c)
+  add_library(tactus_app STATIC clock.c messages.c output.c picture.c shapes.c words.c
+    ${sound_sources})
   tactus_target_defaults(tactus_app)
   target_compile_definitions(tactus_app PUBLIC _GNU_SOURCE)
   target_link_libraries(tactus_app PUBLIC tactus_npy PkgConfig::SNDFILE
-    PRIVATE PkgConfig::STB PkgConfig::EXIF)
+    PRIVATE PkgConfig::MPG123 PkgConfig::OGG PkgConfig::STB PkgConfig::EXIF)
 endif()

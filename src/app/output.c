@@ -82,12 +82,18 @@ static mode_t new_file_mode(void)
     return 0666 & ~mask;
 }
 
-static FILE *open_temporary(output *out, mode_t mode)
+/* A template for mkstemp. */
+static char *name_beside(const char *path)
 {
-    char *copy = app_format("%s", out->path);
+    char *copy = app_format("%s", path);
     char *name = app_format("%s/.tactus-XXXXXX", dirname(copy));
     free(copy);
+    return name;
+}
 
+static FILE *open_temporary(output *out, mode_t mode)
+{
+    char *name = name_beside(out->path);
     app_hold_signals();
     int descriptor = mkstemp(name);
     if (descriptor < 0)
@@ -124,6 +130,23 @@ FILE *app_open_output(const char *path)
     if (!out->file)
         fail_to_write(path);
     return out->file;
+}
+
+FILE *app_open_scratch(FILE *beside)
+{
+    const output *out = open_outputs;
+    while (out->file != beside)
+        out = out->next;
+
+    char *name = name_beside(out->temporary ? out->temporary : P_tmpdir "/any");
+    app_hold_signals();
+    int descriptor = mkstemp(name);
+    FILE *scratch = descriptor >= 0 && unlink(name) == 0 ? fdopen(descriptor, "w+b") : NULL;
+    if (!scratch)
+        fail_to_write(out->path);
+    app_release_signals();
+    free(name);
+    return scratch;
 }
 
 void app_commit_outputs(void)

@@ -18,6 +18,8 @@ typedef struct settings {
     cli_effect_words effect;
     char *block, *model_rate;
     int normalize, dc_block;
+    char *gain, *sample_format;
+    int clip;
 } settings;
 
 typedef struct player {
@@ -72,7 +74,7 @@ static void play_block(player *p, size_t at, size_t frames)
     }
 }
 
-static void play_chunk(player *p, size_t frames, app_sound *out)
+static void play_chunk(player *p, size_t frames, app_sound_writer *out)
 {
     for (size_t channel = 0; channel < p->channels; channel++)
         for (size_t i = 0; i < frames; i++)
@@ -100,7 +102,7 @@ static void show_progress(player *p, const app_sound *in)
     fprintf(stderr, "%3.0f%%\r", 100.0 * (double)in->done / (double)in->info.frames);
 }
 
-static void play_file(player *p, app_sound *in, app_sound *out)
+static void play_file(player *p, app_sound *in, app_sound_writer *out)
 {
     bool on_terminal = isatty(STDERR_FILENO);
     for (size_t frames; (frames = app_sound_read(in, p->interleaved, p->chunk)) > 0;) {
@@ -145,6 +147,19 @@ static tac_play_options play_options(const settings *chosen, const tac_model_inf
     return options;
 }
 
+static app_sound_options output_options(const settings *chosen)
+{
+    app_sound_options options = {
+        .clip = chosen->clip,
+        .cure =
+            "Lower it with --gain DB, write a .wav with --sample-format float, or allow --clip."};
+    if (chosen->gain)
+        options.gain_db = app_number("--gain", chosen->gain, -200, 200);
+    if (chosen->sample_format)
+        options.encoding = app_sound_encoding("--sample-format", chosen->sample_format);
+    return options;
+}
+
 static void start(player *p, const cli_effect *effect, const tac_play_options *play)
 {
     p->chunk = (CHUNK_FRAMES + p->block - 1) / p->block * p->block;
@@ -181,6 +196,7 @@ static void run(const settings *chosen, cli_model *model, const char *const *pat
         p = (player){.block = 1 << RANDOM_BLOCK_BITS, .random = 1};
     else if (chosen->block)
         p.block = (size_t)app_integer("--block", chosen->block, 1, LARGEST_BLOCK);
+    app_sound_options output = output_options(chosen);
     app_protect_input(paths[2], paths[0]);
     app_protect_input(paths[2], paths[1]);
 
@@ -194,9 +210,9 @@ static void run(const settings *chosen, cli_model *model, const char *const *pat
     if (llround(play.sample_rate) != p.rate)
         app_note("resampling from %d Hz to the model's %.0f Hz and back", p.rate, play.sample_rate);
 
-    app_sound out = app_sound_create(paths[2], &in);
-    play_file(&p, &in, &out);
-    app_sound_close(&out);
+    app_sound_writer *out = app_sound_create(paths[2], &in, &output);
+    play_file(&p, &in, out);
+    app_sound_finish(out);
     app_sound_close(&in);
     app_commit_outputs();
     report(&p, &in);
@@ -226,6 +242,11 @@ int cli_audio(int argc, const char **argv)
          "bring the loudness that a capture states to -18 dB", NULL},
         {"dc-block", 0, POPT_ARG_NONE, &chosen.dc_block, 0, "remove DC with a 5 Hz high-pass",
          NULL},
+        {"gain", 0, POPT_ARG_STRING, &chosen.gain, 0, "change the level of the output", "DB"},
+        {"sample-format", 0, POPT_ARG_STRING, &chosen.sample_format, 0,
+         "pcm16, pcm24, pcm32, float or double (default: the input's, or float if that would clip)",
+         "NAME"},
+        {"clip", 0, POPT_ARG_NONE, &chosen.clip, 0, "clip the output at full scale", NULL},
         cli_model_options(&model),
         POPT_TABLEEND};
     cli_line line;

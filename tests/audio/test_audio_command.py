@@ -103,13 +103,6 @@ def test_compressed_input_becomes_floats(tactus, fir, tmp_path):
     assert (info.subtype, info.frames) == ("FLOAT", len(NOISE))
 
 
-def test_clipping_warns_and_never_wraps(tactus, fir, tmp_path):
-    soundfile.write(tmp_path / "a.wav", np.int16([30000, -30000, 3, -3]), 48000)
-    done = tactus("audio", fir(1.25), tmp_path / "a.wav", tmp_path / "b.wav")
-    assert "2 samples clipped" in done.stderr
-    assert soundfile.read(tmp_path / "b.wav", dtype="int16")[0].tolist() == [32767, -32768, 4, -4]
-
-
 @pytest.mark.parametrize("rate", [16000, 44100, 96000])
 def test_other_rates_stay_aligned(play, fir, rate):
     def burst(seconds):

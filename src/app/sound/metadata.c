@@ -1,0 +1,129 @@
+#include "app/sound/metadata.h"
+#include "app/messages.h"
+#include "app/sound/chunks.h"
+#include "app/sound/formats.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Tags, markers and loops. Other chunks may describe the old samples, as peaks and checksums do. */
+static const char kept_chunks[][5] = {"LIST", "id3 ", "ID3 ", "iXML", "axml", "chna", "_PMX",
+                                      "cart", "cue ", "plst", "smpl", "inst", "acid"};
+
+typedef SF_BROADCAST_INFO_VAR(16000) broadcast_info;
+
+static bool can_copy_chunks(FILE *out, int format, const app_sound *in)
+{
+    app_outline outline = app_outline_of(in->descriptor);
+    bool can_read_back = (fcntl(fileno(out), F_GETFL) & O_ACCMODE) == O_RDWR;
+    return can_read_back && is_wav(format) && is_wav(in->info.format) && outline.layout &&
+           !app_outer_length(&outline).big_endian;
+}
+
+/* NULL if there is none. */
+static int *channel_map(const app_sound *in)
+{
+    int *map = app_allocate((size_t)in->info.channels, sizeof *map);
+    if (sf_command(in->file, SFC_GET_CHANNEL_MAP_INFO, map, in->info.channels * (int)sizeof *map))
+        return map;
+    free(map);
+    return NULL;
+}
+
+bool app_has_channel_map(const app_sound *in)
+{
+    int *map = channel_map(in);
+    bool found = map != NULL;
+    free(map);
+    return found;
+}
+
+void app_copy_metadata(SNDFILE *out, FILE *stream, int format, const app_sound *in)
+{
+    int *map = channel_map(in);
+    if (map)
+        sf_command(out, SFC_SET_CHANNEL_MAP_INFO, map, in->info.channels * (int)sizeof *map);
+    free(map);
+    if (is_wav(in->info.format) && is_wav(format))
+        sf_command(out, SFC_WAVEX_SET_AMBISONIC, NULL,
+                   sf_command(in->file, SFC_WAVEX_GET_AMBISONIC, NULL, 0));
+
+    broadcast_info broadcast = {0};
+    if (sf_command(in->file, SFC_GET_BROADCAST_INFO, &broadcast, sizeof broadcast))
+        sf_command(out, SFC_SET_BROADCAST_INFO, &broadcast, sizeof broadcast);
+
+    if (can_copy_chunks(stream, format, in))
+        return;
+    for (int kind = SF_STR_FIRST; kind <= SF_STR_LAST; kind++) {
+        const char *text = sf_get_string(in->file, kind);
+        if (text && *text)
+            sf_set_string(out, kind, text);
+    }
+}
+
+static void write_field(FILE *out, app_field field, uint64_t value)
+{
+    unsigned char bytes[8];
+    app_encode_field(field, value, bytes);
+    if (fseeko(out, field.at, SEEK_SET) == 0)
+        fwrite(bytes, 1, (size_t)field.width, out);
+}
+
+static bool find_channel_mask(const app_outline *outline, app_field *mask)
+{
+    enum { EXTENSIBLE = 0xfffe, MASK_AT = 20 };
+    for (app_chunk chunk = {0}; app_next_chunk(outline, &chunk);) {
+        if (memcmp(chunk.id, "fmt ", 4) != 0)
+            continue;
+        *mask = (app_field){.at = chunk.begin + MASK_AT, .width = 4};
+        return app_read_field(outline->file, (app_field){.at = chunk.begin, .width = 2}) ==
+               EXTENSIBLE;
+    }
+    return false;
+}
+
+static bool is_kept(const app_chunk *chunk)
+{
+    for (size_t i = 0; i < sizeof kept_chunks / sizeof *kept_chunks; i++)
+        if (memcmp(chunk->id, kept_chunks[i], 4) == 0)
+            return true;
+    return false;
+}
+
+static void append_chunk(FILE *out, const app_sound *in, const app_chunk *chunk)
+{
+    char bytes[4096];
+    for (int64_t at = chunk->begin - 8; at < chunk->end; at += (int64_t)sizeof bytes) {
+        size_t count =
+            chunk->end - at < (int64_t)sizeof bytes ? (size_t)(chunk->end - at) : sizeof bytes;
+        if (pread(in->descriptor, bytes, count, at) != (ssize_t)count)
+            app_fail("cannot read %s: %s", in->path, strerror(errno));
+        fwrite(bytes, 1, count, out);
+    }
+    if (chunk->stated % 2)
+        fputc(0, out);
+}
+
+/* A failed write stays in `out`, for app_commit_outputs to find. */
+void app_copy_chunks(FILE *out, int format, const app_sound *in)
+{
+    if (!can_copy_chunks(out, format, in) || fflush(out) != 0)
+        return;
+    app_outline from = app_outline_of(in->descriptor), to = app_outline_of(fileno(out));
+    if (!to.layout || fseeko(out, 0, SEEK_END) != 0)
+        return;
+    if (to.bytes % 2)
+        fputc(0, out);
+    for (app_chunk chunk = {0}; app_next_chunk(&from, &chunk);)
+        if (is_kept(&chunk) && chunk.end <= from.bytes)
+            append_chunk(out, in, &chunk);
+    write_field(out, app_outer_length(&to), (uint64_t)ftello(out) - 8);
+
+    /* libsndfile makes up a mask in place of one that leaves any channel without a speaker. */
+    app_field mask, new_mask;
+    if (find_channel_mask(&from, &mask) && find_channel_mask(&to, &new_mask))
+        write_field(out, new_mask, app_read_field(from.file, mask));
+}
