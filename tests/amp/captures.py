@@ -298,7 +298,7 @@ def keras_layer(take, spec, u):
         w, b = take(spec["kernel_size"][0], len(u) // groups, n), take(n)
         return [w, b], function(conv(u, w.T, b, spec["dilation"][0], groups))
     if kind == "lstm":
-        w, r, b = take(len(u), 4 * n), take(n, 4 * n), take(4 * n)
+        w, r, b = take(len(u), 4 * n), take(n, 4 * n) / 4, take(4 * n)  # Stable with any function.
         gate = KERAS_ACTIVATIONS[spec.get("recurrent_activation", "sigmoid")]
         return [w, r, b], lstm(u, w.T, r.T, b, np.zeros(n), np.zeros(n), inner, gate)
     if kind == "gru" and spec.get("reset_before"):
