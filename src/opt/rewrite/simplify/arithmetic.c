@@ -1,7 +1,7 @@
 /* Identities of elementwise operators, and of reductions that have nothing to combine.
  * Left alone: x + 0 on floats, which turns -0 into 0; x * 0 and x - x, which keep NaN; and any
  * regrouping of float sums or products. */
-#include "opt/simplify/rules.h"
+#include "opt/rewrite/simplify/rules.h"
 
 #include <math.h>
 

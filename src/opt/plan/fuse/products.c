@@ -1,7 +1,7 @@
 /* The part of fusion that stays in a product's registers: its bias, other products summed with it,
  * a residual, and then a simple activation. Each link must have no other reader. */
-#include "opt/lower.h"
 #include "opt/products.h"
+#include "opt/lower.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
  * conversion of samples to levels or of YUV to colours before it, and a crop, a constant border or
  * a transposition after it. Slices and transpositions move above either conversion.
  * It leaves old nodes to the sweep. */
-#include "opt/nodes.h"
 #include "opt/passes.h"
+#include "opt/rewrite/nodes.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Turns gathers and scatters whose constant indices are evenly spaced into slices, windows and
  * slice assignments. An index out of range is left for the run to clamp or report. */
-#include "opt/simplify/rules.h"
+#include "opt/rewrite/simplify/rules.h"
 
 /* Indices are a table of places in x, each with a component for `width` axes from `first_axis`. */
 typedef struct places {

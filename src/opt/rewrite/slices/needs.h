@@ -2,7 +2,7 @@
 #ifndef TAC_OPT_SLICES_NEEDS_H
 #define TAC_OPT_SLICES_NEEDS_H
 
-#include "opt/nodes.h"
+#include "opt/rewrite/nodes.h"
 
 /* Makes the box whole along each axis that the operator cannot compute a part of. */
 void tac_widen_to_computable(tac_value value, tac_box *box);

@@ -1,4 +1,4 @@
-#include "opt/slices/needs.h"
+#include "opt/rewrite/slices/needs.h"
 
 static bool is_whole_axis(const tac_node *node, const tac_box *box, int axis)
 {

@@ -1,7 +1,7 @@
 /* Computes what constants alone decide. Left alone, since they cost nothing as they are: a
  * broadcast, a transpose or slice of a large constant, and the cast of narrow weights. */
 #include "graph/reference.h"
-#include "opt/simplify/rules.h"
+#include "opt/rewrite/simplify/rules.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
  * order of its input, so the input is ranked instead. Elements whose probabilities round to the
  * same number then come in the order of their inputs, rather than of their positions. It leaves
  * alone short lines, and a softmax that anything else reads. */
-#include "opt/nodes.h"
 #include "opt/passes.h"
+#include "opt/rewrite/nodes.h"
 
 enum { LONG_LINE = 128 };
 

@@ -1,6 +1,6 @@
 /* Concatenations, pads and slice assignments: reading a part back from where it came, and joining
  * what was only cut apart. The axis in question must have a fixed size. */
-#include "opt/simplify/rules.h"
+#include "opt/rewrite/simplify/rules.h"
 
 /* Bounds the parts that a rule looks at, which keeps the pass linear. */
 enum { MAX_PARTS = 64 };

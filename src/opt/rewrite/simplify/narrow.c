@@ -1,7 +1,7 @@
 /* Keeps f16 and 8-bit weights narrow. However they were cast, dequantised and rearranged,
  * their product becomes product(x, cast(narrow constant)) * scale, which kernels read as it is.
  * Left alone: scales that differ within an output channel, and very few weights. */
-#include "opt/simplify/rules.h"
+#include "opt/rewrite/simplify/rules.h"
 
 enum { MAX_VIEWS = 12 };
 

@@ -1,6 +1,6 @@
 /* How many frames each signal has in a block, and the counters that this takes. Every counter wraps
  * or stops, so that a steady stream meets the same sizes again. */
-#include "opt/stream/stream.h"
+#include "opt/rewrite/stream/stream.h"
 
 enum { DEEPEST_CLOCK = 64 };
 

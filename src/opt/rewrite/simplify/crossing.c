@@ -1,6 +1,6 @@
 /* Moves elementwise operators across transposes and reshapes: up to a producer that they can fuse
  * with, or so that two transposes meet and cancel. */
-#include "opt/simplify/rules.h"
+#include "opt/rewrite/simplify/rules.h"
 
 /* How many views, or operators between two transposes, a rule looks through. */
 enum { MAX_DEPTH = 6 };

@@ -1,4 +1,4 @@
-#include "opt/nodes.h"
+#include "opt/rewrite/nodes.h"
 
 int64_t tac_fixed_product(const tac_shape *shape, int first, int end)
 {

@@ -2,7 +2,7 @@
  * weights and bias of the product before them. Narrow weights take no scale, so there all scales
  * become one after the bias. Only that one takes in a division: elsewhere a product may be exact,
  * and a quantiser's ties hang on its quotient. */
-#include "opt/simplify/rules.h"
+#include "opt/rewrite/simplify/rules.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Merges nodes that compute the same thing. Inputs and states are never the same; large constants
  * are only if they share their memory. */
-#include "opt/simplify/rules.h"
+#include "opt/rewrite/simplify/rules.h"
 
 enum { MAX_COMPARED_BYTES = 1024 };
 

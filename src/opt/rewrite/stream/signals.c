@@ -1,6 +1,6 @@
 /* Delaying, aligning and padding signals. */
 #include "graph/compose/compose.h"
-#include "opt/stream/stream.h"
+#include "opt/rewrite/stream/stream.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* Rewrites a graph for whole signals as one for a block: the walk, the ports, and tac_each_frame.
  */
-#include "opt/stream/stream.h"
+#include "opt/rewrite/stream/stream.h"
 
 #include <inttypes.h>
 

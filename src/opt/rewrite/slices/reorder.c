@@ -4,7 +4,7 @@
  * then builds each node again for just that box, from slices of its operands. Left whole: outputs,
  * states, and an axis whose wanted parts cannot be put in order while sizes are unknown. */
 #include "opt/passes.h"
-#include "opt/slices/needs.h"
+#include "opt/rewrite/slices/needs.h"
 
 typedef struct demand {
     tac_box box;

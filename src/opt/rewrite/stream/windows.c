@@ -1,7 +1,7 @@
 /* Streams the operators that slide along time or change its rate. A window's result comes out in
  * the block that brings its last frame. */
-#include "opt/nodes.h"
-#include "opt/stream/stream.h"
+#include "opt/rewrite/nodes.h"
+#include "opt/rewrite/stream/stream.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* What each operator becomes in a stream. */
-#include "opt/stream/stream.h"
+#include "opt/rewrite/stream/stream.h"
 
 static const char *const ACROSS_TIME = "Use a pooling window, or run offline.";
 

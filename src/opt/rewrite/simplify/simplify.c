@@ -1,6 +1,6 @@
 /* Rewrites a graph as a smaller or cheaper one, by the families of rules in simplify/. */
 #include "opt/passes.h"
-#include "opt/simplify/rules.h"
+#include "opt/rewrite/simplify/rules.h"
 
 /* A rule sees what earlier ones built beneath it, so most graphs settle in two or three rounds. */
 enum { MAX_ROUNDS = 8 };

@@ -1,5 +1,5 @@
 /* Drops views that change nothing, and merges chains of them. */
-#include "opt/simplify/rules.h"
+#include "opt/rewrite/simplify/rules.h"
 
 /* A view of one element repeated is that element repeated. */
 static bool is_splat(tac_value value)

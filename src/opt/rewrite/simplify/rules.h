@@ -3,7 +3,7 @@
 #ifndef TAC_OPT_SIMPLIFY_RULES_H
 #define TAC_OPT_SIMPLIFY_RULES_H
 
-#include "opt/nodes.h"
+#include "opt/rewrite/nodes.h"
 
 tac_rule tac_fold_constants;      /* constants.c */
 tac_rule tac_keep_weights_narrow; /* narrow.c */

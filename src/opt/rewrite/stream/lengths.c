@@ -1,5 +1,5 @@
 /* Offline sizes as functions of the input's length. */
-#include "opt/stream/stream.h"
+#include "opt/rewrite/stream/stream.h"
 
 enum { DEEPEST_SIZE = 200 };
 

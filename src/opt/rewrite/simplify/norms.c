@@ -1,6 +1,6 @@
 /* Recognises a layer norm or an RMS norm that is spelled out, as d / sqrt(mean(d * d) + epsilon) or
  * d times the reciprocal of that root, where d is x or x - mean(x). */
-#include "opt/simplify/rules.h"
+#include "opt/rewrite/simplify/rules.h"
 
 static bool is_mean(tac_value value)
 {

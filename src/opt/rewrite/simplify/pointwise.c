@@ -1,7 +1,7 @@
 /* Merges a pointwise convolution into the linear operator before it: another convolution, where one
  * is less work than the two, or the unfolding of a row into channels, which is a convolution's own
  * job. Left alone: weights that are large, narrow or not constant. */
-#include "opt/simplify/rules.h"
+#include "opt/rewrite/simplify/rules.h"
 
 static bool has_small_weights(tac_value conv)
 {
