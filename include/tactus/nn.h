@@ -95,6 +95,32 @@ TAC_API tac_value tac_rms_norm(tac_value x, tac_axes axes, const tac_norm_option
 /* x / sqrt(max(sum of squares, epsilon)) */
 TAC_API tac_value tac_l2_normalize(tac_value x, tac_axes axes, float epsilon);
 
+/* x / (bias + alpha * energy) ^ beta, where the energy is the sum of the squares of an element and
+ * its neighbours along an axis: this many before it, and this many after. */
+TAC_API tac_value tac_local_response_norm(tac_value x, int axis, int64_t before, int64_t after,
+                                          float alpha, float beta, float bias);
+
+typedef struct tac_attention_options {
+    size_t size;
+    /* None, or it broadcasts to [..., queries, keys]: bools that are false where a query may not
+     * see a key, or numbers to add to the scores. A query that may see no key gives zeros. */
+    tac_value mask;
+    tac_value scale; /* Of the products. None means 1 / sqrt(width). */
+    float softcap;   /* If not 0, a product p becomes softcap * tanh(p / softcap). */
+} tac_attention_options;
+
+typedef struct tac_attended {
+    tac_value result; /* [..., queries, value width] */
+    /* The scores at each stage, [..., queries, keys]. Those that go unused cost nothing. */
+    tac_value products, capped, masked, weights;
+} tac_attended;
+
+/* Scaled dot-product attention of query [..., queries, width] to key [..., keys, width] and value
+ * [..., keys, value width]. Leading axes broadcast; and if the last of them counts heads, several
+ * of the query's in a row may share each of the others'. */
+TAC_API tac_attended tac_attention(tac_value query, tac_value key, tac_value value,
+                                   const tac_attention_options *options);
+
 typedef enum tac_direction { TAC_FORWARD, TAC_BACKWARD, TAC_BIDIRECTIONAL } tac_direction;
 
 /* Each formula is followed by the alpha and beta that it has where none are given. */

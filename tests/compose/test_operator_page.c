@@ -102,7 +102,8 @@ static void print_primitive(text *t, const tac_operator *row)
     X(conv_transpose, x, x, TAC_OPTIONS(tac_conv_options, .stride = {2})) X(max_pool, WINDOW) \
     X(average_pool, WINDOW) X(l2_pool, WINDOW) X(batch_norm, x, vector, vector, 1, NULL) \
     X(instance_norm, x, 1, NULL) X(group_norm, x, 1, 2, NULL) X(layer_norm, x, TAC_AXES(2), NULL) \
-    X(rms_norm, x, TAC_AXES(2), NULL) X(l2_normalize, x, TAC_AXES(2), 1) X(rnn, CELL(1)) \
+    X(rms_norm, x, TAC_AXES(2), NULL) X(l2_normalize, x, TAC_AXES(2), 1) \
+    X(local_response_norm, x, 1, 1, 1, 2, 2, 2) X(attention, x, x, x, NULL) X(rnn, CELL(1)) \
     X(gru, CELL(3)) X(lstm, CELL(4)) X(stft, x, vector, 1) X(inverse_stft, x, vector, 1)
 // clang-format on
 #define OVER x, TAC_AXES(0), TAC_KEEP_AXES

@@ -7,10 +7,19 @@
 
 enum { CASES = 1014 };
 
+static const char old_stages[] = "later releases of ONNX put the softcap, mode 1, before the mask";
+
 /* Every case must pass but these, which must run and give other values. */
 static const struct {
     const char *name, *reason;
 } disputed[] = {
+    {"test_attention_3d_with_past_and_present_qk_matmul_bias", old_stages},
+    {"test_attention_3d_with_past_and_present_qk_matmul_softcap", old_stages},
+    {"test_attention_4d_with_past_and_present_qk_matmul_bias", old_stages},
+    {"test_attention_4d_with_past_and_present_qk_matmul_bias_3d_mask_causal", old_stages},
+    {"test_attention_4d_with_past_and_present_qk_matmul_bias_4d_mask", old_stages},
+    {"test_attention_4d_with_past_and_present_qk_matmul_bias_4d_mask_causal", old_stages},
+    {"test_attention_4d_with_qk_matmul_softcap", old_stages},
     {"test_qlinearmatmul_2D_int8_float16", "it expects wrapping, but the operator saturates"},
     {"test_qlinearmatmul_2D_int8_float32", "it expects wrapping, but the operator saturates"},
     {"test_qlinearmatmul_3D_int8_float32", "it expects wrapping, but the operator saturates"},

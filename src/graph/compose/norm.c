@@ -125,6 +125,23 @@ tac_value tac_rms_norm(tac_value x, tac_axes axes, const tac_norm_options *optio
     return norm_over("rms_norm", false, x, axes, options);
 }
 
+tac_value tac_local_response_norm(tac_value x, int axis, int64_t before, int64_t after, float alpha,
+                                  float beta, float bias)
+{
+    tac_graph *g = TAC_ENTER("local_response_norm", x);
+    if (!tac_check_type(x, TAC_FLOATS) || !tac_check_rank(x, 1, TAC_MAX_RANK - 1) ||
+        !tac_resolve_axis(x, &axis) ||
+        !tac_check_range(g, "the number of neighbours", before, 0, INT32_MAX) ||
+        !tac_check_range(g, "the number of neighbours", after, 0, INT32_MAX))
+        return tac_leave(g, x);
+    tac_value v = tac_widen(x),
+              squares = tac_pad_axis(tac_mul(v, v), axis, before, after, TAC_NONE);
+    tac_value windows = tac_unfold(squares, axis, before + 1 + after, 1);
+    tac_value energy = tac_reduce_sum(windows, TAC_AXES(axis + 1), TAC_DROP_AXES);
+    tac_value base = tac_fma(energy, tac_scalar(v, alpha), tac_scalar(v, bias));
+    return tac_leave_as(g, tac_div(v, tac_pow(base, tac_scalar(v, beta))), x);
+}
+
 tac_value tac_l2_normalize(tac_value x, tac_axes axes, float epsilon)
 {
     tac_graph *g = TAC_ENTER("l2_normalize", x);

@@ -1,8 +1,6 @@
 /* MIL's matrix products, attention, convolutions and pools. */
 #include "io/coreml/operations.h"
 
-#include <math.h>
-
 static tac_value linear(mil_call *call)
 {
     tac_value x = mil_x(call), weight = tac_mil_tensor(call, "weight");
@@ -28,18 +26,10 @@ static tac_value einsum(mil_call *call)
 
 static tac_value attention(mil_call *call)
 {
-    tac_value query = tac_mil_tensor(call, "query"), mask = tac_mil_optional(call, "attn_mask");
-    tac_dim width = tac_dim_of(query, -1);
-    if (!tac_dim_is_fixed(width))
-        return tac_mil_need(call, query, "embedding size");
-    query = tac_mul(query, tac_scalar(query, 1 / sqrt((double)width)));
-    tac_value scores = tac_matmul(query, tac_mil_swap(tac_mil_tensor(call, "key")));
-    if (tac_dtype_of(mask) == TAC_BOOL)
-        scores = tac_select(mask, scores, tac_scalar(scores, -INFINITY));
-    else if (mask.graph)
-        scores = tac_add(scores, mask);
-    tac_value weights = tac_softmax(scores, -1);
-    return tac_matmul(weights, tac_mil_tensor(call, "value"));
+    tac_value query = tac_mil_tensor(call, "query"), key = tac_mil_tensor(call, "key");
+    tac_value value = tac_mil_tensor(call, "value"), mask = tac_mil_optional(call, "attn_mask");
+    return tac_attention(query, key, value, TAC_OPTIONS(tac_attention_options, .mask = mask))
+        .result;
 }
 
 static void read_steps(const mil_call *call, const char *name, tac_value x, int64_t *steps)

@@ -119,19 +119,13 @@ static tac_value l2_norm(mil_call *call)
 /* The window lies over the channels as PyTorch's does. */
 static tac_value local_response_norm(mil_call *call)
 {
-    tac_value x = mil_x(call);
     int64_t size = tac_mil_integer(call, "size", 1);
-    tac_pool_options options = {.size = sizeof options,
-                                .window = {size, 1},
-                                .count_padding = true,
-                                .pad_before = {size / 2},
-                                .pad_after = {(size - 1) / 2}};
-    tac_value lines =
-        tac_reshape(tac_mul(x, x), TAC_SHAPE(tac_dim_of(x, 0), 1, tac_dim_of(x, 1), -1));
-    tac_value energy = tac_reshape(tac_average_pool(lines, &options), tac_shape_of(x));
-    energy = tac_mul(energy, tac_scalar(x, tac_mil_number(call, "alpha", 1e-4F)));
-    energy = tac_add(energy, tac_scalar(x, tac_mil_number(call, "k", 1)));
-    return tac_div(x, tac_pow(energy, tac_scalar(x, tac_mil_number(call, "beta", 0.75F))));
+    if (size < 1)
+        return tac_mil_refuse(call, TAC_ERR_FORMAT, "its size must be positive");
+    float alpha = (float)tac_mil_number(call, "alpha", 1e-4F) / (float)size;
+    float beta = (float)tac_mil_number(call, "beta", 0.75F);
+    float bias = (float)tac_mil_number(call, "k", 1);
+    return tac_local_response_norm(mil_x(call), 1, size / 2, (size - 1) / 2, alpha, beta, bias);
 }
 
 const mil_operation tac_mil_reduce_operations[] = {

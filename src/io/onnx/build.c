@@ -63,7 +63,7 @@ static tac_value build_inner(onnx_call *c, onnx_scope inner, size_t input_count)
     if (input_count > inner.graph->inputs.count || c->out_count > outputs->count)
         return tac_onnx_fail(c, TAC_ERR_FORMAT, "it has more inputs or outputs than its body");
     if (tac_onnx_supported(c->document, inner.graph))
-        build_nodes(&inner, c->in, input_count);
+        build_nodes(&inner, c->operands, input_count);
     for (size_t i = 0; i < c->out_count && tac_onnx_ok(c); i++)
         c->out[i] = look_up(&inner, outputs->items[i], c->node->name);
     return c->out[0];
@@ -74,6 +74,7 @@ static tac_value op_if(onnx_call *c)
     bool taken = tac_onnx_known_number(c, c->in[0], "condition") != 0;
     const char *name = taken ? "then_branch" : "else_branch";
     const onnx_attribute *branch = tac_onnx_attribute(c, name, KIND_GRAPH);
+    tac_onnx_dismiss(c, taken ? "else_branch" : "then_branch");
     if (!branch || !branch->graph)
         return tac_onnx_fail(c, TAC_ERR_FORMAT, "it has no %s", name);
     return build_inner(
@@ -86,38 +87,38 @@ onnx_family tac_onnx_control(void)
     return (onnx_family){rows, TAC_COUNT(rows)};
 }
 
-/* A later opset may give an operator an attribute that changes its meaning. */
-static void check_attributes_known(onnx_call *c)
+/* Its body is all that a function means, so whatever it declares counts as consumed. */
+static tac_value call_function(onnx_call *c)
 {
-    static const char *const harmless[] = {"else_branch", "hidden_size", "kernel_shape",
-                                           "momentum",    "precision",   "round_mode",
-                                           "saturate",    "seed",        "sorted",
-                                           "stash_type",  "then_branch", "softmax_precision"};
-    for (size_t i = 0; i < c->node->attributes.count; i++) {
-        const char *name = c->node->attributes.items[i].name;
-        bool known = c->attributes_read >> i & 1;
-        for (size_t k = 0; k < TAC_COUNT(harmless); k++)
-            known = known || strcmp(name, harmless[k]) == 0;
-        if (!known)
-            tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
-                          "its attribute \"%s\" in opset %" PRId64
-                          " is not supported. Export with opset %d or lower",
-                          name, c->opset, ONNX_NEWEST_OPSET);
-    }
+    const onnx_graph *body = c->function;
+    if (!spend(c->document, body->parameters.count))
+        return (tac_value){c->g, 0};
+    for (size_t i = 0; i < body->parameters.count; i++)
+        tac_onnx_dismiss(c, body->parameters.items[i]);
+    for (size_t i = 0; i < body->defaults.count; i++)
+        tac_onnx_dismiss(c, body->defaults.items[i].name);
+    tac_onnx_inputs(c);
+    return build_inner(c, (onnx_scope){.graph = body, .caller = c}, c->in_count);
 }
 
-static tac_value build_operator(onnx_call *c)
+static tac_value call_operator(onnx_call *c)
 {
     if (c->opset < 1)
         return tac_onnx_fail(c, TAC_ERR_FORMAT, "the file gives no opset for it");
-    for (int i = 0; i < c->row->required; i++)
+    if (c->opset > ONNX_NEWEST_OPSET && !tac_onnx_is_settled(c->node->op))
+        return tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
+                             "opset %" PRId64 " is newer than tactus, and may have changed what it "
+                             "means. Export with opset %d or lower",
+                             c->opset, ONNX_NEWEST_OPSET);
+    for (int i = 0; i < c->row->required; i++) {
+        c->in[i] = tac_onnx_optional(c, i);
         if (!c->in[i].graph)
             return tac_onnx_fail(c, TAC_ERR_FORMAT, "it needs %d inputs, but input %d is missing",
                                  c->row->required, i);
-    tac_value result = c->row->build(c);
-    if (c->opset > ONNX_NEWEST_OPSET)
-        check_attributes_known(c);
-    return result;
+    }
+    if (c->opset < 6)
+        tac_onnx_dismiss(c, "consumed_inputs"); /* A hint that memory may be reused. */
+    return c->row->build(c);
 }
 
 static void build_node(const onnx_scope *scope, const onnx_node *node)
@@ -132,18 +133,18 @@ static void build_node(const onnx_scope *scope, const onnx_node *node)
                    .in_count = node->inputs.count,
                    .out_count = node->outputs.count};
     tac_value in[ONNX_USUAL_OPERANDS] = {0}, out[ONNX_USUAL_OPERANDS] = {0};
-    c.in = c.in_count <= TAC_COUNT(in) ? in : tac_onnx_take(&c, c.in_count, sizeof *in);
+    c.operands = c.in_count <= TAC_COUNT(in) ? in : tac_onnx_take(&c, c.in_count, sizeof *in);
     c.out = c.out_count <= TAC_COUNT(out) ? out : tac_onnx_take(&c, c.out_count, sizeof *out);
     for (size_t i = 0; i < c.in_count && tac_onnx_ok(&c); i++)
-        c.in[i] = look_up(scope, node->inputs.items[i], node->name);
+        c.operands[i] = look_up(scope, node->inputs.items[i], node->name);
     if (!spend(document, 1 + c.in_count))
         return;
 
     tac_graph_set_label(c.g, node->name);
-    c.row = tac_onnx_find_operator(node->op);
     c.function = tac_names_get(&document->functions, node->op);
-    c.out[0] = c.row ? build_operator(&c)
-                     : build_inner(&c, (onnx_scope){.graph = c.function, .caller = &c}, c.in_count);
+    c.row = c.function ? NULL : tac_onnx_find_operator(node->op);
+    c.out[0] = c.row ? call_operator(&c) : call_function(&c);
+    tac_onnx_check_consumed(&c);
     for (size_t i = 0; i < c.out_count; i++) {
         if (c.row && tac_onnx_wants(&c, i) && !c.out[i].graph)
             tac_onnx_fail(&c, TAC_ERR_UNSUPPORTED, "its output %zu is not supported", i);

@@ -35,7 +35,7 @@ bool tac_onnx_wants(const onnx_call *c, size_t output)
 
 bool tac_onnx_has_rank(const onnx_call *c, int input, int least, int greatest)
 {
-    int rank = tac_onnx_rank(c->in[input]);
+    int rank = tac_onnx_rank(c->operands[input]);
     if (rank < least || rank > greatest)
         tac_onnx_fail(c, TAC_ERR_SHAPE, "input %d has %d axes, but needs at %s %d", input, rank,
                       rank < least ? "least" : "most", rank < least ? least : greatest);
@@ -58,8 +58,33 @@ static const onnx_attribute *find_in(const onnx_attributes *list, const char *na
     return NULL;
 }
 
+static uint64_t bit_of(size_t position)
+{
+    return (uint64_t)1 << (position < 63 ? position : 63);
+}
+
+tac_value tac_onnx_optional(onnx_call *c, int input)
+{
+    c->inputs_read |= bit_of((size_t)input);
+    return c->operands[input];
+}
+
+const tac_value *tac_onnx_inputs(onnx_call *c)
+{
+    c->inputs_read = UINT64_MAX;
+    return c->operands;
+}
+
+static const onnx_attribute *consume(onnx_call *c, const char *name)
+{
+    const onnx_attribute *a = find_in(&c->node->attributes, name);
+    if (a)
+        c->attributes_read |= bit_of((size_t)(a - c->node->attributes.items));
+    return a;
+}
+
 /* Follows references out through the calls of functions, falling back on their defaults. */
-static const onnx_attribute *resolve(const onnx_attribute *a, const onnx_call *caller)
+static const onnx_attribute *resolve(const onnx_attribute *a, onnx_call *caller)
 {
     const onnx_attribute *fallback = NULL;
     for (; a && a->reference[0]; caller = caller->caller) {
@@ -67,17 +92,41 @@ static const onnx_attribute *resolve(const onnx_attribute *a, const onnx_call *c
             return fallback;
         const onnx_attribute *preset = find_in(&caller->function->defaults, a->reference);
         fallback = preset ? preset : fallback;
-        a = find_in(&caller->node->attributes, a->reference);
+        a = consume(caller, a->reference);
     }
     return a ? a : fallback;
 }
 
+void tac_onnx_dismiss(onnx_call *c, const char *name)
+{
+    resolve(consume(c, name), c->caller);
+}
+
+void tac_onnx_check_consumed(onnx_call *c)
+{
+    for (size_t i = 0; i < c->node->attributes.count; i++) {
+        const onnx_attribute *a = &c->node->attributes.items[i];
+        if (a->reference[0] && !c->caller)
+            tac_onnx_fail(c, TAC_ERR_FORMAT,
+                          "its attribute \"%s\" refers to a function's, but it is in no function",
+                          a->name);
+        if (!(c->attributes_read & bit_of(i)) && resolve(a, c->caller))
+            tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
+                          "its attribute \"%s\" in opset %" PRId64
+                          " is not supported, and could change the result",
+                          a->name, c->opset);
+    }
+    for (size_t i = 0; i < c->in_count; i++)
+        if (c->operands[i].graph && !(c->inputs_read & bit_of(i)))
+            tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
+                          "its input %zu (\"%s\") in opset %" PRId64
+                          " is not supported, and could change the result",
+                          i, c->node->inputs.items[i], c->opset);
+}
+
 const onnx_attribute *tac_onnx_attribute(onnx_call *c, const char *name, onnx_kind kind)
 {
-    const onnx_attribute *a = find_in(&c->node->attributes, name);
-    if (a)
-        c->attributes_read |= (uint64_t)1 << (a - c->node->attributes.items);
-    a = resolve(a, c->caller);
+    const onnx_attribute *a = resolve(consume(c, name), c->caller);
     if (!a || a->kind == kind || a->kind == KIND_UNSTATED)
         return a;
     tac_onnx_fail(c, TAC_ERR_FORMAT, "its attribute \"%s\" has the wrong type", name);
@@ -126,6 +175,20 @@ tac_dtype tac_onnx_type(onnx_call *c, const char *name, tac_dtype otherwise)
         tac_onnx_fail(c, TAC_ERR_UNSUPPORTED, "the element type %s is not supported",
                       tac_onnx_element_name(element));
     return dtype;
+}
+
+void tac_onnx_confirm(onnx_call *c, const char *name, tac_dim actual)
+{
+    int64_t stated = tac_onnx_int(c, name, 0);
+    if (stated != 0 && tac_dim_is_fixed(actual) && stated != actual)
+        tac_onnx_fail(c, TAC_ERR_SHAPE, "its %s is %" PRId64 ", but its operands show %" PRId64,
+                      name, stated, actual);
+}
+
+tac_value tac_onnx_in_precision(onnx_call *c, const char *name, tac_value x)
+{
+    bool wants_double = tac_onnx_int(c, name, 0) == ONNX_DOUBLE;
+    return wants_double ? tac_cast(x, TAC_F64) : tac_onnx_widen(x);
 }
 
 int tac_onnx_axis_attribute(onnx_call *c, int64_t otherwise)
@@ -202,8 +265,8 @@ double tac_onnx_known_number(const onnx_call *c, tac_value value, const char *wh
 
 onnx_list tac_onnx_dims(onnx_call *c, int input, const char *name)
 {
-    tac_value value = input < 0 ? (tac_value){0} : c->in[input];
-    const onnx_attribute *a = tac_onnx_attribute(c, name, KIND_INTS);
+    tac_value value = input < 0 ? (tac_value){0} : tac_onnx_optional(c, input);
+    const onnx_attribute *a = value.graph ? NULL : tac_onnx_attribute(c, name, KIND_INTS);
     if (!value.graph && !a)
         return (onnx_list){0};
     int64_t count = value.graph ? tac_onnx_element_count(value) : (int64_t)a->int_count;
@@ -226,7 +289,7 @@ onnx_list tac_onnx_ints(onnx_call *c, int input, const char *name)
     onnx_list list = tac_onnx_dims(c, input, name);
     for (int i = 0; i < list.count; i++) {
         if (!tac_dim_is_fixed(list.items[i])) {
-            need(c, c->in[input], name);
+            need(c, c->operands[input], name);
             return (onnx_list){0};
         }
     }
@@ -284,6 +347,30 @@ tac_value tac_onnx_along(tac_value vector, int axis, int rank)
     for (int i = 0; i < rank; i++)
         shape.dims[i] = i == axis ? count : 1;
     return tac_reshape(vector, shape);
+}
+
+tac_value tac_onnx_widen(tac_value x)
+{
+    return tac_dtype_of(x) == TAC_F16 ? tac_cast(x, TAC_F32) : x;
+}
+
+tac_value tac_onnx_real(tac_value x)
+{
+    if (!x.graph || tac_is_float(tac_dtype_of(x)))
+        return tac_onnx_widen(x);
+    return tac_cast(x, tac_dtype_size(tac_dtype_of(x)) <= 2 ? TAC_F32 : TAC_F64);
+}
+
+tac_value tac_onnx_formula(onnx_call *c)
+{
+    tac_value first = c->in[0];
+    for (size_t i = 0; i < c->in_count; i++)
+        c->operands[i] = tac_onnx_widen(c->operands[i]);
+    memcpy(c->in, c->operands, (size_t)c->row->required * sizeof *c->in);
+    c->out[0] = c->row->with.formula(c);
+    for (size_t i = 0; i < c->out_count && tac_dtype_of(first) == TAC_F16; i++)
+        c->out[i] = tac_onnx_cast_like(c->out[i], first);
+    return c->out[0];
 }
 
 tac_value tac_onnx_cast_like(tac_value x, tac_value like)

@@ -1,7 +1,10 @@
 /* What the builder of one ONNX operator sees, and the helpers that builders share.
  *
  * As in the graph, the first mistake sticks. After it, helpers return harmless values (an axis in
- * range, a count at its least), so a builder checks only before it indexes, divides or loops. */
+ * range, a count at its least), so a builder checks only before it indexes, divides or loops.
+ *
+ * Nothing is ignored: a node is refused if it has an attribute or optional input that its builder
+ * did not ask for, or an output that its builder did not make. */
 #ifndef TAC_IO_ONNX_CALL_H
 #define TAC_IO_ONNX_CALL_H
 
@@ -16,14 +19,16 @@ typedef struct onnx_call {
     const onnx_node *node;
     const struct onnx_operator *row;
     int64_t opset;
-    /* Each has at least ONNX_USUAL_OPERANDS elements; those left out are none. */
-    tac_value *in, *out;
+    tac_value in[ONNX_USUAL_OPERANDS]; /* The inputs that the row requires; the rest are none. */
+    tac_value *out;                    /* At least ONNX_USUAL_OPERANDS of them. */
     size_t in_count, out_count;
 
+    /* Not for builders. */
+    tac_value *operands; /* Every input. */
     const struct onnx_scope *scope;
     const onnx_graph *function; /* The one that this node calls, if any. */
     struct onnx_call *caller;
-    uint64_t attributes_read;
+    uint64_t attributes_read, inputs_read; /* A bit for each. The last stands for later ones too. */
 } onnx_call;
 
 typedef struct onnx_operator {
@@ -31,6 +36,7 @@ typedef struct onnx_operator {
     int required;                     /* Inputs. */
     tac_value (*build)(onnx_call *c); /* Returns the first output, and stores any others. */
     union {                           /* For a builder that serves several operators. */
+        tac_value (*formula)(onnx_call *c);
         tac_value (*unary)(tac_value x);
         tac_value (*binary)(tac_value a, tac_value b);
         tac_value (*reduce)(tac_value x, tac_axes axes, tac_keep keep);
@@ -51,7 +57,10 @@ onnx_family tac_onnx_attention(void);
 onnx_family tac_onnx_control(void);
 onnx_family tac_onnx_elementwise(void);
 onnx_family tac_onnx_indexing(void);
-onnx_family tac_onnx_layers(void);
+onnx_family tac_onnx_losses(void);
+onnx_family tac_onnx_norms(void);
+onnx_family tac_onnx_packing(void);
+onnx_family tac_onnx_products(void);
 onnx_family tac_onnx_quantization(void);
 onnx_family tac_onnx_recurrences(void);
 onnx_family tac_onnx_reductions(void);
@@ -63,6 +72,13 @@ onnx_family tac_onnx_sources(void);
 onnx_family tac_onnx_windows(void);
 
 const onnx_operator *tac_onnx_find_operator(const char *name);
+/* Whether mathematics defines the operator, so that no later opset can change its result. */
+bool tac_onnx_is_settled(const char *name);
+
+/* The builder of a formula of several steps. An f16 one is computed in f32, and rounded once. */
+tac_value tac_onnx_formula(onnx_call *c);
+/* Fails if the node has an attribute or input that has not been asked for. */
+void tac_onnx_check_consumed(onnx_call *c);
 
 /* Puts the operator and the node's name before the message. Returns a failed value. */
 tac_value tac_onnx_fail(const onnx_call *c, tac_status status, const char *format, ...)
@@ -75,7 +91,20 @@ bool tac_onnx_has_rank(const onnx_call *c, int input, int least, int greatest);
 /* From 0, for an axis that may count from the back. */
 int tac_onnx_axis(const onnx_call *c, int64_t axis, int rank);
 
+/* An input past those that the row requires; none if it is left out. */
+tac_value tac_onnx_optional(onnx_call *c, int input);
+/* All `in_count` inputs. */
+const tac_value *tac_onnx_inputs(onnx_call *c);
+
 /* Attributes. */
+
+/* Consumes an attribute that cannot change the result. The caller says why. */
+void tac_onnx_dismiss(onnx_call *c, const char *name);
+/* Consumes an integer attribute that only repeats what the operands show, and fails if it differs.
+ */
+void tac_onnx_confirm(onnx_call *c, const char *name, tac_dim actual);
+/* x in a type at least as precise as the attribute asks for, and never in f16. */
+tac_value tac_onnx_in_precision(onnx_call *c, const char *name, tac_value x);
 
 const onnx_attribute *tac_onnx_attribute(onnx_call *c, const char *name, onnx_kind kind);
 int64_t tac_onnx_int(onnx_call *c, const char *name, int64_t otherwise);
@@ -131,6 +160,10 @@ int64_t tac_onnx_element_count(tac_value x);
 tac_value tac_onnx_size_like(tac_value like, tac_dim size);
 /* A vector, or scalar, laid along one axis of a tensor of that rank. */
 tac_value tac_onnx_along(tac_value vector, int axis, int rank);
+/* An f16 value as f32. Anything else, none included, comes back as it is. */
+tac_value tac_onnx_widen(tac_value x);
+/* x as a float that holds it well enough for a formula. None stays none. */
+tac_value tac_onnx_real(tac_value x);
 /* x in the type of `like`. None stays none. */
 tac_value tac_onnx_cast_like(tac_value x, tac_value like);
 

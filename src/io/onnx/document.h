@@ -10,7 +10,8 @@ enum {
     ONNX_MAX_NESTING = 32,    /* Branches and function calls, one inside another. */
     ONNX_MAX_ITEMS = 1000000, /* In any one list, and nodes once functions are expanded. */
     ONNX_MAX_ATTRIBUTES = 64,
-    ONNX_NEWEST_OPSET = 26
+    ONNX_NEWEST_OPSET = 29, /* These two are ONNX 1.24's. */
+    ONNX_NEWEST_IR = 14
 };
 
 typedef struct onnx_strings {
@@ -66,7 +67,8 @@ typedef struct onnx_graph {
     size_t initializer_count;
     onnx_strings inputs, outputs;
     tac_bytes *input_types;   /* The TypeProto of each input, but for a function. */
-    onnx_attributes defaults; /* A function's. */
+    onnx_attributes defaults; /* A function's attributes, */
+    onnx_strings parameters;  /* and the names of those without a default. */
     int64_t opset;
     struct onnx_graph *next; /* In the list of all the document's graphs. */
 
@@ -81,6 +83,7 @@ typedef struct onnx_document {
     tac_loader *loader;
     onnx_graph *main, *graphs;
     tac_names functions; /* By the `op` that calls them. */
+    int64_t ir_version;
     bool damaged;
     tac_buffer staging; /* A tensor's elements on their way into the graph. */
     size_t work;        /* Nodes and names built so far. */
@@ -92,6 +95,10 @@ bool tac_onnx_order(tac_loader *loader, onnx_graph *graph);
 
 /* Fails the load if `damaged` is set. True while all is well. */
 bool tac_onnx_intact(onnx_document *document);
+
+/* Fails the load if a file of a later IR version has a field past `last_tag` in this message. */
+void tac_onnx_check_fields(onnx_document *document, tac_bytes message, uint32_t last_tag,
+                           const char *what);
 
 /* A constant, or a failed value. */
 tac_value tac_onnx_tensor(onnx_document *document, onnx_tensor *tensor);

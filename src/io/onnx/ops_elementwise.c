@@ -1,6 +1,7 @@
 /* Arithmetic, logic, casts and activations. */
 #include "io/onnx/call.h"
 
+#include <float.h>
 #include <math.h>
 
 static tac_value unary(onnx_call *c)
@@ -12,7 +13,10 @@ static tac_value unary(onnx_call *c)
 static tac_value second_operand(onnx_call *c)
 {
     tac_shape shape = tac_shape_of(c->in[1]);
-    if (c->opset >= 7 || !tac_onnx_attribute(c, "axis", KIND_INT))
+    if (c->opset >= 7)
+        return c->in[1];
+    tac_onnx_dismiss(c, "broadcast"); /* It only permits what the shapes ask for. */
+    if (!tac_onnx_attribute(c, "axis", KIND_INT))
         return c->in[1];
     int rank = tac_onnx_rank(c->in[0]) - tac_onnx_axis_attribute(c, 0);
     while (shape.rank < rank)
@@ -25,17 +29,28 @@ static tac_value binary(onnx_call *c)
     return c->row->with.binary(c->in[0], second_operand(c));
 }
 
+static tac_value fold_inputs(onnx_call *c, tac_value (*combine)(tac_value a, tac_value b))
+{
+    const tac_value *inputs = tac_onnx_inputs(c);
+    tac_value result = inputs[0];
+    for (size_t i = 1; i < c->in_count; i++)
+        result = combine(result, inputs[i]);
+    return result;
+}
+
 static tac_value variadic(onnx_call *c)
 {
-    tac_value result = c->in[0];
-    for (size_t i = 1; i < c->in_count; i++)
-        result = c->row->with.binary(result, c->in[i]);
-    return result;
+    return fold_inputs(c, c->row->with.binary);
+}
+
+static tac_value op_sum(onnx_call *c)
+{
+    return fold_inputs(c, tac_add);
 }
 
 static tac_value op_mean(onnx_call *c)
 {
-    return tac_div(variadic(c), tac_scalar(c->in[0], (double)c->in_count));
+    return tac_div(op_sum(c), tac_scalar(c->in[0], (double)c->in_count));
 }
 
 static tac_value op_identity(onnx_call *c)
@@ -43,13 +58,27 @@ static tac_value op_identity(onnx_call *c)
     return c->in[0];
 }
 
-/* The exponent may have another type than the base. */
+/* Whether x is a constant that loses nothing as that type. */
+static bool is_exact_in(tac_value x, tac_dtype dtype)
+{
+    tac_tensor same;
+    if (!tac_known_data(x, NULL))
+        return false;
+    tac_value kept = tac_equal(tac_onnx_cast_like(tac_cast(x, dtype), x), x);
+    tac_value all = tac_reduce_min(tac_cast(kept, TAC_U8), TAC_ALL_AXES, TAC_DROP_AXES);
+    return tac_known_data(all, &same) && *(const uint8_t *)same.data;
+}
+
+/* The exponent may have another type than the base, and then neither may be rounded. */
 static tac_value power(tac_value base, tac_value exponent)
 {
-    bool mixed = tac_dtype_of(base) != tac_dtype_of(exponent);
-    if (!mixed || (tac_is_integer(tac_dtype_of(base)) && tac_is_integer(tac_dtype_of(exponent))))
-        return tac_pow(base, tac_onnx_cast_like(exponent, base));
-    return tac_onnx_cast_like(tac_pow(tac_cast(base, TAC_F32), tac_cast(exponent, TAC_F32)), base);
+    tac_dtype dtype = tac_dtype_of(base);
+    if (tac_dtype_of(exponent) == dtype || is_exact_in(exponent, dtype) ||
+        (tac_is_integer(dtype) && tac_is_integer(tac_dtype_of(exponent))))
+        return tac_pow(base, tac_cast(exponent, dtype));
+    tac_value x = tac_onnx_real(base), y = tac_onnx_real(exponent);
+    tac_dtype wider = tac_dtype_of(tac_dtype_of(x) == TAC_F32 ? y : x);
+    return tac_cast(tac_pow(tac_cast(x, wider), tac_cast(y, wider)), dtype);
 }
 
 static tac_value op_mod(onnx_call *c)
@@ -79,8 +108,12 @@ static bool holds_flexible_sizes(tac_value x)
 }
 
 /* Between integers ONNX keeps the low bits, where tac_cast saturates. */
-static tac_value convert(tac_value x, tac_dtype to)
+static tac_value convert(onnx_call *c, tac_dtype to)
 {
+    /* These two are for floats of 8 bits, which are refused. */
+    tac_onnx_dismiss(c, "saturate");
+    tac_onnx_dismiss(c, "round_mode");
+    tac_value x = c->in[0];
     tac_dtype from = tac_dtype_of(x);
     size_t from_size = tac_dtype_size(from), to_size = tac_dtype_size(to);
     bool widens = to_size > from_size && (tac_is_unsigned(from) || !tac_is_unsigned(to));
@@ -95,12 +128,12 @@ static tac_value convert(tac_value x, tac_dtype to)
 
 static tac_value op_cast(onnx_call *c)
 {
-    return convert(c->in[0], tac_onnx_type(c, "to", 0));
+    return convert(c, tac_onnx_type(c, "to", 0));
 }
 
 static tac_value op_cast_like(onnx_call *c)
 {
-    return convert(c->in[0], tac_dtype_of(c->in[1]));
+    return convert(c, tac_dtype_of(c->in[1]));
 }
 
 static tac_value op_bit_cast(onnx_call *c)
@@ -110,16 +143,18 @@ static tac_value op_bit_cast(onnx_call *c)
     return tac_bitcast(c->in[0], tac_onnx_type(c, "to", 0));
 }
 
-static tac_value clip_bound(onnx_call *c, int input, const char *name)
+static tac_value clip_bound(onnx_call *c, int input, const char *name, float otherwise)
 {
-    const onnx_attribute *a = tac_onnx_attribute(c, name, KIND_FLOAT);
-    return a ? tac_scalar(c->in[0], a->number) : c->in[input];
+    tac_value bound = tac_onnx_optional(c, input);
+    if (bound.graph || (c->opset >= 11 && !tac_onnx_attribute(c, name, KIND_FLOAT)))
+        return bound;
+    return tac_scalar(c->in[0], tac_onnx_float(c, name, otherwise));
 }
 
 static tac_value op_clip(onnx_call *c)
 {
-    tac_value low = clip_bound(c, 1, "min");
-    return tac_clip(c->in[0], low, clip_bound(c, 2, "max"));
+    tac_value low = clip_bound(c, 1, "min", -FLT_MAX);
+    return tac_clip(c->in[0], low, clip_bound(c, 2, "max", FLT_MAX));
 }
 
 static tac_value op_where(onnx_call *c)
@@ -138,10 +173,20 @@ static tac_value op_is_inf(onnx_call *c)
     return tac_equal(x, tac_scalar(x, positive || negative ? sought : NAN));
 }
 
+static bool drops_any(onnx_call *c)
+{
+    tac_value ratio = tac_onnx_optional(c, 1), mode = tac_onnx_optional(c, 2);
+    double usual_ratio = tac_onnx_float(c, "ratio", 0.5F);
+    bool training = c->opset < 7
+                        ? !tac_onnx_int(c, "is_test", 0)
+                        : mode.graph && tac_onnx_known_number(c, mode, "training mode") != 0;
+    return training && (ratio.graph ? tac_onnx_known_number(c, ratio, "ratio") : usual_ratio) != 0;
+}
+
 static tac_value op_dropout(onnx_call *c)
 {
-    bool training = c->in[2].graph && tac_onnx_known_number(c, c->in[2], "training mode") != 0;
-    if (training && (!c->in[1].graph || tac_onnx_known_number(c, c->in[1], "ratio") != 0))
+    tac_onnx_dismiss(c, "seed"); /* Nothing is drawn. */
+    if (drops_any(c))
         return tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
                              "training mode is not supported. Export the model for inference");
     if (tac_onnx_wants(c, 1)) {
@@ -176,8 +221,9 @@ static tac_value op_elu(onnx_call *c)
 
 static tac_value op_selu(onnx_call *c)
 {
-    tac_value y = tac_elu(c->in[0], tac_onnx_float(c, "alpha", 1.6732632F));
-    return tac_mul(y, tac_scalar(y, tac_onnx_float(c, "gamma", 1.050701F)));
+    bool first = c->opset < 6;
+    tac_value y = tac_elu(c->in[0], tac_onnx_float(c, "alpha", first ? 1.6732F : 1.6732632F));
+    return tac_mul(y, tac_scalar(y, tac_onnx_float(c, "gamma", first ? 1.0507F : 1.050701F)));
 }
 
 static tac_value op_celu(onnx_call *c)
@@ -199,9 +245,14 @@ static tac_value op_gelu(onnx_call *c)
     return tac_gelu(c->in[0], approximate ? TAC_GELU_TANH : TAC_GELU_EXACT);
 }
 
-static tac_value mish(tac_value x)
+static tac_value op_geglu(onnx_call *c)
 {
-    return tac_mul(x, tac_tanh(tac_softplus(x)));
+    return tac_mul(op_gelu(c), c->in[1]);
+}
+
+static tac_value op_mish(onnx_call *c)
+{
+    return tac_mul(c->in[0], tac_tanh(tac_softplus(c->in[0])));
 }
 
 static tac_value op_swish(onnx_call *c)
@@ -211,9 +262,14 @@ static tac_value op_swish(onnx_call *c)
     return alpha == 1 ? tac_silu(x) : tac_mul(x, tac_sigmoid(tac_mul(x, tac_scalar(x, alpha))));
 }
 
+static tac_value op_swiglu(onnx_call *c)
+{
+    return tac_mul(op_swish(c), c->in[1]);
+}
+
 static tac_value op_shrink(onnx_call *c)
 {
-    tac_value x = tac_cast(c->in[0], TAC_F32);
+    tac_value x = tac_onnx_real(c->in[0]);
     tac_value bias = tac_scalar(x, tac_onnx_float(c, "bias", 0));
     tac_value edge = tac_scalar(x, tac_onnx_float(c, "lambd", 0.5F));
     tac_value above = tac_select(tac_greater(x, edge), tac_sub(x, bias), tac_scalar(x, 0));
@@ -249,7 +305,7 @@ onnx_family tac_onnx_elementwise(void)
         {"Cast", 1, op_cast, {0}},
         {"CastLike", 2, op_cast_like, {0}},
         {"Ceil", 1, unary, {.unary = tac_ceil}},
-        {"Celu", 1, op_celu, {0}},
+        {"Celu", 1, tac_onnx_formula, {.formula = op_celu}},
         {"Clip", 1, op_clip, {0}},
         {"Cos", 1, unary, {.unary = tac_cos}},
         {"Cosh", 1, unary, {.unary = tac_cosh}},
@@ -261,6 +317,7 @@ onnx_family tac_onnx_elementwise(void)
         {"Exp", 1, unary, {.unary = tac_exp}},
         {"Expm1", 1, unary, {.unary = tac_expm1}},
         {"Floor", 1, unary, {.unary = tac_floor}},
+        {"GeGLU", 2, tac_onnx_formula, {.formula = op_geglu}},
         {"Gelu", 1, op_gelu, {0}},
         {"Greater", 2, binary, {.binary = tac_greater}},
         {"GreaterOrEqual", 2, binary, {.binary = tac_greater_equal}},
@@ -275,9 +332,9 @@ onnx_family tac_onnx_elementwise(void)
         {"Log", 1, unary, {.unary = tac_log}},
         {"Log1p", 1, unary, {.unary = tac_log1p}},
         {"Max", 1, variadic, {.binary = tac_max}},
-        {"Mean", 1, op_mean, {.binary = tac_add}},
+        {"Mean", 1, tac_onnx_formula, {.formula = op_mean}},
         {"Min", 1, variadic, {.binary = tac_min}},
-        {"Mish", 1, unary, {.unary = mish}},
+        {"Mish", 1, tac_onnx_formula, {.formula = op_mish}},
         {"Mod", 2, op_mod, {0}},
         {"Mul", 2, binary, {.binary = tac_mul}},
         {"Neg", 1, unary, {.unary = tac_neg}},
@@ -288,7 +345,7 @@ onnx_family tac_onnx_elementwise(void)
         {"Reciprocal", 1, unary, {.unary = tac_reciprocal}},
         {"Relu", 1, unary, {.unary = tac_relu}},
         {"Round", 1, unary, {.unary = tac_round}},
-        {"Selu", 1, op_selu, {0}},
+        {"Selu", 1, tac_onnx_formula, {.formula = op_selu}},
         {"Shrink", 1, op_shrink, {0}},
         {"Sigmoid", 1, unary, {.unary = tac_sigmoid}},
         {"Sign", 1, unary, {.unary = tac_sign}},
@@ -298,8 +355,9 @@ onnx_family tac_onnx_elementwise(void)
         {"Softsign", 1, unary, {.unary = tac_softsign}},
         {"Sqrt", 1, unary, {.unary = tac_sqrt}},
         {"Sub", 2, binary, {.binary = tac_sub}},
-        {"Sum", 1, variadic, {.binary = tac_add}},
-        {"Swish", 1, op_swish, {0}},
+        {"Sum", 1, tac_onnx_formula, {.formula = op_sum}},
+        {"SwiGLU", 2, tac_onnx_formula, {.formula = op_swiglu}},
+        {"Swish", 1, tac_onnx_formula, {.formula = op_swish}},
         {"Tan", 1, unary, {.unary = tac_tan}},
         {"Tanh", 1, unary, {.unary = tac_tanh}},
         {"ThresholdedRelu", 1, op_thresholded_relu, {0}},

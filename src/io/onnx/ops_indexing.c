@@ -11,22 +11,59 @@ static tac_value op_gather_nd(onnx_call *c)
     return tac_gather_nd(c->in[0], c->in[1], (int)tac_onnx_count(c, "batch_dims", 0, 0));
 }
 
-static tac_scatter_mode scatter_mode(onnx_call *c)
+typedef tac_value scatter_fn(onnx_call *c, tac_value x, tac_value updates, tac_scatter_mode mode);
+
+static tac_value into_elements(onnx_call *c, tac_value x, tac_value updates, tac_scatter_mode mode)
+{
+    return tac_scatter_elements(x, c->in[1], updates, tac_onnx_axis_attribute(c, 0), mode);
+}
+
+static tac_value into_slices(onnx_call *c, tac_value x, tac_value updates, tac_scatter_mode mode)
+{
+    return tac_scatter_nd(x, c->in[1], updates, mode);
+}
+
+static tac_value ones_like(tac_value x)
+{
+    return tac_broadcast(tac_scalar(x, 1), tac_shape_of(x));
+}
+
+/* The element that was there counts too. A mean of integers is rounded down. */
+static tac_value scatter_mean(onnx_call *c, scatter_fn *into)
+{
+    bool whole = tac_is_integer(tac_dtype_of(c->in[0]));
+    bool narrow = whole && tac_dtype_size(tac_dtype_of(c->in[0])) < 8;
+    tac_value x = narrow ? tac_cast(c->in[0], TAC_I64) : tac_onnx_widen(c->in[0]);
+    tac_value updates = tac_onnx_cast_like(c->in[2], x);
+    tac_value counts = into(c, ones_like(x), ones_like(updates), TAC_SCATTER_ADD);
+    tac_value sums = into(c, x, updates, TAC_SCATTER_ADD);
+    if (whole)
+        sums = tac_sub(sums, tac_mod(sums, counts));
+    return tac_onnx_cast_like(tac_div(sums, counts), c->in[0]);
+}
+
+static tac_value scatter(onnx_call *c, scatter_fn *into)
 {
     static const tac_scatter_mode modes[] = {TAC_SCATTER_REPLACE, TAC_SCATTER_ADD, TAC_SCATTER_MUL,
                                              TAC_SCATTER_MIN, TAC_SCATTER_MAX};
-    return modes[tac_onnx_choice(c, "reduction", ONNX_CHOICES("none", "add", "mul", "min", "max"))];
+    size_t choice = (size_t)tac_onnx_choice(
+        c, "reduction", ONNX_CHOICES("none", "add", "mul", "min", "max", "mean"));
+    if (choice == TAC_COUNT(modes))
+        return scatter_mean(c, into);
+    if (modes[choice] != TAC_SCATTER_ADD && modes[choice] != TAC_SCATTER_MUL)
+        return into(c, c->in[0], c->in[2], modes[choice]);
+    return tac_onnx_cast_like(
+        into(c, tac_onnx_widen(c->in[0]), tac_onnx_widen(c->in[2]), modes[choice]), c->in[0]);
 }
 
 static tac_value op_scatter_elements(onnx_call *c)
 {
-    return tac_scatter_elements(c->in[0], c->in[1], c->in[2], tac_onnx_axis_attribute(c, 0),
-                                scatter_mode(c));
+    return scatter(c, into_elements);
 }
 
 static tac_value op_scatter_nd(onnx_call *c)
 {
-    return tac_scatter_nd(c->in[0], c->in[1], c->in[2], scatter_mode(c));
+    return scatter(c, into_slices);
 }
 
 static tac_value op_one_hot(onnx_call *c)
@@ -46,7 +83,7 @@ static tac_value op_one_hot(onnx_call *c)
 
 static tac_value op_trilu(onnx_call *c)
 {
-    tac_value diagonal = c->in[1].graph ? tac_reshape(c->in[1], TAC_SCALAR) : c->in[1];
+    tac_value k = tac_onnx_optional(c, 1), diagonal = k.graph ? tac_reshape(k, TAC_SCALAR) : k;
     return tac_triangular(c->in[0], tac_onnx_int(c, "upper", 1) ? TAC_UPPER : TAC_LOWER, diagonal);
 }
 
@@ -66,8 +103,9 @@ static tac_value op_tensor_scatter(onnx_call *c)
 {
     int axis = tac_onnx_axis_attribute(c, -2), rank = tac_onnx_rank(c->in[0]);
     tac_value places = tac_onnx_along(tac_iota(c->g, tac_dim_of(c->in[1], axis)), axis, rank);
-    if (c->in[2].graph)
-        places = tac_add(places, tac_onnx_along(c->in[2], 0, rank));
+    tac_value starts = tac_onnx_optional(c, 2);
+    if (starts.graph)
+        places = tac_add(places, tac_onnx_along(starts, 0, rank));
     if (tac_onnx_choice(c, "mode", ONNX_CHOICES("linear", "circular")))
         places = tac_mod(places, tac_onnx_size_like(places, tac_dim_of(c->in[0], axis)));
     return tac_scatter_elements(c->in[0], tac_broadcast(places, tac_shape_of(c->in[1])), c->in[1],

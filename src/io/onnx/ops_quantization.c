@@ -23,23 +23,32 @@ static tac_value spread(onnx_call *c, tac_value parameter)
 
 static tac_value zero_point(onnx_call *c, tac_dtype dtype)
 {
-    return c->in[2].graph ? spread(c, c->in[2]) : tac_cast(tac_scalar(c->in[1], 0), dtype);
+    tac_value given = tac_onnx_optional(c, 2);
+    return given.graph ? spread(c, given) : tac_cast(tac_scalar(c->in[1], 0), dtype);
 }
 
 static tac_value op_quantize_linear(onnx_call *c)
 {
+    tac_onnx_dismiss(c, "saturate"); /* It is for floats of 8 bits, which are refused. */
     tac_value scale = spread(c, c->in[1]);
-    if (!tac_is_float(tac_dtype_of(scale)))
-        scale = tac_cast(scale, TAC_F32);
-    return tac_quantize(tac_onnx_cast_like(c->in[0], scale), scale,
-                        zero_point(c, tac_onnx_type(c, "output_dtype", TAC_U8)));
+    tac_dtype usual = tac_is_float(tac_dtype_of(scale)) ? tac_dtype_of(scale) : TAC_F32;
+    tac_dtype precision = tac_onnx_type(c, "precision", usual);
+    if (precision == TAC_F16 && usual != TAC_F16)
+        return tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
+                             "a precision below that of its scale is not supported");
+    tac_value zero = zero_point(c, tac_onnx_type(c, "output_dtype", TAC_U8));
+    if (tac_onnx_type(c, "output_dtype", tac_dtype_of(zero)) != tac_dtype_of(zero))
+        return tac_onnx_fail(c, TAC_ERR_FORMAT, "its output_dtype is not that of its zero point");
+    return tac_quantize(tac_cast(c->in[0], precision), tac_cast(scale, precision), zero);
 }
 
 static tac_value op_dequantize_linear(onnx_call *c)
 {
-    tac_value scale =
-        tac_cast(spread(c, c->in[1]), tac_onnx_type(c, "output_dtype", tac_dtype_of(c->in[1])));
-    return tac_dequantize(c->in[0], scale, zero_point(c, tac_dtype_of(c->in[0])));
+    tac_value scale = spread(c, c->in[1]);
+    tac_dtype dtype = tac_onnx_type(c, "output_dtype", tac_dtype_of(scale));
+    /* A small scale would vanish in f16. */
+    scale = dtype == TAC_F16 ? scale : tac_cast(scale, dtype);
+    return tac_cast(tac_dequantize(c->in[0], scale, zero_point(c, tac_dtype_of(c->in[0]))), dtype);
 }
 
 static tac_value op_dynamic_quantize_linear(onnx_call *c)
@@ -114,7 +123,8 @@ static bool columns_are_light(tac_value b)
 
 static tac_value op_matmul_integer(onnx_call *c)
 {
-    tac_value a = centred(c->in[0], c->in[2], 2), b = centred(c->in[1], c->in[3], 1);
+    tac_value a = centred(c->in[0], tac_onnx_optional(c, 2), 2);
+    tac_value b = centred(c->in[1], tac_onnx_optional(c, 3), 1);
     if (columns_are_light(b))
         return tac_cast(tac_matmul(a, b), TAC_I32);
     return exact_product(c, multiply, a, b, tac_dim_of(a, -1));
@@ -123,7 +133,8 @@ static tac_value op_matmul_integer(onnx_call *c)
 static tac_value op_conv_integer(onnx_call *c)
 {
     tac_shape shape = tac_shape_of(c->in[1]);
-    tac_value x = centred(c->in[0], c->in[2], 1), filter = centred(c->in[1], c->in[3], shape.rank);
+    tac_value x = centred(c->in[0], tac_onnx_optional(c, 2), 1);
+    tac_value filter = centred(c->in[1], tac_onnx_optional(c, 3), shape.rank);
     return exact_product(c, convolve, x, filter, tac_onnx_product(c->g, &shape, 1, shape.rank));
 }
 
@@ -149,7 +160,8 @@ static tac_value op_qlinear_conv(onnx_call *c)
     int rank = tac_onnx_rank(c->in[B]);
     tac_value x = centred(c->in[A], c->in[A_ZERO], 1);
     tac_value filter = centred(c->in[B], c->in[B_ZERO], rank);
-    tac_value sums = tac_onnx_convolve(c, x, filter, tac_onnx_cast_like(c->in[BIAS], x));
+    tac_value sums =
+        tac_onnx_convolve(c, x, filter, tac_onnx_cast_like(tac_onnx_optional(c, BIAS), x));
     return requantize(c, sums, lay_out(c->in[B_SCALE], rank - 1));
 }
 

@@ -6,24 +6,31 @@
 
 enum { X, WEIGHTS, RECURRENCE, BIASES, LENGTHS, HIDDEN, CELL, PEEPHOLES };
 
-/* What is left of activation_alpha or activation_beta. */
+/* activation_alpha or activation_beta. */
 typedef struct parameters {
-    const float *next;
-    size_t count;
+    const char *name;
+    const float *values;
+    size_t count, taken;
 } parameters;
 
 static parameters parameters_of(onnx_call *c, const char *name)
 {
     const onnx_attribute *list = tac_onnx_attribute(c, name, KIND_FLOATS);
-    return list ? (parameters){list->floats, list->float_count} : (parameters){0};
+    return (parameters){name, list ? list->floats : NULL, list ? list->float_count : 0, 0};
 }
 
-static double take(parameters *list, double otherwise)
+/* The next value, for the activation at `place` among `used`. Runtimes differ over a list with a
+ * value for every activation, even those that take none. */
+static double take(const onnx_call *c, parameters *list, size_t place, size_t used,
+                   double otherwise)
 {
-    if (list->count == 0)
+    if (list->taken == list->count)
         return otherwise;
-    list->count--;
-    return *list->next++;
+    if (list->count >= used && list->values[list->taken] != list->values[place])
+        tac_onnx_fail(c, TAC_ERR_FORMAT,
+                      "its %s is ambiguous. List values only for the activations that take one",
+                      list->name);
+    return list->values[list->taken++];
 }
 
 static tac_gate_function function_named(const onnx_call *c, const char *name)
@@ -48,12 +55,13 @@ static void read_activations(onnx_call *c, tac_recurrent_options *options, tac_c
         tac_onnx_fail(c, TAC_ERR_FORMAT, "it lists %zu activations, but needs %zu", count, used);
     for (size_t i = 0; i < count && i < used; i++) {
         tac_gate_activation a = tac_usual_activation(function_named(c, names->strings.items[i]));
-        if (a.function == TAC_GATE_SCALED_TANH && (alphas.count == 0 || betas.count == 0))
+        if (a.function == TAC_GATE_SCALED_TANH &&
+            (alphas.taken == alphas.count || betas.taken == betas.count))
             tac_onnx_fail(c, TAC_ERR_FORMAT, "its ScaledTanh needs an alpha and a beta");
         if (onnx_activations[a.function].has_alpha)
-            a.alpha = take(&alphas, a.alpha);
+            a.alpha = take(c, &alphas, i, used, a.alpha);
         if (onnx_activations[a.function].has_beta)
-            a.beta = take(&betas, a.beta);
+            a.beta = take(c, &betas, i, used, a.beta);
         options->activations[i / each][i % each] = a;
     }
 }
@@ -82,19 +90,25 @@ static tac_value recur(onnx_call *c, layer_fn *layer, tac_cell cell, tac_recurre
 {
     bool batch_first = tac_onnx_int(c, "layout", 0);
     tac_value x = swap_batch(c->in[X], batch_first);
+    tac_value lengths = tac_onnx_optional(c, LENGTHS), biases = tac_onnx_optional(c, BIASES);
+    tac_onnx_confirm(c, "hidden_size", tac_dim_of(c->in[RECURRENCE], -1));
+    if (c->opset < 7)
+        tac_onnx_dismiss(c, "output_sequence"); /* The outputs show it. */
     options.size = sizeof options;
     options.direction = (tac_direction)tac_onnx_choice(
         c, "direction", ONNX_CHOICES("forward", "reverse", "bidirectional"));
     options.clip = tac_onnx_float(c, "clip", 0);
-    options.initial_hidden = swap_batch(c->in[HIDDEN], batch_first);
-    options.initial_cell = swap_batch(c->in[CELL], batch_first);
-    options.peepholes = c->in[PEEPHOLES];
+    options.initial_hidden = swap_batch(tac_onnx_optional(c, HIDDEN), batch_first);
+    if (cell == TAC_CELL_LSTM) {
+        options.initial_cell = swap_batch(tac_onnx_optional(c, CELL), batch_first);
+        options.peepholes = tac_onnx_optional(c, PEEPHOLES);
+    }
     read_activations(c, &options, cell);
-    if (c->in[LENGTHS].graph && !all_full_length(c->in[LENGTHS], tac_dim_of(x, 0)))
-        options.lengths = c->in[LENGTHS];
-    if (c->in[BIASES].graph) {
+    if (lengths.graph && !all_full_length(lengths, tac_dim_of(x, 0)))
+        options.lengths = lengths;
+    if (biases.graph) {
         tac_value halves[2];
-        tac_split(c->in[BIASES], 1, NULL, halves, 2);
+        tac_split(biases, 1, NULL, halves, 2);
         options.bias = halves[0];
         options.recurrent_bias = halves[1];
     }

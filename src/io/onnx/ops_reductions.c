@@ -1,6 +1,8 @@
 /* Operators that combine or order the elements along axes. */
 #include "io/onnx/call.h"
 
+#include <math.h>
+
 static tac_keep keep_of(onnx_call *c)
 {
     return tac_onnx_int(c, "keepdims", 1) ? TAC_KEEP_AXES : TAC_DROP_AXES;
@@ -18,8 +20,7 @@ static tac_value reduce(onnx_call *c)
 static tac_value reduce_as_float(onnx_call *c)
 {
     tac_value x = c->in[0];
-    if (tac_is_integer(tac_dtype_of(x)))
-        c->in[0] = tac_cast(x, TAC_F32);
+    c->in[0] = tac_onnx_real(x);
     return tac_onnx_cast_like(reduce(c), x);
 }
 
@@ -63,10 +64,37 @@ static tac_value scan(onnx_call *c)
                                          .reverse = tac_onnx_int(c, "reverse", 0)));
 }
 
+static tac_value log_add_exp(tac_value a, tac_value b)
+{
+    /* Equal infinities have no difference. */
+    tac_value gap = tac_select(tac_equal(a, b), tac_scalar(a, 0), tac_abs(tac_sub(a, b)));
+    return tac_add(tac_max(a, b), tac_log1p(tac_exp(tac_neg(gap))));
+}
+
+/* No single shift keeps every prefix's exponentials in range, so prefixes are joined in pairs,
+ * each round doubling their length. */
+static tac_value op_log_cum_sum_exp(onnx_call *c)
+{
+    tac_value y = c->in[0];
+    int axis = tac_onnx_axis_attribute(c, 0);
+    tac_dim length = tac_dim_of(y, axis);
+    int64_t least, most;
+    tac_dim_range(c->g, length, &least, &most);
+    for (int64_t reach = 1; reach < tac_min64(most, TAC_MAX_ELEMENTS); reach *= 2) {
+        tac_shape before = {.rank = tac_onnx_rank(y)}, after = before;
+        before.dims[axis] = tac_dim_min(c->g, reach, length);
+        tac_value delayed = tac_pad(
+            y, before, after, TAC_OPTIONS(tac_pad_options, .value = tac_scalar(y, -INFINITY)));
+        y = log_add_exp(y, tac_narrow(delayed, axis, 0, length));
+    }
+    return y;
+}
+
 static tac_value op_top_k(onnx_call *c)
 {
-    tac_dim k =
-        c->opset < 10 ? tac_onnx_count(c, "k", -1, 0) : tac_onnx_known_dim(c, c->in[1], "k");
+    tac_onnx_dismiss(c, "sorted"); /* Without it any order will do. */
+    tac_dim k = c->opset < 10 ? tac_onnx_count(c, "k", -1, 0)
+                              : tac_onnx_known_dim(c, tac_onnx_optional(c, 1), "k");
     tac_order order = tac_onnx_int(c, "largest", 1) ? TAC_DESCENDING : TAC_ASCENDING;
     tac_ranked top = tac_top_k(c->in[0], k, tac_onnx_axis_attribute(c, -1), order);
     c->out[1] = tac_cast(top.indices, TAC_I64);
@@ -81,6 +109,7 @@ onnx_family tac_onnx_reductions(void)
         {"CumProd", 2, scan, {.scan = tac_cumulative_product}},
         {"CumSum", 2, scan, {.scan = tac_cumulative_sum}},
         {"Hardmax", 1, along, {.along = hardmax}},
+        {"LogCumSumExp", 1, tac_onnx_formula, {.formula = op_log_cum_sum_exp}},
         {"LogSoftmax", 1, along, {.along = tac_log_softmax}},
         {"ReduceL1", 1, reduce, {.reduce = tac_reduce_l1}},
         {"ReduceL2", 1, reduce_as_float, {.reduce = tac_reduce_l2}},

@@ -84,7 +84,9 @@ static target aim(onnx_call *c, tac_value scales, tac_value sizes)
 
     int policy = tac_onnx_choice(c, "keep_aspect_ratio_policy",
                                  ONNX_CHOICES("stretch", "not_larger", "not_smaller"));
-    if (!has_elements(sizes))
+    if (has_elements(scales) && has_elements(sizes))
+        tac_onnx_fail(c, TAC_ERR_FORMAT, "it has both scales and sizes, and needs just one");
+    else if (!has_elements(sizes))
         aim_by_scales(c, &t, scales);
     else if (tac_onnx_known_dims(c, sizes, t.sizes.dims, (size_t)t.axes.rank, "sizes") && policy)
         keep_aspect_ratio(c, &t, policy == 2);
@@ -134,8 +136,8 @@ static tac_resize_filter filter_of(onnx_call *c)
 /* Also Resize in opset 10, whose nearest mode rounds up when it shrinks. */
 static tac_value op_upsample(onnx_call *c)
 {
-    tac_value scales = c->in[1];
-    const onnx_attribute *a = tac_onnx_attribute(c, "scales", KIND_FLOATS);
+    tac_value scales = tac_onnx_optional(c, 1);
+    const onnx_attribute *a = scales.graph ? NULL : tac_onnx_attribute(c, "scales", KIND_FLOATS);
     if (a)
         scales = tac_constant(
             c->g, tac_tensor_wrap(a->floats, TAC_F32, TAC_SHAPE((tac_dim)a->float_count)));
@@ -185,9 +187,10 @@ static tac_value op_resize(onnx_call *c)
         options.grid = TAC_GRID_HALF_PIXEL;
         options.rounding = TAC_NEAREST_HALF_UP;
     }
-    bool crops = options.grid == TAC_GRID_CROP_AND_RESIZE && has_elements(c->in[1]);
-    target t = aim(c, c->in[2], c->in[3]);
-    return resize(c, &t, crops ? tac_cast(c->in[1], TAC_F32) : (tac_value){0}, options);
+    tac_value region = tac_onnx_optional(c, 1); /* Only the grid that crops looks at it. */
+    bool crops = options.grid == TAC_GRID_CROP_AND_RESIZE && has_elements(region);
+    target t = aim(c, tac_onnx_optional(c, 2), tac_onnx_optional(c, 3));
+    return resize(c, &t, crops ? tac_cast(region, TAC_F32) : (tac_value){0}, options);
 }
 
 onnx_family tac_onnx_resizing(void)

@@ -1,5 +1,5 @@
 /* Operators that read an image between its elements. Each works out, for every point, a few taps
- * (an index and a weight), gathers those elements and sums them. Positions are in f32. */
+ * (an index and a weight), gathers those elements and sums them. */
 #include "io/onnx/window.h"
 
 typedef enum filter { LINEAR, NEAREST, CUBIC } filter;
@@ -25,9 +25,9 @@ static tac_value times(tac_value x, double number)
     return tac_mul(x, tac_scalar(x, number));
 }
 
-static tac_value count_up(tac_graph *g, tac_dim count)
+static tac_value count_up(tac_value like, tac_dim count)
 {
-    return tac_cast(tac_iota(g, count), TAC_F32);
+    return tac_onnx_cast_like(tac_iota(like.graph, count), like);
 }
 
 /* Makes one axis of this one, counted from the back, and the one before it. */
@@ -69,7 +69,7 @@ static taps taps_along(tac_value position, tac_dim size, sampler how)
         weight = tac_broadcast(tac_scalar(at, 1), tac_shape_of(at));
     } else {
         bool cubic = how.filter == CUBIC;
-        tac_value steps = cubic ? plus(count_up(at.graph, 4), -1) : count_up(at.graph, 2);
+        tac_value steps = cubic ? plus(count_up(at, 4), -1) : count_up(at, 2);
         index = tac_add(tac_floor(at), tac_unsqueeze(steps, TAC_AXES(1)));
         tac_value distance = tac_abs(tac_sub(index, at));
         weight = cubic ? cubic_weight(distance) : plus(tac_neg(distance), 1);
@@ -95,7 +95,7 @@ static taps pair_taps(taps outer, taps inner, tac_dim size, int axis)
 }
 
 /* x is [batch, channels, spatial...], with a position [batch, points] for each spatial axis.
- * The result is f32 [batch, channels, points]. */
+ * The result is [batch, channels, points], in floats. */
 static tac_value sample(tac_value x, const tac_value *positions, sampler how)
 {
     tac_shape image = tac_onnx_spatial(x);
@@ -105,7 +105,9 @@ static tac_value sample(tac_value x, const tac_value *positions, sampler how)
                         -2);
     tac_value pixels = tac_transpose(tac_onnx_flatten_spatial(x), TAC_AXES(0, 2, 1));
     tac_value read = tac_gather_nd(pixels, tac_unsqueeze(all.index, TAC_AXES(-1)), 1);
-    tac_value weighed = tac_mul(tac_cast(read, TAC_F32), tac_unsqueeze(all.weight, TAC_AXES(-1)));
+    read = tac_onnx_real(read);
+    tac_value weighed =
+        tac_mul(read, tac_unsqueeze(tac_onnx_cast_like(all.weight, read), TAC_AXES(-1)));
     return tac_transpose(tac_reduce_sum(weighed, TAC_AXES(1), TAC_DROP_AXES), TAC_AXES(0, 2, 1));
 }
 
@@ -128,7 +130,7 @@ static tac_value op_grid_sample(onnx_call *c)
     tac_shape result = TAC_SHAPE(grid.dims[0], tac_dim_of(x, 1));
     tac_value positions[TAC_MAX_SPATIAL] = {0};
     for (int axis = 0; axis < image.rank; axis++) {
-        tac_value given = tac_narrow(tac_cast(c->in[1], TAC_F32), -1, image.rank - 1 - axis, 1);
+        tac_value given = tac_narrow(c->in[1], -1, image.rank - 1 - axis, 1);
         tac_value twice = plus(tac_reshape(given, points), 1);
         tac_value size = tac_onnx_size_like(twice, image.dims[axis]);
         positions[axis] = how.align_corners ? tac_mul(times(twice, 0.5), plus(size, -1))
@@ -149,10 +151,10 @@ static tac_value op_affine_grid(onnx_call *c)
     spread.rank = sizes.count;
     spread.dims[rank + 1] = rank;
 
-    tac_value theta = tac_cast(c->in[0], TAC_F32);
+    tac_value theta = c->in[0];
     tac_value grid = tac_reshape(tac_narrow(theta, 2, rank, 1), spread);
     for (int axis = 0; axis < rank; axis++) {
-        tac_value steps = times(count_up(c->g, sizes.items[axis + 2]), 2);
+        tac_value steps = times(count_up(theta, sizes.items[axis + 2]), 2);
         tac_value size = tac_onnx_size_like(steps, sizes.items[axis + 2]);
         tac_value line = align_corners
                              ? tac_div(steps, tac_max(plus(size, -1), tac_scalar(size, 1)))
@@ -160,14 +162,15 @@ static tac_value op_affine_grid(onnx_call *c)
         tac_value column = tac_reshape(tac_narrow(theta, 2, rank - 1 - axis, 1), spread);
         grid = tac_fma(tac_onnx_along(plus(line, -1), axis + 1, sizes.count), column, grid);
     }
-    return tac_onnx_cast_like(grid, c->in[0]);
+    return grid;
 }
 
 static tac_value op_deform_conv(onnx_call *c)
 {
     tac_graph *g = c->g;
-    tac_value x = c->in[0], filter_bank = tac_cast(c->in[1], TAC_F32);
-    onnx_window window = tac_onnx_window(c, tac_onnx_spatial(filter_bank));
+    tac_value x = c->in[0], filter_bank = c->in[1];
+    tac_value bias = tac_onnx_optional(c, 3), mask = tac_onnx_optional(c, 4);
+    onnx_window window = tac_onnx_filter_window(c, filter_bank);
     int rank = window.size.rank;
     int64_t groups = tac_onnx_count(c, "group", 1, 1);
     int64_t fields = tac_onnx_count(c, "offset_group", 1, 1);
@@ -179,27 +182,26 @@ static tac_value op_deform_conv(onnx_call *c)
     tac_dim tap_count = tac_onnx_product(g, &window.size, 0, rank);
     tac_dim windows = tac_onnx_product(g, &counts, 0, rank);
 
-    tac_value offsets =
-        tac_reshape(tac_cast(c->in[2], TAC_F32), TAC_SHAPE(planes, tap_count, rank, windows));
+    tac_value offsets = tac_reshape(c->in[2], TAC_SHAPE(planes, tap_count, rank, windows));
     tac_value positions[TAC_MAX_SPATIAL] = {0};
     for (int axis = 0; axis < rank; axis++) {
-        tac_value regular = tac_cast(tac_onnx_tap_places(g, &window, &counts, axis), TAC_F32);
+        tac_value regular =
+            tac_onnx_cast_like(tac_onnx_tap_places(g, &window, &counts, axis), offsets);
         tac_value moved = tac_squeeze(tac_narrow(offsets, 2, axis, 1), TAC_AXES(2));
         positions[axis] = merge_axes(tac_add(regular, moved), -1);
     }
     x = tac_reshape(x, tac_onnx_with_spatial(planes, tac_dim_div(g, channels, fields), &image));
     tac_value columns = sample(x, positions, (sampler){LINEAR, ZEROS, false});
-    if (c->in[4].graph)
-        columns = tac_mul(columns, tac_reshape(tac_cast(c->in[4], TAC_F32),
-                                               TAC_SHAPE(planes, 1, tac_dim_of(columns, 2))));
+    if (mask.graph)
+        columns = tac_mul(columns, tac_reshape(mask, TAC_SHAPE(planes, 1, tac_dim_of(columns, 2))));
 
     tac_dim depth = tac_dim_mul(g, tac_dim_div(g, channels, groups), tap_count);
     tac_value y = tac_matmul(tac_reshape(filter_bank, TAC_SHAPE(groups, -1, depth)),
                              tac_reshape(columns, TAC_SHAPE(batch, groups, depth, windows)));
     y = tac_reshape(y, tac_onnx_with_spatial(batch, tac_dim_of(filter_bank, 0), &counts));
-    if (c->in[3].graph)
-        y = tac_add(y, tac_onnx_along(tac_cast(c->in[3], TAC_F32), 1, rank + 2));
-    return tac_onnx_cast_like(y, c->in[0]);
+    if (bias.graph)
+        y = tac_add(y, tac_onnx_along(bias, 1, rank + 2));
+    return y;
 }
 
 /* RoiAlign's taps along the rows (axis 0) or columns, [regions, bins, taps]. With a `ratio` of 0,
@@ -209,21 +211,21 @@ static taps region_taps(onnx_call *c, int axis, int64_t ratio, bool averaged)
     tac_graph *g = c->g;
     tac_dim size = tac_dim_of(c->in[0], axis + 2);
     int64_t bins = tac_onnx_count(c, axis ? "output_width" : "output_height", 1, 1);
-    bool half_pixel =
-        c->opset >= 16 && !tac_onnx_choice(c, "coordinate_transformation_mode",
-                                           ONNX_CHOICES("half_pixel", "output_half_pixel"));
-    tac_value corners = times(tac_cast(c->in[1], TAC_F32), tac_onnx_float(c, "spatial_scale", 1));
+    const char *mode = "coordinate_transformation_mode";
+    bool half_pixel = (c->opset >= 16 || tac_onnx_attribute(c, mode, KIND_STRING)) &&
+                      !tac_onnx_choice(c, mode, ONNX_CHOICES("half_pixel", "output_half_pixel"));
+    tac_value corners = times(c->in[1], tac_onnx_float(c, "spatial_scale", 1));
     corners = plus(tac_unsqueeze(corners, TAC_AXES(1)), half_pixel ? -0.5 : 0);
     tac_value zero = tac_scalar(corners, 0), one = tac_scalar(corners, 1);
     tac_value start = tac_narrow(corners, 2, 1 - axis, 1);
     tac_value length = tac_sub(tac_narrow(corners, 2, 3 - axis, 1), start);
     tac_value bin =
         tac_div(half_pixel ? length : tac_max(length, one), tac_scalar(one, (double)bins));
-    start = tac_fma(tac_onnx_along(count_up(g, bins), 0, 2), bin, start);
+    start = tac_fma(tac_onnx_along(count_up(bin, bins), 0, 2), bin, start);
 
     tac_value count = ratio ? tac_scalar(bin, (double)ratio) : tac_ceil(bin);
     tac_value step = tac_div(bin, tac_max(count, one));
-    tac_value ordinal = count_up(g, ratio ? ratio : tac_dim_add(g, tac_dim_mul(g, size, 2), 4));
+    tac_value ordinal = count_up(bin, ratio ? ratio : tac_dim_add(g, tac_dim_mul(g, size, 2), 4));
     if (!ratio) {
         tac_value skipped = tac_floor(plus(tac_div(tac_neg(plus(start, 1)), step), -0.5));
         ordinal = tac_add(ordinal, tac_select(tac_greater(skipped, zero), skipped, zero));
@@ -251,7 +253,7 @@ static tac_value tap_matrix(taps t, tac_dim size)
 static tac_value op_roi_align(onnx_call *c)
 {
     tac_onnx_has_rank(c, 0, 4, 4);
-    tac_value x = tac_cast(c->in[0], TAC_F32);
+    tac_value x = c->in[0];
     tac_dim height = tac_dim_of(x, 2), width = tac_dim_of(x, 3);
     int64_t ratio = tac_clamp64(tac_onnx_int(c, "sampling_ratio", 0), 0, INT32_MAX);
     bool averaged = !tac_onnx_choice(c, "mode", ONNX_CHOICES("avg", "max"));
@@ -261,8 +263,7 @@ static tac_value op_roi_align(onnx_call *c)
     if (!ratio) {
         tac_value images = tac_dim_of(x, 0) == 1 ? x : tac_gather(x, c->in[2], 0);
         tac_value across = tac_transpose(tap_matrix(columns, width), TAC_AXES(0, 1, 3, 2));
-        return tac_onnx_cast_like(tac_matmul(tac_matmul(tap_matrix(rows, height), images), across),
-                                  c->in[0]);
+        return tac_matmul(tac_matmul(tap_matrix(rows, height), images), across);
     }
 
     rows.index = tac_fma(tac_onnx_along(tac_cast(c->in[2], TAC_I64), 0, 3),
@@ -274,16 +275,16 @@ static tac_value op_roi_align(onnx_call *c)
     tac_value planes = merge_axes(merge_axes(tac_transpose(x, TAC_AXES(1, 0, 2, 3)), -1), -1);
     tac_value weighed = tac_mul(tac_gather(planes, all.index, 1), all.weight);
     tac_value y = (averaged ? tac_reduce_sum : tac_reduce_max)(weighed, TAC_AXES(4), TAC_DROP_AXES);
-    return tac_onnx_cast_like(tac_transpose(y, TAC_AXES(1, 0, 2, 3)), c->in[0]);
+    return tac_transpose(y, TAC_AXES(1, 0, 2, 3));
 }
 
 onnx_family tac_onnx_sampling(void)
 {
     static const onnx_operator rows[] = {
-        {"AffineGrid", 2, op_affine_grid, {0}},
-        {"DeformConv", 3, op_deform_conv, {0}},
-        {"GridSample", 2, op_grid_sample, {0}},
-        {"RoiAlign", 3, op_roi_align, {0}},
+        {"AffineGrid", 2, tac_onnx_formula, {.formula = op_affine_grid}},
+        {"DeformConv", 3, tac_onnx_formula, {.formula = op_deform_conv}},
+        {"GridSample", 2, tac_onnx_formula, {.formula = op_grid_sample}},
+        {"RoiAlign", 3, tac_onnx_formula, {.formula = op_roi_align}},
     };
     return (onnx_family){rows, TAC_COUNT(rows)};
 }

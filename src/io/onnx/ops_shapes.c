@@ -75,7 +75,7 @@ static tac_value op_tile(onnx_call *c)
 
 static tac_value op_concat(onnx_call *c)
 {
-    return tac_concat(c->in, c->in_count, tac_onnx_axis_attribute(c, 1));
+    return tac_concat(tac_onnx_inputs(c), c->in_count, tac_onnx_axis_attribute(c, 1));
 }
 
 /* Equal parts, but for a shorter last one. */
@@ -91,13 +91,14 @@ static void share_out(tac_graph *g, tac_dim whole, tac_dim *sizes, size_t count)
 static tac_value op_split(onnx_call *c)
 {
     int axis = tac_onnx_axis_attribute(c, 0);
-    const onnx_attribute *listed = tac_onnx_attribute(c, "split", KIND_INTS);
-    tac_value given = c->in[1];
+    tac_value given = tac_onnx_optional(c, 1);
+    const onnx_attribute *listed = given.graph ? NULL : tac_onnx_attribute(c, "split", KIND_INTS);
     if (listed && listed->int_count)
         given = tac_constant(
             c->g, tac_tensor_wrap(listed->ints, TAC_I64, TAC_SHAPE((tac_dim)listed->int_count)));
     bool has_sizes = given.graph && tac_onnx_element_count(given) != 0;
     bool uneven = tac_onnx_attribute(c, "num_outputs", KIND_INT);
+    tac_onnx_confirm(c, "num_outputs", (tac_dim)c->out_count);
     tac_dim *sizes = tac_onnx_take(c, c->out_count, sizeof *sizes);
     if (!tac_onnx_ok(c))
         return c->in[0];
@@ -162,10 +163,10 @@ static tac_value op_pad(onnx_call *c)
     tac_pad_options options = TAC_INIT(tac_pad_options);
     options.mode =
         modes[tac_onnx_choice(c, "mode", ONNX_CHOICES("constant", "reflect", "edge", "wrap"))];
-    if (options.mode == TAC_PAD_CONSTANT && c->opset < 11)
-        options.value = tac_scalar(x, tac_onnx_float(c, "value", 0));
-    else if (options.mode == TAC_PAD_CONSTANT && tac_onnx_element_count(c->in[2]) != 0)
-        options.value = c->in[2];
+    tac_value value =
+        c->opset < 11 ? tac_scalar(x, tac_onnx_float(c, "value", 0)) : tac_onnx_optional(c, 2);
+    if (options.mode == TAC_PAD_CONSTANT && tac_onnx_element_count(value) != 0)
+        options.value = value;
 
     onnx_list pads = tac_onnx_dims(c, 1, c->opset < 2 ? "paddings" : "pads");
     tac_axes axes = axes_or_first(c, 3, TAC_MAX_RANK);

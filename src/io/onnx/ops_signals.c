@@ -16,26 +16,39 @@ static int64_t known_length(onnx_call *c, tac_value value, const char *what)
 
 static tac_value op_dft(onnx_call *c)
 {
+    tac_value length = tac_onnx_optional(c, 1), axis_input = tac_onnx_optional(c, 2);
     tac_dft_options options = {.size = sizeof options,
-                               .length =
-                                   c->in[1].graph ? known_length(c, c->in[1], "dft_length") : 0,
+                               .length = length.graph ? known_length(c, length, "dft_length") : 0,
                                .inverse = tac_onnx_int(c, "inverse", 0),
                                .one_sided = tac_onnx_int(c, "onesided", 0)};
-    int64_t axis = c->in[2].graph ? tac_onnx_known_int(c, c->in[2], "axis")
-                                  : tac_onnx_int(c, "axis", c->opset < 20 ? 1 : -2);
+    int64_t axis = axis_input.graph ? tac_onnx_known_int(c, axis_input, "axis")
+                                    : tac_onnx_int(c, "axis", c->opset < 20 ? 1 : -2);
     return tac_dft(c->in[0], tac_onnx_axis(c, axis, tac_onnx_rank(c->in[0])), &options);
+}
+
+/* Without one it is flat, and as long as a frame or else the whole signal. */
+static tac_value stft_window(onnx_call *c)
+{
+    tac_value window = tac_onnx_optional(c, 2), given = tac_onnx_optional(c, 3);
+    if (window.graph && !given.graph)
+        return window;
+    tac_dim whole = tac_dim_of(c->in[0], 1);
+    int64_t length =
+        known_length(c, given.graph ? given : tac_from_dims(c->g, &whole, 1), "frame_length");
+    if (!window.graph)
+        return tac_broadcast(tac_scalar(c->in[0], 1), TAC_SHAPE(length));
+    if (tac_onnx_element_count(window) != length)
+        return tac_onnx_fail(c, TAC_ERR_SHAPE, "its window is not as long as its frame_length");
+    return window;
 }
 
 static tac_value op_stft(onnx_call *c)
 {
     tac_onnx_has_rank(c, 0, 2, 3);
-    tac_value signal = c->in[0], window = c->in[2];
+    tac_value signal = c->in[0], window = stft_window(c);
     if (tac_onnx_rank(signal) == 2) /* As PyTorch exports it. */
         signal = tac_unsqueeze(signal, TAC_AXES(2));
     int64_t hop = known_length(c, c->in[1], "frame_step");
-    if (!window.graph)
-        window = tac_broadcast(tac_scalar(signal, 1),
-                               TAC_SHAPE(known_length(c, c->in[3], "frame_length")));
     bool one_sided = tac_onnx_int(c, "onesided", 1);
     if (one_sided && tac_dim_of(signal, 2) == 1)
         return tac_stft(tac_squeeze(signal, TAC_AXES(2)), window, hop);
@@ -64,7 +77,9 @@ static tac_value op_hann_window(onnx_call *c)
 
 static tac_value op_hamming_window(onnx_call *c)
 {
-    return cosine_window(c, 25.0 / 46, 21.0 / 46, 0);
+    if (c->opset < 29)
+        return cosine_window(c, 25.0 / 46, 21.0 / 46, 0);
+    return cosine_window(c, tac_onnx_float(c, "alpha", 0.54F), tac_onnx_float(c, "beta", 0.46F), 0);
 }
 
 static tac_value op_blackman_window(onnx_call *c)
@@ -108,9 +123,12 @@ static tac_value op_mel_weight_matrix(onnx_call *c)
 onnx_family tac_onnx_signals(void)
 {
     static const onnx_operator rows[] = {
-        {"BlackmanWindow", 1, op_blackman_window, {0}},    {"DFT", 1, op_dft, {0}},
-        {"HammingWindow", 1, op_hamming_window, {0}},      {"HannWindow", 1, op_hann_window, {0}},
-        {"MelWeightMatrix", 5, op_mel_weight_matrix, {0}}, {"STFT", 2, op_stft, {0}},
+        {"BlackmanWindow", 1, op_blackman_window, {0}},
+        {"DFT", 1, op_dft, {0}},
+        {"HammingWindow", 1, op_hamming_window, {0}},
+        {"HannWindow", 1, op_hann_window, {0}},
+        {"MelWeightMatrix", 5, op_mel_weight_matrix, {0}},
+        {"STFT", 2, tac_onnx_formula, {.formula = op_stft}},
     };
     return (onnx_family){rows, TAC_COUNT(rows)};
 }

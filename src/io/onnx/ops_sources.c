@@ -83,9 +83,15 @@ static tac_value op_range(onnx_call *c)
     double delta = tac_onnx_known_number(c, c->in[2], "delta");
     if (delta == 0)
         return tac_onnx_fail(c, TAC_ERR_ARGUMENT, "its delta is 0");
-    tac_value steps = tac_onnx_cast_like(tac_iota(c->g, range_length(c, delta)), c->in[0]);
-    return tac_add(tac_mul(steps, tac_reshape(c->in[2], TAC_SCALAR)),
-                   tac_reshape(c->in[0], TAC_SCALAR));
+    /* A count of steps may not fit in the type that the values do. */
+    tac_value start = tac_is_integer(tac_dtype_of(c->in[0]))
+                          ? tac_cast(c->in[0], TAC_I64)
+                          : tac_onnx_in_precision(c, "stash_type", c->in[0]);
+    tac_onnx_dismiss(c, "stash_type"); /* Integers have no use for it. */
+    tac_value steps = tac_onnx_cast_like(tac_iota(c->g, range_length(c, delta)), start);
+    tac_value stride = tac_reshape(tac_onnx_cast_like(c->in[2], start), TAC_SCALAR);
+    return tac_onnx_cast_like(tac_add(tac_mul(steps, stride), tac_reshape(start, TAC_SCALAR)),
+                              c->in[0]);
 }
 
 static tac_value op_eye_like(onnx_call *c)
@@ -102,7 +108,7 @@ onnx_family tac_onnx_sources(void)
 {
     static const onnx_operator rows[] = {
         {"Constant", 0, op_constant, {0}}, {"ConstantOfShape", 1, op_constant_of_shape, {0}},
-        {"EyeLike", 1, op_eye_like, {0}},  {"Range", 3, op_range, {0}},
+        {"EyeLike", 1, op_eye_like, {0}},  {"Range", 3, tac_onnx_formula, {.formula = op_range}},
         {"Shape", 1, op_shape, {0}},       {"Size", 1, op_size, {0}},
     };
     return (onnx_family){rows, TAC_COUNT(rows)};

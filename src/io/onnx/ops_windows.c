@@ -16,14 +16,34 @@ static tac_conv_options conv_options(onnx_call *c, const onnx_window *window, ta
 
 tac_value tac_onnx_convolve(onnx_call *c, tac_value x, tac_value filter, tac_value bias)
 {
-    onnx_window window = tac_onnx_window(c, tac_onnx_spatial(filter));
+    onnx_window window = tac_onnx_auto_pad(c, tac_onnx_filter_window(c, filter));
     tac_conv_options options = conv_options(c, &window, bias);
     return tac_conv(x, filter, &options);
 }
 
 static tac_value op_conv(onnx_call *c)
 {
-    return tac_onnx_convolve(c, c->in[0], c->in[1], c->in[2]);
+    return tac_onnx_convolve(c, c->in[0], c->in[1], tac_onnx_optional(c, 2));
+}
+
+/* A depthwise convolution of the past and then the input, whose end is the next call's past. */
+static tac_value op_causal_conv(onnx_call *c)
+{
+    tac_value x = c->in[0], bias = tac_onnx_optional(c, 2), past = tac_onnx_optional(c, 3);
+    if (!tac_onnx_has_rank(c, 0, 3, 3) || !tac_onnx_has_rank(c, 1, 3, 3))
+        return x;
+    int64_t dilation = tac_onnx_count(c, "dilation", 1, 1);
+    tac_dim history = tac_dim_mul(c->g, tac_dim_sub(c->g, tac_dim_of(c->in[1], 2), 1), dilation);
+    tac_value whole = past.graph ? tac_concat((tac_value[]){past, x}, 2, 2)
+                                 : tac_pad(x, TAC_SHAPE(0, 0, history), TAC_SHAPE(0, 0, 0), NULL);
+    c->out[1] = tac_narrow(whole, 2, tac_dim_of(x, 2), history);
+    tac_value y = tac_dim_of(x, 2) == 0
+                      ? x
+                      : tac_conv(whole, c->in[1],
+                                 TAC_OPTIONS(tac_conv_options, .bias = bias, .dilation = {dilation},
+                                             .groups = tac_dim_of(c->in[1], 0)));
+    return tac_onnx_choice(c, "activation", ONNX_CHOICES("none", "silu", "swish")) ? tac_silu(y)
+                                                                                   : y;
 }
 
 /* Splits the padding of one axis, which may be negative and then counts as none. */
@@ -39,8 +59,8 @@ static void share_padding(tac_graph *g, tac_dim total, bool more_after, tac_dim 
 static tac_value op_conv_transpose(onnx_call *c)
 {
     tac_graph *g = c->g;
-    onnx_window window = tac_onnx_window(c, tac_onnx_spatial(c->in[1]));
-    tac_conv_options options = conv_options(c, &window, c->in[2]);
+    onnx_window window = tac_onnx_auto_pad(c, tac_onnx_filter_window(c, c->in[1]));
+    tac_conv_options options = conv_options(c, &window, tac_onnx_optional(c, 2));
     int rank = window.size.rank;
     tac_onnx_per_axis(c, "output_padding", options.output_padding, rank, 0);
     onnx_list asked = tac_onnx_ints(c, -1, "output_shape");
@@ -75,8 +95,7 @@ static tac_pool_options pool_options(onnx_call *c, const onnx_window *window)
 {
     tac_pool_options options = {.size = sizeof options,
                                 .padding = window->padding,
-                                .round_up = tac_onnx_int(c, "ceil_mode", 0),
-                                .count_padding = tac_onnx_int(c, "count_include_pad", 0)};
+                                .round_up = tac_onnx_int(c, "ceil_mode", 0)};
     memcpy(options.window, window->size.dims, sizeof options.window);
     memcpy(options.stride, window->stride, sizeof options.stride);
     memcpy(options.dilation, window->dilation, sizeof options.dilation);
@@ -118,14 +137,14 @@ static taps locate_taps(tac_graph *g, onnx_window window, const tac_shape *image
 }
 
 /* The position in the whole of x of the first element in each window that equals its maximum. */
-static tac_value max_pool_indices(onnx_call *c, const onnx_window *window, tac_value maxima)
+static tac_value max_pool_indices(onnx_call *c, const onnx_window *window, tac_value maxima,
+                                  bool column_major)
 {
     tac_graph *g = c->g;
     tac_value x = tac_onnx_flatten_spatial(c->in[0]);
     tac_shape image = tac_onnx_spatial(c->in[0]), counts = tac_onnx_spatial(maxima);
     taps read = locate_taps(g, *window, &image, &counts, false);
-    taps reported =
-        tac_onnx_int(c, "storage_order", 0) ? locate_taps(g, *window, &image, &counts, true) : read;
+    taps reported = column_major ? locate_taps(g, *window, &image, &counts, true) : read;
 
     tac_value sought = tac_unsqueeze(tac_onnx_flatten_spatial(maxima), TAC_AXES(2));
     tac_value hits = tac_and(tac_equal(tac_gather(x, read.index, 2), sought), read.inside);
@@ -142,20 +161,22 @@ static tac_value max_pool_indices(onnx_call *c, const onnx_window *window, tac_v
 
 static tac_value op_max_pool(onnx_call *c)
 {
-    onnx_window window = pool_window(c);
+    onnx_window window = tac_onnx_auto_pad(c, pool_window(c));
     tac_pool_options options = pool_options(c, &window);
     bool is_bytes = tac_dtype_size(tac_dtype_of(c->in[0])) == 1;
     tac_value x = is_bytes ? tac_cast(c->in[0], TAC_F32) : c->in[0];
     tac_value maxima = tac_onnx_cast_like(tac_max_pool(x, &options), c->in[0]);
+    bool column_major = tac_onnx_int(c, "storage_order", 0);
     if (tac_onnx_wants(c, 1))
-        c->out[1] = max_pool_indices(c, &window, maxima);
+        c->out[1] = max_pool_indices(c, &window, maxima, column_major);
     return maxima;
 }
 
 static tac_value op_average_pool(onnx_call *c)
 {
-    onnx_window window = pool_window(c);
+    onnx_window window = tac_onnx_auto_pad(c, pool_window(c));
     tac_pool_options options = pool_options(c, &window);
+    options.count_padding = tac_onnx_int(c, "count_include_pad", 0);
     return tac_average_pool(c->in[0], &options);
 }
 
@@ -167,7 +188,7 @@ static tac_value lp_norm(tac_value x, int64_t p, tac_axes axes)
 
 static tac_value op_lp_pool(onnx_call *c)
 {
-    onnx_window window = pool_window(c);
+    onnx_window window = tac_onnx_auto_pad(c, pool_window(c));
     tac_pool_options options = pool_options(c, &window);
     tac_value euclidean = tac_l2_pool(c->in[0], &options);
     int64_t p = tac_onnx_count(c, "p", 2, 1);
@@ -208,7 +229,7 @@ static tac_value op_max_unpool(onnx_call *c)
     for (int axis = 0; axis < window.size.rank; axis++) {
         int64_t stride = window.stride[axis];
         int64_t overhang =
-            window.size.dims[axis] - stride - window.before[axis] - window.after[axis];
+            tac_onnx_span(&window, axis) - stride - window.before[axis] - window.after[axis];
         shape.dims[axis + 2] =
             tac_dim_add(g, tac_dim_mul(g, shape.dims[axis + 2], stride), overhang);
     }
@@ -249,13 +270,14 @@ onnx_family tac_onnx_windows(void)
 {
     static const onnx_operator rows[] = {
         {"AveragePool", 1, op_average_pool, {0}},
-        {"Col2Im", 3, op_col2im, {0}},
+        {"CausalConvWithState", 2, op_causal_conv, {0}},
+        {"Col2Im", 3, tac_onnx_formula, {.formula = op_col2im}},
         {"Conv", 2, op_conv, {0}},
         {"ConvTranspose", 2, op_conv_transpose, {0}},
         {"GlobalAveragePool", 1, global_pool, {.reduce = tac_reduce_mean}},
-        {"GlobalLpPool", 1, op_global_lp_pool, {0}},
+        {"GlobalLpPool", 1, tac_onnx_formula, {.formula = op_global_lp_pool}},
         {"GlobalMaxPool", 1, global_pool, {.reduce = tac_reduce_max}},
-        {"LpPool", 1, op_lp_pool, {0}},
+        {"LpPool", 1, tac_onnx_formula, {.formula = op_lp_pool}},
         {"MaxPool", 1, op_max_pool, {0}},
         {"MaxUnpool", 2, op_max_unpool, {0}},
     };

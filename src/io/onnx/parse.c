@@ -1,7 +1,9 @@
 /* Decodes a ModelProto into a document. */
+#include "base/numbers.h"
 #include "io/onnx/document.h"
 #include "io/protobuf.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 typedef struct parser {
@@ -20,6 +22,19 @@ bool tac_onnx_intact(onnx_document *document)
         tac_loader_fail(document->loader, TAC_ERR_FORMAT,
                         "the ONNX file is damaged or cut short: its protobuf does not decode.");
     return !tac_loader_failed(document->loader);
+}
+
+void tac_onnx_check_fields(onnx_document *document, tac_bytes message, uint32_t last_tag,
+                           const char *what)
+{
+    tac_pb_field f = tac_pb_open(message, &document->damaged);
+    while (document->ir_version > ONNX_NEWEST_IR && tac_pb_next(&f))
+        if (f.tag > last_tag)
+            tac_loader_fail(document->loader, TAC_ERR_UNSUPPORTED,
+                            "IR version %" PRId64
+                            " is newer than tactus, and gives %s field %" PRIu32
+                            ", which could change the result. Save with IR version %d or lower.",
+                            document->ir_version, what, f.tag, ONNX_NEWEST_IR);
 }
 
 /* Room for each field with this tag. */
@@ -132,11 +147,25 @@ static void parse_attribute_field(parser p, const tac_pb_field *f, onnx_attribut
     }
 }
 
+/* The first IR version did not state it. */
+static onnx_kind implied_kind(uint32_t tag)
+{
+    static const onnx_kind kinds[] = {
+        [ATTRIBUTE_FLOAT] = KIND_FLOAT,   [ATTRIBUTE_INT] = KIND_INT,
+        [ATTRIBUTE_STRING] = KIND_STRING, [ATTRIBUTE_TENSOR] = KIND_TENSOR,
+        [ATTRIBUTE_GRAPH] = KIND_GRAPH,   [ATTRIBUTE_FLOATS] = KIND_FLOATS,
+        [ATTRIBUTE_INTS] = KIND_INTS,     [ATTRIBUTE_STRINGS] = KIND_STRINGS};
+    return tag < TAC_COUNT(kinds) ? kinds[tag] : KIND_UNSTATED;
+}
+
 static onnx_attribute parse_attribute(parser p, tac_bytes message, const char *owner)
 {
     onnx_attribute a = {.name = "", .reference = "", .text = ""};
-    for (tac_pb_field f = tac_pb_open(message, p.damaged); tac_pb_next(&f);)
+    for (tac_pb_field f = tac_pb_open(message, p.damaged); tac_pb_next(&f);) {
+        a.kind = a.kind ? a.kind : implied_kind(f.tag);
         parse_attribute_field(p, &f, &a);
+    }
+    tac_onnx_check_fields(p.document, message, ATTRIBUTE_LAST, "an attribute");
     if (a.kind == KIND_STRINGS)
         a.strings = parse_strings(p, message, ATTRIBUTE_STRINGS);
     if (a.tensor)
@@ -165,6 +194,7 @@ static onnx_node parse_node(parser p, tac_bytes message)
     if (strcmp(node.op, "NonMaxSuppression") == 0 &&
         strncmp(node.name, ONNX_OWN_SUPPRESSION, strlen(ONNX_OWN_SUPPRESSION)) == 0)
         node.op = ONNX_OWN_SUPPRESSION;
+    tac_onnx_check_fields(p.document, message, NODE_LAST, "a node");
     node.inputs = parse_strings(p, message, NODE_INPUT);
     node.outputs = parse_strings(p, message, NODE_OUTPUT);
     for (size_t i = 0; !node.name[0] && i < node.outputs.count; i++)
@@ -196,6 +226,7 @@ static onnx_graph *parse_graph(parser p, tac_bytes message)
     onnx_graph *graph = parse_body(p, message, GRAPH_NODE);
     if (!graph)
         return NULL;
+    tac_onnx_check_fields(p.document, message, GRAPH_LAST, "a graph");
     graph->initializers = take_list(p, message, GRAPH_INITIALIZER, sizeof(onnx_tensor));
     graph->inputs.items = (const char **)take_list(p, message, GRAPH_INPUT, sizeof(char *));
     graph->input_types = take_list(p, message, GRAPH_INPUT, sizeof(tac_bytes));
@@ -220,13 +251,15 @@ static onnx_graph *parse_graph(parser p, tac_bytes message)
     return tac_onnx_intact(p.document) && tac_onnx_order(p.loader, graph) ? graph : NULL;
 }
 
-/* The version of the default domain, or `p.opset` if the message gives none. */
+/* The highest version of the default domain, or `p.opset` if the message gives none. */
 static int64_t parse_opset(parser p, tac_bytes message, uint32_t tag)
 {
+    int64_t highest = 0;
     for (tac_pb_field f = tac_pb_open(message, p.damaged); tac_pb_next(&f);)
         if (f.tag == tag && is_default_domain(find_text(p, f.bytes, OPSET_DOMAIN)))
-            return (int64_t)tac_pb_find(f.bytes, OPSET_VERSION, p.damaged).number;
-    return p.opset;
+            highest =
+                tac_max64(highest, (int64_t)tac_pb_find(f.bytes, OPSET_VERSION, p.damaged).number);
+    return highest ? highest : p.opset;
 }
 
 static void parse_function(parser p, tac_bytes message)
@@ -238,6 +271,8 @@ static void parse_function(parser p, tac_bytes message)
     onnx_graph *body = parse_body(p, message, FUNCTION_NODE);
     if (!body)
         return;
+    tac_onnx_check_fields(p.document, message, FUNCTION_LAST, "a function");
+    body->parameters = parse_strings(p, message, FUNCTION_ATTRIBUTE);
     body->inputs = parse_strings(p, message, FUNCTION_INPUT);
     body->outputs = parse_strings(p, message, FUNCTION_OUTPUT);
     body->defaults = parse_attributes(p, message, FUNCTION_DEFAULT, op);
@@ -256,6 +291,11 @@ bool tac_onnx_parse(onnx_document *document)
         tac_loader_fail(p.loader, TAC_ERR_FORMAT,
                         "the file has no %s, so it is cut short or is not an ONNX model.",
                         graph.tag ? "opset" : "graph");
+    if (tac_pb_count(model, MODEL_GRAPH, p.damaged) > 1)
+        tac_loader_fail(p.loader, TAC_ERR_FORMAT,
+                        "the file has more than one graph, as if two models had been joined.");
+    document->ir_version = (int64_t)tac_pb_find(model, MODEL_IR_VERSION, p.damaged).number;
+    tac_onnx_check_fields(document, model, MODEL_LAST, "the model");
 
     p.opset = parse_opset(p, model, MODEL_OPSET);
     for (tac_pb_field f = tac_pb_open(model, p.damaged); tac_pb_next(&f);)

@@ -13,7 +13,8 @@ static const struct {
     {"uint32", TAC_U32},   {"uint64", TAC_U64}, {"complex64", 0},      {"complex128", 0},
     {"bfloat16", 0},       {"float8e4m3fn", 0}, {"float8e4m3fnuz", 0}, {"float8e5m2", 0},
     {"float8e5m2fnuz", 0}, {"uint4", 0},        {"int4", 0},           {"float4e2m1", 0},
-    {"float8e8m0", 0},     {"uint2", 0},        {"int2", 0},
+    {"float8e8m0", 0},     {"uint2", 0},        {"int2", 0},           {"float6e2m3", 0},
+    {"float6e3m2", 0},
 };
 
 tac_dtype tac_onnx_dtype(int64_t element)

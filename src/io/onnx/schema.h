@@ -1,4 +1,5 @@
-/* The numbers that onnx.proto gives to fields and element types. */
+/* The numbers that onnx.proto gives to fields and element types. Each LAST is the highest
+ * that its message has in the newest IR version that tactus knows. */
 #ifndef TAC_IO_ONNX_SCHEMA_H
 #define TAC_IO_ONNX_SCHEMA_H
 
@@ -11,7 +12,8 @@ enum {
     MODEL_GRAPH = 7,
     MODEL_OPSET = 8,
     MODEL_METADATA = 14,
-    MODEL_FUNCTION = 25
+    MODEL_FUNCTION = 25,
+    MODEL_LAST = 26
 };
 enum { OPSET_DOMAIN = 1, OPSET_VERSION = 2 };
 enum { ENTRY_KEY = 1, ENTRY_VALUE = 2 };
@@ -22,17 +24,20 @@ enum {
     GRAPH_INPUT = 11,
     GRAPH_OUTPUT = 12,
     GRAPH_VALUE_INFO = 13,
-    GRAPH_SPARSE_INITIALIZER = 15
+    GRAPH_SPARSE_INITIALIZER = 15,
+    GRAPH_LAST = 16
 };
 enum {
     FUNCTION_NAME = 1,
     FUNCTION_INPUT = 4,
     FUNCTION_OUTPUT = 5,
+    FUNCTION_ATTRIBUTE = 6,
     FUNCTION_NODE = 7,
     FUNCTION_OPSET = 9,
     FUNCTION_DOMAIN = 10,
     FUNCTION_DEFAULT = 11,
-    FUNCTION_OVERLOAD = 13
+    FUNCTION_OVERLOAD = 13,
+    FUNCTION_LAST = 14
 };
 enum {
     NODE_INPUT = 1,
@@ -42,7 +47,8 @@ enum {
     NODE_ATTRIBUTE = 5,
     NODE_DOMAIN = 7,
     NODE_OVERLOAD = 8,
-    NODE_METADATA = 9
+    NODE_METADATA = 9,
+    NODE_LAST = 10
 };
 enum {
     ATTRIBUTE_NAME = 1,
@@ -55,7 +61,8 @@ enum {
     ATTRIBUTE_INTS = 8,
     ATTRIBUTE_STRINGS = 9,
     ATTRIBUTE_KIND = 20,
-    ATTRIBUTE_REFERENCE = 21
+    ATTRIBUTE_REFERENCE = 21,
+    ATTRIBUTE_LAST = 23
 };
 typedef enum onnx_kind {
     KIND_UNSTATED,
@@ -71,6 +78,7 @@ typedef enum onnx_kind {
 enum {
     TENSOR_DIMS = 1,
     TENSOR_TYPE = 2,
+    TENSOR_SEGMENT = 3,
     TENSOR_FLOATS = 4,
     TENSOR_INT32S = 5,
     TENSOR_INT64S = 7,
@@ -79,7 +87,8 @@ enum {
     TENSOR_DOUBLES = 10,
     TENSOR_UINT64S = 11,
     TENSOR_EXTERNAL = 13,
-    TENSOR_LOCATION = 14
+    TENSOR_LOCATION = 14,
+    TENSOR_LAST = 16
 };
 enum { VALUE_NAME = 1, VALUE_TYPE = 2, VALUE_DOC = 3 };
 enum { TYPE_TENSOR = 1 };

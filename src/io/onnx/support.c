@@ -14,10 +14,11 @@ static int compare_rows(const void *name, const void *row)
 const onnx_operator *tac_onnx_find_operator(const char *name)
 {
     onnx_family (*const families[])(void) = {
-        tac_onnx_elementwise, tac_onnx_shapes,   tac_onnx_sources,    tac_onnx_indexing,
-        tac_onnx_windows,     tac_onnx_layers,   tac_onnx_reductions, tac_onnx_quantization,
-        tac_onnx_recurrences, tac_onnx_resizing, tac_onnx_sampling,   tac_onnx_signals,
-        tac_onnx_attention,   tac_onnx_control};
+        tac_onnx_elementwise,  tac_onnx_shapes,      tac_onnx_sources,  tac_onnx_indexing,
+        tac_onnx_windows,      tac_onnx_products,    tac_onnx_norms,    tac_onnx_reductions,
+        tac_onnx_quantization, tac_onnx_recurrences, tac_onnx_resizing, tac_onnx_sampling,
+        tac_onnx_signals,      tac_onnx_attention,   tac_onnx_control,  tac_onnx_losses,
+        tac_onnx_packing};
     for (size_t i = 0; i < TAC_COUNT(families); i++) {
         onnx_family family = families[i]();
         const onnx_operator *row =
@@ -26,6 +27,18 @@ const onnx_operator *tac_onnx_find_operator(const char *name)
             return row;
     }
     return NULL;
+}
+
+bool tac_onnx_is_settled(const char *name)
+{
+    static const char *const settled[] = {
+        "Abs",     "Add",      "And",  "Ceil", "Constant", "Cos",  "Equal", "Exp", "Floor",
+        "Greater", "Identity", "Less", "Log",  "MatMul",   "Mul",  "Neg",   "Not", "Or",
+        "Relu",    "Sigmoid",  "Sin",  "Sqrt", "Sub",      "Tanh", "Where", "Xor"};
+    for (size_t i = 0; i < TAC_COUNT(settled); i++)
+        if (strcmp(name, settled[i]) == 0)
+            return true;
+    return false;
 }
 
 static bool is_supported(const onnx_document *document, const onnx_node *node)

@@ -53,8 +53,16 @@ static void add_dims(decoder *d, const tac_pb_field *field)
     }
 }
 
+static bool holds_elements(const tac_pb_field *f)
+{
+    bool is_list = f->tag == TENSOR_FLOATS || f->tag == TENSOR_INT32S || f->tag == TENSOR_INT64S ||
+                   f->tag == TENSOR_DOUBLES || f->tag == TENSOR_UINT64S;
+    return is_list && (f->wire != TAC_PB_BYTES || f->bytes.count > 0);
+}
+
 static bool read_header(decoder *d)
 {
+    bool typed = false;
     tac_pb_field f = tac_pb_open(d->source->message, &d->document->damaged);
     while (tac_pb_next(&f)) {
         if (f.tag == TENSOR_DIMS)
@@ -64,8 +72,15 @@ static bool read_header(decoder *d)
         else if (f.tag == TENSOR_RAW)
             d->raw = f;
         else if (f.tag == TENSOR_LOCATION)
-            d->external = f.number == 1;
+            d->external = f.number != 0;
+        else if (f.tag == TENSOR_SEGMENT)
+            refuse(d, TAC_ERR_UNSUPPORTED, "is a segment of a larger one, which is not supported");
+        else if (holds_elements(&f))
+            typed = true;
     }
+    tac_onnx_check_fields(d->document, d->source->message, TENSOR_LAST, "a tensor");
+    if (typed && d->raw.bytes.count > 0)
+        refuse(d, TAC_ERR_FORMAT, "holds its elements twice, as raw bytes and as numbers");
     d->tensor.dtype = tac_onnx_dtype(d->element);
     if (!d->tensor.dtype)
         refuse(d, TAC_ERR_UNSUPPORTED, "has the element type %s, which is not supported",
@@ -160,14 +175,18 @@ static tac_value from_typed_field(decoder *d)
     return tac_constant(d->document->loader->model->graph, d->tensor);
 }
 
+static bool spells(tac_bytes bytes, const char *text)
+{
+    return bytes.count == strlen(text) && memcmp(bytes.data, text, bytes.count) == 0;
+}
+
 static const char *external_entry(const decoder *d, const char *key)
 {
     bool *damaged = &d->document->damaged;
     for (tac_pb_field f = tac_pb_open(d->source->message, damaged); tac_pb_next(&f);) {
         if (f.tag != TENSOR_EXTERNAL)
             continue;
-        tac_bytes name = tac_pb_find(f.bytes, ENTRY_KEY, damaged).bytes;
-        if (name.count != strlen(key) || memcmp(name.data, key, name.count) != 0)
+        if (!spells(tac_pb_find(f.bytes, ENTRY_KEY, damaged).bytes, key))
             continue;
         tac_pb_field value = tac_pb_find(f.bytes, ENTRY_VALUE, damaged);
         const char *text = tac_pb_string(&value, &d->document->loader->scratch);
@@ -176,6 +195,24 @@ static const char *external_entry(const decoder *d, const char *key)
         return text;
     }
     return NULL;
+}
+
+/* A checksum only verifies, and a base path is where some other machine kept the model. */
+static void check_external_keys(const decoder *d)
+{
+    static const char *const known[] = {"location", "offset", "length", "checksum", "basepath"};
+    bool *damaged = &d->document->damaged;
+    for (tac_pb_field f = tac_pb_open(d->source->message, damaged); tac_pb_next(&f);) {
+        if (f.tag != TENSOR_EXTERNAL)
+            continue;
+        tac_bytes key = tac_pb_find(f.bytes, ENTRY_KEY, damaged).bytes;
+        size_t i = 0;
+        while (i < TAC_COUNT(known) && !spells(key, known[i]))
+            i++;
+        if (i == TAC_COUNT(known))
+            refuse(d, TAC_ERR_UNSUPPORTED, "has the external key \"%.*s\", which is not supported",
+                   (int)tac_min64((int64_t)key.count, 80), key.count ? (const char *)key.data : "");
+    }
 }
 
 static uint64_t external_number(const decoder *d, const char *key, uint64_t otherwise)
@@ -193,6 +230,7 @@ static uint64_t external_number(const decoder *d, const char *key, uint64_t othe
 
 static tac_value from_external_file(decoder *d)
 {
+    check_external_keys(d);
     const char *location = external_entry(d, "location");
     uint64_t offset = external_number(d, "offset", 0);
     uint64_t length = external_number(d, "length", 0);

@@ -45,8 +45,6 @@ void tac_onnx_per_axis(onnx_call *c, const char *name, int64_t *values, int coun
 
 onnx_window tac_onnx_window(onnx_call *c, tac_shape size)
 {
-    static const tac_padding paddings[] = {TAC_PADDING_EXPLICIT, TAC_PADDING_EXPLICIT,
-                                           TAC_PADDING_SAME_UPPER, TAC_PADDING_SAME_LOWER};
     if (size.rank < 1 || size.rank > TAC_MAX_SPATIAL)
         tac_onnx_fail(c, TAC_ERR_UNSUPPORTED, "its window has %d axes; 1 to %d are supported",
                       size.rank, TAC_MAX_SPATIAL);
@@ -59,13 +57,10 @@ onnx_window tac_onnx_window(onnx_call *c, tac_shape size)
 
     onnx_window window = {.size = size};
     int64_t pads[2 * TAC_MAX_SPATIAL] = {0};
-    int automatic =
-        tac_onnx_choice(c, "auto_pad", ONNX_CHOICES("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"));
     tac_onnx_per_axis(c, "strides", window.stride, size.rank, 1);
     tac_onnx_per_axis(c, "dilations", window.dilation, size.rank, 1);
     tac_onnx_per_axis(c, "pads", pads, 2 * size.rank, 0);
-    window.padding = paddings[automatic];
-    for (int axis = 0; !automatic && axis < size.rank; axis++) {
+    for (int axis = 0; axis < size.rank; axis++) {
         window.before[axis] = pads[axis];
         window.after[axis] = pads[size.rank + axis];
     }
@@ -73,6 +68,30 @@ onnx_window tac_onnx_window(onnx_call *c, tac_shape size)
         if (tac_onnx_span(&window, axis) > INT32_MAX)
             tac_onnx_fail(c, TAC_ERR_LIMIT, "its window spans over %d elements", INT32_MAX);
     return tac_onnx_ok(c) ? window : (onnx_window){0};
+}
+
+onnx_window tac_onnx_filter_window(onnx_call *c, tac_value filter)
+{
+    tac_shape size = tac_onnx_spatial(filter);
+    onnx_list stated = tac_onnx_ints(c, -1, "kernel_shape");
+    if (stated.count > 0 &&
+        (stated.count != size.rank ||
+         memcmp(stated.items, size.dims, (size_t)size.rank * sizeof(tac_dim)) != 0))
+        tac_onnx_fail(c, TAC_ERR_SHAPE, "its kernel_shape is not that of its filter");
+    return tac_onnx_window(c, size);
+}
+
+onnx_window tac_onnx_auto_pad(onnx_call *c, onnx_window window)
+{
+    static const tac_padding paddings[] = {TAC_PADDING_EXPLICIT, TAC_PADDING_EXPLICIT,
+                                           TAC_PADDING_SAME_UPPER, TAC_PADDING_SAME_LOWER};
+    int automatic =
+        tac_onnx_choice(c, "auto_pad", ONNX_CHOICES("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"));
+    for (int axis = 0; automatic && axis < window.size.rank; axis++)
+        if (window.before[axis] != 0 || window.after[axis] != 0)
+            tac_onnx_fail(c, TAC_ERR_FORMAT, "it has both pads and auto_pad, and needs just one");
+    window.padding = paddings[automatic];
+    return window;
 }
 
 int64_t tac_onnx_span(const onnx_window *window, int axis)

@@ -23,6 +23,10 @@ void tac_onnx_per_axis(onnx_call *c, const char *name, int64_t *values, int coun
 
 /* Reads the attributes for a window of this size. After a mistake its rank is 0. */
 onnx_window tac_onnx_window(onnx_call *c, tac_shape size);
+/* The same for the window of a filter [outputs, inputs, spatial...]. */
+onnx_window tac_onnx_filter_window(onnx_call *c, tac_value filter);
+/* Adds "auto_pad", for the operators that have it. */
+onnx_window tac_onnx_auto_pad(onnx_call *c, onnx_window window);
 int64_t tac_onnx_span(const onnx_window *window, int axis);
 /* How many windows fit along each axis, with explicit padding. */
 tac_shape tac_onnx_window_counts(tac_graph *g, const onnx_window *window, const tac_shape *image);
