@@ -32,7 +32,7 @@ struct poptOption cli_model_options(cli_model *m)
             {.argInfo = POPT_ARG_INCLUDE_TABLE, .arg = m->loading, .descrip = "Loading:"},
             {"threads", 0, POPT_ARG_STRING, &m->threads, 0, "share the work (default 1)", "N"},
             {"isa", 0, POPT_ARG_STRING, &m->isa, 0,
-             "cap the instruction set: portable, avx2, avx512 or neon", "NAME"},
+             "cap the instruction set, as portable or avx2 does", "NAME"},
             {"disable", 0, POPT_ARG_ARGV, &m->disabled, 0, "switch off a pass: " PASS_NAMES,
              "PASS"},
             {"precise", 0, POPT_ARG_NONE, &m->precise, 0,
@@ -160,13 +160,19 @@ static uint32_t pass_named(const char *name)
     return bits;
 }
 
+/* Only the library knows the names, so it is asked before the model is read. */
 static const char *checked_isa(const char *name)
 {
-    static const char *const names[] = {"portable", "avx2", "avx512", "neon"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (!name || strcmp(name, names[i]) == 0)
-            return name;
-    app_fail_usage("--isa needs portable, avx2, avx512 or neon, not '%s'", name);
+    if (!name)
+        return NULL;
+    tac_graph *g = tac_graph_new();
+    tac_output("y", tac_input(g, "x", TAC_F32, TAC_SCALAR));
+    tac_error error;
+    tac_context_free(tac_compile(g, TAC_OPTIONS(tac_compile_options, .isa = name), &error));
+    tac_graph_free(g);
+    if (error.status == TAC_ERR_ARGUMENT)
+        app_fail_usage("%s", error.message);
+    return name;
 }
 
 static void run_on_pool(void *pool, void (*task)(void *job, size_t index), void *job, size_t count)

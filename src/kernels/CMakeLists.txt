@@ -3,8 +3,8 @@ if(TACTUS_SLEEF)
   target_link_libraries(tactus PRIVATE ${SLEEF_LINK_LIBRARIES})
 endif()
 
-function(tactus_add_kernels name directory)
-  file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.c)
+function(tactus_add_kernels name patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
   add_library(tactus_kernels_${name} OBJECT ${sources})
   tactus_target_defaults(tactus_kernels_${name})
   # Only an explicit vec_fma fuses, so that compilers agree.
@@ -12,23 +12,46 @@ function(tactus_add_kernels name directory)
   target_sources(tactus PRIVATE $<TARGET_OBJECTS:tactus_kernels_${name}>)
 endfunction()
 
-# Compiles vector/ over vec/ISA.h with the given flags.
-function(tactus_add_instruction_set isa)
-  # The loops are unrolled and vectorised by hand, so -O3 only makes them a quarter larger.
-  tactus_add_kernels(${isa} vector ${ARGN} $<$<CONFIG:Release>:-O2>)
-  target_compile_definitions(tactus_kernels_${isa} PRIVATE
-    TAC_ISA_NAME=${isa} TAC_ISA_HEADER="kernels/vec/${isa}.h"
-    $<$<BOOL:${TACTUS_SLEEF}>:TAC_HAVE_SLEEF>)
-  target_include_directories(tactus_kernels_${isa} SYSTEM PRIVATE ${SLEEF_INCLUDE_DIRS})
-  set_property(GLOBAL APPEND PROPERTY TACTUS_INSTRUCTION_SETS ${isa})
-endfunction()
+file(GLOB every_family RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */vector)
+list(TRANSFORM every_family REPLACE /vector "")
 
-tactus_add_kernels(scalar scalar)
-tactus_add_instruction_set(portable)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(avx2_flags -mavx2 -mfma -mf16c)
-  tactus_add_instruction_set(avx2 ${avx2_flags})
-  tactus_add_instruction_set(avx512 ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
-  tactus_add_instruction_set(neon)
-endif()
+# Compiles FAMILY/vector/ over vec/ISA.h, for each family that the set improves: all, unless some are
+# listed. For the others it has the kernels of the sets before it.
+macro(tactus_instruction_set isa)
+  cmake_parse_arguments(set "" PROCESSOR "FLAGS;FAMILIES" ${ARGN})
+  string(APPEND names " X(${isa})")
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "${set_PROCESSOR}")
+    if(NOT set_FAMILIES)
+      set(set_FAMILIES ${every_family})
+    endif()
+    foreach(family IN LISTS set_FAMILIES)
+      string(APPEND overrides " X(${isa}, ${family})")
+      set(${family}_isa ${isa})
+    endforeach()
+
+    list(TRANSFORM set_FAMILIES APPEND /vector/*.c)
+    # The loops are unrolled and vectorised by hand, so -O3 only makes them a quarter larger.
+    tactus_add_kernels(${isa} "${set_FAMILIES}" ${set_FLAGS} $<$<CONFIG:Release>:-O2>)
+    target_compile_definitions(tactus_kernels_${isa} PRIVATE
+      TAC_ISA_NAME=${isa} TAC_MAP_ISA_NAME=${map_isa} TAC_ISA_HEADER="kernels/vec/${isa}.h"
+      $<$<BOOL:${TACTUS_SLEEF}>:TAC_HAVE_SLEEF>)
+    target_include_directories(tactus_kernels_${isa} SYSTEM PRIVATE ${SLEEF_INCLUDE_DIRS})
+    set_property(GLOBAL APPEND PROPERTY TACTUS_INSTRUCTION_SETS ${isa})
+  endif()
+endmacro()
+
+# The instruction sets, from the plainest up. Each has a test in cpu.h.
+set(names "")
+set(overrides "")
+set(x86 "x86_64|AMD64")
+set(avx2_flags -mavx2 -mfma -mf16c)
+tactus_instruction_set(portable PROCESSOR ".*")
+tactus_instruction_set(avx2 PROCESSOR ${x86} FLAGS ${avx2_flags})
+tactus_instruction_set(avx512 PROCESSOR ${x86}
+  FLAGS ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+tactus_instruction_set(neon PROCESSOR "aarch64|arm64|ARM64")
+
+tactus_add_kernels(scalar "*.c;*/*.c")
+file(GENERATE OUTPUT instruction_sets.h CONTENT
+  "#define TAC_INSTRUCTION_SETS(X)${names}\n#define TAC_OVERRIDES(X)${overrides}\n")
+target_include_directories(tactus_kernels_scalar PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -55,6 +55,7 @@ typedef struct tac_kernel {
     tac_prepare_fn *prepare; /* May be NULL. */
     tac_run_fn *run;
     size_t plan_bytes; /* A lowering may ask for more. */
+    int lanes;
 } tac_kernel;
 
 static inline char *tac_data(const tac_frame *frame, const tac_view *operand)

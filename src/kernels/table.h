@@ -1,49 +1,49 @@
-/* Every kernel, and the choice of an instruction set.
- *
- * A kernel in vector/ defines TAC_ISA(tac_kernel_NAME) and is listed here. One in scalar/ is
- * compiled once, defines tac_kernel_NAME, and is declared here. */
+/* Every kernel, and the choice of an instruction set. */
 #ifndef TAC_KERNELS_TABLE_H
 #define TAC_KERNELS_TABLE_H
 
 #include "kernels/kernel.h"
 
 // clang-format off
-#define TAC_VECTOR_KERNELS(X) \
-    X(dft) \
-    X(normalize) \
-    X(rank) \
-    X(recurrent) \
-    X(reduce) \
-    X(resize) \
-    X(softmax) \
-    X(top_softmax) \
-    X(conv) \
-    X(pack) \
-    X(winograd) \
-    X(map)
+/* Compiled once. Each defines tac_kernel_NAME. */
+#define TAC_SCALAR_KERNELS(X)                                                                      \
+    X(copy) X(gather) X(scatter) X(iota) X(pad_from_edges)                                         \
+    X(exact_map) X(exact_matmul) X(exact_reduce) X(scan)                                           \
+    X(pack_recurrence) X(sgemm) X(suppress)
+
+/* Compiled from FAMILY/vector/ for each instruction set that improves the family. Each defines
+ * TAC_ISA(tac_kernel_NAME). */
+#define TAC_FAMILY_conv(X, isa)      X(isa, conv) X(isa, pack) X(isa, winograd)
+#define TAC_FAMILY_dft(X, isa)       X(isa, dft)
+#define TAC_FAMILY_map(X, isa)       X(isa, map)
+#define TAC_FAMILY_recurrent(X, isa) X(isa, recurrent)
+#define TAC_FAMILY_reduce(X, isa)                                                                  \
+    X(isa, reduce) X(isa, normalize) X(isa, softmax) X(isa, top_softmax) X(isa, rank)
+#define TAC_FAMILY_resize(X, isa)    X(isa, resize)
+
+#define TAC_VECTOR_KERNELS(X, isa)                                                                 \
+    TAC_FAMILY_conv(X, isa) TAC_FAMILY_dft(X, isa) TAC_FAMILY_map(X, isa)                          \
+    TAC_FAMILY_recurrent(X, isa) TAC_FAMILY_reduce(X, isa) TAC_FAMILY_resize(X, isa)
 // clang-format on
 
-extern const tac_kernel tac_kernel_copy;
-extern const tac_kernel tac_kernel_exact_map, tac_kernel_exact_matmul, tac_kernel_exact_reduce;
-extern const tac_kernel tac_kernel_gather, tac_kernel_scatter, tac_kernel_pad_from_edges;
-extern const tac_kernel tac_kernel_iota, tac_kernel_scan, tac_kernel_pack_recurrence;
-extern const tac_kernel tac_kernel_suppress;
-extern const tac_kernel tac_kernel_sgemm;
+#define TAC_DECLARE_KERNEL(name) extern const tac_kernel tac_kernel_##name;
+TAC_SCALAR_KERNELS(TAC_DECLARE_KERNEL)
 
 typedef struct tac_kernels {
     const char *isa;
-    int lanes; /* Floats in a vector. */
-#define TAC_KERNEL_FIELD(name) const tac_kernel *name;
-    TAC_VECTOR_KERNELS(TAC_KERNEL_FIELD)
-#undef TAC_KERNEL_FIELD
+#define TAC_KERNEL_FIELD(isa, name) const tac_kernel *name;
+    TAC_VECTOR_KERNELS(TAC_KERNEL_FIELD, )
 } tac_kernels;
 
-/* The best set that this CPU runs, up to the one named `cap`, if not NULL. A set of another
- * architecture caps it at "portable". NULL if no set has that name. */
-const tac_kernels *tac_choose_kernels(const char *cap);
+/* The kernels of the best set that this CPU runs, up to the one named `cap`, if not NULL. A set of
+ * another architecture caps it at "portable". False if no set has that name. */
+bool tac_choose_kernels(const char *cap, tac_kernels *kernels);
+
+/* The names of all the sets, as a list for messages. */
+const char *tac_instruction_sets(void);
 
 /* For a chain of steps that are each `floats` wide, where idle lanes only cost time: the plainest
- * set up to `best` whose vectors hold them. Never "portable" in place of a tuned set. */
-const tac_kernels *tac_narrow_kernels(const tac_kernels *best, int64_t floats);
+ * version of the kernel whose vectors hold them. Never the portable one in place of a tuned one. */
+const tac_kernel *tac_narrowest_kernel(const tac_kernel *kernel, int64_t floats);
 
 #endif

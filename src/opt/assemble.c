@@ -141,7 +141,7 @@ void tac_assemble(tac_compiler *c)
     tac_program *program = c->program;
     program->options = c->options;
     program->options.isa = program->options.time_input = NULL; /* The caller's strings. */
-    program->isa = c->kernels->isa;
+    program->isa = c->kernels.isa;
 
     uint8_t *flags = tac_scratch(c, c->g->sizes.count, sizeof *flags);
     keep_steps(c, flags);

@@ -97,10 +97,9 @@ static void check_options(tac_compiler *c)
 {
     tac_compile_options *options = &c->options;
     const char *isa = options->isa ? options->isa : getenv("TACTUS_ISA");
-    c->kernels = tac_choose_kernels(isa && *isa ? isa : NULL);
-    if (!c->kernels)
-        tac_give_up(c, TAC_ERR_ARGUMENT, "%s is \"%s\", but must be portable, avx2, avx512 or neon",
-                    options->isa ? "the option isa" : "TACTUS_ISA", isa);
+    if (!tac_choose_kernels(isa && *isa ? isa : NULL, &c->kernels))
+        tac_give_up(c, TAC_ERR_ARGUMENT, "%s is \"%s\", but must be one of %s",
+                    options->isa ? "the option isa" : "TACTUS_ISA", isa, tac_instruction_sets());
     if (options->parallel.workers > MOST_WORKERS)
         tac_give_up(c, TAC_ERR_LIMIT, "there are %zu workers, but the limit is %d",
                     options->parallel.workers, MOST_WORKERS);

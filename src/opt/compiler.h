@@ -3,7 +3,7 @@
 #define TAC_OPT_COMPILER_H
 
 #include "graph/graph.h"
-#include "kernels/conv.h"
+#include "kernels/conv/conv.h"
 #include "kernels/table.h"
 #include "opt/passes.h"
 #include "rt/program.h"
@@ -70,7 +70,7 @@ typedef struct tac_draft {
 typedef struct tac_compiler {
     tac_graph *g;
     tac_compile_options options;
-    const tac_kernels *kernels;
+    tac_kernels kernels;
     tac_stream_plan stream;
     tac_program *program;
 

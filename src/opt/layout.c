@@ -70,7 +70,7 @@ static double cycles_to_turn(tac_compiler *c, const tac_shape *shape, int channe
     double channels = (double)tac_typical(c, shape->dims[channel_axis]);
     if (channels <= 1 || elements <= channels)
         return 0;
-    return elements * (fmin(channels, elements / channels) >= c->kernels->lanes ? 0.5 : 1.5);
+    return elements * (fmin(channels, elements / channels) >= c->kernels.map->lanes ? 0.5 : 1.5);
 }
 
 static estimate estimate_product(tac_compiler *c, tac_id id)
@@ -79,7 +79,7 @@ static estimate estimate_product(tac_compiler *c, tac_id id)
     tac_product p = tac_as_product(c, id);
     const tac_shape *input = &tac_node_at(c, p.input)->shape;
     const int64_t *size = p.window.size;
-    int lanes = c->kernels->lanes, last = result->rank - 1;
+    int lanes = c->kernels.map->lanes, last = result->rank - 1;
     double elements = tac_typical_elements(c, result),
            channels = (double)tac_typical(c, p.channels);
     double work = elements * (double)(tac_typical(c, p.rows) + 2) / (2 * lanes);

@@ -6,7 +6,7 @@
 #ifndef TAC_OPT_LOWER_H
 #define TAC_OPT_LOWER_H
 
-#include "kernels/map.h"
+#include "kernels/map/map.h"
 #include "opt/compiler.h"
 #include "opt/views.h"
 

@@ -70,7 +70,7 @@ bool tac_suits_winograd(tac_compiler *c, tac_id id)
         return false;
     const tac_node *filter = tac_node_at(c, p.weights);
     return filter->op == TAC_OP_CONSTANT && filter->dtype == TAC_F32 &&
-           p.channels > c->kernels->lanes && p.rows / 9 >= FEWEST_CHANNELS &&
+           p.channels > c->kernels.map->lanes && p.rows / 9 >= FEWEST_CHANNELS &&
            tac_typical(c, node->shape.dims[3]) >= NARROWEST &&
            tac_typical(c, node->shape.dims[2]) >= SHORTEST;
 }
@@ -82,5 +82,5 @@ bool tac_suits_dot(const tac_compiler *c, const tac_product *product)
         return false;
     bool joined = product->window.dilation[2] == 1 && product->groups == 1;
     return !tac_dim_is_fixed(product->rows) ||
-           product->rows / (size[0] * size[1] * (joined ? 1 : size[2])) >= c->kernels->lanes;
+           product->rows / (size[0] * size[1] * (joined ? 1 : size[2])) >= c->kernels.map->lanes;
 }

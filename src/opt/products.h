@@ -2,7 +2,7 @@
 #ifndef TAC_OPT_PRODUCTS_H
 #define TAC_OPT_PRODUCTS_H
 
-#include "kernels/recurrent.h"
+#include "kernels/recurrent/recurrent.h"
 #include "opt/compiler.h"
 
 typedef struct tac_product {

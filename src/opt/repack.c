@@ -27,8 +27,8 @@ static void pack_now(tac_compiler *c, const tac_pack_params *params, tac_view to
     from.base = 1;
     tac_view operands[] = {to, from};
     tac_step step = {.params = params, .operands = operands, .operand_count = 2};
-    c->kernels->pack->prepare(&step);
-    c->kernels->pack->run(&step, &(tac_frame){.bases = bases}, 0, step.tasks);
+    c->kernels.pack->prepare(&step);
+    c->kernels.pack->run(&step, &(tac_frame){.bases = bases}, 0, step.tasks);
     c->changes++;
 }
 
@@ -70,7 +70,7 @@ tac_view tac_pack_weights(tac_compiler *c, const tac_group *group, tac_dim rows,
     tac_graph *g = c->g;
     const tac_node *anchor = tac_node_at(c, group->anchor);
     tac_product product = tac_as_product(c, group->anchor);
-    int lanes = c->kernels->lanes;
+    int lanes = c->kernels.map->lanes;
     *width = tac_dim_is_fixed(product.channels) && product.channels <= lanes ? lanes : 2 * lanes;
     if (tac_suits_dot(c, &product))
         *width = 1;
@@ -104,7 +104,7 @@ tac_view tac_pack_weights(tac_compiler *c, const tac_group *group, tac_dim rows,
             pack_now(c, &params, to, data, source_of(c, term));
             continue;
         }
-        tac_draft *step = tac_add_step(c, group, c->kernels->pack, &params, sizeof params);
+        tac_draft *step = tac_add_step(c, group, c->kernels.pack, &params, sizeof params);
         tac_add_result(c, step, to);
         tac_add_source(c, step, source_of(c, term));
         step->step.operators = "pack";
@@ -137,7 +137,7 @@ tac_view tac_pack_winograd(tac_compiler *c, tac_id conv, int64_t *width)
 {
     const tac_node *node = tac_node_at(c, conv), *filter = tac_node_at(c, node->inputs[1]);
     int64_t outputs = filter->shape.dims[0], inputs = filter->shape.dims[1];
-    *width = 2 * c->kernels->lanes;
+    *width = 2 * c->kernels.map->lanes;
     int64_t panels = tac_ceil_div(outputs, *width);
     void *data;
     tac_view packed = tac_add_constant(c, TAC_F32, TAC_SHAPE(16 * panels, inputs, *width), &data);

@@ -1,5 +1,5 @@
 /* The operators that work along axes. */
-#include "kernels/axes.h"
+#include "kernels/reduce/reduce.h"
 
 #include "opt/lower/lowerings.h"
 
@@ -44,10 +44,10 @@ void tac_lower_reduce(tac_compiler *c, const tac_group *group)
         tac_shape shape = node->shape;
         shape.dims[__builtin_ctz(params.axes)] = PARTS;
         tac_view parts = tac_add_temporary(c, group, TAC_F32, shape);
-        add_reduction(c, group, c->kernels->reduce, in_parts, parts, x, 1);
+        add_reduction(c, group, c->kernels.reduce, in_parts, parts, x, 1);
         x = parts;
     }
-    add_reduction(c, group, c->kernels->reduce, params, result, x, divisor);
+    add_reduction(c, group, c->kernels.reduce, params, result, x, divisor);
 }
 
 void tac_lower_scan(tac_compiler *c, const tac_group *group)
@@ -60,7 +60,7 @@ void tac_lower_scan(tac_compiler *c, const tac_group *group)
 /* As much of a tile as the lines of x along `axis` can fill, in bytes. */
 static tac_dim tile_bytes(tac_compiler *c, const tac_view *x, int axis)
 {
-    tac_dim lines = tac_dim_add(c->g, count_along(c, x, ~(1U << axis)), c->kernels->lanes);
+    tac_dim lines = tac_dim_add(c->g, count_along(c, x, ~(1U << axis)), c->kernels.map->lanes);
     tac_dim floats = tac_dim_min(c->g, tac_dim_mul(c->g, lines, x->dims[axis]), TAC_LINE_TILE);
     return tac_dim_mul(c->g, floats, sizeof(float));
 }
@@ -71,7 +71,7 @@ void tac_lower_rank(tac_compiler *c, const tac_group *group)
     tac_rank_params params = {node->attrs.rank.axis, node->attrs.rank.order == TAC_ASCENDING};
     tac_view x = tac_view_of(c, node->inputs[0]);
     tac_dim heap = tac_dim_mul(c->g, node->shape.dims[params.axis], sizeof(tac_candidate));
-    tac_draft *step = tac_add_plain_step(c, group, c->kernels->rank, &params, sizeof params);
+    tac_draft *step = tac_add_plain_step(c, group, c->kernels.rank, &params, sizeof params);
     step->scratch_bytes = tac_dim_add(c->g, heap, tile_bytes(c, &x, params.axis));
 }
 
@@ -82,14 +82,14 @@ void tac_lower_softmax(tac_compiler *c, const tac_group *group)
                                  c->options.precise_math};
     tac_view x = tac_view_of(c, node->inputs[0]);
     tac_dim line = tac_dim_mul(c->g, x.dims[params.axis], sizeof(float));
-    tac_draft *step = tac_add_plain_step(c, group, c->kernels->softmax, &params, sizeof params);
+    tac_draft *step = tac_add_plain_step(c, group, c->kernels.softmax, &params, sizeof params);
     step->scratch_bytes = tac_dim_max(c->g, line, tile_bytes(c, &x, params.axis));
 }
 
 void tac_lower_top_softmax(tac_compiler *c, const tac_group *group)
 {
     int axis = tac_node_at(c, group->anchor)->attrs.axis;
-    tac_add_plain_step(c, group, c->kernels->top_softmax, &axis, sizeof axis);
+    tac_add_plain_step(c, group, c->kernels.top_softmax, &axis, sizeof axis);
 }
 
 void tac_lower_normalize(tac_compiler *c, const tac_group *group)
@@ -97,7 +97,7 @@ void tac_lower_normalize(tac_compiler *c, const tac_group *group)
     const tac_node *node = tac_node_at(c, group->anchor);
     const tac_normalize_attrs *attrs = &node->attrs.normalize;
     tac_view x = tac_view_of(c, node->inputs[0]);
-    tac_draft *step = tac_add_step(c, group, c->kernels->normalize, NULL, 0);
+    tac_draft *step = tac_add_step(c, group, c->kernels.normalize, NULL, 0);
     tac_normalize_params *params = tac_keep_memory(c, 1, sizeof *params);
     *params = (tac_normalize_params){tac_add_epilogue(c, step, group, group->anchor, 0),
                                      attrs->axes, attrs->center, attrs->epsilon};

@@ -1,5 +1,5 @@
-/* Plans a Fourier transform: see kernels/dft.h. Tables are worked out in double. */
-#include "kernels/dft.h"
+/* Plans a Fourier transform: see kernels/dft/dft.h. Tables are worked out in double. */
+#include "kernels/dft/dft.h"
 
 #include "opt/lower/lowerings.h"
 
@@ -21,7 +21,7 @@ static point root_of_unity(int64_t k, int64_t n)
 
 static tac_split_complex new_table(tac_compiler *c, int64_t count)
 {
-    size_t floats = (size_t)(count + c->kernels->lanes);
+    size_t floats = (size_t)(count + c->kernels.map->lanes);
     float *re = tac_keep_memory(c, floats, sizeof(float));
     return (tac_split_complex){re, tac_keep_memory(c, floats, sizeof(float))};
 }
@@ -59,7 +59,7 @@ static tac_fft_pass plan_pass(tac_compiler *c, int64_t length)
 
 static tac_fft plan_fft(tac_compiler *c, int64_t points)
 {
-    int64_t lanes = c->kernels->lanes, columns = lanes;
+    int64_t lanes = c->kernels.map->lanes, columns = lanes;
     while (points % columns != 0)
         columns--;
     int64_t rows = points / columns;
@@ -135,11 +135,11 @@ void tac_lower_dft(tac_compiler *c, const tac_group *group)
 
     uint8_t radices[TAC_FFT_MAX_STAGES];
     int64_t points = factorize(params.points, radices) ? params.points : plan_chirp(c, &params);
-    int64_t lanes = c->kernels->lanes;
+    int64_t lanes = c->kernels.map->lanes;
     params.fft = plan_fft(c, points);
     params.signal_floats = 2 * (tac_round_up(points + 1, lanes) + lanes);
     params.table_floats = 2 * lanes * tac_round_up(params.fft.rows.length, lanes);
 
-    tac_draft *step = tac_add_plain_step(c, group, c->kernels->dft, &params, sizeof params);
+    tac_draft *step = tac_add_plain_step(c, group, c->kernels.dft, &params, sizeof params);
     step->scratch_bytes = 2 * (params.signal_floats + params.table_floats) * (int64_t)sizeof(float);
 }

@@ -261,7 +261,7 @@ const tac_map_program *tac_add_epilogue(tac_compiler *c, tac_draft *step, const 
 
 void tac_lower_elementwise(tac_compiler *c, const tac_group *group)
 {
-    const tac_kernel *kernel = group->exact ? &tac_kernel_exact_map : c->kernels->map;
+    const tac_kernel *kernel = group->exact ? &tac_kernel_exact_map : c->kernels.map;
     tac_draft *step = tac_add_step(c, group, kernel, NULL, 0);
     step->step.params = tac_add_epilogue(c, step, group, 0, 0);
 }
@@ -274,7 +274,7 @@ void tac_add_copy(tac_compiler *c, const tac_group *group, tac_view to, tac_view
         return;
 
     bool by_map = to.dtype == TAC_F32 || to.dtype != from.dtype;
-    tac_draft *step = tac_add_step(c, group, by_map ? c->kernels->map : &tac_kernel_copy, NULL, 0);
+    tac_draft *step = tac_add_step(c, group, by_map ? c->kernels.map : &tac_kernel_copy, NULL, 0);
     tac_add_result(c, step, to);
     tac_add_source(c, step, from);
     step->may_overwrite[0] = 1 << 1;

@@ -1,5 +1,5 @@
 /* Gather and scatter. */
-#include "kernels/moves.h"
+#include "kernels/move/move.h"
 #include "opt/lower/lowerings.h"
 
 void tac_lower_gather(tac_compiler *c, const tac_group *group)

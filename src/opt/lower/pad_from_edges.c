@@ -1,4 +1,4 @@
-#include "kernels/moves.h"
+#include "kernels/move/move.h"
 #include "opt/lower/lowerings.h"
 
 void tac_lower_pad_from_edges(tac_compiler *c, const tac_group *group)

@@ -7,7 +7,7 @@ enum { STAGED_FLOATS = 8192, WORTH_SGEMM = 1 << 21 };
 
 static float *by_channel(tac_compiler *c, int64_t channels, float value)
 {
-    size_t padded = (size_t)(channels + 2 * c->kernels->lanes);
+    size_t padded = (size_t)(channels + 2 * c->kernels.map->lanes);
     float *values = tac_keep_memory(c, padded, sizeof *values);
     c->program->weight_bytes += padded * sizeof *values;
     for (int64_t i = 0; i < channels; i++)
@@ -90,7 +90,7 @@ static tac_dim staging_room(tac_compiler *c, const tac_group *group, tac_dim row
 {
     tac_graph *g = c->g;
     tac_product product = tac_as_product(c, group->anchor);
-    int lanes = c->kernels->lanes;
+    int lanes = c->kernels.map->lanes;
     tac_shape positions = tac_node_at(c, group->anchor)->shape;
     positions.dims[product.channel_axis] = 1;
     tac_dim each = tac_dim_mul(g, rows, product.kind == TAC_CONV_DENSE ? 1 : lanes);
@@ -164,7 +164,7 @@ static bool is_short_and_padded(tac_compiler *c, const tac_group *group)
         return false;
     double floats =
         (double)tac_typical(c, shape->dims[shape->rank - 1]) * (double)p.rows / (double)size[2];
-    return floats / c->kernels->lanes + (double)(size[0] * size[1] * CYCLES_A_LINE) <
+    return floats / c->kernels.map->lanes + (double)(size[0] * size[1] * CYCLES_A_LINE) <
            (double)((size[2] - 1) * CYCLES_A_SEGMENT);
 }
 
@@ -172,14 +172,14 @@ static void lower_by_winograd(tac_compiler *c, const tac_group *group, tac_conv_
 {
     tac_product product = tac_as_product(c, group->anchor);
     tac_view weights = tac_pack_winograd(c, group->anchor, &params->width);
-    tac_draft *step = tac_add_step(c, group, c->kernels->winograd, NULL, 0);
+    tac_draft *step = tac_add_step(c, group, c->kernels.winograd, NULL, 0);
     add_operands(c, step, group, weights, params);
     for (int w = 0; w < TAC_CONV_WINDOW_AXES; w++)
         tac_add_size(c, step, product.before[w]);
     step->step.params = memcpy(tac_keep_memory(c, 1, sizeof *params), params, sizeof *params);
     step->step.multiply_adds = tac_dim_mul(
         c->g, tac_element_count(c->g, &tac_node_at(c, group->anchor)->shape), product.rows);
-    int lanes = c->kernels->lanes;
+    int lanes = c->kernels.map->lanes;
     step->scratch_bytes =
         (int64_t)sizeof(float) * tac_winograd_scratch_floats(tac_round_up(product.rows / 9, lanes),
                                                              tac_round_up(product.channels, lanes));
@@ -214,7 +214,7 @@ static void lower_by_tiles(tac_compiler *c, const tac_group *group)
             rows * tac_round_up(tac_conv_block_channels(product.channels, rows, params.width),
                                 params.width);
 
-    tac_draft *step = tac_add_step(c, group, c->kernels->conv, NULL, 0);
+    tac_draft *step = tac_add_step(c, group, c->kernels.conv, NULL, 0);
     step->step.plan_bytes += head->terms.count * TAC_CONV_TERM_BYTES;
     add_operands(c, step, group, weights, &params);
     add_windows(c, step, group, rows, &params);

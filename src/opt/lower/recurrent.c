@@ -1,4 +1,4 @@
-#include "kernels/recurrent.h"
+#include "kernels/recurrent/recurrent.h"
 
 #include "opt/lower/lowerings.h"
 #include "opt/products.h"
@@ -82,14 +82,14 @@ void tac_lower_recurrent(tac_compiler *c, const tac_group *group)
     int64_t hidden = tac_node_at(c, node->inputs[TAC_RECURRENT_WEIGHTS])->shape.dims[1];
     if (hidden == 0)
         return;
-    const tac_kernels *kernels = tac_narrow_kernels(c->kernels, hidden);
-    tac_cell_params params = params_for(c, node, hidden, kernels->lanes);
+    const tac_kernel *kernel = tac_narrowest_kernel(c->kernels.recurrent, hidden);
+    tac_cell_params params = params_for(c, node, hidden, kernel->lanes);
     tac_view packed = pack(c, group, &params);
     tac_id gates = node->inputs[TAC_RECURRENT_GATES];
     tac_id source = group->members.count > 0 ? tac_pack_projection(c, group, &params) : gates;
     tac_view initial = tac_view_of(c, node->inputs[TAC_RECURRENT_INITIAL]);
 
-    tac_draft *step = tac_add_step(c, group, kernels->recurrent, &params, sizeof params);
+    tac_draft *step = tac_add_step(c, group, kernel, &params, sizeof params);
     tac_add_result(c, step, tac_view_of(c, group->anchor));
     if (params.carries_state)
         tac_add_updated(c, step, initial);

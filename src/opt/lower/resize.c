@@ -1,6 +1,6 @@
 /* resize and yuv: which axes the kernel takes for its columns, rows and channels, and its scratch.
  */
-#include "kernels/resize.h"
+#include "kernels/resize/resize.h"
 #include "opt/lower/lowerings.h"
 
 #include <math.h>
@@ -238,7 +238,7 @@ void tac_lower_resize(tac_compiler *c, const tac_group *group)
         params.colours = colours_of(c, node);
 
     tac_resize_params *kept = tac_keep_memory(c, 1, sizeof params);
-    tac_draft *step = tac_add_step(c, group, c->kernels->resize, NULL, 0);
+    tac_draft *step = tac_add_step(c, group, c->kernels.resize, NULL, 0);
     params.only_stores = fold_epilogue(c, group, &params);
     size_t folded = params.only_stores ? group->members.count : 0;
     params.epilogue = tac_add_epilogue(

@@ -1,4 +1,4 @@
-#include "kernels/suppress.h"
+#include "kernels/suppress/suppress.h"
 #include "opt/lower/lowerings.h"
 
 void tac_lower_suppress(tac_compiler *c, const tac_group *group)

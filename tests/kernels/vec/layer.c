@@ -1,7 +1,7 @@
 /* Each operation of vec.h against plain C. */
 #include "kernels/fenced.h"
-#include "kernels/vec.h"
 #include "kernels/vec/checks.h"
+#include "kernels/vec/vec.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* The bounds that vector/maths.h states. TACTUS_TRIALS=N samples N times as densely; from 8191 up,
  * that is every float. */
-#include "kernels/vector/maths.h"
+#include "kernels/vec/maths.h"
 
 #include "kernels/vec/checks.h"
 #include "support/testing.h"

@@ -1,0 +1,138 @@
+/* How every register tile begins and ends. A tile is `rows` by `vectors`, of whose last vector only
+ * `lanes` exist. */
+#ifndef TAC_KERNELS_CONV_TILE_ENDS_H
+#define TAC_KERNELS_CONV_TILE_ENDS_H
+
+#include "kernels/conv/vector/tiles.h"
+#include "kernels/vec/maths.h"
+
+enum { TILE_MOST = 12 };
+
+TAC_INLINE vec accumulate(tac_conv_kind kind, vec x, vec weight, vec sum)
+{
+    if (kind != TAC_CONV_MAX_POOL)
+        return vec_fma(x, weight, sum);
+    return (vec)((ivec)vec_max(x, sum) | (x != x)); // NOLINT(misc-redundant-expression)
+}
+
+TAC_INLINE vec no_sum(tac_conv_kind kind)
+{
+    return kind == TAC_CONV_MAX_POOL ? vec_splat(-__builtin_inff()) : vec_zero();
+}
+
+TAC_INLINE void activate(vec *sums, int count, const tac_activation *activation)
+{
+    if (activation->kind == TAC_ACTIVATE_CLAMP) {
+        vec least = vec_splat(activation->least), greatest = vec_splat(activation->greatest);
+        TAC_UNROLLED(i, count)
+            sums[i] = vec_max(least, sums[i]);
+        if (activation->greatest < __builtin_inff())
+            TAC_UNROLLED(i, count)
+                sums[i] = vec_min(greatest, sums[i]);
+    } else if (activation->kind == TAC_ACTIVATE_LEAK) { /* The slope is from 0 to 1. */
+        vec slope = vec_splat(activation->slope);
+        TAC_UNROLLED(i, count)
+            sums[i] = vec_max(sums[i] * slope, sums[i]);
+    } else if (activation->kind == TAC_ACTIVATE_TANH) {
+        TAC_UNROLLED(i, count)
+            sums[i] = vec_tanh(sums[i]);
+    }
+}
+
+/* These two are for a tile whose vectors run along channels. */
+TAC_INLINE void start_tile(tac_conv_kind kind, const tac_block *block, vec *sums, int64_t channel,
+                           int rows, int vectors)
+{
+    TAC_UNROLLED(v, vectors) {
+        vec bias = kind == TAC_CONV_MAX_POOL || !block->bias
+                       ? no_sum(kind)
+                       : vec_load(block->bias + channel + v * VEC_LANES);
+        TAC_UNROLLED(r, rows)
+            sums[r * vectors + v] = bias;
+    }
+}
+
+TAC_INLINE void scale_columns(const tac_block *block, vec *sums, int64_t channel, int rows,
+                              int vectors)
+{
+    if (!block->scale)
+        return;
+    TAC_UNROLLED(v, vectors) {
+        vec scale = vec_load(block->scale + channel + v * VEC_LANES);
+        vec shift = vec_load(block->shift + channel + v * VEC_LANES);
+        TAC_UNROLLED(r, rows)
+            sums[r * vectors + v] = vec_fma(sums[r * vectors + v], scale, shift);
+    }
+}
+
+TAC_INLINE void scale_rows(const tac_block *block, vec *sums, int64_t channel, int rows,
+                           int vectors)
+{
+    if (block->scale)
+        TAC_UNROLLED(i, rows * vectors)
+            sums[i] = vec_fma(sums[i], vec_splat(block->scale[channel + i / vectors]),
+                              vec_splat(block->shift[channel + i / vectors]));
+}
+
+TAC_INLINE void add_rows(vec *sums, const tac_address *address, int64_t row, int64_t column,
+                         int rows, int vectors, int64_t lanes)
+{
+    const float *from = tac_locate(address, row) + column;
+    TAC_UNROLLED(r, rows) {
+        TAC_UNROLLED(v, vectors)
+            sums[r * vectors + v] += v < vectors - 1 || lanes == VEC_LANES
+                                         ? vec_load(from + v * VEC_LANES)
+                                         : vec_load_first(from + v * VEC_LANES, lanes);
+        from = tac_opaque(from + address->pitch);
+    }
+}
+
+TAC_INLINE void store_rows(const vec *sums, const tac_address *address, int64_t row, int64_t column,
+                           int rows, int vectors, int64_t lanes)
+{
+    float *to = tac_locate(address, row) + column;
+    int64_t pitch = address->pitch;
+    TAC_UNROLLED(r, rows) {
+        TAC_UNROLLED(v, vectors)
+            vec_store_first(to + v * VEC_LANES, sums[r * vectors + v],
+                            v < vectors - 1 ? VEC_LANES : lanes);
+        to = (float *)tac_opaque(to + pitch);
+    }
+}
+
+TAC_INLINE void finish_rows(const tac_block *block, vec *sums, int64_t row, int64_t column,
+                            int rows, int vectors, int64_t lanes)
+{
+    if (block->residual.origin)
+        add_rows(sums, &block->residual, row, column, rows, vectors, lanes);
+    activate(sums, rows * vectors, &block->activation);
+    if (block->addend.origin) {
+        if (block->kept.origin)
+            store_rows(sums, &block->kept, row, column, rows, vectors, lanes);
+        add_rows(sums, &block->addend, row, column, rows, vectors, lanes);
+    }
+    store_rows(sums, &block->result, row, column, rows, vectors, lanes);
+}
+
+/* All the tiles share this for their partial ends, which keeps their own code small. */
+void TAC_ISA(tac_finish_partial_tile)(const tac_block *block, const vec *sums, int64_t row,
+                                      int64_t column, int rows, int vectors, int64_t lanes) TAC_RT;
+
+TAC_INLINE void finish_tile(const tac_block *block, vec *sums, int64_t row, int64_t column,
+                            int rows, int vectors, int64_t lanes)
+{
+    if (lanes == VEC_LANES) {
+        finish_rows(block, sums, row, column, rows, vectors, VEC_LANES);
+        return;
+    }
+    vec spilled[TILE_MOST];
+    TAC_UNROLLED(i, rows * vectors)
+        spilled[i] = sums[i];
+    TAC_ISA(tac_finish_partial_tile)(block, spilled, row, column, rows, vectors, lanes);
+}
+
+/* Fills the positions from `begin` to `end`, for the channels from `channel`, with tiles. */
+typedef void tile_fn(const tac_block *block, const float *weights, int64_t channel, int64_t begin,
+                     int64_t end) TAC_RT;
+
+#endif

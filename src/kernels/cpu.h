@@ -1,0 +1,37 @@
+/* Whether this CPU runs each of the instruction sets that are compiled for its architecture. */
+#ifndef TAC_KERNELS_CPU_H
+#define TAC_KERNELS_CPU_H
+
+#include <stdbool.h>
+
+static inline bool tac_cpu_has_portable(void)
+{
+    return true;
+}
+
+#ifdef __x86_64__
+#include <cpuid.h>
+
+/* The built-in test also asks whether the system saves the wide registers. */
+static inline bool tac_cpu_has_avx2(void)
+{
+    unsigned a, b, c, d;
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+           __get_cpuid(1, &a, &b, &c, &d) && c & bit_F16C;
+}
+
+static inline bool tac_cpu_has_avx512(void)
+{
+    return tac_cpu_has_avx2() && __builtin_cpu_supports("avx512f") &&
+           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+           __builtin_cpu_supports("avx512vl");
+}
+
+#elif defined(__aarch64__)
+static inline bool tac_cpu_has_neon(void)
+{
+    return true;
+}
+#endif
+
+#endif

@@ -1,0 +1,217 @@
+/* The exact machine of map.h. Its accumulator is a tile of wide elements, so an instruction is
+ * decoded once for the tile. */
+#include "kernels/map/map.h"
+#include "kernels/exact/wide.h"
+#include "kernels/runs.h"
+#include "kernels/table.h"
+
+_Static_assert(TAC_WIDE_TILE * sizeof(int64_t) <= TAC_MAP_TILE * sizeof(float),
+               "a temporary holds a tile");
+
+enum { TASK_ELEMENTS = 4096 };
+
+static int64_t remainder_of(int64_t a, int64_t b, tac_dtype dtype)
+{
+    if (b == 0)
+        return 0;
+    return dtype == TAC_U64 ? (int64_t)((uint64_t)a % (uint64_t)b) : b == -1 ? 0 : a % b;
+}
+
+static int64_t power(int64_t base, int64_t exponent, tac_dtype dtype)
+{
+    if (tac_wide_less(exponent, 0, dtype) && base != 1 && base != -1)
+        return 0;
+    uint64_t result = 1, factor = (uint64_t)base;
+    for (uint64_t bits = (uint64_t)exponent; bits; bits >>= 1, factor *= factor)
+        if (bits & 1)
+            result *= factor;
+    return (int64_t)result;
+}
+
+static int64_t shift_right(int64_t a, uint64_t places, tac_dtype dtype)
+{
+    if (dtype == TAC_U64)
+        return places < 64 ? (int64_t)((uint64_t)a >> places) : 0;
+    return a >> (places < 64 ? places : 63);
+}
+
+static void wrap(int64_t *acc, int64_t count, tac_dtype dtype)
+{
+    if (tac_item_size(dtype) == 8)
+        return;
+    uint64_t least = tac_is_float(dtype) ? 0 : (uint64_t)tac_wide_least(dtype);
+    uint64_t mask = dtype == TAC_BOOL ? 1 : UINT64_MAX >> (64 - 8 * tac_item_size(dtype));
+    for (int64_t i = 0; i < count; i++)
+        acc[i] = (int64_t)((((uint64_t)acc[i] - least) & mask) + least);
+}
+
+/* Sets each element `a` of the accumulator to the expression, in which `b` is the slot's. */
+#define UNARY(expression)                                                                          \
+    for (int64_t i = 0; i < count; i++) {                                                          \
+        int64_t a = acc[i];                                                                        \
+        acc[i] = (expression);                                                                     \
+    }                                                                                              \
+    break
+#define BINARY(expression)                                                                         \
+    for (int64_t i = 0; i < count; i++) {                                                          \
+        int64_t a = acc[i], b = slot[i];                                                           \
+        acc[i] = (expression);                                                                     \
+    }                                                                                              \
+    break
+#define COMBINE(op, x, y) tac_combine_integers(TAC_OP_##op, x, y, type)
+#define LESS(x, y) tac_wide_less(x, y, type)
+
+static void apply_unary(const tac_map_instruction *in, int64_t *acc, int64_t count)
+{
+    tac_dtype type = (tac_dtype)in->from;
+    // clang-format off
+    switch (in->opcode) {
+    case TAC_OP_CAST: tac_cast_wide(acc, count, type, (tac_dtype)in->to); break;
+    case TAC_OP_NEG:  UNARY(COMBINE(SUB, 0, a));
+    case TAC_OP_ABS:  UNARY(LESS(a, 0) ? COMBINE(SUB, 0, a) : a);
+    case TAC_OP_SIGN: UNARY(LESS(0, a) - LESS(a, 0));
+    case TAC_OP_NOT:  UNARY(~a);
+    default:          break; /* A bitcast only wraps. */
+    }
+    // clang-format on
+}
+
+static void apply_binary(const tac_map_instruction *in, int64_t *acc, const int64_t *slot,
+                         int64_t count)
+{
+    tac_dtype type = (tac_dtype)in->from;
+    // clang-format off
+    switch (in->opcode) {
+    case TAC_OP_ADD:            BINARY(COMBINE(ADD, a, b));
+    case TAC_OP_SUB:            BINARY(COMBINE(SUB, a, b));
+    case TAC_MAP_SUB_FROM:      BINARY(COMBINE(SUB, b, a));
+    case TAC_OP_MUL:            BINARY(COMBINE(MUL, a, b));
+    case TAC_OP_DIV:            BINARY(COMBINE(DIV, a, b));
+    case TAC_MAP_DIV_INTO:      BINARY(COMBINE(DIV, b, a));
+    case TAC_OP_REM:            BINARY(remainder_of(a, b, type));
+    case TAC_OP_POW:            BINARY(power(a, b, type));
+    case TAC_MAP_AT_MOST:
+    case TAC_OP_MIN:            BINARY(COMBINE(MIN, a, b));
+    case TAC_MAP_AT_LEAST:
+    case TAC_OP_MAX:            BINARY(COMBINE(MAX, a, b));
+    case TAC_OP_PRELU:          BINARY(LESS(a, 0) ? COMBINE(MUL, a, b) : a);
+    case TAC_OP_EQUAL:          BINARY(a == b);
+    case TAC_OP_LESS:           BINARY(LESS(a, b));
+    case TAC_OP_LESS_EQUAL:     BINARY(!LESS(b, a));
+    case TAC_MAP_GREATER:       BINARY(LESS(b, a));
+    case TAC_MAP_GREATER_EQUAL: BINARY(!LESS(a, b));
+    case TAC_OP_AND:            BINARY(a & b);
+    case TAC_OP_OR:             BINARY(a | b);
+    case TAC_OP_XOR:            BINARY(a ^ b);
+    case TAC_OP_SHIFT_LEFT:     BINARY((uint64_t)b < 64 ? (int64_t)((uint64_t)a << b) : 0);
+    case TAC_OP_SHIFT_RIGHT:    BINARY(shift_right(a, (uint64_t)b, type));
+    default:                    break;
+    }
+    // clang-format on
+}
+
+/* The operator that an opcode is with its operands exchanged, or none. */
+static tac_op exchanged(int opcode)
+{
+    // clang-format off
+    switch (opcode) {
+    case TAC_MAP_SUB_FROM:      return TAC_OP_SUB;
+    case TAC_MAP_DIV_INTO:      return TAC_OP_DIV;
+    case TAC_MAP_GREATER:       return TAC_OP_LESS;
+    case TAC_MAP_GREATER_EQUAL: return TAC_OP_LESS_EQUAL;
+    default:                    return TAC_OP_NONE;
+    }
+    // clang-format on
+}
+
+static void apply_to_doubles(const tac_map_instruction *in, int64_t *acc, const int64_t *slot,
+                             int64_t count)
+{
+    tac_op op = exchanged(in->opcode);
+    const int64_t *a = op ? slot : acc, *b = op ? acc : slot;
+    op = op ? op : (tac_op)in->opcode;
+    for (int64_t i = 0; i < count; i++) {
+        double y =
+            tac_compute_real(op, tac_wide_to_real(a[i], TAC_F64), tac_wide_to_real(b[i], TAC_F64));
+        acc[i] = in->to == TAC_BOOL ? y != 0 : tac_wide_from_real(y, TAC_F64);
+    }
+}
+
+/* Where the slots of one tile lie. */
+typedef struct tile {
+    const tac_step *step;
+    const tac_frame *frame;
+    int64_t offsets[TAC_MAX_LOOP_OPERANDS], start, count;
+} tile;
+
+static tac_plane locate(const tile *t, int slot)
+{
+    int temporary = slot - t->step->operand_count;
+    if (temporary >= 0)
+        return (tac_plane){(char *)(t->frame->tiles + temporary * TAC_MAP_TILE), 0, 1, TAC_I64};
+    const tac_view *operand = &t->step->operands[slot];
+    int64_t stride = tac_run_stride(t->step->plan, slot);
+    int64_t at = t->offsets[slot] + t->start * stride;
+    return (tac_plane){tac_data(t->frame, operand) + at * operand->item, 0, stride, operand->dtype};
+}
+
+static void fetch(const tile *t, int slot, int64_t *to)
+{
+    tac_plane from = locate(t, slot);
+    tac_read_wide(to, from.data, from.column_stride, t->count, from.dtype);
+}
+
+static void run_tile(const tac_map_program *program, const tile *t)
+{
+    int64_t acc[TAC_WIDE_TILE] = {0}, slot[TAC_WIDE_TILE], other[TAC_WIDE_TILE];
+    for (const tac_map_instruction *in = program->code; in->opcode != TAC_MAP_END; in++) {
+        if (in->opcode == TAC_MAP_LOAD) {
+            fetch(t, in->slot, acc);
+        } else if (in->opcode == TAC_MAP_STORE) {
+            tac_plane to = locate(t, in->slot);
+            tac_write_wide(to.data, to.column_stride, acc, t->count, to.dtype);
+        } else if (in->opcode == TAC_OP_SELECT) {
+            fetch(t, in->slot, slot);
+            fetch(t, in->other, other);
+            for (int64_t i = 0; i < t->count; i++)
+                acc[i] = acc[i] ? slot[i] : other[i];
+        } else if (in->from == TAC_F64 && in->opcode != TAC_OP_CAST &&
+                   in->opcode != TAC_OP_BITCAST) {
+            bool unary = tac_op_is_unary((tac_op)in->opcode);
+            if (!unary)
+                fetch(t, in->slot, slot);
+            apply_to_doubles(in, acc, unary ? acc : slot, t->count);
+        } else if (tac_op_is_unary((tac_op)in->opcode)) {
+            apply_unary(in, acc, t->count);
+            wrap(acc, t->count, (tac_dtype)in->to);
+        } else {
+            fetch(t, in->slot, slot);
+            apply_binary(in, acc, slot, t->count);
+            wrap(acc, t->count, (tac_dtype)in->to);
+        }
+    }
+}
+
+static void prepare_exact_map(tac_step *step) TAC_RT
+{
+    tac_runs *runs = step->plan;
+    tac_plan_loops(&runs->loops, step->operands, step->operand_count, ~0U);
+    tac_lengthen_runs(&runs->loops);
+    step->tasks = tac_cut_runs(runs, TASK_ELEMENTS);
+    step->cost = 4 * tac_loop_count(&runs->loops, 0);
+}
+
+static void run_exact_map(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+{
+    tile t = {.step = step, .frame = frame};
+    for (int64_t task = begin; task < end; task++) {
+        int64_t length = tac_locate_run(step->plan, task, t.offsets);
+        for (t.start = 0; t.start < length; t.start += TAC_WIDE_TILE) {
+            t.count = tac_min64(TAC_WIDE_TILE, length - t.start);
+            run_tile(step->params, &t);
+        }
+    }
+}
+
+const tac_kernel tac_kernel_exact_map = {"exact_map", prepare_exact_map, run_exact_map,
+                                         sizeof(tac_runs), 1};

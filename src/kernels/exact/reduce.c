@@ -1,0 +1,65 @@
+/* Reductions of f64, and of integers, which wrap around. A task is one line. */
+#include "kernels/reduce/reduce.h"
+#include "kernels/exact/wide.h"
+#include "kernels/loops.h"
+#include "kernels/table.h"
+
+#include <math.h>
+
+typedef struct exact_reduce_plan {
+    tac_loops kept, folded;
+} exact_reduce_plan;
+
+static void prepare_exact_reduce(tac_step *step) TAC_RT
+{
+    const tac_reduce_params *params = step->params;
+    exact_reduce_plan *plan = step->plan;
+    tac_plan_loops(&plan->kept, step->operands, 2, ~params->axes);
+    tac_plan_loops(&plan->folded, &step->operands[1], 1, params->axes);
+    step->tasks = tac_loop_count(&plan->kept, 0);
+    step->cost = step->tasks * (20 + 2 * tac_loop_count(&plan->folded, 0));
+}
+
+static int64_t fold_line(const tac_loops *folded, const char *data, tac_op combine, tac_dtype dtype)
+{
+    double identity = combine == TAC_OP_MIN   ? INFINITY
+                      : combine == TAC_OP_MAX ? -INFINITY
+                                              : combine == TAC_OP_MUL;
+    int64_t total = tac_wide_from_real(identity, TAC_F64);
+    tac_cast_wide(&total, 1, TAC_F64, dtype); /* It saturates. */
+    int64_t length = folded->sizes[0], stride = folded->strides[0][0];
+    for (int64_t row = 0, rows = tac_loop_count(folded, 1); row < rows && length > 0; row++) {
+        int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, values[TAC_WIDE_TILE];
+        tac_loop_offsets(folded, 1, row, offsets);
+        for (int64_t start = 0; start < length; start += TAC_WIDE_TILE) {
+            int64_t count = tac_min64(TAC_WIDE_TILE, length - start);
+            tac_read_wide(values, data + (offsets[0] + start * stride) * tac_item_size(dtype),
+                          stride, count, dtype);
+            for (int64_t i = 0; i < count; i++)
+                total = tac_combine_wide(combine, total, values[i], dtype);
+        }
+    }
+    return total;
+}
+
+static void run_exact_reduce(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end)
+    TAC_RT
+{
+    const tac_reduce_params *params = step->params;
+    const exact_reduce_plan *plan = step->plan;
+    const tac_view *result = &step->operands[0], *x = &step->operands[1];
+    for (int64_t task = begin; task < end; task++) {
+        int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
+        tac_loop_offsets(&plan->kept, 0, task, offsets);
+        int64_t total = fold_line(&plan->folded, tac_data(frame, x) + offsets[1] * x->item,
+                                  params->combine, x->dtype);
+        int64_t divisor = x->dtype == TAC_F64 ? tac_wide_from_real((double)step->sizes[0], TAC_F64)
+                                              : step->sizes[0];
+        total = tac_combine_wide(TAC_OP_DIV, total, divisor, x->dtype);
+        tac_write_wide(tac_data(frame, result) + offsets[0] * result->item, 0, &total, 1,
+                       result->dtype);
+    }
+}
+
+const tac_kernel tac_kernel_exact_reduce = {"exact_reduce", prepare_exact_reduce, run_exact_reduce,
+                                            sizeof(exact_reduce_plan), 1};

@@ -1,0 +1,244 @@
+#include "kernels/map/vector/planes.h"
+
+TAC_INLINE float read_one(const char *data, int64_t at, tac_dtype dtype)
+{
+    // clang-format off
+    switch (dtype) {
+    case TAC_F16:  return tac_half_to_float(((const uint16_t *)data)[at]);
+    case TAC_BOOL: return ((const uint8_t *)data)[at] != 0;
+    case TAC_I8:   return ((const int8_t *)data)[at];
+    case TAC_U8:   return ((const uint8_t *)data)[at];
+    case TAC_I16:  return ((const int16_t *)data)[at];
+    case TAC_U16:  return ((const uint16_t *)data)[at];
+    case TAC_I32:  return (float)((const int32_t *)data)[at];
+    case TAC_U32:  return (float)((const uint32_t *)data)[at];
+    case TAC_I64:  return (float)((const int64_t *)data)[at];
+    case TAC_U64:  return (float)((const uint64_t *)data)[at];
+    case TAC_F64:  return (float)((const double *)data)[at];
+    default:       return ((const float *)data)[at];
+    }
+    // clang-format on
+}
+
+TAC_INLINE vec read_vector(const char *data, int64_t at, tac_dtype dtype)
+{
+    // clang-format off
+    switch (dtype) {
+    case TAC_F32:  return vec_load((const float *)data + at);
+    case TAC_F16:  return vec_load_f16((const uint16_t *)data + at);
+    case TAC_BOOL: return vec_from_mask(vec_load_u8((const uint8_t *)data + at) != 0);
+    case TAC_I8:   return vec_load_i8((const int8_t *)data + at);
+    case TAC_U8:   return vec_load_u8((const uint8_t *)data + at);
+    case TAC_I16:  return vec_load_i16((const int16_t *)data + at);
+    case TAC_U16:  return vec_load_u16((const uint16_t *)data + at);
+    case TAC_I32:  return vec_load_i32((const int32_t *)data + at);
+    default:       break;
+    }
+    // clang-format on
+    vec v = vec_zero();
+    for (int i = 0; i < VEC_LANES; i++)
+        v[i] = read_one(data, at + i, dtype);
+    return v;
+}
+
+TAC_INLINE void write_one(char *data, int64_t at, float value, tac_dtype dtype)
+{
+    // clang-format off
+    switch (dtype) {
+    case TAC_F16: ((uint16_t *)data)[at] = tac_float_to_half(value); break;
+    case TAC_I8:  ((int8_t *)data)[at] = (int8_t)value; break;
+    case TAC_U8:  ((uint8_t *)data)[at] = (uint8_t)value; break;
+    case TAC_I16: ((int16_t *)data)[at] = (int16_t)value; break;
+    case TAC_U16: ((uint16_t *)data)[at] = (uint16_t)value; break;
+    default:      ((float *)data)[at] = value; break;
+    }
+    // clang-format on
+}
+
+TAC_INLINE void write_vector(char *data, int64_t at, vec v, tac_dtype dtype)
+{
+    if (dtype == TAC_F32)
+        vec_store((float *)data + at, v);
+    else if (dtype == TAC_F16)
+        vec_store_f16((uint16_t *)data + at, v);
+    else if (dtype == TAC_U8)
+        vec_store_u8((uint8_t *)data + at, v);
+    else if (dtype == TAC_I8)
+        vec_store_i8((int8_t *)data + at, v);
+    else
+        for (int i = 0; i < VEC_LANES; i++)
+            write_one(data, at + i, v[i], dtype);
+}
+
+/* Steps through `count` by whole vectors, the last of which overlaps the one before it. */
+TAC_INLINE int64_t next_vector(int64_t at, int64_t count)
+{
+    return at + VEC_LANES == count ? count : tac_min64(at + VEC_LANES, count - VEC_LANES);
+}
+
+/* Long loops, though they stride, beat rows shorter than this. */
+enum { SHORT_ROW = 6 };
+
+/* Four at a time, or the loop would cost more than its moves. */
+static TAC_NOINLINE void copy_strided(float *to, int64_t to_stride, const float *from,
+                                      int64_t from_stride, int64_t count)
+{
+    for (; count >= 4; count -= 4, to += 4 * to_stride, from += 4 * from_stride)
+        TAC_UNROLLED(i, 4)
+            to[i * to_stride] = from[i * from_stride];
+    for (int64_t i = 0; i < count; i++)
+        to[i * to_stride] = from[i * from_stride];
+}
+
+TAC_INLINE void read_strided(float *to, int64_t pitch, const char *data, int64_t start,
+                             int64_t stride, int64_t count, tac_dtype dtype)
+{
+    if (dtype == TAC_F32 && count >= VEC_LANES)
+        copy_strided(to, pitch, (const float *)data + start, stride, count);
+    else
+        for (int64_t i = 0; i < count; i++)
+            to[i * pitch] = read_one(data, start + i * stride, dtype);
+}
+
+TAC_INLINE void write_strided(char *data, int64_t start, int64_t stride, const float *from,
+                              int64_t pitch, int64_t count, tac_dtype dtype)
+{
+    if (dtype == TAC_F32 && count >= VEC_LANES)
+        copy_strided((float *)data + start, stride, from, pitch, count);
+    else
+        for (int64_t i = 0; i < count; i++)
+            write_one(data, start + i * stride, from[i * pitch], dtype);
+}
+
+TAC_INLINE void read_row(float *to, const char *data, int64_t start, int64_t stride, int64_t count,
+                         tac_dtype dtype)
+{
+    if (stride == 1 && count >= VEC_LANES) {
+        int64_t last = count - VEC_LANES;
+        for (int64_t i = 0; i < last; i += VEC_LANES)
+            vec_store(to + i, read_vector(data, start + i, dtype));
+        vec_store(to + last, read_vector(data, start + last, dtype));
+    } else if (stride == 0 && count >= VEC_LANES) {
+        vec same = vec_splat(read_one(data, start, dtype));
+        for (int64_t i = 0; i < count; i = next_vector(i, count))
+            vec_store(to + i, same);
+    } else {
+        read_strided(to, 1, data, start, stride, count, dtype);
+    }
+}
+
+TAC_INLINE void write_row(char *data, int64_t start, int64_t stride, const float *from,
+                          int64_t count, tac_dtype dtype)
+{
+    if (stride == 1 && count >= VEC_LANES) {
+        int64_t last = count - VEC_LANES;
+        for (int64_t i = 0; i < last; i += VEC_LANES)
+            write_vector(data, start + i, vec_load(from + i), dtype);
+        write_vector(data, start + last, vec_load(from + last), dtype);
+    } else {
+        write_strided(data, start, stride, from, 1, count, dtype);
+    }
+}
+
+/* to[row][column] = from[column][row], for at least a vector each way. */
+static void transpose(float *to, int64_t to_pitch, const float *from, int64_t from_pitch,
+                      int64_t rows, int64_t columns)
+{
+    for (int64_t row = 0; row < rows; row = next_vector(row, rows)) {
+        for (int64_t column = 0; column < columns; column = next_vector(column, columns)) {
+            vec block[VEC_LANES];
+            TAC_UNROLLED(i, VEC_LANES)
+                block[i] = vec_load(from + (column + i) * from_pitch + row);
+            vec_transpose(block);
+            TAC_UNROLLED(i, VEC_LANES)
+                vec_store(to + (row + i) * to_pitch + column, block[i]);
+        }
+    }
+}
+
+static bool runs_down_columns(const tac_plane *plane, int64_t rows, int64_t columns)
+{
+    return plane->dtype == TAC_F32 && plane->row_stride == 1 && plane->column_stride != 1 &&
+           rows >= VEC_LANES && columns >= VEC_LANES;
+}
+
+TAC_INLINE void read_rows(float *to, int64_t pitch, tac_plane from, int64_t rows, int64_t columns,
+                          tac_dtype dtype)
+{
+    if (columns < SHORT_ROW && rows > columns) {
+        for (int64_t column = 0; column < columns; column++)
+            read_strided(to + column, pitch, from.data, column * from.column_stride,
+                         from.row_stride, rows, dtype);
+        return;
+    }
+    for (int64_t row = 0; row < rows; row++)
+        read_row(to + row * pitch, from.data, row * from.row_stride, from.column_stride, columns,
+                 dtype);
+}
+
+TAC_INLINE void write_rows(tac_plane to, const float *from, int64_t pitch, int64_t rows,
+                           int64_t columns, tac_dtype dtype)
+{
+    if (columns < SHORT_ROW && rows > columns) {
+        for (int64_t column = 0; column < columns; column++)
+            write_strided(to.data, column * to.column_stride, to.row_stride, from + column, pitch,
+                          rows, dtype);
+        return;
+    }
+    for (int64_t row = 0; row < rows; row++)
+        write_row(to.data, row * to.row_stride, to.column_stride, from + row * pitch, columns,
+                  dtype);
+}
+
+/* Makes rows that follow each other on both sides into one. */
+static void join_rows(const tac_plane *plane, int64_t pitch, int64_t *rows, int64_t *columns)
+{
+    if (pitch == *columns && plane->row_stride == *columns * plane->column_stride) {
+        *columns *= *rows;
+        *rows = 1;
+    }
+}
+
+void tac_read_plane(float *to, int64_t pitch, const tac_plane *from, int64_t rows, int64_t columns)
+    TAC_RT
+{
+    join_rows(from, pitch, &rows, &columns);
+    if (runs_down_columns(from, rows, columns)) {
+        transpose(to, pitch, (const float *)from->data, from->column_stride, rows, columns);
+        return;
+    }
+    // clang-format off
+    switch (from->dtype) {
+    case TAC_F32:  read_rows(to, pitch, *from, rows, columns, TAC_F32); break;
+    case TAC_F16:  read_rows(to, pitch, *from, rows, columns, TAC_F16); break;
+    case TAC_BOOL: read_rows(to, pitch, *from, rows, columns, TAC_BOOL); break;
+    case TAC_I8:   read_rows(to, pitch, *from, rows, columns, TAC_I8); break;
+    case TAC_U8:   read_rows(to, pitch, *from, rows, columns, TAC_U8); break;
+    case TAC_I16:  read_rows(to, pitch, *from, rows, columns, TAC_I16); break;
+    case TAC_U16:  read_rows(to, pitch, *from, rows, columns, TAC_U16); break;
+    case TAC_I32:  read_rows(to, pitch, *from, rows, columns, TAC_I32); break;
+    case TAC_I64:  read_rows(to, pitch, *from, rows, columns, TAC_I64); break;
+    default:       read_rows(to, pitch, *from, rows, columns, from->dtype); break;
+    }
+    // clang-format on
+}
+
+void tac_write_plane(const tac_plane *to, const float *from, int64_t pitch, int64_t rows,
+                     int64_t columns) TAC_RT
+{
+    join_rows(to, pitch, &rows, &columns);
+    if (runs_down_columns(to, rows, columns)) {
+        transpose((float *)to->data, to->column_stride, from, pitch, columns, rows);
+        return;
+    }
+    // clang-format off
+    switch (to->dtype) {
+    case TAC_F32: write_rows(*to, from, pitch, rows, columns, TAC_F32); break;
+    case TAC_F16: write_rows(*to, from, pitch, rows, columns, TAC_F16); break;
+    case TAC_I8:  write_rows(*to, from, pitch, rows, columns, TAC_I8); break;
+    case TAC_I16: write_rows(*to, from, pitch, rows, columns, TAC_I16); break;
+    case TAC_U16: write_rows(*to, from, pitch, rows, columns, TAC_U16); break;
+    default:      write_rows(*to, from, pitch, rows, columns, TAC_U8); break;
+    }
+    // clang-format on
+}

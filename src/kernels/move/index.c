@@ -1,0 +1,196 @@
+/* Gather and scatter. Each walks the elements that move (a gather's result, a scatter's updates)
+ * beside the indices and x, seen with the same shape. x stands still along the axes that are
+ * indexed, and each index adds its own offset. */
+#include "kernels/exact/wide.h"
+#include "kernels/move/move.h"
+#include "kernels/runs.h"
+#include "kernels/table.h"
+
+/* The loops nest in the order of the first. */
+enum { ORDER, MOVED, X, INDICES, WALKED };
+enum { TASK_ELEMENTS = 16 * 1024 };
+
+/* The elements that one index moves. */
+typedef struct slice {
+    int64_t count, moved_stride, x_stride;
+} slice;
+
+typedef struct index_plan {
+    const tac_view *moved, *x, *indices;
+    int first_axis, components; /* An index names a place on this many axes of x. */
+    int64_t component_stride;
+    slice slice;
+    tac_runs runs; /* Of slices. */
+} index_plan;
+
+/* Takes the innermost loop away, if the index stands still along it. */
+static slice take_slice(tac_loops *loops)
+{
+    if (loops->sizes[0] <= 1 || loops->strides[INDICES][0] != 0)
+        return (slice){.count = 1};
+    slice taken = {loops->sizes[0], loops->strides[MOVED][0], loops->strides[X][0]};
+    loops->sizes[0] = 1;
+    loops->depth--;
+    for (int level = 0; level < loops->depth; level++)
+        tac_swap_levels(loops, level, level + 1);
+    return taken;
+}
+
+static void plan_index(tac_step *step, index_plan *plan, bool row_major)
+{
+    const tac_index_params *params = step->params;
+    const tac_view *x = plan->x, *indices = plan->indices;
+    bool nd = params->op == TAC_OP_GATHER_ND || params->op == TAC_OP_SCATTER_ND;
+    int first = params->axis, index_axes = indices->rank - nd;
+    plan->first_axis = first;
+    plan->components = nd ? (int)indices->dims[index_axes] : 1;
+    plan->component_stride = nd ? indices->strides[index_axes] : 0;
+
+    /* The moved axes are x's first, then `spread` in place of the indexed ones, then x's last. */
+    tac_view views[WALKED] = {*plan->moved, *plan->moved};
+    int rank = plan->moved->rank, spread = rank - x->rank + plan->components;
+    int64_t packed = 1;
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        int index_axis = params->op == TAC_OP_GATHER ? axis - first : axis;
+        if (index_axis >= 0 && index_axis < index_axes)
+            views[INDICES].strides[axis] = indices->strides[index_axis];
+        if (axis < first)
+            views[X].strides[axis] = x->strides[axis];
+        else if (axis >= first + spread)
+            views[X].strides[axis] = x->strides[axis - spread + plan->components];
+        if (row_major)
+            views[ORDER].strides[axis] = packed;
+        packed *= views[ORDER].dims[axis];
+    }
+    tac_plan_loops(&plan->runs.loops, views, WALKED, ~0U);
+    plan->slice = take_slice(&plan->runs.loops);
+    step->cost = packed / 4 + 4 * tac_loop_count(&plan->runs.loops, 0);
+}
+
+/* An index that is negative counts from the end, and one out of range is clamped. */
+static TAC_NOINLINE int64_t mend_index(int64_t index, int64_t size, tac_dtype dtype,
+                                       tac_frame *frame)
+{
+    if (index < 0)
+        index = dtype == TAC_U64 ? size : index + size;
+    frame->bad_index |= index < 0 || index >= size;
+    return index < 0 ? 0 : tac_min64(index, size - 1);
+}
+
+/* The offsets in x of a run's slices, from the one numbered `first`. */
+static void resolve(const index_plan *plan, tac_frame *frame, const int64_t *offsets, int64_t first,
+                    int64_t count, int64_t *restrict places)
+{
+    const tac_view *indices = plan->indices;
+    int64_t x_stride = tac_run_stride(&plan->runs, X);
+    int64_t index_stride = tac_run_stride(&plan->runs, INDICES);
+    for (int64_t i = 0; i < count; i++)
+        places[i] = offsets[X] + (first + i) * x_stride;
+    for (int component = 0; component < plan->components; component++) {
+        int64_t size = plan->x->dims[plan->first_axis + component];
+        int64_t stride = plan->x->strides[plan->first_axis + component], given[TAC_WIDE_TILE];
+        int64_t at = offsets[INDICES] + first * index_stride + component * plan->component_stride;
+        tac_read_wide(given, tac_data(frame, indices) + at * indices->item, index_stride, count,
+                      indices->dtype);
+        for (int64_t i = 0; i < count; i++) {
+            bool plain = (uint64_t)given[i] < (uint64_t)size;
+            places[i] +=
+                stride * (plain ? given[i] : mend_index(given[i], size, indices->dtype, frame));
+        }
+    }
+}
+
+static void update(char *place, const char *from, tac_op combine, tac_dtype dtype)
+{
+    int64_t old = 0, change = 0;
+    tac_read_wide(&old, place, 0, 1, dtype);
+    tac_read_wide(&change, from, 0, 1, dtype);
+    int64_t result = tac_combine_wide(combine, old, change, dtype);
+    tac_write_wide(place, 0, &result, 1, dtype);
+}
+
+TAC_INLINE void gather_slice(char *moved, const char *x, slice s, int64_t item)
+{
+    if (s.count == 1 && item == 4)
+        memcpy(moved, x, 4);
+    else
+        tac_copy_row(moved, s.moved_stride, x, s.x_stride, s.count, item);
+}
+
+TAC_INLINE void scatter_slice(char *x, const char *moved, slice s, tac_op combine, tac_dtype dtype)
+{
+    int64_t item = tac_item_size(dtype);
+    if (combine == TAC_OP_NONE)
+        tac_copy_row(x, s.x_stride, moved, s.moved_stride, s.count, item);
+    else if (combine == TAC_OP_ADD && dtype == TAC_F32)
+        for (int64_t i = 0; i < s.count; i++)
+            ((float *)x)[i * s.x_stride] += ((const float *)moved)[i * s.moved_stride];
+    else
+        for (int64_t i = 0; i < s.count; i++)
+            update(x + i * s.x_stride * item, moved + i * s.moved_stride * item, combine, dtype);
+}
+
+TAC_INLINE void move_run(const tac_step *step, tac_frame *frame, int64_t run, bool gather)
+{
+    const index_plan *plan = step->plan;
+    const slice each = plan->slice;
+    tac_op combine = ((const tac_index_params *)step->params)->combine;
+    tac_dtype dtype = plan->x->dtype;
+    int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, places[TAC_WIDE_TILE];
+    int64_t length = tac_locate_run(&plan->runs, run, offsets), item = plan->x->item;
+    int64_t pitch = tac_run_stride(&plan->runs, MOVED) * item;
+    char *moved = tac_data(frame, plan->moved) + offsets[MOVED] * item;
+    char *x = tac_data(frame, plan->x);
+    for (int64_t first = 0; first < length; first += TAC_WIDE_TILE) {
+        int64_t count = tac_min64(TAC_WIDE_TILE, length - first);
+        resolve(plan, frame, offsets, first, count, places);
+        for (int64_t i = 0; i < count; i++) {
+            if (gather)
+                gather_slice(moved + (first + i) * pitch, x + places[i] * item, each, item);
+            else
+                scatter_slice(x + places[i] * item, moved + (first + i) * pitch, each, combine,
+                              dtype);
+        }
+    }
+}
+
+static void prepare_gather(tac_step *step) TAC_RT
+{
+    index_plan *plan = step->plan;
+    plan->moved = &step->operands[0];
+    plan->x = &step->operands[1];
+    plan->indices = &step->operands[2];
+    plan_index(step, plan, false);
+    tac_lengthen_runs(&plan->runs.loops);
+    step->tasks = tac_cut_runs(&plan->runs, 1 + TASK_ELEMENTS / tac_max64(plan->slice.count, 1));
+}
+
+static void run_gather(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+{
+    for (int64_t task = begin; task < end; task++)
+        move_run(step, frame, task, true);
+}
+
+/* Updates may meet at one place, so they are one task, in row-major order. */
+static void prepare_scatter(tac_step *step) TAC_RT
+{
+    index_plan *plan = step->plan;
+    plan->x = &step->operands[0];
+    plan->indices = &step->operands[1];
+    plan->moved = &step->operands[2];
+    plan_index(step, plan, true);
+    tac_cut_runs(&plan->runs, TAC_MAX_ELEMENTS);
+}
+
+static void run_scatter(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+{
+    (void)begin, (void)end;
+    const tac_runs *runs = &((const index_plan *)step->plan)->runs;
+    int64_t count = runs->per_row * tac_loop_count(&runs->loops, 1);
+    for (int64_t run = 0; run < count; run++)
+        move_run(step, frame, run, false);
+}
+
+const tac_kernel tac_kernel_gather = {"gather", prepare_gather, run_gather, sizeof(index_plan), 1};
+const tac_kernel tac_kernel_scatter = {"scatter", prepare_scatter, run_scatter, sizeof(index_plan),
+                                       1};

@@ -1,0 +1,22 @@
+/* Parameters of the kernels that move elements of any type. */
+#ifndef TAC_KERNELS_MOVE_MOVE_H
+#define TAC_KERNELS_MOVE_MOVE_H
+
+#include "kernels/kernel.h"
+
+/* pad_from_edges (result, x), with a size for the count before each axis. */
+typedef enum tac_edge_rule {
+    TAC_EDGE_REPEAT,    /* a a | a b c */
+    TAC_EDGE_REFLECT,   /* c b | a b c */
+    TAC_EDGE_SYMMETRIC, /* b a | a b c */
+    TAC_EDGE_WRAP       /* b c | a b c */
+} tac_edge_rule;
+
+/* gather (result, x, indices) and scatter (x, indices, updates), which updates x. */
+typedef struct tac_index_params {
+    tac_op op;
+    int axis;       /* Or, where an index has several components, the number of batch axes. */
+    tac_op combine; /* How an update meets what is there; none replaces it. */
+} tac_index_params;
+
+#endif

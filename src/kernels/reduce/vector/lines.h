@@ -1,0 +1,85 @@
+/* What the kernels that work along axes share. Their vectors run either along one line, or across
+ * a bundle of neighbouring lines. */
+#ifndef TAC_KERNELS_REDUCE_LINES_H
+#define TAC_KERNELS_REDUCE_LINES_H
+
+#include "kernels/map/vector/planes.h"
+#include "kernels/reduce/reduce.h"
+#include "kernels/runs.h"
+
+/* A whole vector, or the `left` elements that remain. */
+TAC_INLINE vec vec_load_up_to(const float *p, int64_t left)
+{
+    return left >= VEC_LANES ? vec_load(p) : vec_load_first(p, left);
+}
+
+TAC_INLINE void vec_store_up_to(float *p, vec v, int64_t left)
+{
+    if (left >= VEC_LANES)
+        vec_store(p, v);
+    else
+        vec_store_first(p, v, left);
+}
+
+/* Keeps the first `count` lanes of v, and takes the rest from `filler`. */
+TAC_INLINE vec vec_keep_first(vec v, int64_t count, vec filler)
+{
+    const float numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return vec_select(vec_load(numbers) < (float)count, v, filler);
+}
+
+TAC_INLINE ivec vec_is_nan(vec x)
+{
+    return x != x; // NOLINT(misc-redundant-expression)
+}
+
+/* Whether vectors should go across `lines`, in which x is the given operand, when each line is
+ * stretches of `length` elements, `stride` apart. */
+static inline bool tac_goes_across(const tac_runs *lines, int operand, int64_t length,
+                                   int64_t stride)
+{
+    int64_t count = lines->loops.sizes[0];
+    if (stride != 1 && tac_run_stride(lines, operand) == 1)
+        return count >= tac_min64(length, 3);
+    return length < VEC_LANES && count > length;
+}
+
+/* How many lines of this length fit side by side in a tile, in whole vectors; perhaps none. */
+static inline int64_t tac_lines_in_tile(int64_t length)
+{
+    return tac_min64(TAC_LINE_TILE / tac_max64(length, 1), 256) / VEC_LANES * VEC_LANES;
+}
+
+/* A bundle of an operand's lines along one axis, as the columns of a plane. */
+static inline tac_plane tac_bundle_plane(const tac_step *step, const tac_frame *frame,
+                                         const tac_runs *lines, const int64_t *offsets, int operand,
+                                         int axis)
+{
+    const tac_view *view = &step->operands[operand];
+    return (tac_plane){tac_data(frame, view) + offsets[operand] * view->item, view->strides[axis],
+                       tac_run_stride(lines, operand), view->dtype};
+}
+
+/* One column of a plane, from row `start` on, as a row. */
+static inline tac_plane tac_column_of(const tac_plane *plane, int64_t column, int64_t start)
+{
+    int64_t at = column * plane->column_stride + start * plane->row_stride;
+    return (tac_plane){plane->data + at * tac_item_size(plane->dtype), 0, plane->row_stride,
+                       plane->dtype};
+}
+
+static inline bool tac_is_float_row(const tac_plane *row)
+{
+    return row->dtype == TAC_F32 && row->column_stride == 1;
+}
+
+/* The first `count` elements of a row as floats: where they lie, or else converted in `buffer`. */
+static inline const float *tac_floats_of(const tac_plane *row, int64_t count, float *buffer)
+{
+    if (tac_is_float_row(row))
+        return (const float *)row->data;
+    tac_read_plane(buffer, count, row, 1, count);
+    return buffer;
+}
+
+#endif

@@ -1,0 +1,201 @@
+/* Finds the centre and spread of a bundle of lines, then scales it into the epilogue by tiles. */
+#include "kernels/reduce/vector/fold.h"
+
+typedef struct normalize_plan {
+    tac_fold_plan fold;
+    tac_loops within; /* A line's axes, over x and then the epilogue's operands. */
+} normalize_plan;
+
+/* A line's mean is its centre plus its correction. */
+typedef struct statistics {
+    float centres[TAC_FOLD_WIDTH], corrections[TAC_FOLD_WIDTH], scales[TAC_FOLD_WIDTH];
+} statistics;
+
+/* Which way the lines of a bundle lie in a plane. */
+typedef enum arrangement { LINE_PER_ROW, LINE_PER_COLUMN, ONE_LINE } arrangement;
+
+/* A plane of each operand, x first. */
+typedef struct region {
+    arrangement arrangement;
+    int64_t rows, columns, first_line;
+    tac_plane planes[TAC_MAP_MAX_OPERANDS + 1];
+} region;
+
+static const tac_view *operand_at(const tac_step *step, int i)
+{
+    return &step->operands[i == 0 ? step->operand_count - 1 : i - 1];
+}
+
+static void prepare_normalize(tac_step *step) TAC_RT
+{
+    const tac_normalize_params *params = step->params;
+    normalize_plan *plan = step->plan;
+    tac_view views[TAC_MAP_MAX_OPERANDS + 1];
+    for (int i = 0; i < step->operand_count; i++)
+        views[i] = *operand_at(step, i);
+    step->tasks = TAC_ISA(tac_plan_fold)(&plan->fold, views, step->operand_count, params->axes);
+    tac_plan_loops(&plan->within, views, step->operand_count, params->axes);
+    step->cost = tac_count_axes(step->operands, 0, step->operands->rank);
+}
+
+/* Whether a line lies so far from zero, for its spread, that the rounding of its mean would show.
+ */
+static bool is_nearly_flat(double centre, double variance)
+{
+    return centre * centre > 64 * variance;
+}
+
+/* Deviations from a close centre are exact, so their mean is what the centre missed. */
+static void correct_centres(const tac_fold_plan *fold, tac_fold_job job, double *variances,
+                            statistics *s)
+{
+    double totals[TAC_FOLD_WIDTH];
+    job.kind = TAC_FOLD_DEVIATIONS;
+    TAC_ISA(tac_fold)(fold, &job, totals);
+    for (int64_t line = 0; line < job.width; line++) {
+        if (!is_nearly_flat(s->centres[line], variances[line]))
+            continue;
+        double missed = totals[line] / (double)fold->length,
+               rest = variances[line] - missed * missed;
+        s->corrections[line] = (float)missed;
+        variances[line] = rest > 0 ? rest : 0;
+    }
+}
+
+static void measure(const tac_step *step, const char *x, int64_t width, statistics *s)
+{
+    const tac_normalize_params *params = step->params;
+    const tac_fold_plan *fold = &((const normalize_plan *)step->plan)->fold;
+    tac_fold_job job = {TAC_FOLD_SUM, x, width, 0, fold->length, s->centres};
+    double totals[TAC_FOLD_WIDTH], share = 1 / (double)fold->length;
+    for (int64_t line = 0; line < width; line += VEC_LANES) {
+        vec_store(s->centres + line, vec_zero());
+        vec_store(s->corrections + line, vec_zero());
+        vec_store(s->scales + line, vec_zero());
+    }
+    if (params->center) {
+        TAC_ISA(tac_fold)(fold, &job, totals);
+        for (int64_t line = 0; line < width; line++)
+            s->centres[line] = (float)(totals[line] * share);
+    }
+    job.kind = TAC_FOLD_SQUARES;
+    TAC_ISA(tac_fold)(fold, &job, totals);
+    bool any_flat = false;
+    for (int64_t line = 0; line < width; line++) {
+        totals[line] *= share;
+        any_flat |= is_nearly_flat(s->centres[line], totals[line]);
+    }
+    if (any_flat)
+        correct_centres(fold, job, totals, s);
+    for (int64_t line = 0; line < width; line++)
+        s->scales[line] = (float)(totals[line] + params->epsilon);
+    for (int64_t line = 0; line < width; line += VEC_LANES)
+        vec_store(s->scales + line, 1 / vec_sqrt(vec_load(s->scales + line)));
+}
+
+/* Fills `tile`, whose rows are packed, from a plane of x whose first line is `line`. */
+static void scale(float *tile, const tac_plane *x, int64_t rows, int64_t columns, arrangement a,
+                  const statistics *s, int64_t line)
+{
+    const float *from = (const float *)x->data;
+    int64_t pitch = x->row_stride;
+    if (!tac_is_float_row(x)) {
+        tac_read_plane(tile, columns, x, rows, columns);
+        from = tile;
+        pitch = columns;
+    }
+    for (int64_t row = 0; row < rows; row++, line += a == LINE_PER_ROW) {
+        vec centre = vec_splat(s->centres[line]), factor = vec_splat(s->scales[line]);
+        vec correction = vec_splat(s->corrections[line]);
+        for (int64_t i = 0; i < columns; i += VEC_LANES) {
+            if (a == LINE_PER_COLUMN) {
+                centre = vec_load(s->centres + i);
+                correction = vec_load(s->corrections + i);
+                factor = vec_load(s->scales + i);
+            }
+            vec value = vec_load_up_to(from + row * pitch + i, columns - i) - centre;
+            vec_store_up_to(tile + row * columns + i, (value - correction) * factor, columns - i);
+        }
+    }
+}
+
+static tac_plane part_from(tac_plane plane, int64_t row, int64_t column)
+{
+    plane.data +=
+        (row * plane.row_stride + column * plane.column_stride) * tac_item_size(plane.dtype);
+    return plane;
+}
+
+static void finish_region(const tac_step *step, tac_frame *frame, const region *r,
+                          const statistics *s)
+{
+    const tac_normalize_params *params = step->params;
+    float *tile = (float *)frame->scratch;
+    int hosted = step->operand_count - 1;
+    int64_t most_rows = r->rows == 1 ? 1 : tac_max64(TAC_LINE_TILE / r->columns, 1);
+    for (int64_t row = 0; row < r->rows; row += most_rows) {
+        for (int64_t column = 0; column < r->columns; column += TAC_LINE_TILE) {
+            int64_t rows = tac_min64(most_rows, r->rows - row);
+            int64_t columns = tac_min64(TAC_LINE_TILE, r->columns - column);
+            tac_plane x = part_from(r->planes[0], row, column), planes[TAC_MAP_MAX_OPERANDS + 1];
+            scale(tile, &x, rows, columns, r->arrangement, s,
+                  r->arrangement == LINE_PER_ROW ? row : r->first_line);
+            for (int i = 0; i < hosted; i++)
+                planes[i] = part_from(r->planes[i + 1], row, column);
+            planes[hosted] = (tac_plane){(char *)tile, columns, 1, TAC_F32};
+            tac_map_plane(params->epilogue, planes, rows, columns, frame->tiles);
+        }
+    }
+}
+
+/* Goes through a bundle by planes, of its lines and their innermost level, or else of one line's
+ * two innermost levels. */
+static void finish_bundle(const tac_step *step, tac_frame *frame, const int64_t *offsets,
+                          int64_t width, const statistics *s)
+{
+    const normalize_plan *plan = step->plan;
+    const tac_loops *within = &plan->within;
+    region r;
+    r.arrangement = plan->fold.across   ? LINE_PER_COLUMN
+                    : within->depth > 1 ? ONE_LINE
+                                        : LINE_PER_ROW;
+    bool across = r.arrangement == LINE_PER_COLUMN, alone = r.arrangement == ONE_LINE;
+    r.rows = across ? within->sizes[0] : alone ? within->sizes[1] : width;
+    r.columns = across ? width : within->sizes[0];
+
+    int64_t regions = tac_loop_count(within, 1 + alone);
+    for (r.first_line = 0; r.first_line < (alone ? width : 1); r.first_line++) {
+        for (int64_t n = 0; n < regions; n++) {
+            int64_t outer[TAC_MAX_LOOP_OPERANDS] = {0};
+            tac_loop_offsets(within, 1 + alone, n, outer);
+            for (int i = 0; i < within->operand_count; i++) {
+                const tac_view *view = operand_at(step, i);
+                const int64_t *strides = within->strides[i];
+                int64_t apart = tac_run_stride(&plan->fold.lines, i);
+                int64_t at = offsets[i] + outer[i] + r.first_line * apart;
+                r.planes[i] = (tac_plane){tac_data(frame, view) + at * view->item,
+                                          across  ? strides[0]
+                                          : alone ? strides[1]
+                                                  : apart,
+                                          across ? apart : strides[0], view->dtype};
+            }
+            finish_region(step, frame, &r, s);
+        }
+    }
+}
+
+static void run_normalize(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+{
+    const normalize_plan *plan = step->plan;
+    const tac_view *x = operand_at(step, 0);
+    for (int64_t task = begin; task < end; task++) {
+        int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
+        int64_t width = tac_locate_run(&plan->fold.lines, task, offsets);
+        statistics s;
+        measure(step, tac_data(frame, x) + offsets[0] * x->item, width, &s);
+        finish_bundle(step, frame, offsets, width, &s);
+    }
+}
+
+const tac_kernel TAC_ISA(tac_kernel_normalize) = {"normalize", prepare_normalize, run_normalize,
+                                                  sizeof(normalize_plan), VEC_LANES};

@@ -1,0 +1,151 @@
+/* Softmax and its logarithm, in three passes: the peak, the sum of exp(x - peak), the result. */
+#include "kernels/reduce/vector/lines.h"
+#include "kernels/vec/maths.h"
+
+#include <math.h>
+
+enum { RESULT, X };
+enum { CHAINS = 4, BLOCK = 64 * VEC_LANES };
+
+typedef struct softmax_plan {
+    bool across;
+    tac_runs lines;
+} softmax_plan;
+
+/* Every use of the flags is inlined where they are constants. */
+typedef struct variant {
+    bool log, precise;
+} variant;
+
+TAC_INLINE vec exponential(vec x, variant v)
+{
+    return v.precise ? vec_precisely(TAC_OP_EXP, x) : vec_exp_of_negative(x);
+}
+
+/* What `finish` needs of the sum. */
+TAC_INLINE vec adjustment_for(vec sum, variant v)
+{
+    return v.log ? vec_precisely(TAC_OP_LOG, sum) : 1 / sum;
+}
+
+/* `kept` is x - peak for the logarithm, and otherwise its exponential. */
+TAC_INLINE vec finish(vec kept, vec adjustment, variant v)
+{
+    return v.log ? kept - adjustment : kept * adjustment;
+}
+
+/* A NaN may be missed here, but not in the sum. */
+TAC_INLINE float peak_of(const float *x, int64_t count)
+{
+    vec lowest = vec_splat(-INFINITY), chains[CHAINS] = {lowest, lowest, lowest, lowest};
+    int64_t at = 0;
+    for (; at + CHAINS * VEC_LANES <= count; at += CHAINS * VEC_LANES)
+        TAC_UNROLLED(i, CHAINS)
+            chains[i] = vec_max(chains[i], vec_load(x + at + i * VEC_LANES));
+    vec peak = vec_max(vec_max(chains[0], chains[1]), vec_max(chains[2], chains[3]));
+    for (; at < count; at += VEC_LANES)
+        peak =
+            vec_max(peak, vec_keep_first(vec_load_up_to(x + at, count - at), count - at, lowest));
+    return vec_greatest(peak);
+}
+
+/* y may be x. */
+TAC_INLINE void softmax_row(float *y, const float *x, int64_t count, variant v)
+{
+    vec peak = vec_splat(peak_of(x, count)), tail = vec_zero();
+    int64_t whole = count - count % VEC_LANES, left = count - whole;
+    double sum = 0;
+    if (left > 0) {
+        vec shifted = vec_load_first(x + whole, left) - peak;
+        vec term = vec_keep_first(exponential(shifted, v), left, vec_zero());
+        tail = v.log ? shifted : term;
+        sum = vec_sum(term);
+    }
+    for (int64_t start = 0; start < whole; start += BLOCK) {
+        vec part = vec_zero();
+        for (int64_t i = start, stop = tac_min64(start + BLOCK, whole); i < stop; i += VEC_LANES) {
+            vec shifted = vec_load(x + i) - peak, term = exponential(shifted, v);
+            vec_store(y + i, v.log ? shifted : term);
+            part += term;
+        }
+        sum += vec_sum(part);
+    }
+
+    vec adjustment = adjustment_for(vec_splat((float)sum), v);
+    for (int64_t i = 0; i < whole; i += VEC_LANES)
+        vec_store(y + i, finish(vec_load(y + i), adjustment, v));
+    if (left > 0)
+        vec_store_first(y + whole, finish(tail, adjustment, v), left);
+}
+
+/* One vector of lines, in place. */
+TAC_INLINE void softmax_columns(float *x, int64_t pitch, int64_t count, variant v)
+{
+    vec peak = vec_load(x), sum = vec_zero();
+    for (int64_t i = 1; i < count; i++)
+        peak = vec_max(peak, vec_load(x + i * pitch));
+    for (int64_t i = 0; i < count; i++) {
+        vec shifted = vec_load(x + i * pitch) - peak, term = exponential(shifted, v);
+        vec_store(x + i * pitch, v.log ? shifted : term);
+        sum += term;
+    }
+    vec adjustment = adjustment_for(sum, v);
+    for (int64_t i = 0; i < count; i++)
+        vec_store(x + i * pitch, finish(vec_load(x + i * pitch), adjustment, v));
+}
+
+TAC_INLINE void softmax_bundle(const tac_step *step, tac_frame *frame, int64_t task, variant v)
+{
+    const softmax_plan *plan = step->plan;
+    int axis = ((const tac_softmax_params *)step->params)->axis;
+    int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0},
+            width = tac_locate_run(&plan->lines, task, offsets);
+    int64_t count = step->operands[X].dims[axis];
+    tac_plane x = tac_bundle_plane(step, frame, &plan->lines, offsets, X, axis);
+    tac_plane result = tac_bundle_plane(step, frame, &plan->lines, offsets, RESULT, axis);
+    float *tile = (float *)frame->scratch;
+
+    if (plan->across) {
+        int64_t pitch = tac_round_up(width, VEC_LANES);
+        tac_read_plane(tile, pitch, &x, count, width);
+        for (int64_t line = 0; line < width; line += VEC_LANES)
+            softmax_columns(tile + line, pitch, count, v);
+        tac_write_plane(&result, tile, pitch, count, width);
+        return;
+    }
+    for (int64_t line = 0; line < width; line++) {
+        tac_plane from = tac_column_of(&x, line, 0), to = tac_column_of(&result, line, 0);
+        bool direct = tac_is_float_row(&to);
+        softmax_row(direct ? (float *)to.data : tile, tac_floats_of(&from, count, tile), count, v);
+        if (!direct)
+            tac_write_plane(&to, tile, count, 1, count);
+    }
+}
+
+static void prepare_softmax(tac_step *step) TAC_RT
+{
+    int axis = ((const tac_softmax_params *)step->params)->axis;
+    softmax_plan *plan = step->plan;
+    const tac_view *x = &step->operands[X];
+    tac_plan_loops(&plan->lines.loops, step->operands, 2, ~(1U << axis));
+    int64_t width = tac_lines_in_tile(x->dims[axis]);
+    plan->across = width > 0 && tac_goes_across(&plan->lines, X, x->dims[axis], x->strides[axis]);
+    step->tasks = tac_cut_runs(&plan->lines, tac_max64(width, 1));
+    step->cost = tac_count_axes(x, 0, x->rank) * 12 / VEC_LANES;
+}
+
+static void run_softmax(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+{
+    const tac_softmax_params *params = step->params;
+    for (int64_t task = begin; task < end; task++) {
+        if (params->precise)
+            softmax_bundle(step, frame, task, (variant){params->log, true});
+        else if (params->log)
+            softmax_bundle(step, frame, task, (variant){true, false});
+        else
+            softmax_bundle(step, frame, task, (variant){false, false});
+    }
+}
+
+const tac_kernel TAC_ISA(tac_kernel_softmax) = {"softmax", prepare_softmax, run_softmax,
+                                                sizeof(softmax_plan), VEC_LANES};

@@ -1,0 +1,112 @@
+/* Resizing along one or two axes, from samples of any type or from planes of YUV.
+ *
+ * An output row is made in three stages, each of which stays in the cache: the input rows that it
+ * needs are converted and blended into one row of f32, that row's columns are blended, and the
+ * epilogue takes the result.
+ *
+ * Operands: the epilogue's, the input, then the region if there is one, then U and V if there are.
+ */
+#ifndef TAC_KERNELS_RESIZE_RESIZE_H
+#define TAC_KERNELS_RESIZE_RESIZE_H
+
+#include "base/sampling.h"
+#include "kernels/map/map.h"
+
+/* The input's columns lie closer together in memory than its rows, and its channels closer still.
+ */
+enum { TAC_RESIZE_COLUMNS, TAC_RESIZE_ROWS, TAC_RESIZE_DIRECTIONS };
+
+enum {
+    TAC_RESIZE_NARROW = 4,  /* Up to this many channels, vectors run along the columns. */
+    TAC_RESIZE_BAND = 1024, /* Floats for which it pays to start the epilogue. */
+    TAC_RESIZE_SLACK = 16   /* Floats that a vector may run over the end of scratch rows. */
+};
+
+typedef struct tac_resize_direction {
+    int axis;      /* -1 if the operands have no axis to spare. */
+    int region_at; /* The place of its start in the region, or -1. */
+    tac_sampling how;
+} tac_resize_direction;
+
+/* red = luma * y + red_v * v + offsets[0], and so on. */
+typedef struct tac_colours {
+    float luma, red_v, green_u, green_v, blue_u, offsets[3];
+    int order[3]; /* For each channel of the result: 0 for red, 1 for green, 2 for blue. */
+} tac_colours;
+
+typedef struct tac_resize_params {
+    const tac_map_program *epilogue;
+    tac_resize_direction directions[TAC_RESIZE_DIRECTIONS];
+    int channel_axis; /* Or -1. */
+    int least_band;   /* Rows to give the epilogue at once. */
+    bool narrow, has_region, is_yuv;
+    /* With a ceiling and two directions, their order matters, and one of these is set. */
+    bool rows_first, columns_first;
+    bool coarse;      /* Bytes may be blended in fixed point. */
+    bool only_stores; /* The epilogue computes nothing. */
+    float gain, outside, ceiling;
+    /* A narrow result's channels are scaled and shifted before the epilogue. */
+    float scales[TAC_RESIZE_NARROW], shifts[TAC_RESIZE_NARROW];
+    tac_colours colours;
+} tac_resize_params;
+
+/* The step's sizes. The first three come once for each direction. */
+enum {
+    TAC_RESIZE_BEFORE = 0,
+    TAC_RESIZE_AFTER = 2,
+    TAC_RESIZE_PHASE = 4,
+    TAC_RESIZE_RING_ROWS = 6,
+    /* Where each part of the scratch begins, in floats. */
+    TAC_RESIZE_FIRSTS_AT, /* For each direction, as are the weights. */
+    TAC_RESIZE_WEIGHTS_AT = TAC_RESIZE_FIRSTS_AT + 2,
+    TAC_RESIZE_ROW_AT = TAC_RESIZE_WEIGHTS_AT + 2,
+    TAC_RESIZE_BAND_AT,
+    TAC_RESIZE_PIXELS_AT,
+    TAC_RESIZE_RING_AT,
+    TAC_RESIZE_SIZES
+};
+
+static inline int64_t tac_size_along(const tac_view *view, int axis)
+{
+    return axis < 0 ? 1 : view->dims[axis];
+}
+
+static inline int64_t tac_stride_along(const tac_view *view, int axis)
+{
+    return axis < 0 || view->dims[axis] == 1 ? 0 : view->strides[axis];
+}
+
+static inline const tac_view *tac_resize_input(const tac_step *step)
+{
+    const tac_resize_params *params = step->params;
+    return &step->operands[params->epilogue->operand_count];
+}
+
+static inline float *tac_resize_scratch(const tac_step *step, const tac_frame *frame, int part)
+{
+    return (float *)frame->scratch + step->sizes[part];
+}
+
+/* The inputs and weights of `count` outputs. Weight t of output i is weights[t * count + i]. */
+typedef struct tac_taps {
+    int32_t *firsts;
+    float *weights;
+    int64_t count, taps;
+} tac_taps;
+
+/* The outputs of one direction. Those before `begin`, and past taps.count more, lie outside. */
+typedef struct tac_sampled {
+    tac_taps taps;
+    int64_t begin;
+    int64_t low, inputs; /* The part of the input that is read. */
+    bool mirrored;       /* The firsts count from that part's end. */
+} tac_sampled;
+
+/* Fills a direction's tables, in the scratch, for a result of this size. */
+tac_sampled tac_sample_direction(const tac_step *step, const tac_frame *frame, int direction,
+                                 int64_t size) TAC_RT;
+
+/* Makes the firsts count the floats of a row that holds pixels of `width` in memory order. */
+void tac_index_columns(tac_sampled *x, int64_t width) TAC_RT;
+
+#endif

@@ -1,0 +1,362 @@
+/* The resize kernel of resize.h. A task is a band of rows of one picture. */
+#include "kernels/loops.h"
+#include "kernels/map/vector/planes.h"
+#include "kernels/resize/vector/stages.h"
+
+typedef struct resize_plan {
+    int64_t columns, rows, channels; /* Of the result. */
+    int64_t band_rows, bands;
+    tac_loops pictures;
+} resize_plan;
+
+/* One worker's share of a call. */
+typedef struct worker {
+    const tac_step *step;
+    const tac_resize_params *params;
+    const resize_plan *plan;
+    const tac_frame *frame;
+    tac_sampled x, y;
+
+    tac_yuv_picture source;           /* Without chroma, only its `y` is used. */
+    int64_t width;                    /* Floats in a pixel of `row`, or 1 for YUV. */
+    int64_t lane_count;               /* Separate rows that the horizontal stage makes. */
+    int64_t lanes[TAC_RESIZE_NARROW]; /* Which of them each channel is. */
+    int64_t pixel;                    /* Floats for each column in one of them. */
+
+    bool bilinear_bytes;
+    tac_lanes levels; /* Their scales and shifts. */
+
+    float *row, *band, *pixels, *ring;
+    int64_t row_pitch, band_pitch, ring_pitch;
+    int64_t ring_low, ring_high; /* The input rows that the ring holds: from, and up to. */
+} worker;
+
+static int axis_of(const tac_resize_params *params, int direction)
+{
+    return params->directions[direction].axis;
+}
+
+static void prepare_resize(tac_step *step) TAC_RT
+{
+    const tac_resize_params *params = step->params;
+    resize_plan *plan = step->plan;
+    const int axes[] = {axis_of(params, TAC_RESIZE_COLUMNS), axis_of(params, TAC_RESIZE_ROWS),
+                        params->channel_axis};
+    uint32_t others = ~0U;
+    for (int i = 0; i < 3; i++)
+        others &= axes[i] < 0 ? ~0U : ~(1U << axes[i]);
+    tac_plan_loops(&plan->pictures, step->operands, params->epilogue->operand_count + 1, others);
+
+    plan->columns = tac_size_along(step->operands, axes[0]);
+    plan->rows = tac_size_along(step->operands, axes[1]);
+    plan->channels = tac_size_along(step->operands, axes[2]);
+    plan->band_rows =
+        tac_max64(TAC_RESIZE_BAND / (plan->columns * plan->channels), params->least_band);
+    plan->bands = tac_ceil_div(plan->rows, plan->band_rows);
+    step->tasks = tac_loop_count(&plan->pictures, 0) * plan->bands;
+    step->cost = tac_count_axes(step->operands, 0, step->operands->rank) +
+                 tac_count_axes(tac_resize_input(step), 0, tac_resize_input(step)->rank) / 4;
+}
+
+/* A plane of the input from `column` on, in memory order, at `offset` elements. */
+static tac_picture picture_of(const worker *w, const tac_view *view, int64_t offset, int64_t column)
+{
+    int64_t stride = tac_stride_along(view, axis_of(w->params, TAC_RESIZE_COLUMNS));
+    return (tac_picture){
+        .data = tac_data(w->frame, view) + (offset + column * stride) * view->item,
+        .dtype = view->dtype,
+        .columns = w->x.inputs,
+        .channels = tac_size_along(view, w->params->channel_axis),
+        .row_stride = tac_stride_along(view, axis_of(w->params, TAC_RESIZE_ROWS)),
+        .column_stride = w->x.mirrored ? -stride : stride,
+        .channel_stride = tac_stride_along(view, w->params->channel_axis),
+    };
+}
+
+static void open_yuv(worker *w, int64_t column)
+{
+    const tac_view *chroma = tac_resize_input(w->step) + 1 + w->params->has_region;
+    int64_t half = column + w->step->sizes[TAC_RESIZE_PHASE + TAC_RESIZE_COLUMNS];
+    w->source.u = picture_of(w, &chroma[0], 0, half / 2);
+    w->source.v = picture_of(w, &chroma[1], 0, half / 2);
+    w->source.column_phase = (half + w->x.mirrored) % 2;
+    w->source.row_phase = w->step->sizes[TAC_RESIZE_PHASE + TAC_RESIZE_ROWS];
+    w->source.colours = &w->params->colours;
+    w->width = 1;
+    w->lane_count = 3;
+    for (int channel = 0; channel < 3; channel++)
+        w->lanes[channel] = w->params->colours.order[channel];
+}
+
+/* Pixels of up to four samples are blended as they lie, whichever of the samples are wanted, and in
+ * whatever order: a row of them is then one long run. */
+static void open_narrow(worker *w)
+{
+    tac_picture *p = &w->source.y;
+    int64_t step = p->channel_stride, span = (p->channels - 1) * tac_abs64(step) + 1;
+    bool as_they_lie =
+        span >= p->channels && span <= p->column_stride && p->column_stride <= TAC_RESIZE_NARROW;
+    int64_t first = step < 0 ? span - 1 : 0;
+    for (int64_t channel = 0; channel < p->channels; channel++)
+        w->lanes[channel] = as_they_lie ? first + channel * step : channel;
+    w->width = w->lane_count = as_they_lie ? p->column_stride : p->channels;
+    if (as_they_lie) {
+        p->data -= first * tac_item_size(p->dtype);
+        p->columns = (p->columns - 1) * p->column_stride + span;
+        p->channels = p->column_stride = 1;
+    } else if (step == 0 && p->channels == 3) { /* Grey, seen as colour: three lanes of one row. */
+        w->width = p->channels = 1;
+    }
+}
+
+static void open_picture(worker *w, int64_t offset)
+{
+    int64_t column = w->x.mirrored ? w->x.low + w->x.inputs - 1 : w->x.low;
+    w->source.y = picture_of(w, tac_resize_input(w->step), offset, column);
+    w->width = w->plan->channels;
+    w->lane_count = 1;
+    w->ring_low = w->ring_high = 0;
+    if (w->params->is_yuv)
+        open_yuv(w, column);
+    else if (w->params->narrow)
+        open_narrow(w);
+}
+
+static void fill(float *to, int64_t count, float value)
+{
+    for (int64_t i = 0; i < count; i++)
+        to[i] = value;
+}
+
+static void saturate(float *rows, int64_t pitch, int64_t row_count, int64_t count, float ceiling)
+{
+    for (int64_t row = 0; row < row_count; row++)
+        for (float *at = rows + row * pitch; at < rows + row * pitch + count; at += VEC_LANES)
+            vec_store(at, vec_clamp(vec_load(at), 0, ceiling));
+}
+
+/* Lanes in scratch, `pitch` apart. */
+static tac_lanes lanes_at(const worker *w, float *first, int64_t pitch)
+{
+    tac_lanes lanes = w->levels;
+    for (int64_t lane = 0; lane < w->lane_count; lane++)
+        lanes.to[lane] = first + lane * pitch;
+    return lanes;
+}
+
+static void blend_rows(const worker *w, const tac_row_blend *rows)
+{
+    if (!w->params->is_yuv)
+        TAC_ISA(tac_blend_rows)(w->row, &w->source.y, rows);
+#ifdef __AVX2__
+    else if (w->params->coarse && TAC_ISA(tac_yuv_is_bytes)(&w->source))
+        TAC_ISA(tac_blend_yuv_bytes)(w->row, w->row_pitch, &w->source, rows);
+#endif
+    else
+        TAC_ISA(tac_blend_yuv_rows)(w->row, w->row_pitch, &w->source, rows, 0, w->x.inputs);
+}
+
+static void blend(const worker *w, const tac_lanes *lanes, const tac_row_blend *rows)
+{
+    const tac_resize_params *params = w->params;
+#ifdef __AVX2__
+    if (w->bilinear_bytes) {
+        TAC_ISA(tac_blend_bilinear_bytes)(lanes, w->row, &w->source, w->width, rows, &w->x.taps,
+                                          params->gain);
+        return;
+    }
+#endif
+    blend_rows(w, rows);
+    if (params->rows_first)
+        saturate(w->row, w->row_pitch, params->is_yuv ? 3 : 1, w->x.inputs * w->width,
+                 params->ceiling);
+
+    if (w->lane_count > w->width)
+        TAC_ISA(tac_blend_planar_columns)(lanes, w->row, params->is_yuv ? w->row_pitch : 0,
+                                          &w->x.taps);
+    else if (params->narrow)
+        TAC_ISA(tac_blend_narrow_columns)(lanes, w->row, w->width, &w->x.taps);
+    else
+        TAC_ISA(tac_blend_wide_columns)(lanes->to[0], w->row, w->width, &w->x.taps);
+}
+
+/* An input row with its columns blended and clamped, from the ring if it is still there. */
+static const float *ring_row(worker *w, int64_t row)
+{
+    int64_t slots = w->step->sizes[TAC_RESIZE_RING_ROWS];
+    float *slot = w->ring + row % slots * w->lane_count * w->ring_pitch;
+    if (row >= w->ring_low && row < w->ring_high)
+        return slot;
+    w->ring_low = row == w->ring_high ? tac_max64(w->ring_low, row + 1 - slots) : row;
+    w->ring_high = row + 1;
+    tac_lanes lanes = lanes_at(w, slot, w->ring_pitch);
+    blend(w, &lanes, &(tac_row_blend){row, 1, &w->params->gain, 0});
+    saturate(slot, w->ring_pitch, w->lane_count, w->x.taps.count * w->pixel, w->params->ceiling);
+    return slot;
+}
+
+static void blend_columns_first(worker *w, float *to, const tac_row_blend *rows)
+{
+    for (int64_t tap = 0; tap < rows->count; tap++) {
+        const float *from = ring_row(w, rows->first + tap);
+        vec weight = vec_splat(rows->weights[tap * rows->stride]);
+        for (int64_t lane = 0; lane < w->lane_count; lane++) {
+            float *sum = to + lane * w->band_pitch;
+            const float *part = from + lane * w->ring_pitch;
+            for (int64_t at = 0, end = w->x.taps.count * w->pixel; at < end; at += VEC_LANES)
+                vec_store(sum + at, vec_fma(vec_load(part + at), weight,
+                                            tap ? vec_load(sum + at) : vec_zero()));
+        }
+    }
+}
+
+static void make_row(worker *w, tac_lanes lanes, int64_t row)
+{
+    const tac_taps *y = &w->y.taps;
+    int64_t at = row - w->y.begin, length = w->plan->columns * w->pixel;
+    bool inside = at >= 0 && at < y->count && w->x.taps.count > 0;
+    int64_t begin = inside ? w->x.begin * w->pixel : 0,
+            count = inside ? w->x.taps.count * w->pixel : 0;
+    for (int64_t lane = 0; begin > 0 && lane < w->lane_count; lane++)
+        lanes.to[lane] += begin;
+    if (inside) {
+        tac_row_blend rows = {tac_max64(y->firsts[at], 0), y->taps, y->weights + at, y->count};
+        if (w->params->columns_first)
+            blend_columns_first(w, lanes.to[0], &rows);
+        else
+            blend(w, &lanes, &rows);
+        if (w->params->ceiling > 0)
+            saturate(lanes.to[0], w->band_pitch, w->lane_count, count, w->params->ceiling);
+    }
+    for (int64_t lane = 0; count < length && lane < w->lane_count; lane++) {
+        float outside = w->params->outside * lanes.scales[lane] + lanes.shifts[lane];
+        fill(lanes.to[lane] - begin, begin, outside);
+        fill(lanes.to[lane] + count, length - begin - count, outside);
+    }
+}
+
+/* Runs the epilogue on packed floats that stand for these two axes, from `row` and `channel`. */
+static void finish(const worker *w, const int64_t *offsets, int64_t row, int64_t channel,
+                   const float *values, const int axes[2], int64_t rows, int64_t columns)
+{
+    const tac_map_program *program = w->params->epilogue;
+    tac_plane planes[TAC_MAP_MAX_OPERANDS + 1];
+    for (int i = 0; i < program->operand_count; i++) {
+        const tac_view *view = &w->step->operands[i];
+        int64_t at = offsets[i] +
+                     row * tac_stride_along(view, axis_of(w->params, TAC_RESIZE_ROWS)) +
+                     channel * tac_stride_along(view, w->params->channel_axis);
+        planes[i] =
+            (tac_plane){tac_data(w->frame, view) + at * view->item, tac_stride_along(view, axes[0]),
+                        tac_stride_along(view, axes[1]), view->dtype};
+    }
+    planes[program->operand_count] = (tac_plane){(char *)values, columns, 1, TAC_F32};
+    tac_map_plane(program, planes, rows, columns, w->frame->tiles);
+}
+
+static void finish_band(const worker *w, const int64_t *offsets, int64_t first, int64_t rows)
+{
+    const tac_resize_params *params = w->params;
+    const int axes[] = {axis_of(params, TAC_RESIZE_ROWS), axis_of(params, TAC_RESIZE_COLUMNS),
+                        params->channel_axis};
+    int64_t columns = w->plan->columns, channels = w->plan->channels;
+    const float *lanes[TAC_RESIZE_NARROW];
+    for (int channel = 0; channel < TAC_RESIZE_NARROW; channel++)
+        lanes[channel] = w->band + w->lanes[channel] * w->band_pitch;
+
+    if (params->narrow && tac_stride_along(w->step->operands, params->channel_axis) != 1) {
+        for (int64_t channel = 0; channel < channels; channel++)
+            finish(w, offsets, first, channel, lanes[channel], axes, rows, columns);
+        return;
+    }
+    if (params->narrow)
+        TAC_ISA(tac_interleave)(w->pixels, lanes, channels, rows * columns);
+    const float *pixels = params->narrow ? w->pixels : w->band;
+    for (int64_t row = 0; row < rows; row++)
+        finish(w, offsets, first + row, 0, pixels + row * columns * channels, axes + 1, columns,
+               channels);
+}
+
+/* Whether the horizontal stage can write the result itself. */
+static bool writes_result(const worker *w)
+{
+    const tac_resize_params *params = w->params;
+    const tac_view *result = w->step->operands;
+    int64_t channels = w->plan->channels;
+    if (!params->only_stores || params->ceiling > 0 || result->dtype != TAC_F32 ||
+        tac_stride_along(result, axis_of(params, TAC_RESIZE_COLUMNS)) != w->pixel)
+        return false;
+    return params->narrow ||
+           (channels % VEC_LANES == 0 && tac_stride_along(result, params->channel_axis) == 1);
+}
+
+static void make_band(worker *w, const int64_t *offsets, int64_t first, int64_t rows, bool in_place)
+{
+    const tac_view *result = w->step->operands;
+    int64_t row_stride = tac_stride_along(result, axis_of(w->params, TAC_RESIZE_ROWS));
+    int64_t channel_stride = tac_stride_along(result, w->params->channel_axis);
+    for (int64_t row = 0; row < rows; row++) {
+        tac_lanes lanes = lanes_at(w, w->band + row * w->plan->columns * w->pixel, w->band_pitch);
+        for (int64_t c = 0; in_place && c < (w->params->narrow ? w->plan->channels : 1); c++)
+            lanes.to[w->lanes[c]] = (float *)tac_data(w->frame, result) + offsets[0] +
+                                    (first + row) * row_stride + c * channel_stride;
+        make_row(w, lanes, first + row);
+    }
+    if (!in_place)
+        finish_band(w, offsets, first, rows);
+}
+
+static void start_worker(worker *w)
+{
+    const tac_resize_params *params = w->params;
+    w->x = tac_sample_direction(w->step, w->frame, TAC_RESIZE_COLUMNS, w->plan->columns);
+    w->y = tac_sample_direction(w->step, w->frame, TAC_RESIZE_ROWS, w->plan->rows);
+    w->x.mirrored = w->x.inputs > 1 && tac_stride_along(tac_resize_input(w->step),
+                                                        axis_of(params, TAC_RESIZE_COLUMNS)) < 0;
+    open_picture(w, 0);
+    tac_index_columns(&w->x, params->narrow ? w->width : 1);
+#ifdef __AVX2__
+    w->bilinear_bytes = params->coarse && params->narrow && w->y.taps.taps == 2 &&
+                        params->directions[TAC_RESIZE_ROWS].how.filter != TAC_RESIZE_CUBIC &&
+                        TAC_ISA(tac_start_bilinear_bytes)(&w->x.taps, &w->source, w->width);
+#endif
+    bool gain_comes_later = params->columns_first || w->bilinear_bytes;
+    for (int64_t i = 0; !gain_comes_later && i < w->y.taps.count * w->y.taps.taps; i++)
+        w->y.taps.weights[i] *= params->gain;
+
+    for (int64_t c = 0; c < (params->narrow ? w->plan->channels : 1); c++) {
+        w->levels.scales[w->lanes[c]] = params->scales[c];
+        w->levels.shifts[w->lanes[c]] = params->shifts[c];
+    }
+
+    w->pixel = params->narrow ? 1 : w->plan->channels;
+    int64_t length = w->plan->columns * w->pixel;
+    w->row = tac_resize_scratch(w->step, w->frame, TAC_RESIZE_ROW_AT);
+    w->band = tac_resize_scratch(w->step, w->frame, TAC_RESIZE_BAND_AT);
+    w->pixels = tac_resize_scratch(w->step, w->frame, TAC_RESIZE_PIXELS_AT);
+    w->ring = tac_resize_scratch(w->step, w->frame, TAC_RESIZE_RING_AT);
+    w->row_pitch = tac_round_up(w->x.inputs, TAC_RESIZE_SLACK) + TAC_RESIZE_SLACK;
+    w->band_pitch = tac_round_up(w->plan->band_rows * length, TAC_RESIZE_SLACK) + TAC_RESIZE_SLACK;
+    w->ring_pitch = tac_round_up(length, TAC_RESIZE_SLACK) + TAC_RESIZE_SLACK;
+}
+
+static void run_resize(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+{
+    const resize_plan *plan = step->plan;
+    worker w = {.step = step, .params = step->params, .plan = plan, .frame = frame};
+    start_worker(&w);
+    bool in_place = writes_result(&w);
+
+    int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, picture = begin / plan->bands;
+    for (int64_t task = begin, band = begin % plan->bands; task < end; picture++, band = 0) {
+        tac_loop_offsets(&plan->pictures, 0, picture, offsets);
+        open_picture(&w, offsets[w.params->epilogue->operand_count]);
+        for (; task < end && band < plan->bands; task++, band++) {
+            int64_t first = band * plan->band_rows;
+            make_band(&w, offsets, first, tac_min64(plan->band_rows, plan->rows - first), in_place);
+        }
+    }
+}
+
+const tac_kernel TAC_ISA(tac_kernel_resize) = {"resize", prepare_resize, run_resize,
+                                               sizeof(resize_plan), VEC_LANES};

@@ -1,0 +1,67 @@
+/* Each round keeps the best candidate and sifts out those that it suppresses. That needs no sort,
+ * and takes at most boxes * limit comparisons. */
+#include "kernels/suppress/suppress.h"
+
+#include "kernels/table.h"
+
+static int64_t find_candidates(const tac_step *step, const tac_frame *frame, tac_scored_box *found)
+{
+    const tac_suppress_params *params = step->params;
+    const tac_view *boxes = &step->operands[1], *scores = &step->operands[2];
+    const tac_view *classes = step->operand_count > 3 ? &step->operands[3] : NULL;
+    int64_t count = 0, next = boxes->strides[1];
+    for (int64_t i = 0; i < scores->dims[0]; i++) {
+        float score = ((const float *)tac_data(frame, scores))[i * scores->strides[0]];
+        if (!(score > params->score_threshold))
+            continue;
+        const float *box = (const float *)tac_data(frame, boxes) + i * boxes->strides[0];
+        found[count++] = (tac_scored_box){
+            .box = tac_corners_at(box[0], box[next], box[2 * next], box[3 * next]),
+            .score = score,
+            .index = (int32_t)i,
+            .category =
+                classes ? ((const int32_t *)tac_data(frame, classes))[i * classes->strides[0]] : 0,
+        };
+    }
+    return count;
+}
+
+static tac_scored_box best_of(const tac_scored_box *candidates, int64_t count)
+{
+    int64_t best = 0;
+    for (int64_t i = 1; i < count; i++)
+        if (candidates[i].score > candidates[best].score)
+            best = i;
+    return candidates[best];
+}
+
+static int64_t sift(tac_scored_box *candidates, int64_t count, tac_scored_box kept, float overlap)
+{
+    int64_t left = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const tac_scored_box *other = &candidates[i];
+        if (other->index != kept.index &&
+            !(other->category == kept.category && tac_boxes_overlap(kept.box, other->box, overlap)))
+            candidates[left++] = *other;
+    }
+    return left;
+}
+
+static void run_suppress(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+{
+    (void)begin;
+    (void)end;
+    const tac_suppress_params *params = step->params;
+    const tac_view *result = &step->operands[0];
+    int32_t *indices = (int32_t *)tac_data(frame, result);
+    tac_scored_box *candidates = (tac_scored_box *)frame->scratch;
+    int64_t count = find_candidates(step, frame, candidates);
+    for (int64_t i = 0; i < result->dims[0]; i++) {
+        tac_scored_box best =
+            count > 0 ? best_of(candidates, count) : (tac_scored_box){.index = -1};
+        indices[i * result->strides[0]] = best.index;
+        count = sift(candidates, count, best, params->overlap);
+    }
+}
+
+const tac_kernel tac_kernel_suppress = {"suppress", NULL, run_suppress, 0, 1};

@@ -1,0 +1,100 @@
+/* The vector layer. Sources in a family's vector/ are compiled once for each instruction set, over
+ * this.
+ *
+ * `vec` is a GNU vector of VEC_LANES floats, so + - * / and comparisons just work; `ivec` holds as
+ * many i32, and a comparison gives one of all ones or all zeros. A header in vec/ adds what C
+ * cannot say. Loads and stores need only their element's alignment.
+ *
+ *   vec_splat(x)
+ *   vec_load_first(p, n), vec_store_first(p, v, n)   0 < n <= VEC_LANES lanes; the rest load 0.
+ *   vec_load_f16, _u8, _i8, _u16, _i16               Widening loads.
+ *   vec_store_f16, _u8, _i8                          The last two from whole numbers in range.
+ *   vec_fma(a, b, c)                                 a * b + c, rounded once if VEC_HAS_FMA.
+ *   vec_min(a, b), vec_max(a, b)                     NaN if b is; anything if only a is.
+ *   vec_select(mask, if_set, if_clear)
+ *   vec_sqrt, vec_floor, vec_ceil, vec_round, vec_trunc
+ *   vec_sum(v), vec_greatest(v), vec_any(mask)       Across the lanes.
+ *   vec_mask_bits(mask)                              Bit i is set if lane i is.
+ *   vec_transpose(rows)                              VEC_LANES vectors, in place. */
+#ifndef TAC_KERNELS_VEC_VEC_H
+#define TAC_KERNELS_VEC_VEC_H
+
+#include "kernels/kernel.h"
+
+#define TAC_PASTE_(a, b) a##_##b
+#define TAC_PASTE(a, b) TAC_PASTE_(a, b)
+
+/* Gives a name the suffix of the instruction set being compiled. */
+#define TAC_ISA(name) TAC_PASTE(name, TAC_ISA_NAME)
+/* The same for what the map family lends to the others, which a set may leave as it was. */
+#define TAC_MAP_ISA(name) TAC_PASTE(name, TAC_MAP_ISA_NAME)
+
+/* A loop to a bound known when compiling, unrolled so that arrays of vectors become registers. */
+#ifdef __clang__
+#define TAC_UNROLL _Pragma("clang loop unroll(full)")
+#define TAC_NOT_UNROLLED _Pragma("clang loop unroll(disable)")
+#else
+#define TAC_UNROLL _Pragma("GCC unroll 32")
+#define TAC_NOT_UNROLLED _Pragma("GCC unroll 1")
+#endif
+#define TAC_UNROLLED(i, count) TAC_UNROLL for (int i = 0; i < (count); i++)
+
+#include TAC_ISA_HEADER
+
+TAC_INLINE vec vec_load(const float *p)
+{
+    vec v;
+    memcpy(&v, p, sizeof v);
+    return v;
+}
+
+TAC_INLINE vec vec_load_i32(const int32_t *p)
+{
+    ivec v;
+    memcpy(&v, p, sizeof v);
+    return __builtin_convertvector(v, vec);
+}
+
+TAC_INLINE void vec_store(float *p, vec v)
+{
+    memcpy(p, &v, sizeof v);
+}
+
+TAC_INLINE vec vec_zero(void)
+{
+    return (vec){0};
+}
+
+/* Stops the compiler from loading a vector again for each use. */
+TAC_INLINE vec vec_in_register(vec v)
+{
+#ifdef __AVX__
+    __asm__("" : "+v"(v));
+#endif
+    return v;
+}
+
+/* Stops the compiler from rewriting a chain of pointers as many multiplications. */
+TAC_INLINE const float *tac_opaque(const float *pointer)
+{
+    __asm__("" : "+r"(pointer));
+    return pointer;
+}
+
+TAC_INLINE vec vec_abs(vec x)
+{
+    return (vec)((ivec)x & INT32_MAX);
+}
+
+TAC_INLINE vec vec_clamp(vec x, float least, float greatest)
+{
+    return vec_min(vec_splat(greatest), vec_max(vec_splat(least), x));
+}
+
+/* 1 where the mask is set, else 0. */
+TAC_INLINE vec vec_from_mask(ivec mask)
+{
+    return (vec)(mask & (ivec)vec_splat(1));
+}
+
+#endif
