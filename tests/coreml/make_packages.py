@@ -15,7 +15,7 @@ import coremltools.optimize.coreml as compress
 import numpy as np
 import torch
 from coremltools.converters.mil import Builder as mb
-from coremltools.converters.mil.mil import types
+from coremltools.converters.mil.mil import get_new_symbol, types
 from torch import nn
 from torch.nn import functional as fn
 
@@ -374,7 +374,7 @@ def layers():
     save_module("layers", module, torch.randn(1, 4, 6, 5))
 
 
-def convert_program(build, specs, target=ct.target.iOS18):
+def convert_program(build, specs, target=ct.target.iOS18, **options):
     """Converts MIL as it is written: no pass replaces the operations under test."""
     return ct.convert(
         mb.program(input_specs=specs, opset_version=target)(build),
@@ -382,6 +382,7 @@ def convert_program(build, specs, target=ct.target.iOS18):
         minimum_deployment_target=target,
         pass_pipeline=ct.PassPipeline.EMPTY,
         skip_model_load=True,
+        **options,
     )
 
 
@@ -544,6 +545,28 @@ def compressed_ios18():
             mode="unique", granularity="per_grouped_channel", group_size=2, weight_threshold=1
         ),
     )
+
+
+@package
+def scaled():
+    """0.7 and 1.3 round down on their way to f32, which must not cost a row or a column."""
+
+    def stretch(x, axis, size):
+        def along(line):
+            return np.interp(np.linspace(0, len(line) - 1, size), range(len(line)), line)
+
+        return np.apply_along_axis(along, axis, x).astype("f4")
+
+    def build(x):
+        return mb.upsample_bilinear(x=x, scale_factor_height=0.7, scale_factor_width=1.3)
+
+    random, runs = np.random.default_rng(1), []
+    for size, height, width in (((10, 10), 7, 13), ((9, 20), 6, 26)):
+        x = random.standard_normal((1, 1, *size), "f4")
+        runs.append(([x], [stretch(stretch(x, 2, height), 3, width)]))
+    spec = mb.TensorSpec((1, 1, get_new_symbol(), get_new_symbol()))
+    shape = (1, 1, ct.RangeDim(2, 32), ct.RangeDim(2, 32))
+    save("scaled", convert_program(build, [spec], inputs=[ct.TensorType("x", shape)]), runs)
 
 
 @package

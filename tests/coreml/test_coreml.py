@@ -64,7 +64,15 @@ def test_a_loop_that_is_nearly_a_gru_is_unrolled(run_model, tactus, tmp_path):
     assert not np.allclose(run_model(changed, inputs)[0], y, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["attention", "mobilenet"])
+def test_a_gru_loop_with_an_unknown_argument_is_refused(tactus, tmp_path):
+    changed = Path(shutil.copytree(PACKAGES / "gru.mlpackage", tmp_path / "m.mlpackage"))
+    rename = replacing(b"\x10validate_indices", b"\x10transpose_result")
+    (changed / MODEL).write_bytes(rename((changed / MODEL).read_bytes()))
+    message = tactus("inspect", changed, "--dim=x0_1=3", status=1).stderr
+    assert '"transpose_result" is unknown' in message
+
+
+@pytest.mark.parametrize("name", ["attention", "mobilenet", "scaled"])
 def test_sizes_stay_flexible(name, check, tactus, tmp_path):
     """`run` binds the sizes as it loads, and `convert` does not."""
     tactus("convert", PACKAGES / f"{name}.mlpackage", tmp_path / "m.onnx")
@@ -119,6 +127,9 @@ DAMAGE = {
     "must begin with @model_path/": (MODEL, replacing(b"@model_path", b"/some/other")),
     "needs a tensor as its weight": (MODEL, replacing(b"\x06weight", b"\x06height")),
     'pad_type "vague"': (MODEL, replacing(b"valid", b"vague")),
+    'argument "troops" is unknown': (MODEL, replacing(b"\x06groups", b"\x06troops")),
+    'argument "gain" is unknown': (MODEL, replacing(b"\x04name", b"\x04gain")),
+    'the opset is "CoreMLX"': (MODEL, replacing(b"CoreML8", b"CoreMLX")),
     "the file is cut short": (WEIGHTS, lambda data: data[:-8]),
     "no blob begins there": (WEIGHTS, lambda data: bytes(len(data))),
     "type is not the one": (WEIGHTS, replacing(b"\xad\xde\x02", b"\xad\xde\x01")),

@@ -55,53 +55,11 @@ void tac_mil_check_support(mil_reader *r, tac_bytes block)
                      "the program uses operations that tactus does not support: %s", missing.text);
 }
 
-/* A disagreement would mean that tactus reads the operation otherwise than Core ML does. */
-static bool is_as_declared(tac_value tensor, mil_type type)
-{
-    tac_shape shape = tac_shape_of(tensor);
-    for (int axis = 0; axis < type.shape.rank; axis++)
-        if (shape.rank == type.shape.rank && type.shape.dims[axis] != TAC_ANY &&
-            tac_dim_is_fixed(shape.dims[axis]) && shape.dims[axis] != type.shape.dims[axis])
-            return false;
-    return type.shape.rank < 0 || shape.rank == type.shape.rank;
-}
-
-mil_value *tac_mil_define(mil_reader *r, tac_bytes named, mil_value value)
-{
-    const char *name = tac_mil_string(r, mil_bytes(r, named, NAMED_NAME));
-    mil_type type = tac_mil_type(r, mil_bytes(r, named, NAMED_TYPE));
-    if (type.element && value.tensor.graph) {
-        value.half = type.element->dtype == TAC_F16;
-        if (!is_as_declared(value.tensor, type)) {
-            char declared[128], built[128];
-            tac_mil_fail(
-                r, TAC_ERR_SHAPE, "\"%s\" is declared as %s, but works out as %s", name,
-                tac_describe(NULL, type.element->dtype, type.shape, declared, sizeof declared),
-                tac_describe(r->graph, tac_dtype_of(value.tensor), tac_shape_of(value.tensor),
-                             built, sizeof built));
-        }
-        value.tensor = tac_cast(value.tensor, value.half ? TAC_F32 : type.element->dtype);
-    } else if (type.element && !value.text) {
-        tac_mil_fail(r, TAC_ERR_FORMAT,
-                     "\"%s\" is declared, but its operation gives no such tensor", name);
-    }
-    mil_value *kept = tac_pool_copy(&r->loader->scratch, &value, 1, sizeof value);
-    if (!kept || !tac_names_set(&r->values, &r->loader->scratch, name, kept))
-        tac_mil_fail(r, TAC_ERR_MEMORY, "out of memory");
-    return kept;
-}
-
-mil_value *tac_mil_lookup(mil_reader *r, const char *name)
-{
-    mil_value *value = tac_names_get(&r->values, name);
-    if (!value)
-        tac_mil_fail(r, TAC_ERR_FORMAT, "\"%s\" is used before it is defined", name);
-    return value;
-}
-
 void tac_mil_run_operation(mil_reader *r, tac_bytes message)
 {
+    mil_arguments_read read = {0};
     mil_call call = {.reader = r,
+                     .read = &read,
                      .operation = find_operation(mil_bytes(r, message, OPERATION_TYPE)),
                      .message = message,
                      .name = "",
@@ -117,6 +75,7 @@ void tac_mil_run_operation(mil_reader *r, tac_bytes message)
     tac_value first = call.operation->build(&call);
     if (first.graph)
         tac_mil_give(&call, 0, first);
+    tac_mil_check_read(&call);
     const mil_value *value = call.outputs;
     for (output = mil_fields(r, message); mil_next(r, &output, OPERATION_OUTPUTS);)
         tac_mil_define(r, output.bytes, *value++);

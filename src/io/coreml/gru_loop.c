@@ -58,11 +58,27 @@ static bool same(term a, term b)
     return a && b && strcmp(a, b) == 0;
 }
 
+/* The loop's operations are matched and not run, so none may have an argument that is new. */
+static bool has_usual_arguments(mil_reader *r, tac_bytes operation)
+{
+    static const char *const usual[] = {
+        "a",       "axes", "axis", "b",       "batch_dims",       "bias",   "cond", "data", "dtype",
+        "indices", "mode", "name", "updates", "validate_indices", "weight", "x",    "y"};
+    for (tac_pb_field f = mil_fields(r, operation); tac_pb_next(&f);) {
+        bool is_usual = f.tag != OPERATION_INPUTS && f.tag != OPERATION_ATTRIBUTES;
+        for (size_t i = 0; i < TAC_COUNT(usual) && !is_usual; i++)
+            is_usual = mil_spells(mil_bytes(r, f.bytes, ENTRY_KEY), usual[i]);
+        if (!is_usual)
+            return false;
+    }
+    return true;
+}
+
 static tac_bytes maker_of(const matcher *m, term t, const char *type)
 {
     const tac_bytes *maker = t ? tac_names_get(&m->makers, t) : NULL;
     bool fits = maker && mil_spells(mil_bytes(m->reader, *maker, OPERATION_TYPE), type);
-    return fits ? *maker : (tac_bytes){0};
+    return fits && has_usual_arguments(m->reader, *maker) ? *maker : (tac_bytes){0};
 }
 
 /* An argument of the operation that makes `t`, if that is of this type. */

@@ -39,20 +39,68 @@ static mil_value *resolve(mil_reader *r, tac_bytes binding)
     return keep_literal(r, mil_bytes(r, binding, BINDING_VALUE));
 }
 
+static bool was_read(const mil_call *call, tac_bytes entry)
+{
+    for (size_t i = 0; i < call->read->count; i++)
+        if (call->read->entries[i] == entry.data)
+            return true;
+    return false;
+}
+
+/* Every argument is read through here. */
 static tac_bytes entry_value(const mil_call *call, uint32_t map, const char *name)
 {
-    mil_reader *r = call->reader;
-    return mil_bytes(r, tac_mil_find_named(r, call->message, map, name).bytes, ENTRY_VALUE);
+    mil_arguments_read *read = call->read;
+    tac_bytes entry = tac_mil_find_named(call->reader, call->message, map, name).bytes;
+    if (entry.count && !was_read(call, entry) && read->count < TAC_COUNT(read->entries))
+        read->entries[read->count++] = entry.data;
+    return mil_bytes(call->reader, entry, ENTRY_VALUE);
 }
 
 mil_value *tac_mil_argument(const mil_call *call, const char *name)
 {
     mil_reader *r = call->reader;
-    tac_pb_field binding = mil_field(r, entry_value(call, OPERATION_INPUTS, name), LIST_ITEMS);
-    if (binding.tag)
-        return resolve(r, binding.bytes);
+    tac_bytes bindings = entry_value(call, OPERATION_INPUTS, name);
+    size_t count = tac_pb_count(bindings, LIST_ITEMS, &r->damaged);
+    if (count > 1)
+        tac_mil_refuse(call, TAC_ERR_FORMAT, "it has %zu values as its %s, and takes one", count,
+                       name);
+    if (count > 0)
+        return resolve(r, mil_bytes(r, bindings, LIST_ITEMS));
     tac_bytes attribute = entry_value(call, OPERATION_ATTRIBUTES, name);
     return attribute.count ? keep_literal(r, attribute) : NULL;
+}
+
+void tac_mil_skip(const mil_call *call, const char *name)
+{
+    (void)entry_value(call, OPERATION_INPUTS, name);
+    (void)entry_value(call, OPERATION_ATTRIBUTES, name);
+}
+
+/* Besides a label, these repeat the type that an output is declared with, or ask for a check. */
+static bool never_matters(tac_bytes name)
+{
+    static const char *const names[] = {"name", "dtype", "output_dtype", "output_indices_dtype",
+                                        "validate_indices"};
+    for (size_t i = 0; i < TAC_COUNT(names); i++)
+        if (mil_spells(name, names[i]))
+            return true;
+    return false;
+}
+
+void tac_mil_check_read(const mil_call *call)
+{
+    mil_reader *r = call->reader;
+    for (tac_pb_field f = mil_fields(r, call->message); mil_ok(r) && tac_pb_next(&f);) {
+        if ((f.tag != OPERATION_INPUTS && f.tag != OPERATION_ATTRIBUTES) || was_read(call, f.bytes))
+            continue;
+        tac_bytes name = mil_bytes(r, f.bytes, ENTRY_KEY);
+        if (!never_matters(name))
+            tac_mil_refuse(
+                call, TAC_ERR_UNSUPPORTED,
+                "its argument \"%.60s\" is unknown to tactus, and could change the result",
+                tac_mil_string(r, name));
+    }
 }
 
 static tac_value tensor_of(const mil_call *call, const char *name, const mil_value *value)

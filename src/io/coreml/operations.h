@@ -4,10 +4,17 @@
 
 #include "io/coreml/reader.h"
 
+/* Where the arguments that a call has read begin in its message. No operation has this many. */
+typedef struct mil_arguments_read {
+    const unsigned char *entries[32];
+    size_t count;
+} mil_arguments_read;
+
 typedef struct mil_call {
     mil_reader *reader;
     const struct mil_operation *operation;
     tac_bytes message;
+    mil_arguments_read *read;
     const char *name;   /* Its first output's. */
     mil_value *outputs; /* For an operation that gives more than one tensor to fill. */
     size_t output_count;
@@ -40,6 +47,11 @@ tac_value tac_mil_need(const mil_call *call, tac_value value, const char *what);
 
 /* An argument, from the operation's inputs or attributes; NULL if absent. */
 mil_value *tac_mil_argument(const mil_call *call, const char *name);
+/* Counts an argument as read: the caller knows that it changes nothing. */
+void tac_mil_skip(const mil_call *call, const char *name);
+/* Fails the load if the call has an argument that was not read. */
+void tac_mil_check_read(const mil_call *call);
+
 /* A required tensor, and one that may be none. */
 tac_value tac_mil_tensor(const mil_call *call, const char *name);
 tac_value tac_mil_optional(const mil_call *call, const char *name);

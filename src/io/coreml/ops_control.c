@@ -32,6 +32,7 @@ static tac_value classify(mil_call *call)
 {
     if (call->output_count != 2)
         return tac_mil_refuse(call, TAC_ERR_FORMAT, "it needs two outputs");
+    tac_mil_skip(call, "classes");
     call->outputs[0].text = "";
     call->outputs[1].tensor = tac_mil_tensor(call, "probabilities");
     return (tac_value){0};

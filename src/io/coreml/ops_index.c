@@ -89,12 +89,12 @@ static tac_value crop(mil_call *call)
 static tac_value gather(mil_call *call)
 {
     tac_value x = mil_x(call), indices = tac_mil_tensor(call, "indices");
+    if (mil_is(call, "gather_along_axis"))
+        return tac_gather_elements(x, indices, tac_mil_axis(call, "axis", 0, mil_rank(x)));
     int batch_axes = tac_mil_integer(call, "batch_dims", 0);
     if (mil_is(call, "gather_nd"))
         return tac_gather_nd(x, indices, batch_axes);
     int axis = tac_mil_axis(call, "axis", 0, mil_rank(x));
-    if (mil_is(call, "gather_along_axis"))
-        return tac_gather_elements(x, indices, axis);
     if (batch_axes == 0)
         return tac_gather(x, indices, axis);
     if (batch_axes != axis)
@@ -125,7 +125,10 @@ static tac_value one_hot(mil_call *call)
     tac_value classes = tac_iota(indices.graph, tac_mil_shape(call, "one_hot_vector_size").dims[0]);
     tac_value hot = tac_equal(indices, tac_mil_along(classes, axis, mil_rank(indices)));
     tac_value on = tac_mil_optional(call, "on_value"), off = tac_mil_optional(call, "off_value");
-    return on.graph && off.graph ? tac_select(hot, on, off) : hot;
+    if (!on.graph && !off.graph)
+        return hot;
+    on = on.graph ? on : tac_scalar(off, 1);
+    return tac_select(hot, on, off.graph ? off : tac_scalar(on, 0));
 }
 
 const mil_operation tac_mil_index_operations[] = {

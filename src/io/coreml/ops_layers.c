@@ -49,6 +49,8 @@ static tac_padding read_padding(const mil_call *call, tac_dim *before, tac_dim *
     enum { CUSTOM, SAME, SAME_LOWER, VALID };
     int kind = tac_mil_choice(call, "pad_type",
                               MIL_CHOICES("custom", "same", "same_lower", "valid"), VALID);
+    if (kind != CUSTOM)
+        tac_mil_skip(call, "pad");
     if (kind == SAME || kind == SAME_LOWER)
         return kind == SAME ? TAC_PADDING_SAME_UPPER : TAC_PADDING_SAME_LOWER;
     tac_shape counts = kind == CUSTOM ? tac_mil_integers(call, "pad") : TAC_SCALAR;

@@ -45,6 +45,8 @@ static tac_value topk(mil_call *call)
     tac_value x = mil_x(call);
     tac_shape k = tac_mil_shape(call, "k");
     int axis = tac_mil_axis(call, "axis", -1, mil_rank(x));
+    tac_mil_skip(call, "sort");           /* Sorted results serve either way, */
+    tac_mil_skip(call, "return_indices"); /* and the count of outputs says this. */
     tac_ranked best = tac_top_k(x, k.rank ? k.dims[0] : 1, axis, order_of(call));
     tac_mil_give(call, 1, best.indices);
     return best.values;

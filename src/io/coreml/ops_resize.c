@@ -17,22 +17,45 @@ static tac_value resize_last(tac_value x, tac_shape sizes, bool nearest, tac_res
     return tac_resize(x, axes, sizes, &options);
 }
 
+typedef struct fraction {
+    int64_t numerator, denominator;
+} fraction;
+
+/* The fraction that a factor was rounded from: the first convergent of its continued fraction that
+ * rounds to it. As an f32, 0.7 is a little less than 7/10, and would take 10 to 6. */
+static fraction unrounded(float factor)
+{
+    fraction earlier = {0, 1}, latest = {1, 0};
+    double dividend = factor, divisor = 1;
+    while (divisor > 0) {
+        double remainder = fmod(dividend, divisor);
+        int64_t quotient = llround((dividend - remainder) / divisor);
+        fraction next = {quotient * latest.numerator + earlier.numerator,
+                         quotient * latest.denominator + earlier.denominator};
+        earlier = latest;
+        latest = next;
+        if ((float)((double)next.numerator / (double)next.denominator) == factor)
+            break;
+        dividend = divisor;
+        divisor = remainder;
+    }
+    return latest;
+}
+
 /* The converter worked out a fixed size before it rounded the factor, so its word comes first. */
 static tac_dim scaled_size(const mil_call *call, tac_value x, int axis, const char *name)
 {
+    float factor = tac_mil_number(call, name, 1);
     tac_shape declared = tac_mil_declared(call).shape;
     if (declared.rank >= 2 && declared.dims[declared.rank + axis] != TAC_ANY)
         return declared.dims[declared.rank + axis];
-    enum { DENOMINATOR = 1 << 24 }; /* Makes a whole number of any f32 from 0.5 up. */
-    float factor = tac_mil_number(call, name, 1);
-    if (!(factor > 0 && factor <= UINT16_MAX)) {
-        tac_mil_refuse(call, TAC_ERR_FORMAT, "its %s must be above 0 and below 65536", name);
+    if (!(factor > 0x1p-16F && factor < 0x1p16F)) {
+        tac_mil_refuse(call, TAC_ERR_FORMAT, "its %s must be between 1/65536 and 65536", name);
         return 0;
     }
-    int64_t numerator = llround((double)factor * DENOMINATOR), denominator = DENOMINATOR;
-    for (; denominator > 1 && numerator % 2 == 0; denominator /= 2)
-        numerator /= 2;
-    return tac_dim_div(x.graph, tac_dim_mul(x.graph, tac_dim_of(x, axis), numerator), denominator);
+    fraction scale = unrounded(factor);
+    return tac_dim_div(x.graph, tac_dim_mul(x.graph, tac_dim_of(x, axis), scale.numerator),
+                       scale.denominator);
 }
 
 static tac_value upsample(mil_call *call)
@@ -42,9 +65,12 @@ static tac_value upsample(mil_call *call)
     tac_shape sizes = TAC_SHAPE(height, scaled_size(call, x, -1, "scale_factor_width"));
     if (mil_is(call, "upsample_nearest_neighbor"))
         return resize_last(x, sizes, true, TAC_GRID_ASYMMETRIC);
-    if (tac_mil_integer(call, "align_corners", true))
+    bool corners = tac_mil_integer(call, "align_corners", true);
+    bool centres = tac_mil_integer(call, "half_pixel_centers", !corners);
+    if (corners && centres)
+        return tac_mil_refuse(call, TAC_ERR_FORMAT, "it aligns both corners and pixel centres");
+    if (corners)
         return resize_last(x, sizes, false, TAC_GRID_ALIGN_CORNERS);
-    bool centres = tac_mil_integer(call, "half_pixel_centers", true);
     return resize_last(x, sizes, false, centres ? TAC_GRID_HALF_PIXEL : TAC_GRID_ASYMMETRIC);
 }
 
@@ -66,6 +92,9 @@ static tac_value sample(const mil_call *call, tac_value x, tac_shape sizes, bool
     for (int i = 0; i < sizes.rank; i++) {
         tac_dim size = sizes.dims[i], given = tac_dim_of(x, i - sizes.rank);
         tac_dim several = tac_dim_min(g, tac_dim_sub(g, size, 1), 1);
+        if (mode == ALIGN && !tac_dim_is_fixed(sizes.dims[i]))
+            tac_dim_require(x.graph, tac_dim_min(x.graph, sizes.dims[i], 2), 2,
+                            "ALIGN_CORNERS resizes to a size of 1 only if that size is fixed");
         lone = lone || several != 1;
         middles.dims[i] = several == 1 ? given : tac_dim_max(g, tac_dim_mul(g, given, several), 1);
     }

@@ -169,9 +169,9 @@ static tac_value split(mil_call *call)
     if (!parts || !sizes)
         return x;
     size_t given = tac_mil_sizes(call, "split_sizes", sizes, count);
-    if (given && given != count)
-        return tac_mil_refuse(call, TAC_ERR_FORMAT, "it has %zu sizes for %zu outputs", given,
-                              count);
+    if ((given && given != count) || tac_mil_integer(call, "num_splits", (int)count) != (int)count)
+        return tac_mil_refuse(call, TAC_ERR_FORMAT,
+                              "it does not make %zu parts, one for each output", count);
     tac_split(x, tac_mil_axis(call, "axis", 0, mil_rank(x)), given ? sizes : NULL, parts, count);
     for (size_t i = 0; i < count; i++)
         tac_mil_give(call, i, parts[i]);

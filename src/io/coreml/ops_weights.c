@@ -4,6 +4,7 @@
 static tac_value per_axis(const mil_call *call, const char *name, tac_value x)
 {
     tac_value value = tac_mil_optional(call, name);
+    tac_mil_skip(call, "axis"); /* One number serves along any. */
     if (mil_rank(value) == 0)
         return value;
     return tac_mil_along(value, tac_mil_axis(call, "axis", 0, mil_rank(x)), mil_rank(x));
@@ -99,6 +100,7 @@ static tac_value lut_to_dense(mil_call *call)
         tac_reshape(tac_slice(rows, &(tac_range){0, 0, TAC_END, entries}, 1), groups);
     tac_shape shape = tac_shape_of(indices);
     tac_value vectors = tac_gather(table, tac_add(indices, spread_blocks(call, starts, shape)), 0);
+    tac_mil_skip(call, "vector_axis"); /* Single numbers lie along none. */
     if (width == 1 || !mil_ok(call->reader))
         return tac_reshape(vectors, shape);
 

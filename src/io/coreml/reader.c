@@ -6,45 +6,6 @@
 
 #include <stdio.h>
 
-void tac_mil_fail(mil_reader *r, tac_status status, const char *format, ...)
-{
-    tac_error error;
-    va_list values;
-    va_start(values, format);
-    tac_error_vset(&error, status, format, values);
-    va_end(values);
-    if (r->damaged)
-        tac_loader_fail(r->loader, TAC_ERR_FORMAT, "the Core ML model is damaged or cut short.");
-    else
-        tac_loader_fail(r->loader, status, "%s.", error.message);
-}
-
-const char *tac_mil_string(mil_reader *r, tac_bytes bytes)
-{
-    char *text = bytes.count ? tac_loader_take(r->loader, bytes.count + 1, 1) : NULL;
-    return text ? memcpy(text, bytes.data, bytes.count) : "";
-}
-
-tac_pb_field tac_mil_find_named(mil_reader *r, tac_bytes message, uint32_t tag, const char *name)
-{
-    for (tac_pb_field f = mil_fields(r, message); mil_next(r, &f, tag);)
-        if (mil_spells(mil_bytes(r, f.bytes, ENTRY_KEY), name))
-            return f;
-    return (tac_pb_field){0};
-}
-
-bool tac_mil_spend(mil_reader *r, uint64_t work)
-{
-    if (work > r->work_left)
-        tac_mil_fail(r, TAC_ERR_LIMIT,
-                     "with its loops unrolled, the program comes to more than %d MiB plus %d times "
-                     "the size of its files. Give it a shorter sequence",
-                     MIL_WORK_ALLOWANCE >> 20, MIL_WORK_RATIO);
-    else
-        r->work_left -= work;
-    return mil_ok(r);
-}
-
 /* Sizes in the description are unsigned, with -1 for no bound. */
 static tac_dim bound_of(uint64_t greatest)
 {
@@ -162,6 +123,19 @@ static void report_functions(mil_reader *r, tac_bytes program, const char *wante
                  "the program has no function \"%s\"; it has %s", wanted, names);
 }
 
+/* An opset may give an operation another meaning under the same name. */
+static void check_opset(mil_reader *r, const char *opset)
+{
+    static const char *const known[] = {"CoreML5", "CoreML6", "CoreML7", "CoreML8", "CoreML9"};
+    for (size_t i = 0; i < TAC_COUNT(known); i++)
+        if (strcmp(opset, known[i]) == 0)
+            return;
+    tac_mil_fail(r, TAC_ERR_UNSUPPORTED,
+                 "the opset is \"%.40s\", and tactus reads %s to %s. Convert the model again with "
+                 "an earlier minimum_deployment_target",
+                 opset, known[0], known[TAC_COUNT(known) - 1]);
+}
+
 static mil_function choose_function(mil_reader *r, tac_bytes description, tac_bytes program)
 {
     const char *name = r->loader->options.function;
@@ -182,6 +156,7 @@ static mil_function choose_function(mil_reader *r, tac_bytes description, tac_by
         function.input_tag = FUNCTION_DESCRIPTION_INPUT;
     }
     const char *opset = tac_mil_string(r, mil_bytes(r, function.message, FUNCTION_OPSET));
+    check_opset(r, opset);
     entry = tac_mil_find_named(r, function.message, FUNCTION_BLOCKS, opset);
     if (!entry.tag)
         tac_mil_fail(r, TAC_ERR_FORMAT, "the function \"%s\" has no body for its opset", name);

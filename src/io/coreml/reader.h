@@ -86,7 +86,7 @@ static inline bool mil_spells(tac_bytes bytes, const char *text)
            (bytes.count == 0 || memcmp(bytes.data, text, bytes.count) == 0);
 }
 
-/* reader.c */
+/* state.c */
 
 /* Damage found earlier is the likelier cause, and is reported instead. */
 void tac_mil_fail(mil_reader *r, tac_status status, const char *format, ...) TAC_PRINTF(3, 4);
@@ -114,14 +114,17 @@ const void *tac_mil_unpack(mil_reader *r, const void *packed, size_t count, uint
 /* f16 as f32, and any other type as it is. */
 tac_value tac_mil_widen(tac_value x);
 
-/* block.c */
+/* scope.c */
 
-/* Fails with one message that lists every operation that tactus lacks. */
-void tac_mil_check_support(mil_reader *r, tac_bytes block);
 /* Gives a NamedValueType's name a value. Returns where that is kept, or NULL. */
 mil_value *tac_mil_define(mil_reader *r, tac_bytes named, mil_value value);
 /* On NULL, the load has failed. */
 mil_value *tac_mil_lookup(mil_reader *r, const char *name);
+
+/* block.c */
+
+/* Fails with one message that lists every operation that tactus lacks. */
+void tac_mil_check_support(mil_reader *r, tac_bytes block);
 void tac_mil_run_operation(mil_reader *r, tac_bytes message);
 void tac_mil_run_block(mil_reader *r, tac_bytes block);
 
