@@ -22,10 +22,17 @@ TAC_INLINE vec exponential(vec x, variant v)
     return v.precise ? vec_precisely(TAC_OP_EXP, x) : vec_exp_of_negative(x);
 }
 
-/* What `finish` needs of the sum. */
-TAC_INLINE vec adjustment_for(vec sum, variant v)
+/* For the logarithm, a term of exactly 1 is counted apart from the sum, whose small terms it would
+ * round away. A confident class then has a log-probability that is tiny, and not 0. */
+TAC_INLINE vec counted_apart(vec shifted, variant v)
 {
-    return v.log ? vec_precisely(TAC_OP_LOG, sum) : 1 / sum;
+    return v.log ? vec_select(shifted == 0, vec_splat(1), vec_zero()) : vec_zero();
+}
+
+/* What `finish` needs of the sum. */
+TAC_INLINE vec adjustment_for(vec sum, vec ones, variant v)
+{
+    return v.log ? vec_precisely(TAC_OP_LOG1P, sum + (ones - 1)) : 1 / sum;
 }
 
 /* `kept` is x - peak for the logarithm, and otherwise its exponential. */
@@ -52,26 +59,28 @@ TAC_INLINE float peak_of(const float *x, int64_t count)
 /* y may be x. */
 TAC_INLINE void softmax_row(float *y, const float *x, int64_t count, variant v)
 {
-    vec peak = vec_splat(peak_of(x, count)), tail = vec_zero();
+    vec peak = vec_splat(peak_of(x, count)), tail = vec_zero(), ones = vec_zero();
     int64_t whole = count - count % VEC_LANES, left = count - whole;
     double sum = 0;
     if (left > 0) {
         vec shifted = vec_load_first(x + whole, left) - peak;
         vec term = vec_keep_first(exponential(shifted, v), left, vec_zero());
         tail = v.log ? shifted : term;
-        sum = vec_sum(term);
+        ones = vec_keep_first(counted_apart(shifted, v), left, vec_zero());
+        sum = vec_sum(term - ones);
     }
     for (int64_t start = 0; start < whole; start += BLOCK) {
         vec part = vec_zero();
         for (int64_t i = start, stop = tac_min64(start + BLOCK, whole); i < stop; i += VEC_LANES) {
             vec shifted = vec_load(x + i) - peak, term = exponential(shifted, v);
             vec_store(y + i, v.log ? shifted : term);
-            part += term;
+            part += term - counted_apart(shifted, v);
+            ones += counted_apart(shifted, v);
         }
         sum += vec_sum(part);
     }
 
-    vec adjustment = adjustment_for(vec_splat((float)sum), v);
+    vec adjustment = adjustment_for(vec_splat((float)sum), vec_splat(vec_sum(ones)), v);
     for (int64_t i = 0; i < whole; i += VEC_LANES)
         vec_store(y + i, finish(vec_load(y + i), adjustment, v));
     if (left > 0)
@@ -81,15 +90,16 @@ TAC_INLINE void softmax_row(float *y, const float *x, int64_t count, variant v)
 /* One vector of lines, in place. */
 TAC_INLINE void softmax_columns(float *x, int64_t pitch, int64_t count, variant v)
 {
-    vec peak = vec_load(x), sum = vec_zero();
+    vec peak = vec_load(x), sum = vec_zero(), ones = vec_zero();
     for (int64_t i = 1; i < count; i++)
         peak = vec_max(peak, vec_load(x + i * pitch));
     for (int64_t i = 0; i < count; i++) {
         vec shifted = vec_load(x + i * pitch) - peak, term = exponential(shifted, v);
         vec_store(x + i * pitch, v.log ? shifted : term);
-        sum += term;
+        sum += term - counted_apart(shifted, v);
+        ones += counted_apart(shifted, v);
     }
-    vec adjustment = adjustment_for(sum, v);
+    vec adjustment = adjustment_for(sum, ones, v);
     for (int64_t i = 0; i < count; i++)
         vec_store(x + i * pitch, finish(vec_load(x + i * pitch), adjustment, v));
 }
