@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <tactus/inspect.h>
 
 static const char *const isas[] = {"portable", "avx2", "avx512", "neon"};
 
@@ -124,16 +125,21 @@ static tac_tensor filled(trial *t, tac_dtype dtype, tac_shape shape, trial_fill 
     return tensor;
 }
 
-tac_value trial_input(trial *t, tac_dtype dtype, tac_shape shape, trial_fill fill)
+/* The shape when the flexible sizes are these, or the trial's own if NULL. */
+static tac_shape resolved(const trial *t, tac_shape shape, const int64_t *sizes)
 {
-    tac_shape sizes = shape;
     for (int axis = 0; axis < shape.rank; axis++)
         for (size_t i = 0; i < t->flexible_count; i++)
             if (shape.dims[axis] == t->flexible[i].dim)
-                sizes.dims[axis] = t->flexible[i].size;
+                shape.dims[axis] = sizes ? sizes[i] : t->flexible[i].size;
+    return shape;
+}
+
+tac_value trial_input(trial *t, tac_dtype dtype, tac_shape shape, trial_fill fill)
+{
     assert_true(t->input_count < TRIAL_MAX_TENSORS);
     char name[] = {'x', (char)('0' + t->input_count), 0};
-    t->inputs[t->input_count++] = filled(t, dtype, sizes, fill);
+    t->inputs[t->input_count++] = filled(t, dtype, resolved(t, shape, NULL), fill);
     return tac_input(t->g, name, dtype, shape);
 }
 
@@ -166,13 +172,25 @@ bool isa_runs_here(const char *isa)
     return runs;
 }
 
+/* The arguments of one call, packed. */
+typedef struct call {
+    tac_tensor inputs[TRIAL_MAX_TENSORS], want;
+    tac_shape shapes[TRIAL_MAX_TENSORS];
+} call;
+
+/* A context is called with smaller sizes, with the trial's own inputs, with other values in those
+ * same buffers, and with the smaller sizes again. */
+enum { SMALLER, OWN, SHUFFLED, KINDS_OF_CALL };
+static const int call_order[] = {SMALLER, OWN, SHUFFLED, SMALLER};
+
 /* One trial at one instruction set. */
 typedef struct attempt {
-    const trial *t;
+    trial *t;
     int seed;
     const char *isa;
-    tac_shape shapes[TRIAL_MAX_TENSORS];
-    tac_tensor want;
+    tac_graph *delayed; /* If set, this runs instead, and gives each result one call late. */
+    const call *calls[KINDS_OF_CALL];
+    size_t call_index;
     bool *met_kernel;
 } attempt;
 
@@ -189,13 +207,14 @@ static bool has_kernel(const tac_context *ctx, const char *name)
     return found;
 }
 
-static void give_up(const attempt *a, const char *why)
+static void give_up(const attempt *a, const call *c, const char *why)
 {
     char text[128];
     for (size_t i = 0; i < a->t->input_count; i++)
         print_error("input %s\n",
-                    tac_describe(NULL, a->t->inputs[i].dtype, a->shapes[i], text, sizeof text));
-    fail_msg("seed %d, %s: %s", a->seed, a->isa, why);
+                    tac_describe(NULL, c->inputs[i].dtype, c->shapes[i], text, sizeof text));
+    fail_msg("seed %d, %s, call %zu%s: %s", a->seed, a->isa, a->call_index,
+             a->delayed ? ", through a state" : "", why);
 }
 
 static void run_backwards(void *user, void (*task)(void *job, size_t index), void *job,
@@ -206,98 +225,200 @@ static void run_backwards(void *user, void (*task)(void *job, size_t index), voi
         task(job, count);
 }
 
-static void execute(const attempt *a, const tac_compile_options *options, fenced *tensors, void *to)
+static tac_context *compile(const attempt *a, tac_parallel parallel)
 {
+    const trial *t = a->t;
+    tac_compile_options options = {sizeof options, .isa = a->isa, .precise_math = t->precise,
+                                   .parallel = parallel};
     tac_error error;
-    tac_context *ctx = tac_compile(a->t->g, options, &error);
-    if (!ctx || tac_reserve(ctx, a->shapes, a->t->input_count, &error) != TAC_OK)
-        give_up(a, error.message);
-    *a->met_kernel |= !a->t->kernel || has_kernel(ctx, a->t->kernel);
+    tac_context *ctx = tac_compile(a->delayed ? a->delayed : t->g, &options, &error);
+    if (!ctx || tac_reserve(ctx, a->calls[OWN]->shapes, t->input_count, &error) != TAC_OK)
+        give_up(a, a->calls[OWN], error.message);
+    *a->met_kernel |= !t->kernel || has_kernel(ctx, t->kernel);
+    return ctx;
+}
+
+static tac_tensor execute(const attempt *a, const call *c, tac_context *ctx, fenced *tensors)
+{
     tac_tensor args[TRIAL_MAX_TENSORS + 1];
     for (size_t i = 0; i <= a->t->input_count; i++)
         args[i] = tensors[i].tensor;
     if (execute_in_separate_buffers(ctx, args, a->t->input_count + 1) != TAC_OK) {
+        tac_error error;
         tac_context_error(ctx, &error);
-        give_up(a, error.message);
+        give_up(a, c, error.message);
     }
-    tac_context_free(ctx);
-    if (!fenced_take(&tensors[0], to))
-        give_up(a, "a byte outside the result was written");
+    tac_tensor got = new_tensor(c->want.dtype, c->want.shape);
+    if (!fenced_take(&tensors[0], got.data))
+        give_up(a, c, "a byte outside the result was written");
+    return got;
 }
 
-static bool agrees(const attempt *a, const tac_tensor *got, int64_t i)
+static bool agrees(const trial *t, const tac_tensor *got, const tac_tensor *want, int64_t i)
 {
-    if (memcmp(tensor_at(got, i), tensor_at(&a->want, i), tac_dtype_size(got->dtype)) == 0)
+    if (memcmp(tensor_at(got, i), tensor_at(want, i), tac_dtype_size(got->dtype)) == 0)
         return true;
     if (!is_float(got->dtype))
         return false;
-    double x = tensor_get(got, i), y = tensor_get(&a->want, i);
-    double allowed = a->t->absolute + a->t->relative * fabs(y);
+    double x = tensor_get(got, i), y = tensor_get(want, i);
+    double allowed = t->absolute + t->relative * fabs(y);
     if (got->dtype == TAC_F16 && allowed > 0) /* Any error may tip the last rounding. */
         allowed += fmax(fabs(y) * 0x1p-10, 0x1p-24);
     return isfinite(y) ? fabs(x - y) <= allowed : x == y || (isnan(x) && isnan(y));
 }
 
-static void try_isa(const attempt *a, test_random *random)
+static void compare(const attempt *a, const call *c, const tac_tensor *got, const tac_tensor *want)
 {
-    const trial *t = a->t;
-    fenced tensors[TRIAL_MAX_TENSORS + 1] = {fenced_new(a->want.dtype, a->want.shape, random)};
-    for (size_t i = 0; i < t->input_count; i++) {
-        tensors[i + 1] = fenced_new(t->inputs[i].dtype, t->inputs[i].shape, random);
-        fenced_write(&tensors[i + 1], t->inputs[i].data);
-    }
-    tac_tensor got = new_tensor(a->want.dtype, a->want.shape),
-               again = new_tensor(got.dtype, got.shape);
-    tac_compile_options options = {sizeof options, .isa = a->isa, .precise_math = t->precise};
-    execute(a, &options, tensors, got.data);
-    int64_t count = tensor_count(&got);
-    for (int64_t i = 0; i < count; i++) {
-        if (agrees(a, &got, i))
+    for (int64_t i = 0, count = tensor_count(got); i < count; i++) {
+        if (agrees(a->t, got, want, i))
             continue;
         char why[128];
         snprintf(why, sizeof why, "element %lld of %lld is %.9g, not %.9g", (long long)i,
-                 (long long)count, tensor_get(&got, i), tensor_get(&a->want, i));
-        give_up(a, why);
+                 (long long)count, tensor_get(got, i), tensor_get(want, i));
+        give_up(a, c, why);
     }
+}
 
-    options.parallel = (tac_parallel){run_backwards, NULL, 3};
-    execute(a, &options, tensors, again.data);
-    if (memcmp(got.data, again.data, (size_t)count * tac_dtype_size(got.dtype)) != 0)
-        give_up(a, "workers changed the result");
+static void renew_buffers(trial *t, const call *c, fenced *tensors, bool first)
+{
+    for (size_t i = 0; i <= t->input_count; i++) {
+        const tac_tensor *like = i == 0 ? &c->want : &c->inputs[i - 1];
+        if (!first)
+            fenced_free(&tensors[i]);
+        tensors[i] = fenced_new(like->dtype, like->shape, &t->random);
+    }
+}
+
+static void try_isa(attempt *a)
+{
+    trial *t = a->t;
+    tac_context *alone = compile(a, (tac_parallel){0});
+    tac_context *shared = compile(a, (tac_parallel){run_backwards, NULL, 3});
+    fenced tensors[TRIAL_MAX_TENSORS + 1];
+    const call *previous = NULL;
+    for (a->call_index = 0; a->call_index < sizeof call_order / sizeof *call_order;
+         a->call_index++) {
+        const call *c = a->calls[call_order[a->call_index]];
+        if (c == previous)
+            continue;
+        if (call_order[a->call_index] != SHUFFLED)
+            renew_buffers(t, c, tensors, !previous);
+        for (size_t i = 0; i < t->input_count; i++)
+            fenced_write(&tensors[i + 1], c->inputs[i].data);
+
+        tac_tensor got = execute(a, c, alone, tensors), again = execute(a, c, shared, tensors);
+        if (!a->delayed || previous)
+            compare(a, c, &got, a->delayed ? &previous->want : &c->want);
+        if (memcmp(got.data, again.data, (size_t)tensor_count(&got) * tac_dtype_size(got.dtype)) !=
+            0)
+            give_up(a, c, "workers changed the result");
+        free(got.data);
+        free(again.data);
+        previous = c;
+    }
     for (size_t i = 0; i <= t->input_count; i++)
         fenced_free(&tensors[i]);
-    free(got.data);
-    free(again.data);
+    tac_context_free(alone);
+    tac_context_free(shared);
+}
+
+static tac_port_info port_of(const trial *t, tac_port_kind kind, size_t index)
+{
+    tac_port_info port = TAC_INIT(tac_port_info);
+    assert_true(tac_graph_port(t->g, kind, index, &port));
+    return port;
+}
+
+/* Makes a call whose elements are the trial's own, from the first or else from anywhere. False,
+ * with nothing to free, if the graph refuses its shapes. */
+static bool fill_call(trial *t, call *c, bool shuffled, tac_error *error)
+{
+    tac_shape shape;
+    if (tac_evaluate_shapes(t->g, c->shapes, t->input_count, &shape, 1, error) != TAC_OK)
+        return false;
+    tac_tensor args[TRIAL_MAX_TENSORS + 1];
+    args[0] = c->want = new_tensor(port_of(t, TAC_PORT_OUTPUT, 0).dtype, shape);
+    for (size_t i = 0; i < t->input_count; i++) {
+        const tac_tensor *own = &t->inputs[i];
+        args[i + 1] = c->inputs[i] = new_tensor(own->dtype, c->shapes[i]);
+        int64_t count = tensor_count(own), first = shuffled ? trial_between(t, 0, count) : 0;
+        for (int64_t e = tensor_count(&c->inputs[i]); e-- > 0;)
+            memcpy(tensor_at(&c->inputs[i], e), tensor_at(own, (first + e) % count),
+                   tac_dtype_size(own->dtype));
+    }
+    if (tac_evaluate(t->g, args, t->input_count + 1, error) != TAC_OK)
+        fail_msg("%s", error->message);
+    return true;
+}
+
+static void free_call(const trial *t, const call *c)
+{
+    for (size_t i = 0; i < t->input_count; i++)
+        free(c->inputs[i].data);
+    free(c->want.data);
+}
+
+/* False if the trial has no flexible size, or a few draws find none that it takes. */
+static bool make_smaller_call(trial *t, call *c)
+{
+    for (int draw = 0; draw < 4 && t->flexible_count > 0; draw++) {
+        int64_t sizes[TRIAL_MAX_TENSORS];
+        for (size_t i = 0; i < t->flexible_count; i++)
+            sizes[i] = trial_between(t, t->flexible[i].size > 0, t->flexible[i].size);
+        for (size_t i = 0; i < t->input_count; i++)
+            c->shapes[i] = resolved(t, port_of(t, TAC_PORT_INPUT, i).shape, sizes);
+        if (fill_call(t, c, true, &(tac_error){0}))
+            return true;
+    }
+    return false;
+}
+
+/* A graph whose kernel writes into a state, and whose output is that state. */
+static tac_graph *delay(const trial *t, const tac_tensor *like)
+{
+    tac_graph *g = tac_graph_new();
+    tac_value inputs[TRIAL_MAX_TENSORS], result;
+    for (size_t i = 0; i < t->input_count; i++) {
+        tac_port_info port = port_of(t, TAC_PORT_INPUT, i);
+        inputs[i] = tac_input(g, port.name, port.dtype, port.shape);
+    }
+    tac_call(g, t->g, inputs, t->input_count, &result, 1);
+    tac_value previous = tac_state("previous", tac_broadcast(tac_scalar(result, 0), like->shape));
+    tac_state_update(previous, result);
+    tac_output("previous", previous);
+    return g;
 }
 
 static void run_trial(int seed, tac_value (*build)(trial *t), const bool *runs_here,
                       bool *met_kernel)
 {
     trial t = {.g = tac_graph_new(), .random = {(uint64_t)seed}};
-    tac_value result = build(&t);
-    tac_output("result", result);
+    tac_output("result", build(&t));
 
-    attempt a = {.t = &t, .seed = seed, .isa = "the reference", .met_kernel = met_kernel};
-    tac_tensor args[TRIAL_MAX_TENSORS + 1];
-    for (size_t i = 0; i < t.input_count; i++) {
-        args[i + 1] = t.inputs[i];
-        a.shapes[i] = t.inputs[i].shape;
-    }
+    call own = {0}, shuffled = {0}, smaller = {0};
+    for (size_t i = 0; i < t.input_count; i++)
+        own.shapes[i] = shuffled.shapes[i] = t.inputs[i].shape;
     tac_error error;
-    tac_shape shape;
-    if (tac_evaluate_shapes(t.g, a.shapes, t.input_count, &shape, 1, &error) != TAC_OK)
-        give_up(&a, error.message);
-    args[0] = a.want = new_tensor(tac_dtype_of(result), shape);
-    if (tac_evaluate(t.g, args, t.input_count + 1, &error) != TAC_OK)
-        give_up(&a, error.message);
+    if (!fill_call(&t, &own, false, &error) || !fill_call(&t, &shuffled, true, &error))
+        fail_msg("seed %d: %s", seed, error.message);
+    attempt a = {.t = &t, .seed = seed, .met_kernel = met_kernel};
+    a.calls[OWN] = &own;
+    a.calls[SHUFFLED] = &shuffled;
+    a.calls[SMALLER] = make_smaller_call(&t, &smaller) ? &smaller : &shuffled;
+    if (t.flexible_count == 0 && trial_one_in(&t, 6))
+        a.delayed = delay(&t, &own.want);
 
     for (size_t i = 0; i < sizeof isas / sizeof *isas; i++) {
         a.isa = isas[i];
         if (runs_here[i])
-            try_isa(&a, &t.random);
+            try_isa(&a);
     }
-    for (size_t i = 0; i <= t.input_count; i++)
-        free(args[i].data);
+    free_call(&t, &own);
+    free_call(&t, &shuffled);
+    free_call(&t, &smaller);
+    for (size_t i = 0; i < t.input_count; i++)
+        free(t.inputs[i].data);
+    tac_graph_free(a.delayed);
     tac_graph_free(t.g);
 }
 

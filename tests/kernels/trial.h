@@ -1,6 +1,7 @@
 /* Seeded trials of one kernel. A trial builds a small graph, which then runs at every instruction
- * set that the CPU has, on fenced tensors, against the reference evaluator. It runs again split
- * among workers, which must not change a bit.
+ * set that the CPU has, on fenced tensors, against the reference evaluator. Each context is called
+ * several times without a reset, with other values, strides and flexible sizes. A second one splits
+ * the work among workers, which must not change a bit.
  *
  * TACTUS_TRIALS=N multiplies the number of trials, and TACTUS_SEED=N runs just that one. */
 #ifndef TESTS_KERNELS_TRIAL_H

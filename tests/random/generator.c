@@ -62,12 +62,12 @@ int64_t largest(const random_graph *r, tac_dim dim)
     return size > 1 ? size : 1;
 }
 
-void fill_with_samples(test_random *random, const tac_tensor *t)
+void fill_with_samples(test_random *random, const tac_tensor *t, int grain)
 {
     for (int64_t i = 0, count = tensor_count(t); i < count; i++) {
         double number = (double)random_between(random, -8, 8);
         if (t->dtype == TAC_F32 || t->dtype == TAC_F16)
-            number /= 4;
+            number = grain == INEXACT ? 2 * random_float(random) : number / 4;
         else if (t->dtype == TAC_BOOL)
             number = number > 0;
         else if (random_between(random, 0, 15) == 0)
@@ -101,9 +101,15 @@ sample computed(tac_value value, double bound, double error, int grain, double r
     return result;
 }
 
-static sample fresh(tac_value value)
+static int pick_grain(random_graph *r)
 {
-    return computed(value, 2, 0, 2, 0);
+    return r->uses_every_bit && !one_in(r, 4) ? INEXACT : 2;
+}
+
+static sample fresh(tac_value value, int grain)
+{
+    sample x = {value, 2, 0, grain};
+    return is_float(x) ? x : (sample){.value = value};
 }
 
 sample new_constant(random_graph *r, tac_dtype dtype, tac_shape shape)
@@ -113,10 +119,11 @@ sample new_constant(random_graph *r, tac_dtype dtype, tac_shape shape)
         if (!tac_dim_is_fixed(shape.dims[axis]))
             fixed.dims[axis] = 1;
     guarded_tensor data = guarded_new(dtype, fixed, NULL);
-    fill_with_samples(&r->random, &data.tensor);
+    int grain = pick_grain(r);
+    fill_with_samples(&r->random, &data.tensor, grain);
     tac_value constant = tac_constant(r->g, data.tensor);
     guarded_free(&data);
-    return fresh(tac_broadcast(constant, shape));
+    return fresh(tac_broadcast(constant, shape), grain);
 }
 
 sample new_input(random_graph *r, tac_dtype dtype, tac_shape shape)
@@ -125,7 +132,7 @@ sample new_input(random_graph *r, tac_dtype dtype, tac_shape shape)
         return new_constant(r, dtype, shape);
     char name[32];
     snprintf(name, sizeof name, "in%zu", r->input_count);
-    return r->inputs[r->input_count++] = fresh(tac_input(r->g, name, dtype, shape));
+    return r->inputs[r->input_count++] = fresh(tac_input(r->g, name, dtype, shape), pick_grain(r));
 }
 
 sample any_of_shape(random_graph *r, tac_dtype dtype, tac_shape shape)
@@ -149,6 +156,14 @@ sample partner_of(random_graph *r, sample x, tac_dtype dtype)
     return any_of_shape(r, dtype, shape);
 }
 
+static tac_dim new_symbol(random_graph *r, int64_t limit)
+{
+    tac_dim symbol =
+        tac_dim_new(r->g, r->symbol_count ? "m" : "n", one_in(r, 3) ? TAC_ANY : TAC_UPTO(limit));
+    r->limits[r->symbol_count] = limit;
+    return r->symbols[r->symbol_count++] = symbol;
+}
+
 static tac_shape first_shape(random_graph *r)
 {
     tac_shape shape = {.rank = (int32_t)(one_in(r, 8) ? pick(r, 0, TAC_MAX_RANK) : pick(r, 1, 4))};
@@ -158,13 +173,22 @@ static tac_shape first_shape(random_graph *r)
         size = size > room ? room : size;
         room /= size;
         shape.dims[axis] = one_in(r, 60) ? 0 : size;
-        if (r->symbol_count < MAX_SYMBOLS && one_in(r, 6)) {
-            r->limits[r->symbol_count] = size;
-            shape.dims[axis] = tac_dim_new(r->g, r->symbol_count ? "m" : "n",
-                                           one_in(r, 3) ? TAC_ANY : TAC_UPTO(size));
-            r->symbols[r->symbol_count++] = shape.dims[axis];
-        }
+        if (r->symbol_count < MAX_SYMBOLS && one_in(r, 6))
+            shape.dims[axis] = new_symbol(r, size);
     }
+    return shape;
+}
+
+/* With channels and positions enough for the kernels that image networks use. */
+static tac_shape feature_map_shape(random_graph *r)
+{
+    tac_shape shape = TAC_SHAPE(1, 0, 0, 0);
+    shape.dims[1] = pick(r, 16, 24);
+    shape.dims[2] = pick(r, 4, 8);
+    shape.dims[3] = pick(r, 12, 18);
+    for (int axis = 2; axis < shape.rank; axis++)
+        if (one_in(r, 3))
+            shape.dims[axis] = new_symbol(r, shape.dims[axis]);
     return shape;
 }
 
@@ -193,48 +217,73 @@ static sample tamed(sample x)
     return (sample){within, 8, x.error, x.grain};
 }
 
-/* Its update must not disturb what this call reads of it. */
-static sample random_state(random_graph *r, sample x)
+/* x as it was a call ago, or the extreme of it so far. An update must not disturb what this call
+ * reads of the state, even where it reads other elements than it writes. */
+static sample random_memory(random_graph *r, sample x)
 {
     tac_shape shape = tac_shape_of(x.value);
     for (int axis = 0; axis < shape.rank; axis++)
         if (!tac_dim_is_fixed(shape.dims[axis]))
             return x;
+    if (r->state_count == MAX_STATES)
+        return x;
     char name[32];
-    snprintf(name, sizeof name, "state%zu", r->sample_count);
-    sample initial = new_constant(r, tac_dtype_of(x.value), shape);
-    sample state = moved(tac_state(name, initial.value), initial);
-    tac_state_update(state.value, x.value);
-    return state;
+    snprintf(name, sizeof name, "state%zu", r->state_count);
+    tac_dtype dtype = tac_dtype_of(x.value);
+    sample initial = new_constant(r, dtype, shape);
+    random_state *made = &r->states[r->state_count++];
+    *made = (random_state){initial.value, x.value, tac_graph_port_count(r->g, TAC_PORT_INPUT)};
+    tac_value state =
+        r->states_are_ports ? tac_input(r->g, name, dtype, shape) : tac_state(name, initial.value);
+    if (one_in(r, 2)) {
+        tac_value past = one_in(r, 2) ? state : tac_reverse(state, TAC_ALL_AXES);
+        made->next = (dtype == TAC_BOOL ? tac_xor : tac_max)(past, x.value);
+    }
+    if (!r->states_are_ports)
+        tac_state_update(state, made->next);
+    return mixed(one_in(r, 4) ? made->next : state, initial, x);
 }
 
-void random_graph_build(random_graph *r, uint64_t seed)
+static random_operator *pick_operator(random_graph *r, bool is_network)
 {
     static random_operator *const operators[] = {
-        random_smooth,     random_smooth,     random_jump,       random_arithmetic,
-        random_arithmetic, random_arithmetic, random_integer_op, random_choice,
-        random_cast,       random_quantized,  random_reshape,    random_reshape,
-        random_transpose,  random_transpose,  random_slice,      random_slice,
-        random_slice,      random_spread,     random_concat,     random_concat,
-        random_pad,        random_assign,     random_gather,     random_scatter,
-        random_reduce,     random_scan,       random_rank,       random_normalize,
-        random_dft,        random_matmul,     random_matmul,     random_conv,
-        random_conv,       random_conv,       random_pool,       random_recurrent,
-        random_resize,     random_state,
+        random_smooth,      random_smooth,     random_jump,       random_arithmetic,
+        random_arithmetic,  random_arithmetic, random_integer_op, random_choice,
+        random_cast,        random_quantized,  random_reshape,    random_reshape,
+        random_transpose,   random_transpose,  random_slice,      random_slice,
+        random_slice,       random_spread,     random_concat,     random_concat,
+        random_pad,         random_assign,     random_gather,     random_scatter,
+        random_reduce,      random_scan,       random_rank,       random_normalize,
+        random_dft,         random_matmul,     random_matmul,     random_conv,
+        random_conv,        random_conv,       random_pool,       random_recurrent,
+        random_resize,      random_memory,     random_memory,     random_against_edge,
+        random_top_softmax, random_depthwise,
     };
-    *r = (random_graph){.g = tac_graph_new(), .random = {seed}};
-    r->most_elements = one_in(r, 40) ? LARGE_GRAPH : MOST_ELEMENTS;
-    tac_shape shape = first_shape(r);
-    r->samples[0] = new_input(r, pick_dtype(r), shape);
+    static random_operator *const layers[] = {
+        random_3x3_conv, random_3x3_conv, random_3x3_conv, random_depthwise,  random_depthwise,
+        random_smooth,   random_smooth,   random_jump,     random_arithmetic, random_top_softmax,
+    };
+    if (is_network && !one_in(r, 5))
+        return layers[pick(r, 0, sizeof layers / sizeof *layers - 1)];
+    return operators[pick(r, 0, sizeof operators / sizeof *operators - 1)];
+}
+
+static void build(random_graph *r)
+{
+    bool is_network = one_in(r, 6);
+    r->most_elements = one_in(r, 40) && !is_network ? LARGE_GRAPH : MOST_ELEMENTS;
+    r->uses_every_bit = one_in(r, 3);
+    tac_shape shape = is_network ? feature_map_shape(r) : first_shape(r);
+    r->samples[0] = new_input(r, is_network ? TAC_F32 : pick_dtype(r), shape);
     r->sample_count = 1;
 
-    for (int64_t left = pick(r, 1, 24); left > 0; left--) {
+    for (int64_t left = pick(r, 1, is_network ? 8 : 24); left > 0; left--) {
         size_t last = r->sample_count - 1;
         size_t from = one_in(r, 5) ? (size_t)pick(r, 0, (int64_t)last) : last;
         if (from != last && one_in(r, 2))
             add_output(r, r->samples[last]);
         sample x = tamed(r->samples[from]);
-        sample y = operators[pick(r, 0, sizeof operators / sizeof *operators - 1)](r, x);
+        sample y = pick_operator(r, is_network)(r, x);
         if (tac_graph_error(r->g, NULL) != TAC_OK)
             return;
         if (!is_usable(r, y))
@@ -245,4 +294,21 @@ void random_graph_build(random_graph *r, uint64_t seed)
     add_output(r, r->samples[r->sample_count - 1]);
     if (one_in(r, 3))
         add_output(r, r->samples[pick(r, 0, (int64_t)r->sample_count - 1)]);
+}
+
+void random_graph_build(random_graph *r, uint64_t seed)
+{
+    *r = (random_graph){.g = tac_graph_new(), .random = {seed}};
+    build(r);
+}
+
+void random_graph_build_stateless(random_graph *r, uint64_t seed)
+{
+    *r = (random_graph){.g = tac_graph_new(), .random = {seed}, .states_are_ports = true};
+    build(r);
+    for (size_t i = 0; i < r->state_count; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "next%zu", i);
+        tac_output(name, r->states[i].next);
+    }
 }

@@ -1,14 +1,15 @@
 /* Seeded random graphs over every operator, type and rank, with empty and flexible sizes.
  *
- * Each value carries a bound on its size and on how far two correct runs may differ. Inputs are
- * multiples of 1/4, so many values are exact, full of ties, and must match bit for bit. Operators
- * that jump, such as round and less, are given only those; so no mismatch is ever excused. */
+ * Each value carries a bound on its size and on how far two correct runs may differ. Most inputs
+ * are multiples of 1/4, so many values are exact, full of ties, and must match bit for bit; the
+ * others use every bit of their type. Operators that jump, such as round and less, are given only
+ * exact values; so no mismatch is ever excused. */
 #ifndef TESTS_RANDOM_GENERATOR_H
 #define TESTS_RANDOM_GENERATOR_H
 
 #include "support/tensors.h"
 
-enum { MAX_SAMPLES = 256, MAX_PORTS = 48, MAX_SYMBOLS = 2 };
+enum { MAX_SAMPLES = 256, MAX_PORTS = 48, MAX_SYMBOLS = 2, MAX_STATES = 8 };
 
 typedef struct sample {
     tac_value value;
@@ -16,6 +17,11 @@ typedef struct sample {
     double error; /* 0 if it is exact. */
     int grain;    /* If exact, it is a multiple of 2 ^ -grain. */
 } sample;
+
+typedef struct random_state {
+    tac_value initial, next;
+    size_t position; /* Among the inputs, if it is one. */
+} random_state;
 
 typedef struct random_graph {
     tac_graph *g;
@@ -25,15 +31,22 @@ typedef struct random_graph {
     tac_dim symbols[MAX_SYMBOLS];
     int64_t limits[MAX_SYMBOLS];
     size_t symbol_count;
+    random_state states[MAX_STATES];
+    size_t state_count;
     int64_t most_elements;
+    bool uses_every_bit; /* Some of its inputs and constants do. */
+    bool states_are_ports;
 } random_graph;
 
 /* The caller frees `r->g`. */
 void random_graph_build(random_graph *r, uint64_t seed);
+/* The same graph with an input for each state, and after its own outputs one for each update. */
+void random_graph_build_stateless(random_graph *r, uint64_t seed);
 /* The size that a dimension has when the symbols have these. */
 int64_t size_given(const random_graph *r, tac_dim dim, const int64_t *symbols);
-/* Multiples of 1/4 from -2 to 2, or small integers with now and then a large one. */
-void fill_with_samples(test_random *random, const tac_tensor *t);
+/* Floats from -2 to 2, which are multiples of 1/4 unless the grain is INEXACT; or small integers
+ * with now and then a large one. */
+void fill_with_samples(test_random *random, const tac_tensor *t, int grain);
 
 /* What the files that add operators use. An operator that does not suit x returns x. */
 typedef sample random_operator(random_graph *r, sample x);
@@ -41,9 +54,10 @@ typedef sample random_operator(random_graph *r, sample x);
 random_operator random_smooth, random_jump, random_arithmetic, random_integer_op, random_choice,
     random_cast, random_quantized;
 random_operator random_reshape, random_transpose, random_slice, random_spread, random_concat,
-    random_pad, random_assign, random_gather, random_scatter;
+    random_pad, random_assign, random_gather, random_scatter, random_against_edge;
 random_operator random_reduce, random_scan, random_rank, random_normalize, random_dft,
-    random_matmul, random_conv, random_pool, random_recurrent, random_resize;
+    random_matmul, random_conv, random_pool, random_recurrent, random_resize, random_3x3_conv,
+    random_depthwise, random_top_softmax;
 
 int64_t pick(random_graph *r, int64_t least, int64_t greatest);
 bool one_in(random_graph *r, int odds);

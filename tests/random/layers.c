@@ -87,6 +87,21 @@ sample random_rank(random_graph *r, sample x)
                                         : moved(ranked.values, x);
 }
 
+/* A classifier's last step, over all the axes from one on. */
+sample random_top_softmax(random_graph *r, sample x)
+{
+    if (rank_of(x) == 0 || !is_float(x))
+        return x;
+    tac_shape shape = tac_shape_of(x.value);
+    int axis = one_in(r, 2) ? 0 : pick_axis(r, x);
+    for (; shape.rank > axis + 1; shape.rank--)
+        shape.dims[axis] = tac_dim_mul(r->g, shape.dims[axis], shape.dims[shape.rank - 1]);
+    tac_dim k = tac_dim_min(r->g, shape.dims[axis], pick(r, 1, 5));
+    tac_value softmax = tac_softmax(tac_reshape(x.value, shape), axis);
+    return computed(tac_top_k(softmax, k, axis, TAC_DESCENDING).values, 1, 2 * x.error, INEXACT,
+                    64);
+}
+
 static tac_value spelled_out_norm(tac_value x, tac_axes axes)
 {
     tac_value d = tac_sub(x, tac_reduce_mean(x, axes, TAC_KEEP_AXES));
@@ -249,6 +264,42 @@ sample random_conv(random_graph *r, sample x)
     sample w = pick_weights(r, x, shape);
     tac_value y = (transposed ? tac_conv_transpose : tac_conv)(v, w.value, &o);
     return finish_product(r, y, x, w, terms, o.layout == TAC_CHANNELS_LAST ? shape.rank - 1 : 1);
+}
+
+/* A convolution of planes with a square window, and an input channel or all for each output. */
+static sample convolve_planes(random_graph *r, sample x, int64_t size, bool depthwise)
+{
+    tac_shape own = tac_shape_of(x.value);
+    if (!is_float(x) || own.rank != 4 || own.dims[1] < 2 || own.dims[1] > 40)
+        return x;
+    tac_conv_options o = {sizeof o, .groups = depthwise ? own.dims[1] : 1};
+    o.stride[0] = o.stride[1] = depthwise && one_in(r, 4) ? 2 : 1;
+    for (int i = 0; i < 2; i++) {
+        o.pad_before[i] = one_in(r, 4) ? pick(r, 0, size - 1) : size / 2;
+        o.pad_after[i] = size - 1 - o.pad_before[i];
+    }
+    tac_shape shape =
+        TAC_SHAPE(depthwise ? own.dims[1] : pick(r, 17, 35), own.dims[1] / o.groups, size, size);
+    double terms = (double)(shape.dims[1] * size * size);
+
+    /* Weights as small as trained ones let several layers follow each other. */
+    sample w = new_constant(r, tac_dtype_of(x.value), shape);
+    int shift = (int)ceil(log2(terms));
+    w = computed(tac_mul(w.value, tac_scalar(w.value, exp2(-shift))), ldexp(w.bound, -shift), 0,
+                 w.grain + shift, 1);
+    /* Winograd's method halves the weights twice, and adds up to nine of its products. */
+    w.grain += depthwise ? 0 : 7;
+    return finish_product(r, tac_conv(x.value, w.value, &o), x, w, terms, 1);
+}
+
+sample random_3x3_conv(random_graph *r, sample x)
+{
+    return convolve_planes(r, x, 3, false);
+}
+
+sample random_depthwise(random_graph *r, sample x)
+{
+    return convolve_planes(r, x, one_in(r, 3) ? 5 : 3, true);
 }
 
 sample random_pool(random_graph *r, sample x)

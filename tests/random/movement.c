@@ -71,6 +71,17 @@ sample random_slice(random_graph *r, sample x)
     return moved(tac_slice(x.value, ranges, count), x);
 }
 
+/* On a flexible axis, the first or last element has a flexible size too, and yet broadcasts. */
+sample random_against_edge(random_graph *r, sample x)
+{
+    if (rank_of(x) == 0)
+        return x;
+    int axis = pick_axis(r, x);
+    bool last = one_in(r, 2);
+    tac_value edge = tac_slice_axis(x.value, axis, last ? -1 : 0, last ? TAC_END : 1);
+    return moved((tac_dtype_of(edge) == TAC_BOOL ? tac_xor : tac_min)(x.value, edge), x);
+}
+
 sample random_assign(random_graph *r, sample x)
 {
     if (rank_of(x) == 0)

@@ -1,5 +1,6 @@
 /* Random graphs against the reference evaluator: after each graph pass, and compiled with every
- * pass on and off, at every instruction set. TACTUS_SEEDS=FIRST-LAST runs other seeds; a single one
+ * pass on and off, at every instruction set. A context takes several calls without a reset, with
+ * other values, strides and flexible sizes. TACTUS_SEEDS=FIRST-LAST runs other seeds; a single one
  * also lists its graphs when it fails. */
 #include "opt/passes.h"
 #include "random/trial.h"
@@ -42,10 +43,30 @@ static bool check_pass(subject *s, const char *name, size_t (*pass)(tac_graph *)
     return same;
 }
 
+/* The graph, built again with the trial's sizes as numbers. */
+static bool check_fixed_sizes(subject *s, trial *t)
+{
+    tac_graph *g = tac_graph_new();
+    tac_value inputs[MAX_PORTS], outputs[MAX_PORTS];
+    tac_port_info port = TAC_INIT(tac_port_info);
+    for (size_t i = 0; tac_graph_port(s->r.g, TAC_PORT_INPUT, i, &port); i++)
+        inputs[i] = tac_input(g, port.name, port.dtype, t->input_shapes[i]);
+    tac_call(g, s->r.g, inputs, s->r.input_count, outputs, s->r.output_count);
+    for (size_t i = 0; tac_graph_port(s->r.g, TAC_PORT_OUTPUT, i, &port); i++)
+        tac_output(port.name, outputs[i]);
+    tac_simplify(g);
+    bool same = trial_evaluate(t, g) || report(s, "at fixed sizes", t->problem, g);
+    tac_graph_free(g);
+    return same;
+}
+
 static bool check_passes(subject *s)
 {
-    return check_pass(s, "simplified", tac_simplify) &&
-           check_pass(s, "slices reordered", tac_reorder_slices);
+    bool same = check_pass(s, "simplified", tac_simplify) &&
+                check_pass(s, "slices reordered", tac_reorder_slices);
+    for (size_t i = 0; same && s->r.symbol_count && i < s->trial_count; i++)
+        same = check_fixed_sizes(s, &s->trials[i]);
+    return same;
 }
 
 /* Runs tasks one after another, last first. */
@@ -72,8 +93,8 @@ static bool check_context(subject *s, const char *isa, uint32_t disabled)
     tac_context *ctx = tac_compile(s->r.g, &options, &error);
     bool same = ctx || report(s, how, error.message, NULL);
     for (size_t i = 0; same && i < s->trial_count; i++)
-        same = (trial_execute(&s->trials[i], ctx) &&
-                (disabled || trial_execute_in_place(&s->trials[i], ctx))) ||
+        same = (!disabled && (s->seed + i) % 2 ? trial_execute_in_place
+                                               : trial_execute)(&s->trials[i], ctx) ||
                report(s, how, s->trials[i].problem, tac_context_graph(ctx));
     tac_context_free(ctx);
     return same;
@@ -112,7 +133,8 @@ static bool check_isas(subject *s)
     return same;
 }
 
-static void check_seeds(bool (*check)(subject *))
+/* The reference evaluator keeps no state, so only contexts take their trials `in_turn`. */
+static void check_seeds(bool (*check)(subject *), bool in_turn)
 {
     uint64_t first = 1, last = DEFAULT_SEEDS, failures = 0, unused = 0;
     char *range = getenv("TACTUS_SEEDS");
@@ -128,8 +150,10 @@ static void check_seeds(bool (*check)(subject *))
         tac_error error;
         bool built = tac_graph_error(s->r.g, &error) == TAC_OK;
         s->trial_count = 0;
-        for (size_t i = 0; built && i < (s->r.symbol_count ? TRIALS : 1); i++)
+        for (size_t i = 0; built && i < (in_turn || s->r.symbol_count ? TRIALS : 1); i++)
             s->trial_count += trial_begin(&s->trials[s->trial_count], &s->r, i == 1);
+        if (in_turn)
+            trials_run_in_turn(s->trials, s->trial_count, s->seed);
         unused += s->trial_count == 0;
         failures += built ? !check(s) : !report(s, "building", error.message, NULL);
         for (size_t i = 0; i < s->trial_count; i++)
@@ -144,20 +168,44 @@ static void check_seeds(bool (*check)(subject *))
 static void graph_passes_keep_results(void **state)
 {
     (void)state;
-    check_seeds(check_passes);
+    check_seeds(check_passes, false);
 }
 
 static void every_pass_can_be_switched_off(void **state)
 {
     (void)state;
-    check_seeds(check_switches);
+    check_seeds(check_switches, true);
 }
 
 static void every_instruction_set_agrees(void **state)
 {
     (void)state;
     assert_true(is_available("portable"));
-    check_seeds(check_isas);
+    check_seeds(check_isas, true);
+}
+
+static void the_default_graphs_reach_special_kernels(void **state)
+{
+    (void)state;
+    enum { OFTEN = 40 };
+    static const char *const kernels[] = {"winograd", "top_softmax", "depthwise"};
+    size_t counts[sizeof kernels / sizeof *kernels] = {0};
+    for (uint64_t seed = 1; seed <= DEFAULT_SEEDS; seed++) {
+        random_graph r;
+        random_graph_build(&r, seed);
+        tac_context *ctx = tac_compile(r.g, NULL, NULL);
+        assert_non_null(ctx);
+        tac_step_info step = TAC_INIT(tac_step_info);
+        for (size_t i = 0; tac_context_step(ctx, i, &step); i++)
+            for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++)
+                counts[k] += strstr(step.kernel, kernels[k]) != NULL;
+        tac_context_free(ctx);
+        tac_graph_free(r.g);
+    }
+    for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++) {
+        print_message("%zu %s steps\n", counts[k], kernels[k]);
+        assert_true(counts[k] >= OFTEN);
+    }
 }
 
 int main(int argc, char **argv)
@@ -166,6 +214,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(graph_passes_keep_results),
         cmocka_unit_test(every_pass_can_be_switched_off),
         cmocka_unit_test(every_instruction_set_agrees),
+        cmocka_unit_test(the_default_graphs_reach_special_kernels),
     };
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);

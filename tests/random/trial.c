@@ -39,7 +39,7 @@ bool trial_begin(trial *t, random_graph *r, bool largest_sizes)
     for (size_t i = 0; i < r->input_count; i++) {
         t->inputs[i] =
             guarded_new(tac_dtype_of(r->inputs[i].value), t->input_shapes[i], &r->random);
-        fill_with_samples(&r->random, &t->inputs[i].tensor);
+        fill_with_samples(&r->random, &t->inputs[i].tensor, r->inputs[i].grain);
     }
     for (size_t i = 0; i < r->output_count; i++)
         t->expected[i] = guarded_new(tac_dtype_of(r->outputs[i].value), shapes[i], NULL);
@@ -49,6 +49,45 @@ bool trial_begin(trial *t, random_graph *r, bool largest_sizes)
     if (tac_evaluate(r->g, args, gather_arguments(t, t->expected, args), &error) != TAC_OK)
         fail_msg("%s", error.message);
     return true;
+}
+
+/* Evaluates the stateless graph on a trial's inputs and these states, which it updates. */
+static void evaluate_from(trial *t, const random_graph *stateless, guarded_tensor *states)
+{
+    size_t state_count = stateless->state_count, count = 0;
+    tac_tensor args[2 * (MAX_PORTS + MAX_STATES)];
+    for (size_t i = 0; i < t->r->output_count; i++)
+        args[count++] = t->expected[i].tensor;
+    for (size_t i = 0; i < state_count; i++)
+        args[count++] = states[i].tensor;
+    for (size_t input = 0, state = 0; input + state < t->r->input_count + state_count;) {
+        bool is_state = state < state_count && stateless->states[state].position == input + state;
+        args[count++] = is_state ? states[state++].tensor : t->inputs[input++].tensor;
+    }
+    tac_error error;
+    if (tac_evaluate(stateless->g, args, count, &error) != TAC_OK)
+        fail_msg("%s", error.message);
+}
+
+void trials_run_in_turn(trial *trials, size_t count, uint64_t seed)
+{
+    if (count == 0 || trials->r->state_count == 0)
+        return;
+    random_graph stateless;
+    random_graph_build_stateless(&stateless, seed);
+    guarded_tensor states[MAX_STATES];
+    for (size_t i = 0; i < stateless.state_count; i++) {
+        tac_tensor initial;
+        assert_true(tac_known_data(stateless.states[i].initial, &initial));
+        states[i] = guarded_new(initial.dtype, initial.shape, NULL);
+        memcpy(states[i].tensor.data, initial.data,
+               (size_t)tensor_count(&initial) * tac_dtype_size(initial.dtype));
+    }
+    for (size_t i = 0; i < count; i++)
+        evaluate_from(&trials[i], &stateless, states);
+    for (size_t i = 0; i < stateless.state_count; i++)
+        guarded_free(&states[i]);
+    tac_graph_free(stateless.g);
 }
 
 void trial_end(trial *t)
@@ -115,7 +154,6 @@ static bool run(trial *t, tac_context *ctx, const tac_graph *g, bool in_place)
         share_with_inputs(t, outputs, args + output_count);
 
     tac_error error = {0};
-    tac_reset(ctx);
     if (!ctx)
         tac_evaluate(g, args, count, &error);
     else if (tac_reserve(ctx, t->input_shapes, t->r->input_count, &error) == TAC_OK &&
@@ -128,7 +166,7 @@ static bool run(trial *t, tac_context *ctx, const tac_graph *g, bool in_place)
         same = same && matches(t, i, &outputs[i]);
         guarded_free(&outputs[i]);
     }
-    return same || (in_place && error.status == TAC_ERR_OVERLAP);
+    return in_place && error.status == TAC_ERR_OVERLAP ? run(t, ctx, g, false) : same;
 }
 
 bool trial_execute(trial *t, tac_context *ctx)

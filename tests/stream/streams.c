@@ -1,6 +1,11 @@
 #include "streams.h"
 
 #include <stdlib.h>
+#include <tactus/inspect.h>
+
+#define F32_TOLERANCE 1e-4F
+/* The reference rounds after every operator, and a context only between steps: 8 roundings. */
+#define F16_TOLERANCE 0x1p-8F
 
 recording silence(int64_t channels, int64_t frames)
 {
@@ -30,13 +35,17 @@ tac_value random_weights(tac_graph *g, test_random *random, tac_shape shape)
     return constant;
 }
 
+tac_value weights_like(tac_value x, test_random *random, tac_shape shape)
+{
+    return tac_cast(random_weights(x.graph, random, shape), tac_dtype_of(x));
+}
+
 tac_value convolve(tac_value x, test_random *random, int64_t taps, tac_conv_options options)
 {
     options.size = sizeof options;
-    options.bias = random_weights(x.graph, random, TAC_SHAPE(CHANNELS));
+    options.bias = weights_like(x, random, TAC_SHAPE(CHANNELS));
     tac_dim inputs = tac_dim_of(x, 1) / (options.groups ? options.groups : 1);
-    return tac_conv(x, random_weights(x.graph, random, TAC_SHAPE(CHANNELS, inputs, taps)),
-                    &options);
+    return tac_conv(x, weights_like(x, random, TAC_SHAPE(CHANNELS, inputs, taps)), &options);
 }
 
 tac_value pad_time(tac_value x, tac_dim before, tac_dim after, double value)
@@ -154,13 +163,28 @@ recording run_in_blocks(tac_context *ctx, recording input, int64_t frames, test_
     return output;
 }
 
-void assert_same_signal(recording got, recording wanted, uint64_t seed)
+static void assert_within(recording got, recording wanted, float tolerance, uint64_t seed)
 {
     for (int64_t i = 0; i < wanted.channels * wanted.frames; i++)
-        if (!(fabsf(got.samples[i] - wanted.samples[i]) <= 1e-4F * (1 + fabsf(wanted.samples[i]))))
+        if (!(fabsf(got.samples[i] - wanted.samples[i]) <=
+              tolerance * (1 + fabsf(wanted.samples[i]))))
             fail_msg("seed %d, frame %d of %d: %g, not %g", (int)seed, (int)(i % wanted.frames),
                      (int)wanted.frames, got.samples[i], wanted.samples[i]);
     free(got.samples);
+}
+
+void assert_same_signal(recording got, recording wanted, uint64_t seed)
+{
+    assert_within(got, wanted, F32_TOLERANCE, seed);
+}
+
+static float tolerance_of(const tac_graph *g)
+{
+    tac_node_info node = TAC_INIT(tac_node_info);
+    for (uint32_t id = 1; tac_graph_node(g, id, &node); id++)
+        if (node.dtype == TAC_F16)
+            return F16_TOLERANCE;
+    return F32_TOLERANCE;
 }
 
 tac_stream_info assert_streams(network *build, uint64_t seed, int64_t frames,
@@ -173,13 +197,14 @@ tac_stream_info assert_streams(network *build, uint64_t seed, int64_t frames,
     tac_context *ctx =
         compile_stream(g, TAC_OPTIONS(tac_compile_options, .disabled_passes = disabled_passes));
     tac_stream_info timing = output_timing(ctx);
-    assert_same_signal(run_in_blocks(ctx, input, wanted.frames, &random), wanted, seed);
+    float tolerance = tolerance_of(g);
+    assert_within(run_in_blocks(ctx, input, wanted.frames, &random), wanted, tolerance, seed);
 
     tac_context *clone = tac_context_clone(ctx, NULL);
     tac_reset(ctx);
-    assert_same_signal(run_in_blocks(ctx, input, wanted.frames, &random), wanted, seed);
+    assert_within(run_in_blocks(ctx, input, wanted.frames, &random), wanted, tolerance, seed);
     tac_context_free(ctx);
-    assert_same_signal(run_in_blocks(clone, input, wanted.frames, &random), wanted, seed);
+    assert_within(run_in_blocks(clone, input, wanted.frames, &random), wanted, tolerance, seed);
 
     tac_context_free(clone);
     tac_graph_free(g);

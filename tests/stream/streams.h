@@ -19,6 +19,8 @@ recording silence(int64_t channels, int64_t frames);
 recording noise(test_random *random, int64_t frames);
 
 tac_value random_weights(tac_graph *g, test_random *random, tac_shape shape);
+/* The same, in x's graph and type. */
+tac_value weights_like(tac_value x, test_random *random, tac_shape shape);
 /* With random weights and a random bias. */
 tac_value convolve(tac_value x, test_random *random, int64_t taps, tac_conv_options options);
 tac_value pad_time(tac_value x, tac_dim before, tac_dim after, double value);

@@ -32,25 +32,23 @@ static tac_value random_pooling(tac_value x, test_random *r, int64_t stride)
 static tac_value random_transposed(tac_value x, test_random *r, int64_t stride)
 {
     tac_conv_options options = {.size = sizeof options, .stride = {stride}};
-    options.bias = random_weights(x.graph, r, TAC_SHAPE(CHANNELS));
+    options.bias = weights_like(x, r, TAC_SHAPE(CHANNELS));
     options.dilation[0] = random_between(r, 1, 2);
     options.pad_before[0] = random_between(r, 0, 3);
     options.pad_after[0] = random_between(r, 0, 3);
     tac_dim taps = random_between(r, 1, 6);
-    return tac_conv_transpose(x, random_weights(x.graph, r, TAC_SHAPE(CHANNELS, CHANNELS, taps)),
-                              &options);
+    return tac_conv_transpose(x, weights_like(x, r, TAC_SHAPE(CHANNELS, CHANNELS, taps)), &options);
 }
 
 static tac_value random_recurrence(tac_value x, test_random *r)
 {
-    tac_graph *g = x.graph;
     bool is_lstm = random_bits(r) % 2;
     tac_dim rows = (is_lstm ? 4 : 3) * CHANNELS;
     tac_recurrent_options options = TAC_INIT(tac_recurrent_options);
-    options.bias = random_weights(g, r, TAC_SHAPE(1, rows));
-    options.initial_hidden = random_weights(g, r, TAC_SHAPE(1, 1, CHANNELS));
-    tac_value weights = random_weights(g, r, TAC_SHAPE(1, rows, CHANNELS));
-    tac_value recurrence = random_weights(g, r, TAC_SHAPE(1, rows, CHANNELS));
+    options.bias = weights_like(x, r, TAC_SHAPE(1, rows));
+    options.initial_hidden = weights_like(x, r, TAC_SHAPE(1, 1, CHANNELS));
+    tac_value weights = weights_like(x, r, TAC_SHAPE(1, rows, CHANNELS));
+    tac_value recurrence = weights_like(x, r, TAC_SHAPE(1, rows, CHANNELS));
     tac_recurrent y = (is_lstm ? tac_lstm : tac_gru)(tac_transpose(x, TAC_AXES(2, 0, 1)), weights,
                                                      recurrence, &options);
     return tac_transpose(tac_squeeze(y.sequence, TAC_AXES(1)), TAC_AXES(1, 2, 0));
@@ -60,7 +58,7 @@ static tac_value between_constants(tac_value x, test_random *r)
 {
     tac_value parts[] = {x, x, x};
     for (int i = 0; i < 3; i += 2)
-        parts[i] = random_weights(x.graph, r, TAC_SHAPE(1, CHANNELS, random_between(r, 0, 3)));
+        parts[i] = weights_like(x, r, TAC_SHAPE(1, CHANNELS, random_between(r, 0, 3)));
     return tac_concat(parts, 3, 2);
 }
 
@@ -98,8 +96,7 @@ static tac_value slower(tac_value x, test_random *r, int64_t factor)
     case 1:
         return tac_slice(x, &(tac_range){2, length, TAC_END, factor}, 1);
     case 2:
-        return tac_matmul(tac_unfold(x, 2, length, factor),
-                          random_weights(x.graph, r, TAC_SHAPE(length)));
+        return tac_matmul(tac_unfold(x, 2, length, factor), weights_like(x, r, TAC_SHAPE(length)));
     default:
         return random_convolution(x, r, factor);
     }
@@ -110,7 +107,7 @@ static tac_value faster(tac_value x, test_random *r, int64_t factor)
     if (random_bits(r) % 3)
         return random_transposed(x, r, factor);
     tac_value spread =
-        tac_mul(tac_unsqueeze(x, TAC_AXES(3)), random_weights(x.graph, r, TAC_SHAPE(factor)));
+        tac_mul(tac_unsqueeze(x, TAC_AXES(3)), weights_like(x, r, TAC_SHAPE(factor)));
     return tac_reshape(spread, TAC_SHAPE(1, CHANNELS, -1));
 }
 
@@ -152,13 +149,29 @@ static tac_value random_network(tac_value x, test_random *r)
     return x;
 }
 
+static tac_value random_half_network(tac_value x, test_random *r)
+{
+    return tac_cast(random_network(tac_cast(x, TAC_F16), r), TAC_F32);
+}
+
+static void assert_all_stream(network *build, uint64_t count)
+{
+    for (uint64_t seed = 0; seed < count; seed++) {
+        uint32_t disabled = seed % 3 ? 0 : (uint32_t)random_bits(&(test_random){seed});
+        assert_streams(build, seed, 700 + (int64_t)seed % 37, disabled & 0x7f);
+    }
+}
+
 static void blocks_equal_the_whole(void **state)
 {
     (void)state;
-    for (uint64_t seed = 0; seed < NETWORKS; seed++) {
-        uint32_t disabled = seed % 3 ? 0 : (uint32_t)random_bits(&(test_random){seed});
-        assert_streams(random_network, seed, 700 + (int64_t)seed % 37, disabled & 0x7f);
-    }
+    assert_all_stream(random_network, NETWORKS);
+}
+
+static void blocks_of_f16_equal_the_whole(void **state)
+{
+    (void)state;
+    assert_all_stream(random_half_network, NETWORKS / 2);
 }
 
 /* Two inputs that differ only early on give the same output once latency and tail have passed. */
@@ -194,6 +207,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_equal_the_whole),
+        cmocka_unit_test(blocks_of_f16_equal_the_whole),
         cmocka_unit_test(nothing_is_heard_after_the_tail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

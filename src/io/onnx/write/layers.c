@@ -63,6 +63,13 @@ static onnx_term *write_softmax(const onnx_primitive *p)
                          "axis", tac_draft_setting(p, "axis"));
 }
 
+static onnx_term *write_top_softmax(const onnx_primitive *p)
+{
+    int64_t axis = tac_draft_setting(p, "axis");
+    onnx_term *all = tac_draft_int(OP("Softmax", p->in[0]), "axis", axis);
+    return tac_draft_int(OP("GatherElements", all, p->in[1]), "axis", axis);
+}
+
 static onnx_term *write_normalize(const onnx_primitive *p)
 {
     onnx_term *x = for_sums(p->in[0]), *along = tac_draft_dims(p->d, tac_draft_list(p, "axes"));
@@ -175,11 +182,17 @@ static onnx_term *write_pool(const onnx_primitive *p)
 const onnx_rule *tac_onnx_layer_rules(void)
 {
     static const onnx_rule rules[] = {
-        {"reduce", write_reduce, NULL},       {"scan", write_scan, NULL},
-        {"rank", write_rank, NULL},           {"softmax", write_softmax, NULL},
-        {"normalize", write_normalize, NULL}, {"dft", write_dft, NULL},
-        {"matmul", write_matmul, NULL},       {"conv", write_conv, NULL},
-        {"pool", write_pool, NULL},           {0},
+        {"reduce", write_reduce, NULL},
+        {"scan", write_scan, NULL},
+        {"rank", write_rank, NULL},
+        {"softmax", write_softmax, NULL},
+        {"top_softmax", write_top_softmax, NULL},
+        {"normalize", write_normalize, NULL},
+        {"dft", write_dft, NULL},
+        {"matmul", write_matmul, NULL},
+        {"conv", write_conv, NULL},
+        {"pool", write_pool, NULL},
+        {0},
     };
     return rules;
 }
