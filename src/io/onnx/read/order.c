@@ -1,7 +1,7 @@
 /* Finds what each name in a graph stands for, and an order in which to build the nodes that its
  * outputs need: the file's own, where that works. The search keeps its own stack, since a chain of
  * nodes can be far deeper than the thread's. */
-#include "io/onnx/document.h"
+#include "io/onnx/read/document.h"
 
 typedef enum progress { UNSEEN, OPEN, NEEDED, PLACED } progress;
 

@@ -1,7 +1,7 @@
 /* An ONNX file, decoded as far as its structure. Tensors stay as bytes until a node needs them.
  * It all lives in the loader's scratch pool, and no string is NULL. */
-#ifndef TAC_IO_ONNX_DOCUMENT_H
-#define TAC_IO_ONNX_DOCUMENT_H
+#ifndef TAC_IO_ONNX_READ_DOCUMENT_H
+#define TAC_IO_ONNX_READ_DOCUMENT_H
 
 #include "io/loader.h"
 #include "io/onnx/schema.h"

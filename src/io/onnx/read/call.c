@@ -1,4 +1,4 @@
-#include "io/onnx/call.h"
+#include "io/onnx/read/call.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Operators that rearrange, cut or join tensors. */
-#include "io/onnx/call.h"
+#include "io/onnx/read/call.h"
 #include "io/sizes.h"
 
 static tac_value op_reshape(onnx_call *c)

@@ -1,4 +1,4 @@
-#include "io/onnx/window.h"
+#include "io/onnx/read/ops/window.h"
 
 #include <inttypes.h>
 

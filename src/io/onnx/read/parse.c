@@ -1,6 +1,6 @@
 /* Decodes a ModelProto into a document. */
 #include "base/numbers.h"
-#include "io/onnx/document.h"
+#include "io/onnx/read/document.h"
 #include "io/protobuf.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* Arithmetic, logic, casts and activations. */
-#include "io/onnx/call.h"
+#include "io/onnx/read/call.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 /* Builds a document's nodes in order, expanding functions and taking one branch of each If. */
-#include "io/onnx/call.h"
+#include "io/onnx/read/call.h"
 
 #include <inttypes.h>
 
@@ -69,22 +69,9 @@ static tac_value build_inner(onnx_call *c, onnx_scope inner, size_t input_count)
     return c->out[0];
 }
 
-static tac_value op_if(onnx_call *c)
+static tac_value build_branch(onnx_call *c, const onnx_graph *branch)
 {
-    bool taken = tac_onnx_known_number(c, c->in[0], "condition") != 0;
-    const char *name = taken ? "then_branch" : "else_branch";
-    const onnx_attribute *branch = tac_onnx_attribute(c, name, KIND_GRAPH);
-    tac_onnx_dismiss(c, taken ? "else_branch" : "then_branch");
-    if (!branch || !branch->graph)
-        return tac_onnx_fail(c, TAC_ERR_FORMAT, "it has no %s", name);
-    return build_inner(
-        c, (onnx_scope){.graph = branch->graph, .outer = c->scope, .caller = c->caller}, 0);
-}
-
-onnx_family tac_onnx_control(void)
-{
-    static const onnx_operator rows[] = {{"If", 1, op_if, {0}}};
-    return (onnx_family){rows, TAC_COUNT(rows)};
+    return build_inner(c, (onnx_scope){.graph = branch, .outer = c->scope, .caller = c->caller}, 0);
 }
 
 /* Its body is all that a function means, so whatever it declares counts as consumed. */
@@ -127,6 +114,7 @@ static void build_node(const onnx_scope *scope, const onnx_node *node)
     onnx_call c = {.document = document,
                    .g = document->loader->model->graph,
                    .node = node,
+                   .build_branch = build_branch,
                    .scope = scope,
                    .caller = scope->caller,
                    .opset = scope->graph->opset,

@@ -1,6 +1,6 @@
 /* RNN, GRU and LSTM. */
 #include "io/onnx/activations.h"
-#include "io/onnx/call.h"
+#include "io/onnx/read/call.h"
 
 #include <strings.h>
 

@@ -1,5 +1,5 @@
 /* Operators that pick or place elements by position. */
-#include "io/onnx/call.h"
+#include "io/onnx/read/call.h"
 
 static tac_value gather(onnx_call *c)
 {

@@ -1,6 +1,6 @@
 /* Operators that read an image between its elements. Each works out, for every point, a few taps
  * (an index and a weight), gathers those elements and sums them. */
-#include "io/onnx/window.h"
+#include "io/onnx/read/ops/window.h"
 
 typedef enum filter { LINEAR, NEAREST, CUBIC } filter;
 typedef enum border { ZEROS, EDGE, REFLECTION } border;

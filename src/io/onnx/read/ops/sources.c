@@ -1,5 +1,5 @@
 /* Operators that make a tensor out of attributes and sizes. */
-#include "io/onnx/call.h"
+#include "io/onnx/read/call.h"
 
 #include <math.h>
 

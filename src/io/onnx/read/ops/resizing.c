@@ -1,5 +1,5 @@
 /* Resize, and Upsample before it. */
-#include "io/onnx/call.h"
+#include "io/onnx/read/call.h"
 
 #include <float.h>
 #include <math.h>

@@ -5,11 +5,11 @@
  *
  * Nothing is ignored: a node is refused if it has an attribute or optional input that its builder
  * did not ask for, or an output that its builder did not make. */
-#ifndef TAC_IO_ONNX_CALL_H
-#define TAC_IO_ONNX_CALL_H
+#ifndef TAC_IO_ONNX_READ_CALL_H
+#define TAC_IO_ONNX_READ_CALL_H
 
 #include "base/numbers.h"
-#include "io/onnx/document.h"
+#include "io/onnx/read/document.h"
 
 enum { ONNX_USUAL_OPERANDS = 9, ONNX_LONGEST_LIST = 2 * TAC_MAX_RANK };
 
@@ -22,6 +22,8 @@ typedef struct onnx_call {
     tac_value in[ONNX_USUAL_OPERANDS]; /* The inputs that the row requires; the rest are none. */
     tac_value *out;                    /* At least ONNX_USUAL_OPERANDS of them. */
     size_t in_count, out_count;
+    /* Builds a graph that sees the names around the node, and makes its outputs the node's. */
+    tac_value (*build_branch)(struct onnx_call *c, const onnx_graph *branch);
 
     /* Not for builders. */
     tac_value *operands; /* Every input. */

@@ -1,5 +1,5 @@
 /* Fourier transforms, windows and mel filters. */
-#include "io/onnx/call.h"
+#include "io/onnx/read/call.h"
 
 #include <math.h>
 

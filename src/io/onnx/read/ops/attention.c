@@ -1,5 +1,5 @@
 /* Attention and rotary position embedding. */
-#include "io/onnx/call.h"
+#include "io/onnx/read/call.h"
 
 #include <math.h>
 

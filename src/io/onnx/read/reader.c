@@ -1,6 +1,6 @@
 /* The ONNX reader: recognises a file, declares its inputs, and has the rest built. */
 #include "io/formats.h"
-#include "io/onnx/document.h"
+#include "io/onnx/read/document.h"
 #include "io/protobuf.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Convolution, pooling, and the operators that undo them. */
-#include "io/onnx/window.h"
+#include "io/onnx/read/ops/window.h"
 
 static tac_conv_options conv_options(onnx_call *c, const onnx_window *window, tac_value bias)
 {

@@ -1,5 +1,5 @@
 /* The losses of a classifier, from scores [batch, classes, ...] and labels [batch, ...]. */
-#include "io/onnx/call.h"
+#include "io/onnx/read/call.h"
 
 static tac_value total(tac_value x)
 {

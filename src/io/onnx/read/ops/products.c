@@ -1,5 +1,5 @@
 /* Matrix products and determinants. */
-#include "io/onnx/call.h"
+#include "io/onnx/read/call.h"
 
 #include <math.h>
 

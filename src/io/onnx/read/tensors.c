@@ -1,6 +1,6 @@
 /* Turns a TensorProto into a constant. Nothing is allocated for elements that the file lacks. */
 #include "base/numbers.h"
-#include "io/onnx/document.h"
+#include "io/onnx/read/document.h"
 #include "io/protobuf.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* Pack and Unpack. Codes are the digits of a group's number, whose bits fill words; at each level
  * the least significant comes first. The work is done in i64, along the last axis. */
-#include "io/onnx/call.h"
+#include "io/onnx/read/call.h"
 
 enum { MOST_DIGITS = 63 };
 

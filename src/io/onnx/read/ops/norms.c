@@ -1,5 +1,5 @@
 /* Normalisations. */
-#include "io/onnx/call.h"
+#include "io/onnx/read/call.h"
 
 #include <float.h>
 

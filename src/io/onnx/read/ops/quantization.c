@@ -1,5 +1,5 @@
 /* Quantising, and products of quantised tensors. */
-#include "io/onnx/window.h"
+#include "io/onnx/read/ops/window.h"
 
 /* Every whole number up to this is an f32. */
 #define EXACT_IN_F32 (1 << 24)

@@ -1,5 +1,5 @@
 /* Operators that combine or order the elements along axes. */
-#include "io/onnx/call.h"
+#include "io/onnx/read/call.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Which operators the reader has, and the one message that lists those that a model lacks. */
-#include "io/onnx/call.h"
+#include "io/onnx/read/call.h"
 
 #include <stdio.h>
 #include <stdlib.h>

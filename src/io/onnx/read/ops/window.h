@@ -1,8 +1,8 @@
 /* The attributes that convolution, pooling and their relatives share. */
-#ifndef TAC_IO_ONNX_WINDOW_H
-#define TAC_IO_ONNX_WINDOW_H
+#ifndef TAC_IO_ONNX_READ_OPS_WINDOW_H
+#define TAC_IO_ONNX_READ_OPS_WINDOW_H
 
-#include "io/onnx/call.h"
+#include "io/onnx/read/call.h"
 
 typedef struct onnx_window {
     tac_shape size; /* Its rank counts the spatial axes. */
