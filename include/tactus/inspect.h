@@ -28,6 +28,13 @@ TAC_API bool tac_graph_node(const tac_graph *g, uint32_t id, tac_node_info *info
 TAC_API tac_shape tac_node_dims(const tac_graph *g, uint32_t id, const char *attribute);
 TAC_API double tac_node_number(const tac_graph *g, uint32_t id, const char *attribute);
 
+/* tac_evaluate, which calls `watch` after each node that an output needs. `values` is indexed by
+ * id, and holds that node's packed result and its inputs'. Unless the node is a constant or a
+ * state, `watch` may overwrite the result's elements, and later nodes read what it wrote. */
+typedef void tac_node_watcher(void *user, uint32_t id, const tac_tensor *values);
+TAC_API tac_status tac_evaluate_watched(const tac_graph *g, const tac_tensor *args, size_t count,
+                                        tac_node_watcher *watch, void *user, tac_error *error);
+
 typedef enum tac_port_kind { TAC_PORT_INPUT, TAC_PORT_OUTPUT, TAC_PORT_STATE } tac_port_kind;
 
 typedef struct tac_port_info {

@@ -11,9 +11,11 @@ TAC_BEGIN_C
 typedef struct tac_model tac_model;
 
 typedef enum tac_bind {
-    TAC_BIND_CONSTANT, /* The input becomes this constant, and is no longer an argument. */
-    TAC_BIND_SHAPE,    /* The input takes this shape, which may hold TAC_UPTO; data is unused. */
-    TAC_BIND_AS_NEEDED /* The first if the input decides a shape or a branch, else the second. */
+    TAC_BIND_CONSTANT,  /* The input becomes this constant, and is no longer an argument. */
+    TAC_BIND_SHAPE,     /* The input takes this shape, which may hold TAC_UPTO; data is unused. */
+    TAC_BIND_AS_NEEDED, /* The first if the input decides a shape or a branch, else the second. */
+    TAC_BIND_FILL /* A constant of the input's own type and shape, full of this f32 or i64 scalar.
+                   */
 } tac_bind;
 
 typedef struct tac_input_binding {

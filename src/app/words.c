@@ -1,8 +1,10 @@
 #include "app/words.h"
 #include "app/messages.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -25,6 +27,19 @@ double app_number(const char *option, const char *text, double least, double gre
     if (end == text || *end || !(value >= least && value <= greatest))
         app_fail_usage("%s needs a number from %g to %g, not '%s'", option, least, greatest, text);
     return value;
+}
+
+size_t app_bytes(const char *option, const char *text)
+{
+    static const char units[] = "KMGT";
+    char *end;
+    double bytes = strtod(text, &end);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit)
+        bytes = ldexp(bytes, 10 * (int)(unit - units + 1));
+    if (end[unit != NULL] || !(bytes >= 1 && bytes <= (double)(PTRDIFF_MAX / 4)))
+        app_fail_usage("%s needs a size such as 500M or 8G, not '%s'", option, text);
+    return (size_t)bytes;
 }
 
 bool app_has_ending(const char *path, const char *ending)

@@ -60,6 +60,10 @@ static void print_json(const cli_session *s, const char *isa, const latency *t)
         cli_json_count(root, "deadline_ns", (uint64_t)t->deadline);
         cli_json_number(root, "deadline_share", t->median / t->deadline);
     }
+    json_object *frozen = cli_json_list(root, "frozen_inputs");
+    for (size_t i = 0; i < s->frozen.input_count; i++)
+        cli_json_text(cli_json_append(frozen, cli_json_object()), "name", s->frozen.inputs[i]);
+    cli_json_bool(root, "frozen", s->frozen.what != NULL);
     cli_json_print(root);
 }
 
@@ -73,7 +77,8 @@ static void print_time(const char *label, double ns, double deadline)
 
 static void print_text(const cli_session *s, const char *isa, const latency *t)
 {
-    printf("%zu calls with %s\n", t->calls, isa);
+    printf("%zu calls with %s%s\n", t->calls, isa,
+           s->frozen.what ? ", of the model as the input files froze it" : "");
     print_time("load", s->load_ns, 0);
     print_time("compile", s->compile_ns, 0);
     print_time("first call", t->first, t->deadline);
@@ -109,6 +114,8 @@ int cli_bench(int argc, const char **argv)
     tac_compile_options how = cli_compile_options(&session.model, CLI_REAL_TIME);
     cli_session_load(&session, &line, CLI_MAKE_UP_INPUTS, DEFAULT_BLOCK);
     how.prewarm = session.streams ? session.model.info.prewarm : 0;
+    if (session.frozen.what)
+        app_note("warning: %s", session.frozen.what);
     cli_session_compile(&session, how);
 
     latency t = measure(&session, seconds);

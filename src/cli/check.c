@@ -1,6 +1,6 @@
 /* tactus check: is this model right, and safe in a callback, on this machine? */
+#include "cli/reference.h"
 #include "cli/report.h"
-#include "cli/session.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,11 +20,16 @@
 
 enum { DEFAULT_BLOCK = 64, OWN_STACK = 64 << 10 };
 
-/* The RMS of the error against that of the reference. A last-bit difference before a rounding
- * becomes a whole step. */
-static const double f32_tolerance = 1e-4, rounding_tolerance = 2e-2;
+/* The RMS of the error against that of the reference. */
+static const double f32_tolerance = 1e-4, f16_tolerance = 2e-2;
 /* What counts as no error at all, for a reference that is nearly silent. */
 static const double noise_floor = 1e-6;
+
+/* A last-bit difference at a tie becomes a whole step, which brings more values to ties in the next
+ * layer. The reference is tried with ever more doubt about ties, and a quantised output may be off
+ * by a margin times the most that it moves. */
+enum { DOUBT_TRIALS = 6 };
+static const double first_doubt = 0x1p-15, tie_margin = 2;
 
 typedef struct checker {
     cli_session session;
@@ -32,6 +37,8 @@ typedef struct checker {
     tac_tensor *got;        /* The outputs, joined up if streamed. */
     int64_t *frames_got;    /* Latency included. */
     size_t calls, allocations, faults;
+    char *tolerance_word, *expected_folder;
+    double tolerance;
 } checker;
 
 static void *counted_allocate(void *calls, size_t bytes)
@@ -117,63 +124,95 @@ static void run_optimised(checker *c)
         watched_call(c, s->block);
 }
 
-/* New outputs in the reference's shapes, followed by the session's own inputs. */
-static tac_tensor *whole_arguments(const cli_session *s)
+typedef struct verdict {
+    cli_difference difference;
+    double allowed; /* As a sum of squares. */
+} verdict;
+
+static bool passes(const verdict *v)
 {
-    tac_tensor *args = app_allocate(s->arg_count, sizeof *args);
-    tac_shape *shapes = app_allocate(s->arg_count, sizeof *shapes);
-    for (size_t i = 0; i < s->input_count; i++) {
-        args[s->output_count + i] = s->inputs[i];
-        shapes[s->output_count + i] = s->inputs[i].shape;
-    }
-    tac_error error;
-    if (tac_evaluate_shapes(s->model.graph, shapes + s->output_count, s->input_count, shapes,
-                            s->output_count, &error) != TAC_OK)
-        app_fail("%s", error.message);
-    for (size_t i = 0; i < s->output_count; i++)
-        args[i] = cli_tensor_new(tac_argument_dtype(s->ctx, i), shapes[i]);
-    free(shapes);
-    return args;
+    return !v->difference.not_finite &&
+           (v->difference.worst <= noise_floor || v->difference.error <= v->allowed);
 }
 
-static double default_tolerance(const tac_graph *g, bool *is_quantised)
+static bool all_pass(const verdict *verdicts, size_t count)
 {
-    size_t roundings = 0;
-    bool has_f16 = false;
-    tac_node_info node = TAC_INIT(tac_node_info);
-    for (uint32_t id = 1; tac_graph_node(g, id, &node); id++) {
-        roundings += strcmp(node.op, "round") == 0;
-        has_f16 |= node.dtype == TAC_F16 && !node.data;
-    }
-    *is_quantised = roundings > 1;
-    return roundings || has_f16 ? rounding_tolerance : f32_tolerance;
+    for (size_t i = 0; i < count; i++)
+        if (!passes(&verdicts[i]))
+            return false;
+    return true;
 }
 
-static bool compare(const char *name, const tac_tensor *got, const tac_tensor *want,
-                    double tolerance)
+static void allow_for_ties(const cli_session *s, const tac_tensor *reference, verdict *verdicts)
 {
-    size_t count = app_element_count(want->shape), not_finite = 0;
-    double error = 0, signal = 0, worst = 0;
-    for (size_t i = 0; i < count; i++) {
-        double x = cli_element(got, i), y = cli_element(want, i);
-        if (isfinite(x) && isfinite(y)) {
-            error += (x - y) * (x - y);
-            signal += y * y;
-            worst = fmax(worst, fabs(x - y));
-        } else if (x != y && !(isnan(x) && isnan(y))) {
-            not_finite++;
+    for (int trial = 0; trial < DOUBT_TRIALS && !all_pass(verdicts, s->output_count); trial++) {
+        tac_tensor *doubted = cli_reference(s, ldexp(first_doubt, trial));
+        for (size_t i = 0; i < s->output_count; i++) {
+            /* Few ties reach a small or flat output, but any one of them moves it a step. */
+            double step = cli_output_step(s->model.graph, i);
+            double moved = fmax(cli_difference_of(&doubted[i], &reference[i]).error, step * step);
+            verdicts[i].allowed = fmax(verdicts[i].allowed, tie_margin * tie_margin * moved);
         }
+        cli_tensors_free(doubted, s->output_count);
     }
-    bool ok = !not_finite && (worst <= noise_floor || sqrt(error) <= tolerance * sqrt(signal));
-    printf("%-4s  output \"%s\": ", ok ? "ok" : "FAIL", cli_printable(name).text);
-    if (not_finite)
-        printf("differs from the reference in %zu NaNs or infinities\n", not_finite);
-    else if (worst == 0)
-        puts("equal to the reference");
+}
+
+static void print_verdict(const char *name, const verdict *v, const char *against)
+{
+    const cli_difference *d = &v->difference;
+    printf("%-4s  output \"%s\": ", passes(v) ? "ok" : "FAIL", cli_printable(name).text);
+    if (d->not_finite)
+        printf("differs from %s in %zu NaNs or infinities\n", against, d->not_finite);
+    else if (d->worst == 0)
+        printf("equal to %s\n", against);
+    else if (d->signal == 0)
+        printf("up to %.2g where %s is all zeros\n", d->worst, against);
     else
-        printf("error %.0f dB against the reference (limit %.0f dB), at most %.2g\n",
-               10 * log10(error / signal), 20 * log10(tolerance), worst);
+        printf("error %.0f dB against %s (limit %.0f dB), at most %.2g\n",
+               10 * log10(d->error / d->signal), against, 10 * log10(v->allowed / d->signal),
+               d->worst);
+}
+
+static bool compare(const checker *c, const tac_tensor *want, const tac_tensor *reference)
+{
+    const cli_session *s = &c->session;
+    double tolerance = cli_has_f16(s->model.graph) ? f16_tolerance : f32_tolerance;
+    if (c->tolerance_word)
+        tolerance = c->tolerance;
+    verdict *verdicts = app_allocate(s->output_count, sizeof *verdicts);
+    for (size_t i = 0; i < s->output_count; i++) {
+        cli_difference difference = cli_difference_of(&c->got[i], &want[i]);
+        verdicts[i] = (verdict){difference, tolerance * tolerance * difference.signal};
+    }
+    if (!c->tolerance_word && cli_has_rounding(s->model.graph) &&
+        !all_pass(verdicts, s->output_count)) {
+        puts("      This model rounds, so the limits follow from how far near ties move it.");
+        allow_for_ties(s, reference, verdicts);
+    }
+
+    for (size_t i = 0; i < s->output_count; i++)
+        print_verdict(tac_argument_name(s->ctx, i), &verdicts[i],
+                      want == reference ? "the reference" : "the expected");
+    bool ok = all_pass(verdicts, s->output_count);
+    free(verdicts);
     return ok;
+}
+
+static tac_tensor *read_expected(const checker *c)
+{
+    tac_tensor *expected = app_allocate(c->session.output_count, sizeof *expected);
+    for (size_t i = 0; i < c->session.output_count; i++) {
+        char *path = app_format("%s/%zu.npy", c->expected_folder, i), text[256];
+        expected[i] = cli_read_npy(path).tensor;
+        tac_shape shape = c->got[i].shape;
+        if (expected[i].shape.rank != shape.rank ||
+            memcmp(expected[i].shape.dims, shape.dims, shape.rank * sizeof(tac_dim)) != 0)
+            app_fail("%s has another shape than the output \"%s\", %s", path,
+                     tac_argument_name(c->session.ctx, i),
+                     tac_describe(NULL, c->got[i].dtype, shape, text, sizeof text));
+        free(path);
+    }
+    return expected;
 }
 
 static bool report_count(const checker *c, const char *what, size_t count)
@@ -184,28 +223,25 @@ static bool report_count(const checker *c, const char *what, size_t count)
 }
 
 /* The reference runs last, so that it touches no page for the context. */
-static bool check(checker *c, double tolerance, bool is_quantised)
+static bool check(checker *c)
 {
     const cli_session *s = &c->session;
-    tac_tensor *want = whole_arguments(s);
-    c->got = whole_arguments(s);
+    c->got = cli_whole_arguments(s);
     c->frames_got = app_allocate(s->output_count, sizeof *c->frames_got);
     run_optimised(c);
 
-    tac_error error;
-    if (tac_evaluate(s->model.graph, want, s->arg_count, &error) != TAC_OK)
-        app_fail("%s", error.message);
-    bool ok = true;
-    for (size_t i = 0; i < s->output_count; i++)
-        ok &= compare(tac_argument_name(s->ctx, i), &c->got[i], &want[i], tolerance);
-    if (!ok && is_quantised)
-        puts("      This model is quantised: a last-bit difference flips a rounding, and each flip "
-             "moves more\n      in later layers. Set --tolerance to what your use allows.");
+    tac_tensor *expected = c->expected_folder ? read_expected(c) : NULL;
+    tac_tensor *reference = cli_reference(s, 0);
+    bool ok = compare(c, reference, reference);
+    if (expected) {
+        ok &= compare(c, expected, reference);
+        cli_tensors_free(expected, s->output_count);
+    }
     ok &= report_count(c, "allocations", c->allocations);
     if (!SANITIZED)
         ok &= report_count(c, "page faults", c->faults);
 
-    cli_tensors_free(want, s->output_count);
+    cli_tensors_free(reference, s->output_count);
     cli_tensors_free(c->got, s->output_count);
     free(c->frames_got);
     return ok;
@@ -214,28 +250,31 @@ static bool check(checker *c, double tolerance, bool is_quantised)
 int cli_check(int argc, const char **argv)
 {
     checker c = {0};
-    char *tolerance_word = NULL;
     struct poptOption model_options = cli_session_options(&c.session);
     struct poptOption options[] = {
-        {"tolerance", 0, POPT_ARG_STRING, &tolerance_word, 0,
-         "the RMS error allowed, as a share of the reference's (default 0.0001; 0.02 with f16 "
-         "or a rounding)",
+        {"tolerance", 0, POPT_ARG_STRING, &c.tolerance_word, 0,
+         "the RMS error allowed, as a share of the reference's (default 0.0001; 0.02 with f16; "
+         "measured for a quantised model)",
          "SHARE"},
+        {"expect", 0, POPT_ARG_STRING, &c.expected_folder, 0,
+         "also compare with DIR/0.npy, DIR/1.npy..., as from another runtime", "DIR"},
         cli_stream_options(&c.session),
         model_options,
         POPT_TABLEEND,
     };
     cli_line line;
     cli_parse(&line, argc, argv, (cli_syntax){"MODEL [[NAME=]IN.npy]...", 1, SIZE_MAX, options});
-    double tolerance = tolerance_word ? app_number("--tolerance", tolerance_word, 0, 1) : 0;
+    if (c.tolerance_word)
+        c.tolerance = app_number("--tolerance", c.tolerance_word, 0, 1);
 
     tac_compile_options how = cli_compile_options(&c.session.model, CLI_REAL_TIME);
     how.allocator = (tac_allocator){counted_allocate, counted_release, &c.allocator_calls};
     cli_session_load(&c.session, &line, CLI_MAKE_UP_INPUTS, DEFAULT_BLOCK);
     cli_session_compile(&c.session, how);
-    bool is_quantised;
-    double usual = default_tolerance(c.session.model.graph, &is_quantised);
-    bool ok = check(&c, tolerance_word ? tolerance : usual, is_quantised);
+    const cli_frozen *frozen = &c.session.frozen;
+    if (frozen->what)
+        printf("FAIL  %s\n", frozen->what);
+    bool ok = !frozen->what && check(&c);
 
     cli_session_free(&c.session);
     cli_line_free(&line);

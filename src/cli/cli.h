@@ -7,6 +7,7 @@
 #include "app/words.h"
 
 #include <popt.h>
+#include <tactus/types.h>
 
 /* Each takes the words from its own name on, and returns the exit status. */
 int cli_run(int argc, const char **argv);
@@ -23,11 +24,15 @@ typedef struct cli_syntax {
     struct poptOption *options;
 } cli_syntax;
 
+enum { CLI_MOST_STRING_OPTIONS = 64 };
+
 typedef struct cli_line {
     const char **operands;
     size_t count;
     poptContext popt;
     struct poptOption table[3];
+    char **strings[CLI_MOST_STRING_OPTIONS]; /* The variables of those options. */
+    int string_count;
 } cli_line;
 
 /* Fills in the options' variables and `line`, or answers --help and exits. */
@@ -40,5 +45,9 @@ const char *cli_split_assignment(const char *option, char *text);
 
 /* The length of what a POPT_ARG_ARGV option received. */
 size_t cli_list_length(char *const *list);
+
+/* Rewrites a library's message to name options, not C settings, and returns it or exits with it. */
+const char *cli_explain(tac_error *error);
+_Noreturn void cli_fail(tac_error *error);
 
 #endif

@@ -15,6 +15,10 @@ int cli_convert(int argc, const char **argv)
     app_protect_input(to, from);
     cli_input_files files = cli_read_inputs(line.operands + 1, line.count - 2);
     cli_load_for_inputs(&model, from, &files);
+    cli_frozen frozen = cli_find_frozen(&model, from, &files);
+    if (frozen.what)
+        app_note("%s", frozen.what);
+    cli_frozen_free(&frozen);
     cli_input_files_free(&files);
 
     tac_error error;
@@ -24,7 +28,7 @@ int cli_convert(int argc, const char **argv)
     if (status == TAC_ERR_ARGUMENT)
         app_fail_usage("%s", error.message);
     if (status != TAC_OK)
-        app_fail("%s", error.message);
+        cli_fail(&error);
 
     cli_model_free(&model);
     cli_line_free(&line);

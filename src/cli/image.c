@@ -146,7 +146,7 @@ static void load_model(job *j)
     tac_error error;
     if (!cli_model_try_load(&j->model, j->model_path, &binding, 1, &error))
         app_fail("the model cannot take %" PRId64 "x%" PRId64 " pixels; try another --size. %s",
-                 j->input.width, j->input.height, error.message);
+                 j->input.width, j->input.height, cli_explain(&error));
     free(name);
 }
 
@@ -154,7 +154,7 @@ static void require_built(const tac_graph *g)
 {
     tac_error error;
     if (tac_graph_error(g, &error) != TAC_OK)
-        app_fail("%s", error.message);
+        cli_fail(&error);
 }
 
 /* The model's first output, and the photo as an image. */

@@ -1,4 +1,5 @@
 #include "cli/inputs.h"
+#include "cli/report.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -76,6 +77,47 @@ static cli_input_file *find_file(const tac_model_info *info, const cli_input_fil
         found = &files->items[i];
     }
     return found;
+}
+
+static bool is_argument(const tac_graph *g, const char *name)
+{
+    tac_port_info port = TAC_INIT(tac_port_info);
+    for (size_t i = 0; tac_graph_port(g, TAC_PORT_INPUT, i, &port); i++)
+        if (strcmp(port.name, name) == 0)
+            return true;
+    return false;
+}
+
+cli_frozen cli_find_frozen(cli_model *model, const char *path, const cli_input_files *files)
+{
+    tac_error error;
+    if (files->count == 0 || cli_model_loads_unaided(model, path, &error))
+        return (cli_frozen){0};
+
+    cli_frozen frozen = {.inputs = (const char **)app_allocate(files->count, sizeof(char *))};
+    char *names = app_format("%s", "");
+    for (size_t i = 0; i < files->count; i++) {
+        const char *name = input_name(&model->info, files, i);
+        if (is_argument(model->graph, name))
+            continue;
+        char *longer =
+            app_format("%s%s\"%s\"", names, *names ? ", " : "", cli_printable(name).text);
+        free(names);
+        names = longer;
+        frozen.inputs[frozen.input_count++] = name;
+    }
+    frozen.what = app_format("the model loads only with %s%s frozen as the files have %s, so a "
+                             "call can give no other. Without the files: %s",
+                             *names ? "the value of " : "its sizes", names,
+                             frozen.input_count == 1 ? "it" : "them", cli_explain(&error));
+    free(names);
+    return frozen;
+}
+
+void cli_frozen_free(cli_frozen *frozen)
+{
+    free(frozen->what);
+    free((void *)frozen->inputs);
 }
 
 static bool holds_exactly(tac_dtype dtype, double value)

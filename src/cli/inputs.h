@@ -22,6 +22,17 @@ void cli_input_files_free(cli_input_files *files);
 /* Loads with the files' shapes. Those that decide a shape or a branch become constants. */
 void cli_load_for_inputs(cli_model *model, const char *path, const cli_input_files *files);
 
+/* What a model needed of its input files to load at all, and a host could then never change. */
+typedef struct cli_frozen {
+    char *what;          /* Says so, with the cure. NULL if the model loads without the files. */
+    const char **inputs; /* The names of those that became constants. */
+    size_t input_count;
+} cli_frozen;
+
+/* For a model that cli_load_for_inputs has loaded. */
+cli_frozen cli_find_frozen(cli_model *model, const char *path, const cli_input_files *files);
+void cli_frozen_free(cli_frozen *frozen);
+
 typedef enum cli_missing {
     CLI_REQUIRE_INPUTS,
     CLI_MAKE_UP_INPUTS, /* With a note for each size that is guessed. */

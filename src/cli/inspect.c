@@ -204,7 +204,7 @@ static void save_plan(const inspection *in, const char *path)
     tac_status status = tac_save_plan(in->ctx, in->step_ns, path, &error);
     app_release_signals();
     if (status != TAC_OK)
-        app_fail("%s", error.message);
+        cli_fail(&error);
 }
 
 int cli_inspect(int argc, const char **argv)
@@ -229,6 +229,8 @@ int cli_inspect(int argc, const char **argv)
         app_fail_usage("a plan's name must end in .onnx or .svg, unlike %s", plan_path);
 
     cli_session_load(&session, &line, CLI_MAKE_UP_INPUTS, 0);
+    if (session.frozen.what)
+        app_note("warning: %s", session.frozen.what);
     cli_session_compile(&session, how);
     inspection in = {.session = &session, .ctx = session.ctx, .plan = TAC_INIT(tac_plan_info)};
     tac_context_plan(in.ctx, &in.plan);

@@ -37,6 +37,8 @@ struct poptOption cli_model_options(cli_model *m)
              "PASS"},
             {"precise", 0, POPT_ARG_NONE, &m->precise, 0,
              "slower exp, tanh, sigmoid and erf, good to 1 or 2 ULP", NULL},
+            {"memory-limit", 0, POPT_ARG_STRING, &m->memory_limit, 0,
+             "the most working memory, in bytes or with K, M, G or T (default 4G)", "SIZE"},
             {"check-finite", 0, POPT_ARG_NONE, &m->check_finite, 0,
              "name the first step that gives NaN or infinity", NULL},
         }};
@@ -50,13 +52,13 @@ struct poptOption cli_loading_options(cli_model *m)
     return m->compiling[0];
 }
 
-/* A whole number is an i64, any other an f32, and the rest are files. */
-static tac_tensor read_constant(const char *text)
+/* A number fills the input, and anything else is a file. */
+static tac_input_binding read_binding(const char *name, const char *text)
 {
     char *end;
     strtod(text, &end);
     if (end == text || *end)
-        return cli_read_npy(text).tensor;
+        return (tac_input_binding){name, TAC_BIND_CONSTANT, cli_read_npy(text).tensor};
 
     bool whole = text[strspn(text, "+-0123456789")] == '\0';
     tac_tensor scalar = cli_tensor_new(whole ? TAC_I64 : TAC_F32, TAC_SCALAR);
@@ -64,7 +66,7 @@ static tac_tensor read_constant(const char *text)
         *(int64_t *)scalar.data = app_integer("--bind", text, INT64_MIN, INT64_MAX);
     else
         *(float *)scalar.data = (float)app_number("--bind", text, -FLT_MAX, FLT_MAX);
-    return scalar;
+    return (tac_input_binding){name, TAC_BIND_FILL, scalar};
 }
 
 static void read_bindings(cli_model *m)
@@ -77,13 +79,12 @@ static void read_bindings(cli_model *m)
     m->constants = app_allocate(cli_list_length(m->bind_words), sizeof *m->constants);
     for (size_t i = 0; i < cli_list_length(m->bind_words); i++) {
         const char *value = cli_split_assignment("--bind", m->bind_words[i]);
-        m->constants[i] =
-            (tac_input_binding){m->bind_words[i], TAC_BIND_CONSTANT, read_constant(value)};
+        m->constants[i] = read_binding(m->bind_words[i], value);
     }
 }
 
-bool cli_model_try_load(cli_model *m, const char *path, const tac_input_binding *inputs,
-                        size_t count, tac_error *error)
+static tac_model *load(cli_model *m, const char *path, const tac_input_binding *inputs,
+                       size_t count, tac_error *error)
 {
     if (!m->dims)
         read_bindings(m);
@@ -103,6 +104,21 @@ bool cli_model_try_load(cli_model *m, const char *path, const tac_input_binding 
     };
     tac_model *file = tac_load(path, &options, error);
     free(all);
+    return file;
+}
+
+bool cli_model_loads_unaided(cli_model *m, const char *path, tac_error *error)
+{
+    tac_model *file = load(m, path, NULL, 0, error);
+    bool loads = file != NULL;
+    tac_model_free(file);
+    return loads;
+}
+
+bool cli_model_try_load(cli_model *m, const char *path, const tac_input_binding *inputs,
+                        size_t count, tac_error *error)
+{
+    tac_model *file = load(m, path, inputs, count, error);
     if (!file)
         return false;
 
@@ -117,13 +133,8 @@ bool cli_model_try_load(cli_model *m, const char *path, const tac_input_binding 
 void cli_model_load(cli_model *m, const char *path, const tac_input_binding *inputs, size_t count)
 {
     tac_error error;
-    if (cli_model_try_load(m, path, inputs, count, &error))
-        return;
-    bool cured_by_binding = strstr(error.message, "TAC_BIND_") != NULL;
-    app_fail("%s%s", error.message,
-             cured_by_binding
-                 ? " With this command, use --bind NAME=VALUE, --dim NAME=N or input files."
-                 : "");
+    if (!cli_model_try_load(m, path, inputs, count, &error))
+        cli_fail(&error);
 }
 
 void cli_model_free(cli_model *m)
@@ -195,6 +206,7 @@ tac_compile_options cli_compile_options(cli_model *m, cli_timing timing)
         .isa = checked_isa(m->isa),
         .precise_math = m->precise,
         .check_finite = m->check_finite,
+        .memory_limit = m->memory_limit ? app_bytes("--memory-limit", m->memory_limit) : 0,
     };
     for (size_t i = 0; i < cli_list_length(m->disabled); i++)
         options.disabled_passes |= pass_named(m->disabled[i]);
@@ -218,7 +230,7 @@ tac_context *cli_compile(const tac_graph *g, const tac_compile_options *options)
     tac_error error;
     tac_context *ctx = tac_compile(g, options, &error);
     if (!ctx)
-        app_fail("%s", error.message);
+        cli_fail(&error);
     return ctx;
 }
 
@@ -228,7 +240,7 @@ void cli_require_ok(const tac_context *ctx, tac_status status)
         return;
     tac_error error;
     tac_context_error(ctx, &error);
-    app_fail("%s", error.message);
+    cli_fail(&error);
 }
 
 void cli_execute(tac_context *ctx, const tac_tensor *args, size_t count)

@@ -22,8 +22,8 @@ typedef struct cli_model {
     tac_model_info info;
 
     /* The command line's words, and what is made of them. */
-    struct poptOption loading[5], compiling[7];
-    char **dim_words, **bind_words, **disabled, *function, *slim, *isa, *threads;
+    struct poptOption loading[5], compiling[8];
+    char **dim_words, **bind_words, **disabled, *function, *slim, *isa, *threads, *memory_limit;
     int precise, check_finite;
     tac_dim_binding *dims;
     tac_input_binding *constants;
@@ -40,6 +40,8 @@ void cli_model_load(cli_model *model, const char *path, const tac_input_binding 
                     size_t count);
 bool cli_model_try_load(cli_model *model, const char *path, const tac_input_binding *inputs,
                         size_t count, tac_error *error);
+/* Whether it would load with only --dim and --bind. Any earlier load stays. */
+bool cli_model_loads_unaided(cli_model *model, const char *path, tac_error *error);
 void cli_model_free(cli_model *model);
 
 typedef enum cli_timing { CLI_REAL_TIME, CLI_OFFLINE } cli_timing;

@@ -79,6 +79,8 @@ void cli_session_load(cli_session *s, const cli_line *line, cli_missing missing,
                      "--time-axis shows why");
     }
     s->load_ns = app_now_ns() - start;
+    if (!s->streams && missing != CLI_REQUIRE_INPUTS)
+        s->frozen = cli_find_frozen(&s->model, s->path, &s->files);
     if (default_block && !s->block && !s->files.count && s->model.info.time_axis >= 0) {
         s->streams = true;
         s->time_axis = s->model.info.time_axis;
@@ -142,7 +144,7 @@ void cli_session_compile(cli_session *s, tac_compile_options options)
     double start = app_now_ns();
     s->ctx = cli_compile(blocks ? blocks : s->model.graph, &options);
     if (!s->streams && tac_reserve(s->ctx, shapes, s->input_count, &error) != TAC_OK)
-        app_fail("%s", error.message);
+        cli_fail(&error);
     s->compile_ns = app_now_ns() - start;
 
     free(shapes);
@@ -220,6 +222,7 @@ void cli_session_free(cli_session *s)
     tac_context_free(s->ctx);
     cli_tensors_free(s->args, s->arg_count);
     cli_tensors_free(s->inputs, s->input_count);
+    cli_frozen_free(&s->frozen);
     cli_input_files_free(&s->files);
     cli_model_free(&s->model);
 }

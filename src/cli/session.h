@@ -9,6 +9,7 @@ typedef struct cli_session {
     cli_model model;
     const char *path;
     cli_input_files files;
+    cli_frozen frozen;  /* Looked for only where inputs may be made up. */
     tac_tensor *inputs; /* For a stream, whole signals. */
     size_t input_count, output_count;
 

@@ -11,6 +11,8 @@ typedef struct run {
     tac_tensor *values; /* Of each node. */
     void **owned;       /* The memory of each value that is not a constant's. */
     uint32_t *uses;     /* Readers still to come. */
+    tac_node_watcher *watch;
+    void *user;
 } run;
 
 static tac_status out_of_memory(const run *r)
@@ -236,10 +238,19 @@ static tac_status compute(run *r, tac_id id)
         operands[i] = r->values[node.inputs[i]];
     if (!tac_evaluate_node(&node, operands, r->owned[id], &r->pool.allocator))
         return out_of_memory(r);
-    for (uint32_t i = 0; i < node.input_count; i++)
-        if (--r->uses[node.inputs[i]] == 0)
-            release_value(r, node.inputs[i]);
     return TAC_OK;
+}
+
+static tac_status visit(run *r, tac_id id)
+{
+    tac_status status = compute(r, id);
+    if (status == TAC_OK && r->watch)
+        r->watch(r->user, id, r->values);
+    const tac_node *node = &r->g->nodes[id];
+    for (uint32_t i = 0; i < node->input_count; i++)
+        if (--r->uses[node->inputs[i]] == 0)
+            release_value(r, node->inputs[i]);
+    return status;
 }
 
 static tac_status compute_all(run *r, const tac_tensor *args)
@@ -255,7 +266,7 @@ static tac_status compute_all(run *r, const tac_tensor *args)
     tac_status status = load_ports(r, args + g->outputs.count);
     for (tac_id id = 1; id < g->node_count && status == TAC_OK; id++)
         if (r->uses[id])
-            status = compute(r, id);
+            status = visit(r, id);
     for (size_t i = 0; i < g->outputs.count && status == TAC_OK; i++) {
         tac_tensor output = with_strides(&args[i]);
         tac_copy_tensor(&output, &r->values[g->outputs.items[i].node]);
@@ -267,12 +278,22 @@ static tac_status compute_all(run *r, const tac_tensor *args)
 
 tac_status tac_evaluate(const tac_graph *g, const tac_tensor *args, size_t count, tac_error *error)
 {
+    return tac_evaluate_watched(g, args, count, NULL, NULL, error);
+}
+
+tac_status tac_evaluate_watched(const tac_graph *g, const tac_tensor *args, size_t count,
+                                tac_node_watcher *watch, void *user, tac_error *error)
+{
     tac_status status = tac_graph_error(g, error);
     if (status != TAC_OK)
         return status;
     if (count != g->outputs.count + g->inputs.count || !args)
         return refuse_counts(g, error);
-    run r = {.g = g, .error = error, .pool = {.allocator = g->pool.allocator}};
+    run r = {.g = g,
+             .error = error,
+             .pool = {.allocator = g->pool.allocator},
+             .watch = watch,
+             .user = user};
     status = check_arguments(&r, args);
     if (status == TAC_OK)
         status = compute_all(&r, args);

@@ -1,6 +1,7 @@
 /* Applies the caller's bindings to the inputs that a reader declares. */
 #include "io/loader.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -111,6 +112,38 @@ static tac_shape resolve_shape(tac_loader *loader, tac_shape declared, const cha
     return shape;
 }
 
+static bool holds(tac_dtype dtype, double number)
+{
+    if (dtype == TAC_F32 || dtype == TAC_F16)
+        return dtype == TAC_F32 || isinf(number) || fabs(number) <= 65504;
+    bool is_signed = dtype == TAC_I8 || dtype == TAC_I16 || dtype == TAC_I32 || dtype == TAC_I64;
+    int bits = dtype == TAC_BOOL ? 1 : 8 * (int)tac_dtype_size(dtype) - is_signed;
+    double past = ldexp(1, bits);
+    return number == floor(number) && number >= (is_signed ? -past : 0) && number <= past - 1;
+}
+
+/* A flexible size that nothing has settled is 1, which broadcasts. */
+static tac_value fill(tac_loader *loader, const char *name, tac_dtype dtype, tac_shape shape,
+                      const char *const *dim_names, const tac_tensor *scalar)
+{
+    double number = scalar->dtype == TAC_F32 ? (double)*(const float *)scalar->data
+                                             : (double)*(const int64_t *)scalar->data;
+    if (!holds(dtype, number))
+        tac_loader_fail(loader, TAC_ERR_TYPE, "input \"%s\" is of type %s, which cannot hold %g.",
+                        name, tac_dtype_name(dtype), number);
+    if (shape.rank < 0)
+        shape = TAC_SCALAR;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        const char *dim_name = dim_names ? dim_names[axis] : NULL;
+        if (shape.dims[axis] >= 0)
+            continue;
+        bool is_settled = dim_name && (tac_names_get(&loader->dims, dim_name) ||
+                                       bound_by_name(loader, dim_name, TAC_ANY) >= 0);
+        shape.dims[axis] = is_settled ? resolve_named(loader, dim_name, TAC_ANY, NULL) : 1;
+    }
+    return tac_broadcast(tac_cast(tac_constant(loader->model->graph, *scalar), dtype), shape);
+}
+
 tac_value tac_loader_input(tac_loader *loader, const char *name, tac_dtype dtype, tac_shape shape,
                            const char *const *dim_names)
 {
@@ -129,6 +162,8 @@ tac_value tac_loader_input(tac_loader *loader, const char *name, tac_dtype dtype
     const tac_tensor *given = &binding->tensor;
     use->matched = true;
     use->node = 0;
+    if (binding->how == TAC_BIND_FILL)
+        return fill(loader, name, dtype, shape, dim_names, given);
     if (!fits(&shape, &given->shape))
         return mismatch(loader, TAC_ERR_SHAPE, name, dtype, shape, given);
     tac_shape resolved = resolve_shape(loader, shape, dim_names, &given->shape);

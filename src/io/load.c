@@ -97,8 +97,13 @@ static const char *fault_in(const tac_load_options *options)
         return "a list of bindings is NULL, but its count is not 0";
     for (size_t i = 0; i < options->input_count; i++) {
         const tac_input_binding *binding = &options->inputs[i];
-        if ((unsigned)binding->how > TAC_BIND_AS_NEEDED)
+        if ((unsigned)binding->how > TAC_BIND_FILL)
             return "a binding's `how` is not a tac_bind";
+        const tac_tensor *tensor = &binding->tensor;
+        if (binding->how == TAC_BIND_FILL &&
+            (tensor->shape.rank != 0 || !tensor->data ||
+             (tensor->dtype != TAC_F32 && tensor->dtype != TAC_I64)))
+            return "TAC_BIND_FILL takes an f32 or i64 scalar";
         if ((unsigned)binding->tensor.shape.rank > TAC_MAX_RANK)
             return "a binding's rank is not from 0 to TAC_MAX_RANK";
     }

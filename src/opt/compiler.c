@@ -28,8 +28,10 @@ static void *or_refuse(tac_compiler *c, void *memory)
 static void *take(tac_compiler *c, tac_pool *pool, size_t count, size_t size)
 {
     if (size > 0 && count > c->options.memory_limit / size && count * size > 1 << 24)
-        tac_give_up(c, TAC_ERR_LIMIT, "compiling needs a block larger than the limit of %zu bytes",
-                    c->options.memory_limit);
+        tac_give_up(
+            c, TAC_ERR_LIMIT,
+            "compiling needs a block larger than the limit of %zu bytes. Raise memory_limit.",
+            c->options.memory_limit);
     return or_refuse(c, tac_pool_take(pool, count, size));
 }
 

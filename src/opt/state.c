@@ -9,7 +9,8 @@ static size_t take_state(tac_compiler *c, double bytes)
 {
     size_t offset = c->program->state_bytes;
     if ((double)offset + bytes > (double)c->options.memory_limit)
-        tac_give_up(c, TAC_ERR_LIMIT, "the graph's state needs more than the limit of %zu bytes",
+        tac_give_up(c, TAC_ERR_LIMIT,
+                    "the graph's state needs more than the limit of %zu bytes. Raise memory_limit.",
                     c->options.memory_limit);
     c->program->state_bytes += tac_align((size_t)bytes);
     return offset;

@@ -49,6 +49,7 @@ def test_every_option_is_in_the_manual(tactus, command):
         "inspect MODEL --dim time=-1",
         "inspect MODEL --disable everything",
         "inspect MODEL --isa mmx",
+        "inspect MODEL --memory-limit lots",
         "bench MODEL --block 0",
         "bench MODEL --block 6x",
         "bench MODEL --threads 0",
