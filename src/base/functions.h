@@ -19,9 +19,4 @@
 /* A function of one operand ignores `b`, and a comparison gives 0 or 1. */
 double tac_compute_real(tac_op op, double a, double b) TAC_RT;
 
-static inline bool tac_op_compares(tac_op op)
-{
-    return op == TAC_OP_EQUAL || op == TAC_OP_LESS || op == TAC_OP_LESS_EQUAL;
-}
-
 #endif

@@ -1,124 +1,222 @@
-/* The primitive operators. Graphs and kernels share these names and nothing else.
+/* The primitive operators, a row each. Every layer builds its table from the columns that concern
+ * it, so a row that names a part which nobody has written does not build.
  * Each has one result; everything else in the builder is made of them. */
 #ifndef TAC_BASE_OPERATORS_H
 #define TAC_BASE_OPERATORS_H
 
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Traits. One that implies others includes their bits. */
+// clang-format off
+enum {
+    /* The node states its own type or shape, rather than start from its first operand's. */
+    TAC_ASKS_TYPE      = 1 << 0,
+    TAC_ASKS_SHAPE     = 1 << 1,
+    /* Its operands and attributes alone decide its result, so it may be folded. */
+    TAC_PURE           = 1 << 2,
+    /* A graph of only such operators may be given an output that is also an input. */
+    TAC_IN_PLACE       = 1 << 3,
+    TAC_PICKS          = 1 << 4,  /* It reads only a part of its first operand. */
+    TAC_REMEMBERS      = 1 << 5,  /* In a stream, it must see every block. */
+    TAC_FRAME_EDGE     = 1 << 6,  /* It passes between a signal and one frame of it. */
+
+    /* What its kernel can do. */
+    TAC_HOSTS_EPILOGUE = 1 << 7,  /* Elementwise work on its result, through tac_add_epilogue. */
+    TAC_CONVERTS_INPUT = 1 << 8,  /* Read its first operand as f32 from another type. */
+    TAC_KEEPS_ORDER    = 1 << 9,  /* Write in its first operand's memory order. */
+
+    /* Kinds. */
+    TAC_SOURCE         = 1 << 10 | TAC_ASKS_TYPE | TAC_ASKS_SHAPE | TAC_IN_PLACE,
+    TAC_ELEMENTWISE    = 1 << 11 | TAC_PURE | TAC_IN_PLACE, /* Operands broadcast. */
+    TAC_MOVES          = 1 << 12 | TAC_PURE,                /* It rearranges elements... */
+    TAC_VIEW           = 1 << 13 | TAC_MOVES,               /* ...by strides alone... */
+    TAC_INDEXES        = 1 << 14 | TAC_MOVES,               /* ...or as its second operand says. */
+    TAC_PRODUCT        = 1 << 15 | TAC_PURE | TAC_HOSTS_EPILOGUE,
+    TAC_RESAMPLES      = 1 << 16 | TAC_PURE | TAC_ASKS_SHAPE | TAC_HOSTS_EPILOGUE |
+                         TAC_CONVERTS_INPUT | TAC_KEEPS_ORDER,
+
+    /* Of elementwise operators. With none of the first three, kernels call the maths library. */
+    TAC_NATIVE         = 1 << 17,              /* The map machines have an exact instruction... */
+    TAC_CHEAP          = 1 << 18 | TAC_NATIVE, /* ...that costs about as much as a sum. */
+    TAC_APPROXIMATED   = 1 << 19,              /* They have one for use without precise_math. */
+    TAC_COMMUTES       = 1 << 20,
+    TAC_COMPARES       = 1 << 21               /* Its result is bool. */
+};
+
+/* The elementwise functions: the name in code and in text, the number of operands, their types,
+ * the result for floats `a` and `b` in double, and traits. The row makes the builder call.
+ * What they do to integers is in graph/ops, and in the exact machine. */
+#define TAC_FUNCTIONS(F, X)                                                                        \
+    F(X, NEG,         neg,         1, NUMBERS, -a,           TAC_CHEAP)                            \
+    F(X, ABS,         abs,         1, NUMBERS, fabs(a),      TAC_CHEAP)                            \
+    F(X, SIGN,        sign,        1, NUMBERS, a == 0 || isnan(a) ? a : copysign(1, a), TAC_CHEAP) \
+    F(X, NOT,         not,         1, BITS,    NAN,          TAC_CHEAP)                            \
+    F(X, FLOOR,       floor,       1, FLOATS,  floor(a),     TAC_CHEAP)                            \
+    F(X, CEIL,        ceil,        1, FLOATS,  ceil(a),      TAC_CHEAP)                            \
+    F(X, ROUND,       round,       1, FLOATS,  nearbyint(a), TAC_CHEAP)                            \
+    F(X, SQRT,        sqrt,        1, FLOATS,  sqrt(a),      TAC_NATIVE)                           \
+    F(X, EXP,         exp,         1, FLOATS,  exp(a),       TAC_APPROXIMATED)                     \
+    F(X, TANH,        tanh,        1, FLOATS,  tanh(a),      TAC_APPROXIMATED)                     \
+    F(X, SIGMOID,     sigmoid,     1, FLOATS,  1 / (1 + exp(-a)), TAC_APPROXIMATED)                \
+    F(X, ERF,         erf,         1, FLOATS,  erf(a),       TAC_APPROXIMATED)                     \
+    F(X, EXPM1,       expm1,       1, FLOATS,  expm1(a),     0)                                    \
+    F(X, LOG,         log,         1, FLOATS,  log(a),       0)                                    \
+    F(X, LOG1P,       log1p,       1, FLOATS,  log1p(a),     0)                                    \
+    F(X, SIN,         sin,         1, FLOATS,  sin(a),       0)                                    \
+    F(X, COS,         cos,         1, FLOATS,  cos(a),       0)                                    \
+    F(X, TAN,         tan,         1, FLOATS,  tan(a),       0)                                    \
+    F(X, ASIN,        asin,        1, FLOATS,  asin(a),      0)                                    \
+    F(X, ACOS,        acos,        1, FLOATS,  acos(a),      0)                                    \
+    F(X, ATAN,        atan,        1, FLOATS,  atan(a),      0)                                    \
+    F(X, SINH,        sinh,        1, FLOATS,  sinh(a),      0)                                    \
+    F(X, COSH,        cosh,        1, FLOATS,  cosh(a),      0)                                    \
+    F(X, ASINH,       asinh,       1, FLOATS,  asinh(a),     0)                                    \
+    F(X, ACOSH,       acosh,       1, FLOATS,  acosh(a),     0)                                    \
+    F(X, ATANH,       atanh,       1, FLOATS,  atanh(a),     0)                                    \
+    F(X, ADD,         add,         2, NUMBERS, a + b,        TAC_CHEAP | TAC_COMMUTES)             \
+    F(X, SUB,         sub,         2, NUMBERS, a - b,        TAC_CHEAP)                            \
+    F(X, MUL,         mul,         2, NUMBERS, a * b,        TAC_CHEAP | TAC_COMMUTES)             \
+    F(X, DIV,         div,         2, NUMBERS, a / b,        TAC_NATIVE)                           \
+    F(X, REM,         rem,         2, NUMBERS, fmod(a, b),   0)                                    \
+    F(X, POW,         pow,         2, NUMBERS, pow(a, b),    0)                                    \
+    F(X, MIN,         min,         2, NUMBERS, isnan(a) || a < b ? a : b,                          \
+                                                             TAC_CHEAP | TAC_COMMUTES)             \
+    F(X, MAX,         max,         2, NUMBERS, isnan(a) || a > b ? a : b,                          \
+                                                             TAC_CHEAP | TAC_COMMUTES)             \
+    F(X, PRELU,       prelu,       2, SIGNED_NUMBERS, a < 0 ? a * b : a, TAC_CHEAP)                \
+    F(X, EQUAL,       equal,       2, ALL_TYPES, a == b, TAC_CHEAP | TAC_COMMUTES | TAC_COMPARES)  \
+    F(X, LESS,        less,        2, ALL_TYPES, a < b,      TAC_CHEAP | TAC_COMPARES)             \
+    F(X, LESS_EQUAL,  less_equal,  2, ALL_TYPES, a <= b,     TAC_CHEAP | TAC_COMPARES)             \
+    F(X, AND,         and,         2, BITS,    NAN,          TAC_CHEAP | TAC_COMMUTES)             \
+    F(X, OR,          or,          2, BITS,    NAN,          TAC_CHEAP | TAC_COMMUTES)             \
+    F(X, XOR,         xor,         2, BITS,    NAN,          TAC_CHEAP | TAC_COMMUTES)             \
+    F(X, SHIFT_LEFT,  shift_left,  2, INTEGERS, NAN,         TAC_CHEAP)                            \
+    F(X, SHIFT_RIGHT, shift_right, 2, INTEGERS, NAN,         TAC_CHEAP)
+
+#define TAC_FUNCTION_ROW(X, ID, name, operands, types, formula, traits)                            \
+    X(ID, name, operands, operands, types, TAC_ELEMENTWISE | (traits),                             \
+      function, function, no, by_element, elementwise)
+
+/* A row has the two names, the least and most operands, the first one's types, and traits. Then
+ * come its parts, each by what stands for the star:
+ *
+ *              tac_infer_*      tac_evaluate_*   tac_*_attributes stream_*         tac_lower_*
+ *              graph/ops        graph/ops        graph/ops        stream/rules.c   opt/lower
+ */
+#define TAC_OPERATORS(X)                                                                           \
+    X(INPUT, input, 0, 0, ALL_TYPES, TAC_SOURCE,                                                   \
+                none,            none,            no,              by_walk,         none)          \
+    X(CONSTANT, constant, 0, 0, ALL_TYPES, TAC_SOURCE,                                             \
+                none,            none,            no,              by_walk,         none)          \
+    X(STATE, state, 0, 0, ALL_TYPES, TAC_SOURCE,                                                   \
+                none,            none,            no,              by_walk,         none)          \
+    X(IOTA, iota, 0, 0, ONLY_I64, TAC_PURE | TAC_ASKS_SHAPE | TAC_IN_PLACE,                        \
+                iota,            iota,            iota,            by_walk,         iota)          \
+    X(CAST, cast, 1, 1, ALL_TYPES, TAC_ELEMENTWISE | TAC_CHEAP | TAC_ASKS_TYPE,                    \
+                none,            unary,           no,              by_element,      elementwise)   \
+    X(BITCAST, bitcast, 1, 1, ALL_TYPES, TAC_ELEMENTWISE | TAC_CHEAP | TAC_ASKS_TYPE,              \
+                bitcast,         bitcast,         no,              by_element,      elementwise)   \
+    TAC_FUNCTIONS(TAC_FUNCTION_ROW, X)                                                             \
+    X(SELECT, select, 3, 3, BOOLS, TAC_ELEMENTWISE | TAC_CHEAP,                                    \
+                select,          select,          no,              by_element,      elementwise)   \
+    X(RESHAPE, reshape, 1, 1, ALL_TYPES, TAC_VIEW | TAC_ASKS_SHAPE | TAC_IN_PLACE,                 \
+                reshape,         reshape,         no,              reshape,         none)          \
+    X(TRANSPOSE, transpose, 1, 1, ALL_TYPES, TAC_VIEW,                                             \
+                transpose,       transpose,       transpose,       view,            none)          \
+    X(SLICE, slice, 1, 1, ALL_TYPES, TAC_VIEW | TAC_ASKS_SHAPE | TAC_PICKS,                        \
+                slice,           slice,           slice,           slice,           none)          \
+    X(BROADCAST, broadcast, 1, 1, ALL_TYPES, TAC_VIEW | TAC_ASKS_SHAPE | TAC_IN_PLACE,             \
+                broadcast,       broadcast,       no,              by_element,      none)          \
+    X(UNFOLD, unfold, 1, 1, ALL_TYPES, TAC_VIEW,                                                   \
+                unfold,          unfold,          unfold,          unfold,          none)          \
+    X(CONCAT, concat, 1, TAC_MANY_OPERANDS, ALL_TYPES, TAC_MOVES | TAC_KEEPS_ORDER,                \
+                concat,          concat,          axis,            concat,          move)          \
+    X(PAD, pad, 1, 2, ALL_TYPES, TAC_MOVES | TAC_KEEPS_ORDER,                                      \
+                pad,             pad,             pad,             pad,             pad)           \
+    X(SLICE_ASSIGN, slice_assign, 2, 2, ALL_TYPES, TAC_MOVES | TAC_KEEPS_ORDER,                    \
+                slice_assign,    slice_assign,    slice,           slice_assign,    slice_assign)  \
+    X(GATHER, gather, 2, 2, ALL_TYPES, TAC_INDEXES | TAC_PICKS,                                    \
+                gather,          gather,          gather,          gather,          gather)        \
+    X(GATHER_ELEMENTS, gather_elements, 2, 2, ALL_TYPES, TAC_INDEXES | TAC_PICKS,                  \
+                gather_elements, gather_elements, gather,          across,          gather)        \
+    X(GATHER_ND, gather_nd, 2, 2, ALL_TYPES, TAC_INDEXES | TAC_PICKS,                              \
+                gather_nd,       gather_nd,       gather_nd,       never,           gather)        \
+    X(SCATTER_ELEMENTS, scatter_elements, 3, 3, ALL_TYPES, TAC_INDEXES | TAC_KEEPS_ORDER,          \
+                scatter,         scatter,         scatter,         across,          scatter)       \
+    X(SCATTER_ND, scatter_nd, 3, 3, ALL_TYPES, TAC_INDEXES | TAC_KEEPS_ORDER,                      \
+                scatter,         scatter,         scatter_nd,      never,           scatter)       \
+    X(REDUCE, reduce, 1, 1, ALL_TYPES, TAC_PURE | TAC_CONVERTS_INPUT | TAC_KEEPS_ORDER,            \
+                reduce,          reduce,          reduce,          across,          reduce)        \
+    X(SCAN, scan, 1, 1, NUMBERS, TAC_PURE | TAC_KEEPS_ORDER,                                       \
+                none,            scan,            scan,            scan,            scan)          \
+    X(RANK, rank, 1, 1, ALL_TYPES, TAC_PURE | TAC_ASKS_SHAPE | TAC_KEEPS_ORDER,                    \
+                rank,            rank,            rank,            across,          rank)          \
+    X(SOFTMAX, softmax, 1, 1, FLOATS, TAC_PURE | TAC_CONVERTS_INPUT | TAC_KEEPS_ORDER,             \
+                softmax,         softmax,         softmax,         across,          softmax)       \
+    X(TOP_SOFTMAX, top_softmax, 2, 2, ONLY_F32, TAC_PURE | TAC_KEEPS_ORDER,                        \
+                top_softmax,     top_softmax,     axis,            never,           top_softmax)   \
+    X(NORMALIZE, normalize, 1, 1, FLOATS,                                                          \
+      TAC_PURE | TAC_HOSTS_EPILOGUE | TAC_CONVERTS_INPUT | TAC_KEEPS_ORDER,                        \
+                none,            normalize,       normalize,       across,          normalize)     \
+    X(DFT, dft, 1, 1, FLOATS, TAC_PURE | TAC_CONVERTS_INPUT,                                       \
+                dft,             dft,             dft,             by_frame,        dft)           \
+    X(MATMUL, matmul, 2, 2, NUMBERS, TAC_PRODUCT,                                                  \
+                matmul,          matmul,          no,              matmul,          product)       \
+    X(CONV, conv, 2, 2, FLOATS, TAC_PRODUCT,                                                       \
+                conv,            windows,         conv,            window,          product)       \
+    X(POOL, pool, 1, 1, FLOATS, TAC_PRODUCT,                                                       \
+                pool,            windows,         pool,            window,          product)       \
+    X(RECURRENT, recurrent, 3, 6, ONLY_F32, TAC_PURE | TAC_REMEMBERS,                              \
+                recurrent,       recurrent,       recurrent,       recurrent,       recurrent)     \
+    X(RESIZE, resize, 1, 2, ALL_TYPES, TAC_RESAMPLES,                                              \
+                resize,          resize,          resize,          resize,          resize)        \
+    X(YUV, yuv, 1, 5, NUMBERS, TAC_RESAMPLES,                                                      \
+                yuv,             yuv,             resize,          never,           resize)        \
+    X(SUPPRESS, suppress, 2, 3, ONLY_F32, TAC_PURE | TAC_ASKS_SHAPE,                               \
+                suppress,        suppress,        suppress,        never,           suppress)      \
+    X(EACH_FRAME, each_frame, 1, 1, ALL_TYPES, TAC_FRAME_EDGE,                                     \
+                each_frame,      none,            axis,            by_walk,         none)          \
+    X(JOIN_FRAMES, join_frames, 1, 1, ALL_TYPES, TAC_FRAME_EDGE | TAC_ASKS_SHAPE,                  \
+                join_frames,     none,            axis,            by_walk,         none)          \
+    X(HISTORY, history, 1, 1, ALL_TYPES, TAC_REMEMBERS | TAC_ASKS_SHAPE | TAC_KEEPS_ORDER,         \
+                none,            none,            history,         never,           move)
+
 typedef enum tac_op {
     TAC_OP_NONE,
-
-    /* Sources. */
-    TAC_OP_INPUT,
-    TAC_OP_CONSTANT,
-    TAC_OP_STATE,
-    TAC_OP_IOTA, /* i64: start, start + 1 ... With one element, it is a size as a tensor. */
-
-    /* Elementwise, one operand. */
-    TAC_OP_CAST,
-    TAC_OP_BITCAST,
-    TAC_OP_NEG,
-    TAC_OP_ABS,
-    TAC_OP_SIGN,
-    TAC_OP_NOT,
-    TAC_OP_FLOOR,
-    TAC_OP_CEIL,
-    TAC_OP_ROUND,
-    TAC_OP_SQRT,
-    TAC_OP_EXP,
-    TAC_OP_TANH,
-    TAC_OP_SIGMOID,
-    TAC_OP_ERF,
-    TAC_OP_EXPM1,
-    TAC_OP_LOG,
-    TAC_OP_LOG1P,
-    TAC_OP_SIN,
-    TAC_OP_COS,
-    TAC_OP_TAN,
-    TAC_OP_ASIN,
-    TAC_OP_ACOS,
-    TAC_OP_ATAN,
-    TAC_OP_SINH,
-    TAC_OP_COSH,
-    TAC_OP_ASINH,
-    TAC_OP_ACOSH,
-    TAC_OP_ATANH,
-
-    /* Elementwise, two operands. Operands keep their own ranks, and broadcast. */
-    TAC_OP_ADD,
-    TAC_OP_SUB,
-    TAC_OP_MUL,
-    TAC_OP_DIV,
-    TAC_OP_REM,
-    TAC_OP_POW,
-    TAC_OP_MIN,
-    TAC_OP_MAX,
-    TAC_OP_PRELU,
-    TAC_OP_EQUAL,
-    TAC_OP_LESS,
-    TAC_OP_LESS_EQUAL,
-    TAC_OP_AND,
-    TAC_OP_OR,
-    TAC_OP_XOR,
-    TAC_OP_SHIFT_LEFT,
-    TAC_OP_SHIFT_RIGHT,
-
-    TAC_OP_SELECT, /* Elementwise: condition, if true, if false. */
-
-    /* Views. */
-    TAC_OP_RESHAPE,
-    TAC_OP_TRANSPOSE,
-    TAC_OP_SLICE,
-    TAC_OP_BROADCAST,
-    TAC_OP_UNFOLD,
-
-    /* Moves. */
-    TAC_OP_CONCAT,
-    TAC_OP_PAD,
-    TAC_OP_SLICE_ASSIGN,
-    TAC_OP_GATHER,
-    TAC_OP_GATHER_ELEMENTS,
-    TAC_OP_GATHER_ND,
-    TAC_OP_SCATTER_ELEMENTS,
-    TAC_OP_SCATTER_ND,
-
-    /* Along axes. */
-    TAC_OP_REDUCE,
-    TAC_OP_SCAN,
-    TAC_OP_RANK,
-    TAC_OP_SOFTMAX,
-    TAC_OP_TOP_SOFTMAX,
-    TAC_OP_NORMALIZE,
-    TAC_OP_DFT,
-
-    /* Layers. */
-    TAC_OP_MATMUL,
-    TAC_OP_CONV,
-    TAC_OP_POOL,
-    TAC_OP_RECURRENT,
-    TAC_OP_RESIZE,
-    TAC_OP_YUV,
-    TAC_OP_SUPPRESS,
-
-    /* Streams. */
-    TAC_OP_EACH_FRAME,
-    TAC_OP_JOIN_FRAMES,
-    TAC_OP_HISTORY,
-
+#define TAC_ENUMERATE(ID, ...) TAC_OP_##ID,
+    TAC_OPERATORS(TAC_ENUMERATE)
+#undef TAC_ENUMERATE
     TAC_OP_COUNT
 } tac_op;
+// clang-format on
 
-static inline _Bool tac_op_is_elementwise(tac_op op)
+typedef struct tac_op_summary {
+    uint32_t traits;
+    uint32_t least_operands;
+} tac_op_summary;
+
+extern const tac_op_summary tac_op_summaries[TAC_OP_COUNT];
+
+/* Whether it has all of these traits. */
+static inline bool tac_op_is(tac_op op, uint32_t traits)
 {
-    return op >= TAC_OP_CAST && op <= TAC_OP_SELECT;
+    return (tac_op_summaries[op].traits & traits) == traits;
 }
 
-static inline _Bool tac_op_is_unary(tac_op op)
+static inline bool tac_op_is_elementwise(tac_op op)
 {
-    return op >= TAC_OP_CAST && op < TAC_OP_ADD;
+    return tac_op_is(op, TAC_ELEMENTWISE);
 }
 
-static inline _Bool tac_op_is_view(tac_op op)
+static inline bool tac_op_is_unary(tac_op op)
 {
-    return op >= TAC_OP_RESHAPE && op <= TAC_OP_UNFOLD;
+    return tac_op_is_elementwise(op) && tac_op_summaries[op].least_operands == 1;
+}
+
+static inline bool tac_op_is_view(tac_op op)
+{
+    return tac_op_is(op, TAC_VIEW);
 }
 
 #endif

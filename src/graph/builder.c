@@ -51,11 +51,11 @@ static const char *name_types(uint32_t types)
         return "a float type";
     case TAC_VECTOR_FLOATS:
         return "f32 or f16";
-    case 1 << TAC_F32:
+    case TAC_ONLY_F32:
         return "f32";
     case TAC_INTEGERS:
         return "an integer type";
-    case TAC_INTEGERS | TAC_BOOLS:
+    case TAC_BITS:
         return "bool or an integer type";
     case TAC_SIGNED_NUMBERS:
         return "a float or a signed integer type";

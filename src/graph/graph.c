@@ -94,11 +94,11 @@ const tac_node *tac_node_of(tac_value value)
 
 static bool check_operands(tac_graph *g, const tac_operator *row, const tac_node *node)
 {
-    if (!tac_check_range(g, "the number of operands", node->input_count, row->operands,
-                         row->operands + row->optional_operands))
+    if (!tac_check_range(g, "the number of operands", node->input_count, row->least_operands,
+                         row->most_operands))
         return false;
     for (uint32_t i = 0; i < node->input_count; i++) {
-        bool required = i < row->operands || row->optional_operands == TAC_MANY_OPERANDS;
+        bool required = i < row->least_operands || row->most_operands == TAC_MANY_OPERANDS;
         if (node->inputs[i] >= g->node_count || (required && !node->inputs[i]))
             tac_refuse(g, TAC_ERR_ARGUMENT, "operand %u is missing.", i + 1);
     }
@@ -133,18 +133,19 @@ static bool infer(tac_graph *g, const tac_operator *row, tac_node *node)
     if (!check_operands(g, row, node))
         return false;
     const tac_node *first = tac_node_of(tac_input_of(g, node, 0));
-    if (!row->asks_type)
+    if (!tac_op_is(node->op, TAC_ASKS_TYPE))
         node->dtype = first->dtype;
     else if (tac_dtype_size(node->dtype) == 0)
         tac_refuse(g, TAC_ERR_TYPE, "%d is no element type. Use one such as TAC_F32.", node->dtype);
-    if (!row->asks_shape)
+    bool asks_shape = tac_op_is(node->op, TAC_ASKS_SHAPE);
+    if (!asks_shape)
         node->shape = first->shape;
     else
         check_result_shape(g, &node->shape);
 
     if (tac_ok(g) && row->infer)
         row->infer(g, node);
-    return tac_ok(g) && (row->asks_shape || check_result_shape(g, &node->shape));
+    return tac_ok(g) && (asks_shape || check_result_shape(g, &node->shape));
 }
 
 static tac_id *copy_ids(tac_graph *g, const tac_id *ids, size_t count)

@@ -21,7 +21,7 @@ tac_known tac_known_at_first(const tac_graph *g, const tac_node *node)
     if (node->op == TAC_OP_CONSTANT)
         return (tac_known){.data = node->attrs.constant.data,
                            .borrowed = node->attrs.constant.borrowed};
-    bool pending = tac_operator_of(node->op)->reference != NULL;
+    bool pending = tac_op_is(node->op, TAC_PURE);
     for (uint32_t i = 0; i < node->input_count && pending; i++) {
         const tac_known *input = &g->known[node->inputs[i]];
         pending = !node->inputs[i] || input->pending || is_decided(input);
@@ -72,8 +72,7 @@ static bool can_afford(tac_graph *g, const tac_node *node)
     for (uint32_t i = 0; i < node->input_count; i++)
         input_bytes =
             tac_min64(input_bytes + bytes_of(&g->nodes[node->inputs[i]]), TAC_MAX_ELEMENTS);
-    bool picks =
-        node->op == TAC_OP_SLICE || (node->op >= TAC_OP_GATHER && node->op <= TAC_OP_GATHER_ND);
+    bool picks = tac_op_is(node->op, TAC_PICKS);
     int64_t work = tac_size_apply(TAC_DIM_MUL, tac_count_of(&node->shape), depth_of(g, node));
     int64_t cost =
         tac_max64(tac_max64(bytes_of(node), picks ? 0 : input_bytes), work / WORK_PER_BYTE);

@@ -186,7 +186,7 @@ static bool reduce(tac_graph *g, const tac_node *node, const tac_tensor *in, tac
 /* An operator that only moves elements moves handles as well as it does numbers. */
 static bool move(tac_graph *g, const tac_node *node, const tac_tensor *in, tac_dim *result)
 {
-    bool indexed = node->op >= TAC_OP_GATHER;
+    bool indexed = tac_op_is(node->op, TAC_INDEXES);
     if (indexed &&
         (g->known[node->inputs[1]].dims || node->attrs.index.mode != TAC_SCATTER_REPLACE))
         return false;
@@ -209,7 +209,7 @@ static bool evaluate(tac_graph *g, const tac_node *node, const tac_tensor *in, t
     }
     if (tac_op_is_elementwise(node->op))
         return map_elements(g, node, in, result);
-    if (node->op >= TAC_OP_RESHAPE && node->op <= TAC_OP_SCATTER_ND)
+    if (tac_op_is(node->op, TAC_MOVES))
         return move(g, node, in, result);
     return node->op == TAC_OP_REDUCE && reduce(g, node, in, result);
 }

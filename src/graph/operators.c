@@ -2,61 +2,36 @@
 
 #include <math.h>
 
-static const tac_operator *const rows[TAC_OP_COUNT] = {
-    [TAC_OP_INPUT] = &tac_input_row,
-    [TAC_OP_CONSTANT] = &tac_constant_row,
-    [TAC_OP_STATE] = &tac_state_row,
-    [TAC_OP_IOTA] = &tac_iota_row,
-    [TAC_OP_RESHAPE] = &tac_reshape_row,
-    [TAC_OP_TRANSPOSE] = &tac_transpose_row,
-    [TAC_OP_SLICE] = &tac_slice_row,
-    [TAC_OP_BROADCAST] = &tac_broadcast_row,
-    [TAC_OP_UNFOLD] = &tac_unfold_row,
-    [TAC_OP_CONCAT] = &tac_concat_row,
-    [TAC_OP_PAD] = &tac_pad_row,
-    [TAC_OP_SLICE_ASSIGN] = &tac_slice_assign_row,
-    [TAC_OP_GATHER] = &tac_gather_row,
-    [TAC_OP_GATHER_ELEMENTS] = &tac_gather_elements_row,
-    [TAC_OP_GATHER_ND] = &tac_gather_nd_row,
-    [TAC_OP_SCATTER_ELEMENTS] = &tac_scatter_elements_row,
-    [TAC_OP_SCATTER_ND] = &tac_scatter_nd_row,
-    [TAC_OP_REDUCE] = &tac_reduce_row,
-    [TAC_OP_SCAN] = &tac_scan_row,
-    [TAC_OP_RANK] = &tac_rank_row,
-    [TAC_OP_SOFTMAX] = &tac_softmax_row,
-    [TAC_OP_TOP_SOFTMAX] = &tac_top_softmax_row,
-    [TAC_OP_NORMALIZE] = &tac_normalize_row,
-    [TAC_OP_DFT] = &tac_dft_row,
-    [TAC_OP_MATMUL] = &tac_matmul_row,
-    [TAC_OP_CONV] = &tac_conv_row,
-    [TAC_OP_POOL] = &tac_pool_row,
-    [TAC_OP_RECURRENT] = &tac_recurrent_row,
-    [TAC_OP_RESIZE] = &tac_resize_row,
-    [TAC_OP_YUV] = &tac_yuv_row,
-    [TAC_OP_SUPPRESS] = &tac_suppress_row,
-    [TAC_OP_EACH_FRAME] = &tac_each_frame_row,
-    [TAC_OP_JOIN_FRAMES] = &tac_join_frames_row,
-    [TAC_OP_HISTORY] = &tac_history_row,
-};
+const tac_attribute tac_no_attributes[] = {{0}};
+const tac_attribute tac_axis_attributes[] = {TAC_ATTRIBUTE("axis", INT, axis, 1), {0}};
+
+#define tac_infer_none NULL
+#define tac_evaluate_none NULL
+#define ROW(ID, name, least, most, types, traits, infer, evaluate, attributes, ...)                \
+    [TAC_OP_##ID] = {#name,                                                                        \
+                     least,                                                                        \
+                     most,                                                                         \
+                     TAC_##types,                                                                  \
+                     tac_infer_##infer,                                                            \
+                     tac_evaluate_##evaluate,                                                      \
+                     tac_##attributes##_attributes},
+
+static const tac_operator rows[TAC_OP_COUNT] = {
+    [TAC_OP_NONE] = {.name = "none", .attributes = tac_no_attributes}, TAC_OPERATORS(ROW)};
 
 const tac_operator *tac_operator_of(tac_op op)
 {
-    if (tac_op_is_elementwise(op))
-        return &tac_elementwise_rows[op];
-    return (size_t)op < TAC_OP_COUNT ? rows[op] : NULL;
+    return op != TAC_OP_NONE && (size_t)op < TAC_OP_COUNT ? &rows[op] : NULL;
 }
 
 const char *tac_op_name(tac_op op)
 {
-    const tac_operator *row = tac_operator_of(op);
-    return row ? row->name : "none";
+    return rows[op].name;
 }
 
 const tac_attribute *tac_attributes_of(tac_op op)
 {
-    static const tac_attribute none = {0};
-    const tac_operator *row = tac_operator_of(op);
-    return row && row->attributes ? row->attributes : &none;
+    return rows[op].attributes;
 }
 
 static int length_of(const tac_attribute *attribute, const tac_node *node)

@@ -1,4 +1,4 @@
-/* The operator table. Each row lives with its family's inference and reference, under ops/. */
+/* The graph's columns of the operator table in base/operators.h. What they name is under ops/. */
 #ifndef TAC_GRAPH_OPERATORS_H
 #define TAC_GRAPH_OPERATORS_H
 
@@ -29,33 +29,29 @@ typedef struct tac_attribute {
 
 #define TAC_ATTRIBUTE(name, type, field, length)                                                   \
     {name, TAC_ATTRIBUTE_##type, offsetof(tac_attrs, field), length}
-#define TAC_ATTRIBUTES(...) ((const tac_attribute[]){__VA_ARGS__, {0}})
-
-/* What becomes of an operator whose operand runs along time. */
-typedef enum tac_streaming {
-    TAC_STREAMS_NEVER,
-    TAC_STREAMS_BY_ELEMENT, /* Operands broadcast, and are delayed to match. */
-    TAC_STREAMS_ACROSS,     /* Unless time is its "axis", or one of its "axes". */
-    TAC_STREAMS_BY_RULE     /* The streaming pass has a rule for it. */
-} tac_streaming;
 
 enum { TAC_MANY_OPERANDS = TAC_MAX_NODES };
 
+/* Checks the operands and attributes, refusing what is wrong, and settles type and shape. */
+typedef void tac_infer_fn(tac_graph *g, tac_node *node);
+/* Fills a result that is not empty. */
+typedef void tac_evaluate_fn(tac_evaluation *e);
+
 typedef struct tac_operator {
     const char *name;
-    uint32_t operands, optional_operands; /* The optional ones come last. */
-    uint32_t types;                       /* Of the first operand, or of a source. */
-    /* Otherwise the node comes to `infer` with the first operand's type and shape. */
-    bool asks_type, asks_shape;
-    tac_streaming streaming;
-
-    /* Checks the operands and attributes, refusing what is wrong, and settles type and shape. */
-    void (*infer)(tac_graph *g, tac_node *node);
-    /* Fills a result that is not empty. NULL if the operator has no meaning outside a stream. */
-    void (*reference)(tac_evaluation *e);
-
-    const tac_attribute *attributes; /* Made by TAC_ATTRIBUTES, or NULL. */
+    uint32_t least_operands, most_operands; /* The optional ones come last. */
+    uint32_t types;                         /* Of the first operand, or of a source. */
+    tac_infer_fn *infer;                    /* NULL if there is nothing to check or settle. */
+    tac_evaluate_fn *reference; /* NULL for a source, or if it has no meaning outside a stream. */
+    const tac_attribute *attributes;
 } tac_operator;
+
+#define TAC_DECLARE_PARTS(ID, name, least, most, types, traits, infer, evaluate, attributes, ...)  \
+    tac_infer_fn tac_infer_##infer;                                                                \
+    tac_evaluate_fn tac_evaluate_##evaluate;                                                       \
+    extern const tac_attribute tac_##attributes##_attributes[];
+TAC_OPERATORS(TAC_DECLARE_PARTS)
+#undef TAC_DECLARE_PARTS
 
 /* NULL if `op` is no operator. */
 const tac_operator *tac_operator_of(tac_op op);
@@ -92,18 +88,5 @@ bool tac_broadcast_shapes(tac_graph *g, tac_shape *shape, const tac_shape *other
 
 /* How many windows of `span` elements, `stride` apart, fit an axis of x with this much padding. */
 tac_dim tac_window_count(tac_value x, int axis, tac_dim padding, int64_t span, int64_t stride);
-
-extern const tac_operator tac_elementwise_rows[TAC_OP_SELECT + 1];
-extern const tac_operator tac_input_row, tac_constant_row, tac_state_row, tac_iota_row;
-extern const tac_operator tac_reshape_row, tac_transpose_row, tac_slice_row, tac_broadcast_row,
-    tac_unfold_row;
-extern const tac_operator tac_concat_row, tac_pad_row, tac_slice_assign_row;
-extern const tac_operator tac_gather_row, tac_gather_elements_row, tac_gather_nd_row,
-    tac_scatter_elements_row, tac_scatter_nd_row;
-extern const tac_operator tac_reduce_row, tac_scan_row, tac_rank_row, tac_softmax_row,
-    tac_top_softmax_row, tac_normalize_row, tac_dft_row;
-extern const tac_operator tac_matmul_row, tac_conv_row, tac_pool_row, tac_recurrent_row;
-extern const tac_operator tac_resize_row, tac_yuv_row, tac_suppress_row;
-extern const tac_operator tac_each_frame_row, tac_join_frames_row, tac_history_row;
 
 #endif

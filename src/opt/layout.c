@@ -32,7 +32,7 @@ static bool follows_inputs(const tac_compiler *c, tac_id id)
     if (tac_is_product(node))
         return tac_as_product(c, id).kind != TAC_CONV_DENSE;
     return tac_op_is_elementwise(node->op) || node->op == TAC_OP_SLICE ||
-           tac_lowering_of(node->op)->keeps_order;
+           tac_op_is(node->op, TAC_KEEPS_ORDER);
 }
 
 static void find_families(const tac_compiler *c, family *families)
@@ -220,7 +220,7 @@ static tac_id example_for(tac_compiler *c, tac_id id)
     if (anchor && anchor < id && tac_same_shape(&tac_node_at(c, anchor)->shape, &node->shape))
         return anchor;
     bool any = tac_op_is_elementwise(node->op) || node->op == TAC_OP_CONCAT;
-    uint32_t count = any ? node->input_count : tac_lowering_of(node->op)->keeps_order;
+    uint32_t count = any ? node->input_count : tac_op_is(node->op, TAC_KEEPS_ORDER);
     double most = 0;
     for (uint32_t i = 0; i < count; i++) {
         const tac_shape *shape = &tac_node_at(c, node->inputs[i])->shape;

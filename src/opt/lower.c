@@ -121,15 +121,17 @@ const void *tac_constant_data(const tac_compiler *c, const tac_view *view)
     return known && base->data ? (const char *)base->data + view->offset * view->item : NULL;
 }
 
+/* Sources and aliases need no step. */
+#define tac_lower_none NULL
+#define LOWERING(ID, name, least, most, types, traits, infer, evaluate, attributes, stream, lower) \
+    [TAC_OP_##ID] = tac_lower_##lower,
+static tac_lower_fn *const lowerings[TAC_OP_COUNT] = {TAC_OPERATORS(LOWERING)};
+
 static void lower_group(tac_compiler *c, const tac_group *group)
 {
-    const tac_node *anchor = tac_node_at(c, group->anchor);
-    if (group->anchor && !tac_lowering_of(anchor->op)->lower)
-        tac_give_up(c, TAC_ERR_UNSUPPORTED, "there is no kernel for %s", tac_op_name(anchor->op));
-    if (group->anchor)
-        tac_lowering_of(anchor->op)->lower(c, group);
-    else if (group->members.count > 0)
-        tac_lower_elementwise(c, group);
+    tac_id lead = tac_lead_of(group);
+    if (lead)
+        lowerings[tac_node_at(c, lead)->op](c, group);
 
     for (size_t i = 0; i < group->copies.count; i++) {
         tac_id id = group->copies.items[i];

@@ -1,5 +1,5 @@
 /* Lowering turns a group of nodes into steps. To give an operator a kernel, write its function in
- * lower/ and add its row to lower/table.c.
+ * lower/ and name it in the row in base/operators.h.
  *
  * By then every node has a view, whose numbers may be flexible sizes. A failure, of memory too,
  * leaves by tac_give_up, so nothing here returns NULL. */
@@ -11,18 +11,6 @@
 #include "opt/views.h"
 
 typedef void tac_lower_fn(tac_compiler *c, const tac_group *group);
-
-typedef struct tac_lowering {
-    tac_lower_fn *lower;
-    /* Elementwise work on a float result may join the group: call tac_add_epilogue. */
-    bool hosts_epilogue;
-    /* The kernel reads its first input from any type, so a cast to f32 before it is dropped. */
-    bool converts_input;
-    /* The result takes the first input's memory order, rather than row-major. */
-    bool keeps_order;
-} tac_lowering;
-
-const tac_lowering *tac_lowering_of(tac_op op);
 
 /* Appends a step. `params` is copied. The draft is valid until the next one is made. */
 tac_draft *tac_add_step(tac_compiler *c, const tac_group *group, const tac_kernel *kernel,

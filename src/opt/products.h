@@ -19,8 +19,7 @@ typedef struct tac_product {
 
 static inline bool tac_is_product(const tac_node *node)
 {
-    return tac_is_vector_float(node->dtype) &&
-           (node->op == TAC_OP_CONV || node->op == TAC_OP_MATMUL || node->op == TAC_OP_POOL);
+    return tac_is_vector_float(node->dtype) && tac_op_is(node->op, TAC_PRODUCT);
 }
 
 tac_product tac_as_product(const tac_compiler *c, tac_id id);

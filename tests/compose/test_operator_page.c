@@ -62,21 +62,30 @@ static void print_types(text *t, uint32_t types)
     }
 }
 
-static void print_primitive(text *t, const tac_operator *row)
+static const char *streaming_of(tac_op op)
 {
-    static const char *const streaming[] = {[TAC_STREAMS_NEVER] = "no",
-                                            [TAC_STREAMS_BY_ELEMENT] = "yes",
-                                            [TAC_STREAMS_ACROSS] = "on other axes",
-                                            [TAC_STREAMS_BY_RULE] = "by its own rule"};
-    print(t, "| `%s` | %u", row->name, row->operands);
-    if (row->operands + row->optional_operands >= TAC_MANY_OPERANDS)
+#define RULE(ID, name, least, most, types, traits, infer, evaluate, attributes, stream, lower)     \
+    [TAC_OP_##ID] = #stream,
+    static const char *const rules[TAC_OP_COUNT] = {TAC_OPERATORS(RULE)};
+    if (strcmp(rules[op], "never") == 0)
+        return "no";
+    if (strcmp(rules[op], "across") == 0)
+        return "on other axes";
+    return strcmp(rules[op], "by_element") == 0 ? "yes" : "by its own rule";
+}
+
+static void print_primitive(text *t, tac_op op)
+{
+    const tac_operator *row = tac_operator_of(op);
+    print(t, "| `%s` | %u", row->name, row->least_operands);
+    if (row->most_operands == TAC_MANY_OPERANDS)
         print(t, " or more");
-    else if (row->optional_operands)
-        print(t, " to %u", row->operands + row->optional_operands);
+    else if (row->most_operands > row->least_operands)
+        print(t, " to %u", row->most_operands);
     print(t, " | ");
     print_types(t, row->types);
-    print(t, " | %s |", row->operands ? streaming[row->streaming] : "");
-    for (const tac_attribute *a = row->attributes; a && a->name; a++)
+    print(t, " | %s |", row->least_operands ? streaming_of(op) : "");
+    for (const tac_attribute *a = row->attributes; a->name; a++)
         print(t, "%s `%s`", a == row->attributes ? "" : ",", a->name);
     print(t, " |\n");
 }
@@ -119,8 +128,8 @@ static void print_composite(text *t, const char *name, const tac_graph *g, tac_i
         used[g->nodes[*first].op] = true;
     print(t, "| `tac_%s` |", name);
     const char *separator = "";
-    for (tac_op op = TAC_OP_CAST; op < TAC_OP_COUNT; op++) {
-        if (used[op]) {
+    for (tac_op op = 1; op < TAC_OP_COUNT; op++) {
+        if (used[op] && tac_operator_of(op)->least_operands > 0) {
             print(t, "%s %s", separator, tac_op_name(op));
             separator = ",";
         }
@@ -149,8 +158,8 @@ static void print_tables(text *t)
     print(t, "\n## Primitives\n\n"
              "| operator | operands | first operand | streams | attributes |\n"
              "| --- | --- | --- | --- | --- |\n");
-    for (tac_op op = TAC_OP_INPUT; op < TAC_OP_COUNT; op++)
-        print_primitive(t, tac_operator_of(op));
+    for (tac_op op = 1; op < TAC_OP_COUNT; op++)
+        print_primitive(t, op);
     print(t, "\n## Composite calls\n\n| call | builds |\n| --- | --- |\n");
     print_composites(t);
 }

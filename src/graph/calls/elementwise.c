@@ -36,66 +36,18 @@ tac_value tac_bitcast(tac_value x, tac_dtype dtype)
     return convert(TAC_OP_BITCAST, x, dtype);
 }
 
-#define UNARY(function, op)                                                                        \
+#define CALL_1(function, op)                                                                       \
     tac_value function(tac_value x)                                                                \
     {                                                                                              \
         return apply(op, &x, 1);                                                                   \
     }
-
-#define BINARY(function, op)                                                                       \
+#define CALL_2(function, op)                                                                       \
     tac_value function(tac_value a, tac_value b)                                                   \
     {                                                                                              \
         return apply(op, TAC_VALUES(a, b));                                                        \
     }
-
-UNARY(tac_neg, TAC_OP_NEG)
-UNARY(tac_abs, TAC_OP_ABS)
-UNARY(tac_sign, TAC_OP_SIGN)
-UNARY(tac_not, TAC_OP_NOT)
-UNARY(tac_floor, TAC_OP_FLOOR)
-UNARY(tac_ceil, TAC_OP_CEIL)
-UNARY(tac_round, TAC_OP_ROUND)
-UNARY(tac_sqrt, TAC_OP_SQRT)
-UNARY(tac_exp, TAC_OP_EXP)
-UNARY(tac_tanh, TAC_OP_TANH)
-UNARY(tac_sigmoid, TAC_OP_SIGMOID)
-UNARY(tac_erf, TAC_OP_ERF)
-UNARY(tac_expm1, TAC_OP_EXPM1)
-UNARY(tac_log, TAC_OP_LOG)
-UNARY(tac_log1p, TAC_OP_LOG1P)
-UNARY(tac_sin, TAC_OP_SIN)
-UNARY(tac_cos, TAC_OP_COS)
-UNARY(tac_tan, TAC_OP_TAN)
-UNARY(tac_asin, TAC_OP_ASIN)
-UNARY(tac_acos, TAC_OP_ACOS)
-UNARY(tac_atan, TAC_OP_ATAN)
-UNARY(tac_sinh, TAC_OP_SINH)
-UNARY(tac_cosh, TAC_OP_COSH)
-UNARY(tac_asinh, TAC_OP_ASINH)
-UNARY(tac_acosh, TAC_OP_ACOSH)
-UNARY(tac_atanh, TAC_OP_ATANH)
-
-BINARY(tac_add, TAC_OP_ADD)
-BINARY(tac_sub, TAC_OP_SUB)
-BINARY(tac_mul, TAC_OP_MUL)
-BINARY(tac_div, TAC_OP_DIV)
-BINARY(tac_rem, TAC_OP_REM)
-BINARY(tac_pow, TAC_OP_POW)
-BINARY(tac_min, TAC_OP_MIN)
-BINARY(tac_max, TAC_OP_MAX)
-BINARY(tac_equal, TAC_OP_EQUAL)
-BINARY(tac_less, TAC_OP_LESS)
-BINARY(tac_less_equal, TAC_OP_LESS_EQUAL)
-BINARY(tac_and, TAC_OP_AND)
-BINARY(tac_or, TAC_OP_OR)
-BINARY(tac_xor, TAC_OP_XOR)
-BINARY(tac_shift_left, TAC_OP_SHIFT_LEFT)
-BINARY(tac_shift_right, TAC_OP_SHIFT_RIGHT)
-
-tac_value tac_prelu(tac_value x, tac_value slope)
-{
-    return apply(TAC_OP_PRELU, TAC_VALUES(x, slope));
-}
+#define CALL(X, ID, name, operands, ...) CALL_##operands(tac_##name, TAC_OP_##ID)
+TAC_FUNCTIONS(CALL, )
 
 tac_value tac_select(tac_value condition, tac_value if_true, tac_value if_false)
 {

@@ -132,5 +132,5 @@ tac_element tac_combine_elements(tac_op op, tac_dtype dtype, tac_element a, tac_
     if (!tac_is_float(dtype))
         return combine_integers(op, dtype, a, b);
     double result = tac_compute_real(op, a.real, b.real);
-    return tac_op_compares(op) ? whole(result != 0) : real(result);
+    return tac_op_is(op, TAC_COMPARES) ? whole(result != 0) : real(result);
 }

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-static void infer_dft(tac_graph *g, tac_node *node)
+void tac_infer_dft(tac_graph *g, tac_node *node)
 {
     tac_value x = tac_input_of(g, node, 0);
     const tac_dft_attrs *dft = &node->attrs.dft;
@@ -36,7 +36,7 @@ static void sum_bin(const tac_evaluation *e, const double *x, const double *turn
     }
 }
 
-static void evaluate_dft(tac_evaluation *e)
+void tac_evaluate_dft(tac_evaluation *e)
 {
     const tac_dft_attrs *dft = &e->node->attrs.dft;
     const double *x = tac_evaluation_doubles(e, e->in), length = (double)dft->length;
@@ -61,14 +61,9 @@ static void evaluate_dft(tac_evaluation *e)
     }
 }
 
-const tac_operator tac_dft_row = {
-    .name = "dft",
-    .operands = 1,
-    .types = TAC_FLOATS,
-    .streaming = TAC_STREAMS_BY_RULE,
-    .infer = infer_dft,
-    .reference = evaluate_dft,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("length", I64, dft.length, 1),
-                                 TAC_ATTRIBUTE("inverse", BOOL, dft.inverse, 1),
-                                 TAC_ATTRIBUTE("one_sided", BOOL, dft.one_sided, 1)),
+const tac_attribute tac_dft_attributes[] = {
+    TAC_ATTRIBUTE("length", I64, dft.length, 1),
+    TAC_ATTRIBUTE("inverse", BOOL, dft.inverse, 1),
+    TAC_ATTRIBUTE("one_sided", BOOL, dft.one_sided, 1),
+    {0},
 };

@@ -32,15 +32,16 @@ static void broadcast_operands(tac_graph *g, tac_node *node)
                        tac_show(tac_input_of(g, node, i - 1)), tac_show(tac_input_of(g, node, i)));
 }
 
-static void infer_binary(tac_graph *g, tac_node *node)
+void tac_infer_function(tac_graph *g, tac_node *node)
 {
-    if (tac_check_same_type(tac_input_of(g, node, 0), tac_input_of(g, node, 1)))
+    if (node->input_count == 2 &&
+        tac_check_same_type(tac_input_of(g, node, 0), tac_input_of(g, node, 1)))
         broadcast_operands(g, node);
-    if (tac_op_compares(node->op))
+    if (tac_op_is(node->op, TAC_COMPARES))
         node->dtype = TAC_BOOL;
 }
 
-static void infer_select(tac_graph *g, tac_node *node)
+void tac_infer_select(tac_graph *g, tac_node *node)
 {
     tac_value if_true = tac_input_of(g, node, 1);
     node->dtype = tac_dtype_of(if_true);
@@ -48,7 +49,7 @@ static void infer_select(tac_graph *g, tac_node *node)
         broadcast_operands(g, node);
 }
 
-static void infer_bitcast(tac_graph *g, tac_node *node)
+void tac_infer_bitcast(tac_graph *g, tac_node *node)
 {
     tac_value x = tac_input_of(g, node, 0);
     if (tac_dtype_size(tac_dtype_of(x)) != tac_dtype_size(node->dtype))
@@ -72,7 +73,7 @@ static tac_element apply_to_integer(tac_op op, tac_dtype dtype, tac_element x)
     }
 }
 
-static void evaluate_unary(tac_evaluation *e)
+void tac_evaluate_unary(tac_evaluation *e)
 {
     tac_op op = e->node->op;
     tac_dtype dtype = e->in->dtype;
@@ -88,7 +89,7 @@ static void evaluate_unary(tac_evaluation *e)
     }
 }
 
-static void evaluate_bitcast(tac_evaluation *e)
+void tac_evaluate_bitcast(tac_evaluation *e)
 {
     tac_copy_tensor(&e->out, e->in);
 }
@@ -105,7 +106,12 @@ static void evaluate_binary(tac_evaluation *e)
     } while (tac_next_index(&e->out.shape, index));
 }
 
-static void evaluate_select(tac_evaluation *e)
+void tac_evaluate_function(tac_evaluation *e)
+{
+    (tac_op_is_unary(e->node->op) ? tac_evaluate_unary : evaluate_binary)(e);
+}
+
+void tac_evaluate_select(tac_evaluation *e)
 {
     tac_tensor views[3];
     for (int i = 0; i < 3; i++)
@@ -117,60 +123,3 @@ static void evaluate_select(tac_evaluation *e)
         tac_copy_element(&e->out, i++, chosen, tac_offset_of(chosen, index));
     } while (tac_next_index(&e->out.shape, index));
 }
-
-#define ROW(text, count, accepted)                                                                 \
-    .name = (text), .operands = (count), .types = (accepted), .streaming = TAC_STREAMS_BY_ELEMENT
-#define UNARY(text, accepted) {ROW(text, 1, accepted), .reference = evaluate_unary}
-#define BINARY(text, accepted)                                                                     \
-    {ROW(text, 2, accepted), .infer = infer_binary, .reference = evaluate_binary}
-
-const tac_operator tac_elementwise_rows[TAC_OP_SELECT + 1] = {
-    [TAC_OP_CAST] = {ROW("cast", 1, TAC_ALL_TYPES), .asks_type = true, .reference = evaluate_unary},
-    [TAC_OP_BITCAST] = {ROW("bitcast", 1, TAC_ALL_TYPES), .asks_type = true, .infer = infer_bitcast,
-                        .reference = evaluate_bitcast},
-    [TAC_OP_NEG] = UNARY("neg", TAC_NUMBERS),
-    [TAC_OP_ABS] = UNARY("abs", TAC_NUMBERS),
-    [TAC_OP_SIGN] = UNARY("sign", TAC_NUMBERS),
-    [TAC_OP_NOT] = UNARY("not", TAC_INTEGERS | TAC_BOOLS),
-    [TAC_OP_FLOOR] = UNARY("floor", TAC_FLOATS),
-    [TAC_OP_CEIL] = UNARY("ceil", TAC_FLOATS),
-    [TAC_OP_ROUND] = UNARY("round", TAC_FLOATS),
-    [TAC_OP_SQRT] = UNARY("sqrt", TAC_FLOATS),
-    [TAC_OP_EXP] = UNARY("exp", TAC_FLOATS),
-    [TAC_OP_TANH] = UNARY("tanh", TAC_FLOATS),
-    [TAC_OP_SIGMOID] = UNARY("sigmoid", TAC_FLOATS),
-    [TAC_OP_ERF] = UNARY("erf", TAC_FLOATS),
-    [TAC_OP_EXPM1] = UNARY("expm1", TAC_FLOATS),
-    [TAC_OP_LOG] = UNARY("log", TAC_FLOATS),
-    [TAC_OP_LOG1P] = UNARY("log1p", TAC_FLOATS),
-    [TAC_OP_SIN] = UNARY("sin", TAC_FLOATS),
-    [TAC_OP_COS] = UNARY("cos", TAC_FLOATS),
-    [TAC_OP_TAN] = UNARY("tan", TAC_FLOATS),
-    [TAC_OP_ASIN] = UNARY("asin", TAC_FLOATS),
-    [TAC_OP_ACOS] = UNARY("acos", TAC_FLOATS),
-    [TAC_OP_ATAN] = UNARY("atan", TAC_FLOATS),
-    [TAC_OP_SINH] = UNARY("sinh", TAC_FLOATS),
-    [TAC_OP_COSH] = UNARY("cosh", TAC_FLOATS),
-    [TAC_OP_ASINH] = UNARY("asinh", TAC_FLOATS),
-    [TAC_OP_ACOSH] = UNARY("acosh", TAC_FLOATS),
-    [TAC_OP_ATANH] = UNARY("atanh", TAC_FLOATS),
-    [TAC_OP_ADD] = BINARY("add", TAC_NUMBERS),
-    [TAC_OP_SUB] = BINARY("sub", TAC_NUMBERS),
-    [TAC_OP_MUL] = BINARY("mul", TAC_NUMBERS),
-    [TAC_OP_DIV] = BINARY("div", TAC_NUMBERS),
-    [TAC_OP_REM] = BINARY("rem", TAC_NUMBERS),
-    [TAC_OP_POW] = BINARY("pow", TAC_NUMBERS),
-    [TAC_OP_MIN] = BINARY("min", TAC_NUMBERS),
-    [TAC_OP_MAX] = BINARY("max", TAC_NUMBERS),
-    [TAC_OP_PRELU] = BINARY("prelu", TAC_SIGNED_NUMBERS),
-    [TAC_OP_EQUAL] = BINARY("equal", TAC_ALL_TYPES),
-    [TAC_OP_LESS] = BINARY("less", TAC_ALL_TYPES),
-    [TAC_OP_LESS_EQUAL] = BINARY("less_equal", TAC_ALL_TYPES),
-    [TAC_OP_AND] = BINARY("and", TAC_INTEGERS | TAC_BOOLS),
-    [TAC_OP_OR] = BINARY("or", TAC_INTEGERS | TAC_BOOLS),
-    [TAC_OP_XOR] = BINARY("xor", TAC_INTEGERS | TAC_BOOLS),
-    [TAC_OP_SHIFT_LEFT] = BINARY("shift_left", TAC_INTEGERS),
-    [TAC_OP_SHIFT_RIGHT] = BINARY("shift_right", TAC_INTEGERS),
-    [TAC_OP_SELECT] = {ROW("select", 3, TAC_BOOLS), .infer = infer_select,
-                       .reference = evaluate_select},
-};

@@ -21,7 +21,7 @@ static void append_dims(tac_graph *g, tac_shape *shape, const tac_shape *source,
         shape->dims[shape->rank++] = source->dims[axis];
 }
 
-static void infer_gather(tac_graph *g, tac_node *node)
+void tac_infer_gather(tac_graph *g, tac_node *node)
 {
     tac_value x = tac_input_of(g, node, 0);
     const tac_shape *source = tac_input_shape(g, node, 0), *indices = tac_input_shape(g, node, 1);
@@ -75,17 +75,17 @@ static tac_shape picked_slices(tac_graph *g, const tac_node *node)
     return shape;
 }
 
-static void infer_gather_elements(tac_graph *g, tac_node *node)
+void tac_infer_gather_elements(tac_graph *g, tac_node *node)
 {
     node->shape = picked_elements(g, node);
 }
 
-static void infer_gather_nd(tac_graph *g, tac_node *node)
+void tac_infer_gather_nd(tac_graph *g, tac_node *node)
 {
     node->shape = picked_slices(g, node);
 }
 
-static void infer_scatter(tac_graph *g, tac_node *node)
+void tac_infer_scatter(tac_graph *g, tac_node *node)
 {
     tac_value x = tac_input_of(g, node, 0), updates = tac_input_of(g, node, 2);
     tac_scatter_mode mode = node->attrs.index.mode;
@@ -105,7 +105,7 @@ static int64_t read_index(const tac_tensor *indices, int64_t offset, int64_t siz
     return tac_clamp64(index < 0 ? index + size : index, 0, size - 1);
 }
 
-static void evaluate_gather(tac_evaluation *e)
+void tac_evaluate_gather(tac_evaluation *e)
 {
     const tac_tensor *x = &e->in[0], *indices = &e->in[1];
     int axis = e->node->attrs.index.axis;
@@ -138,7 +138,7 @@ static void transfer(tac_evaluation *e, int64_t i, int64_t place)
                                                tac_load_element(&e->in[2], i)));
 }
 
-static void transfer_elements(tac_evaluation *e)
+void tac_evaluate_gather_elements(tac_evaluation *e)
 {
     const tac_tensor *x = &e->in[0], *indices = &e->in[1];
     int axis = e->node->attrs.index.axis;
@@ -150,7 +150,7 @@ static void transfer_elements(tac_evaluation *e)
     }
 }
 
-static void transfer_slices(tac_evaluation *e)
+void tac_evaluate_gather_nd(tac_evaluation *e)
 {
     const tac_tensor *x = &e->in[0], *indices = &e->in[1];
     int batch = e->node->attrs.index.axis, last = indices->shape.rank - 1;
@@ -168,60 +168,32 @@ static void transfer_slices(tac_evaluation *e)
     }
 }
 
-static void evaluate_scatter(tac_evaluation *e)
+void tac_evaluate_scatter(tac_evaluation *e)
 {
     tac_copy_tensor(&e->out, &e->in[0]);
     if (e->node->op == TAC_OP_SCATTER_ND)
-        transfer_slices(e);
+        tac_evaluate_gather_nd(e);
     else
-        transfer_elements(e);
+        tac_evaluate_gather_elements(e);
 }
 
-const tac_operator tac_gather_row = {
-    .name = "gather",
-    .operands = 2,
-    .types = TAC_ALL_TYPES,
-    .streaming = TAC_STREAMS_BY_RULE,
-    .infer = infer_gather,
-    .reference = evaluate_gather,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, index.axis, 1)),
+const tac_attribute tac_gather_attributes[] = {
+    TAC_ATTRIBUTE("axis", INT, index.axis, 1),
+    {0},
 };
 
-const tac_operator tac_gather_elements_row = {
-    .name = "gather_elements",
-    .operands = 2,
-    .types = TAC_ALL_TYPES,
-    .streaming = TAC_STREAMS_ACROSS,
-    .infer = infer_gather_elements,
-    .reference = transfer_elements,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, index.axis, 1)),
+const tac_attribute tac_gather_nd_attributes[] = {
+    TAC_ATTRIBUTE("batch_axes", INT, index.axis, 1),
+    {0},
 };
 
-const tac_operator tac_gather_nd_row = {
-    .name = "gather_nd",
-    .operands = 2,
-    .types = TAC_ALL_TYPES,
-    .infer = infer_gather_nd,
-    .reference = transfer_slices,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("batch_axes", INT, index.axis, 1)),
+const tac_attribute tac_scatter_attributes[] = {
+    TAC_ATTRIBUTE("axis", INT, index.axis, 1),
+    TAC_ATTRIBUTE("mode", INT, index.mode, 1),
+    {0},
 };
 
-const tac_operator tac_scatter_elements_row = {
-    .name = "scatter_elements",
-    .operands = 3,
-    .types = TAC_ALL_TYPES,
-    .streaming = TAC_STREAMS_ACROSS,
-    .infer = infer_scatter,
-    .reference = evaluate_scatter,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, index.axis, 1),
-                                 TAC_ATTRIBUTE("mode", INT, index.mode, 1)),
-};
-
-const tac_operator tac_scatter_nd_row = {
-    .name = "scatter_nd",
-    .operands = 3,
-    .types = TAC_ALL_TYPES,
-    .infer = infer_scatter,
-    .reference = evaluate_scatter,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("mode", INT, index.mode, 1)),
+const tac_attribute tac_scatter_nd_attributes[] = {
+    TAC_ATTRIBUTE("mode", INT, index.mode, 1),
+    {0},
 };

@@ -1,7 +1,7 @@
 /* The matrix product. */
 #include "graph/operators.h"
 
-static void infer_matmul(tac_graph *g, tac_node *node)
+void tac_infer_matmul(tac_graph *g, tac_node *node)
 {
     tac_value a = tac_input_of(g, node, 0), b = tac_input_of(g, node, 1);
     if (!tac_check_same_type(a, b) || !tac_check_rank(a, 2, TAC_MAX_RANK) ||
@@ -43,7 +43,7 @@ static void add_multiple(tac_element *sums, tac_element factor, const tac_elemen
     }
 }
 
-static void evaluate_matmul(tac_evaluation *e)
+void tac_evaluate_matmul(tac_evaluation *e)
 {
     tac_shape rows = e->out.shape;
     tac_tensor a = with_batch(&e->in[0], rows), b = with_batch(&e->in[1], rows);
@@ -68,12 +68,3 @@ static void evaluate_matmul(tac_evaluation *e)
             tac_store_element(&e->out, next++, sums[i]);
     } while (tac_next_index(&rows, index));
 }
-
-const tac_operator tac_matmul_row = {
-    .name = "matmul",
-    .operands = 2,
-    .types = TAC_NUMBERS,
-    .streaming = TAC_STREAMS_BY_RULE,
-    .infer = infer_matmul,
-    .reference = evaluate_matmul,
-};

@@ -21,7 +21,7 @@ static void join_part(tac_value first, tac_value part, int joined, tac_shape *sh
                    tac_show(first), tac_show(part), joined);
 }
 
-static void infer_concat(tac_graph *g, tac_node *node)
+void tac_infer_concat(tac_graph *g, tac_node *node)
 {
     tac_value first = tac_input_of(g, node, 0);
     tac_resolve_axis(first, &node->attrs.axis);
@@ -30,7 +30,7 @@ static void infer_concat(tac_graph *g, tac_node *node)
             join_part(first, tac_input_of(g, node, i), node->attrs.axis, &node->shape);
 }
 
-static void evaluate_concat(tac_evaluation *e)
+void tac_evaluate_concat(tac_evaluation *e)
 {
     int axis = e->node->attrs.axis;
     tac_tensor rest = e->out;
@@ -41,18 +41,7 @@ static void evaluate_concat(tac_evaluation *e)
     }
 }
 
-const tac_operator tac_concat_row = {
-    .name = "concat",
-    .operands = 1,
-    .optional_operands = TAC_MANY_OPERANDS,
-    .types = TAC_ALL_TYPES,
-    .streaming = TAC_STREAMS_BY_RULE,
-    .infer = infer_concat,
-    .reference = evaluate_concat,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, axis, 1)),
-};
-
-static void infer_pad(tac_graph *g, tac_node *node)
+void tac_infer_pad(tac_graph *g, tac_node *node)
 {
     const tac_pad_attrs *pad = &node->attrs.pad;
     tac_value x = tac_input_of(g, node, 0), value = tac_input_of(g, node, 1);
@@ -96,7 +85,7 @@ static int64_t padded_source(tac_pad_mode mode, int64_t at, int64_t size)
     }
 }
 
-static void evaluate_pad(tac_evaluation *e)
+void tac_evaluate_pad(tac_evaluation *e)
 {
     const tac_pad_attrs *pad = &e->node->attrs.pad;
     const tac_tensor *x = &e->in[0];
@@ -112,15 +101,9 @@ static void evaluate_pad(tac_evaluation *e)
     } while (tac_next_index(&e->out.shape, index));
 }
 
-const tac_operator tac_pad_row = {
-    .name = "pad",
-    .operands = 1,
-    .optional_operands = 1,
-    .types = TAC_ALL_TYPES,
-    .streaming = TAC_STREAMS_BY_RULE,
-    .infer = infer_pad,
-    .reference = evaluate_pad,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("mode", INT, pad.mode, 1),
-                                 TAC_ATTRIBUTE("before", DIM, pad.before, TAC_PER_AXIS),
-                                 TAC_ATTRIBUTE("after", DIM, pad.after, TAC_PER_AXIS)),
+const tac_attribute tac_pad_attributes[] = {
+    TAC_ATTRIBUTE("mode", INT, pad.mode, 1),
+    TAC_ATTRIBUTE("before", DIM, pad.before, TAC_PER_AXIS),
+    TAC_ATTRIBUTE("after", DIM, pad.after, TAC_PER_AXIS),
+    {0},
 };

@@ -12,7 +12,7 @@ static void check_operand(tac_graph *g, const tac_node *node, int index, const c
         tac_check_shape(operand, what, shape);
 }
 
-static void infer_recurrent(tac_graph *g, tac_node *node)
+void tac_infer_recurrent(tac_graph *g, tac_node *node)
 {
     tac_value gates = tac_input_of(g, node, TAC_RECURRENT_GATES);
     tac_value weights = tac_input_of(g, node, TAC_RECURRENT_WEIGHTS);
@@ -141,7 +141,7 @@ static const void *optional_data(const tac_evaluation *e, uint32_t index)
     return index < e->node->input_count ? e->in[index].data : NULL;
 }
 
-static void evaluate_recurrent(tac_evaluation *e)
+void tac_evaluate_recurrent(tac_evaluation *e)
 {
     static void (*const cells[])(const step *) = {
         [TAC_CELL_RNN] = step_rnn, [TAC_CELL_GRU] = step_gru, [TAC_CELL_LSTM] = step_lstm};
@@ -170,23 +170,17 @@ static void evaluate_recurrent(tac_evaluation *e)
     }
 }
 
-const tac_operator tac_recurrent_row = {
-    .name = "recurrent",
-    .operands = TAC_RECURRENT_INITIAL + 1,
-    .optional_operands = TAC_RECURRENT_OPERANDS - TAC_RECURRENT_INITIAL - 1,
-    .types = 1 << TAC_F32,
-    .streaming = TAC_STREAMS_BY_RULE,
-    .infer = infer_recurrent,
-    .reference = evaluate_recurrent,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("cell", INT, recurrent.cell, 1),
-                                 TAC_ATTRIBUTE("functions", INT, recurrent.functions, 3),
-                                 TAC_ATTRIBUTE("first_alpha", FLOAT, recurrent.alphas[0], 1),
-                                 TAC_ATTRIBUTE("first_beta", FLOAT, recurrent.betas[0], 1),
-                                 TAC_ATTRIBUTE("second_alpha", FLOAT, recurrent.alphas[1], 1),
-                                 TAC_ATTRIBUTE("second_beta", FLOAT, recurrent.betas[1], 1),
-                                 TAC_ATTRIBUTE("third_alpha", FLOAT, recurrent.alphas[2], 1),
-                                 TAC_ATTRIBUTE("third_beta", FLOAT, recurrent.betas[2], 1),
-                                 TAC_ATTRIBUTE("clip", FLOAT, recurrent.clip, 1),
-                                 TAC_ATTRIBUTE("reset_before", BOOL, recurrent.reset_before, 1),
-                                 TAC_ATTRIBUTE("carries_state", BOOL, recurrent.carries_state, 1)),
+const tac_attribute tac_recurrent_attributes[] = {
+    TAC_ATTRIBUTE("cell", INT, recurrent.cell, 1),
+    TAC_ATTRIBUTE("functions", INT, recurrent.functions, 3),
+    TAC_ATTRIBUTE("first_alpha", FLOAT, recurrent.alphas[0], 1),
+    TAC_ATTRIBUTE("first_beta", FLOAT, recurrent.betas[0], 1),
+    TAC_ATTRIBUTE("second_alpha", FLOAT, recurrent.alphas[1], 1),
+    TAC_ATTRIBUTE("second_beta", FLOAT, recurrent.betas[1], 1),
+    TAC_ATTRIBUTE("third_alpha", FLOAT, recurrent.alphas[2], 1),
+    TAC_ATTRIBUTE("third_beta", FLOAT, recurrent.betas[2], 1),
+    TAC_ATTRIBUTE("clip", FLOAT, recurrent.clip, 1),
+    TAC_ATTRIBUTE("reset_before", BOOL, recurrent.reset_before, 1),
+    TAC_ATTRIBUTE("carries_state", BOOL, recurrent.carries_state, 1),
+    {0},
 };

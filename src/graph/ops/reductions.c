@@ -47,7 +47,7 @@ static tac_element identity_of(tac_op combine, tac_dtype dtype)
     return tac_convert_element((tac_element){.real = identity}, TAC_F32, dtype);
 }
 
-static void infer_reduce(tac_graph *g, tac_node *node)
+void tac_infer_reduce(tac_graph *g, tac_node *node)
 {
     const tac_reduce_attrs *reduce = &node->attrs.reduce;
     if (reduce->combine == TAC_OP_ADD || reduce->combine == TAC_OP_MUL)
@@ -72,21 +72,16 @@ static void reduce_group(tac_evaluation *e, const group *members)
     tac_store_element(&e->out, members->out, total);
 }
 
-static void evaluate_reduce(tac_evaluation *e)
+void tac_evaluate_reduce(tac_evaluation *e)
 {
     for_each_group(e, e->node->attrs.reduce.axes, 0, reduce_group);
 }
 
-const tac_operator tac_reduce_row = {
-    .name = "reduce",
-    .operands = 1,
-    .types = TAC_ALL_TYPES,
-    .streaming = TAC_STREAMS_ACROSS,
-    .infer = infer_reduce,
-    .reference = evaluate_reduce,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("combine", COMBINE, reduce.combine, 1),
-                                 TAC_ATTRIBUTE("axes", MASK, reduce.axes, 1),
-                                 TAC_ATTRIBUTE("mean", BOOL, reduce.mean, 1)),
+const tac_attribute tac_reduce_attributes[] = {
+    TAC_ATTRIBUTE("combine", COMBINE, reduce.combine, 1),
+    TAC_ATTRIBUTE("axes", MASK, reduce.axes, 1),
+    TAC_ATTRIBUTE("mean", BOOL, reduce.mean, 1),
+    {0},
 };
 
 static void scan_group(tac_evaluation *e, const group *members)
@@ -99,23 +94,19 @@ static void scan_group(tac_evaluation *e, const group *members)
     }
 }
 
-static void evaluate_scan(tac_evaluation *e)
+void tac_evaluate_scan(tac_evaluation *e)
 {
     for_each_group(e, e->node->attrs.reduce.axes, 0, scan_group);
 }
 
-const tac_operator tac_scan_row = {
-    .name = "scan",
-    .operands = 1,
-    .types = TAC_NUMBERS,
-    .streaming = TAC_STREAMS_BY_RULE,
-    .reference = evaluate_scan,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("combine", COMBINE, reduce.combine, 1),
-                                 TAC_ATTRIBUTE("axes", MASK, reduce.axes, 1)),
+const tac_attribute tac_scan_attributes[] = {
+    TAC_ATTRIBUTE("combine", COMBINE, reduce.combine, 1),
+    TAC_ATTRIBUTE("axes", MASK, reduce.axes, 1),
+    {0},
 };
 
 /* The node asks only for the size of its axis. */
-static void infer_rank(tac_graph *g, tac_node *node)
+void tac_infer_rank(tac_graph *g, tac_node *node)
 {
     tac_value x = tac_input_of(g, node, 0);
     tac_rank_attrs *rank = &node->attrs.rank;
@@ -171,24 +162,18 @@ static void rank_group(tac_evaluation *e, const group *members)
                           (tac_element){.whole = items[i].index});
 }
 
-static void evaluate_rank(tac_evaluation *e)
+void tac_evaluate_rank(tac_evaluation *e)
 {
     for_each_group(e, 1U << e->node->attrs.rank.axis, sizeof(ranked), rank_group);
 }
 
-const tac_operator tac_rank_row = {
-    .name = "rank",
-    .operands = 1,
-    .types = TAC_ALL_TYPES,
-    .asks_shape = true,
-    .streaming = TAC_STREAMS_ACROSS,
-    .infer = infer_rank,
-    .reference = evaluate_rank,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, rank.axis, 1),
-                                 TAC_ATTRIBUTE("order", INT, rank.order, 1)),
+const tac_attribute tac_rank_attributes[] = {
+    TAC_ATTRIBUTE("axis", INT, rank.axis, 1),
+    TAC_ATTRIBUTE("order", INT, rank.order, 1),
+    {0},
 };
 
-static void infer_softmax(tac_graph *g, tac_node *node)
+void tac_infer_softmax(tac_graph *g, tac_node *node)
 {
     tac_resolve_axis(tac_input_of(g, node, 0), &node->attrs.softmax.axis);
 }
@@ -207,28 +192,23 @@ static void softmax_group(tac_evaluation *e, const group *members)
     }
 }
 
-static void evaluate_softmax(tac_evaluation *e)
+void tac_evaluate_softmax(tac_evaluation *e)
 {
     for_each_group(e, 1U << e->node->attrs.softmax.axis, 0, softmax_group);
 }
 
-const tac_operator tac_softmax_row = {
-    .name = "softmax",
-    .operands = 1,
-    .types = TAC_FLOATS,
-    .streaming = TAC_STREAMS_ACROSS,
-    .infer = infer_softmax,
-    .reference = evaluate_softmax,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, softmax.axis, 1),
-                                 TAC_ATTRIBUTE("log", BOOL, softmax.log, 1)),
+const tac_attribute tac_softmax_attributes[] = {
+    TAC_ATTRIBUTE("axis", INT, softmax.axis, 1),
+    TAC_ATTRIBUTE("log", BOOL, softmax.log, 1),
+    {0},
 };
 
-static void infer_top_softmax(tac_graph *g, tac_node *node)
+void tac_infer_top_softmax(tac_graph *g, tac_node *node)
 {
     node->shape = *tac_input_shape(g, node, 1);
 }
 
-static void evaluate_top_softmax(tac_evaluation *e)
+void tac_evaluate_top_softmax(tac_evaluation *e)
 {
     tac_node softmax = {.op = TAC_OP_SOFTMAX,
                         .dtype = TAC_F32,
@@ -243,15 +223,6 @@ static void evaluate_top_softmax(tac_evaluation *e)
     e->out_of_memory = !all || !tac_evaluate_node(&softmax, e->in, all, &e->scratch.allocator) ||
                        !tac_evaluate_node(&gather, operands, e->out.data, &e->scratch.allocator);
 }
-
-const tac_operator tac_top_softmax_row = {
-    .name = "top_softmax",
-    .operands = 2,
-    .types = 1 << TAC_F32,
-    .infer = infer_top_softmax,
-    .reference = evaluate_top_softmax,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, axis, 1)),
-};
 
 static void normalize_group(tac_evaluation *e, const group *members)
 {
@@ -269,18 +240,14 @@ static void normalize_group(tac_evaluation *e, const group *members)
                        (member(e, members, i).real - sum / count) / deviation);
 }
 
-static void evaluate_normalize(tac_evaluation *e)
+void tac_evaluate_normalize(tac_evaluation *e)
 {
     for_each_group(e, e->node->attrs.normalize.axes, 0, normalize_group);
 }
 
-const tac_operator tac_normalize_row = {
-    .name = "normalize",
-    .operands = 1,
-    .types = TAC_FLOATS,
-    .streaming = TAC_STREAMS_ACROSS,
-    .reference = evaluate_normalize,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axes", MASK, normalize.axes, 1),
-                                 TAC_ATTRIBUTE("center", BOOL, normalize.center, 1),
-                                 TAC_ATTRIBUTE("epsilon", FLOAT, normalize.epsilon, 1)),
+const tac_attribute tac_normalize_attributes[] = {
+    TAC_ATTRIBUTE("axes", MASK, normalize.axes, 1),
+    TAC_ATTRIBUTE("center", BOOL, normalize.center, 1),
+    TAC_ATTRIBUTE("epsilon", FLOAT, normalize.epsilon, 1),
+    {0},
 };

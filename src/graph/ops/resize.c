@@ -6,7 +6,7 @@
 /* Kernels index a row of up to four channels with 32 bits. */
 enum { LONGEST_ROW = 1 << 28 };
 
-static void infer_resize(tac_graph *g, tac_node *node)
+void tac_infer_resize(tac_graph *g, tac_node *node)
 {
     tac_resize_attrs *attrs = &node->attrs.resize;
     tac_value x = tac_input_of(g, node, TAC_RESIZE_INPUT);
@@ -33,9 +33,9 @@ static int channel_axis(const tac_resize_attrs *attrs)
     return 3 - attrs->axes[0] - attrs->axes[1];
 }
 
-static void infer_yuv(tac_graph *g, tac_node *node)
+void tac_infer_yuv(tac_graph *g, tac_node *node)
 {
-    infer_resize(g, node);
+    tac_infer_resize(g, node);
     node->shape.dims[channel_axis(&node->attrs.resize)] =
         tac_dim_of(tac_input_of(g, node, TAC_RESIZE_MATRIX), 0);
 }
@@ -106,7 +106,7 @@ static void resize_reals(tac_evaluation *e, reals x)
     } while (tac_next_index(&e->out.shape, index));
 }
 
-static void evaluate_resize(tac_evaluation *e)
+void tac_evaluate_resize(tac_evaluation *e)
 {
     reals x = {tac_evaluation_doubles(e, e->in), e->in->shape};
     for (int64_t i = 0, count = tac_count_of(&x.shape); x.at && i < count; i++)
@@ -132,7 +132,7 @@ static double convert_pixel(const tac_evaluation *e, const int64_t *index)
     return fmin(fmax(level, 0), 1);
 }
 
-static void evaluate_yuv(tac_evaluation *e)
+void tac_evaluate_yuv(tac_evaluation *e)
 {
     reals image = {.shape = e->in->shape};
     int channels = channel_axis(&e->node->attrs.resize);
@@ -144,45 +144,24 @@ static void evaluate_yuv(tac_evaluation *e)
     resize_reals(e, image);
 }
 
-#define RESIZE_ATTRIBUTES                                                                          \
-    TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis_count", INT, resize.axis_count, 1),                         \
-                   TAC_ATTRIBUTE("axes", INT, resize.axes, 2),                                     \
-                   TAC_ATTRIBUTE("first_scale", DOUBLE, resize.scales[0], 1),                      \
-                   TAC_ATTRIBUTE("second_scale", DOUBLE, resize.scales[1], 1),                     \
-                   TAC_ATTRIBUTE("filter", INT, resize.filter, 1),                                 \
-                   TAC_ATTRIBUTE("grid", INT, resize.grid, 1),                                     \
-                   TAC_ATTRIBUTE("rounding", INT, resize.rounding, 1),                             \
-                   TAC_ATTRIBUTE("ties", INT, resize.ties, 1),                                     \
-                   TAC_ATTRIBUTE("antialias", BOOL, resize.antialias, 1),                          \
-                   TAC_ATTRIBUTE("exclude_outside", BOOL, resize.exclude_outside, 1),              \
-                   TAC_ATTRIBUTE("coarse", BOOL, resize.coarse, 1),                                \
-                   TAC_ATTRIBUTE("cubic_a", FLOAT, resize.cubic_a, 1),                             \
-                   TAC_ATTRIBUTE("outside", FLOAT, resize.outside, 1),                             \
-                   TAC_ATTRIBUTE("gain", FLOAT, resize.gain, 1),                                   \
-                   TAC_ATTRIBUTE("ceiling", FLOAT, resize.ceiling, 1),                             \
-                   TAC_ATTRIBUTE("before", DIM, resize.before, 2),                                 \
-                   TAC_ATTRIBUTE("after", DIM, resize.after, 2),                                   \
-                   TAC_ATTRIBUTE("phase", DIM, resize.phase, 2))
-
-const tac_operator tac_resize_row = {
-    .name = "resize",
-    .operands = 1,
-    .optional_operands = 1,
-    .types = TAC_NUMBERS | TAC_BOOLS,
-    .asks_shape = true,
-    .streaming = TAC_STREAMS_BY_RULE,
-    .infer = infer_resize,
-    .reference = evaluate_resize,
-    .attributes = RESIZE_ATTRIBUTES,
-};
-
-const tac_operator tac_yuv_row = {
-    .name = "yuv",
-    .operands = 1,
-    .optional_operands = TAC_RESIZE_OPERANDS - 1,
-    .types = TAC_NUMBERS,
-    .asks_shape = true,
-    .infer = infer_yuv,
-    .reference = evaluate_yuv,
-    .attributes = RESIZE_ATTRIBUTES,
+const tac_attribute tac_resize_attributes[] = {
+    TAC_ATTRIBUTE("axis_count", INT, resize.axis_count, 1),
+    TAC_ATTRIBUTE("axes", INT, resize.axes, 2),
+    TAC_ATTRIBUTE("first_scale", DOUBLE, resize.scales[0], 1),
+    TAC_ATTRIBUTE("second_scale", DOUBLE, resize.scales[1], 1),
+    TAC_ATTRIBUTE("filter", INT, resize.filter, 1),
+    TAC_ATTRIBUTE("grid", INT, resize.grid, 1),
+    TAC_ATTRIBUTE("rounding", INT, resize.rounding, 1),
+    TAC_ATTRIBUTE("ties", INT, resize.ties, 1),
+    TAC_ATTRIBUTE("antialias", BOOL, resize.antialias, 1),
+    TAC_ATTRIBUTE("exclude_outside", BOOL, resize.exclude_outside, 1),
+    TAC_ATTRIBUTE("coarse", BOOL, resize.coarse, 1),
+    TAC_ATTRIBUTE("cubic_a", FLOAT, resize.cubic_a, 1),
+    TAC_ATTRIBUTE("outside", FLOAT, resize.outside, 1),
+    TAC_ATTRIBUTE("gain", FLOAT, resize.gain, 1),
+    TAC_ATTRIBUTE("ceiling", FLOAT, resize.ceiling, 1),
+    TAC_ATTRIBUTE("before", DIM, resize.before, 2),
+    TAC_ATTRIBUTE("after", DIM, resize.after, 2),
+    TAC_ATTRIBUTE("phase", DIM, resize.phase, 2),
+    {0},
 };

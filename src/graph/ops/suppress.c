@@ -4,7 +4,7 @@
 
 enum { BOXES, SCORES, CLASSES };
 
-static void infer_suppress(tac_graph *g, tac_node *node)
+void tac_infer_suppress(tac_graph *g, tac_node *node)
 {
     tac_value boxes = tac_input_of(g, node, BOXES), classes = tac_input_of(g, node, CLASSES);
     tac_dim count = tac_dim_of(boxes, 0);
@@ -23,7 +23,7 @@ static tac_corners box_at(const tac_evaluation *e, int64_t index)
 }
 
 /* Visits the boxes from the best down, and keeps each that none already kept suppresses. */
-static void evaluate_suppress(tac_evaluation *e)
+void tac_evaluate_suppress(tac_evaluation *e)
 {
     const tac_suppress_attrs *attrs = &e->node->attrs.suppress;
     const float *scores = e->in[SCORES].data;
@@ -50,15 +50,8 @@ static void evaluate_suppress(tac_evaluation *e)
         kept[kept_count++] = -1;
 }
 
-const tac_operator tac_suppress_row = {
-    .name = "suppress",
-    .operands = 2,
-    .optional_operands = 1,
-    .types = 1 << TAC_F32,
-    .asks_shape = true,
-    .infer = infer_suppress,
-    .reference = evaluate_suppress,
-    .attributes =
-        TAC_ATTRIBUTES(TAC_ATTRIBUTE("overlap", FLOAT, suppress.overlap, 1),
-                       TAC_ATTRIBUTE("score_threshold", FLOAT, suppress.score_threshold, 1)),
+const tac_attribute tac_suppress_attributes[] = {
+    TAC_ATTRIBUTE("overlap", FLOAT, suppress.overlap, 1),
+    TAC_ATTRIBUTE("score_threshold", FLOAT, suppress.score_threshold, 1),
+    {0},
 };

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-static void infer_reshape(tac_graph *g, tac_node *node)
+void tac_infer_reshape(tac_graph *g, tac_node *node)
 {
     tac_value x = tac_input_of(g, node, 0);
     tac_dim given = tac_element_count(g, tac_input_shape(g, node, 0));
@@ -16,23 +16,13 @@ static void infer_reshape(tac_graph *g, tac_node *node)
                    tac_show_dim(g, asked));
 }
 
-static void evaluate_reshape(tac_evaluation *e)
+void tac_evaluate_reshape(tac_evaluation *e)
 {
     tac_tensor view = tac_packed(e->in->data, e->in->dtype, e->out.shape);
     tac_copy_tensor(&e->out, &view);
 }
 
-const tac_operator tac_reshape_row = {
-    .name = "reshape",
-    .operands = 1,
-    .types = TAC_ALL_TYPES,
-    .asks_shape = true,
-    .streaming = TAC_STREAMS_BY_RULE,
-    .infer = infer_reshape,
-    .reference = evaluate_reshape,
-};
-
-static void infer_transpose(tac_graph *g, tac_node *node)
+void tac_infer_transpose(tac_graph *g, tac_node *node)
 {
     tac_axes order = tac_attribute_dims(node, "order");
     uint32_t mask;
@@ -42,7 +32,7 @@ static void infer_transpose(tac_graph *g, tac_node *node)
         node->shape.dims[axis] = tac_input_shape(g, node, 0)->dims[order.dims[axis]];
 }
 
-static void evaluate_transpose(tac_evaluation *e)
+void tac_evaluate_transpose(tac_evaluation *e)
 {
     tac_tensor view = *e->in;
     view.shape = e->out.shape;
@@ -51,14 +41,9 @@ static void evaluate_transpose(tac_evaluation *e)
     tac_copy_tensor(&e->out, &view);
 }
 
-const tac_operator tac_transpose_row = {
-    .name = "transpose",
-    .operands = 1,
-    .types = TAC_ALL_TYPES,
-    .streaming = TAC_STREAMS_BY_RULE,
-    .infer = infer_transpose,
-    .reference = evaluate_transpose,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("order", INT, order, TAC_PER_AXIS)),
+const tac_attribute tac_transpose_attributes[] = {
+    TAC_ATTRIBUTE("order", INT, order, TAC_PER_AXIS),
+    {0},
 };
 
 /* Whoever makes a slice with flexible sizes sees to it that they fit. */
@@ -84,37 +69,31 @@ static void check_places(tac_value x, tac_slice_attrs *slice, const tac_shape *c
     }
 }
 
-static void infer_slice(tac_graph *g, tac_node *node)
+void tac_infer_slice(tac_graph *g, tac_node *node)
 {
     check_places(tac_input_of(g, node, 0), &node->attrs.slice, &node->shape);
 }
 
-static void evaluate_slice(tac_evaluation *e)
+void tac_evaluate_slice(tac_evaluation *e)
 {
     tac_tensor view = tac_slice_tensor(e->in, &e->node->attrs.slice, &e->out.shape);
     tac_copy_tensor(&e->out, &view);
 }
 
-const tac_operator tac_slice_row = {
-    .name = "slice",
-    .operands = 1,
-    .types = TAC_ALL_TYPES,
-    .asks_shape = true,
-    .streaming = TAC_STREAMS_BY_RULE,
-    .infer = infer_slice,
-    .reference = evaluate_slice,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("start", DIM, slice.start, TAC_PER_AXIS),
-                                 TAC_ATTRIBUTE("step", I64, slice.step, TAC_PER_AXIS)),
+const tac_attribute tac_slice_attributes[] = {
+    TAC_ATTRIBUTE("start", DIM, slice.start, TAC_PER_AXIS),
+    TAC_ATTRIBUTE("step", I64, slice.step, TAC_PER_AXIS),
+    {0},
 };
 
-static void infer_slice_assign(tac_graph *g, tac_node *node)
+void tac_infer_slice_assign(tac_graph *g, tac_node *node)
 {
     tac_value x = tac_input_of(g, node, 0);
     if (tac_check_same_type(x, tac_input_of(g, node, 1)))
         check_places(x, &node->attrs.slice, tac_input_shape(g, node, 1));
 }
 
-static void evaluate_slice_assign(tac_evaluation *e)
+void tac_evaluate_slice_assign(tac_evaluation *e)
 {
     const tac_tensor *update = &e->in[1];
     tac_copy_tensor(&e->out, &e->in[0]);
@@ -124,18 +103,7 @@ static void evaluate_slice_assign(tac_evaluation *e)
     }
 }
 
-const tac_operator tac_slice_assign_row = {
-    .name = "slice_assign",
-    .operands = 2,
-    .types = TAC_ALL_TYPES,
-    .streaming = TAC_STREAMS_BY_RULE,
-    .infer = infer_slice_assign,
-    .reference = evaluate_slice_assign,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("start", DIM, slice.start, TAC_PER_AXIS),
-                                 TAC_ATTRIBUTE("step", I64, slice.step, TAC_PER_AXIS)),
-};
-
-static void infer_broadcast(tac_graph *g, tac_node *node)
+void tac_infer_broadcast(tac_graph *g, tac_node *node)
 {
     const tac_shape *given = tac_input_shape(g, node, 0);
     int added = node->shape.rank - given->rank;
@@ -151,23 +119,13 @@ static void infer_broadcast(tac_graph *g, tac_node *node)
                    tac_show(tac_input_of(g, node, 0)), tac_show_shape(g, node->shape));
 }
 
-static void evaluate_broadcast(tac_evaluation *e)
+void tac_evaluate_broadcast(tac_evaluation *e)
 {
     tac_tensor view = tac_broadcast_tensor(e->in, &e->out.shape);
     tac_copy_tensor(&e->out, &view);
 }
 
-const tac_operator tac_broadcast_row = {
-    .name = "broadcast",
-    .operands = 1,
-    .types = TAC_ALL_TYPES,
-    .asks_shape = true,
-    .streaming = TAC_STREAMS_BY_ELEMENT,
-    .infer = infer_broadcast,
-    .reference = evaluate_broadcast,
-};
-
-static void infer_unfold(tac_graph *g, tac_node *node)
+void tac_infer_unfold(tac_graph *g, tac_node *node)
 {
     tac_value x = tac_input_of(g, node, 0);
     tac_unfold_attrs *unfold = &node->attrs.unfold;
@@ -182,7 +140,7 @@ static void infer_unfold(tac_graph *g, tac_node *node)
     dims[unfold->axis + 1] = unfold->length;
 }
 
-static void evaluate_unfold(tac_evaluation *e)
+void tac_evaluate_unfold(tac_evaluation *e)
 {
     const tac_unfold_attrs *unfold = &e->node->attrs.unfold;
     tac_tensor view = *e->in;
@@ -193,14 +151,9 @@ static void evaluate_unfold(tac_evaluation *e)
     tac_copy_tensor(&e->out, &view);
 }
 
-const tac_operator tac_unfold_row = {
-    .name = "unfold",
-    .operands = 1,
-    .types = TAC_ALL_TYPES,
-    .streaming = TAC_STREAMS_BY_RULE,
-    .infer = infer_unfold,
-    .reference = evaluate_unfold,
-    .attributes = TAC_ATTRIBUTES(TAC_ATTRIBUTE("axis", INT, unfold.axis, 1),
-                                 TAC_ATTRIBUTE("length", I64, unfold.length, 1),
-                                 TAC_ATTRIBUTE("hop", I64, unfold.hop, 1)),
+const tac_attribute tac_unfold_attributes[] = {
+    TAC_ATTRIBUTE("axis", INT, unfold.axis, 1),
+    TAC_ATTRIBUTE("length", I64, unfold.length, 1),
+    TAC_ATTRIBUTE("hop", I64, unfold.hop, 1),
+    {0},
 };

@@ -40,7 +40,7 @@ static void infer_windows(tac_graph *g, tac_node *node)
     }
 }
 
-static void infer_conv(tac_graph *g, tac_node *node)
+void tac_infer_conv(tac_graph *g, tac_node *node)
 {
     tac_window_attrs *window = &node->attrs.window;
     tac_value x = tac_input_of(g, node, 0), filter = tac_input_of(g, node, 1);
@@ -65,7 +65,7 @@ static void infer_conv(tac_graph *g, tac_node *node)
     infer_windows(g, node);
 }
 
-static void infer_pool(tac_graph *g, tac_node *node)
+void tac_infer_pool(tac_graph *g, tac_node *node)
 {
     if (tac_check_rank(tac_input_of(g, node, 0), FIRST_SPATIAL + 1,
                        FIRST_SPATIAL + TAC_MAX_SPATIAL))
@@ -138,7 +138,7 @@ static double pool(const tac_evaluation *e, const window_data *d, int64_t channe
     return total.real;
 }
 
-static void evaluate_windows(tac_evaluation *e)
+void tac_evaluate_windows(tac_evaluation *e)
 {
     bool is_conv = e->node->op == TAC_OP_CONV;
     tap *taps = tac_evaluation_take(e, e->in->strides[1], sizeof *taps);
@@ -165,23 +165,14 @@ static void evaluate_windows(tac_evaluation *e)
         TAC_ATTRIBUTE("before", DIM, window.before, TAC_PER_SPATIAL_AXIS),                         \
         TAC_ATTRIBUTE("after", DIM, window.after, TAC_PER_SPATIAL_AXIS)
 
-const tac_operator tac_conv_row = {
-    .name = "conv",
-    .operands = 2,
-    .types = TAC_FLOATS,
-    .streaming = TAC_STREAMS_BY_RULE,
-    .infer = infer_conv,
-    .reference = evaluate_windows,
-    .attributes = TAC_ATTRIBUTES(WINDOW_ATTRIBUTES, TAC_ATTRIBUTE("groups", I64, window.groups, 1)),
+const tac_attribute tac_conv_attributes[] = {
+    WINDOW_ATTRIBUTES,
+    TAC_ATTRIBUTE("groups", I64, window.groups, 1),
+    {0},
 };
 
-const tac_operator tac_pool_row = {
-    .name = "pool",
-    .operands = 1,
-    .types = TAC_FLOATS,
-    .streaming = TAC_STREAMS_BY_RULE,
-    .infer = infer_pool,
-    .reference = evaluate_windows,
-    .attributes =
-        TAC_ATTRIBUTES(WINDOW_ATTRIBUTES, TAC_ATTRIBUTE("combine", COMBINE, window.combine, 1)),
+const tac_attribute tac_pool_attributes[] = {
+    WINDOW_ATTRIBUTES,
+    TAC_ATTRIBUTE("combine", COMBINE, window.combine, 1),
+    {0},
 };

@@ -161,6 +161,11 @@ static void fetch(const tile *t, int slot, int64_t *to)
     tac_read_wide(to, from.data, from.column_stride, t->count, from.dtype);
 }
 
+static bool is_unary(int opcode)
+{
+    return opcode < TAC_OP_COUNT && tac_op_is_unary((tac_op)opcode);
+}
+
 static void run_tile(const tac_map_program *program, const tile *t)
 {
     int64_t acc[TAC_WIDE_TILE] = {0}, slot[TAC_WIDE_TILE], other[TAC_WIDE_TILE];
@@ -177,11 +182,11 @@ static void run_tile(const tac_map_program *program, const tile *t)
                 acc[i] = acc[i] ? slot[i] : other[i];
         } else if (in->from == TAC_F64 && in->opcode != TAC_OP_CAST &&
                    in->opcode != TAC_OP_BITCAST) {
-            bool unary = tac_op_is_unary((tac_op)in->opcode);
+            bool unary = is_unary(in->opcode);
             if (!unary)
                 fetch(t, in->slot, slot);
             apply_to_doubles(in, acc, unary ? acc : slot, t->count);
-        } else if (tac_op_is_unary((tac_op)in->opcode)) {
+        } else if (is_unary(in->opcode)) {
             apply_unary(in, acc, t->count);
             wrap(acc, t->count, (tac_dtype)in->to);
         } else {

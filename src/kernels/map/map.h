@@ -18,7 +18,7 @@ enum {
  * Select takes the accumulator as its condition, and `slot` if true, else `other`. */
 enum {
     TAC_MAP_END = TAC_OP_NONE,
-    TAC_MAP_LOAD = TAC_OP_SELECT + 1,
+    TAC_MAP_LOAD = TAC_OP_COUNT,
     TAC_MAP_STORE,
     TAC_MAP_SUB_FROM, /* slot - accumulator */
     TAC_MAP_DIV_INTO, /* slot / accumulator */

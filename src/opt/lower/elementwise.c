@@ -111,11 +111,8 @@ static int reversed(int op)
     case TAC_OP_DIV:        return TAC_MAP_DIV_INTO;
     case TAC_OP_LESS:       return TAC_MAP_GREATER;
     case TAC_OP_LESS_EQUAL: return TAC_MAP_GREATER_EQUAL;
-    case TAC_OP_ADD: case TAC_OP_MUL: case TAC_OP_MIN: case TAC_OP_MAX: case TAC_OP_EQUAL:
-    case TAC_OP_AND: case TAC_OP_OR: case TAC_OP_XOR: case TAC_MAP_MULTIPLY_ADD:
-        return op;
-    default:
-        return 0;
+    case TAC_MAP_MULTIPLY_ADD: return op;
+    default:                return tac_op_is((tac_op)op, TAC_COMMUTES) ? op : 0;
     }
     // clang-format on
 }
@@ -130,8 +127,9 @@ static int accumulated(const tac_map_term *t, const tac_map_term *held)
 
 static bool goes_out_of_line(const coder *k, int op)
 {
-    int first = k->c->options.precise_math ? TAC_OP_EXP : TAC_OP_EXPM1;
-    return !k->exact && ((op >= first && op < TAC_OP_ADD) || op == TAC_OP_REM || op == TAC_OP_POW);
+    if (k->exact || op >= TAC_OP_COUNT || tac_op_is((tac_op)op, TAC_NATIVE))
+        return false;
+    return k->c->options.precise_math || !tac_op_is((tac_op)op, TAC_APPROXIMATED);
 }
 
 static bool is_single(const coder *k, const tac_map_term *t)

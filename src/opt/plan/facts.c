@@ -5,7 +5,7 @@
 
 static bool is_frame_edge(tac_op op)
 {
-    return op == TAC_OP_EACH_FRAME || op == TAC_OP_JOIN_FRAMES;
+    return tac_op_is(op, TAC_FRAME_EDGE);
 }
 
 static void look_forwards(tac_compiler *c)
@@ -39,7 +39,7 @@ static uint32_t wants_of(const tac_compiler *c, tac_id reader, uint32_t input)
         return when | (c->facts[reader].mark & WANTED_AS_IT_IS);
     if (tac_is_product(node))
         return when | (c->options.precise_math ? WANTED_ROUNDED : 0);
-    bool converts = input == 0 && tac_lowering_of(node->op)->converts_input;
+    bool converts = input == 0 && tac_op_is(node->op, TAC_CONVERTS_INPUT);
     return when | (converts ? WANTED_ROUNDED : WANTED_AS_IT_IS);
 }
 
@@ -76,9 +76,8 @@ static void look_backwards(tac_compiler *c)
     for (tac_id id = g->node_count - 1; id > 0; id--) {
         const tac_node *node = tac_node_at(c, id);
         tac_facts *facts = &c->facts[id];
-        bool remembers = node->op == TAC_OP_HISTORY || node->op == TAC_OP_RECURRENT;
-        facts->per_frame |=
-            !(facts->mark & WANTED_EVERY_CALL) && !remembers && !is_frame_edge(node->op);
+        facts->per_frame |= !(facts->mark & WANTED_EVERY_CALL) &&
+                            !tac_op_is(node->op, TAC_REMEMBERS) && !is_frame_edge(node->op);
         facts->may_stay_wide = node->dtype == TAC_F16 && !(facts->mark & WANTED_ROUNDED);
         facts->is_alias |= can_leave_to_readers(c, id);
         for (uint32_t i = 0; i < node->input_count; i++)

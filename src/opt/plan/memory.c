@@ -107,13 +107,11 @@ static tac_sharing sharing_of(const tac_compiler *c, uint32_t output, uint32_t i
     return TAC_SHARE_EXACTLY;
 }
 
-static bool is_elementwise(const tac_graph *g)
+static bool promises_in_place(const tac_graph *g)
 {
-    for (tac_id id = 1; id < g->node_count; id++) {
-        tac_op op = g->nodes[id].op;
-        if (op > TAC_OP_SELECT && op != TAC_OP_BROADCAST && op != TAC_OP_RESHAPE)
+    for (tac_id id = 1; id < g->node_count; id++)
+        if (!tac_op_is(g->nodes[id].op, TAC_IN_PLACE))
             return false;
-    }
     return true;
 }
 
@@ -121,7 +119,7 @@ static void share_arguments(tac_compiler *c)
 {
     tac_program *program = c->program;
     size_t inputs = program->argument_count - program->output_count;
-    bool promised = is_elementwise(c->g);
+    bool promised = promises_in_place(c->g);
     program->sharing = tac_keep_memory(c, program->output_count, inputs);
     for (uint32_t i = (uint32_t)program->output_count; i < program->argument_count; i++) {
         tac_argument *input = &program->arguments[i];

@@ -93,7 +93,7 @@ static bool can_host(const tac_compiler *c, const tac_group *group, tac_id id)
 {
     const tac_node *node = tac_node_at(c, id), *lead = tac_node_at(c, tac_lead_of(group));
     if (group->anchor &&
-        !(tac_is_vector_float(lead->dtype) && tac_lowering_of(lead->op)->hosts_epilogue))
+        !(tac_is_vector_float(lead->dtype) && tac_op_is(lead->op, TAC_HOSTS_EPILOGUE)))
         return false;
     for (uint32_t i = 0; i < node->input_count; i++)
         if (c->facts[node->inputs[i]].is_alias && &c->groups[group_of(c, node->inputs[i])] == group)
@@ -122,8 +122,7 @@ static bool is_small_change(const tac_compiler *c, const tac_group *group)
     bool cheap = group->members.count <= 4;
     for (size_t m = 0; cheap && m < group->members.count; m++) {
         const tac_node *node = tac_node_at(c, group->members.items[m]);
-        cheap = tac_element_count(c->g, &node->shape) == 1 && node->op != TAC_OP_DIV &&
-                node->op != TAC_OP_POW && (node->op < TAC_OP_SQRT || node->op >= TAC_OP_ADD);
+        cheap = tac_element_count(c->g, &node->shape) == 1 && tac_op_is(node->op, TAC_CHEAP);
     }
     return cheap;
 }
@@ -182,7 +181,7 @@ void tac_fuse(tac_compiler *c)
     new_group(c, 0)->per_frame = false;
     for (tac_id id = 1; id < c->g->node_count; id++) {
         const tac_node *node = tac_node_at(c, id);
-        if (c->facts[id].is_alias || node->op <= TAC_OP_STATE)
+        if (c->facts[id].is_alias || tac_op_is(node->op, TAC_SOURCE))
             continue;
         if (tac_op_is_elementwise(node->op)) {
             add_elementwise(c, id);

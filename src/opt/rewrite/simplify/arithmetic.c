@@ -80,17 +80,13 @@ static tac_value with_number(tac_op op, tac_value x, double number)
     }
 }
 
-static bool commutes(tac_op op)
-{
-    return op == TAC_OP_ADD || op == TAC_OP_MUL || op == TAC_OP_MIN || op == TAC_OP_MAX;
-}
-
 static tac_value simplify_binary(tac_op op, tac_value a, tac_value b)
 {
     double number;
     if (tac_is_uniform(b, &number))
         return with_number(op, a, number);
-    return commutes(op) && tac_is_uniform(a, &number) ? with_number(op, b, number) : TAC_NONE;
+    return tac_op_is(op, TAC_COMMUTES) && tac_is_uniform(a, &number) ? with_number(op, b, number)
+                                                                     : TAC_NONE;
 }
 
 static tac_value simplify_select(const tac_value *operands)

@@ -62,12 +62,19 @@ static bool same_node(const tac_node *a, const tac_node *b)
            same_bytes(inputs_of(a), inputs_of(b)) && same_bytes(details_of(a), details_of(b));
 }
 
+/* A stream's own operators depend on the block too, but that is the same for both nodes. */
+static bool is_repeatable(tac_op op)
+{
+    return op == TAC_OP_CONSTANT || tac_op_is(op, TAC_PURE) || tac_op_is(op, TAC_REMEMBERS) ||
+           tac_op_is(op, TAC_FRAME_EDGE);
+}
+
 static tac_value first_of_its_kind(tac_rewriter *rewriter, tac_value value, void *user)
 {
     (void)rewriter;
     const table *seen = user;
     const tac_node *node = tac_node_of(value);
-    if (node->op == TAC_OP_INPUT || node->op == TAC_OP_STATE)
+    if (!is_repeatable(node->op))
         return value;
     size_t slot = (size_t)hash_of(node) & seen->mask;
     while (seen->slots[slot] && !same_node(node, &value.graph->nodes[seen->slots[slot]]))

@@ -17,7 +17,7 @@ static tac_value on_blocks(tac_streamer *s, tac_node node, const tac_signal *ope
 }
 
 /* For an operator that makes each frame from the same frame of its operands. */
-static tac_signal frame_by_frame(tac_streamer *s, tac_signal *operands)
+static tac_signal stream_by_frame(tac_streamer *s, tac_signal *operands)
 {
     tac_signal result = tac_align_signals(s, operands, s->node.input_count);
     result.block = on_blocks(s, s->node, operands, &result);
@@ -25,13 +25,14 @@ static tac_signal frame_by_frame(tac_streamer *s, tac_signal *operands)
 }
 
 /* For a view, under which padding that has not been made yet stays as it is. */
-static tac_signal viewed(tac_streamer *s, tac_signal x)
+static tac_signal stream_view(tac_streamer *s, tac_signal *operands)
 {
+    tac_signal x = operands[0];
     x.block = on_blocks(s, s->node, &x, &x);
     return x;
 }
 
-static tac_signal broadcasting(tac_streamer *s, tac_signal *operands)
+static tac_signal stream_by_element(tac_streamer *s, tac_signal *operands)
 {
     for (uint32_t i = 0; i < s->node.input_count; i++) {
         tac_shape shape = tac_shape_of(operands[i].block);
@@ -42,17 +43,17 @@ static tac_signal broadcasting(tac_streamer *s, tac_signal *operands)
                                      "input's time axis. Give inputs one size from tac_dim_new.",
                                      tac_show(tac_input_of(s->g, &s->node, i)));
     }
-    return frame_by_frame(s, operands);
+    return stream_by_frame(s, operands);
 }
 
-/* For an operator whose operands line up axis by axis. */
-static tac_signal side_by_side(tac_streamer *s, tac_signal *operands)
+/* For an operator whose operands line up axis by axis, and whose own axes are not time. */
+static tac_signal stream_across(tac_streamer *s, tac_signal *operands)
 {
     for (uint32_t i = 0; i < s->node.input_count; i++)
         if (!operands[i].clock || operands[i].axis != s->axis)
             return tac_cannot_stream(s, "%s, which must run along time as the result does.",
                                      tac_show(tac_input_of(s->g, &s->node, i)));
-    return frame_by_frame(s, operands);
+    return stream_by_frame(s, operands);
 }
 
 static bool works_along(const tac_node *node, int axis)
@@ -150,7 +151,7 @@ static tac_value join_parts(tac_streamer *s, const tac_signal *parts, uint32_t f
 static tac_signal stream_concat(tac_streamer *s, tac_signal *parts)
 {
     if (s->node.attrs.axis != s->axis)
-        return side_by_side(s, parts);
+        return stream_across(s, parts);
     uint32_t at = 0;
     while (!parts[at].clock)
         at++;
@@ -166,7 +167,7 @@ static tac_signal stream_slice_assign(tac_streamer *s, tac_signal *operands)
         operands[0].length != operands[1].length)
         return tac_cannot_stream(
             s, "it replaces only a part of time. Use tac_select, or run offline.");
-    return side_by_side(s, operands);
+    return stream_across(s, operands);
 }
 
 static tac_signal stream_matmul(tac_streamer *s, tac_signal *sides)
@@ -175,16 +176,17 @@ static tac_signal stream_matmul(tac_streamer *s, tac_signal *sides)
         if (sides[side].clock &&
             sides[side].axis == tac_shape_of(sides[side].block).rank - 1 - side)
             return tac_cannot_stream(s, "it sums over time. %s", ACROSS_TIME);
-    return s->axis < s->node.shape.rank - 2 ? broadcasting(s, sides) : frame_by_frame(s, sides);
+    return s->axis < s->node.shape.rank - 2 ? stream_by_element(s, sides)
+                                            : stream_by_frame(s, sides);
 }
 
-static tac_signal stream_conv_or_pool(tac_streamer *s, tac_signal *operands)
+static tac_signal stream_window(tac_streamer *s, tac_signal *operands)
 {
     bool is_conv = s->node.op == TAC_OP_CONV;
     if (is_conv && (operands[1].clock || operands[0].axis == 1))
         return tac_cannot_stream(s, "time is its channels, or an axis of its filter.");
     if (operands[0].axis < 2)
-        return frame_by_frame(s, operands);
+        return stream_by_frame(s, operands);
     return tac_stream_window(s, operands[0], is_conv ? operands[1].block : TAC_NONE);
 }
 
@@ -198,9 +200,11 @@ static tac_value new_state(tac_streamer *s, tac_value initial)
 
 /* The total so far goes in front of each block. An offline scan carries floats in double, so this
  * does too, and gives the same bits at any block size. */
-static tac_signal stream_scan(tac_streamer *s, tac_signal x)
+static tac_signal stream_scan(tac_streamer *s, tac_signal *operands)
 {
-    x = tac_align_signals(s, &x, 1);
+    if (!works_along(&s->node, operands->axis))
+        return stream_by_frame(s, operands);
+    tac_signal x = tac_align_signals(s, operands, 1);
     if (!tac_is_one_signal(s, &x))
         return x;
     tac_dtype dtype = s->node.dtype;
@@ -222,7 +226,7 @@ static tac_signal stream_scan(tac_streamer *s, tac_signal x)
     return x;
 }
 
-static tac_signal stream_recurrent(tac_streamer *s, const tac_signal *given)
+static tac_signal stream_recurrent(tac_streamer *s, tac_signal *given)
 {
     tac_node node = s->node;
     tac_signal operands[TAC_RECURRENT_OPERANDS] = {0};
@@ -250,8 +254,14 @@ static tac_signal stream_recurrent(tac_streamer *s, const tac_signal *given)
 }
 
 /* Repeating each frame is the one resizing that needs neither the signal's length nor its ends. */
-static tac_signal stream_resize(tac_streamer *s, tac_signal x)
+static tac_signal stream_resize(tac_streamer *s, tac_signal *operands)
 {
+    tac_signal x = operands[0];
+    if (!x.clock)
+        return stream_across(s, operands);
+    if (!works_along(&s->node, x.axis))
+        return stream_by_frame(s, operands);
+
     const tac_resize_attrs *resize = &s->node.attrs.resize;
     tac_dim length = s->node.shape.dims[x.axis], times = tac_dim_div(s->g, length, x.length);
     double scale = resize->scales[resize->axes[0] != x.axis];
@@ -270,46 +280,40 @@ static tac_signal stream_resize(tac_streamer *s, tac_signal x)
     return x;
 }
 
-static tac_signal stream_by_rule(tac_streamer *s, tac_signal *operands)
+static tac_signal stream_reshape(tac_streamer *s, tac_signal *x)
 {
-    tac_signal x = operands[0];
-    switch (s->node.op) {
-    case TAC_OP_RESHAPE:
-        return tac_stream_reshape(s, x);
-    case TAC_OP_TRANSPOSE:
-        return viewed(s, x);
-    case TAC_OP_SLICE:
-        return tac_stream_slice(s, x);
-    case TAC_OP_UNFOLD:
-        return works_along(&s->node, x.axis) ? tac_stream_unfold(s, x) : viewed(s, x);
-    case TAC_OP_CONCAT:
-        return stream_concat(s, operands);
-    case TAC_OP_PAD:
-        return stream_pad(s, operands);
-    case TAC_OP_SLICE_ASSIGN:
-        return stream_slice_assign(s, operands);
-    case TAC_OP_GATHER:
-        return x.clock && works_along(&s->node, x.axis) ? refuse_along_time(s, x.axis)
-                                                        : frame_by_frame(s, operands);
-    case TAC_OP_SCAN:
-        return works_along(&s->node, x.axis) ? stream_scan(s, x) : frame_by_frame(s, operands);
-    case TAC_OP_DFT: /* Its own two axes are fixed, so time is neither. */
-        return frame_by_frame(s, operands);
-    case TAC_OP_MATMUL:
-        return stream_matmul(s, operands);
-    case TAC_OP_CONV:
-    case TAC_OP_POOL:
-        return stream_conv_or_pool(s, operands);
-    case TAC_OP_RESIZE:
-        if (!x.clock)
-            return side_by_side(s, operands);
-        return works_along(&s->node, x.axis) ? stream_resize(s, x) : frame_by_frame(s, operands);
-    case TAC_OP_RECURRENT:
-        return stream_recurrent(s, operands);
-    default:
-        return tac_cannot_stream(s, "this operator needs the whole signal. Run offline.");
-    }
+    return tac_stream_reshape(s, *x);
 }
+
+static tac_signal stream_slice(tac_streamer *s, tac_signal *x)
+{
+    return tac_stream_slice(s, *x);
+}
+
+static tac_signal stream_unfold(tac_streamer *s, tac_signal *x)
+{
+    return works_along(&s->node, x->axis) ? tac_stream_unfold(s, *x) : stream_view(s, x);
+}
+
+static tac_signal stream_gather(tac_streamer *s, tac_signal *operands)
+{
+    if (operands->clock && works_along(&s->node, operands->axis))
+        return refuse_along_time(s, operands->axis);
+    return stream_by_frame(s, operands);
+}
+
+static tac_signal stream_never(tac_streamer *s, tac_signal *operands)
+{
+    (void)operands;
+    return tac_cannot_stream(s, "this operator needs the whole signal. Run offline.");
+}
+
+/* The walk in stream.c sees to sources, and to the edges of tac_each_frame. */
+#define stream_by_walk NULL
+#define RULE(ID, name, least, most, types, traits, infer, evaluate, attributes, stream, lower)     \
+    [TAC_OP_##ID] = stream_##stream,
+typedef tac_signal rule(tac_streamer *s, tac_signal *operands);
+static rule *const rules[TAC_OP_COUNT] = {TAC_OPERATORS(RULE)};
 
 tac_signal tac_stream_node(tac_streamer *s, tac_signal *operands)
 {
@@ -319,15 +323,12 @@ tac_signal tac_stream_node(tac_streamer *s, tac_signal *operands)
     if (!timed)
         return stream_source(s, operands);
 
-    tac_streaming how = tac_operator_of(s->node.op)->streaming;
-    if (how == TAC_STREAMS_ACROSS && works_along(&s->node, timed->axis))
+    if (rules[s->node.op] == stream_across && works_along(&s->node, timed->axis))
         return refuse_along_time(s, timed->axis);
     if (s->axis < 0)
         return tac_cannot_stream(s,
                                  "its result has no time axis, so it needs the whole signal, or "
                                  "one of a fixed length. %s",
                                  ACROSS_TIME);
-    if (how == TAC_STREAMS_BY_ELEMENT)
-        return broadcasting(s, operands);
-    return how == TAC_STREAMS_ACROSS ? side_by_side(s, operands) : stream_by_rule(s, operands);
+    return rules[s->node.op](s, operands);
 }
