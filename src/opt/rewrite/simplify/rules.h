@@ -13,6 +13,7 @@ tac_rule tac_simplify_indexing;   /* indexing.c */
 tac_rule tac_simplify_arithmetic; /* arithmetic.c */
 tac_rule tac_cross_views;         /* crossing.c */
 tac_rule tac_simplify_layers;     /* layers.c */
+tac_rule tac_split_pools;         /* pools.c */
 tac_rule tac_merge_pointwise;     /* pointwise.c */
 tac_rule tac_recognise_norms;     /* norms.c */
 

@@ -9,8 +9,9 @@ enum { MAX_ROUNDS = 8 };
 static tac_value apply_rules(tac_rewriter *rewriter, tac_value value, void *user)
 {
     static tac_rule *const rules[] = {
-        tac_simplify_views,      tac_fold_constants,  tac_simplify_joins,  tac_simplify_indexing,
-        tac_simplify_arithmetic, tac_simplify_layers, tac_merge_pointwise, tac_recognise_norms};
+        tac_simplify_views,    tac_fold_constants,      tac_simplify_joins,
+        tac_simplify_indexing, tac_simplify_arithmetic, tac_simplify_layers,
+        tac_split_pools,       tac_merge_pointwise,     tac_recognise_norms};
     for (size_t i = 0; i < TAC_COUNT(rules); i++) {
         tac_value result = rules[i](rewriter, value, user);
         if (result.id != value.id)
