@@ -259,8 +259,11 @@ double tac_onnx_known_number(const onnx_call *c, tac_value value, const char *wh
 {
     if (!tac_is_float(tac_dtype_of(value)))
         return (double)tac_onnx_known_int(c, value, what);
-    const float *number = tac_onnx_known_floats(c, value, 1, what);
-    return number ? *number : 0;
+    tac_tensor number;
+    if (!tac_onnx_known_floats(c, value, 1, what) ||
+        !tac_known_data(tac_cast(value, TAC_F64), &number))
+        return 0;
+    return *(const double *)number.data;
 }
 
 onnx_list tac_onnx_dims(onnx_call *c, int input, const char *name)

@@ -84,6 +84,7 @@ typedef struct onnx_document {
     onnx_graph *main, *graphs;
     tac_names functions; /* By the `op` that calls them. */
     int64_t ir_version;
+    bool is_own; /* tactus wrote it. */
     bool damaged;
     tac_buffer staging; /* A tensor's elements on their way into the graph. */
     size_t work;        /* Nodes and names built so far. */

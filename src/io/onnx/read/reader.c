@@ -24,6 +24,11 @@ static const char *dim_name(onnx_document *document, tac_bytes dim)
     return name && name[0] && strcmp(name, "?") != 0 && strcmp(name, "None") != 0 ? name : NULL;
 }
 
+static tac_dtype argument_type(tac_dtype dtype)
+{
+    return dtype == TAC_F64 ? TAC_F32 : dtype;
+}
+
 static tac_value declare_input(onnx_document *document, const char *name, tac_bytes type)
 {
     tac_loader *loader = document->loader;
@@ -53,7 +58,8 @@ static tac_value declare_input(onnx_document *document, const char *name, tac_by
             size.tag && (int64_t)size.number >= 0 ? (int64_t)size.number : TAC_ANY;
     }
     tac_onnx_intact(document);
-    return tac_loader_input(loader, name, tac_onnx_dtype(element), shape, names);
+    tac_dtype dtype = tac_onnx_dtype(element);
+    return tac_cast(tac_loader_input(loader, name, argument_type(dtype), shape, names), dtype);
 }
 
 static bool is_own_file(onnx_document *document)
@@ -99,14 +105,16 @@ static void build_model(onnx_document *document)
             inputs[i] = declare_input(document, graph->inputs.items[i], graph->input_types[i]);
     }
     tac_onnx_read_metadata(document);
-    for (size_t i = 0, count = is_own_file(document) ? names->count : 0; i < count; i++)
+    document->is_own = is_own_file(document);
+    for (size_t i = 0; document->is_own && i < names->count; i++)
         states[i] = declare_state(document, names->items[i]);
     tac_onnx_build(document, inputs, outputs);
     for (size_t i = 0; i < names->count && !tac_loader_failed(loader); i++) {
         if (states[i].graph)
             tac_state_update(states[i], outputs[i]);
         else
-            tac_output(names->items[i], outputs[i]);
+            tac_output(names->items[i],
+                       tac_cast(outputs[i], argument_type(tac_dtype_of(outputs[i]))));
     }
 }
 

@@ -4,9 +4,7 @@
 #include "io/protobuf.h"
 
 #include <errno.h>
-#include <float.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 typedef struct decoder {
@@ -90,8 +88,7 @@ static bool read_header(decoder *d)
 
 static uint64_t stored_bytes(const decoder *d)
 {
-    return d->count *
-           (d->element == ONNX_DOUBLE ? sizeof(double) : tac_dtype_size(d->tensor.dtype));
+    return d->count * tac_dtype_size(d->tensor.dtype);
 }
 
 static unsigned char *stage(decoder *d)
@@ -107,11 +104,6 @@ static unsigned char *stage(decoder *d)
 /* Stores the low bytes of `bits`, which come first on every supported machine. */
 static void store(const decoder *d, size_t index, uint64_t bits)
 {
-    if (d->element == ONNX_DOUBLE) {
-        double wide;
-        memcpy(&wide, &bits, sizeof wide);
-        bits = tac_float_bits((float)(isfinite(wide) ? fmax(-FLT_MAX, fmin(wide, FLT_MAX)) : wide));
-    }
     size_t size = tac_dtype_size(d->tensor.dtype);
     memcpy((char *)d->tensor.data + index * size, &bits, size);
 }
@@ -123,28 +115,22 @@ static tac_value from_bytes(decoder *d, tac_bytes bytes)
         return refuse(d, TAC_ERR_FORMAT, "holds %zu bytes, but its shape needs %" PRIu64,
                       bytes.count, stored_bytes(d));
     bool aligned = (uintptr_t)bytes.data % tac_dtype_size(d->tensor.dtype) == 0;
-    if (aligned && d->element != ONNX_DOUBLE) {
+    if (aligned) {
         tac_tensor in_place = tac_tensor_wrap(bytes.data, d->tensor.dtype, d->tensor.shape);
         return d->external ? tac_constant_borrowed(g, in_place) : tac_constant(g, in_place);
     }
     if (!stage(d))
         return (tac_value){g, 0};
-    if (d->element != ONNX_DOUBLE)
-        memcpy(d->tensor.data, bytes.data, bytes.count);
-    for (size_t i = 0; d->element == ONNX_DOUBLE && i < d->count; i++) {
-        uint64_t bits;
-        memcpy(&bits, bytes.data + i * sizeof bits, sizeof bits);
-        store(d, i, bits);
-    }
+    memcpy(d->tensor.data, bytes.data, bytes.count);
     return tac_constant(g, d->tensor);
 }
 
 static uint32_t typed_field(const decoder *d, tac_pb_wire *wire)
 {
     tac_dtype dtype = d->tensor.dtype;
-    if (dtype == TAC_F32) {
-        *wire = d->element == ONNX_DOUBLE ? TAC_PB_FIXED64 : TAC_PB_FIXED32;
-        return d->element == ONNX_DOUBLE ? TENSOR_DOUBLES : TENSOR_FLOATS;
+    if (dtype == TAC_F32 || dtype == TAC_F64) {
+        *wire = dtype == TAC_F64 ? TAC_PB_FIXED64 : TAC_PB_FIXED32;
+        return dtype == TAC_F64 ? TENSOR_DOUBLES : TENSOR_FLOATS;
     }
     *wire = TAC_PB_VARINT;
     if (dtype == TAC_U32 || dtype == TAC_U64)

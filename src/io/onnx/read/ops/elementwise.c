@@ -138,8 +138,6 @@ static tac_value op_cast_like(onnx_call *c)
 
 static tac_value op_bit_cast(onnx_call *c)
 {
-    if (tac_onnx_int(c, "to", 0) == ONNX_DOUBLE)
-        return tac_onnx_fail(c, TAC_ERR_UNSUPPORTED, "the bits of a double are not supported");
     return tac_bitcast(c->in[0], tac_onnx_type(c, "to", 0));
 }
 

@@ -23,7 +23,10 @@ static tac_value op_dft(onnx_call *c)
                                .one_sided = tac_onnx_int(c, "onesided", 0)};
     int64_t axis = axis_input.graph ? tac_onnx_known_int(c, axis_input, "axis")
                                     : tac_onnx_int(c, "axis", c->opset < 20 ? 1 : -2);
-    return tac_dft(c->in[0], tac_onnx_axis(c, axis, tac_onnx_rank(c->in[0])), &options);
+    /* Unless it states a length, tactus's writer widened it for other runtimes' sake alone. */
+    bool widened = c->document->is_own && !length.graph && tac_dtype_of(c->in[0]) == TAC_F64;
+    tac_value x = widened ? tac_cast(c->in[0], TAC_F32) : c->in[0];
+    return tac_dft(x, tac_onnx_axis(c, axis, tac_onnx_rank(x)), &options);
 }
 
 /* Without one it is flat, and as long as a frame or else the whole signal. */
@@ -62,12 +65,13 @@ static tac_value cosine_window(onnx_call *c, double a0, double a1, double a2)
 {
     tac_dim size = tac_onnx_known_dim(c, c->in[0], "size");
     tac_dim period = tac_dim_sub(c->g, size, !tac_onnx_int(c, "periodic", 1));
-    tac_value t = tac_cast(tac_iota(c->g, size), TAC_F32);
+    tac_dtype dtype = tac_onnx_type(c, "output_datatype", TAC_F32);
+    tac_value t = tac_cast(tac_iota(c->g, size), tac_wide_type(dtype));
     t = tac_mul(t, tac_div(tac_scalar(t, TWO_PI), tac_onnx_size_like(t, period)));
     tac_value window = tac_fma(tac_cos(t), tac_scalar(t, -a1), tac_scalar(t, a0));
     if (a2 != 0)
         window = tac_fma(tac_cos(tac_add(t, t)), tac_scalar(t, a2), window);
-    return tac_cast(window, tac_onnx_type(c, "output_datatype", TAC_F32));
+    return tac_cast(window, dtype);
 }
 
 static tac_value op_hann_window(onnx_call *c)
@@ -108,16 +112,17 @@ static tac_value op_mel_weight_matrix(onnx_call *c)
     int64_t length = known_length(c, c->in[1], "dft_length");
     if (bands > MOST_MEL_BANDS)
         return tac_onnx_fail(c, TAC_ERR_LIMIT, "it has over %d bands, the limit", MOST_MEL_BANDS);
-    tac_value edges = mel_edges(c, bands + 2, length);
+    tac_dtype dtype = tac_onnx_type(c, "output_datatype", TAC_F32), wide = tac_wide_type(dtype);
+    tac_value edges = tac_cast(mel_edges(c, bands + 2, length), wide);
     tac_value start = tac_narrow(edges, 0, 0, bands), peak = tac_narrow(edges, 0, 1, bands);
     tac_value end = tac_narrow(edges, 0, 2, bands);
-    tac_value bin = tac_onnx_along(tac_cast(tac_iota(c->g, length / 2 + 1), TAC_F32), 0, 2);
+    tac_value bin = tac_onnx_along(tac_cast(tac_iota(c->g, length / 2 + 1), wide), 0, 2);
 
     tac_value foot = tac_select(tac_less(bin, peak), start, end);
     tac_value slope = tac_div(tac_abs(tac_sub(bin, peak)), tac_abs(tac_sub(foot, peak)));
     tac_value one = tac_scalar(bin, 1);
     tac_value weights = tac_select(tac_equal(bin, peak), one, tac_relu(tac_sub(one, slope)));
-    return tac_cast(weights, tac_onnx_type(c, "output_datatype", TAC_F32));
+    return tac_cast(weights, dtype);
 }
 
 onnx_family tac_onnx_signals(void)
