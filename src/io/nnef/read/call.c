@@ -1,18 +1,6 @@
 /* Calls: finds the operation, matches arguments to its parameters, and builds or expands it. */
 #include "io/nnef/read/ops/operations.h"
-
-static const nnef_operation *find_standard(const nnef_symbol *name)
-{
-    static const nnef_operation *const families[] = {
-        tac_nnef_source_operations,  tac_nnef_elementwise_operations, tac_nnef_shape_operations,
-        tac_nnef_reduce_operations,  tac_nnef_convolution_operations, tac_nnef_pool_operations,
-        tac_nnef_quantize_operations};
-    for (size_t i = 0; i < TAC_COUNT(families); i++)
-        for (const nnef_operation *operation = families[i]; operation->name; operation++)
-            if (nnef_is(name, operation->name))
-                return operation;
-    return NULL;
-}
+#include "io/nnef/syntax/parse.h"
 
 /* Files may repeat the standard's declarations, with no body; a body of their own wins. */
 static const nnef_fragment *find_fragment(nnef_reader *r, nnef_place place, nnef_symbol *name)
@@ -20,22 +8,22 @@ static const nnef_fragment *find_fragment(nnef_reader *r, nnef_place place, nnef
     if (name->fragment && (name->fragment->body || name->fragment->standard))
         return name->fragment;
 
-    const nnef_operation *operation = find_standard(name);
+    const nnef_operation *operation = tac_nnef_find_standard(name);
     if (!operation && name->fragment)
-        tac_nnef_fail(r, place, TAC_ERR_UNSUPPORTED,
+        tac_nnef_fail(r->doc, place, TAC_ERR_UNSUPPORTED,
                       "%s is a custom operation. Give its fragment a body", name->text);
     else if (!operation)
-        nnef_mistake(r, place, "%s is neither a standard operation nor a fragment of this file",
-                     name->text);
+        nnef_error(r->doc, place, "%s is neither a standard operation nor a fragment of this file",
+                   name->text);
     else if (!operation->build)
-        tac_nnef_fail(r, place, TAC_ERR_UNSUPPORTED, "tactus does not support the operation %s",
-                      name->text);
+        tac_nnef_fail(r->doc, place, TAC_ERR_UNSUPPORTED,
+                      "tactus does not support the operation %s", name->text);
 
-    nnef_fragment *fragment = tac_nnef_take(r, 1, sizeof *fragment);
+    nnef_fragment *fragment = tac_nnef_allocate(r->doc, 1, sizeof *fragment);
     if (!fragment || !operation)
         return NULL;
     *fragment = (nnef_fragment){.name = name, .standard = operation};
-    tac_nnef_parse_signature(r, operation->parameters, fragment);
+    tac_nnef_parse_signature(r->doc, operation->parameters, fragment);
     name->fragment = fragment;
     return fragment;
 }
@@ -46,7 +34,7 @@ static bool begin_call(nnef_reader *r, nnef_place place, nnef_symbol *name, nnef
     nnef_value list;
     if (call->fragment)
         call->arguments =
-            tac_nnef_list(r, place, NNEF_TUPLE, call->fragment->parameter_count, &list);
+            tac_nnef_new_list(r, place, NNEF_TUPLE, call->fragment->parameter_count, &list);
     return call->arguments != NULL;
 }
 
@@ -62,16 +50,18 @@ static void place_argument(nnef_call *call, const nnef_term *argument, size_t po
     }
 
     if (!parameter && argument->label)
-        nnef_mistake(r, argument->place, "%s has no parameter %s", callee, argument->label->text);
+        nnef_error(r->doc, argument->place, "%s has no parameter %s", callee,
+                   argument->label->text);
     else if (!parameter)
-        nnef_mistake(r, argument->place, "%s takes at most %zu arguments", callee, at);
+        nnef_error(r->doc, argument->place, "%s takes at most %zu arguments", callee, at);
     else if (call->arguments[at].kind != NNEF_NONE)
-        nnef_mistake(r, argument->place, "%s is given %s twice", callee, parameter->name->text);
+        nnef_error(r->doc, argument->place, "%s is given %s twice", callee, parameter->name->text);
     else
         call->arguments[at] = tac_nnef_evaluate(r, argument);
 }
 
-static void report_misfit(const nnef_call *call, const nnef_parameter *parameter, nnef_value given)
+static void report_wrong_type(const nnef_call *call, const nnef_parameter *parameter,
+                              nnef_value given)
 {
     const nnef_type *type = parameter->type;
     while (type->kind == NNEF_ARRAY)
@@ -80,31 +70,31 @@ static void report_misfit(const nnef_call *call, const nnef_parameter *parameter
     if (base == NNEF_GENERIC && call->generic != NNEF_NONE)
         base = call->generic;
     bool tensor = type->kind == NNEF_TENSOR;
-    nnef_mistake(call->reader, call->place,
-                 "%s needs %s to be of type %s%s%s%s, which the %s given is not",
-                 call->fragment->name->text, parameter->name->text, tensor ? "tensor<" : "",
-                 base == NNEF_NONE ? "" : tac_nnef_kind_name(base), tensor ? ">" : "",
-                 type == parameter->type ? "" : "[]", tac_nnef_type_name(given));
+    nnef_error(call->reader->doc, call->place,
+               "%s needs %s to be of type %s%s%s%s, which the %s given is not",
+               call->fragment->name->text, parameter->name->text, tensor ? "tensor<" : "",
+               base == NNEF_NONE ? "" : nnef_kind_name(base), tensor ? ">" : "",
+               type == parameter->type ? "" : "[]", tac_nnef_type_name(given));
 }
 
 static bool check_arguments(nnef_call *call)
 {
     nnef_reader *r = call->reader;
     nnef_value *argument = call->arguments;
-    for (const nnef_parameter *p = call->fragment->parameters; p && nnef_ok(r); p = p->next) {
+    for (const nnef_parameter *p = call->fragment->parameters; p && nnef_ok(r->doc); p = p->next) {
         nnef_value given = *argument;
-        if (given.kind == NNEF_NONE && p->fallback)
-            given = *argument = tac_nnef_evaluate(r, p->fallback);
+        if (given.kind == NNEF_NONE && p->default_value)
+            given = *argument = tac_nnef_evaluate(r, p->default_value);
         if (given.kind == NNEF_NONE)
-            nnef_mistake(r, call->place, "%s needs the argument %s", call->fragment->name->text,
-                         p->name->text);
-        else if (!tac_nnef_conform(r, call->place, p->type, &call->generic, argument))
-            report_misfit(call, p, given);
+            nnef_error(r->doc, call->place, "%s needs the argument %s", call->fragment->name->text,
+                       p->name->text);
+        else if (!tac_nnef_coerce(r, call->place, p->type, &call->generic, argument))
+            report_wrong_type(call, p, given);
         argument++;
     }
     if (call->generic == NNEF_NONE)
         call->generic = call->fragment->default_generic;
-    return nnef_ok(r);
+    return nnef_ok(r->doc);
 }
 
 bool tac_nnef_prepare_call(nnef_reader *r, const nnef_term *term, nnef_value first, nnef_call *call)
@@ -115,11 +105,11 @@ bool tac_nnef_prepare_call(nnef_reader *r, const nnef_term *term, nnef_value fir
     call->arguments[0] = first;
     size_t position = first.kind != NNEF_NONE;
     bool named = false;
-    for (const nnef_term *argument = term->operands; argument && nnef_ok(r);
+    for (const nnef_term *argument = term->operands; argument && nnef_ok(r->doc);
          argument = argument->next) {
         if (named && !argument->label)
-            nnef_mistake(r, argument->place,
-                         "this argument needs a name, as it follows a named one");
+            nnef_error(r->doc, argument->place,
+                       "this argument needs a name, as it follows a named one");
         named = argument->label != NULL;
         place_argument(call, argument, position++);
     }
@@ -131,15 +121,16 @@ static nnef_value collect_results(nnef_call *call)
     nnef_reader *r = call->reader;
     const nnef_fragment *fragment = call->fragment;
     nnef_value results;
-    nnef_value *item = tac_nnef_list(r, call->place, NNEF_TUPLE, fragment->result_count, &results);
-    for (const nnef_parameter *p = fragment->results; p && nnef_ok(r); p = p->next, item++) {
+    nnef_value *item =
+        tac_nnef_new_list(r, call->place, NNEF_TUPLE, fragment->result_count, &results);
+    for (const nnef_parameter *p = fragment->results; p && nnef_ok(r->doc); p = p->next, item++) {
         const nnef_value *value = tac_nnef_lookup(r, p->name);
         *item = value ? *value : NNEF_NOTHING;
         if (!value)
-            nnef_mistake(r, fragment->body->place, "%s never assigns its result %s",
-                         fragment->name->text, p->name->text);
-        else if (!tac_nnef_conform(r, call->place, p->type, &call->generic, item))
-            report_misfit(call, p, *value);
+            nnef_error(r->doc, fragment->body->place, "%s never assigns its result %s",
+                       fragment->name->text, p->name->text);
+        else if (!tac_nnef_coerce(r, call->place, p->type, &call->generic, item))
+            report_wrong_type(call, p, *value);
     }
     return results.count == 1 ? results.items[0] : results;
 }
@@ -155,7 +146,7 @@ static nnef_value expand(nnef_call *call)
     const nnef_value *argument = call->arguments;
     for (const nnef_parameter *p = call->fragment->parameters; p; p = p->next)
         tac_nnef_bind(r, call->fragment->body->place, p->name, *argument++);
-    for (const nnef_term *s = call->fragment->body->operands; s && nnef_ok(r); s = s->next)
+    for (const nnef_term *s = call->fragment->body->operands; s && nnef_ok(r->doc); s = s->next)
         tac_nnef_execute(r, s);
     nnef_value results = collect_results(call);
 
@@ -170,7 +161,7 @@ static nnef_value perform(nnef_call *call)
     if (call->fragment->body)
         return expand(call);
     /* An operation's nodes outweigh a term, so a runaway expansion must stop sooner. */
-    if (!tac_nnef_spend(call->reader, call->place, NNEF_OPERATION_TERMS))
+    if (!tac_nnef_count_terms(call->reader->doc, call->place, NNEF_OPERATION_TERMS))
         return NNEF_NOTHING;
     tac_value result = call->fragment->standard->build(call);
     return call->results.kind == NNEF_NONE ? nnef_tensor(result) : call->results;
@@ -186,7 +177,7 @@ nnef_value tac_nnef_call_operator(nnef_reader *r, nnef_place place, const char *
                                   nnef_value b)
 {
     nnef_call call;
-    nnef_symbol *symbol = tac_nnef_symbol(r, name, strlen(name));
+    nnef_symbol *symbol = tac_nnef_symbol(r->doc, name, strlen(name));
     if (!symbol || !begin_call(r, place, symbol, &call))
         return NNEF_NOTHING;
     call.arguments[0] = a;

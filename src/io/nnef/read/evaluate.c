@@ -1,44 +1,13 @@
-/* Gives terms their values, and names their meaning. */
+/* Gives terms their values, and runs statements. */
 #include "io/nnef/read/reader.h"
-
-const nnef_value *tac_nnef_lookup(const nnef_reader *r, const nnef_symbol *name)
-{
-    const nnef_binding *binding = name->binding;
-    return binding && binding->frame == r->frame ? &binding->value : NULL;
-}
-
-static void push_binding(nnef_reader *r, nnef_place place, nnef_symbol *name, nnef_value value)
-{
-    if (!tac_nnef_spend(r, place, 1))
-        return;
-    nnef_binding *binding = tac_nnef_take(r, 1, sizeof *binding);
-    if (!binding)
-        return;
-    *binding = (nnef_binding){value, name, r->frame, name->binding, r->latest};
-    r->latest = name->binding = binding;
-}
-
-void tac_nnef_bind(nnef_reader *r, nnef_place place, nnef_symbol *name, nnef_value value)
-{
-    if (tac_nnef_lookup(r, name))
-        nnef_mistake(r, place, "%s already has a value, and a name is assigned only once",
-                     name->text);
-    push_binding(r, place, name, value);
-}
-
-void tac_nnef_unbind(nnef_reader *r, const nnef_binding *mark)
-{
-    for (; r->latest != mark; r->latest = r->latest->earlier)
-        r->latest->name->binding = r->latest->hidden;
-}
 
 static nnef_value evaluate_name(nnef_reader *r, const nnef_term *term)
 {
     const nnef_value *value = tac_nnef_lookup(r, term->symbol);
     if (value)
         return *value;
-    nnef_mistake(r, term->place, "%s has no value here. Assign it before it is used",
-                 term->symbol->text);
+    nnef_error(r->doc, term->place, "%s has no value here. Assign it before it is used",
+               term->symbol->text);
     return NNEF_NOTHING;
 }
 
@@ -46,21 +15,21 @@ static nnef_value evaluate_list(nnef_reader *r, const nnef_term *term)
 {
     nnef_value list;
     nnef_kind kind = term->form == NNEF_FORM_ARRAY ? NNEF_ARRAY : NNEF_TUPLE;
-    nnef_value *item = tac_nnef_list(r, term->place, kind, term->count, &list);
+    nnef_value *item = tac_nnef_new_list(r, term->place, kind, term->count, &list);
     for (const nnef_term *operand = term->operands; item && operand; operand = operand->next)
         *item++ = tac_nnef_evaluate(r, operand);
     return list;
 }
 
-static bool holds(nnef_reader *r, const nnef_term *condition)
+static bool evaluate_condition(nnef_reader *r, const nnef_term *condition)
 {
     nnef_value value = tac_nnef_evaluate(r, condition);
     if (value.kind == NNEF_LOGICAL)
         return value.integer != 0;
-    nnef_mistake(r, condition->place,
-                 "this condition is of type %s, and must be logical. To choose by a tensor, use "
-                 "select",
-                 tac_nnef_type_name(value));
+    nnef_error(r->doc, condition->place,
+               "this condition is of type %s, and must be logical. To choose by a tensor, use "
+               "select",
+               tac_nnef_type_name(value));
     return false;
 }
 
@@ -78,18 +47,18 @@ static nnef_value evaluate_comprehension(nnef_reader *r, const nnef_term *term)
     const nnef_term *names = term->operands, *condition = names->next, *item = term->last;
     nnef_value sequences = tac_nnef_evaluate(r, names), result;
     if (!are_parallel_arrays(sequences)) {
-        nnef_mistake(r, term->place, "'for' takes arrays of one length");
+        nnef_error(r->doc, term->place, "'for' takes arrays of one length");
         return NNEF_NOTHING;
     }
 
     uint32_t length = sequences.items[0].count, kept = 0;
-    nnef_value *items = tac_nnef_list(r, term->place, NNEF_ARRAY, length, &result);
-    for (size_t i = 0; i < length && nnef_ok(r); i++) {
+    nnef_value *items = tac_nnef_new_list(r, term->place, NNEF_ARRAY, length, &result);
+    for (size_t i = 0; i < length && nnef_ok(r->doc); i++) {
         const nnef_binding *mark = r->latest;
         const nnef_value *sequence = sequences.items;
         for (const nnef_term *name = names->operands; name; name = name->next, sequence++)
-            push_binding(r, name->place, name->label, sequence->items[i]);
-        if (holds(r, condition))
+            tac_nnef_shadow(r, name->place, name->label, sequence->items[i]);
+        if (evaluate_condition(r, condition))
             items[kept++] = tac_nnef_evaluate(r, item);
         tac_nnef_unbind(r, mark);
     }
@@ -102,8 +71,11 @@ static nnef_value evaluate_operator(nnef_reader *r, const nnef_term *term)
     nnef_value values[3] = {{.kind = NNEF_NONE}}, *value = values;
     for (const nnef_term *operand = term->operands; operand; operand = operand->next)
         *value++ = tac_nnef_evaluate(r, operand);
-    if (!nnef_ok(r))
+    if (!nnef_ok(r->doc))
         return NNEF_NOTHING;
+    const char *operation = tac_nnef_operation_for(term);
+    if (operation && (values[0].kind == NNEF_TENSOR || values[1].kind == NNEF_TENSOR))
+        return tac_nnef_call_operator(r, term->place, operation, values[0], values[1]);
     switch (term->form) {
     case NNEF_FORM_UNARY:
         return tac_nnef_unary(r, term, values[0]);
@@ -127,7 +99,8 @@ static nnef_value evaluate_form(nnef_reader *r, const nnef_term *term)
     case NNEF_FORM_TUPLE:
         return evaluate_list(r, term);
     case NNEF_FORM_CHOICE:
-        return tac_nnef_evaluate(r, holds(r, term->operands->next) ? term->operands : term->last);
+        return tac_nnef_evaluate(r, evaluate_condition(r, term->operands->next) ? term->operands
+                                                                                : term->last);
     case NNEF_FORM_COMPREHENSION:
         return evaluate_comprehension(r, term);
     case NNEF_FORM_CALL:
@@ -139,11 +112,11 @@ static nnef_value evaluate_form(nnef_reader *r, const nnef_term *term)
 
 nnef_value tac_nnef_evaluate(nnef_reader *r, const nnef_term *term)
 {
-    if (!tac_nnef_spend(r, term->place, 1) || !tac_nnef_descend(r, term->place))
+    if (!tac_nnef_count_terms(r->doc, term->place, 1) || !tac_nnef_descend(r->doc, term->place))
         return NNEF_NOTHING;
     nnef_value value = evaluate_form(r, term);
-    nnef_ascend(r);
-    return nnef_ok(r) ? value : NNEF_NOTHING;
+    nnef_ascend(r->doc);
+    return nnef_ok(r->doc) ? value : NNEF_NOTHING;
 }
 
 /* The parser has bounded how deep targets nest. */
@@ -155,12 +128,12 @@ static void assign(nnef_reader *r, const nnef_term *target, nnef_value value)
     }
     nnef_kind kind = target->form == NNEF_FORM_ARRAY ? NNEF_ARRAY : NNEF_TUPLE;
     if (value.kind != kind) {
-        nnef_mistake(r, target->place, "the left side is of type %s, but the right of type %s",
-                     tac_nnef_kind_name(kind), tac_nnef_type_name(value));
+        nnef_error(r->doc, target->place, "the left side is of type %s, but the right of type %s",
+                   nnef_kind_name(kind), tac_nnef_type_name(value));
     } else if (value.count != target->count) {
-        nnef_mistake(r, target->place, "the left side has %u items, but the right has %u",
-                     target->count, value.count);
-    } else if (tac_nnef_spend(r, target->place, value.count)) {
+        nnef_error(r->doc, target->place, "the left side has %u items, but the right has %u",
+                   target->count, value.count);
+    } else if (tac_nnef_count_terms(r->doc, target->place, value.count)) {
         const nnef_value *item = value.items;
         for (const nnef_term *part = target->operands; part; part = part->next)
             assign(r, part, *item++);

@@ -1,4 +1,4 @@
-/* Operators and built-ins. On tensors they call an operation; the rest is worked out at once. */
+/* Operators and built-ins on numbers, strings and arrays. */
 #include "base/numbers.h"
 #include "io/nnef/read/reader.h"
 #include "io/nnef/syntax/numbers.h"
@@ -6,13 +6,15 @@
 #include <math.h>
 #include <stdio.h>
 
-static const char *operation_for(const nnef_term *term)
+const char *tac_nnef_operation_for(const nnef_term *term)
 {
+    if (term->form == NNEF_FORM_UNARY && !nnef_is(term->symbol, "+"))
+        return nnef_is(term->symbol, "-") ? "neg" : "not";
     static const char *const names[][2] = {{"+", "add"}, {"-", "sub"}, {"*", "mul"}, {"/", "div"},
                                            {"^", "pow"}, {"<", "lt"},  {"<=", "le"}, {">", "gt"},
                                            {">=", "ge"}, {"==", "eq"}, {"!=", "ne"}, {"&&", "and"},
                                            {"||", "or"}};
-    for (size_t i = 0; i < TAC_COUNT(names); i++)
+    for (size_t i = 0; i < TAC_COUNT(names) && term->form == NNEF_FORM_BINARY; i++)
         if (nnef_is(term->symbol, names[i][0]))
             return names[i][1];
     return NULL;
@@ -35,15 +37,15 @@ static nnef_value number_as(nnef_reader *r, const nnef_term *term, nnef_kind kin
         return nnef_scalar(number);
     if (fabs(number) <= INT32_MAX)
         return nnef_integer((int64_t)number);
-    nnef_mistake(r, term->place, "'%s' here gives no integer that fits in 32 bits",
-                 term->symbol->text);
+    nnef_error(r->doc, term->place, "'%s' here gives no integer that fits in 32 bits",
+               term->symbol->text);
     return NNEF_NOTHING;
 }
 
-static nnef_value misfit(nnef_reader *r, const nnef_term *term, nnef_value x)
+static nnef_value refuse_operand(nnef_reader *r, const nnef_term *term, nnef_value x)
 {
-    nnef_mistake(r, term->place, "'%s' does not take a value of type %s", term->symbol->text,
-                 tac_nnef_type_name(x));
+    nnef_error(r->doc, term->place, "'%s' does not take a value of type %s", term->symbol->text,
+               tac_nnef_type_name(x));
     return NNEF_NOTHING;
 }
 
@@ -52,18 +54,16 @@ nnef_value tac_nnef_unary(nnef_reader *r, const nnef_term *term, nnef_value x)
     char sign = term->symbol->text[0];
     if (x.kind == NNEF_TENSOR && sign == '+')
         return x;
-    if (x.kind == NNEF_TENSOR)
-        return tac_nnef_call_operator(r, term->place, sign == '-' ? "neg" : "not", x, NNEF_NOTHING);
     if (x.kind == NNEF_LOGICAL && sign == '!')
         return nnef_logical(!x.integer);
     if ((x.kind == NNEF_INTEGER || x.kind == NNEF_SCALAR) && sign != '!')
         return number_as(r, term, x.kind, sign == '-' ? -number_of(x) : number_of(x));
-    return misfit(r, term, x);
+    return refuse_operand(r, term, x);
 }
 
 static bool are_equal(nnef_reader *r, nnef_place place, nnef_value a, nnef_value b)
 {
-    if (a.kind != b.kind || a.count != b.count || !tac_nnef_spend(r, place, a.count))
+    if (a.kind != b.kind || a.count != b.count || !tac_nnef_count_terms(r->doc, place, a.count))
         return false;
     if (a.kind == NNEF_STRING)
         return strcmp(a.text, b.text) == 0;
@@ -71,18 +71,18 @@ static bool are_equal(nnef_reader *r, nnef_place place, nnef_value a, nnef_value
         return a.tensor.id == b.tensor.id;
     if (a.kind < NNEF_STRING)
         return number_of(a) == number_of(b);
-    if (!tac_nnef_descend(r, place))
+    if (!tac_nnef_descend(r->doc, place))
         return false;
     size_t i = 0;
     while (i < a.count && are_equal(r, place, a.items[i], b.items[i]))
         i++;
-    nnef_ascend(r);
+    nnef_ascend(r->doc);
     return i == a.count;
 }
 
 static bool contains(nnef_reader *r, nnef_place place, nnef_value array, nnef_value item)
 {
-    for (size_t i = 0; i < array.count && tac_nnef_spend(r, place, 1); i++)
+    for (size_t i = 0; i < array.count && tac_nnef_count_terms(r->doc, place, 1); i++)
         if (are_equal(r, place, array.items[i], item))
             return true;
     return false;
@@ -96,9 +96,9 @@ static nnef_value splice(nnef_reader *r, nnef_place place, nnef_value a, nnef_va
     nnef_value *items = NULL;
     char *text = NULL;
     if (a.kind == NNEF_ARRAY)
-        items = tac_nnef_list(r, place, NNEF_ARRAY, count, &result);
-    else if (tac_nnef_spend(r, place, count))
-        text = tac_nnef_take(r, count + 1, 1);
+        items = tac_nnef_new_list(r, place, NNEF_ARRAY, count, &result);
+    else if (tac_nnef_count_terms(r->doc, place, count))
+        text = tac_nnef_allocate(r->doc, count + 1, 1);
     if (text)
         result = (nnef_value){.kind = NNEF_STRING, .count = (uint32_t)count, .text = text};
 
@@ -141,7 +141,8 @@ static nnef_value arithmetic(nnef_reader *r, const nnef_term *term, nnef_value a
 }
 
 /* Of no kind if the operator does not take the two. */
-static nnef_value same_kinds(nnef_reader *r, const nnef_term *term, nnef_value a, nnef_value b)
+static nnef_value apply_to_same_kinds(nnef_reader *r, const nnef_term *term, nnef_value a,
+                                      nnef_value b)
 {
     char op = term->symbol->text[0];
     if (op == '=' || op == '!')
@@ -151,7 +152,7 @@ static nnef_value same_kinds(nnef_reader *r, const nnef_term *term, nnef_value a
     if (a.kind == NNEF_LOGICAL && (op == '&' || op == '|'))
         return nnef_logical(op == '&' ? a.integer && b.integer : a.integer || b.integer);
     if (a.kind == NNEF_STRING && (op == '<' || op == '>') &&
-        tac_nnef_spend(r, term->place, a.count))
+        tac_nnef_count_terms(r->doc, term->place, a.count))
         return compare(term, strcmp(a.text, b.text) > 0, strcmp(b.text, a.text) > 0);
     if (is_sequence(a) && op == '+')
         return splice(r, term->place, a, b, 0, (uint64_t)a.count + b.count);
@@ -160,29 +161,27 @@ static nnef_value same_kinds(nnef_reader *r, const nnef_term *term, nnef_value a
 
 nnef_value tac_nnef_binary(nnef_reader *r, const nnef_term *term, nnef_value a, nnef_value b)
 {
-    const char *operation = operation_for(term);
+    bool is_in = nnef_is(term->symbol, "in");
     nnef_value result = NNEF_NOTHING;
-    if (!operation && b.kind == NNEF_ARRAY)
+    if (is_in && b.kind == NNEF_ARRAY)
         result = nnef_logical(contains(r, term->place, b, a));
-    else if (operation && (a.kind == NNEF_TENSOR || b.kind == NNEF_TENSOR))
-        result = tac_nnef_call_operator(r, term->place, operation, a, b);
-    else if (operation && a.kind == b.kind)
-        result = same_kinds(r, term, a, b);
+    else if (!is_in && a.kind == b.kind)
+        result = apply_to_same_kinds(r, term, a, b);
     else if (nnef_is(term->symbol, "*") && is_sequence(a) && b.kind == NNEF_INTEGER)
         result = splice(r, term->place, a, a, 0, a.count * (uint64_t)tac_max64(b.integer, 0));
 
     if (result.kind == NNEF_NONE)
-        nnef_mistake(r, term->place,
-                     "'%s' does not take values of types %s and %s. Nothing converts without "
-                     "scalar() or integer()",
-                     term->symbol->text, tac_nnef_type_name(a), tac_nnef_type_name(b));
+        nnef_error(r->doc, term->place,
+                   "'%s' does not take values of types %s and %s. Nothing converts without "
+                   "scalar() or integer()",
+                   term->symbol->text, tac_nnef_type_name(a), tac_nnef_type_name(b));
     return result;
 }
 
 static nnef_value range_of(nnef_reader *r, nnef_place place, uint32_t count)
 {
     nnef_value range;
-    nnef_value *items = tac_nnef_list(r, place, NNEF_ARRAY, count, &range);
+    nnef_value *items = tac_nnef_new_list(r, place, NNEF_ARRAY, count, &range);
     for (uint32_t i = 0; i < range.count; i++)
         items[i] = nnef_integer(i);
     return range;
@@ -212,7 +211,7 @@ static nnef_value convert_string(nnef_reader *r, const nnef_term *term, nnef_val
     const char *digits = x.text + negative;
     if (x.count > NNEF_MAX_NUMBER_LENGTH || !nnef_is_digit(digits[0]) ||
         digits[strspn(digits, "0123456789.eE+-")] != '\0') {
-        nnef_mistake(r, term->place, "the string '%.40s' is not a number", x.text);
+        nnef_error(r->doc, term->place, "the string '%.40s' is not a number", x.text);
         return NNEF_NOTHING;
     }
     double number = tac_nnef_parse_number(digits) * (negative ? -1 : 1);
@@ -223,11 +222,11 @@ static nnef_value convert_string(nnef_reader *r, const nnef_term *term, nnef_val
 nnef_value tac_nnef_builtin(nnef_reader *r, const nnef_term *term, nnef_value x)
 {
     if (nnef_is(term->symbol, "length_of"))
-        return is_sequence(x) ? nnef_integer(x.count) : misfit(r, term, x);
+        return is_sequence(x) ? nnef_integer(x.count) : refuse_operand(r, term, x);
     if (nnef_is(term->symbol, "range_of"))
-        return is_sequence(x) ? range_of(r, term->place, x.count) : misfit(r, term, x);
+        return is_sequence(x) ? range_of(r, term->place, x.count) : refuse_operand(r, term, x);
     if (x.kind > NNEF_STRING)
-        return misfit(r, term, x);
+        return refuse_operand(r, term, x);
     if (x.kind == NNEF_STRING)
         return convert_string(r, term, x);
     if (nnef_is(term->symbol, "string"))
@@ -244,18 +243,18 @@ nnef_value tac_nnef_subscript(nnef_reader *r, const nnef_term *term, nnef_value 
 {
     bool range = term->form == NNEF_FORM_RANGE;
     if (!is_sequence(sequence) && (range || sequence.kind != NNEF_TUPLE))
-        return misfit(r, term, sequence);
+        return refuse_operand(r, term, sequence);
     if (begin.kind > NNEF_INTEGER || end.kind > NNEF_INTEGER)
-        return misfit(r, term, begin.kind > NNEF_INTEGER ? begin : end);
+        return refuse_operand(r, term, begin.kind > NNEF_INTEGER ? begin : end);
 
     int64_t first = begin.kind == NNEF_NONE ? 0 : begin.integer;
     int64_t last = end.kind == NNEF_NONE ? sequence.count : end.integer;
     if (!range)
         last = first + 1;
     if (first < 0 || last < 0 || last > sequence.count) {
-        nnef_mistake(r, term->place, "the index %d is outside this %s of length %u",
-                     (int)(range && first >= 0 ? last : first), tac_nnef_kind_name(sequence.kind),
-                     sequence.count);
+        nnef_error(r->doc, term->place, "the index %d is outside this %s of length %u",
+                   (int)(range && first >= 0 ? last : first), nnef_kind_name(sequence.kind),
+                   sequence.count);
         return NNEF_NOTHING;
     }
     first = tac_min64(first, last);

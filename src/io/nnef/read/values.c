@@ -1,13 +1,6 @@
 /* Values and their types, and how literals become tensors. */
 #include "io/nnef/read/reader.h"
 
-const char *tac_nnef_kind_name(nnef_kind kind)
-{
-    static const char *const names[] = {"nothing", "integer", "scalar", "logical", "string",
-                                        "?",       "tensor",  "array",  "tuple"};
-    return names[kind];
-}
-
 static nnef_kind element_kind(tac_value tensor)
 {
     tac_dtype dtype = tac_dtype_of(tensor);
@@ -21,7 +14,7 @@ const char *tac_nnef_type_name(nnef_value value)
     static const char *const tensors[] = {"tensor<integer>", "tensor<scalar>", "tensor<logical>"};
     if (value.kind == NNEF_TENSOR)
         return tensors[element_kind(value.tensor) - NNEF_INTEGER];
-    return tac_nnef_kind_name(value.kind);
+    return nnef_kind_name(value.kind);
 }
 
 tac_dtype tac_nnef_dtype(nnef_kind element)
@@ -31,12 +24,12 @@ tac_dtype tac_nnef_dtype(nnef_kind element)
     return element == NNEF_INTEGER ? TAC_I32 : TAC_F32;
 }
 
-nnef_value *tac_nnef_list(nnef_reader *r, nnef_place place, nnef_kind kind, uint64_t count,
-                          nnef_value *list)
+nnef_value *tac_nnef_new_list(nnef_reader *r, nnef_place place, nnef_kind kind, uint64_t count,
+                              nnef_value *list)
 {
     nnef_value *items = NULL;
-    if (tac_nnef_spend(r, place, count))
-        items = tac_nnef_take(r, count ? count : 1, sizeof *items);
+    if (tac_nnef_count_terms(r->doc, place, count))
+        items = tac_nnef_allocate(r->doc, count ? count : 1, sizeof *items);
     *list = NNEF_NOTHING;
     if (items)
         *list = (nnef_value){.kind = kind, .count = (uint32_t)count, .items = items};
@@ -51,7 +44,7 @@ static bool is_number(nnef_value value)
 tac_value tac_nnef_constant(nnef_reader *r, const nnef_value *items, size_t count, tac_shape shape)
 {
     tac_dtype dtype = tac_nnef_dtype(items[0].kind);
-    void *data = tac_nnef_take(r, count, tac_dtype_size(dtype));
+    void *data = tac_nnef_allocate(r->doc, count, tac_dtype_size(dtype));
     for (size_t i = 0; data && i < count; i++) {
         if (dtype == TAC_F32)
             ((float *)data)[i] = (float)items[i].scalar;
@@ -70,7 +63,8 @@ static bool join_rows(nnef_reader *r, nnef_place place, nnef_value *rows)
 {
     nnef_value joined;
     uint32_t width = rows->items[0].count;
-    nnef_value *items = tac_nnef_list(r, place, NNEF_ARRAY, (uint64_t)rows->count * width, &joined);
+    nnef_value *items =
+        tac_nnef_new_list(r, place, NNEF_ARRAY, (uint64_t)rows->count * width, &joined);
     for (size_t i = 0; items && i < rows->count; i++) {
         if (rows->items[i].kind != NNEF_ARRAY || rows->items[i].count != width)
             return false;
@@ -103,15 +97,15 @@ static bool base_matches(nnef_kind wanted, nnef_kind *generic, nnef_kind given)
     return wanted == NNEF_NONE || given == (wanted == NNEF_GENERIC ? *generic : wanted);
 }
 
-static bool conform_items(nnef_reader *r, nnef_place place, const nnef_type *type,
-                          nnef_kind *generic, nnef_value *list)
+static bool coerce_items(nnef_reader *r, nnef_place place, const nnef_type *type,
+                         nnef_kind *generic, nnef_value *list)
 {
     nnef_value copy;
-    nnef_value *items = tac_nnef_list(r, place, list->kind, list->count, &copy);
+    nnef_value *items = tac_nnef_new_list(r, place, list->kind, list->count, &copy);
     const nnef_type *item_type = type->items;
     for (size_t i = 0; items && i < list->count; i++) {
         items[i] = list->items[i];
-        if (!item_type || !tac_nnef_conform(r, place, item_type, generic, &items[i]))
+        if (!item_type || !tac_nnef_coerce(r, place, item_type, generic, &items[i]))
             return false;
         if (type->kind == NNEF_TUPLE)
             item_type = item_type->next;
@@ -120,8 +114,8 @@ static bool conform_items(nnef_reader *r, nnef_place place, const nnef_type *typ
     return items && (type->kind == NNEF_ARRAY || !item_type);
 }
 
-bool tac_nnef_conform(nnef_reader *r, nnef_place place, const nnef_type *type, nnef_kind *generic,
-                      nnef_value *value)
+bool tac_nnef_coerce(nnef_reader *r, nnef_place place, const nnef_type *type, nnef_kind *generic,
+                     nnef_value *value)
 {
     if (type->kind == NNEF_TENSOR) {
         *value = literal_tensor(r, place, *value);
@@ -130,9 +124,9 @@ bool tac_nnef_conform(nnef_reader *r, nnef_place place, const nnef_type *type, n
     }
     if (type->kind < NNEF_TENSOR)
         return base_matches(type->kind, generic, value->kind);
-    if (value->kind != type->kind || !tac_nnef_descend(r, place))
+    if (value->kind != type->kind || !tac_nnef_descend(r->doc, place))
         return false;
-    bool conforms = conform_items(r, place, type, generic, value);
-    nnef_ascend(r);
+    bool conforms = coerce_items(r, place, type, generic, value);
+    nnef_ascend(r->doc);
     return conforms;
 }

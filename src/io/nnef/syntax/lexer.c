@@ -1,9 +1,8 @@
-/* NNEF text into tokens. */
-#include "io/nnef/read/reader.h"
+#include "io/nnef/syntax/lexer.h"
+
 #include "io/nnef/syntax/numbers.h"
 
 #include <math.h>
-
 #include <string.h>
 
 bool tac_nnef_is_reserved(const char *word)
@@ -76,7 +75,7 @@ static void read_number(nnef_lexer *lexer)
     char digits[NNEF_MAX_NUMBER_LENGTH + 1] = "";
     size_t length = (size_t)(lexer->cursor - lexer->start);
     if (length > NNEF_MAX_NUMBER_LENGTH) {
-        tac_nnef_fail(lexer->reader, lexer->place, TAC_ERR_LIMIT,
+        tac_nnef_fail(lexer->doc, lexer->place, TAC_ERR_LIMIT,
                       "this number has more than %d characters", NNEF_MAX_NUMBER_LENGTH);
         return;
     }
@@ -98,11 +97,11 @@ static void read_string(nnef_lexer *lexer)
         step(lexer);
     }
     if (peek(lexer, 0) != quote) {
-        nnef_mistake(lexer->reader, lexer->place, "this string has no closing %c", quote);
+        nnef_error(lexer->doc, lexer->place, "this string has no closing %c", quote);
         return;
     }
 
-    char *text = tac_nnef_take(lexer->reader, (size_t)(lexer->cursor - lexer->start), 1);
+    char *text = tac_nnef_allocate(lexer->doc, (size_t)(lexer->cursor - lexer->start), 1);
     uint32_t count = 0;
     for (const char *c = lexer->start + 1; text && c < lexer->cursor; c++) {
         c += *c == '\\' && (c[1] == quote || c[1] == '\\');
@@ -117,7 +116,7 @@ static void name_token(nnef_lexer *lexer, nnef_token token)
 {
     lexer->token = token;
     lexer->symbol =
-        tac_nnef_symbol(lexer->reader, lexer->start, (size_t)(lexer->cursor - lexer->start));
+        tac_nnef_symbol(lexer->doc, lexer->start, (size_t)(lexer->cursor - lexer->start));
 }
 
 static void read_word(nnef_lexer *lexer)
@@ -148,12 +147,12 @@ static void read_punctuation(nnef_lexer *lexer)
             step(lexer);
         name_token(lexer, NNEF_TOKEN_FIXED);
     } else if (first > ' ' && first <= '~') {
-        nnef_mistake(lexer->reader, lexer->place, "'%c' has no meaning in NNEF", first);
+        nnef_error(lexer->doc, lexer->place, "'%c' has no meaning in NNEF", first);
     } else {
-        nnef_mistake(lexer->reader, lexer->place,
-                     "the byte 0x%02x has no meaning in NNEF. Save the file as ASCII or UTF-8, "
-                     "with other characters only in comments and strings",
-                     (unsigned char)first);
+        nnef_error(lexer->doc, lexer->place,
+                   "the byte 0x%02x has no meaning in NNEF. Save the file as ASCII or UTF-8, "
+                   "with other characters only in comments and strings",
+                   (unsigned char)first);
     }
 }
 
@@ -163,7 +162,7 @@ void tac_nnef_advance(nnef_lexer *lexer)
     lexer->token = NNEF_TOKEN_END;
     lexer->place = lexer->cursor_place;
     lexer->start = lexer->cursor;
-    if (lexer->cursor == lexer->end || !nnef_ok(lexer->reader))
+    if (lexer->cursor == lexer->end || !nnef_ok(lexer->doc))
         return;
 
     char c = *lexer->cursor;
@@ -175,14 +174,14 @@ void tac_nnef_advance(nnef_lexer *lexer)
         read_string(lexer);
     else
         read_punctuation(lexer);
-    if (!nnef_ok(lexer->reader))
+    if (!nnef_ok(lexer->doc))
         lexer->token = NNEF_TOKEN_END;
 }
 
-nnef_lexer tac_nnef_lex(nnef_reader *r, const char *file, const char *text, size_t length)
+nnef_lexer tac_nnef_lex(nnef_document *doc, const char *file, const char *text, size_t length)
 {
     nnef_lexer lexer = {
-        .reader = r, .cursor = text, .end = text + length, .cursor_place = {file, 1, 1}};
+        .doc = doc, .cursor = text, .end = text + length, .cursor_place = {file, 1, 1}};
     lexer.cursor += tac_mark_length((tac_bytes){(const unsigned char *)text, length});
     tac_nnef_advance(&lexer);
     return lexer;

@@ -1,79 +1,19 @@
 /* Tokens into terms: what stands to the right of `=`. */
 #include "io/nnef/syntax/parser.h"
 
-#include "base/numbers.h"
-
-#include <stdio.h>
-
 /* Binary operators, loosest first. Each level groups from the left, as in Khronos's parser. */
 static const char *const levels[][7] = {
     {"in"}, {"&&", "||"}, {"<", "<=", ">", ">=", "==", "!="}, {"+", "-"}, {"*", "/"}, {"^"}};
 enum { POWER_LEVEL = TAC_COUNT(levels) - 1 };
 
-void tac_nnef_unexpected(nnef_parser *p, const char *wanted)
-{
-    const nnef_lexer *lexer = &p->lexer;
-    if (lexer->token == NNEF_TOKEN_END)
-        nnef_mistake(p->reader, lexer->place, "expected %s, but the file ends", wanted);
-    else
-        nnef_mistake(p->reader, lexer->place, "expected %s, but found '%.*s'", wanted,
-                     (int)tac_min64(lexer->cursor - lexer->start, 40), lexer->start);
-}
-
-void tac_nnef_expect(nnef_parser *p, const char *text)
-{
-    if (nnef_accept(p, text))
-        return;
-    char quoted[16];
-    snprintf(quoted, sizeof quoted, "'%s'", text);
-    tac_nnef_unexpected(p, quoted);
-}
-
-nnef_symbol *tac_nnef_parse_name(nnef_parser *p)
-{
-    if (p->lexer.token != NNEF_TOKEN_NAME) {
-        tac_nnef_unexpected(p, "a name");
-        return &p->reader->spare_symbol;
-    }
-    nnef_symbol *name = p->lexer.symbol;
-    tac_nnef_advance(&p->lexer);
-    return name;
-}
-
-nnef_kind tac_nnef_parse_base(nnef_parser *p)
-{
-    for (nnef_kind kind = NNEF_INTEGER; kind <= NNEF_GENERIC; kind++)
-        if (nnef_accept(p, tac_nnef_kind_name(kind)))
-            return kind;
-    return NNEF_NONE;
-}
-
-nnef_term *tac_nnef_term(nnef_parser *p, nnef_form form)
-{
-    nnef_term *term = NULL;
-    if (tac_nnef_spend(p->reader, p->lexer.place, 1))
-        term = tac_nnef_take(p->reader, 1, sizeof *term);
-    if (!term)
-        term = &p->reader->spare_term;
-    *term = (nnef_term){.form = form, .place = p->lexer.place};
-    return term;
-}
-
-void tac_nnef_append(nnef_term *term, nnef_term *operand)
-{
-    *(term->last ? &term->last->next : &term->operands) = operand;
-    term->last = operand;
-    term->count++;
-}
-
 /* A term of the compositional syntax that begins at the current token, which it takes. */
 static nnef_term *operator_term(nnef_parser *p, nnef_form form, nnef_term *first)
 {
     if (!p->expressions)
-        nnef_mistake(p->reader, p->lexer.place,
-                     "'%s' here needs the line \"extension KHR_enable_operator_expressions;\"",
-                     p->lexer.symbol->text);
-    nnef_term *term = tac_nnef_term(p, form);
+        nnef_error(p->doc, p->lexer.place,
+                   "'%s' here needs the line \"extension KHR_enable_operator_expressions;\"",
+                   p->lexer.symbol->text);
+    nnef_term *term = tac_nnef_new_term(p, form);
     term->symbol = p->lexer.symbol;
     tac_nnef_advance(&p->lexer);
     if (first)
@@ -132,7 +72,7 @@ static void note_update(const nnef_term *call)
 
 static nnef_term *parse_name_or_call(nnef_parser *p)
 {
-    nnef_term *term = tac_nnef_term(p, NNEF_FORM_NAME);
+    nnef_term *term = tac_nnef_new_term(p, NNEF_FORM_NAME);
     nnef_symbol *name = term->symbol = tac_nnef_parse_name(p);
     term->generic = parse_generic(p);
     if (term->generic == NNEF_NONE && !nnef_at(p, "("))
@@ -141,15 +81,14 @@ static nnef_term *parse_name_or_call(nnef_parser *p)
     term->form = NNEF_FORM_CALL;
     if (p->in_fragment &&
         (nnef_is(name, "external") || nnef_is(name, "variable") || nnef_is(name, "update")))
-        nnef_mistake(p->reader, term->place, "%s belongs in the graph, not in a fragment",
-                     name->text);
+        nnef_error(p->doc, term->place, "%s belongs in the graph, not in a fragment", name->text);
     tac_nnef_expect(p, "(");
     do
         tac_nnef_append(term, parse_argument(p));
     while (nnef_accept(p, ","));
     if (!nnef_accept(p, ")"))
         tac_nnef_unexpected(p, "',' or ')'");
-    if (nnef_ok(p->reader) && nnef_is(name, "update"))
+    if (nnef_ok(p->doc) && nnef_is(name, "update"))
         note_update(term);
     return term;
 }
@@ -159,7 +98,7 @@ static nnef_term *parse_operators(nnef_parser *p, size_t level);
 static nnef_term *parse_comprehension(nnef_parser *p)
 {
     tac_nnef_expect(p, "[");
-    nnef_term *sequences = tac_nnef_term(p, NNEF_FORM_ARRAY);
+    nnef_term *sequences = tac_nnef_new_term(p, NNEF_FORM_ARRAY);
     nnef_term *term = operator_term(p, NNEF_FORM_COMPREHENSION, sequences);
     do {
         nnef_symbol *name = tac_nnef_parse_name(p);
@@ -168,7 +107,7 @@ static nnef_term *parse_comprehension(nnef_parser *p)
         sequences->last->label = name;
     } while (nnef_accept(p, ","));
 
-    nnef_term *always = tac_nnef_term(p, NNEF_FORM_LITERAL);
+    nnef_term *always = tac_nnef_new_term(p, NNEF_FORM_LITERAL);
     always->literal = nnef_logical(true);
     tac_nnef_append(term, nnef_accept(p, "if") ? tac_nnef_parse_expression(p) : always);
     tac_nnef_expect(p, "yield");
@@ -180,7 +119,7 @@ static nnef_term *parse_comprehension(nnef_parser *p)
 nnef_term *tac_nnef_parse_brackets(nnef_parser *p, nnef_item_parser *item)
 {
     bool array = nnef_at(p, "[");
-    nnef_term *term = tac_nnef_term(p, array ? NNEF_FORM_ARRAY : NNEF_FORM_TUPLE);
+    nnef_term *term = tac_nnef_new_term(p, array ? NNEF_FORM_ARRAY : NNEF_FORM_TUPLE);
     tac_nnef_advance(&p->lexer);
     if (array && nnef_accept(p, "]"))
         return term;
@@ -218,10 +157,10 @@ static nnef_term *parse_primary(nnef_parser *p)
         return term;
     }
 
-    nnef_term *term = tac_nnef_term(p, NNEF_FORM_LITERAL);
+    nnef_term *term = tac_nnef_new_term(p, NNEF_FORM_LITERAL);
     term->literal = p->lexer.literal;
     if (nnef_at(p, "shape_of"))
-        nnef_mistake(p->reader, term->place, "shape_of is deprecated. Write the shape out");
+        nnef_error(p->doc, term->place, "shape_of is deprecated. Write the shape out");
     else if (p->lexer.token != NNEF_TOKEN_LITERAL)
         tac_nnef_unexpected(p, "a value");
     tac_nnef_advance(&p->lexer);
@@ -230,7 +169,7 @@ static nnef_term *parse_primary(nnef_parser *p)
 
 static nnef_term *parse_bound(nnef_parser *p, const char *follower)
 {
-    return nnef_at(p, follower) ? tac_nnef_term(p, NNEF_FORM_LITERAL)
+    return nnef_at(p, follower) ? tac_nnef_new_term(p, NNEF_FORM_LITERAL)
                                 : tac_nnef_parse_expression(p);
 }
 
@@ -267,8 +206,8 @@ static nnef_term *parse_unary(nnef_parser *p)
 /* Takes the operators of `level` and all tighter ones. */
 static nnef_term *parse_operators(nnef_parser *p, size_t level)
 {
-    if (!tac_nnef_descend(p->reader, p->lexer.place))
-        return &p->reader->spare_term;
+    if (!tac_nnef_descend(p->doc, p->lexer.place))
+        return &p->doc->placeholder_term;
     nnef_term *term = parse_unary(p);
     for (size_t tighter = TAC_COUNT(levels); tighter > level; tighter--) {
         while (at_any(p, levels[tighter - 1])) {
@@ -276,19 +215,19 @@ static nnef_term *parse_operators(nnef_parser *p, size_t level)
             tac_nnef_append(term, parse_operators(p, tighter));
         }
     }
-    nnef_ascend(p->reader);
+    nnef_ascend(p->doc);
     return term;
 }
 
 nnef_term *tac_nnef_parse_expression(nnef_parser *p)
 {
     nnef_term *term = parse_operators(p, 0);
-    if (!nnef_at(p, "if") || !tac_nnef_descend(p->reader, p->lexer.place))
+    if (!nnef_at(p, "if") || !tac_nnef_descend(p->doc, p->lexer.place))
         return term;
     term = operator_term(p, NNEF_FORM_CHOICE, term);
     tac_nnef_append(term, tac_nnef_parse_expression(p));
     tac_nnef_expect(p, "else");
     tac_nnef_append(term, tac_nnef_parse_expression(p));
-    nnef_ascend(p->reader);
+    nnef_ascend(p->doc);
     return term;
 }

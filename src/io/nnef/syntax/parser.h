@@ -1,14 +1,14 @@
 /* What the parsers of expressions and of declarations share.
  *
- * After a mistake no token matches and new terms are the reader's spare one, so a parser runs to
- * its end unchecked, and what it built is never used. */
-#ifndef TAC_IO_NNEF_PARSER_H
-#define TAC_IO_NNEF_PARSER_H
+ * After a mistake no token matches and new terms are the document's placeholder, so a parser runs
+ * to its end unchecked, and what it built is never used. */
+#ifndef TAC_IO_NNEF_SYNTAX_PARSER_H
+#define TAC_IO_NNEF_SYNTAX_PARSER_H
 
-#include "io/nnef/read/reader.h"
+#include "io/nnef/syntax/lexer.h"
 
 typedef struct nnef_parser {
-    nnef_reader *reader;
+    nnef_document *doc;
     nnef_lexer lexer;
     bool fragments, expressions; /* The extensions declared. */
     bool in_fragment;
@@ -16,8 +16,7 @@ typedef struct nnef_parser {
 
 static inline bool nnef_at(const nnef_parser *p, const char *text)
 {
-    return nnef_ok(p->reader) && p->lexer.token == NNEF_TOKEN_FIXED &&
-           nnef_is(p->lexer.symbol, text);
+    return nnef_ok(p->doc) && p->lexer.token == NNEF_TOKEN_FIXED && nnef_is(p->lexer.symbol, text);
 }
 
 static inline bool nnef_accept(nnef_parser *p, const char *text)
@@ -36,7 +35,7 @@ nnef_symbol *tac_nnef_parse_name(nnef_parser *p);
 nnef_kind tac_nnef_parse_base(nnef_parser *p);
 
 /* A term placed at the current token. */
-nnef_term *tac_nnef_term(nnef_parser *p, nnef_form form);
+nnef_term *tac_nnef_new_term(nnef_parser *p, nnef_form form);
 void tac_nnef_append(nnef_term *term, nnef_term *operand);
 
 /* An array or tuple of what `item` parses, between brackets; or that item alone. */

@@ -1,11 +1,10 @@
-/* The tokens and the syntax tree of NNEF 1.0, and the values that its expressions have. */
-#ifndef TAC_IO_NNEF_SYNTAX_H
-#define TAC_IO_NNEF_SYNTAX_H
+/* The syntax tree of NNEF 1.0, and the values that its expressions have. */
+#ifndef TAC_IO_NNEF_SYNTAX_TREE_H
+#define TAC_IO_NNEF_SYNTAX_TREE_H
 
 #include <string.h>
 #include <tactus/tactus.h>
 
-typedef struct nnef_reader nnef_reader;
 typedef struct nnef_symbol nnef_symbol;
 
 typedef struct nnef_place {
@@ -76,7 +75,7 @@ typedef struct nnef_term {
 typedef struct nnef_parameter {
     nnef_symbol *name;
     nnef_type *type;
-    nnef_term *fallback;
+    nnef_term *default_value;
     struct nnef_parameter *next;
 } nnef_parameter;
 
@@ -93,13 +92,15 @@ typedef struct nnef_fragment {
 /* There is one for each spelling, so names compare as pointers. */
 struct nnef_symbol {
     const char *text;
-    struct nnef_binding *binding;
     nnef_fragment *fragment;
-    const nnef_term *external;     /* The statement that makes it a graph input. */
     const nnef_term *quantization; /* Its call in graph.quant. */
     bool updated;                  /* It is a variable that `update` changes. */
-    tac_value stored;              /* As a label: the tensor read from its file, */
-    bool stored_codes;             /* which holds quantised values. */
+
+    /* The reader's notes. */
+    struct nnef_binding *binding;
+    const nnef_term *external; /* The statement that makes it a graph input. */
+    tac_value stored;          /* As a label: the tensor read from its file, */
+    bool stored_codes;         /* which holds quantised values. */
 };
 
 /* Arrays of names, and of statements. */
@@ -107,51 +108,43 @@ typedef struct nnef_graph {
     nnef_term *inputs, *outputs, *body;
 } nnef_graph;
 
-typedef enum nnef_token {
-    NNEF_TOKEN_END,
-    NNEF_TOKEN_NAME,
-    NNEF_TOKEN_LITERAL,
-    NNEF_TOKEN_FIXED /* A reserved word or punctuation. */
-} nnef_token;
-
-/* Copy it to look ahead. After a failure its token is the end. */
-typedef struct nnef_lexer {
-    nnef_reader *reader;
-    const char *cursor, *end;
-    nnef_place cursor_place;
-
-    nnef_token token;
-    nnef_place place;
-    const char *start; /* The token's text runs from here to the cursor. */
-    nnef_symbol *symbol;
-    nnef_value literal;
-} nnef_lexer;
-
-static inline bool nnef_is_digit(char c)
+static inline bool nnef_is(const nnef_symbol *symbol, const char *text)
 {
-    return c >= '0' && c <= '9';
+    return strcmp(symbol->text, text) == 0;
 }
 
-static inline bool nnef_is_letter(char c)
+static inline const char *nnef_kind_name(nnef_kind kind)
 {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
+    static const char *const names[] = {"nothing", "integer", "scalar", "logical", "string",
+                                        "?",       "tensor",  "array",  "tuple"};
+    return names[kind];
+}
+
+#define NNEF_NOTHING ((nnef_value){.kind = NNEF_NONE})
+
+static inline nnef_value nnef_integer(int64_t integer)
+{
+    return (nnef_value){.kind = NNEF_INTEGER, .integer = integer};
+}
+
+static inline nnef_value nnef_scalar(double scalar)
+{
+    return (nnef_value){.kind = NNEF_SCALAR, .scalar = scalar};
+}
+
+static inline nnef_value nnef_logical(bool truth)
+{
+    return (nnef_value){.kind = NNEF_LOGICAL, .integer = truth};
+}
+
+static inline nnef_value nnef_tensor(tac_value tensor)
+{
+    return (nnef_value){.kind = NNEF_TENSOR, .tensor = tensor};
 }
 
 static inline bool nnef_same_shape(tac_shape a, tac_shape b)
 {
     return a.rank == b.rank && memcmp(a.dims, b.dims, (size_t)a.rank * sizeof(tac_dim)) == 0;
 }
-
-/* Reads the first token, and each one after. */
-nnef_lexer tac_nnef_lex(nnef_reader *r, const char *file, const char *text, size_t length);
-void tac_nnef_advance(nnef_lexer *lexer);
-
-bool tac_nnef_is_reserved(const char *word);
-
-/* These leave fragments and quantisations on their symbols. Check the reader's status after. */
-nnef_graph tac_nnef_parse_graph(nnef_reader *r, const char *text, size_t length);
-void tac_nnef_parse_quantization(nnef_reader *r, const char *text, size_t length);
-/* A standard operation's parameters, where one with no type is a tensor<scalar>. */
-void tac_nnef_parse_signature(nnef_reader *r, const char *text, nnef_fragment *fragment);
 
 #endif

@@ -1,5 +1,4 @@
-/* NNEF computes only on scalars. These bounds say when that gives an integer node's exact result.
- */
+/* NNEF computes only on scalars. These bounds say when that is exact for an integer node. */
 #include "io/nnef/write/writer.h"
 
 #include "base/numbers.h"
@@ -12,13 +11,13 @@ static double largest_known(tac_value value)
     double largest = 0;
     if (!tac_known_data(tac_cast(value, TAC_I64), &data))
         return INFINITY;
-    for (int64_t i = 0; i < nnef_count(data.shape); i++)
+    for (int64_t i = 0; i < nnef_element_count(data.shape); i++)
         largest = fmax(largest, fabs((double)((const int64_t *)data.data)[i]));
     return largest;
 }
 
 /* Of the inputs whose elements may pass straight into the result. */
-static double largest_passed(const nnef_writer *w, const nnef_node *node)
+static double largest_copied(const nnef_writer *w, const nnef_node *node)
 {
     double largest = 0;
     for (size_t i = 0; i < node->info.input_count; i++) {
@@ -30,7 +29,7 @@ static double largest_passed(const nnef_writer *w, const nnef_node *node)
     return largest;
 }
 
-static bool only_passes(const nnef_node *node)
+static bool only_copies_elements(const nnef_node *node)
 {
     static const char *const ops[] = {
         "min",       "max",       "sign",         "select",          "reshape",
@@ -39,7 +38,7 @@ static bool only_passes(const nnef_node *node)
     for (size_t i = 0; i < TAC_COUNT(ops); i++)
         if (nnef_node_is(node, ops[i]))
             return true;
-    return nnef_node_is(node, "reduce") && nnef_whole(node, "combine") >= TAC_SCATTER_MIN;
+    return nnef_node_is(node, "reduce") && nnef_int_attribute(node, "combine") >= TAC_SCATTER_MIN;
 }
 
 /* Without regard to wrapping around. */
@@ -55,9 +54,10 @@ static double largest_computed(const nnef_writer *w, const nnef_node *node)
         return a * b;
     if (nnef_node_is(node, "matmul"))
         return a * b * (double)tac_dim_of(x, -1);
-    if (nnef_node_is(node, "reduce") && nnef_whole(node, "combine") == TAC_SCATTER_ADD &&
-        !nnef_whole(node, "mean"))
-        return a * (double)nnef_count(tac_shape_of(x)) / (double)nnef_count(node->info.shape);
+    if (nnef_node_is(node, "reduce") && nnef_int_attribute(node, "combine") == TAC_SCATTER_ADD &&
+        !nnef_int_attribute(node, "mean"))
+        return a * (double)nnef_element_count(tac_shape_of(x)) /
+               (double)nnef_element_count(node->info.shape);
     return INFINITY;
 }
 
@@ -77,9 +77,9 @@ double tac_nnef_magnitude(const nnef_writer *w, const nnef_node *node)
     if (nnef_node_is(node, "cast"))
         return fmin(range, w->notes[x.id].magnitude);
     if (nnef_node_is(node, "rank"))
-        return (double)tac_dim_of(x, nnef_whole(node, "axis"));
-    if (only_passes(node))
-        return largest_passed(w, node);
+        return (double)tac_dim_of(x, nnef_int_attribute(node, "axis"));
+    if (only_copies_elements(node))
+        return largest_copied(w, node);
     double largest = largest_computed(w, node);
     bool may_be_negative = nnef_node_is(node, "sub") || nnef_node_is(node, "neg");
     return largest < range && !(may_be_negative && tac_is_unsigned(dtype)) ? largest : INFINITY;

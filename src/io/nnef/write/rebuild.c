@@ -1,5 +1,5 @@
 /* Rebuilds the primitives that compute, where NNEF lacks them or broadcasts otherwise. */
-#include "io/nnef/write/writer.h"
+#include "io/nnef/write/rebuild.h"
 
 #include "base/numbers.h"
 
@@ -67,21 +67,21 @@ static tac_value prelu(const nnef_node *node)
 
 static tac_value softmax(const nnef_node *node)
 {
-    if (!nnef_whole(node, "log"))
+    if (!nnef_int_attribute(node, "log"))
         return node->value;
-    tac_axes axis = nnef_dims(node, "axis");
+    tac_axes axis = nnef_list_attribute(node, "axis");
     tac_value x = tac_sub(x_of(node), tac_reduce_max(x_of(node), axis, TAC_KEEP_AXES));
     return tac_sub(x, tac_log(tac_reduce_sum(tac_exp(x), axis, TAC_KEEP_AXES)));
 }
 
 static tac_value normalize(const nnef_node *node)
 {
-    tac_axes axes = nnef_dims(node, "axes");
+    tac_axes axes = nnef_list_attribute(node, "axes");
     tac_value x = tac_cast(x_of(node), TAC_F32);
-    if (nnef_whole(node, "center"))
+    if (nnef_int_attribute(node, "center"))
         x = tac_sub(x, tac_reduce_mean(x, axes, TAC_KEEP_AXES));
     tac_value variance = tac_reduce_mean(tac_mul(x, x), axes, TAC_KEEP_AXES);
-    return tac_div(x, tac_sqrt(plus(variance, nnef_real(node, "epsilon"))));
+    return tac_div(x, tac_sqrt(plus(variance, nnef_float_attribute(node, "epsilon"))));
 }
 
 /* Each round combines every element with the one twice as far back as in the round before. */
@@ -92,13 +92,13 @@ static tac_value scan(const nnef_node *node)
                                                             [TAC_SCATTER_MIN] = tac_min,
                                                             [TAC_SCATTER_MAX] = tac_max};
     tac_value x = x_of(node);
-    int axis = nnef_whole(node, "axes");
+    int axis = nnef_int_attribute(node, "axes");
     int64_t size = tac_dim_of(x, axis);
     for (int64_t back = 1; back < size; back *= 2) {
         tac_value earlier = tac_narrow(x, axis, 0, size - back),
                   done = tac_narrow(x, axis, 0, back);
-        tac_value rest =
-            combiners[nnef_whole(node, "combine")](earlier, tac_narrow(x, axis, back, size - back));
+        tac_value rest = combiners[nnef_int_attribute(node, "combine")](
+            earlier, tac_narrow(x, axis, back, size - back));
         x = tac_concat((tac_value[]){done, rest}, 2, axis);
     }
     return x;
@@ -106,10 +106,10 @@ static tac_value scan(const nnef_node *node)
 
 static tac_value reduce(const nnef_node *node)
 {
-    if (nnef_whole(node, "combine") != TAC_SCATTER_MUL)
+    if (nnef_int_attribute(node, "combine") != TAC_SCATTER_MUL)
         return node->value;
     tac_value x = x_of(node);
-    tac_axes axes = nnef_dims(node, "axes");
+    tac_axes axes = nnef_list_attribute(node, "axes");
     for (int i = 0; i < axes.rank; i++) {
         int axis = (int)axes.dims[i];
         x = tac_slice_axis(tac_cumulative_product(x, axis, NULL), axis, -1, TAC_END);
@@ -123,7 +123,7 @@ static tac_value matmul(const nnef_node *node)
     tac_value a = x_of(node), b = nnef_input(node, 1);
     tac_shape result = node->info.shape, left = result, right = result;
     tac_dim inner = tac_dim_of(a, -1), columns = tac_dim_of(b, -1);
-    if (result.rank > 2 && nnef_count(tac_shape_of(b)) == inner * columns)
+    if (result.rank > 2 && nnef_element_count(tac_shape_of(b)) == inner * columns)
         return tac_reshape(tac_matmul(tac_reshape(a, TAC_SHAPE(-1, inner)),
                                       tac_reshape(b, TAC_SHAPE(inner, columns))),
                            result);
@@ -138,7 +138,8 @@ static tac_value matmul(const nnef_node *node)
 static tac_value identity(const nnef_node *node, int64_t inputs, int64_t outputs)
 {
     if (inputs * tac_max64(inputs, outputs) > NNEF_MAX_TABLE)
-        return tac_nnef_cannot(node, "its matrix would have more than %d elements", NNEF_MAX_TABLE);
+        return tac_nnef_refuse_node(node, "its matrix would have more than %d elements",
+                                    NNEF_MAX_TABLE);
     tac_value places = tac_iota(node->value.graph, inputs);
     return tac_cast(tac_equal(tac_unsqueeze(places, TAC_AXES(1)), places), TAC_F32);
 }
@@ -148,8 +149,9 @@ static tac_value dft(const nnef_node *node)
     tac_value x = tac_cast(x_of(node), TAC_F32);
     tac_dim bins = tac_dim_of(x, -2), parts = tac_dim_of(x, -1), inputs = bins * parts;
     tac_dim outputs = tac_dim_of(node->value, -2) * tac_dim_of(node->value, -1);
-    tac_dft_options options = {sizeof options, nnef_whole(node, "length"),
-                               nnef_whole(node, "inverse"), nnef_whole(node, "one_sided")};
+    tac_dft_options options = {sizeof options, nnef_int_attribute(node, "length"),
+                               nnef_int_attribute(node, "inverse"),
+                               nnef_int_attribute(node, "one_sided")};
     tac_value basis = tac_reshape(identity(node, inputs, outputs), TAC_SHAPE(inputs, bins, parts));
     tac_value matrix = tac_reshape(tac_dft(basis, 1, &options), TAC_SHAPE(inputs, outputs));
     return tac_reshape(tac_matmul(tac_reshape(x, TAC_SHAPE(-1, inputs)), matrix), node->info.shape);
@@ -177,19 +179,22 @@ static tac_value resize_axis(const nnef_node *node, tac_value x, int axis,
 static tac_value resize(const nnef_node *node)
 {
     tac_resize_options options = {.size = sizeof options,
-                                  .filter = (tac_resize_filter)nnef_whole(node, "filter"),
-                                  .grid = (tac_resize_grid)nnef_whole(node, "grid"),
-                                  .rounding = (tac_resize_rounding)nnef_whole(node, "rounding"),
-                                  .antialias = nnef_whole(node, "antialias"),
-                                  .exclude_outside = nnef_whole(node, "exclude_outside"),
-                                  .cubic_a = (float)nnef_real(node, "cubic_a")};
-    if (nnef_input(node, 1).graph || nnef_whole(node, "ties") || nnef_real(node, "ceiling") != 0 ||
+                                  .filter = (tac_resize_filter)nnef_int_attribute(node, "filter"),
+                                  .grid = (tac_resize_grid)nnef_int_attribute(node, "grid"),
+                                  .rounding =
+                                      (tac_resize_rounding)nnef_int_attribute(node, "rounding"),
+                                  .antialias = nnef_int_attribute(node, "antialias"),
+                                  .exclude_outside = nnef_int_attribute(node, "exclude_outside"),
+                                  .cubic_a = (float)nnef_float_attribute(node, "cubic_a")};
+    if (nnef_input(node, 1).graph || nnef_int_attribute(node, "ties") ||
+        nnef_float_attribute(node, "ceiling") != 0 ||
         (!tac_is_float(node->info.dtype) && options.filter != TAC_RESIZE_NEAREST))
-        return tac_nnef_cannot(node, "it can neither resize a region nor round to pixel levels");
+        return tac_nnef_refuse_node(node,
+                                    "it can neither resize a region nor round to pixel levels");
     tac_value x = x_of(node);
-    for (int i = 0; i < nnef_whole(node, "axis_count"); i++) {
-        options.scales[0] = nnef_real(node, i ? "second_scale" : "first_scale");
-        x = resize_axis(node, x, (int)nnef_dims(node, "axes").dims[i], &options);
+    for (int i = 0; i < nnef_int_attribute(node, "axis_count"); i++) {
+        options.scales[0] = nnef_float_attribute(node, i ? "second_scale" : "first_scale");
+        x = resize_axis(node, x, (int)nnef_list_attribute(node, "axes").dims[i], &options);
     }
     return x;
 }
@@ -198,7 +203,7 @@ static tac_value resize(const nnef_node *node)
 static tac_value aligned(const nnef_node *node, size_t position)
 {
     tac_value x = nnef_input(node, position);
-    return tac_shape_of(x).rank == 0 ? x : tac_nnef_with_rank(x, node->info.shape.rank);
+    return tac_shape_of(x).rank == 0 ? x : tac_nnef_prepend_axes(x, node->info.shape.rank);
 }
 
 static bool is_aligned(const nnef_node *node)
@@ -224,7 +229,7 @@ static tac_value choose(const nnef_node *node)
     if (!broadcasts || !short_rank)
         return node->value;
     for (size_t i = 0; i < 3; i++)
-        operands[i] = tac_nnef_with_rank(nnef_input(node, i), node->info.shape.rank);
+        operands[i] = tac_nnef_prepend_axes(nnef_input(node, i), node->info.shape.rank);
     return tac_select(operands[0], operands[1], operands[2]);
 }
 
@@ -258,12 +263,12 @@ tac_value tac_nnef_rebuild(const nnef_node *node)
                     {"xor", tac_xor}};
 
     if (computes_in_double(node))
-        return tac_nnef_cannot(node, "it works on f64, and NNEF's scalars may be any float");
+        return tac_nnef_refuse_node(node, "it works on f64, and NNEF's scalars may be any float");
     for (size_t i = 0; i < TAC_COUNT(others); i++)
         if (nnef_node_is(node, others[i].op))
             return others[i].rebuild(node);
     if (nnef_node_is(node, "xor") && node->info.dtype != TAC_BOOL)
-        return tac_nnef_cannot(node, "it has no operations on the bits of integers");
+        return tac_nnef_refuse_node(node, "it has no operations on the bits of integers");
     for (size_t i = 0; i < TAC_COUNT(binaries); i++) {
         if (nnef_node_is(node, binaries[i].op) && !is_aligned(node)) {
             tac_value a = aligned(node, 0);

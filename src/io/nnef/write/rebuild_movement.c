@@ -1,6 +1,6 @@
 /* Rebuilds the primitives that only move elements. Any whose pattern is known is a gather: the same
  * move, made on the elements' positions, gives its indices. */
-#include "io/nnef/write/writer.h"
+#include "io/nnef/write/rebuild.h"
 
 #include "base/numbers.h"
 
@@ -9,24 +9,18 @@
 /* Khronos's interpreter pads, slices, tiles and transposes no more axes than this. */
 enum { PLAIN_RANK = 5 };
 
-tac_value tac_nnef_with_rank(tac_value x, int rank)
-{
-    tac_axes leading = {rank - tac_shape_of(x).rank, {0, 1, 2, 3, 4, 5, 6, 7}};
-    return leading.rank > 0 ? tac_unsqueeze(x, leading) : x;
-}
-
 static tac_value flatten(tac_value x)
 {
-    return tac_reshape(x, TAC_SHAPE(nnef_count(tac_shape_of(x))));
+    return tac_reshape(x, TAC_SHAPE(nnef_element_count(tac_shape_of(x))));
 }
 
 /* x's positions in a flat tensor that has the elements of `earlier`, if any, before them. */
 static tac_value positions(const nnef_node *node, tac_value x, tac_value earlier)
 {
-    int64_t count = nnef_count(tac_shape_of(x));
-    int64_t first = earlier.graph ? nnef_count(tac_shape_of(earlier)) : 0;
-    if (tac_max64(count, nnef_count(node->info.shape)) > NNEF_MAX_TABLE)
-        return tac_nnef_cannot(node, "its indices would be more than %d", NNEF_MAX_TABLE);
+    int64_t count = nnef_element_count(tac_shape_of(x));
+    int64_t first = earlier.graph ? nnef_element_count(tac_shape_of(earlier)) : 0;
+    if (tac_max64(count, nnef_element_count(node->info.shape)) > NNEF_MAX_TABLE)
+        return tac_nnef_refuse_node(node, "its indices would be more than %d", NNEF_MAX_TABLE);
     return tac_reshape(tac_narrow(tac_iota(x.graph, first + count), 0, first, count),
                        tac_shape_of(x));
 }
@@ -46,7 +40,7 @@ static bool is_known(tac_value value)
 
 static void fill_ranges(const nnef_node *node, tac_shape counts, tac_range *ranges)
 {
-    tac_shape start = nnef_dims(node, "start"), step = nnef_dims(node, "step");
+    tac_shape start = nnef_list_attribute(node, "start"), step = nnef_list_attribute(node, "step");
     for (int axis = 0; axis < counts.rank; axis++) {
         int64_t past = start.dims[axis] + counts.dims[axis] * step.dims[axis];
         ranges[axis] =
@@ -61,19 +55,20 @@ static tac_value move(const nnef_node *node, tac_value x, tac_value other)
     tac_value indices = nnef_input(node, 1);
     size_t rank = (size_t)node->info.shape.rank;
     if (nnef_node_is(node, "transpose"))
-        return tac_transpose(x, nnef_dims(node, "order"));
+        return tac_transpose(x, nnef_list_attribute(node, "order"));
     if (nnef_node_is(node, "broadcast"))
         return tac_broadcast(x, node->info.shape);
     if (nnef_node_is(node, "pad"))
-        return tac_pad(x, nnef_dims(node, "before"), nnef_dims(node, "after"),
-                       TAC_OPTIONS(tac_pad_options, .mode = (tac_pad_mode)nnef_whole(node, "mode"),
+        return tac_pad(x, nnef_list_attribute(node, "before"), nnef_list_attribute(node, "after"),
+                       TAC_OPTIONS(tac_pad_options,
+                                   .mode = (tac_pad_mode)nnef_int_attribute(node, "mode"),
                                    .value = other));
     if (nnef_node_is(node, "gather_elements"))
-        return tac_gather_elements(x, indices, nnef_whole(node, "axis"));
+        return tac_gather_elements(x, indices, nnef_int_attribute(node, "axis"));
     if (nnef_node_is(node, "gather_nd"))
-        return tac_gather_nd(x, indices, nnef_whole(node, "batch_axes"));
+        return tac_gather_nd(x, indices, nnef_int_attribute(node, "batch_axes"));
     if (nnef_node_is(node, "scatter_elements"))
-        return tac_scatter_elements(x, indices, other, nnef_whole(node, "axis"),
+        return tac_scatter_elements(x, indices, other, nnef_int_attribute(node, "axis"),
                                     TAC_SCATTER_REPLACE);
     if (nnef_node_is(node, "scatter_nd"))
         return tac_scatter_nd(x, indices, other, TAC_SCATTER_REPLACE);
@@ -90,7 +85,7 @@ static tac_value as_gather(const nnef_node *node, tac_value other)
 
 static bool is_plain_pad(const nnef_node *node)
 {
-    int mode = nnef_whole(node, "mode");
+    int mode = nnef_int_attribute(node, "mode");
     tac_tensor value;
     if (!tac_is_float(node->info.dtype) || node->info.shape.rank > PLAIN_RANK ||
         mode == TAC_PAD_WRAP)
@@ -98,7 +93,8 @@ static bool is_plain_pad(const nnef_node *node)
     if (mode == TAC_PAD_CONSTANT)
         return tac_known_data(tac_cast(nnef_input(node, 1), TAC_F32), &value) &&
                value.shape.rank == 0 && isfinite(*(const float *)value.data);
-    tac_shape before = nnef_dims(node, "before"), after = nnef_dims(node, "after");
+    tac_shape before = nnef_list_attribute(node, "before"),
+              after = nnef_list_attribute(node, "after");
     for (int axis = 0; axis < before.rank; axis++)
         if (tac_max64(before.dims[axis], after.dims[axis]) >= tac_dim_of(nnef_input(node, 0), axis))
             return mode == TAC_PAD_EDGE;
@@ -118,11 +114,11 @@ static tac_value in_range(tac_value indices, int64_t size, tac_dtype dtype)
 static tac_value gather(const nnef_node *node)
 {
     tac_value x = nnef_input(node, 0), indices = nnef_input(node, 1);
-    int axis = nnef_whole(node, "axis");
+    int axis = nnef_int_attribute(node, "axis");
     tac_tensor known;
     if (!tac_known_data(tac_cast(indices, TAC_I64), &known))
         return node->value;
-    for (int64_t i = 0, size = tac_dim_of(x, axis); i < nnef_count(known.shape); i++)
+    for (int64_t i = 0, size = tac_dim_of(x, axis); i < nnef_element_count(known.shape); i++)
         if (((const uint64_t *)known.data)[i] >= (uint64_t)size)
             return tac_gather(x, in_range(indices, size, TAC_I64), axis);
     return node->value;
@@ -132,7 +128,7 @@ static tac_value gather(const nnef_node *node)
 static tac_value gather_elements(const nnef_node *node)
 {
     tac_value x = nnef_input(node, 0), indices = nnef_input(node, 1), none = {0};
-    int axis = nnef_whole(node, "axis");
+    int axis = nnef_int_attribute(node, "axis");
     tac_value zeros = tac_broadcast(tac_scalar(indices, 0), node->info.shape);
     tac_value firsts =
         tac_cast(tac_gather_elements(positions(node, x, none), zeros, axis), TAC_F32);
@@ -150,13 +146,13 @@ static tac_value concat(const nnef_node *node)
     tac_value joined = {0};
     size_t kept = 0;
     for (size_t i = 0; i < node->info.input_count; i++)
-        kept += nnef_count(tac_shape_of(nnef_input(node, i))) > 0;
+        kept += nnef_element_count(tac_shape_of(nnef_input(node, i))) > 0;
     for (size_t i = 0; kept < node->info.input_count && i < node->info.input_count; i++) {
         tac_value part = nnef_input(node, i);
-        if (nnef_count(tac_shape_of(part)) > 0)
-            joined = joined.graph
-                         ? tac_concat((tac_value[]){joined, part}, 2, nnef_whole(node, "axis"))
-                         : part;
+        if (nnef_element_count(tac_shape_of(part)) > 0)
+            joined = joined.graph ? tac_concat((tac_value[]){joined, part}, 2,
+                                               nnef_int_attribute(node, "axis"))
+                                  : part;
     }
     return joined.graph ? joined : node->value;
 }
@@ -164,12 +160,14 @@ static tac_value concat(const nnef_node *node)
 static tac_value unfold(const nnef_node *node)
 {
     tac_value x = nnef_input(node, 0);
-    int axis = nnef_whole(node, "axis");
-    if ((double)node->info.shape.dims[axis] * nnef_whole(node, "length") > NNEF_MAX_TABLE)
-        return tac_nnef_cannot(node, "its indices would be more than %d", NNEF_MAX_TABLE);
+    int axis = nnef_int_attribute(node, "axis");
+    if ((double)node->info.shape.dims[axis] * nnef_int_attribute(node, "length") > NNEF_MAX_TABLE)
+        return tac_nnef_refuse_node(node, "its indices would be more than %d", NNEF_MAX_TABLE);
     tac_value places = tac_iota(x.graph, tac_dim_of(x, axis));
-    return tac_gather(
-        x, tac_unfold(places, 0, nnef_whole(node, "length"), nnef_dims(node, "hop").dims[0]), axis);
+    return tac_gather(x,
+                      tac_unfold(places, 0, nnef_int_attribute(node, "length"),
+                                 nnef_list_attribute(node, "hop").dims[0]),
+                      axis);
 }
 
 tac_value tac_nnef_rebuild_movement(const nnef_node *node)
@@ -181,7 +179,7 @@ tac_value tac_nnef_rebuild_movement(const nnef_node *node)
     if (view && rank > PLAIN_RANK)
         return as_gather(node, none);
     if (nnef_node_is(node, "broadcast") && tac_shape_of(x).rank < rank)
-        return tac_broadcast(tac_nnef_with_rank(x, rank), node->info.shape);
+        return tac_broadcast(tac_nnef_prepend_axes(x, rank), node->info.shape);
     if (nnef_node_is(node, "slice_assign") || (nnef_node_is(node, "pad") && !is_plain_pad(node)))
         return as_gather(node, second);
     if (nnef_node_is(node, "concat"))
@@ -196,7 +194,8 @@ tac_value tac_nnef_rebuild_movement(const nnef_node *node)
     bool scatter = strstr(node->info.op, "scatter") != NULL;
     if (!scatter && !nnef_node_is(node, "gather_nd"))
         return node->value;
-    if (!is_known(second) || (scatter && nnef_whole(node, "mode") != TAC_SCATTER_REPLACE))
-        return tac_nnef_cannot(node, "it can only copy elements by constant indices in that way");
+    if (!is_known(second) || (scatter && nnef_int_attribute(node, "mode") != TAC_SCATTER_REPLACE))
+        return tac_nnef_refuse_node(node,
+                                    "it can only copy elements by constant indices in that way");
     return as_gather(node, nnef_input(node, 2));
 }

@@ -87,8 +87,9 @@ static nnef_text from_scalar(nnef_writer *w, const nnef_node *node, nnef_text sc
     if (tac_is_float(dtype))
         return scalar;
     if (w->notes[node->value.id].magnitude > NNEF_EXACT_INTEGER)
-        tac_nnef_cannot(node, "it computes only on scalars, which may not give these %s exactly",
-                        tac_dtype_name(dtype));
+        tac_nnef_refuse_node(node,
+                             "it computes only on scalars, which may not give these %s exactly",
+                             tac_dtype_name(dtype));
     return tac_nnef_emit(w, "cast<%s>(%s)", tac_nnef_element_name(dtype), scalar.text);
 }
 
@@ -109,7 +110,7 @@ static nnef_text write_cast(nnef_writer *w, const nnef_node *node)
         return from_scalar(w, node, x);
     }
     if (is_unsigned && from != TAC_BOOL && !tac_is_unsigned(from))
-        tac_nnef_cannot(node, "it has no %s", tac_dtype_name(to));
+        tac_nnef_refuse_node(node, "it has no %s", tac_dtype_name(to));
     if (strcmp(tac_nnef_element_name(from), tac_nnef_element_name(to)) == 0)
         return note_of(w, node, 0)->written;
     return tac_nnef_emit(w, "cast<%s>(%s)", tac_nnef_element_name(to), operand(w, node, 0));
@@ -145,14 +146,14 @@ static nnef_text write_arithmetic(nnef_writer *w, const nnef_node *node, const c
     /* Rounding keeps the order of any integer against a small one. */
     if (tac_is_integer(tac_dtype_of(nnef_input(node, 0))) &&
         fmin(note_of(w, node, 0)->magnitude, note_of(w, node, 1)->magnitude) >= NNEF_EXACT_INTEGER)
-        tac_nnef_cannot(node, "it compares only scalars, which may not hold these integers");
+        tac_nnef_refuse_node(node, "it compares only scalars, which may not hold these integers");
     return y;
 }
 
 static nnef_text write_logic(nnef_writer *w, const nnef_node *node)
 {
     if (node->info.dtype != TAC_BOOL)
-        tac_nnef_cannot(node, "it has no operations on the bits of integers");
+        tac_nnef_refuse_node(node, "it has no operations on the bits of integers");
     if (nnef_node_is(node, "not"))
         return tac_nnef_emit(w, "not(%s)", operand(w, node, 0));
     return tac_nnef_emit(w, "%s(%s, %s)", node->info.op, operand(w, node, 0), operand(w, node, 1));
@@ -173,7 +174,7 @@ static nnef_text write_reshape(nnef_writer *w, const nnef_node *node)
 static nnef_text write_transpose(nnef_writer *w, const nnef_node *node)
 {
     return tac_nnef_emit(w, "transpose(%s, axes = %s)", operand(w, node, 0),
-                         tac_nnef_format_list(nnef_dims(node, "order")).text);
+                         tac_nnef_format_list(nnef_list_attribute(node, "order")).text);
 }
 
 static nnef_text write_broadcast(nnef_writer *w, const nnef_node *node)
@@ -187,7 +188,8 @@ static nnef_text write_broadcast(nnef_writer *w, const nnef_node *node)
 
 static nnef_text write_slice(nnef_writer *w, const nnef_node *node)
 {
-    tac_shape begin = nnef_dims(node, "start"), stride = nnef_dims(node, "step");
+    tac_shape begin = nnef_list_attribute(node, "start"),
+              stride = nnef_list_attribute(node, "step");
     tac_shape axes = begin, end = begin;
     for (int axis = 0; axis < axes.rank; axis++) {
         int64_t size = tac_dim_of(nnef_input(node, 0), axis), count = node->info.shape.dims[axis];
@@ -208,29 +210,29 @@ static nnef_text write_concat(nnef_writer *w, const nnef_node *node)
     nnef_text name = begin_statement(w);
     for (size_t i = 0; i < node->info.input_count; i++)
         tac_buffer_printf(&w->body, "%s%s", i ? ", " : "concat([", operand(w, node, i));
-    tac_buffer_printf(&w->body, "], axis = %d);\n", nnef_whole(node, "axis"));
+    tac_buffer_printf(&w->body, "], axis = %d);\n", nnef_int_attribute(node, "axis"));
     return name;
 }
 
 static nnef_text write_pad(nnef_writer *w, const nnef_node *node)
 {
     static const char *const borders[] = {"constant", "replicate", "reflect", "reflect-even"};
-    tac_shape after = nnef_dims(node, "after");
-    int mode = nnef_whole(node, "mode");
+    tac_shape after = nnef_list_attribute(node, "after");
+    int mode = nnef_int_attribute(node, "mode");
     return tac_nnef_emit(w, "pad(%s, padding = %s, border = '%s', value = %s)", operand(w, node, 0),
-                         format_items(nnef_dims(node, "before"), &after).text, borders[mode],
-                         mode == TAC_PAD_CONSTANT ? operand(w, node, 1) : "0.0");
+                         format_items(nnef_list_attribute(node, "before"), &after).text,
+                         borders[mode], mode == TAC_PAD_CONSTANT ? operand(w, node, 1) : "0.0");
 }
 
 static nnef_text write_gather(nnef_writer *w, const nnef_node *node)
 {
-    int axis = nnef_whole(node, "axis");
+    int axis = nnef_int_attribute(node, "axis");
     int64_t size = tac_dim_of(nnef_input(node, 0), axis);
     nnef_text indices = note_of(w, node, 1)->written;
     tac_tensor known;
     if (!tac_known_data(nnef_input(node, 1), &known)) { /* NNEF neither wraps nor clamps them. */
         if (size > NNEF_EXACT_INTEGER)
-            tac_nnef_cannot(node, "indices into so long an axis cannot be clamped exactly");
+            tac_nnef_refuse_node(node, "indices into so long an axis cannot be clamped exactly");
         nnef_text index = as_scalar(w, node, 1);
         nnef_text negative = tac_nnef_emit(w, "lt(%s, 0.0)", index.text);
         nnef_text wrapped = tac_nnef_emit(w, "add(%s, %d.0)", index.text, (int)size);
@@ -243,32 +245,32 @@ static nnef_text write_gather(nnef_writer *w, const nnef_node *node)
 
 static nnef_text write_reduce(nnef_writer *w, const nnef_node *node)
 {
-    int combine = nnef_whole(node, "combine");
-    const char *kind = nnef_whole(node, "mean") ? "mean" : "sum";
+    int combine = nnef_int_attribute(node, "combine");
+    const char *kind = nnef_int_attribute(node, "mean") ? "mean" : "sum";
     if (combine != TAC_SCATTER_ADD)
         kind = combine == TAC_SCATTER_MIN ? "min" : "max";
     return from_scalar(w, node,
                        tac_nnef_emit(w, "%s_reduce(%s, axes = %s)", kind,
                                      as_scalar(w, node, 0).text,
-                                     tac_nnef_format_list(nnef_dims(node, "axes")).text));
+                                     tac_nnef_format_list(nnef_list_attribute(node, "axes")).text));
 }
 
 static nnef_text write_rank(nnef_writer *w, const nnef_node *node)
 {
-    int axis = nnef_whole(node, "axis");
+    int axis = nnef_int_attribute(node, "axis");
     if (node->info.shape.dims[axis] != 1)
-        tac_nnef_cannot(node, "it can find the greatest or the least element, but not sort");
+        tac_nnef_refuse_node(node, "it can find the greatest or the least element, but not sort");
     if (note_of(w, node, 0)->magnitude > NNEF_EXACT_INTEGER)
-        tac_nnef_cannot(node, "it compares only scalars, which may not hold these integers");
+        tac_nnef_refuse_node(node, "it compares only scalars, which may not hold these integers");
     return tac_nnef_emit(w, "arg%s_reduce(%s, axes = [%d])",
-                         nnef_whole(node, "order") == TAC_DESCENDING ? "max" : "min",
+                         nnef_int_attribute(node, "order") == TAC_DESCENDING ? "max" : "min",
                          as_scalar(w, node, 0).text, axis);
 }
 
 static nnef_text write_softmax(nnef_writer *w, const nnef_node *node)
 {
     return tac_nnef_emit(w, "softmax(%s, axes = [%d])", operand(w, node, 0),
-                         nnef_whole(node, "axis"));
+                         nnef_int_attribute(node, "axis"));
 }
 
 static nnef_text write_matmul(nnef_writer *w, const nnef_node *node)
@@ -281,7 +283,7 @@ static nnef_text write_matmul(nnef_writer *w, const nnef_node *node)
 /* A pool's lists cover the batch and the channels too. */
 static tac_shape window_list(const nnef_node *node, const char *attribute, int64_t otherwise)
 {
-    tac_shape spatial = nnef_dims(node, attribute),
+    tac_shape spatial = nnef_list_attribute(node, attribute),
               all = {spatial.rank + 2, {otherwise, otherwise}};
     for (int i = 0; i < spatial.rank; i++)
         all.dims[i + 2] = spatial.dims[i];
@@ -298,8 +300,8 @@ static nnef_text write_window(nnef_writer *w, const nnef_node *node)
              tac_nnef_format_list(window_list(node, "dilation", 1)).text);
     if (nnef_node_is(node, "conv"))
         return tac_nnef_emit(w, "conv(%s, %s, %s, groups = %d)", operand(w, node, 0),
-                             operand(w, node, 1), window, nnef_whole(node, "groups"));
-    bool sum = nnef_whole(node, "combine") == TAC_SCATTER_ADD;
+                             operand(w, node, 1), window, nnef_int_attribute(node, "groups"));
+    bool sum = nnef_int_attribute(node, "combine") == TAC_SCATTER_ADD;
     return tac_nnef_emit(w, "%s(%s, size = %s, border = '%s', %s)", sum ? "box" : "max_pool",
                          operand(w, node, 0),
                          tac_nnef_format_list(window_list(node, "size", 1)).text,
@@ -335,6 +337,6 @@ nnef_text tac_nnef_write_node(nnef_writer *w, const nnef_node *node)
     const char *operation = scalar_operation(node);
     if (operation)
         return write_arithmetic(w, node, operation);
-    tac_nnef_cannot(node, "it has no such operation");
+    tac_nnef_refuse_node(node, "it has no such operation");
     return (nnef_text){""};
 }

@@ -4,44 +4,33 @@
 #include "base/numbers.h"
 #include "io/formats.h"
 #include "io/nnef/metadata.h"
-#include "io/nnef/read/container.h"
+#include "io/nnef/syntax/lexer.h"
 #include "io/nnef/syntax/numbers.h"
+#include "io/nnef/syntax/parse.h"
 #include "io/nnef/tensor_file.h"
+#include "io/nnef/write/rebuild.h"
 
 #include <math.h>
 #include <stdio.h>
 
-static void *need(nnef_writer *w, void *memory)
+static void *check_memory(nnef_writer *w, void *memory)
 {
     if (!memory)
         tac_graph_fail(w->graph, TAC_ERR_MEMORY, "out of memory.");
     return memory;
 }
 
-tac_value tac_nnef_cannot(const nnef_node *node, const char *format, ...)
-{
-    tac_error reason, error;
-    va_list values;
-    va_start(values, format);
-    tac_error_vset(&reason, TAC_ERR_UNSUPPORTED, format, values);
-    va_end(values);
-    const char *name = nnef_node_of(node->value).info.name;
-    tac_error_set(&error, TAC_ERR_UNSUPPORTED, "NNEF cannot express %s%s%s%s: %s. Save it as ONNX.",
-                  node->info.op, name ? " \"" : "", name ? name : "", name ? "\"" : "",
-                  reason.message);
-    return tac_graph_fail(node->value.graph, error.status, error.message);
-}
-
 /* Rebuilding adds nodes, so this may move every note. False on failure. */
-static bool make_room(nnef_writer *w, uint32_t id)
+static bool extend_notes(nnef_writer *w, uint32_t id)
 {
-    for (; w->note_count <= id && nnef_writing(w); w->note_count++) {
-        w->notes = need(w, tac_pool_grow(&w->pool, w->notes, w->note_count, sizeof *w->notes));
+    for (; w->note_count <= id && nnef_writer_ok(w); w->note_count++) {
+        w->notes =
+            check_memory(w, tac_pool_grow(&w->pool, w->notes, w->note_count, sizeof *w->notes));
         nnef_node node = nnef_node_of((tac_value){w->graph, (uint32_t)w->note_count});
         if (w->notes)
             w->notes[w->note_count] = (nnef_note){.magnitude = tac_nnef_magnitude(w, &node)};
     }
-    return nnef_writing(w);
+    return nnef_writer_ok(w);
 }
 
 /* A port's name as an identifier that nothing else has. Other tensors are t1, t2 and so on. */
@@ -59,9 +48,9 @@ static nnef_text identifier(nnef_writer *w, const char *name)
     snprintf(result.text, sizeof result.text, "%s", stem);
     for (unsigned n = 1; taken || tac_names_get(&w->names, result.text); n++, taken = false)
         snprintf(result.text, sizeof result.text, "%s_%u", stem, n);
-    char *kept = need(w, tac_pool_string(&w->pool, result.text));
+    char *kept = check_memory(w, tac_pool_string(&w->pool, result.text));
     if (kept && !tac_names_set(&w->names, &w->pool, kept, kept))
-        need(w, NULL);
+        check_memory(w, NULL);
     return result;
 }
 
@@ -73,13 +62,13 @@ static size_t store(nnef_writer *w, tac_value value)
         dtype = tac_is_float(dtype) ? TAC_F32 : TAC_I32;
     nnef_node node = nnef_node_of(value);
     tac_tensor data;
-    if (nnef_count(node.info.shape) > UINT32_MAX / 4)
-        tac_nnef_cannot(&node, "a tensor file holds less than 4 GiB");
-    if (dtype == TAC_I32 && make_room(w, value.id) && w->notes[value.id].magnitude > 0x1p31)
-        tac_nnef_cannot(&node, "it holds an integer that does not fit in 32 bits");
-    w->files = need(w, tac_pool_grow(&w->pool, w->files, w->file_count, sizeof *w->files));
-    if (!nnef_writing(w) || !tac_known_data(tac_cast(value, dtype), &data)) {
-        tac_nnef_cannot(&node, "its value could not be computed");
+    if (nnef_element_count(node.info.shape) > UINT32_MAX / 4)
+        tac_nnef_refuse_node(&node, "a tensor file holds less than 4 GiB");
+    if (dtype == TAC_I32 && extend_notes(w, value.id) && w->notes[value.id].magnitude > 0x1p31)
+        tac_nnef_refuse_node(&node, "it holds an integer that does not fit in 32 bits");
+    w->files = check_memory(w, tac_pool_grow(&w->pool, w->files, w->file_count, sizeof *w->files));
+    if (!nnef_writer_ok(w) || !tac_known_data(tac_cast(value, dtype), &data)) {
+        tac_nnef_refuse_node(&node, "its value could not be computed");
         return 0;
     }
 
@@ -88,8 +77,8 @@ static size_t store(nnef_writer *w, tac_value value)
     tac_buffer file = {0};
     tac_nnef_write_tensor(&file, data);
     w->files[w->file_count] = (tac_named_bytes){
-        need(w, tac_pool_string(&w->pool, name)),
-        {need(w, file.failed ? NULL : tac_pool_copy(&w->pool, file.data, file.count, 1)),
+        check_memory(w, tac_pool_string(&w->pool, name)),
+        {check_memory(w, file.failed ? NULL : tac_pool_copy(&w->pool, file.data, file.count, 1)),
          file.count}};
     tac_buffer_free(&file);
     return w->file_count++;
@@ -114,7 +103,7 @@ static bool check_shape(const nnef_node *node)
 {
     for (int axis = 0; axis < node->info.shape.rank; axis++)
         if (node->info.shape.dims[axis] < 1 || node->info.shape.dims[axis] > INT32_MAX)
-            tac_nnef_cannot(node, "each size must be at least 1 and fit in 32 bits");
+            tac_nnef_refuse_node(node, "each size must be at least 1 and fit in 32 bits");
     return tac_graph_error(node->value.graph, NULL) == TAC_OK;
 }
 
@@ -127,7 +116,7 @@ static uint32_t try_to_write(nnef_writer *w, uint32_t id)
         return 0;
     if (!w->notes[id].replacement && tac_known_data(node.value, &known)) {
         nnef_text text = write_constant(w, &node);
-        if (nnef_writing(w))
+        if (nnef_writer_ok(w))
             w->notes[id].written = text;
         return 0;
     }
@@ -151,12 +140,12 @@ static uint32_t try_to_write(nnef_writer *w, uint32_t id)
 static nnef_text write_value(nnef_writer *w, uint32_t id)
 {
     tac_buffer waiting = {0};
-    for (uint32_t current = id; current && make_room(w, current);) {
+    for (uint32_t current = id; current && extend_notes(w, current);) {
         uint32_t first = w->notes[current].written.text[0] ? 0 : try_to_write(w, current);
         if (first && first != current)
             tac_buffer_append(&waiting, &current, sizeof current);
         if (waiting.failed)
-            need(w, NULL);
+            check_memory(w, NULL);
         current = first;
         if (!first && waiting.count) {
             waiting.count -= sizeof current;
@@ -164,7 +153,7 @@ static nnef_text write_value(nnef_writer *w, uint32_t id)
         }
     }
     tac_buffer_free(&waiting);
-    return nnef_writing(w) ? w->notes[id].written : (nnef_text){""};
+    return nnef_writer_ok(w) ? w->notes[id].written : (nnef_text){""};
 }
 
 static bool get_port(const tac_graph *g, tac_port_kind kind, size_t index, tac_port_info *port)
@@ -176,7 +165,7 @@ static bool get_port(const tac_graph *g, tac_port_kind kind, size_t index, tac_p
 static void write_sources(nnef_writer *w, tac_port_kind kind, tac_buffer *header)
 {
     tac_port_info port;
-    for (size_t i = 0; get_port(w->graph, kind, i, &port) && make_room(w, port.node); i++) {
+    for (size_t i = 0; get_port(w->graph, kind, i, &port) && extend_notes(w, port.node); i++) {
         nnef_node node = nnef_node_of((tac_value){w->graph, port.node});
         nnef_text name = w->notes[port.node].written = identifier(w, port.name);
         const char *element = tac_nnef_element_name(port.dtype);
@@ -198,7 +187,7 @@ static void write_sources(nnef_writer *w, tac_port_kind kind, tac_buffer *header
 static void write_outputs(nnef_writer *w, tac_buffer *header)
 {
     tac_port_info port;
-    for (size_t i = 0; get_port(w->graph, TAC_PORT_OUTPUT, i, &port) && nnef_writing(w); i++) {
+    for (size_t i = 0; get_port(w->graph, TAC_PORT_OUTPUT, i, &port) && nnef_writer_ok(w); i++) {
         nnef_text value = write_value(w, port.node), name = identifier(w, port.name);
         tac_buffer_printf(header, "%s%s", i ? ", " : "", name.text);
         tac_buffer_printf(&w->body, "    %s = reshape(%s, shape = %s);\n", name.text, value.text,
@@ -211,12 +200,12 @@ static void write_updates(nnef_writer *w)
 {
     tac_port_info port;
     size_t count = tac_graph_port_count(w->graph, TAC_PORT_STATE);
-    nnef_text *next = need(w, tac_pool_take(&w->pool, count + 1, sizeof *next));
-    for (size_t i = 0; nnef_writing(w) && get_port(w->graph, TAC_PORT_STATE, i, &port); i++)
+    nnef_text *next = check_memory(w, tac_pool_take(&w->pool, count + 1, sizeof *next));
+    for (size_t i = 0; nnef_writer_ok(w) && get_port(w->graph, TAC_PORT_STATE, i, &port); i++)
         next[i] = tac_nnef_emit(w, "reshape(%s, shape = %s)",
                                 write_value(w, port.next ? port.next : port.node).text,
                                 tac_nnef_format_list(port.shape).text);
-    for (size_t i = 0; nnef_writing(w) && get_port(w->graph, TAC_PORT_STATE, i, &port); i++)
+    for (size_t i = 0; nnef_writer_ok(w) && get_port(w->graph, TAC_PORT_STATE, i, &port); i++)
         tac_nnef_emit(w, "update(%s, %s)", w->notes[port.node].written.text, next[i].text);
 }
 
@@ -243,28 +232,30 @@ static void copy_graph(nnef_writer *w, const tac_graph *g)
     if (input_count == 0 || output_count == 0)
         tac_graph_fail(w->graph, TAC_ERR_UNSUPPORTED,
                        "NNEF cannot express a graph that has no input or no output.");
-    tac_value *ports = need(w, tac_pool_take(&w->pool, input_count + output_count, sizeof *ports));
+    tac_value *ports =
+        check_memory(w, tac_pool_take(&w->pool, input_count + output_count, sizeof *ports));
     tac_port_info port;
-    for (size_t i = 0; nnef_writing(w) && get_port(g, TAC_PORT_INPUT, i, &port); i++) {
+    for (size_t i = 0; nnef_writer_ok(w) && get_port(g, TAC_PORT_INPUT, i, &port); i++) {
         check_input(w, g, &port);
         ports[i] = tac_input(w->graph, port.name, port.dtype, port.shape);
     }
-    if (nnef_writing(w))
+    if (nnef_writer_ok(w))
         tac_call(w->graph, g, ports, input_count, ports + input_count, output_count);
-    for (size_t i = 0; nnef_writing(w) && get_port(g, TAC_PORT_OUTPUT, i, &port); i++)
+    for (size_t i = 0; nnef_writer_ok(w) && get_port(g, TAC_PORT_OUTPUT, i, &port); i++)
         tac_output(port.name, ports[input_count + i]);
 }
 
 static void write_playback(nnef_writer *w, tac_buffer *text)
 {
     size_t count = tac_graph_port_count(w->graph, TAC_PORT_INPUT);
-    const char **names = (const char **)need(w, tac_pool_take(&w->pool, count, sizeof *names));
+    const char **names =
+        (const char **)check_memory(w, tac_pool_take(&w->pool, count, sizeof *names));
     tac_port_info port;
-    for (size_t i = 0; nnef_writing(w) && get_port(w->graph, TAC_PORT_INPUT, i, &port); i++)
+    for (size_t i = 0; nnef_writer_ok(w) && get_port(w->graph, TAC_PORT_INPUT, i, &port); i++)
         names[i] = w->notes[port.node].written.text;
     tac_metadata metadata = {0};
-    if (nnef_writing(w) && !tac_metadata_describe(&metadata, &w->pool, w->graph, names))
-        need(w, NULL);
+    if (nnef_writer_ok(w) && !tac_metadata_describe(&metadata, &w->pool, w->graph, names))
+        check_memory(w, NULL);
     tac_nnef_write_metadata(text, &metadata);
 }
 
@@ -281,10 +272,10 @@ static void write_text(nnef_writer *w, tac_buffer *text)
     tac_buffer_printf(text, "}\n");
     write_playback(w, text);
 
-    w->files = need(w, tac_pool_grow(&w->pool, w->files, w->file_count, sizeof *w->files));
+    w->files = check_memory(w, tac_pool_grow(&w->pool, w->files, w->file_count, sizeof *w->files));
     if (text->failed || w->body.failed)
-        need(w, NULL);
-    if (nnef_writing(w))
+        check_memory(w, NULL);
+    if (nnef_writer_ok(w))
         w->files[w->file_count++] = (tac_named_bytes){NNEF_GRAPH_FILE, tac_buffer_bytes(text)};
 }
 
@@ -297,7 +288,7 @@ static tac_status save(const tac_graph *g, const char *path, container_writer *w
     nnef_writer w = {.graph = tac_graph_new()};
     tac_buffer text = {0};
     copy_graph(&w, g);
-    if (nnef_writing(&w))
+    if (nnef_writer_ok(&w))
         write_text(&w, &text);
     tac_status status = tac_graph_error(w.graph, error);
     if (status == TAC_OK)

@@ -9,7 +9,7 @@ static bool check_ranks(const nnef_call *call, tac_value x, tac_value filter)
                         "the input has rank %d and the filter %d, but they need one rank, "
                         "from 3 to %d",
                         rank, nnef_rank(filter), 2 + TAC_MAX_SPATIAL);
-    return nnef_ok(call->reader);
+    return nnef_ok(call->reader->doc);
 }
 
 /* No groups means one for each channel. */
@@ -25,8 +25,8 @@ static tac_value convolve(const nnef_call *call, tac_value x, tac_value filter, 
     nnef_window window = tac_nnef_window(call, x, tac_shape_of(filter), 2);
     tac_conv_options options = {.size = sizeof options,
                                 .groups = groups_or(groups, tac_dim_of(x, 1))};
-    if (!tac_nnef_pads_plainly(x.graph, &window))
-        x = tac_nnef_extend(x, &window, 0);
+    if (!tac_nnef_is_zero_padding(x.graph, &window))
+        x = tac_nnef_apply_padding(x, &window, 0);
     for (int axis = 2; axis < window.size.rank; axis++) {
         options.stride[axis - 2] = window.stride.dims[axis];
         options.dilation[axis - 2] = window.dilation.dims[axis];
@@ -42,8 +42,8 @@ static tac_value deconvolve(const nnef_call *call, tac_value x, tac_value filter
         return x;
     tac_shape output = tac_nnef_extents(call, "output_shape");
     groups = groups_or(groups, output.rank > 1 ? output.dims[1] : tac_dim_of(x, 1));
-    return tac_nnef_spread(x, filter, groups,
-                           tac_nnef_reverse_window(call, x, tac_shape_of(filter), 2));
+    return tac_nnef_conv_transpose(x, filter, groups,
+                                   tac_nnef_reverse_window(call, x, tac_shape_of(filter), 2));
 }
 
 static tac_value conv(nnef_call *call)
@@ -157,7 +157,8 @@ static tac_value multilinear_upsample(nnef_call *call)
         border.before.dims[2 + i] = border.after.dims[2 + i] = 1;
         crop.before.dims[2 + i] = crop.after.dims[2 + i] = -factors.dims[i];
     }
-    return tac_nnef_extend(enlarge(tac_nnef_extend(x, &border, 0), factors, &options), &crop, 0);
+    return tac_nnef_apply_padding(enlarge(tac_nnef_apply_padding(x, &border, 0), factors, &options),
+                                  &crop, 0);
 }
 
 #define FILTER "input, filter, bias = 0.0"

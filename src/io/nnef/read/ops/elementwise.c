@@ -9,8 +9,8 @@ static tac_value unary(nnef_call *call)
 
 static tac_value binary(nnef_call *call)
 {
-    return tac_nnef_combine(call->fragment->standard->binary, nnef_operand(call, 0),
-                            nnef_operand(call, 1));
+    return tac_nnef_binary_op(call->fragment->standard->binary, nnef_operand(call, 0),
+                              nnef_operand(call, 1));
 }
 
 static tac_value copy(nnef_call *call)
@@ -62,8 +62,8 @@ static tac_value softabs(nnef_call *call)
 
 static tac_value clamp(nnef_call *call)
 {
-    tac_value capped = tac_nnef_combine(tac_min, nnef_operand(call, 0), nnef_operand(call, 2));
-    return tac_nnef_combine(tac_max, capped, nnef_operand(call, 1));
+    tac_value capped = tac_nnef_binary_op(tac_min, nnef_operand(call, 0), nnef_operand(call, 2));
+    return tac_nnef_binary_op(tac_max, capped, nnef_operand(call, 1));
 }
 
 static tac_value choose(nnef_call *call)
@@ -73,7 +73,7 @@ static tac_value choose(nnef_call *call)
     for (size_t i = 0; i < 3; i++)
         rank = (int)tac_max64(rank, nnef_rank(nnef_operand(call, i)));
     for (size_t i = 0; i < 3; i++)
-        operands[i] = tac_nnef_widen(nnef_operand(call, i), rank);
+        operands[i] = tac_nnef_append_axes(nnef_operand(call, i), rank);
     return tac_select(operands[0], operands[1], operands[2]);
 }
 
@@ -91,7 +91,7 @@ static tac_value add_n(nnef_call *call)
         return (tac_value){0};
     tac_value sum = terms[0];
     for (size_t i = 1; i < call->arguments[0].count; i++)
-        sum = tac_nnef_combine(tac_add, sum, terms[i]);
+        sum = tac_nnef_binary_op(tac_add, sum, terms[i]);
     return sum;
 }
 
@@ -101,9 +101,9 @@ static tac_value batch_normalization(nnef_call *call)
     tac_value variance = nnef_operand(call, 2), offset = nnef_operand(call, 3);
     tac_value epsilon = tac_scalar(x, nnef_scalar_argument(call, "epsilon"));
     tac_value gain =
-        tac_nnef_combine(tac_div, nnef_operand(call, 4), tac_sqrt(tac_add(variance, epsilon)));
-    tac_value scaled = tac_nnef_combine(tac_mul, tac_nnef_combine(tac_sub, x, mean), gain);
-    return tac_nnef_combine(tac_add, scaled, offset);
+        tac_nnef_binary_op(tac_div, nnef_operand(call, 4), tac_sqrt(tac_add(variance, epsilon)));
+    tac_value scaled = tac_nnef_binary_op(tac_mul, tac_nnef_binary_op(tac_sub, x, mean), gain);
+    return tac_nnef_binary_op(tac_add, scaled, offset);
 }
 
 #define LOGICAL_PAIR "x: tensor<logical>, y: tensor<logical>"

@@ -9,7 +9,7 @@ tac_value tac_nnef_refuse(const nnef_call *call, const char *format, ...)
     va_start(values, format);
     tac_error_vset(&error, TAC_ERR_FORMAT, format, values);
     va_end(values);
-    nnef_mistake(call->reader, call->place, "%s: %s", call->fragment->name->text, error.message);
+    nnef_error(call->reader->doc, call->place, "%s: %s", call->fragment->name->text, error.message);
     return (tac_value){call->reader->graph, 0};
 }
 
@@ -67,7 +67,7 @@ tac_axes tac_nnef_axes(const nnef_call *call, const char *name, int rank)
                 tac_nnef_refuse(call, "%s holds %d twice", name, (int)axes.dims[i]);
         check_axis(call, axes.dims[i], rank);
     }
-    return nnef_ok(call->reader) ? axes : TAC_SCALAR;
+    return nnef_ok(call->reader->doc) ? axes : TAC_SCALAR;
 }
 
 int tac_nnef_axis(const nnef_call *call, int rank)
@@ -81,22 +81,24 @@ const tac_value *tac_nnef_tensors(const nnef_call *call, const char *name)
     nnef_value array = tac_nnef_argument(call, name);
     if (array.count == 0)
         tac_nnef_refuse(call, "%s is empty, and needs at least one tensor", name);
-    tac_nnef_spend(call->reader, call->place, (uint64_t)array.count * NNEF_OPERATION_TERMS);
-    tac_value *tensors = tac_nnef_take(call->reader, array.count, sizeof *tensors);
+    tac_nnef_count_terms(call->reader->doc, call->place,
+                         (uint64_t)array.count * NNEF_OPERATION_TERMS);
+    tac_value *tensors = tac_nnef_allocate(call->reader->doc, array.count, sizeof *tensors);
     for (size_t i = 0; tensors && i < array.count; i++)
         tensors[i] = array.items[i].tensor;
     return tensors;
 }
 
-tac_value tac_nnef_give(nnef_call *call, nnef_kind kind, const tac_value *tensors, size_t count)
+tac_value tac_nnef_set_results(nnef_call *call, nnef_kind kind, const tac_value *tensors,
+                               size_t count)
 {
-    nnef_value *items = tac_nnef_list(call->reader, call->place, kind, count, &call->results);
+    nnef_value *items = tac_nnef_new_list(call->reader, call->place, kind, count, &call->results);
     for (size_t i = 0; items && i < count; i++)
         items[i] = nnef_tensor(tensors[i]);
     return (tac_value){0};
 }
 
-tac_value tac_nnef_widen(tac_value x, int rank)
+tac_value tac_nnef_append_axes(tac_value x, int rank)
 {
     tac_shape shape = tac_shape_of(x);
     if (shape.rank == 0 || shape.rank >= rank)
@@ -106,11 +108,11 @@ tac_value tac_nnef_widen(tac_value x, int rank)
     return tac_reshape(x, shape);
 }
 
-tac_value tac_nnef_combine(tac_value (*binary)(tac_value, tac_value), tac_value a, tac_value b)
+tac_value tac_nnef_binary_op(tac_value (*binary)(tac_value, tac_value), tac_value a, tac_value b)
 {
     int rank = (int)tac_max64(nnef_rank(a), nnef_rank(b));
-    a = tac_nnef_widen(a, rank);
-    return binary(a, tac_nnef_widen(b, rank));
+    a = tac_nnef_append_axes(a, rank);
+    return binary(a, tac_nnef_append_axes(b, rank));
 }
 
 tac_value tac_nnef_add_bias(tac_value x, tac_value bias)
@@ -118,7 +120,7 @@ tac_value tac_nnef_add_bias(tac_value x, tac_value bias)
     tac_tensor known;
     if (nnef_rank(bias) == 0 && tac_known_data(bias, &known) && *(const float *)known.data == 0)
         return x;
-    return tac_nnef_combine(tac_add, x, bias);
+    return tac_nnef_binary_op(tac_add, x, bias);
 }
 
 tac_dim tac_nnef_volume(tac_graph *g, tac_shape shape, int first, int end)

@@ -1,6 +1,6 @@
 /* The standard operations, and what those that build them share. */
-#ifndef TAC_IO_NNEF_OPERATIONS_H
-#define TAC_IO_NNEF_OPERATIONS_H
+#ifndef TAC_IO_NNEF_READ_OPS_OPERATIONS_H
+#define TAC_IO_NNEF_READ_OPS_OPERATIONS_H
 
 #include "io/nnef/read/reader.h"
 
@@ -20,6 +20,9 @@ extern const nnef_operation tac_nnef_source_operations[], tac_nnef_elementwise_o
     tac_nnef_shape_operations[], tac_nnef_reduce_operations[], tac_nnef_convolution_operations[],
     tac_nnef_pool_operations[], tac_nnef_quantize_operations[];
 
+/* NULL if there is none of that name. */
+const nnef_operation *tac_nnef_find_standard(const nnef_symbol *name);
+
 /* Fails the load, naming the call. Returns a failed value. */
 tac_value tac_nnef_refuse(const nnef_call *call, const char *format, ...) TAC_PRINTF(2, 3);
 
@@ -37,7 +40,8 @@ int tac_nnef_axis(const nnef_call *call, int rank);
 /* An array of tensors. On NULL, the load has failed. */
 const tac_value *tac_nnef_tensors(const nnef_call *call, const char *name);
 /* Makes the call's results an array or tuple of these tensors. Returns none. */
-tac_value tac_nnef_give(nnef_call *call, nnef_kind kind, const tac_value *tensors, size_t count);
+tac_value tac_nnef_set_results(nnef_call *call, nnef_kind kind, const tac_value *tensors,
+                               size_t count);
 
 static inline tac_value nnef_operand(const nnef_call *call, size_t position)
 {
@@ -61,8 +65,8 @@ static inline int nnef_rank(tac_value x)
 }
 
 /* NNEF aligns shapes on the left: these give x, or the shorter operand, trailing axes of size 1. */
-tac_value tac_nnef_widen(tac_value x, int rank);
-tac_value tac_nnef_combine(tac_value (*binary)(tac_value, tac_value), tac_value a, tac_value b);
+tac_value tac_nnef_append_axes(tac_value x, int rank);
+tac_value tac_nnef_binary_op(tac_value (*binary)(tac_value, tac_value), tac_value a, tac_value b);
 tac_value tac_nnef_add_bias(tac_value x, tac_value bias);
 
 /* The product of the sizes of axes `first` to `end` - 1. */
@@ -70,6 +74,6 @@ tac_dim tac_nnef_volume(tac_graph *g, tac_shape shape, int first, int end);
 /* Rounds halves upwards. */
 tac_value tac_nnef_round(tac_value x);
 /* The values that a variable's stored codes stand for, by its entry in graph.quant. */
-tac_value tac_nnef_dequantize(nnef_reader *r, const nnef_term *entry, tac_value codes);
+tac_value tac_nnef_dequantize(const nnef_call *quantizer, tac_value codes);
 
 #endif

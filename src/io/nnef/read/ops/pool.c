@@ -73,8 +73,8 @@ static tac_value pool_spatially(tac_value x, const nnef_window *window, pooling 
 static tac_value apply_border(tac_value x, nnef_window *window, pooling kind)
 {
     if (!window->ignore_border) {
-        bool plain = kind != POOL_MAX && tac_nnef_pads_plainly(x.graph, window);
-        return plain ? x : tac_nnef_extend(x, window, 0);
+        bool plain = kind != POOL_MAX && tac_nnef_is_zero_padding(x.graph, window);
+        return plain ? x : tac_nnef_apply_padding(x, window, 0);
     }
     nnef_window crop = *window;
     for (int axis = 0; axis < window->size.rank; axis++) {
@@ -83,7 +83,7 @@ static tac_value apply_border(tac_value x, nnef_window *window, pooling kind)
         window->before.dims[axis] = tac_dim_max(x.graph, window->before.dims[axis], 0);
         window->after.dims[axis] = tac_dim_max(x.graph, window->after.dims[axis], 0);
     }
-    return tac_nnef_extend(x, &crop, 0);
+    return tac_nnef_apply_padding(x, &crop, 0);
 }
 
 static tac_value pool(const nnef_call *call, tac_value x, pooling kind)
@@ -142,7 +142,7 @@ static tac_value debox(nnef_call *call)
             continue;
         tac_value isolated = isolate_axis(x, &window, axis, &line);
         tac_value ones = tac_broadcast(tac_scalar(x, 1), line.size);
-        x = restore_axis(tac_nnef_spread(isolated, ones, 1, line), tac_shape_of(x), axis);
+        x = restore_axis(tac_nnef_conv_transpose(isolated, ones, 1, line), tac_shape_of(x), axis);
     }
     return x;
 }
@@ -188,7 +188,7 @@ static tac_value argmax_pool(nnef_call *call)
 {
     tac_value x = nnef_operand(call, 0);
     nnef_window window = tac_nnef_window(call, x, size_of(call), 0);
-    x = tac_nnef_extend(x, &window, window.ignore_border ? -INFINITY : 0);
+    x = tac_nnef_apply_padding(x, &window, window.ignore_border ? -INFINITY : 0);
     tac_shape padded = tac_shape_of(x), counts = count_windows(call, padded, &window);
     tac_value taps = grid_positions(x.graph, padded, window.size, window.dilation);
     tac_value starts = grid_positions(x.graph, padded, counts, window.stride);
@@ -200,14 +200,14 @@ static tac_value argmax_pool(nnef_call *call)
 static tac_value max_pool_with_index(nnef_call *call)
 {
     tac_value maxima = max_pool(call);
-    return tac_nnef_give(call, NNEF_TUPLE, (tac_value[]){maxima, argmax_pool(call)}, 2);
+    return tac_nnef_set_results(call, NNEF_TUPLE, (tac_value[]){maxima, argmax_pool(call)}, 2);
 }
 
 static tac_value sample(nnef_call *call)
 {
     tac_value x = nnef_operand(call, 0);
     nnef_window window = tac_nnef_window(call, x, size_of(call), 0);
-    x = tac_nnef_extend(x, &window, 0);
+    x = tac_nnef_apply_padding(x, &window, 0);
     tac_shape padded = tac_shape_of(x), counts = count_windows(call, padded, &window);
     tac_value positions = picked_positions(padded, &window, counts, nnef_operand(call, 1));
     return tac_reshape(tac_gather(tac_reshape(x, TAC_SHAPE(-1)), positions, 0), counts);
@@ -231,7 +231,7 @@ static tac_value desample(nnef_call *call)
     tac_value zeros = tac_reshape(tac_broadcast(tac_scalar(x, 0), whole), TAC_SHAPE(-1));
     tac_value sums =
         tac_scatter(zeros, positions, tac_reshape(x, TAC_SHAPE(-1)), 0, TAC_SCATTER_ADD);
-    return tac_nnef_extend(tac_reshape(sums, whole), &window, 0);
+    return tac_nnef_apply_padding(tac_reshape(sums, whole), &window, 0);
 }
 
 static tac_value attribute(const nnef_call *call, const char *name)

@@ -53,7 +53,7 @@ static tac_value moments(nnef_call *call)
     tac_value x = nnef_operand(call, 0);
     tac_value mean = tac_reduce_mean(x, axes_of(call), TAC_KEEP_AXES), offset = tac_sub(x, mean);
     tac_value variance = tac_reduce_mean(tac_mul(offset, offset), axes_of(call), TAC_KEEP_AXES);
-    return tac_nnef_give(call, NNEF_TUPLE, (tac_value[]){mean, variance}, 2);
+    return tac_nnef_set_results(call, NNEF_TUPLE, (tac_value[]){mean, variance}, 2);
 }
 
 static tac_value softmax(nnef_call *call)

@@ -58,7 +58,7 @@ static tac_value stack(nnef_call *call)
 {
     size_t count = call->arguments[0].count;
     const tac_value *parts = tac_nnef_tensors(call, "values");
-    tac_value *layers = tac_nnef_take(call->reader, count, sizeof *layers);
+    tac_value *layers = tac_nnef_allocate(call->reader->doc, count, sizeof *layers);
     if (!layers)
         return (tac_value){0};
     int axis = tac_nnef_axis(call, nnef_rank(parts[0]) + 1);
@@ -70,8 +70,9 @@ static tac_value stack(nnef_call *call)
 /* The items of an array result that takes a node or two for each. */
 static nnef_value *new_parts(nnef_call *call, int64_t count)
 {
-    tac_nnef_spend(call->reader, call->place, (uint64_t)count * NNEF_OPERATION_TERMS);
-    return tac_nnef_list(call->reader, call->place, NNEF_ARRAY, (uint64_t)count, &call->results);
+    tac_nnef_count_terms(call->reader->doc, call->place, (uint64_t)count * NNEF_OPERATION_TERMS);
+    return tac_nnef_new_list(call->reader, call->place, NNEF_ARRAY, (uint64_t)count,
+                             &call->results);
 }
 
 static tac_value split(nnef_call *call)
@@ -155,7 +156,7 @@ static tac_value pad(nnef_call *call)
     tac_nnef_read_border(call, &window);
     if (!tac_nnef_read_padding(call, 0, &window) || window.ignore_border)
         return tac_nnef_refuse(call, "it needs padding for each axis, and a border to fill it");
-    return tac_nnef_extend(x, &window, nnef_scalar_argument(call, "value"));
+    return tac_nnef_apply_padding(x, &window, nnef_scalar_argument(call, "value"));
 }
 
 static tac_value tile(nnef_call *call)

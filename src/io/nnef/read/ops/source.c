@@ -1,5 +1,6 @@
 /* NNEF's operations that bring tensors into the graph, and `update`, which makes state. */
 #include "io/nnef/read/ops/operations.h"
+#include "io/nnef/syntax/parse.h"
 #include "io/nnef/tensor_file.h"
 
 #include <tactus/inspect.h>
@@ -16,7 +17,7 @@ static const nnef_symbol *target_of(const nnef_call *call)
 {
     const nnef_term *target = call->reader->statement->operands, *value = target->next;
     bool whole = value->place.line == call->place.line && value->place.column == call->place.column;
-    return whole && target->symbol ? target->symbol : &call->reader->spare_symbol;
+    return whole && target->symbol ? target->symbol : &call->reader->doc->placeholder_symbol;
 }
 
 static tac_value external(nnef_call *call)
@@ -25,7 +26,7 @@ static tac_value external(nnef_call *call)
     if (!name->external)
         return tac_nnef_refuse(call, "it must be the whole right side of an assignment");
     tac_shape shape = tac_nnef_extents(call, "shape");
-    return tac_loader_input(call->reader->loader, name->text, dtype_of(call), shape, NULL);
+    return tac_loader_input(call->reader->doc->loader, name->text, dtype_of(call), shape, NULL);
 }
 
 static tac_value constant(nnef_call *call)
@@ -34,7 +35,7 @@ static tac_value constant(nnef_call *call)
     tac_shape shape = tac_nnef_extents(call, "shape");
     tac_dim count = tac_nnef_volume(call->reader->graph, shape, 0, shape.rank);
     dtype_of(call);
-    if (!nnef_ok(call->reader) || (values.count != 1 && values.count != count))
+    if (!nnef_ok(call->reader->doc) || (values.count != 1 && values.count != count))
         return tac_nnef_refuse(call, "value has %u items, but needs 1 or %lld", values.count,
                                (long long)count);
     return tac_nnef_constant(call->reader, values.items, values.count, shape);
@@ -45,14 +46,14 @@ static nnef_symbol *read_label(const nnef_call *call)
 {
     nnef_reader *r = call->reader;
     const char *label = tac_nnef_argument(call, "label").text;
-    if (!tac_nnef_spend(r, call->place, strlen(label) / 8))
+    if (!tac_nnef_count_terms(r->doc, call->place, strlen(label) / 8))
         return NULL;
-    const char *name = tac_nnef_file_name(r->loader, label, ".dat");
+    const char *name = tac_nnef_file_name(r->doc->loader, label, ".dat");
     if (!name) {
         tac_nnef_refuse(call, "the label '%.200s' leads outside the model", label);
         return NULL;
     }
-    nnef_symbol *file = tac_nnef_symbol(r, name, strlen(name));
+    nnef_symbol *file = tac_nnef_symbol(r->doc, name, strlen(name));
     if (!file || file->stored.graph)
         return file;
 
@@ -60,13 +61,15 @@ static nnef_symbol *read_label(const nnef_call *call)
     tac_error error = {TAC_ERR_FORMAT, "it is missing"};
     nnef_stored stored;
     if (tac_nnef_find_file(&r->container, name, &bytes) &&
-        tac_nnef_read_tensor(bytes, &r->loader->options.allocator, &stored, &error) == TAC_OK) {
+        tac_nnef_read_tensor(bytes, &r->doc->loader->options.allocator, &stored, &error) ==
+            TAC_OK) {
         file->stored = tac_constant(r->graph, stored.tensor);
         file->stored_codes = stored.codes;
-        tac_release(&r->loader->options.allocator, stored.tensor.data);
+        tac_release(&r->doc->loader->options.allocator, stored.tensor.data);
         return file;
     }
-    tac_nnef_fail(r, call->place, error.status, "cannot read %.200s.dat: %s", label, error.message);
+    tac_nnef_fail(r->doc, call->place, error.status, "cannot read %.200s.dat: %s", label,
+                  error.message);
     return NULL;
 }
 
@@ -87,11 +90,12 @@ static tac_value variable(nnef_call *call)
             tac_describe(r->graph, tac_dtype_of(value), tac_shape_of(value), stored,
                          sizeof stored));
     }
-    if (file->stored_codes && !name->quantization)
-        return tac_nnef_refuse(call, "%s is stored quantised, so it needs an entry in %s",
-                               name->text, NNEF_QUANT_FILE);
+    if (file->stored_codes && !r->quantizer)
+        return tac_nnef_refuse(
+            call, "%s is stored quantised, so it needs an entry in %s with a standard operation",
+            name->text, NNEF_QUANT_FILE);
     if (file->stored_codes)
-        value = tac_nnef_dequantize(r, name->quantization, value);
+        value = tac_nnef_dequantize(r->quantizer, value);
     if (!name->updated)
         return value;
     tac_tensor initial;

@@ -155,7 +155,7 @@ static tac_value pad_if_any(tac_value x, tac_shape before, tac_shape after,
 }
 
 /* A border mirrors the whole tensor, so cropping comes second. */
-tac_value tac_nnef_extend(tac_value x, nnef_window *window, float value)
+tac_value tac_nnef_apply_padding(tac_value x, nnef_window *window, float value)
 {
     tac_graph *g = x.graph;
     tac_pad_options options = {sizeof options, window->border, tac_scalar(x, value)};
@@ -167,7 +167,7 @@ tac_value tac_nnef_extend(tac_value x, nnef_window *window, float value)
     return x;
 }
 
-bool tac_nnef_pads_plainly(const tac_graph *g, const nnef_window *window)
+bool tac_nnef_is_zero_padding(const tac_graph *g, const nnef_window *window)
 {
     int64_t before, after, greatest;
     for (int axis = 0; axis < window->size.rank; axis++) {
@@ -180,7 +180,7 @@ bool tac_nnef_pads_plainly(const tac_graph *g, const nnef_window *window)
 }
 
 /* Adds the border elements whose windows would reach the result, and crops that much more. */
-static tac_value extend_for_spreading(tac_value x, nnef_window *window)
+static tac_value pad_for_transpose(tac_value x, nnef_window *window)
 {
     tac_graph *g = x.graph;
     nnef_window border = *window;
@@ -195,14 +195,14 @@ static tac_value extend_for_spreading(tac_value x, nnef_window *window)
             crops[side][axis] = tac_dim_add(g, crops[side][axis], tac_dim_mul(g, extra, stride));
         }
     }
-    return tac_nnef_extend(x, &border, 0);
+    return tac_nnef_apply_padding(x, &border, 0);
 }
 
-tac_value tac_nnef_spread(tac_value x, tac_value filter, int64_t groups, nnef_window window)
+tac_value tac_nnef_conv_transpose(tac_value x, tac_value filter, int64_t groups, nnef_window window)
 {
     tac_graph *g = x.graph;
     if (window.border != TAC_PAD_CONSTANT)
-        x = extend_for_spreading(x, &window);
+        x = pad_for_transpose(x, &window);
 
     tac_conv_options options = {.size = sizeof options, .groups = groups};
     tac_shape before = one_sign(g, tac_dim_max, window.before);

@@ -1,6 +1,6 @@
 /* The sliding windows of NNEF's convolutions and pools, with their padding resolved. */
-#ifndef TAC_IO_NNEF_WINDOW_H
-#define TAC_IO_NNEF_WINDOW_H
+#ifndef TAC_IO_NNEF_READ_OPS_WINDOW_H
+#define TAC_IO_NNEF_READ_OPS_WINDOW_H
 
 #include "io/nnef/read/ops/operations.h"
 
@@ -33,12 +33,13 @@ nnef_window tac_nnef_reverse_window(const nnef_call *call, tac_value x, tac_shap
 tac_dim tac_nnef_cover(tac_graph *g, const nnef_window *window, int axis, tac_dim count);
 
 /* Pads x as the window says, with `value` for a constant border, and leaves it no padding. */
-tac_value tac_nnef_extend(tac_value x, nnef_window *window, float value);
+tac_value tac_nnef_apply_padding(tac_value x, nnef_window *window, float value);
 /* Whether the builder's own options can express its padding. */
-bool tac_nnef_pads_plainly(const tac_graph *g, const nnef_window *window);
+bool tac_nnef_is_zero_padding(const tac_graph *g, const nnef_window *window);
 
 /* The transposed convolution of x over a reverse window, whatever its padding and border. */
-tac_value tac_nnef_spread(tac_value x, tac_value filter, int64_t groups, nnef_window window);
+tac_value tac_nnef_conv_transpose(tac_value x, tac_value filter, int64_t groups,
+                                  nnef_window window);
 
 static inline int64_t nnef_reach(const nnef_window *window, int axis)
 {
