@@ -49,6 +49,12 @@ def test_graph(name, run_model, tmp_path):
     assert_same(run_model(tmp_path, INPUTS.values()), [np.asarray(expected)])
 
 
+def test_a_declaration_gives_its_own_defaults(run_model, tmp_path):
+    declared = "fragment elu(x: tensor<scalar>, alpha: scalar = 0.25) -> (y: tensor<scalar>);"
+    model = write_folder(tmp_path, {"graph.nnef": graph_text("y = elu(-x);", declared, x=X)})
+    assert_same(run_model(model, [X]), [np.expm1(-X) / 4])
+
+
 def test_the_header_orders_the_inputs(run_model, tmp_path):
     body = "b = external(shape = [2, 3]); a = external(shape = [2, 3]); y = sub(a, b);"
     write_folder(tmp_path, {"graph.nnef": f"version 1.0; graph g(a, b) -> (y, b) {{ {body} }}"})
@@ -163,6 +169,14 @@ def test_container(name, run_model, tmp_path):
         ("y = x * scalar(shape_of(x)[0]);", "shape_of is deprecated"),
         ("y = max_roi_pool(x);", "does not support the operation max_roi_pool"),
         ("y = custom(x);", "custom is a custom operation"),
+        ("y = tanh(x);", "tanh is declared with gain, which the standard operation lacks"),
+        ("y = add<integer>(x, x);", "whatever stands in its angle brackets"),
+        ("y = exp(x, base = 2.0);", "exp has no parameter base"),
+        (
+            "w = constant(shape = [2, 1, 1], value = [1.0]);"
+            "y = deconv(unsqueeze(x, axes = [0]), w, output_shape = [1, 5, 3]);",
+            "does not agree with the filter's channels",
+        ),
         ("y = forever(x);", "nest more than 400 deep"),
         ("y = " + "(" * 5000 + "x;", "nest more than 400 deep"),
         ("y = x" + " + x" * 5000 + ";", "nest more than 400 deep"),
@@ -174,6 +188,7 @@ def test_container(name, run_model, tmp_path):
 def test_bad_graph(body, message, refusal):
     fragments = (
         "fragment custom(a: tensor<scalar>) -> (b: tensor<scalar>);"
+        "fragment tanh(x: tensor<scalar>, gain: scalar = 2.0) -> (y: tensor<scalar>);"
         "fragment forever(a: tensor<scalar>) -> (b: tensor<scalar>) { b = forever(a); }"
         "fragment fork(n: integer) -> (b: integer)"
         " { b = fork(n = n - 1) * fork(n = n - 1) if n > 0 else 1; }"

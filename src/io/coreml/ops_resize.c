@@ -93,7 +93,7 @@ static tac_value sample(const mil_call *call, tac_value x, tac_shape sizes, bool
         tac_dim size = sizes.dims[i], given = tac_dim_of(x, i - sizes.rank);
         tac_dim several = tac_dim_min(g, tac_dim_sub(g, size, 1), 1);
         if (mode == ALIGN && !tac_dim_is_fixed(sizes.dims[i]))
-            tac_dim_require(x.graph, tac_dim_min(x.graph, sizes.dims[i], 2), 2,
+            tac_dim_require(x.graph, 2, sizes.dims[i],
                             "ALIGN_CORNERS resizes to a size of 1 only if that size is fixed");
         lone = lone || several != 1;
         middles.dims[i] = several == 1 ? given : tac_dim_max(g, tac_dim_mul(g, given, several), 1);

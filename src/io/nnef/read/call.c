@@ -2,6 +2,27 @@
 #include "io/nnef/read/ops/operations.h"
 #include "io/nnef/syntax/parse.h"
 
+/* Calls were written against the file's own declaration of a standard operation. */
+static void adopt_defaults(nnef_reader *r, nnef_place place, nnef_fragment *standard,
+                           const nnef_fragment *declared)
+{
+    for (const nnef_parameter *given = declared->parameters; given; given = given->next) {
+        if (!given->default_value)
+            continue;
+        nnef_parameter *known = standard->parameters;
+        while (known && known->name != given->name)
+            known = known->next;
+        if (known)
+            known->default_value = given->default_value;
+        else
+            tac_nnef_fail(r->doc, place, TAC_ERR_UNSUPPORTED,
+                          "%s is declared with %s, which the standard operation lacks. Give its "
+                          "fragment a body",
+                          declared->name->text, given->name->text);
+    }
+    standard->default_generic = declared->default_generic;
+}
+
 /* Files may repeat the standard's declarations, with no body; a body of their own wins. */
 static const nnef_fragment *find_fragment(nnef_reader *r, nnef_place place, nnef_symbol *name)
 {
@@ -24,6 +45,8 @@ static const nnef_fragment *find_fragment(nnef_reader *r, nnef_place place, nnef
         return NULL;
     *fragment = (nnef_fragment){.name = name, .standard = operation};
     tac_nnef_parse_signature(r->doc, operation->parameters, fragment);
+    if (name->fragment)
+        adopt_defaults(r, place, fragment, name->fragment);
     name->fragment = fragment;
     return fragment;
 }
@@ -170,7 +193,14 @@ static nnef_value perform(nnef_call *call)
 nnef_value tac_nnef_call(nnef_reader *r, const nnef_term *term)
 {
     nnef_call call;
-    return tac_nnef_prepare_call(r, term, NNEF_NOTHING, &call) ? perform(&call) : NNEF_NOTHING;
+    if (!tac_nnef_prepare_call(r, term, NNEF_NOTHING, &call))
+        return NNEF_NOTHING;
+    nnef_value result = perform(&call);
+    if (call.fragment->standard && term->generic != NNEF_NONE && result.kind == NNEF_TENSOR &&
+        tac_dtype_of(result.tensor) != tac_nnef_dtype(call.generic))
+        tac_nnef_refuse(&call, "it gives a %s, whatever stands in its angle brackets",
+                        tac_nnef_type_name(result));
+    return result;
 }
 
 nnef_value tac_nnef_call_operator(nnef_reader *r, nnef_place place, const char *name, nnef_value a,

@@ -42,8 +42,11 @@ static tac_value deconvolve(const nnef_call *call, tac_value x, tac_value filter
         return x;
     tac_shape output = tac_nnef_extents(call, "output_shape");
     groups = groups_or(groups, output.rank > 1 ? output.dims[1] : tac_dim_of(x, 1));
-    return tac_nnef_conv_transpose(x, filter, groups,
-                                   tac_nnef_reverse_window(call, x, tac_shape_of(filter), 2));
+    tac_value y = tac_nnef_conv_transpose(
+        x, filter, groups, tac_nnef_reverse_window(call, x, tac_shape_of(filter), 2));
+    if (output.rank > 1 && output.dims[1] != tac_dim_of(y, 1))
+        return tac_nnef_refuse(call, "output_shape does not agree with the filter's channels");
+    return y;
 }
 
 static tac_value conv(nnef_call *call)
