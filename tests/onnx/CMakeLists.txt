@@ -17,3 +17,9 @@ add_executable(onnx_save_random save_random.c)
 tactus_target_defaults(onnx_save_random)
 target_compile_definitions(onnx_save_random PRIVATE _GNU_SOURCE)
 target_link_libraries(onnx_save_random PRIVATE tactus_io tactus_npy test_random_graphs)
+
+# Runs the cases of test_onnx_standard.py and test_onnx_faults.py.
+add_executable(onnx_run_cases run_cases.c)
+tactus_target_defaults(onnx_run_cases)
+target_compile_definitions(onnx_run_cases PRIVATE _GNU_SOURCE)
+target_link_libraries(onnx_run_cases PRIVATE tactus_io tactus_npy)

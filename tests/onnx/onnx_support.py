@@ -1,6 +1,8 @@
 """What the ONNX tests share: models from text, and runs in tactus and in ONNX Runtime."""
 
 import json
+import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -62,6 +64,29 @@ def run_tactus(tactus, path, inputs, folder, *options):
         stale.unlink()
     tactus("run", path, *inputs, "-o", folder / "results", "--real-time", *options)
     return arrays(folder / "results")
+
+
+@contextmanager
+def case_runner(programs, folder, *options):
+    """Gives run(model, inputs): the outputs or the refusal, all from one process, for speed."""
+    for name in "in", "out":
+        (folder / name).mkdir()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([programs / "onnx_run_cases", *options], **pipes) as process:
+
+        def run(model, inputs):
+            saved(model, folder)
+            for stale in [*folder.glob("*/*.npy")]:
+                stale.unlink()
+            for k, value in enumerate(inputs):
+                np.save(folder / "in" / f"{k}.npy", value)
+            print(folder, file=process.stdin, flush=True)
+            answer = process.stdout.readline()
+            assert answer, "the runner has stopped"
+            return answer.strip() or arrays(folder / "out")
+
+        yield run
+    assert process.returncode == 0
 
 
 def open_session(path, optimised=True):

@@ -46,6 +46,24 @@ def functions(*bodies):
     return model_of(f"{PORTS} {{ y = local.F0(x) }} {' '.join(texts)}")
 
 
+def later_field():
+    model = graph("y = Neg(x)")
+    model.ir_version = 15
+    model.graph.node[0].MergeFromString(field(15, b"new"))
+    return model
+
+
+def conv(settings):
+    return graph(f"y = Conv<{settings}>(w, w)", w=noise(1, 1, 2))
+
+
+def gru(settings):
+    return graph(f"y = GRU<{settings}>(v, w, w)", v=noise(2, 1, 1), w=noise(1, 3, 1))
+
+
+BRANCHES = """y = If(c) <then_branch = a () => (u) { u = Neg<knee = 1>(x) },
+                         else_branch = b () => (u) { u = Neg(x) }>"""
+POSITIONAL = 'activations = ["Sigmoid", "LeakyRelu"], activation_alpha = [0.0, 0.3]'
 DOUBLING = [f"t = local.F{k}(x)  y = local.F{k}(t)" for k in range(1, 30)]
 BAD = {
     "empty": (b"", "not a model: it is empty"),
@@ -63,6 +81,23 @@ BAD = {
     "axis": (graph("y = Softmax<axis = 4294967296>(x)"), "out of range for rank 2"),
     "mode": (graph('y = Gelu<approximate = "fast">(x)'), '"fast" is not supported'),
     "later attribute": (graph("y = Relu<knee = 1>(x)", 40), '"knee" in opset 40'),
+    "unread attribute": (graph("y = Softmax<tau = 2.0>(x)", 13), '"tau" in opset 13'),
+    "unread input": (graph("y = Neg(x, x)"), 'input 1 ("x")'),
+    "unread output": (graph("y, z = Neg(x)"), "output 1 is not supported"),
+    "unread in a function": (functions("y = Neg<knee = 1>(x)"), '"knee"'),
+    "unread by a function": (functions("y = local.F1<knee = 1>(x)", "y = Neg(x)"), '"knee"'),
+    "unread in a branch": (graph(BRANCHES, c=True), '"knee"'),
+    "attribute and input": (graph("y = ReduceSum<axes = [0]>(x, a)", a=[1]), '"axes"'),
+    "later opset": (graph("y = Softmax(x)", 30), "opset 30 is newer"),
+    "later field": (later_field(), "IR version 15 is newer"),
+    "two graphs": (2 * graph("y = Neg(x)").SerializeToString(), "more than one graph"),
+    "kernel shape": (conv("kernel_shape = [3]"), "kernel_shape is not that of its filter"),
+    "two paddings": (conv('pads = [1, 0], auto_pad = "VALID"'), "both pads and auto_pad"),
+    "hidden size": (gru("hidden_size = 2"), "hidden_size is 2"),
+    "unused alpha": (gru(POSITIONAL), "activation_alpha is ambiguous"),
+    "segment": (with_weight(float_data=[1], segment={"begin": 0, "end": 1}), "segment"),
+    "elements twice": (with_weight(float_data=[1], raw_data=bytes(4)), "twice"),
+    "external key": (external(location="weights.bin", compression="zstd"), '"compression"'),
     "shapes": (graph("y = Add(x, w)", w=noise(5)), "f32[5]"),
     "zero step": (graph("y = Slice(x, k, k, k, k)", k=[0]), "a step is 0"),
     "huge result": (graph("y = Expand(x, s)", s=[1 << 40, 1 << 40, 1, 1]), "limit"),

@@ -155,6 +155,16 @@ static tac_value op_slice(onnx_call *c)
     return tac_slice(c->in[0], ranges, (size_t)axes.rank);
 }
 
+/* One end may crop more than the whole axis, and so some of the other end's padding. */
+static void crop_into_padding(tac_dim size, tac_dim *before, tac_dim *after)
+{
+    if (tac_dim_is_fixed(size) && tac_dim_is_fixed(*before) && tac_dim_is_fixed(*after) &&
+        size + tac_min64(*before, *after) < 0) {
+        *after += *before + size;
+        *before = -size;
+    }
+}
+
 static tac_value op_pad(onnx_call *c)
 {
     static const tac_pad_mode modes[] = {TAC_PAD_CONSTANT, TAC_PAD_REFLECT, TAC_PAD_EDGE,
@@ -178,6 +188,8 @@ static tac_value op_pad(onnx_call *c)
         before.dims[axes.dims[i]] = pads.items[i];
         after.dims[axes.dims[i]] = pads.items[axes.rank + i];
     }
+    for (int axis = 0; options.mode == TAC_PAD_CONSTANT && axis < before.rank; axis++)
+        crop_into_padding(tac_dim_of(x, axis), &before.dims[axis], &after.dims[axis]);
     return tac_pad(x, before, after, &options);
 }
 
