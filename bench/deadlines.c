@@ -29,16 +29,10 @@ static tac_processor *get_ready(const char *path, double *rate)
     tac_model_query(model, &info);
     *rate = info.sample_rate > 0 ? info.sample_rate : 48000;
 
-    tac_context *ctx =
-        tac_compile(tac_model_graph(model),
-                    TAC_OPTIONS(tac_compile_options, .streaming = true, .time_axis = info.time_axis,
-                                .prewarm = info.prewarm),
-                    &error);
     tac_processor *processor = tac_processor_new(
         TAC_OPTIONS(tac_processor_options, .sample_rate = *rate, .max_block = BLOCK), NULL);
-    if (!ctx || tac_processor_load(processor, ctx, NULL, &error) != TAC_OK)
+    if (tac_processor_play(processor, tac_model_graph(model), NULL, &error) != TAC_OK)
         app_fail("%s: %s", path, error.message);
-    tac_context_free(ctx);
     tac_model_free(model);
     return processor;
 }

@@ -2,42 +2,36 @@
 
 #include <tactus/io.h>
 
-/* Recurrent captures that ask for no prewarming still take about this long to settle. */
-enum { LEAST_PREWARM = 4096 };
-
-static bool play(loader *self, const tac_graph *graph, const tac_model_info *info, tac_error *error)
+static bool play(loader *self, const tac_graph *graph, tac_error *error)
 {
-    int64_t prewarm = info->prewarm > LEAST_PREWARM ? info->prewarm : LEAST_PREWARM;
-    tac_context *ctx = tac_compile(graph,
-                                   TAC_OPTIONS(tac_compile_options, .streaming = true,
-                                               .time_axis = info->time_axis, .prewarm = prewarm),
-                                   error);
-    const tac_play_options *how = TAC_OPTIONS(tac_play_options, .sample_rate = info->sample_rate);
-    bool plays = ctx && tac_processor_load(self->processor, ctx, how, error) == TAC_OK;
-    tac_context_free(ctx);
-    if (plays)
-        self->slimmable = info->slimmable;
-    return plays;
+    /* The ports run from 0 to 1, whatever the model. */
+    const tac_play_options *how = TAC_OPTIONS(tac_play_options, .knobs_by_position = true);
+    return tac_processor_play(self->processor, graph, how, error) == TAC_OK;
 }
 
 static bool play_nothing(loader *self, tac_error *error)
 {
     tac_graph *wire = tac_graph_new();
     tac_output("out", tac_input(wire, "in", TAC_F32, TAC_SHAPE(TAC_ANY)));
-    bool plays = play(self, wire, &(tac_model_info)TAC_INIT(tac_model_info), error);
+    bool plays = play(self, wire, error);
     tac_graph_free(wire);
+    if (plays)
+        self->slimmable = false;
     return plays;
 }
 
-static bool play_file(loader *self, const choice *wanted, tac_error *error)
+static bool play_choice(loader *self, const choice *wanted, tac_error *error)
 {
+    if (!wanted->path[0])
+        return play_nothing(self, error);
     tac_model *model =
         tac_load(wanted->path, TAC_OPTIONS(tac_load_options, .slimming = 1 - wanted->size), error);
-    if (!model)
-        return false;
-    tac_model_info info = TAC_INIT(tac_model_info);
-    tac_model_query(model, &info);
-    bool plays = play(self, tac_model_graph(model), &info, error);
+    bool plays = model && play(self, tac_model_graph(model), error);
+    if (plays) {
+        tac_model_info info = TAC_INIT(tac_model_info);
+        tac_model_query(model, &info);
+        self->slimmable = info.slimmable;
+    }
     tac_model_free(model);
     return plays;
 }
@@ -45,19 +39,31 @@ static bool play_file(loader *self, const choice *wanted, tac_error *error)
 bool loader_open(loader *self, const choice *wanted, tac_error *error)
 {
     pthread_mutex_lock(&self->lock);
-    bool plays = wanted->path[0] ? play_file(self, wanted, error) : play_nothing(self, error);
+    bool is_current = wanted->restores == self->chosen.restores;
+    bool plays = is_current && play_choice(self, wanted, error);
     if (plays)
-        self->loaded = *wanted;
+        self->chosen = *wanted;
     pthread_mutex_unlock(&self->lock);
-    return plays;
+    return plays || !is_current;
 }
 
 bool loader_resize(loader *self, float size, tac_error *error)
 {
     pthread_mutex_lock(&self->lock);
-    bool changes = self->slimmable && size != self->loaded.size;
-    self->loaded.size = size;
-    bool plays = !changes || play_file(self, &self->loaded, error);
+    bool changes = self->slimmable && size != self->chosen.size;
+    self->chosen.size = size;
+    bool plays = !changes || play_choice(self, &self->chosen, error);
+    pthread_mutex_unlock(&self->lock);
+    return plays;
+}
+
+bool loader_restore(loader *self, const choice *wanted, tac_error *error)
+{
+    pthread_mutex_lock(&self->lock);
+    self->chosen = *wanted;
+    bool plays = play_choice(self, wanted, error);
+    if (!plays)
+        play_nothing(self, NULL);
     pthread_mutex_unlock(&self->lock);
     return plays;
 }
@@ -72,7 +78,7 @@ void loader_collect(loader *self)
 choice loader_choice(loader *self)
 {
     pthread_mutex_lock(&self->lock);
-    choice loaded = self->loaded;
+    choice chosen = self->chosen;
     pthread_mutex_unlock(&self->lock);
-    return loaded;
+    return chosen;
 }

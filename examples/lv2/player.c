@@ -57,7 +57,7 @@ static LV2_Handle instantiate(const LV2_Descriptor *descriptor, double rate, con
     self->uris.set = map->map(map->handle, LV2_PATCH__Set);
     self->uris.property = map->map(map->handle, LV2_PATCH__property);
     self->uris.value = map->map(map->handle, LV2_PATCH__value);
-    self->playing.size = self->loader.loaded.size = 1;
+    self->playing.size = self->loader.chosen.size = 1;
 
     self->loader.processor =
         tac_processor_new(TAC_OPTIONS(tac_processor_options, .sample_rate = rate), NULL);
@@ -120,6 +120,7 @@ static void keep_worker_busy(player *self)
 {
     job *next = &self->next;
     next->choice.size = read_control(self->ports[SIZE], 0, 1);
+    next->choice.restores = self->playing.restores;
     if (next->kind == NO_JOB && next->choice.size != self->playing.size)
         next->kind = RESIZE;
     if (next->kind == NO_JOB && tac_processor_has_retired(self->loader.processor))
@@ -197,10 +198,12 @@ static LV2_Worker_Status work_response(LV2_Handle handle, uint32_t bytes, const 
     player *self = handle;
     job done;
     memcpy(&done, data, bytes < sizeof done ? bytes : sizeof done);
+    self->worker_is_busy = false;
+    if (done.choice.restores != self->playing.restores)
+        return LV2_WORKER_SUCCESS;
     self->playing.size = done.choice.size;
     set_path(&self->playing, done.choice.path, strlen(done.choice.path));
     self->must_notify |= done.kind == OPEN; /* After a failure too, to put the host right. */
-    self->worker_is_busy = false;
     return LV2_WORKER_SUCCESS;
 }
 
@@ -219,13 +222,13 @@ static LV2_State_Status save(LV2_Handle handle, LV2_State_Store_Function store,
 {
     (void)flags;
     player *self = handle;
-    choice loaded = loader_choice(&self->loader);
-    if (!loaded.path[0])
+    choice chosen = loader_choice(&self->loader);
+    if (!chosen.path[0])
         return LV2_STATE_SUCCESS;
     const LV2_State_Map_Path *paths = lv2_features_data(features, LV2_STATE__mapPath);
     if (!paths)
         return LV2_STATE_ERR_NO_FEATURE;
-    char *portable = paths->abstract_path(paths->handle, loaded.path);
+    char *portable = paths->abstract_path(paths->handle, chosen.path);
     LV2_State_Status status = store(state, self->uris.model, portable, strlen(portable) + 1,
                                     self->forge.Path, LV2_STATE_IS_POD | LV2_STATE_IS_PORTABLE);
     free_path(features, portable);
@@ -238,7 +241,7 @@ static LV2_State_Status restore(LV2_Handle handle, LV2_State_Retrieve_Function r
                                 const LV2_Feature *const *features)
 {
     player *self = handle;
-    choice wanted = {.size = self->playing.size};
+    choice wanted = {.size = self->playing.size, .restores = self->playing.restores + 1};
     size_t bytes;
     uint32_t type;
     const char *portable = retrieve(state, self->uris.model, &bytes, &type, &flags);
@@ -252,15 +255,14 @@ static LV2_State_Status restore(LV2_Handle handle, LV2_State_Retrieve_Function r
         if (!fits)
             return LV2_STATE_ERR_NO_SPACE;
     }
-    tac_error error;
-    if (!loader_open(&self->loader, &wanted, &error)) {
-        lv2_log_error(&self->logger, "%s\n", error.message);
-        return LV2_STATE_ERR_UNKNOWN;
-    }
     self->playing = wanted;
     self->next.kind = NO_JOB;
     self->must_notify = true;
-    return LV2_STATE_SUCCESS;
+    tac_error error;
+    if (loader_restore(&self->loader, &wanted, &error))
+        return LV2_STATE_SUCCESS;
+    lv2_log_error(&self->logger, "%s\n", error.message);
+    return LV2_STATE_ERR_UNKNOWN;
 }
 
 static const void *extension_data(const char *uri)

@@ -5,14 +5,18 @@
 
 #include "audio/queue.h"
 
+/* A polyphase filter. Row r is for an output that lies r / rows of a frame past an input; one that
+ * lies between two rows is a blend of theirs. */
 typedef struct tac_converter {
-    struct SpeexResamplerState_ *resampler; /* NULL between equal rates. */
-    int64_t look_ahead;                     /* In input frames. */
+    int64_t look_ahead; /* In input frames: half of the taps. 0 between equal rates. */
+    int64_t from_hz, to_hz, rows;
+    const float *filter; /* [rows + 1, taps] */
+    tac_queue window;    /* It begins with the next output's taps. */
+    int64_t phase;       /* The next output lies phase / to_hz of a frame past an input. */
 } tac_converter;
 
-/* False if out of memory. */
-bool tac_converter_init(tac_converter *converter, int64_t from_hz, int64_t to_hz);
-void tac_converter_free(tac_converter *converter);
+/* False if out of memory. It needs a reset before it runs. */
+bool tac_converter_init(tac_converter *converter, tac_pool *pool, int64_t from_hz, int64_t to_hz);
 void tac_converter_reset(tac_converter *converter) TAC_RT;
 void tac_converter_run(tac_converter *converter, tac_queue *to, tac_queue *from) TAC_RT;
 

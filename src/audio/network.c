@@ -30,15 +30,24 @@ static int count_long_axes(tac_shape shape, int *axis)
     return count;
 }
 
+/* A knob of which the model states nothing starts at 0. */
+static void map_knobs(tac_network *network)
+{
+    tac_knob_map *map = &network->knob_map;
+    map->count = network->argument_count - TAC_FIRST_KNOB;
+    for (size_t i = 0; i < map->count; i++) {
+        const char *name = tac_argument_name(network->ctx, TAC_FIRST_KNOB + i);
+        for (size_t k = 0; k < network->stated.knob_count; k++)
+            if (strcmp(network->stated.knobs[k].name, name) == 0)
+                map->knobs[i] = network->stated.knobs[k];
+    }
+}
+
 static tac_status read_arguments(tac_network *network, const tac_context *model, tac_error *error)
 {
     size_t count = tac_argument_count(model), outputs = tac_output_count(model);
     if (outputs != 1 || count < TAC_FIRST_KNOB || count > TAC_AUDIO_ARGUMENTS)
-        return tac_error_set(error, TAC_ERR_ARGUMENT,
-                             "cannot play this model: it has %zu outputs and %zu inputs, but needs "
-                             "one output, one audio input and at most %d knobs. Wrap it with "
-                             "tac_call, and keep any state with tac_state.",
-                             outputs, count - outputs, TAC_MAX_KNOBS);
+        return tac_refuse_arguments(outputs, count - outputs, error);
     network->argument_count = count;
     for (size_t i = 0; i < count; i++) {
         tac_shape shape = tac_argument_shape(model, i);
@@ -55,8 +64,6 @@ static tac_status read_arguments(tac_network *network, const tac_context *model,
                 return refuse(model, i, "an input after the audio is a knob, of one f32", error);
             network->args[i].data = &network->knobs[i - TAC_FIRST_KNOB];
         }
-        if (i != TAC_AUDIO_OUT)
-            network->input_shapes[i - 1] = shape;
     }
     return TAC_OK;
 }
@@ -66,25 +73,25 @@ static tac_dim *frames_of(tac_network *network, int position) TAC_RT
     return &network->args[position].shape.dims[network->time_axis[position]];
 }
 
-/* Sizes the audio arguments for a call that takes `frames`, and asks how many it gives. */
-static tac_status ask_output_size(tac_network *network, int64_t frames) TAC_RT
+/* Makes room for a call of so many frames, and checks that it gives as many. */
+static tac_status try_block(tac_network *network, int64_t frames, tac_error *error)
 {
+    tac_shape inputs[TAC_AUDIO_ARGUMENTS - 1], output;
+    size_t count = network->argument_count - 1;
     *frames_of(network, TAC_AUDIO_IN) = frames;
-    network->input_shapes[0] = network->args[TAC_AUDIO_IN].shape;
-    return tac_output_shapes(network->ctx, network->input_shapes, network->argument_count - 1,
-                             &network->args[TAC_AUDIO_OUT].shape, 1);
-}
-
-static tac_status refuse_rate(int64_t given, int64_t taken, tac_error *error)
-{
-    return tac_error_set(error, TAC_ERR_SHAPE,
-                         "cannot play this model: it gives %" PRId64 " frames for every %" PRId64
-                         " that it takes, but audio must leave at the rate at which it enters.",
-                         given, taken);
+    for (size_t i = 0; i < count; i++)
+        inputs[i] = network->args[1 + i].shape;
+    tac_status status = tac_reserve(network->ctx, inputs, count, error);
+    if (status != TAC_OK)
+        return status;
+    if (tac_output_shapes(network->ctx, inputs, count, &output, 1) != TAC_OK)
+        return tac_context_error(network->ctx, error);
+    int64_t given = output.dims[network->time_axis[TAC_AUDIO_OUT]];
+    return given == frames ? TAC_OK : tac_refuse_rate(given, frames, error);
 }
 
 /* For a model that was written for blocks, and so keeps any state itself. */
-static tac_status prepare_blocks(tac_network *network, tac_error *error)
+static tac_status time_blocks(tac_network *network, const tac_effect *effect, tac_error *error)
 {
     tac_plan_info plan = TAC_INIT(tac_plan_info);
     tac_context_plan(network->ctx, &plan);
@@ -93,30 +100,42 @@ static tac_status prepare_blocks(tac_network *network, tac_error *error)
         return tac_error_set(error, TAC_ERR_ARGUMENT,
                              "cannot play this model: it would take each block for a whole signal. "
                              "Compile it with `streaming` set.");
-    network->hop = network->least;
-    network->tail = has_state ? INT64_MAX : network->hop - 1;
+    network->window = has_state ? effect->window : network->hop;
+    network->latency = effect->delay;
+    network->tail = network->window ? network->window - 1 : INT64_MAX;
+    tac_status status = try_block(network, network->most, error);
+    return status == TAC_OK ? try_block(network, network->hop, error) : status;
+}
 
-    network->input_shapes[0].dims[network->time_axis[TAC_AUDIO_IN]] = network->most;
+/* The frames that a result lacks are the past that it needs, but for any look-ahead. Silence stands
+ * in for that past, so it is no part of the latency. */
+static tac_status time_stream(tac_network *network, const tac_stream_info *stream,
+                              const tac_play_options *options, tac_error *error)
+{
+    if (stream->time_axis < 0)
+        return refuse(network->ctx, TAC_AUDIO_OUT, "audio has a time axis", error);
+    if (stream->frames != stream->hop)
+        return tac_refuse_rate(stream->frames, stream->hop, error);
+    if (options->hop)
+        return tac_error_set(error, TAC_ERR_ARGUMENT,
+                             "a hop is for a model of fixed size, and this one takes any length.");
+    int64_t lost = tac_max64(tac_min64(stream->shortfall, stream->latency), 0);
     tac_status status =
-        tac_reserve(network->ctx, network->input_shapes, network->argument_count - 1, error);
-    const int64_t sizes[] = {network->most, network->least};
-    for (int i = 0; i < 2 && status == TAC_OK; i++) {
-        status = ask_output_size(network, sizes[i]);
-        if (status != TAC_OK)
-            tac_context_error(network->ctx, error);
-        else if (*frames_of(network, TAC_AUDIO_OUT) != sizes[i])
-            status = refuse_rate(*frames_of(network, TAC_AUDIO_OUT), sizes[i], error);
-    }
+        tac_resolve_look_ahead(&network->look_ahead, options, &network->stated, lost, error);
+    network->history = lost - network->look_ahead;
+    network->latency = stream->latency - network->history;
+    network->tail = stream->tail == INT64_MAX ? INT64_MAX : stream->tail + network->history;
     return status;
 }
 
-static tac_status prepare_timing(tac_network *network, int64_t block, tac_error *error)
+static tac_status find_timing(tac_network *network, const tac_effect *effect,
+                              const tac_play_options *options, int64_t block, tac_error *error)
 {
     tac_dim time = *frames_of(network, TAC_AUDIO_IN);
     if (time >= 0) {
-        network->least = network->most = time;
+        network->hop = network->most = time;
     } else {
-        network->least = 1;
+        network->hop = 1;
         network->most = time == TAC_ANY ? block : tac_min64(block, TAC_UPTO(0) - time);
     }
     if (network->most < 1)
@@ -124,33 +143,35 @@ static tac_status prepare_timing(tac_network *network, int64_t block, tac_error 
 
     tac_stream_info stream = TAC_INIT(tac_stream_info);
     network->streams = tac_stream_query(network->ctx, TAC_AUDIO_OUT, &stream) == TAC_OK;
-    if (!network->streams)
-        return prepare_blocks(network, error);
-    if (stream.time_axis < 0)
-        return refuse(network->ctx, TAC_AUDIO_OUT, "audio has a time axis", error);
-    if (stream.frames != stream.hop)
-        return refuse_rate(stream.frames, stream.hop, error);
-    network->hop = stream.hop;
-    network->latency = stream.latency;
-    network->tail = stream.tail;
-    return TAC_OK;
+    if (network->streams)
+        return time_stream(network, &stream, options, error);
+    if (options->hop && options->hop != time)
+        return refuse(network->ctx, TAC_AUDIO_IN, "a context's hop can only be its fixed length",
+                      error);
+    return time_blocks(network, effect, error);
 }
 
-tac_status tac_network_init(tac_network *network, const tac_context *model, int64_t block,
-                            tac_error *error)
+tac_status tac_network_init(tac_network *network, const tac_effect *effect,
+                            const tac_play_options *options, int64_t block, tac_error *error)
 {
-    tac_status status = read_arguments(network, model, error);
+    tac_status status = read_arguments(network, effect->ctx, error);
     if (status != TAC_OK)
         return status;
-    network->ctx = tac_context_clone(model, error);
+    network->ctx = tac_context_clone(effect->ctx, error);
     if (!network->ctx)
         return TAC_ERR_MEMORY;
-    status = prepare_timing(network, block, error);
-    if (status == TAC_OK && tac_max64(network->hop, network->latency) > TAC_MAX_AUDIO_FRAMES)
+    network->stated.size = sizeof network->stated;
+    tac_context_playback(network->ctx, &network->stated);
+    network->knob_map.by_position = options->knobs_by_position;
+    map_knobs(network);
+
+    status = find_timing(network, effect, options, block, error);
+    int64_t lag = network->history + network->latency;
+    if (status == TAC_OK && tac_max64(network->hop, lag) > TAC_MAX_AUDIO_FRAMES)
         return tac_error_set(error, TAC_ERR_LIMIT,
                              "cannot play this model: its hop is %" PRId64 " frames and its "
                              "latency %" PRId64 ", but neither may pass %d.",
-                             network->hop, network->latency, TAC_MAX_AUDIO_FRAMES);
+                             network->hop, lag, TAC_MAX_AUDIO_FRAMES);
     return status;
 }
 
@@ -163,25 +184,44 @@ void tac_network_reset(tac_network *network) TAC_RT
 {
     tac_reset(network->ctx);
     network->to_skip = network->latency;
+    network->to_end = -1;
+}
+
+void tac_network_end(tac_network *network) TAC_RT
+{
+    if (network->streams && network->to_end < 0)
+        network->to_end = network->look_ahead;
+}
+
+void tac_network_set_knobs(tac_network *network, const float *values) TAC_RT
+{
+    tac_map_knobs(&network->knob_map, network->knobs, values);
+}
+
+tac_status tac_network_call(tac_network *network, float *out, const float *in, int64_t frames)
+    TAC_RT
+{
+    *frames_of(network, TAC_AUDIO_IN) = *frames_of(network, TAC_AUDIO_OUT) = frames;
+    network->args[TAC_AUDIO_IN].data = (float *)in;
+    network->args[TAC_AUDIO_OUT].data = out;
+    return tac_execute(network->ctx, network->args, network->argument_count);
 }
 
 static tac_status run_once(tac_network *network, tac_queue *to, tac_queue *from) TAC_RT
 {
     int64_t frames = tac_min64(from->count, network->most);
-    *frames_of(network, TAC_AUDIO_IN) = *frames_of(network, TAC_AUDIO_OUT) = frames;
-    tac_status status =
-        network->streams && network->hop > 1 ? ask_output_size(network, frames) : TAC_OK;
-    if (status != TAC_OK)
-        return status;
-    int64_t given = *frames_of(network, TAC_AUDIO_OUT);
-    if (given > tac_queue_room(to))
+    if (network->to_end == 0) {
+        tac_stream_end(network->ctx);
+    } else if (network->to_end > 0) {
+        frames = tac_min64(frames, network->to_end);
+        network->to_end -= frames;
+    }
+    if (frames > tac_queue_room(to))
         return TAC_ERR_SHAPE;
-
-    network->args[TAC_AUDIO_IN].data = tac_queue_front(from);
-    network->args[TAC_AUDIO_OUT].data = tac_queue_back(to);
-    status = tac_execute(network->ctx, network->args, network->argument_count);
+    tac_status status =
+        tac_network_call(network, tac_queue_back(to), tac_queue_front(from), frames);
     tac_queue_drop(from, frames);
-    to->count += given;
+    to->count += frames;
 
     int64_t skipped = tac_min64(network->to_skip, to->count);
     tac_queue_drop(to, skipped);
@@ -189,27 +229,10 @@ static tac_status run_once(tac_network *network, tac_queue *to, tac_queue *from)
     return status;
 }
 
-tac_status tac_network_run(tac_network *network, tac_queue *to, tac_queue *from, const float *knobs)
-    TAC_RT
+tac_status tac_network_run(tac_network *network, tac_queue *to, tac_queue *from) TAC_RT
 {
-    memcpy(network->knobs, knobs, (network->argument_count - TAC_FIRST_KNOB) * sizeof *knobs);
     tac_status status = TAC_OK;
-    while (status == TAC_OK && from->count >= network->least)
+    while (status == TAC_OK && from->count >= network->hop)
         status = run_once(network, to, from);
     return status;
-}
-
-/* A stream gives each hop as soon as it can, and a causal one even before the hop's end. So try. */
-int64_t tac_network_lag(tac_network *network, tac_queue *to, tac_queue *from)
-{
-    if (!network->streams)
-        return network->hop - 1;
-    int64_t lag = 0;
-    for (int64_t taken = 1; taken < network->hop; taken++) {
-        *tac_queue_back(from) = 0;
-        from->count = 1;
-        run_once(network, to, from);
-        lag = tac_max64(lag, taken - to->count);
-    }
-    return lag + network->latency;
 }

@@ -10,7 +10,13 @@
 
 #include <math.h>
 
-enum { LEAST_RATE = 1000, GREATEST_RATE = 768000, LONGEST_SECONDS = 60, GREATEST_GAIN_DB = 120 };
+enum {
+    LEAST_RATE = 1000,
+    GREATEST_RATE = 768000,
+    LONGEST_SECONDS = 60,
+    GREATEST_GAIN_DB = 120,
+    LONGEST_PREWARM = 1 << 24,
+};
 
 struct tac_processor {
     tac_host host;
@@ -62,15 +68,16 @@ static bool read_host_options(tac_processor_options *ours, const tac_processor_o
 }
 
 static bool read_play_options(tac_play_options *ours, const tac_play_options *theirs,
-                              const tac_host *host, tac_error *error)
+                              tac_error *error)
 {
     if (!tac_read_options(ours, sizeof *ours, theirs)) {
         tac_error_set(error, TAC_ERR_ARGUMENT, "make tac_play_options with TAC_INIT.");
         return false;
     }
-    ours->sample_rate = or_default(ours->sample_rate, (double)host->rate);
-    return in_range("the model's sample rate", ours->sample_rate, LEAST_RATE, GREATEST_RATE,
+    return in_range("prewarm", (double)ours->prewarm, TAC_NO_FRAMES, LONGEST_PREWARM, error) &&
+           in_range("look_ahead", (double)ours->look_ahead, TAC_NO_FRAMES, TAC_MAX_AUDIO_FRAMES,
                     error) &&
+           in_range("hop", (double)ours->hop, 0, TAC_MAX_AUDIO_FRAMES, error) &&
            in_range("the input gain in dB", ours->input_gain_db, -GREATEST_GAIN_DB,
                     GREATEST_GAIN_DB, error) &&
            in_range("the output gain in dB", ours->output_gain_db, -GREATEST_GAIN_DB,
@@ -93,7 +100,8 @@ tac_processor *tac_processor_new(const tac_processor_options *options, tac_error
     processor->host =
         (tac_host){given.allocator, llround(given.sample_rate), (int64_t)given.max_block};
     processor->fade_frames = given.no_fades ? 0 : llround(given.fade_seconds * given.sample_rate);
-    processor->knobs.glide_frames = tac_max64(1, llround(given.knob_seconds * given.sample_rate));
+    tac_knobs_init(&processor->knobs,
+                   tac_max64(1, llround(given.knob_seconds * given.sample_rate)));
     processor->input = buffers;
     processor->fading_out = buffers + given.max_block;
 
@@ -118,6 +126,60 @@ void tac_processor_free(tac_processor *processor)
     tac_release(&allocator, processor);
 }
 
+static bool resolve_rate(tac_play_options *options, const tac_context *model, const tac_host *host,
+                         tac_error *error)
+{
+    tac_playback stated = TAC_INIT(tac_playback);
+    tac_context_playback(model, &stated);
+    if (options->sample_rate == 0 && isnan(stated.sample_rate)) {
+        tac_error_set(error, TAC_ERR_ARGUMENT,
+                      "cannot play this model: its parts are for different sample rates. Choose "
+                      "one with `sample_rate`, or play them apart.");
+        return false;
+    }
+    options->sample_rate =
+        or_default(options->sample_rate, or_default(stated.sample_rate, (double)host->rate));
+    return in_range("the model's sample rate", options->sample_rate, LEAST_RATE, GREATEST_RATE,
+                    error);
+}
+
+static tac_status hand_over(tac_processor *processor, const tac_effect *effect,
+                            tac_play_options *options, tac_error *error)
+{
+    if (!resolve_rate(options, effect->ctx, &processor->host, error))
+        return error->status;
+    tac_processor_collect(processor);
+    float knobs[TAC_MAX_KNOBS];
+    tac_knobs_read(&processor->knobs, knobs);
+    tac_voice *voice = tac_voice_new(effect, &processor->host, options, knobs, error);
+    if (!voice)
+        return error->status;
+    atomic_store(&processor->latency, voice->latency);
+    atomic_store(&processor->tail, voice->tail);
+    tac_voice_free(atomic_exchange(&processor->pending, voice)); /* One that was never heard. */
+    tac_error_clear(error);
+    return TAC_OK;
+}
+
+tac_status tac_processor_play(tac_processor *processor, const tac_graph *model,
+                              const tac_play_options *options, tac_error *error)
+{
+    tac_error unread;
+    error = error ? error : &unread;
+    if (!processor || !model)
+        return tac_error_set(error, TAC_ERR_ARGUMENT, "tac_processor_play: the %s is NULL.",
+                             processor ? "model" : "processor");
+    tac_play_options given;
+    if (!read_play_options(&given, options, error))
+        return error->status;
+    tac_effect effect;
+    tac_context *ctx =
+        tac_compile_effect(&effect, model, &given, &processor->host.allocator, error);
+    tac_status status = ctx ? hand_over(processor, &effect, &given, error) : error->status;
+    tac_context_free(ctx);
+    return status;
+}
+
 tac_status tac_processor_load(tac_processor *processor, const tac_context *model,
                               const tac_play_options *options, tac_error *error)
 {
@@ -127,20 +189,9 @@ tac_status tac_processor_load(tac_processor *processor, const tac_context *model
         return tac_error_set(error, TAC_ERR_ARGUMENT, "tac_processor_load: the %s is NULL.",
                              processor ? "model" : "processor");
     tac_play_options given;
-    if (!read_play_options(&given, options, &processor->host, error))
+    if (!read_play_options(&given, options, error))
         return error->status;
-
-    tac_processor_collect(processor);
-    float knobs[TAC_MAX_KNOBS];
-    tac_knobs_read(&processor->knobs, knobs);
-    tac_voice *voice = tac_voice_new(model, &processor->host, &given, knobs, error);
-    if (!voice)
-        return error->status;
-    atomic_store(&processor->latency, voice->latency);
-    atomic_store(&processor->tail, voice->tail);
-    tac_voice_free(atomic_exchange(&processor->pending, voice)); /* One that was never heard. */
-    tac_error_clear(error);
-    return TAC_OK;
+    return hand_over(processor, &(tac_effect){.ctx = model}, &given, error);
 }
 
 bool tac_processor_has_retired(const tac_processor *processor) TAC_RT
@@ -180,21 +231,25 @@ static bool is_fading(const tac_processor *processor) TAC_RT
     return processor->faded < processor->fade_frames;
 }
 
+static const tac_knob_map no_knobs;
+
+static const tac_knob_map *knobs_of(const tac_voice *voice) TAC_RT
+{
+    return voice ? &voice->network.knob_map : &no_knobs;
+}
+
 static void take_pending(tac_processor *processor) TAC_RT
 {
     if (!atomic_load_explicit(&processor->pending, memory_order_relaxed))
         return;
+    /* A knob that nothing hears yet has no need to glide. */
+    tac_knobs_jump(&processor->knobs, knobs_of(processor->playing)->count);
     processor->leaving = processor->playing;
     processor->playing = atomic_exchange(&processor->pending, NULL);
     processor->switching = true;
     start_fade(processor);
     if (!processor->started || !is_fading(processor))
         finish_switch(processor);
-}
-
-static size_t count_knobs(const tac_voice *voice) TAC_RT
-{
-    return voice ? voice->network.argument_count - TAC_FIRST_KNOB : 0;
 }
 
 static tac_status play(tac_processor *processor, tac_voice *voice, float *out, int64_t frames)
@@ -245,16 +300,17 @@ tac_status tac_processor_process(tac_processor *processor, float *out, const flo
     if (!processor || (frames > 0 && (!out || !in)))
         return TAC_ERR_ARGUMENT;
     if (!processor->started)
-        tac_knobs_jump(&processor->knobs);
+        tac_knobs_jump(&processor->knobs, 0);
     if (!processor->started || !is_fading(processor))
         take_pending(processor);
 
-    size_t playing = count_knobs(processor->playing), leaving = count_knobs(processor->leaving);
-    size_t knob_count = playing > leaving ? playing : leaving;
+    const tac_knob_map *playing = knobs_of(processor->playing),
+                       *leaving = knobs_of(processor->leaving);
+    size_t knob_count = playing->count > leaving->count ? playing->count : leaving->count;
     tac_status status = TAC_OK;
     for (size_t done = 0; done < frames;) {
         int64_t piece = tac_min64((int64_t)(frames - done), processor->host.block);
-        piece = tac_knobs_advance(&processor->knobs, knob_count, piece);
+        piece = tac_knobs_advance(&processor->knobs, knob_count, playing, piece);
         tac_status outcome = process_piece(processor, out + done, in + done, piece);
         status = status == TAC_OK ? outcome : status;
         done += (size_t)piece;

@@ -48,7 +48,8 @@ static tac_status advance(tac_voice *voice, const float *in, int64_t frames, con
     voice->arrived.count += frames;
     tac_converter_run(&voice->to_model, &voice->unheard, &voice->arrived);
 
-    tac_status status = tac_network_run(&voice->network, &voice->played, &voice->unheard, knobs);
+    tac_network_set_knobs(&voice->network, knobs);
+    tac_status status = tac_network_run(&voice->network, &voice->played, &voice->unheard);
     if (status != TAC_OK)
         return status;
     float *played = tac_queue_front(&voice->played);
@@ -91,15 +92,8 @@ void tac_voice_reset(tac_voice *voice) TAC_RT
 void tac_voice_end(tac_voice *voice) TAC_RT
 {
     /* A resampler still holds the last of the signal, and rings on: the model must hear that. */
-    if (voice->network.streams && !voice->to_model.resampler)
-        tac_stream_end(voice->network.ctx);
-}
-
-static bool make_queue(tac_voice *voice, tac_queue *queue, int64_t capacity)
-{
-    queue->memory = tac_pool_take(&voice->pool, (size_t)capacity, sizeof(float));
-    queue->capacity = capacity;
-    return queue->memory != NULL;
+    if (voice->to_model.look_ahead == 0)
+        tac_network_end(&voice->network);
 }
 
 /* The most frames at one rate that so many at another can become, rounding at both ends. */
@@ -111,13 +105,14 @@ static int64_t at_rate(int64_t frames, int64_t from_hz, int64_t to_hz)
 static bool connect_stages(tac_voice *voice, const tac_host *host, int64_t rate)
 {
     int64_t block = at_rate(host->block, host->rate, rate), hop = voice->network.hop;
-    int64_t burst = block + 2 * hop;
-    return tac_converter_init(&voice->to_model, host->rate, rate) &&
-           tac_converter_init(&voice->to_host, rate, host->rate) &&
-           make_queue(voice, &voice->arrived, host->block) &&
-           make_queue(voice, &voice->unheard, block + hop) &&
-           make_queue(voice, &voice->played, burst) &&
-           make_queue(voice, &voice->ready, at_rate(burst + 1, rate, host->rate) + 1);
+    int64_t burst = block + hop;
+    tac_pool *pool = &voice->pool;
+    return tac_converter_init(&voice->to_model, pool, host->rate, rate) &&
+           tac_converter_init(&voice->to_host, pool, rate, host->rate) &&
+           tac_queue_init(&voice->arrived, pool, host->block) &&
+           tac_queue_init(&voice->unheard, pool, burst) &&
+           tac_queue_init(&voice->played, pool, burst) &&
+           tac_queue_init(&voice->ready, pool, at_rate(burst + 1, rate, host->rate) + 1);
 }
 
 /* So many of the model's frames and the reach of both converters, in the host's frames. */
@@ -129,11 +124,25 @@ static int64_t with_converters(const tac_voice *voice, int64_t frames, int64_t h
 
 static void measure_timing(tac_voice *voice, int64_t host_hz, int64_t hz)
 {
-    int64_t lag = tac_network_lag(&voice->network, &voice->played, &voice->unheard);
+    int64_t lag = voice->network.hop - 1 + voice->network.latency;
     voice->latency = with_converters(voice, lag, host_hz, hz);
     bool has_feedback = voice->network.tail > INT32_MAX || voice->dc_rate > 0;
     voice->tail =
         has_feedback ? INT64_MAX : with_converters(voice, voice->network.tail, host_hz, hz);
+}
+
+static tac_status refuse_silence(const tac_network *network, tac_status status, tac_error *error)
+{
+    for (size_t i = 0; i < network->knob_map.count; i++)
+        if (!network->knob_map.knobs[i].name)
+            return tac_error_set(error, status,
+                                 "cannot play this model: it fails on silence (%s). If its knob "
+                                 "\"%s\" cannot start at 0, state an initial value "
+                                 "(tac_graph_set_knob, or the metadata tactus.knob.NAME).",
+                                 tac_status_text(status),
+                                 tac_argument_name(network->ctx, TAC_FIRST_KNOB + i));
+    return tac_error_set(error, status, "cannot play this model: it fails on silence (%s).",
+                         tac_status_text(status));
 }
 
 /* Plays silence, which finds the level at rest, turns away a model that cannot even do that, and
@@ -149,17 +158,35 @@ static tac_status rehearse(tac_voice *voice, int64_t block, const float *knobs, 
         memset(samples, 0, sizeof samples);
         tac_status status = tac_voice_run(voice, samples, samples, frames, knobs);
         if (status != TAC_OK)
-            return tac_error_set(error, status, "cannot play this model: it fails on silence (%s).",
-                                 tac_status_text(status));
+            return refuse_silence(&voice->network, status, error);
         voice->rest_level = samples[frames - 1];
     }
     voice->dc_rate = dc_rate;
-    tac_voice_end(voice);
+    tac_stream_end(voice->network.ctx);
     tac_voice_reset(voice);
     return TAC_OK;
 }
 
-tac_voice *tac_voice_new(const tac_context *model, const tac_host *host,
+static tac_status prepare(tac_voice *voice, const tac_effect *effect, const tac_host *host,
+                          const tac_play_options *options, const float *knobs, tac_error *error)
+{
+    tac_network *network = &voice->network;
+    int64_t rate = llround(options->sample_rate);
+    tac_status status =
+        tac_network_init(network, effect, options, at_rate(host->block, host->rate, rate), error);
+    if (status != TAC_OK)
+        return status;
+    tac_network_set_knobs(network, knobs);
+    if (!options->hop && (status = tac_check_seams(network, &host->allocator, error)) != TAC_OK)
+        return status;
+    if (!connect_stages(voice, host, rate))
+        return tac_error_set(error, TAC_ERR_MEMORY, "cannot play this model: out of memory.");
+    measure_timing(voice, host->rate, rate);
+    tac_prewarm_network(network, options, voice->played.memory, voice->unheard.memory);
+    return rehearse(voice, host->block, knobs, error);
+}
+
+tac_voice *tac_voice_new(const tac_effect *effect, const tac_host *host,
                          const tac_play_options *options, const float *knobs, tac_error *error)
 {
     tac_voice *voice = tac_allocate(&host->allocator, 1, sizeof *voice);
@@ -167,21 +194,12 @@ tac_voice *tac_voice_new(const tac_context *model, const tac_host *host,
         tac_error_set(error, TAC_ERR_MEMORY, "cannot play this model: out of memory.");
         return NULL;
     }
-    int64_t rate = llround(options->sample_rate);
     voice->pool.allocator = host->allocator;
     voice->input_gain = (float)pow(10, options->input_gain_db / 20);
     voice->output_gain = (float)pow(10, options->output_gain_db / 20);
-    voice->dc_rate = options->dc_block ? -expm1(-DC_RADIANS_A_SECOND / (double)rate) : 0;
+    voice->dc_rate = options->dc_block ? -expm1(-DC_RADIANS_A_SECOND / options->sample_rate) : 0;
 
-    tac_status status =
-        tac_network_init(&voice->network, model, at_rate(host->block, host->rate, rate), error);
-    if (status == TAC_OK && !connect_stages(voice, host, rate))
-        status = tac_error_set(error, TAC_ERR_MEMORY, "cannot play this model: out of memory.");
-    if (status == TAC_OK) {
-        measure_timing(voice, host->rate, rate);
-        status = rehearse(voice, host->block, knobs, error);
-    }
-    if (status != TAC_OK) {
+    if (prepare(voice, effect, host, options, knobs, error) != TAC_OK) {
         tac_voice_free(voice);
         return NULL;
     }
@@ -194,8 +212,6 @@ void tac_voice_free(tac_voice *voice)
         return;
     tac_allocator allocator = voice->pool.allocator;
     tac_network_free(&voice->network);
-    tac_converter_free(&voice->to_model);
-    tac_converter_free(&voice->to_host);
     tac_pool_free(&voice->pool);
     tac_release(&allocator, voice);
 }

@@ -34,7 +34,7 @@ typedef struct tac_voice {
 } tac_voice;
 
 /* `options` has its defaults resolved. Returns NULL on failure, and needs an `error`. */
-tac_voice *tac_voice_new(const tac_context *model, const tac_host *host,
+tac_voice *tac_voice_new(const tac_effect *effect, const tac_host *host,
                          const tac_play_options *options, const float *knobs, tac_error *error);
 void tac_voice_free(tac_voice *voice);
 void tac_voice_reset(tac_voice *voice) TAC_RT;

@@ -9,14 +9,21 @@
 #include <tactus/audio.h>
 #include <unistd.h>
 
-enum { DEFAULT_BLOCK = 256, RANDOM_BLOCK_BITS = 12, LARGEST_BLOCK = 1 << 20, CHUNK_FRAMES = 16384 };
+enum {
+    DEFAULT_BLOCK = 256,
+    RANDOM_BLOCK_BITS = 12,
+    LARGEST_BLOCK = 1 << 20,
+    CHUNK_FRAMES = 16384,
+    LONGEST_PREWARM = 1 << 24,
+    LONGEST_HOP = 1 << 22,
+};
 
 /* What NAM's own plug-in normalises to. */
 #define NORMAL_LOUDNESS_DB (-18.0)
 
 typedef struct settings {
     cli_effect_words effect;
-    char *block, *model_rate;
+    char *block, *model_rate, *prewarm, *look_ahead, *hop;
     int normalize, dc_block;
     char *gain, *sample_format;
     int clip;
@@ -133,12 +140,21 @@ static void report(const player *p, const app_sound *in)
              p->worst_frames);
 }
 
-static tac_play_options play_options(const settings *chosen, const tac_model_info *info, int rate)
+/* For an option whose 0 is not the library's default. */
+static int64_t read_frames(const char *option, const char *text, int64_t most)
+{
+    int64_t frames = text ? app_integer(option, text, 0, most) : 0;
+    return text && frames == 0 ? TAC_NO_FRAMES : frames;
+}
+
+static tac_play_options play_options(const settings *chosen, const tac_model_info *info)
 {
     tac_play_options options = TAC_INIT(tac_play_options);
-    options.sample_rate = info->sample_rate > 0 ? info->sample_rate : rate;
     if (chosen->model_rate)
         options.sample_rate = app_number("--model-rate", chosen->model_rate, 1000, 768000);
+    options.prewarm = read_frames("--prewarm", chosen->prewarm, LONGEST_PREWARM);
+    options.look_ahead = read_frames("--look-ahead", chosen->look_ahead, LONGEST_HOP);
+    options.hop = chosen->hop ? app_integer("--hop", chosen->hop, 1, LONGEST_HOP) : 0;
     options.dc_block = chosen->dc_block;
     if (chosen->normalize && isnan(info->loudness_db))
         app_fail("cannot --normalize: the model does not say how loud it is");
@@ -160,7 +176,7 @@ static app_sound_options output_options(const settings *chosen)
     return options;
 }
 
-static void start(player *p, const cli_effect *effect, const tac_play_options *play)
+static void start(player *p, const tac_graph *effect, const tac_play_options *play)
 {
     p->chunk = (CHUNK_FRAMES + p->block - 1) / p->block * p->block;
     p->interleaved = app_allocate(p->chunk * p->channels, sizeof(float));
@@ -172,11 +188,10 @@ static void start(player *p, const cli_effect *effect, const tac_play_options *p
         tac_error error;
         p->processors[channel] = tac_processor_new(host, &error);
         if (!p->processors[channel] ||
-            tac_processor_load(p->processors[channel], effect->ctx, play, &error) != TAC_OK)
-            app_fail("%s", error.message);
+            tac_processor_play(p->processors[channel], effect, play, &error) != TAC_OK)
+            cli_fail(&error);
     }
-    p->latency = (size_t)(tac_processor_latency(p->processors[0]) +
-                          llround((double)effect->delay * p->rate / play->sample_rate));
+    p->latency = (size_t)tac_processor_latency(p->processors[0]);
     p->to_drop = p->latency;
 }
 
@@ -200,15 +215,18 @@ static void run(const settings *chosen, cli_model *model, const char *const *pat
     app_protect_input(paths[2], paths[0]);
     app_protect_input(paths[2], paths[1]);
 
-    cli_effect effect = cli_effect_new(model, paths[0], &chosen->effect, (int64_t)p.block);
+    tac_graph *effect = cli_effect_new(model, paths[0], &chosen->effect);
     app_sound in = app_sound_open(paths[1]);
     p.channels = (size_t)in.info.channels;
     p.rate = in.info.samplerate;
-    tac_play_options play = play_options(chosen, &model->info, p.rate);
-    start(&p, &effect, &play);
-    tac_context_free(effect.ctx);
-    if (llround(play.sample_rate) != p.rate)
-        app_note("resampling from %d Hz to the model's %.0f Hz and back", p.rate, play.sample_rate);
+    tac_compile_options how = cli_compile_options(model, CLI_REAL_TIME);
+    tac_play_options play = play_options(chosen, &model->info);
+    play.compile = &how;
+    start(&p, effect, &play);
+    tac_graph_free(effect);
+    double model_rate = play.sample_rate > 0 ? play.sample_rate : model->info.sample_rate;
+    if (model_rate > 0 && llround(model_rate) != p.rate)
+        app_note("resampling from %d Hz to the model's %.0f Hz and back", p.rate, model_rate);
 
     app_sound_writer *out = app_sound_create(paths[2], &in, &output);
     play_file(&p, &in, out);
@@ -227,17 +245,22 @@ int cli_audio(int argc, const char **argv)
         {"block", 0, POPT_ARG_STRING, &chosen.block, 0,
          "frames a call (default 256); 'random' varies it from 0 to 4096", "N"},
         {"set", 0, POPT_ARG_ARGV, &chosen.effect.settings, 0,
-         "set a knob (default 0.5), another input, or a slimmable capture's 'size'", "NAME=VALUE"},
+         "set a knob, another input, or a slimmable capture's 'size'", "NAME=VALUE"},
         {"state", 0, POPT_ARG_ARGV, &chosen.effect.states, 0,
          "feed an output back to an input, which starts at zero", "OUT:IN"},
         {"time-axis", 0, POPT_ARG_STRING, &chosen.effect.time_axis, 0,
-         "the input's time axis (default: its one symbolic dimension)", "N"},
-        {"hop", 0, POPT_ARG_STRING, &chosen.effect.hop, 0,
+         "the input's time axis (default: what the model says, or its one symbolic dimension)",
+         "N"},
+        {"hop", 0, POPT_ARG_STRING, &chosen.hop, 0,
          "call a model of fixed size every N frames, and add its results where they overlap", "N"},
-        {"look-ahead", 0, POPT_ARG_STRING, &chosen.effect.look_ahead, 0,
-         "of the frames that a model takes but does not give, N are the future (default 0)", "N"},
+        {"look-ahead", 0, POPT_ARG_STRING, &chosen.look_ahead, 0,
+         "of the frames that a model takes but does not give, N are the future (default: what it "
+         "says, or 0)",
+         "N"},
         {"model-rate", 0, POPT_ARG_STRING, &chosen.model_rate, 0,
          "the model's sample rate (default: what it says, or else the input's)", "HZ"},
+        {"prewarm", 0, POPT_ARG_STRING, &chosen.prewarm, 0,
+         "play N frames of silence first; 0 starts cold (default: what the model needs)", "N"},
         {"normalize", 0, POPT_ARG_NONE, &chosen.normalize, 0,
          "bring the loudness that a capture states to -18 dB", NULL},
         {"dc-block", 0, POPT_ARG_NONE, &chosen.dc_block, 0, "remove DC with a 5 Hz high-pass",

@@ -1,12 +1,10 @@
 #include "cli/audio_effect.h"
-#include "cli/tensors.h"
+#include "app/shapes.h"
 
 #include <float.h>
-#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { MOST_FRAMES = 1 << 22 };
 
 typedef struct wrapper {
     cli_model *model;
@@ -15,9 +13,6 @@ typedef struct wrapper {
     size_t input_count, output_count;
     tac_value *inputs, *outputs; /* The model's. */
     tac_value *fed_states;       /* For each output, the state that it updates, or none. */
-    size_t audio_in, audio_out;
-    int time_axis;
-    int64_t delay;
 } wrapper;
 
 static tac_port_info port(const wrapper *w, tac_port_kind kind, size_t index)
@@ -57,7 +52,7 @@ static _Noreturn void fail_at_port(const wrapper *w, tac_port_info info, const c
     app_fail("the model's \"%s\" is %s: %s", info.name, type, why);
 }
 
-/* A flexible size other than time is taken for a batch of one. */
+/* A flexible size is taken for a batch of one. */
 static tac_shape fixed_shape(tac_shape shape)
 {
     for (int axis = 0; axis < shape.rank; axis++)
@@ -77,19 +72,26 @@ static tac_value filled(const wrapper *w, float number, tac_dtype dtype, tac_sha
     return tac_broadcast(tac_cast(scalar, dtype), fixed_shape(shape));
 }
 
+static const tac_knob *find_knob(const wrapper *w, const char *name)
+{
+    for (size_t i = 0; i < w->model->info.knob_count; i++)
+        if (strcmp(w->model->info.knobs[i].name, name) == 0)
+            return &w->model->info.knobs[i];
+    return NULL;
+}
+
 /* `text` is one number for every element, or one for each, with commas between. */
 static tac_value read_setting(const wrapper *w, tac_port_info info, char *text)
 {
-    tac_knob range = {.least = -FLT_MAX, .greatest = FLT_MAX};
-    for (size_t i = 0; i < w->model->info.knob_count; i++)
-        if (strcmp(w->model->info.knobs[i].name, info.name) == 0)
-            range = w->model->info.knobs[i];
+    const tac_knob *knob = find_knob(w, info.name);
+    float least = knob ? fmaxf(knob->least, -FLT_MAX) : -FLT_MAX;
+    float greatest = knob ? fminf(knob->greatest, FLT_MAX) : FLT_MAX;
 
     size_t count = 0;
     float *numbers = app_allocate(strlen(text) + 1, sizeof *numbers);
-    bool is_list = range.name == NULL;
+    bool is_list = !knob || app_element_count(fixed_shape(info.shape)) > 1;
     for (const char *word; (word = strsep(&text, is_list ? "," : ""));)
-        numbers[count++] = (float)app_number(info.name, word, range.least, range.greatest);
+        numbers[count++] = (float)app_number(info.name, word, least, greatest);
     tac_value value = count == 1 ? filled(w, numbers[0], info.dtype, info.shape)
                                  : tac_reshape(tac_cast(vector_of(w, numbers, count), info.dtype),
                                                fixed_shape(info.shape));
@@ -112,13 +114,6 @@ static void apply_settings(wrapper *w)
                            port_names(w, TAC_PORT_INPUT, 1));
         free(name);
     }
-    for (size_t i = 0; i < w->model->info.knob_count; i++) {
-        const tac_knob *knob = &w->model->info.knobs[i];
-        ptrdiff_t index = find_port(w, TAC_PORT_INPUT, knob->name, strlen(knob->name));
-        if (index >= 0 && !w->inputs[index].graph)
-            w->inputs[index] =
-                filled(w, knob->initial, TAC_F32, port(w, TAC_PORT_INPUT, (size_t)index).shape);
-    }
 }
 
 /* Names may hold colons too, so each colon of "OUT:IN" is tried. */
@@ -140,163 +135,67 @@ static void add_state(wrapper *w, const char *pair)
                    port_names(w, TAC_PORT_OUTPUT, 0), port_names(w, TAC_PORT_INPUT, 0));
 }
 
-static size_t first_unused(const tac_value *values, size_t from, size_t count)
+static bool is_free(const wrapper *w, size_t input)
 {
-    while (from < count && values[from].graph)
-        from++;
-    return from;
+    return !w->inputs[input].graph && !find_knob(w, port(w, TAC_PORT_INPUT, input).name);
 }
 
-/* The sound is the first input and the first output that the options have no other use for. */
-static void find_audio(wrapper *w)
+/* The input that the model says has time, or else the first that has no other use. */
+static size_t find_audio(const wrapper *w)
 {
-    w->audio_in = first_unused(w->inputs, 0, w->input_count);
-    w->audio_out = first_unused(w->fed_states, 0, w->output_count);
-    if (w->audio_in == w->input_count || w->audio_out == w->output_count)
-        app_fail("the model has no input or no output left for the sound");
-    size_t other = first_unused(w->inputs, w->audio_in + 1, w->input_count);
-    if (other < w->input_count)
-        fail_at_port(w, port(w, TAC_PORT_INPUT, other),
-                     "give it a value with --set NAME=VALUE, or an output with --state OUT:IN");
+    tac_playback stated = TAC_INIT(tac_playback);
+    tac_graph_playback(w->model->graph, &stated);
+    for (size_t i = 0; i < w->input_count; i++)
+        if (is_free(w, i) &&
+            (!stated.time_input || strcmp(stated.time_input, port(w, TAC_PORT_INPUT, i).name) == 0))
+            return i;
+    app_fail("the model has no input left for the sound");
 }
 
-static int find_time_axis(const wrapper *w, tac_port_info audio)
+static tac_value same_input(const wrapper *w, tac_port_info info)
 {
+    for (int axis = 0; axis < info.shape.rank; axis++)
+        if (!tac_dim_is_fixed(info.shape.dims[axis]))
+            info.shape.dims[axis] = TAC_ANY;
+    return tac_input(w->graph, info.name, info.dtype, info.shape);
+}
+
+/* The sound and the knobs that are not set stay inputs, for the processor to feed. */
+static void keep_inputs(wrapper *w)
+{
+    size_t index = find_audio(w);
+    tac_port_info audio = port(w, TAC_PORT_INPUT, index);
+    w->inputs[index] = same_input(w, audio);
     int rank = audio.shape.rank;
-    if (rank == 0)
-        fail_at_port(w, audio, "sound needs a time axis");
-    if (w->words->time_axis)
-        return (int)(app_integer("--time-axis", w->words->time_axis, -rank, rank - 1) + rank) %
-               rank;
-    if (w->model->info.time_axis >= 0)
-        return w->model->info.time_axis;
+    if (w->words->time_axis && rank > 0)
+        tac_graph_set_time_axis(
+            w->graph, audio.name,
+            (int)app_integer("--time-axis", w->words->time_axis, -rank, rank - 1));
 
-    int flexible = -1, longest = rank - 1;
-    for (int axis = 0; axis < rank; axis++) {
-        tac_dim size = audio.shape.dims[axis];
-        if (!tac_dim_is_fixed(size) && flexible >= 0)
-            fail_at_port(w, audio, "say which axis is time with --time-axis N");
-        if (!tac_dim_is_fixed(size))
-            flexible = axis;
-        else if (size > audio.shape.dims[longest])
-            longest = axis;
+    for (size_t i = 0; i < w->input_count; i++) {
+        tac_port_info other = port(w, TAC_PORT_INPUT, i);
+        if (is_free(w, i))
+            fail_at_port(w, other,
+                         "give it a value with --set NAME=VALUE, or an output with --state OUT:IN");
+        if (!w->inputs[i].graph)
+            w->inputs[i] = tac_input(w->graph, other.name, other.dtype, fixed_shape(other.shape));
     }
-    return flexible >= 0 ? flexible : longest;
 }
 
-static void require_mono(const wrapper *w, tac_port_info info, int time_axis)
+/* The sound is the first output that feeds no state. */
+static void call_model(wrapper *w)
 {
-    tac_shape shape = fixed_shape(info.shape);
-    bool is_mono = info.dtype == TAC_F32 || info.dtype == TAC_F16;
-    for (int axis = 0; axis < shape.rank; axis++)
-        is_mono &= axis == time_axis || shape.dims[axis] == 1;
-    if (!is_mono)
-        fail_at_port(
-            w, info,
-            "tactus audio needs one channel of floating-point samples, with a size of 1 "
-            "on every axis but time (see --time-axis). For other tensors, use tactus run.");
-}
-
-/* From a vector of samples to a vector of samples. */
-static tac_value call_model(wrapper *w, tac_value samples)
-{
-    tac_port_info audio = port(w, TAC_PORT_INPUT, w->audio_in);
-    tac_shape shape = fixed_shape(audio.shape);
-    shape.dims[w->time_axis] = tac_dim_of(samples, 0);
-    w->inputs[w->audio_in] = tac_cast(tac_reshape(samples, shape), audio.dtype);
-
-    tac_error error;
-    if (tac_call(w->graph, w->model->graph, w->inputs, w->input_count, w->outputs,
-                 w->output_count)) {
-        tac_graph_error(w->graph, &error);
-        app_fail("%s", error.message);
-    }
-    for (size_t i = 0; i < w->output_count; i++)
+    tac_call(w->graph, w->model->graph, w->inputs, w->input_count, w->outputs, w->output_count);
+    size_t sound = w->output_count;
+    for (size_t i = w->output_count; i-- > 0;) {
         if (w->fed_states[i].graph)
             tac_state_update(w->fed_states[i], w->outputs[i]);
-
-    tac_value result = w->outputs[w->audio_out];
-    shape = tac_shape_of(result);
-    int axis = 0;
-    while (axis < shape.rank - 1 && shape.dims[axis] == 1)
-        axis++;
-    for (int other = 0; other < shape.rank; other++)
-        if (!tac_dim_is_fixed(shape.dims[other]))
-            axis = other;
-    require_mono(w, port(w, TAC_PORT_OUTPUT, w->audio_out), axis);
-    return tac_cast(tac_reshape(result, TAC_SHAPE(shape.rank ? shape.dims[axis] : 1)), TAC_F32);
-}
-
-static int64_t read_look_ahead(const wrapper *w, int64_t lost)
-{
-    return w->words->look_ahead ? app_integer("--look-ahead", w->words->look_ahead, 0, lost) : 0;
-}
-
-/* How many frames fewer than it takes the model gives, as unpadded convolutions do. */
-static int64_t frames_lost(const wrapper *w)
-{
-    tac_shape *shapes = app_allocate(w->input_count + w->output_count, sizeof *shapes);
-    tac_shape *results = shapes + w->input_count;
-    for (size_t i = 0; i < w->input_count; i++)
-        shapes[i] = fixed_shape(port(w, TAC_PORT_INPUT, i).shape);
-
-    /* Common strides divide this. A second length tells a loss from a change of rate. */
-    const int64_t length = (int64_t)(1 << 14) * 9 * 25;
-    int64_t lost[2] = {0};
-    for (int i = 0; i < 2; i++) {
-        int64_t taken = shapes[w->audio_in].dims[w->time_axis] = length << i, given = 1;
-        if (tac_evaluate_shapes(w->model->graph, shapes, w->input_count, results, w->output_count,
-                                NULL) != TAC_OK)
-            break;
-        for (int axis = 0; axis < results[w->audio_out].rank; axis++)
-            given *= results[w->audio_out].dims[axis];
-        lost[i] = taken - given;
+        else
+            sound = i;
     }
-    free(shapes);
-    return lost[0] > 0 && llabs(lost[1] - lost[0]) < length / 64 ? lost[0] : 0;
-}
-
-/* What a model loses is taken for history, unless --look-ahead says that some is the future. */
-static tac_value wrap_whole_signal(wrapper *w, int64_t block)
-{
-    if (w->words->hop)
-        app_fail_usage("--hop is for a model of fixed size, and this one takes any length");
-    tac_value x = tac_input(w->graph, "audio", TAC_F32, TAC_SHAPE(TAC_UPTO(block)));
-    int64_t lost = frames_lost(w), ahead = read_look_ahead(w, lost);
-    if (lost == 0)
-        return call_model(w, x);
-    tac_value y = call_model(w, tac_pad(x, TAC_SHAPE(lost - ahead), TAC_SHAPE(ahead), NULL));
-    if (tac_graph_port_count(w->graph, TAC_PORT_STATE) > 0)
-        app_fail("the model has state, yet gives %" PRId64 " frames fewer than it takes. Give its "
-                 "time axis a size with --dim NAME=N.",
-                 lost);
-    return y;
-}
-
-/* A model of fixed size sees the latest `window` frames once a hop. Results that are longer than
- * the hop overlap, and are added. */
-static tac_value wrap_window(wrapper *w, int64_t window)
-{
-    tac_port_info result = port(w, TAC_PORT_OUTPUT, w->audio_out);
-    int64_t given = (int64_t)app_element_count(fixed_shape(result.shape));
-    if (given < 1 || given > window || window > MOST_FRAMES)
-        fail_at_port(w, result, "sound must leave a model at the rate at which it enters");
-    int64_t hop = w->words->hop ? app_integer("--hop", w->words->hop, 1, given) : given;
-    w->delay = given - hop + read_look_ahead(w, window - given);
-
-    tac_value x = tac_input(w->graph, "audio", TAC_F32, TAC_SHAPE(hop));
-    if (window > hop) {
-        tac_value past = tac_state("audio's past", filled(w, 0, TAC_F32, TAC_SHAPE(window - hop)));
-        x = tac_concat((tac_value[]){past, x}, 2, 0);
-        tac_state_update(past, tac_narrow(x, 0, hop, window - hop));
-    }
-    tac_value y = call_model(w, x);
-    if (given > hop) {
-        tac_value sum = tac_state("audio's overlap", filled(w, 0, TAC_F32, TAC_SHAPE(given - hop)));
-        y = tac_add(y, tac_pad(sum, TAC_SHAPE(0), TAC_SHAPE(hop), NULL));
-        tac_state_update(sum, tac_narrow(y, 0, hop, given - hop));
-    }
-    return tac_narrow(y, 0, 0, hop);
+    if (sound == w->output_count)
+        app_fail("the model has no output left for the sound");
+    tac_output(port(w, TAC_PORT_OUTPUT, sound).name, w->outputs[sound]);
 }
 
 /* `size` chooses which graph is loaded, so it is no input. */
@@ -313,8 +212,7 @@ static void load_at_size(cli_model *model, const char *path, char *const *settin
     }
 }
 
-cli_effect cli_effect_new(cli_model *model, const char *path, const cli_effect_words *words,
-                          int64_t block)
+tac_graph *cli_effect_new(cli_model *model, const char *path, const cli_effect_words *words)
 {
     load_at_size(model, path, words->settings);
     wrapper w = {.model = model,
@@ -328,23 +226,8 @@ cli_effect cli_effect_new(cli_model *model, const char *path, const cli_effect_w
     apply_settings(&w);
     for (size_t i = 0; i < cli_list_length(words->states); i++)
         add_state(&w, words->states[i]);
-    find_audio(&w);
-
-    tac_port_info audio = port(&w, TAC_PORT_INPUT, w.audio_in);
-    w.time_axis = find_time_axis(&w, audio);
-    require_mono(&w, audio, w.time_axis);
-    int64_t least, greatest;
-    tac_dim_range(model->graph, audio.shape.dims[w.time_axis], &least, &greatest);
-    bool is_fixed = tac_dim_is_fixed(audio.shape.dims[w.time_axis]);
-    tac_output("sound", is_fixed ? wrap_window(&w, greatest)
-                                 : wrap_whole_signal(&w, block < greatest ? block : greatest));
-
-    /* A model that carries its own state was written for blocks already. */
-    tac_compile_options options = cli_compile_options(model, CLI_REAL_TIME);
-    options.streaming = tac_graph_port_count(w.graph, TAC_PORT_STATE) == 0 && !is_fixed;
-    options.prewarm = options.streaming ? model->info.prewarm : 0;
-    cli_effect effect = {cli_compile(w.graph, &options), w.delay};
-    tac_graph_free(w.graph);
+    keep_inputs(&w);
+    call_model(&w);
     free(w.inputs);
-    return effect;
+    return w.graph;
 }

@@ -32,6 +32,8 @@ def check(tactus, tmp_path):
         paths[0].write_text(json.dumps(model))
         soundfile.write(paths[1], SIGNAL, rate, "FLOAT")
         settings = [f"--set=knob{i}={knob}" for i, knob in enumerate(knobs, 1)]
+        if "architecture" not in model:
+            settings.append("--prewarm=0")
         if not any(option.startswith("--block") for option in options):
             settings.append("--block=random")
         tactus("audio", *paths, *settings, *options)
@@ -270,6 +272,8 @@ def test_real_captures(tactus, shared, tmp_path, block):
     for expected in cases:
         folder = expected.parent
         options = [f"--block={block}", "--model-rate=48000"]
+        if not folder.name.startswith("nam"):
+            options.append("--prewarm=0")
         if size := expected.stem.partition("-size")[2]:
             options.append(f"--set=size={size}")
         for knobs in folder.glob("knobs.txt"):

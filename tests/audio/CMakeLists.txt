@@ -8,3 +8,18 @@ tactus_target_defaults(audio_test_models)
 target_link_libraries(audio_test_models PUBLIC tactus_audio test_support)
 tactus_add_tests(audio_test_models Threads::Threads)
 target_compile_definitions(audio_soak PRIVATE SOAK_BLOCKS=$<IF:$<CONFIG:Release>,10000000,200000>)
+
+if(TARGET tactus_io)
+  # The first program of the plug-in guide, as it is printed there.
+  set(page ${tactus_SOURCE_DIR}/docs/plugins.md)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
+  file(READ ${page} text)
+  string(REGEX MATCH "```c\n([^`]|`[^`])*" code "${text}")
+  string(REPLACE "```c" "" code "${code}")
+  file(CONFIGURE OUTPUT guide_code.h CONTENT "@code@" @ONLY)
+
+  add_executable(audio_guide guide.c)
+  tactus_target_defaults(audio_guide)
+  target_include_directories(audio_guide SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(audio_guide PRIVATE tactus_audio tactus_io)
+endif()

@@ -10,7 +10,7 @@ import onnx
 import onnxruntime
 import pytest
 import soundfile
-from amp.captures import error_db
+from amp.captures import error_db, guitarml, layer_array, nam
 
 NOISE = np.random.default_rng(0).uniform(-0.9, 0.9, (3000, 2)).astype(np.float32)
 MONO = NOISE[:, 0]
@@ -34,11 +34,11 @@ def fir(tmp_path):
 def graph(tmp_path):
     """Writes an ONNX model from its text."""
 
-    def write(text):
+    def write(text, **stated):
         path = tmp_path / "model.onnx"
-        onnx.save(
-            onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> g {text}'), path
-        )
+        model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> g {text}')
+        onnx.helper.set_model_props(model, {f"tactus.{k}": str(v) for k, v in stated.items()})
+        onnx.save(model, path)
         return path
 
     return write
@@ -51,6 +51,7 @@ def play(tactus, tmp_path):
     def run(model, samples, *options, rate=48000, status=0):
         source, result = tmp_path / "in.wav", tmp_path / "out.wav"
         soundfile.write(source, samples, rate, "FLOAT")
+        result.unlink(missing_ok=True)
         run.messages = tactus("audio", model, source, result, *options, status=status).stderr
         if status:
             assert not result.exists()
@@ -165,6 +166,83 @@ def test_frames_that_a_model_loses_are_history(play, graph, length, ahead):
     want = offline(graph(f"(float[1, 1, n] x) {body}"), np.pad(MONO, (18 - ahead, ahead)))
     model = graph(f"(float[1, 1, {length}] x) {body}")
     assert error_db(play(model, MONO, "--block=random", f"--look-ahead={ahead}"), want) < -100
+    model = graph(f"(float[1, 1, {length}] x) {body}", look_ahead=7)
+    assert error_db(play(model, MONO, *([] if ahead else ["--look-ahead=0"])), want) < -100
+    assert "only 18 fewer" in play(model, MONO, "--look-ahead=19", status=1)
+
+
+def test_look_ahead_hears_silence_before_the_padding(play, graph):
+    body = "h = Conv<dilations = [9]>(x, w, b)\n y = Conv<pads = [1, 1]>(h, w, b)"
+    model = graph(f"(float[1, 1, n] x) => (float[1, 1, m] y) {FILTER} {{ {body} }}")
+    want = offline(model, np.pad(MONO, (11, 7)))
+    assert error_db(play(model, MONO, "--look-ahead=7"), want) < -100
+
+
+AXIS = "<int64 axis = {2}, int64[3] rows = {1, -1, 8}, int64[3] flat = {1, 1, -1}>"
+CUT_FILTERS = {
+    "causal": f"{FILTER} {{ y = Conv<pads = [2, 0]>(x, w, b) }}",
+    "centred": f"{FILTER} {{ y = Conv<pads = [9, 9], dilations = [9]>(x, w, b) }}",
+    "partly padded": f"{FILTER} {{ h = Conv<pads = [2, 0]>(x, w, b)\n y = Conv(h, w, b) }}",
+    "endless": f"{AXIS} {{ y = CumSum(x, axis) }}",
+}
+
+
+@pytest.mark.parametrize("name", CUT_FILTERS)
+def test_filter_of_fixed_length_is_refused(play, graph, name):
+    model = graph(f"(float[1, 1, 512] x) => (float[1, 1, m] y) {CUT_FILTERS[name]}")
+    assert "symbolic time axis" in play(model, MONO, status=1)
+    want = offline(model, MONO[:512])
+    if len(want) == 512:
+        assert error_db(play(model, MONO, "--hop=512")[:512], want) < -100
+
+
+FRAME_BY_FRAME = {
+    "whole frame": "{ y = Softmax(x) }",
+    "small frames": f"{AXIS} {{ r = Reshape(x, rows)\n s = Softmax(r)\n y = Reshape(s, flat) }}",
+}
+
+
+@pytest.mark.parametrize("name", FRAME_BY_FRAME)
+def test_model_of_frames_plays_frame_by_frame(play, graph, name):
+    model = graph(f"(float[1, 1, 120] x) => (float[1, 1, m] y) {FRAME_BY_FRAME[name]}")
+    want = np.concatenate([offline(model, frame) for frame in MONO.reshape(-1, 120)])
+    assert error_db(play(model, MONO, "--block=random"), want) < -100
+
+
+def test_only_a_model_that_asks_is_prewarmed(play, graph):
+    text = """(float[n] x) => (float[n] y) <float one = {1}, int64 axis = {0}> {
+        more = Add(x, one)
+        y = CumSum(more, axis) }"""
+    silence = np.zeros(3)
+    assert play(graph(text), silence).tolist() == [1, 2, 3]
+    model = graph(text, prewarm=1000)
+    assert play(model, silence).tolist() == [1001, 1002, 1003]
+    assert play(model, silence, "--prewarm=5").tolist() == [6, 7, 8]
+    assert play(model, silence, "--prewarm=0").tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("rate", [44100, 96000])
+@pytest.mark.parametrize("family", ["nam", "guitarml"])
+def test_converted_capture_sounds_the_same(play, tactus, tmp_path, family, rate):
+    source, converted = tmp_path / "amp.json", tmp_path / "amp.onnx"
+    wavenet = nam("WaveNet", {"layers": [layer_array()]}, np.zeros((1, 1)))
+    capture = wavenet if family == "nam" else guitarml("LSTM", np.zeros((2, 1)))
+    source.write_text(json.dumps(capture[0]))
+    tactus("convert", source, converted)
+    assert error_db(play(converted, MONO, rate=rate), play(source, MONO, rate=rate)) < -100
+
+
+def test_real_captures_start_without_a_click(play, shared):
+    models = sorted((shared / "data" / "amps").glob("*/model.json"))
+    assert len(models) >= 6
+    for model in models:
+        assert np.ptp(play(model, np.zeros(20000), "--model-rate=48000")) < 1e-4, model
+
+
+def test_real_network_with_running_norms_starts_cold(play, shared):
+    case = shared / "data" / "networks" / "convtasnet"
+    x, want = (np.load(case / side / "0.npy").ravel() for side in ("in", "out"))
+    assert error_db(play(case / "legacy.onnx", x), want) < -80
 
 
 @pytest.mark.parametrize("length", ["n", 64])
@@ -263,3 +341,4 @@ def test_real_tcn_is_causal_and_aligned(play, shared):
     session = onnxruntime.InferenceSession(model)
     want = session.run(None, {"input": np.pad(MONO, (13332, 0))[None, None]})[0].ravel()
     assert error_db(play(model, MONO, "--block=random", rate=44100), want) < -80
+    assert "latency of 0 frames" in play.messages

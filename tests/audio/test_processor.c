@@ -105,6 +105,33 @@ static void resamples_with_exactly_the_latency_it_reports(void **state)
     }
 }
 
+/* The gain in dB of a sine that is far above full scale, to the model's rate and back. */
+static double resampled_gain(double hz, double host_rate, double model_rate)
+{
+    tac_processor *processor = new_player(HOST(.sample_rate = host_rate, .no_fades = true),
+                                          line_model(1, 0), PLAY(.sample_rate = model_rate));
+    float samples[FRAMES];
+    for (int i = 0; i < FRAMES; i++)
+        samples[i] = (float)(100 * tone(i * hz / 2000, host_rate));
+    play_randomly(processor, samples, FRAMES, 1000);
+    tac_processor_free(processor);
+    double energy = 0;
+    for (int i = FRAMES / 2; i < FRAMES; i++)
+        energy += (double)samples[i] * samples[i];
+    return 10 * log10(energy / (FRAMES * 0.5) / (100 * 100 * 0.5));
+}
+
+static void resampler_keeps_the_audible_band_alone(void **state)
+{
+    (void)state;
+    for (int hz = 1000; hz <= 20000; hz += 1000) {
+        assert_float_equal(resampled_gain(hz, 44100, 48000), 0, 0.4);
+        assert_float_equal(resampled_gain(hz, 96001, 44100), 0, 0.4);
+    }
+    for (int hz = 23000; hz < 48000; hz += 1100)
+        assert_true(resampled_gain(hz, 96000, 44100) < -100);
+}
+
 static void model_runs_at_its_own_rate(void **state)
 {
     (void)state;
@@ -291,6 +318,7 @@ int main(void)
         cmocka_unit_test(takes_any_block_at_the_least_latency),
         cmocka_unit_test(causal_hop_adds_no_latency),
         cmocka_unit_test(resamples_with_exactly_the_latency_it_reports),
+        cmocka_unit_test(resampler_keeps_the_audible_band_alone),
         cmocka_unit_test(model_runs_at_its_own_rate),
         cmocka_unit_test(starts_and_resets_without_a_thump),
         cmocka_unit_test(gains_surround_the_model),

@@ -12,7 +12,8 @@ static void play(const tac_context *ctx)
 {
     tac_processor *processor =
         tac_processor_new(TAC_OPTIONS(tac_processor_options, .max_block = FRAMES), NULL);
-    if (tac_processor_load(processor, ctx, NULL, NULL) == TAC_OK) {
+    const tac_play_options *briefly = TAC_OPTIONS(tac_play_options, .prewarm = MOST_PREWARM);
+    if (tac_processor_load(processor, ctx, briefly, NULL) == TAC_OK) {
         float samples[FRAMES] = {1, -0.5F};
         tac_processor_process(processor, samples, samples, FRAMES);
         for (int i = 0; i < FRAMES; i++)

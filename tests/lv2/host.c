@@ -2,8 +2,9 @@
  *
  *     lv2_host RATE STEP... < in.f32 > out.f32
  *
- * The steps are `load PATH`, `get -`, `set PORT=VALUE`, `run FRAMES`, `save FOLDER` and
- * `restore FOLDER`. What the plug-in reports goes to standard error. */
+ * The steps are `load PATH`, `get -`, `set PORT=VALUE`, `run FRAMES`, `save FOLDER`,
+ * `restore FOLDER`, and `hold work`, `hold response` or `hold nothing`, which make the worker slow.
+ * What the plug-in reports goes to standard error. */
 #include <err.h>
 #include <lilv/lilv.h>
 #include <lv2/atom/forge.h>
@@ -34,6 +35,7 @@ typedef struct host {
     LV2_Atom_Forge_Frame sequence;
     message request, response, control, notify;
     bool queue_is_full; /* At every other try, so that the plug-in has to try again. */
+    const char *held;
     float controls[MOST_PORTS], audio[BLOCK];
 } host;
 
@@ -118,11 +120,14 @@ static void run_block(host *self, uint32_t frames)
     const LV2_Worker_Interface *worker =
         lilv_instance_get_extension_data(self->instance, LV2_WORKER__interface);
     LV2_Handle plugin = lilv_instance_get_handle(self->instance);
-    if (self->request.size > 0)
+    if (self->request.size > 0 && strcmp(self->held, "work") != 0) {
         worker->work(plugin, post, &self->response, self->request.size, self->request.bytes);
-    if (self->response.size > 0)
+        self->request.size = 0;
+    }
+    if (self->response.size > 0 && strcmp(self->held, "response") != 0) {
         worker->work_response(plugin, self->response.size, self->response.bytes);
-    self->request.size = self->response.size = 0;
+        self->response.size = 0;
+    }
 }
 
 static void run(host *self, size_t frames)
@@ -172,6 +177,8 @@ static void take_step(host *self, const char *verb, char *object)
         self->controls[port] = object ? strtof(object, NULL) : 0;
     } else if (strcmp(verb, "run") == 0) {
         run(self, strtoul(object, NULL, 10));
+    } else if (strcmp(verb, "hold") == 0) {
+        self->held = object;
     } else if (strcmp(verb, "save") == 0) {
         save(self, object);
     } else {
@@ -211,7 +218,7 @@ int main(int argc, char **argv)
 {
     if (argc < 2 || argc % 2 != 0)
         errx(2, "usage: lv2_host RATE STEP...");
-    host self = {0};
+    host self = {.held = "nothing"};
     start(&self, strtod(argv[1], NULL));
     for (int i = 2; i < argc; i += 2)
         take_step(&self, argv[i], argv[i + 1]);

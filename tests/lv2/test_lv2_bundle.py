@@ -5,12 +5,13 @@ import os
 import subprocess
 
 import numpy as np
+import onnx
 import pytest
 import soundfile
 from amp.captures import error_db, guitarml, layer_array, nam
 
 SIGNAL = np.random.default_rng(0).uniform(-0.5, 0.5, 8000).astype(np.float32)
-SIGNAL[:2000] = 0  # The plug-in fades in and prewarms, and the command does not.
+SIGNAL[:2000] = 0  # The plug-in fades in, and the command does not.
 REST = np.zeros((1, 1))
 
 
@@ -56,6 +57,31 @@ def capture(tmp_path):
     return path
 
 
+@pytest.fixture
+def pedal(tmp_path):
+    """A capture for 44.1 kHz, with two knobs, that has to settle."""
+    path = tmp_path / "pedal.json"
+    path.write_text(json.dumps(guitarml("LSTM", np.zeros((3, 1)))[0]))
+    return path
+
+
+@pytest.fixture
+def export(tmp_path):
+    """Has a batch axis, loses frames, and cannot start with its knob at 0."""
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+        g (float[1] drive, float[batch, 1, time] x) => (float[batch, 1, m] y)
+        <float[1, 1, 2] w = {0.5, -1}> {
+        driven = Mul(x, drive)
+        bent = Tanh(driven)
+        level = Div(bent, drive)
+        y = Conv<dilations = [50]>(level, w) }""")
+    stated = {"sample_rate": "44100", "time_input": "x", "time_axis": "-1", "prewarm": "100"}
+    stated["knob.drive"] = '{"initial": 4, "least": 1, "greatest": 20}'
+    onnx.helper.set_model_props(model, {f"tactus.{key}": text for key, text in stated.items()})
+    onnx.save(model, tmp_path / "export.onnx")
+    return tmp_path / "export.onnx"
+
+
 def test_bundle_is_valid(bundle):
     done = subprocess.run(["lv2_validate", *bundle.glob("*.ttl")], capture_output=True, text=True)
     assert done.returncode == 0
@@ -98,11 +124,55 @@ def test_player_matches_the_command(host, command, capture, rate):
     assert abs(np.diff(got[:1900])).max() < 0.01
 
 
-def test_knobs(host, command, tmp_path):
-    model = tmp_path / "pedal.json"
-    model.write_text(json.dumps(guitarml("GRU", np.zeros((3, 1)))[0]))
-    got, _ = host("set", "knob2=0.9", "load", model, "run", len(SIGNAL))
-    assert error_db(got[2000:], command(model, "--set=knob2=0.9")[2000:]) < -80
+def test_knobs(host, command, pedal):
+    got, _ = host("set", "knob2=0.9", "load", pedal, "run", len(SIGNAL), rate=44100)
+    assert error_db(got[2000:], command(pedal, "--set=knob2=0.9", rate=44100)[2000:]) < -80
+
+
+@pytest.mark.parametrize("rate", [48000, 96000])
+@pytest.mark.parametrize("kind", ["capture", "pedal", "export"])
+def test_guide_command_and_player_sound_the_same(host, command, programs, request, kind, rate):
+    model = request.getfixturevalue(kind)
+    got, lines = host("load", model, "run", 0, "run", 0, "run", len(SIGNAL), rate=rate)
+    guide = subprocess.run(
+        [programs / "audio_guide", model, str(rate)],
+        input=SIGNAL.tobytes(),
+        capture_output=True,
+        check=True,
+    )
+    assert guide.stderr.decode().splitlines() == lines[-1:]
+    latency = int(lines[-1].removeprefix("latency "))
+    want = command(model, rate=rate)[2000 : len(SIGNAL) - latency]
+    for played in (got, np.frombuffer(guide.stdout, np.float32)):
+        assert error_db(played[latency + 2000 :], want) < -100
+
+
+@pytest.mark.parametrize(("position", "drive"), [(0, 1), (0.25, 2.5), (1, 20)])
+def test_port_covers_the_knobs_range(host, command, export, position, drive):
+    got, _ = host("set", f"knob1={position}", "load", export, "run", len(SIGNAL), rate=44100)
+    want = command(export, f"--set=drive={drive}", rate=44100)
+    assert error_db(got[2000:], want[2000:]) < -100
+
+
+@pytest.mark.parametrize("held", ["work", "response"])
+def test_restore_overrides_a_load_under_way(host, command, capture, pedal, tmp_path, held):
+    host("load", capture, "run", 500, "save", tmp_path / "first")
+    steps = ["hold", held, "load", pedal, "run", 0, "run", 0, "restore", tmp_path / "first"]
+    got, lines = host(*steps, "hold", "nothing", "run", len(SIGNAL), "save", tmp_path / "second")
+    assert error_db(got[2000:], command(capture)[2000:]) < -80
+    assert not any(pedal.name in line for line in lines)
+    assert pedal.name not in (tmp_path / "second" / "state.ttl").read_text()
+
+
+def test_missing_file_is_not_forgotten(host, command, capture, pedal, tmp_path):
+    host("load", pedal, "run", 500, "save", tmp_path / "first")
+    away = pedal.rename(tmp_path / "away")
+    steps = ["load", capture, "run", 0, "run", 0, "restore", tmp_path / "first"]
+    got, _ = host(*steps, "run", len(SIGNAL), "save", tmp_path / "second")
+    np.testing.assert_array_equal(got[2000:], SIGNAL[2000:])
+    away.rename(pedal)
+    got, _ = host("restore", tmp_path / "second", "run", len(SIGNAL), rate=44100)
+    assert error_db(got[2000:], command(pedal, rate=44100)[2000:]) < -80
 
 
 def test_size_reloads(host, command, capture):
