@@ -102,7 +102,8 @@ def test_a_recurrent_activation_runs_streams_and_is_saved(tactus, run_model, tmp
     path, x = saved(model_of(text, w=noise(1, 9, 2), r=noise(1, 9, 3)), tmp_path), noise(6, 1, 2)
     want = run_onnxruntime(path, [x])
     assert_close(run_model(path, [x]), want)
-    assert "stream" in tactus("check", path, "--block=2", "--time-axis=0").stdout
+    assert "latency" in tactus("inspect", path, "--block=2", "--time-axis=0").stdout
+    tactus("check", path, "--block=2", "--time-axis=0")
     for copy in tmp_path / "copy.onnx", tmp_path / "copy.nnef":
         tactus("convert", path, copy, "--dim", "t=6")
         assert_close(run_model(copy, [x]), want)
