@@ -21,6 +21,8 @@ endforeach()
 target_link_libraries(bench_kernels PRIVATE PkgConfig::OPENBLAS)
 target_link_libraries(bench_threads PRIVATE Found::PTHREADPOOL)
 target_sources(bench_images PRIVATE peers/python.c)
+target_sources(bench_amps PRIVATE peers/tactus_amp.c)
+target_link_libraries(bench_amps PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(bench_deadlines PRIVATE tactus_audio)
 
 # bench/run installs the peers in this folder. Without it, bench_models times tactus alone.

@@ -1,15 +1,22 @@
-/* The amp captures of the outside data, streamed in blocks of 1, 16 and 64 frames. */
+/* The amp captures of the outside data, streamed in blocks of steady, odd and changing sizes:
+ * alone, and against any other engines. */
+#include "peers/tactus_amp.h"
+#include "support/blocks.h"
 #include "support/harness.h"
 
+#include <dlfcn.h>
 #include <glob.h>
 #include <math.h>
 #include <sndfile.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tactus/io.h>
 
-enum { MOST_KNOBS = 8, BLOCK_COUNT = 3 };
-static const int64_t blocks[BLOCK_COUNT] = {1, 16, 64};
+enum { MOST_KNOBS = 8, MOST_PEERS = 32 };
+
+/* The errors that pass. Other engines trade much of their accuracy for speed. */
+static const double our_limit_db = -80, peer_limit_db = -20;
 
 typedef struct sound {
     float *samples;
@@ -17,20 +24,37 @@ typedef struct sound {
 } sound;
 
 typedef struct amp {
-    const char *path;
-    float slimming;
-    float knobs[MOST_KNOBS];
+    const char *name;
+    amp_job job;
     sound input, expected;
 } amp;
 
 /* Plays the input round and round. */
 typedef struct player {
-    bench_call call;
-    tac_tensor args[2 + MOST_KNOBS];
+    const amp_engine *engine;
+    void *session;
+    bench_schedule schedule;
     const sound *input;
     float *output;
-    size_t block, position;
+    size_t round, position;
+    double error_db;
 } player;
+
+/* Captures of one kind against the peers, with the sums for their geometric means. */
+typedef struct contest {
+    const char *table;
+    double log_speedups[BENCH_PATTERN_COUNT];
+    size_t rows;
+} contest;
+
+typedef struct amp_bench {
+    bench b; /* First, so that bench_each_folder's visitor can find the rest. */
+    const char *table;
+    void (*measure)(struct amp_bench *all, const amp *a);
+    const amp_engine *peers[MOST_PEERS];
+    size_t peer_count;
+    contest convolutions, cells;
+} amp_bench;
 
 static sound read_sound(const char *folder, const char *name)
 {
@@ -59,140 +83,218 @@ static void read_knobs(const char *folder, float *knobs)
     free(path);
 }
 
-static void play_block(void *user)
+static void play_round(void *user)
 {
     player *p = user;
-    if (p->position + p->block > p->input->frames)
+    const bench_schedule *s = &p->schedule;
+    if (p->position + s->frames_a_round > p->input->frames)
         p->position = 0;
-    p->args[0].data = p->output + p->position;
-    p->args[1].data = p->input->samples + p->position;
-    p->position += p->block;
-    bench_execute(&p->call);
+    const unsigned short *sizes = s->sizes + p->round * s->blocks_a_round;
+    for (size_t i = 0; i < s->blocks_a_round; p->position += sizes[i++])
+        p->engine->play(p->session, p->input->samples + p->position, p->output + p->position,
+                        sizes[i]);
+    p->round = p->round + 1 < s->rounds ? p->round + 1 : 0;
 }
 
-static tac_model *load(const amp *a, const tac_input_binding *audio)
+/* Plays the input once, to measure the error. False if the engine lacks the model. */
+static bool start_player(player *p, const amp_engine *engine, const amp *a,
+                         const bench_pattern *pattern)
 {
-    tac_error error;
-    tac_model *model = tac_load(a->path,
-                                TAC_OPTIONS(tac_load_options, .slimming = a->slimming,
-                                            .inputs = audio, .input_count = audio != NULL),
-                                &error);
-    if (!model)
-        app_fail("%s", error.message);
-    return model;
+    amp_job job = a->job;
+    job.longest_block = pattern->greatest;
+    *p = (player){.engine = engine, .session = engine->open(&job), .input = &a->input};
+    if (!p->session && engine == &bench_amp_engine)
+        app_fail("cannot play %s", job.path);
+    if (!p->session)
+        return false;
+    p->schedule = bench_schedule_of(pattern);
+    p->output = app_allocate(a->input.frames, sizeof(float));
+    while (p->position + p->schedule.frames_a_round <= a->expected.frames)
+        play_round(p);
+    p->error_db = 20 * log10(bench_error(p->output, a->expected.samples, p->position));
+    return true;
 }
 
-/* As a plug-in would: the block's size is a bound, not a constant. */
-static void start_player(player *p, const amp *a, int64_t block)
+static void stop_player(player *p)
 {
-    tac_model *model = load(a, NULL);
-    tac_model_info info = TAC_INIT(tac_model_info);
-    tac_port_info port = TAC_INIT(tac_port_info);
-    tac_model_query(model, &info);
-    tac_graph_port(tac_model_graph(model), TAC_PORT_INPUT, 0, &port);
-    tac_model_free(model);
-
-    port.shape.dims[info.time_axis] = TAC_UPTO(block);
-    model = load(a, &(tac_input_binding){NULL, TAC_BIND_SHAPE, {.shape = port.shape}});
-    tac_error error;
-    tac_context *ctx =
-        tac_compile(tac_model_graph(model),
-                    TAC_OPTIONS(tac_compile_options, .streaming = true, .time_axis = info.time_axis,
-                                .prewarm = info.prewarm),
-                    &error);
-    tac_model_free(model);
-    if (!ctx || info.knob_count > MOST_KNOBS)
-        app_fail("%s: %s", a->path, ctx ? "too many knobs" : error.message);
-
-    *p = (player){
-        .call = {ctx, p->args, tac_argument_count(ctx)},
-        .input = &a->input,
-        .output = app_allocate(a->input.frames, sizeof(float)),
-        .block = (size_t)block,
-    };
-    for (size_t i = 0; i < p->call.count; i++) {
-        tac_shape shape = tac_argument_shape(ctx, i);
-        for (int axis = 0; axis < shape.rank; axis++)
-            shape.dims[axis] = shape.dims[axis] < 0 ? block : shape.dims[axis];
-        p->args[i] = tac_tensor_wrap(i < 2 ? NULL : &a->knobs[i - 2], TAC_F32, shape);
-    }
+    p->engine->close(p->session);
+    free(p->schedule.sizes);
+    free(p->output);
 }
 
-static double error_db(player *p, const sound *expected)
+static double ns_a_sample(const bench_side *side)
 {
-    while (p->position + p->block <= expected->frames)
-        play_block(p);
-    return 20 * log10(bench_error(p->output, expected->samples, p->position));
+    return side->median_ns / (double)((const player *)side->user)->schedule.frames_a_round;
 }
 
-static void compare_blocks(bench *b, const char *name, const amp *a)
+static void compare_patterns(amp_bench *all, const amp *a)
 {
-    player players[BLOCK_COUNT];
-    bench_side sides[BLOCK_COUNT + 1];
+    player players[BENCH_PATTERN_COUNT];
+    bench_side sides[BENCH_PATTERN_COUNT + 1], *peak = &sides[BENCH_PATTERN_COUNT];
     double peak_work, worst_db = -INFINITY;
-    for (int i = 0; i < BLOCK_COUNT; i++) {
-        start_player(&players[i], a, blocks[i]);
-        worst_db = fmax(worst_db, error_db(&players[i], &a->expected));
-        sides[i] = (bench_side){.run = play_block, .user = &players[i]};
+    for (int i = 0; i < BENCH_PATTERN_COUNT; i++) {
+        start_player(&players[i], &bench_amp_engine, a, &bench_patterns[i]);
+        worst_db = fmax(worst_db, players[i].error_db);
+        sides[i] = (bench_side){.run = play_round, .user = &players[i]};
     }
-    sides[BLOCK_COUNT] = bench_peak(b->isa, &peak_work);
-    bench_time(b, sides, BLOCK_COUNT + 1);
+    *peak = bench_peak(all->b.isa, &peak_work);
+    bench_time(&all->b, sides, BENCH_PATTERN_COUNT + 1);
 
-    const bench_side *largest = &sides[BLOCK_COUNT - 1];
-    double work = bench_multiply_adds(players[BLOCK_COUNT - 1].call.ctx);
-    bench_row row = {.table = "amps", .name = name};
+    double work = bench_multiply_adds(tactus_amp_context(players->session));
+    bench_row row = {.table = "amps", .name = a->name};
     bench_cell(&row, "multiply-adds a sample", "%.0f", work / 64);
-    bench_cell(&row, "ns a sample at block 1", "%.0f", sides[0].median_ns);
-    bench_cell(&row, "at 16", "%.0f", sides[1].median_ns / 16);
-    bench_cell(&row, "at 64", "%.0f", largest->median_ns / 64);
-    bench_cell(&row, "at 64, 99.9%", "%.0f", largest->p999_ns / 64);
+    for (int i = 0; i < BENCH_PATTERN_COUNT; i++)
+        bench_cell(&row, bench_patterns[i].name, "%.0f", ns_a_sample(&sides[i]));
+    bench_cell(&row, "64, 99.9%", "%.0f", sides->p999_ns / 64);
     bench_cell(&row, "share of FMA peak at 64", "%.0f%%",
-               100 * work / largest->median_ns / (peak_work / sides[BLOCK_COUNT].median_ns));
+               100 * work / sides->median_ns / (peak_work / peak->median_ns));
     bench_cell(&row, "error", "%.0f dB", worst_db);
-    bench_report(b, &row);
-    b->status |= worst_db > -80;
+    bench_report(&all->b, &row);
+    all->b.status |= worst_db > our_limit_db;
 
-    for (int i = 0; i < BLOCK_COUNT; i++) {
-        tac_context_free(players[i].call.ctx);
-        free(players[i].output);
+    for (int i = 0; i < BENCH_PATTERN_COUNT; i++)
+        stop_player(&players[i]);
+}
+
+/* Adds a cell for tactus against the fastest peer, and returns their ratio, or 0 with no peer. */
+static double race(amp_bench *all, const amp *a, const bench_pattern *pattern, bench_row *row,
+                   double *peer_db)
+{
+    player players[1 + MOST_PEERS];
+    bench_side sides[1 + MOST_PEERS];
+    size_t count = 0;
+    for (size_t i = 0; i <= all->peer_count; i++) {
+        player *p = &players[count];
+        if (!start_player(p, i ? all->peers[i - 1] : &bench_amp_engine, a, pattern))
+            continue;
+        if (p->error_db > (i ? peer_limit_db : our_limit_db)) {
+            app_note("%s is off by %.0f dB on %s", p->engine->name, p->error_db, a->name);
+            all->b.status = 1;
+        }
+        sides[count++] = (bench_side){.run = play_round, .user = p};
     }
+
+    double speedup = 0;
+    if (count > 1) {
+        bench_time(&all->b, sides, count);
+        size_t best = 1;
+        for (size_t i = 2; i < count; i++)
+            best = sides[i].median_ns < sides[best].median_ns ? i : best;
+        speedup = sides[best].median_ns / sides->median_ns;
+        *peer_db = fmax(*peer_db, players[best].error_db);
+        bench_cell(row, pattern->name, "%.0f / %.0f %s = %.2fx", ns_a_sample(sides),
+                   ns_a_sample(&sides[best]), players[best].engine->name, speedup);
+    }
+    for (size_t i = 0; i < count; i++)
+        stop_player(&players[i]);
+    return speedup;
+}
+
+static bool has_cell(const char *path)
+{
+    tac_model *model = tac_load(path, NULL, NULL);
+    tac_node_info node = TAC_INIT(tac_node_info);
+    bool found = false;
+    for (uint32_t id = 1; !found && tac_graph_node(tac_model_graph(model), id, &node); id++)
+        found = strcmp(node.op, "recurrent") == 0;
+    tac_model_free(model);
+    return found;
+}
+
+static void compare_engines(amp_bench *all, const amp *a)
+{
+    contest *c = has_cell(a->job.path) ? &all->cells : &all->convolutions;
+    bench_row row = {.table = c->table, .name = a->name};
+    double speedups[BENCH_PATTERN_COUNT], peer_db = -INFINITY;
+    for (int i = 0; i < BENCH_PATTERN_COUNT; i++)
+        if ((speedups[i] = race(all, a, &bench_patterns[i], &row, &peer_db)) == 0)
+            return;
+    bench_cell(&row, "their error", "%.0f dB", peer_db);
+    bench_report(&all->b, &row);
+    for (int i = 0; i < BENCH_PATTERN_COUNT; i++)
+        c->log_speedups[i] += log(speedups[i]);
+    c->rows++;
+}
+
+static void report_means(const bench *b, const contest *c)
+{
+    if (c->rows == 0)
+        return;
+    bench_row row = {.table = c->table, .name = "geometric mean"};
+    for (int i = 0; i < BENCH_PATTERN_COUNT; i++)
+        bench_cell(&row, bench_patterns[i].name, "%.2fx",
+                   exp(c->log_speedups[i] / (double)c->rows));
+    bench_report(b, &row);
 }
 
 /* expected.wav is the output at full size, and expected-size<s>.wav that at size s. */
-static void measure_size(bench *b, const char *name, const char *folder, amp *a,
-                         const char *expected)
+static void measure_size(amp_bench *all, amp a, const char *folder, const char *expected)
 {
     const char *size = strstr(expected, "-size");
-    a->slimming = size ? 1 - strtof(size + strlen("-size"), NULL) : 0;
-    char *title = size ? app_format("%s, size %g", name, 1 - a->slimming) : app_format("%s", name);
-    if (bench_wanted(b, "amps", title)) {
-        a->expected = read_sound(folder, expected);
-        compare_blocks(b, title, a);
-        free(a->expected.samples);
+    a.job.size = size ? strtof(size + strlen("-size"), NULL) : 1;
+    char *title = size ? app_format("%s, size %g", a.name, a.job.size) : app_format("%s", a.name);
+    if (bench_wanted(&all->b, all->table, title)) {
+        a.name = title;
+        a.expected = read_sound(folder, expected);
+        all->measure(all, &a);
+        free(a.expected.samples);
     }
     free(title);
 }
 
-static void measure(bench *b, const char *name, const char *folder)
+static void measure_folder(bench *b, const char *name, const char *folder)
 {
     char *pattern = app_format("%s/{*.nam,*.json,expected*.wav}", folder);
     glob_t found;
     if (glob(pattern, GLOB_BRACE, NULL, &found) != 0)
         app_fail("%s holds no capture", folder);
 
-    amp a = {.path = found.gl_pathv[0], .input = read_sound(folder, "../input.wav")};
-    read_knobs(folder, a.knobs);
+    float knobs[MOST_KNOBS];
+    read_knobs(folder, knobs);
+    amp a = {.name = name,
+             .job = {.path = found.gl_pathv[0], .knobs = knobs},
+             .input = read_sound(folder, "../input.wav")};
     for (size_t i = 1; i < found.gl_pathc; i++)
-        measure_size(b, name, folder, &a, strrchr(found.gl_pathv[i], '/') + 1);
+        measure_size((amp_bench *)b, a, folder, strrchr(found.gl_pathv[i], '/') + 1);
 
     free(a.input.samples);
     globfree(&found);
     free(pattern);
 }
 
+static void load_peers(amp_bench *all, const char *pattern)
+{
+    glob_t found;
+    if (glob(pattern, GLOB_BRACE, NULL, &found) != 0 || found.gl_pathc > MOST_PEERS)
+        app_fail("%s must match from 1 to %d engines", pattern, MOST_PEERS);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        void *library = dlopen(found.gl_pathv[i], RTLD_NOW | RTLD_LOCAL);
+        all->peers[i] = library ? dlsym(library, "bench_amp_engine") : NULL;
+        if (!all->peers[i])
+            app_fail("%s", dlerror());
+    }
+    all->peer_count = found.gl_pathc;
+    globfree(&found);
+}
+
 int main(int argc, char **argv)
 {
-    bench b = bench_start(argc, argv);
-    bench_each_folder(&b, "amps", measure);
-    return b.status;
+    amp_bench all = {.b = bench_start(argc, argv),
+                     .table = "amps",
+                     .measure = compare_patterns,
+                     .convolutions.table = "convolution-engines",
+                     .cells.table = "cell-engines"};
+    bench_each_folder(&all.b, "amps", measure_folder);
+
+    /* Last, since an engine may leave flush-to-zero on. */
+    const char *peers = getenv("TACTUS_AMP_ENGINES");
+    if (peers) {
+        load_peers(&all, peers);
+        all.table = "engines";
+        all.measure = compare_engines;
+        bench_each_folder(&all.b, "amps", measure_folder);
+        report_means(&all.b, &all.convolutions);
+        report_means(&all.b, &all.cells);
+    }
+    return all.b.status;
 }

@@ -1,7 +1,8 @@
 """report.py ROWS.jsonl PAGE.md [VERSION]...
 
 Writes the benchmarks' rows into the page, each table between <!-- bench:TABLE --> and
-<!-- /bench -->, and draws the chart beside it. <!-- bench:machine --> gets the machine's details.
+<!-- /bench -->. With versions, the rows are a whole run: <!-- bench:machine --> then gets the
+machine's details, and the chart is drawn beside the page.
 """
 
 import json
@@ -96,11 +97,12 @@ def main() -> None:
     path = Path(sys.argv[2])
     page = path.read_text("utf-8") if path.exists() else "# Performance\n"
 
-    page = with_section(page, "machine", machine(rows, sys.argv[3:]))
+    if versions := sys.argv[3:]:
+        page = with_section(page, "machine", machine(rows, versions))
+        path.with_suffix(".svg").write_text(chart(rows), "utf-8")
     for table in dict.fromkeys(row["table"] for row in rows):
         page = with_section(page, table, markdown_table([r for r in rows if r["table"] == table]))
     path.write_text(page, "utf-8")
-    path.with_suffix(".svg").write_text(chart(rows), "utf-8")
 
 
 if __name__ == "__main__":
