@@ -39,8 +39,9 @@ static int find_time_axis(const cli_session *s)
             app_fail("axis %d of \"%s\" has a fixed size, so it cannot be time", axis, first.name);
         return axis;
     }
-    if (s->model.info.time_axis >= 0)
-        return s->model.info.time_axis;
+    int stated = s->model.info.time_axis;
+    if (stated >= 0)
+        return tac_dim_is_fixed(first.shape.dims[stated]) ? -1 : stated;
     for (int axis = rank - 1; axis >= (rank > 1); axis--)
         if (!tac_dim_is_fixed(first.shape.dims[axis]))
             return axis;
@@ -82,9 +83,9 @@ void cli_session_load(cli_session *s, const cli_line *line, cli_missing missing,
     if (!s->streams && missing != CLI_REQUIRE_INPUTS)
         s->frozen = cli_find_frozen(&s->model, s->path, &s->files);
     if (default_block && !s->block && !s->files.count && s->model.info.time_axis >= 0) {
-        s->streams = true;
-        s->time_axis = s->model.info.time_axis;
-        s->block = default_block;
+        s->time_axis = find_time_axis(s);
+        s->streams = s->time_axis >= 0;
+        s->block = s->streams ? default_block : 0;
     }
 
     s->input_count = tac_graph_port_count(s->model.graph, TAC_PORT_INPUT);

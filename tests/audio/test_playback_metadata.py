@@ -66,6 +66,13 @@ def test_captures_keep_theirs(tactus, tmp_path):
     assert got["tactus.knob.knob1"] == {"initial": 0.5, "least": 0, "greatest": 1}
 
 
+def test_time_of_fixed_length_is_not_streamed(tactus, tmp_path):
+    source, result = tmp_path / "amp.json", tmp_path / "amp.nnef"
+    source.write_text(json.dumps(nam("WaveNet", {"layers": [layer_array()]}, np.zeros((1, 1)))[0]))
+    tactus("convert", source, result, "--dim=time=32")
+    assert tactus("check", result).stdout.startswith("ok")
+
+
 def test_bound_knob_is_left_out(tactus, export, tmp_path):
     tactus("convert", export(*TEXTS.items()), tmp_path / "b.onnx", "--bind=drive=3.5")
     assert "tactus.knob.drive" not in metadata_of(tmp_path / "b.onnx")

@@ -101,7 +101,7 @@ static void parts_of_two_rates_need_a_choice(void **state)
 
 static float next_sample(tac_context *ctx)
 {
-    float y, x = 0, drive = 1;
+    float y = NAN, x = 0, drive = 1;
     tac_tensor args[] = {tac_tensor_wrap(&y, TAC_F32, TAC_SHAPE(1, 1)),
                          tac_tensor_wrap(&x, TAC_F32, TAC_SHAPE(1, 1)),
                          tac_tensor_wrap(&drive, TAC_F32, TAC_SHAPE(1))};
