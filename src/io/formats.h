@@ -4,7 +4,7 @@
 #ifndef TAC_IO_FORMATS_H
 #define TAC_IO_FORMATS_H
 
-#include "io/loader.h"
+#include "io/common/loader.h"
 
 bool tac_onnx_probe(const tac_source *source);
 tac_status tac_onnx_read(tac_loader *loader);

@@ -1,6 +1,6 @@
 /* Opening a model: picks the reader by the file's content, and owns what it makes. */
 #include "base/options.h"
-#include "io/files.h"
+#include "io/common/files.h"
 #include "io/formats.h"
 
 typedef struct reader {
@@ -18,7 +18,7 @@ static const reader readers[] = {
 };
 
 /* What people often have in place of a model. */
-static const char *explain_stranger(const tac_source *source)
+static const char *explain_non_model(const tac_source *source)
 {
     if (source->is_folder)
         return "the folder holds no NNEF graph or Core ML package";
@@ -62,7 +62,7 @@ static void read_model(tac_loader *loader)
         return;
     }
     tac_loader_fail(loader, TAC_ERR_FORMAT, "this is not a model: %s.",
-                    explain_stranger(&loader->source));
+                    explain_non_model(&loader->source));
 }
 
 /* Each further try has at least one more input bound, so they come to an end. */

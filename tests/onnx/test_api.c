@@ -2,8 +2,8 @@
 #include "support/heap.h"
 #include "support/testing.h"
 
+#include "io/common/protobuf.h"
 #include "io/onnx/schema.h"
-#include "io/protobuf.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,8 +4,8 @@
  * is made flexible: alone, with the others of its size, and with all others. Calls then give those
  * axes their own sizes and smaller ones. With an argument, it runs the models whose names hold it.
  */
+#include "io/common/protobuf.h"
 #include "io/onnx/schema.h"
-#include "io/protobuf.h"
 #include "onnx/cases.h"
 #include "random/trial.h"
 

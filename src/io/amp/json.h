@@ -3,7 +3,7 @@
 #ifndef TAC_IO_AMP_JSON_H
 #define TAC_IO_AMP_JSON_H
 
-#include "io/loader.h"
+#include "io/common/loader.h"
 
 typedef struct tac_json {
     tac_loader *loader;

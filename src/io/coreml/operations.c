@@ -19,7 +19,7 @@ tac_value tac_mil_need(const mil_call *call, tac_value value, const char *what)
     char text[256];
     snprintf(text, sizeof text, "%s (\"%.120s\"): its %s", call->operation->type, call->name, what);
     if (mil_ok(call->reader))
-        tac_loader_need(call->reader->loader, value, text);
+        tac_loader_fail_unknown(call->reader->loader, value, text);
     return (tac_value){call->reader->graph, 0};
 }
 

@@ -1,6 +1,6 @@
 /* MIL's operations that make shapes, and that rearrange whole tensors. */
+#include "io/common/sizes.h"
 #include "io/coreml/operations.h"
-#include "io/sizes.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* The files of an .mlpackage: a manifest, which leads to the model, which names its weights. */
+#include "io/common/files.h"
 #include "io/coreml/reader.h"
-#include "io/files.h"
 #include "io/formats.h"
 
 #include <json_object.h>
@@ -59,7 +59,7 @@ static bool map(mil_reader *r, char *name, tac_bytes *bytes)
 
 static json_object *parse_manifest(tac_bytes text)
 {
-    size_t mark = tac_mark_length(text);
+    size_t mark = tac_bom_length(text);
     json_tokener *tokener = text.count <= MAX_MANIFEST_BYTES ? json_tokener_new() : NULL;
     if (!tokener)
         return NULL;

@@ -6,9 +6,9 @@
 #ifndef TAC_IO_COREML_READER_H
 #define TAC_IO_COREML_READER_H
 
+#include "io/common/loader.h"
+#include "io/common/protobuf.h"
 #include "io/coreml/schema.h"
-#include "io/loader.h"
-#include "io/protobuf.h"
 
 #include <string.h>
 

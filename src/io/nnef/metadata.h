@@ -4,7 +4,7 @@
 #ifndef TAC_IO_NNEF_METADATA_H
 #define TAC_IO_NNEF_METADATA_H
 
-#include "io/metadata.h"
+#include "io/common/metadata.h"
 
 void tac_nnef_write_metadata(tac_buffer *text, const tac_metadata *metadata);
 void tac_nnef_read_metadata(tac_loader *loader, tac_bytes text);

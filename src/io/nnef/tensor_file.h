@@ -2,7 +2,7 @@
 #ifndef TAC_IO_NNEF_TENSOR_FILE_H
 #define TAC_IO_NNEF_TENSOR_FILE_H
 
-#include "io/bytes.h"
+#include "io/common/bytes.h"
 
 typedef struct nnef_stored {
     tac_tensor tensor; /* f32, i32 or bool. Free its data with tac_release. */

@@ -1,7 +1,7 @@
 /* Draws a context's plan: the arena against the steps, above the cost of each step.
  * Coordinates are whole pixels, so that the locale cannot change them. */
 #include "base/memory.h"
-#include "io/files.h"
+#include "io/common/files.h"
 #include "io/formats.h"
 #include "io/svg/text.h"
 

@@ -2,7 +2,7 @@
 #ifndef TAC_IO_SVG_TEXT_H
 #define TAC_IO_SVG_TEXT_H
 
-#include "io/bytes.h"
+#include "io/common/bytes.h"
 
 /* Writes at most `most` characters of `name`, which may be NULL, keeping its end. Markup is
  * escaped, and what XML cannot hold becomes '?'. */

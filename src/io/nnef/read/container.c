@@ -1,7 +1,7 @@
 #include "io/nnef/read/container.h"
 
 #include "base/numbers.h"
-#include "io/files.h"
+#include "io/common/files.h"
 #include "io/formats.h"
 #include "io/nnef/syntax/parse.h"
 
@@ -40,7 +40,7 @@ static size_t skip_blanks(tac_bytes text, size_t at)
 /* A digit tells "version 1.0" from a Git LFS pointer, which begins with the same word. */
 static bool is_graph_text(tac_bytes text)
 {
-    size_t at = skip_blanks(text, tac_mark_length(text));
+    size_t at = skip_blanks(text, tac_bom_length(text));
     if (!tac_has_at(text, at, "version"))
         return false;
     at = skip_blanks(text, at + strlen("version"));

@@ -2,7 +2,7 @@
 #ifndef TAC_IO_NNEF_READ_CONTAINER_H
 #define TAC_IO_NNEF_READ_CONTAINER_H
 
-#include "io/loader.h"
+#include "io/common/loader.h"
 
 typedef struct nnef_container {
     tac_loader *loader;

@@ -2,7 +2,7 @@
 #ifndef TAC_IO_NNEF_SYNTAX_DOCUMENT_H
 #define TAC_IO_NNEF_SYNTAX_DOCUMENT_H
 
-#include "io/loader.h"
+#include "io/common/loader.h"
 #include "io/nnef/syntax/tree.h"
 
 enum {

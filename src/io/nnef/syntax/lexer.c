@@ -182,7 +182,7 @@ nnef_lexer tac_nnef_lex(nnef_document *doc, const char *file, const char *text, 
 {
     nnef_lexer lexer = {
         .doc = doc, .cursor = text, .end = text + length, .cursor_place = {file, 1, 1}};
-    lexer.cursor += tac_mark_length((tac_bytes){(const unsigned char *)text, length});
+    lexer.cursor += tac_bom_length((tac_bytes){(const unsigned char *)text, length});
     tac_nnef_advance(&lexer);
     return lexer;
 }

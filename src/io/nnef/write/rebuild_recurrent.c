@@ -1,5 +1,5 @@
 /* NNEF has no loops, so a recurrent layer is written out step by step. */
-#include "io/gates.h"
+#include "io/common/gates.h"
 #include "io/nnef/write/rebuild.h"
 
 enum { LEAST_STATEMENTS_A_STEP = 5 };

@@ -3,8 +3,8 @@
 #ifndef TAC_IO_NNEF_WRITE_WRITER_H
 #define TAC_IO_NNEF_WRITE_WRITER_H
 
-#include "io/files.h"
-#include "io/names.h"
+#include "io/common/files.h"
+#include "io/common/names.h"
 #include "io/nnef/write/node.h"
 
 /* A name or a literal, as it stands in an argument list. */

@@ -201,7 +201,7 @@ static void need(const onnx_call *c, tac_value value, const char *what)
     tac_error subject;
     tac_error_set(&subject, TAC_OK, "%.80s (node \"%.200s\"): its %s", c->node->op, c->node->name,
                   what);
-    tac_loader_need(c->document->loader, value, subject.message);
+    tac_loader_fail_unknown(c->document->loader, value, subject.message);
 }
 
 static bool has_count(const onnx_call *c, tac_value value, size_t count, const char *what)

@@ -3,7 +3,7 @@
 #ifndef TAC_IO_ONNX_READ_DOCUMENT_H
 #define TAC_IO_ONNX_READ_DOCUMENT_H
 
-#include "io/loader.h"
+#include "io/common/loader.h"
 #include "io/onnx/schema.h"
 
 enum {

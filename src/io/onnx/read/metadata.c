@@ -1,7 +1,7 @@
 /* Playback in a model's metadata_props. Keys of other tools say nothing about the result. */
-#include "io/metadata.h"
+#include "io/common/metadata.h"
+#include "io/common/protobuf.h"
 #include "io/onnx/read/document.h"
-#include "io/protobuf.h"
 
 void tac_onnx_read_metadata(onnx_document *document)
 {

@@ -1,7 +1,7 @@
 /* Decodes a ModelProto into a document. */
 #include "base/numbers.h"
+#include "io/common/protobuf.h"
 #include "io/onnx/read/document.h"
-#include "io/protobuf.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The ONNX reader: recognises a file, declares its inputs, and has the rest built. */
+#include "io/common/protobuf.h"
 #include "io/formats.h"
 #include "io/onnx/read/document.h"
-#include "io/protobuf.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Turns a TensorProto into a constant. Nothing is allocated for elements that the file lacks. */
 #include "base/numbers.h"
+#include "io/common/protobuf.h"
 #include "io/onnx/read/document.h"
-#include "io/protobuf.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "io/onnx/write/draft.h"
 
-#include "io/protobuf.h"
+#include "io/common/protobuf.h"
 
 onnx_term *tac_draft_fail(onnx_draft *d, tac_status status, const char *format, ...)
 {

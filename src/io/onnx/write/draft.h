@@ -4,8 +4,8 @@
 #define TAC_IO_ONNX_WRITE_DRAFT_H
 
 #include "base/numbers.h"
-#include "io/bytes.h"
-#include "io/names.h"
+#include "io/common/bytes.h"
+#include "io/common/names.h"
 #include "io/onnx/schema.h"
 
 #include <tactus/inspect.h>

@@ -1,7 +1,7 @@
 /* Names the terms that a body's outputs need, and encodes them. */
-#include "io/metadata.h"
+#include "io/common/metadata.h"
+#include "io/common/protobuf.h"
 #include "io/onnx/write/draft.h"
-#include "io/protobuf.h"
 
 /* The first with metadata on nodes; opset 26 needs a later one. */
 enum { IR_VERSION = 10, IR_VERSION_FOR_OPSET_26 = 13 };

@@ -1,5 +1,5 @@
 /* The main graph's inputs, outputs and states, and saving a graph as it stands. */
-#include "io/files.h"
+#include "io/common/files.h"
 #include "io/formats.h"
 #include "io/onnx/write/primitives.h"
 

@@ -2,7 +2,7 @@
  *
  * An LSTM's result holds its cell after every step, and ONNX gives only the last. That one stands
  * in for them all, since the builder hands out no other. */
-#include "io/gates.h"
+#include "io/common/gates.h"
 #include "io/onnx/activations.h"
 #include "io/onnx/write/primitives.h"
 

@@ -1,6 +1,6 @@
 /* Operators that rearrange, cut or join tensors. */
+#include "io/common/sizes.h"
 #include "io/onnx/read/call.h"
-#include "io/sizes.h"
 
 static tac_value op_reshape(onnx_call *c)
 {

@@ -1,6 +1,6 @@
-#include "io/loader.h"
+#include "io/common/loader.h"
 
-#include "io/files.h"
+#include "io/common/files.h"
 
 tac_status tac_loader_fail(tac_loader *loader, tac_status status, const char *format, ...)
 {

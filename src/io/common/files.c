@@ -1,6 +1,6 @@
 #define _XOPEN_SOURCE 700 /* NOLINT: POSIX reserves the name for this. */
 
-#include "io/files.h"
+#include "io/common/files.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static tac_status refused(tac_error *error, const char *verb, const char *path)
+static tac_status system_error(tac_error *error, const char *verb, const char *path)
 {
     char reason[128] = "";
     (void)strerror_r(errno, reason, sizeof reason);
@@ -71,7 +71,7 @@ static tac_status map_open_file(int file, const char *path, tac_bytes *bytes, ta
 {
     struct stat facts;
     if (fstat(file, &facts) != 0)
-        return refused(error, "read", path);
+        return system_error(error, "read", path);
     if (!S_ISREG(facts.st_mode))
         return tac_error_set(error, TAC_ERR_SYSTEM, "cannot read \"%s\": it is not a regular file.",
                              path);
@@ -79,7 +79,7 @@ static tac_status map_open_file(int file, const char *path, tac_bytes *bytes, ta
         return TAC_OK;
     void *data = mmap(NULL, (size_t)facts.st_size, PROT_READ, MAP_PRIVATE, file, 0);
     if (data == MAP_FAILED)
-        return refused(error, "map", path);
+        return system_error(error, "map", path);
     *bytes = (tac_bytes){data, (size_t)facts.st_size};
     return TAC_OK;
 }
@@ -89,7 +89,7 @@ tac_status tac_map_file(const char *path, tac_bytes *bytes, tac_error *error)
     *bytes = (tac_bytes){(const unsigned char *)"", 0};
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* A pipe would block. */
     if (file < 0)
-        return refused(error, "open", path);
+        return system_error(error, "open", path);
     tac_status status = map_open_file(file, path, bytes, error);
     (void)close(file);
     return status;
@@ -105,13 +105,13 @@ tac_status tac_map_inside(const char *folder, const char *name, tac_bytes *bytes
 {
     char root[PATH_MAX], given[PATH_MAX], real[PATH_MAX];
     if (!realpath(folder, root))
-        return refused(error, "open", folder);
+        return system_error(error, "open", folder);
     if (!join(given, folder, "/", name))
-        return refused(error, "open", name);
+        return system_error(error, "open", name);
     /* Refused before it is looked up, so that the answer says nothing of what lies outside. */
     bool climbs = name[0] == '/' || strstr(given + strlen(folder), "/../");
     if (!climbs && !realpath(given, real))
-        return refused(error, "open", given);
+        return system_error(error, "open", given);
     if (climbs || !lies_under(real, root))
         return tac_error_set(error, TAC_ERR_FORMAT,
                              "\"%s\" leads outside the model's folder, which is not allowed.",
@@ -137,7 +137,7 @@ static bool write_all(int file, tac_bytes bytes)
 }
 
 /* Writes a new file that is to replace `target`, with the same permissions. */
-static bool write_draft(const char *draft, const char *target, tac_bytes bytes)
+static bool write_temporary(const char *draft, const char *target, tac_bytes bytes)
 {
     int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (file < 0)
@@ -149,7 +149,7 @@ static bool write_draft(const char *draft, const char *target, tac_bytes bytes)
     return close(file) == 0 && written;
 }
 
-/* One file on its way into a folder, through a private folder of drafts. */
+/* One file on its way into a folder, through a private folder of temporary files. */
 typedef struct move {
     char draft[PATH_MAX], target[PATH_MAX];
 } move;
@@ -165,17 +165,17 @@ static tac_status replace_files(const char *prefix, const tac_named_bytes *files
 {
     char drafts[PATH_MAX];
     if (!join(drafts, prefix, "", ".tactus-XXXXXX") || !mkdtemp(drafts))
-        return refused(error, "write", shown);
+        return system_error(error, "write", shown);
 
     move m;
     bool good = true;
     for (size_t i = 0; good && i < count; i++)
         good = plan_move(&m, drafts, prefix, files[i].name) &&
-               write_draft(m.draft, m.target, files[i].bytes);
+               write_temporary(m.draft, m.target, files[i].bytes);
     for (size_t i = 0; good && i < count; i++)
         good = plan_move(&m, drafts, prefix, files[i].name) && rename(m.draft, m.target) == 0;
 
-    tac_status status = good ? TAC_OK : refused(error, "write", shown);
+    tac_status status = good ? TAC_OK : system_error(error, "write", shown);
     for (size_t i = 0; !good && i < count; i++)
         if (plan_move(&m, drafts, prefix, files[i].name))
             (void)unlink(m.draft);
@@ -192,7 +192,7 @@ tac_status tac_write_file(const char *path, tac_bytes bytes, tac_error *error)
         return tac_error_set(error, TAC_ERR_SYSTEM,
                              "cannot write \"%s\": it is not a regular file.", path);
     if (!realpath(path, real) && !join(real, path, "", ""))
-        return refused(error, "write", path);
+        return system_error(error, "write", path);
 
     const char *slash = strrchr(real, '/');
     tac_named_bytes file = {slash ? slash + 1 : real, bytes};
@@ -206,7 +206,7 @@ tac_status tac_write_folder(const char *path, const tac_named_bytes *files, size
     char prefix[PATH_MAX];
     bool is_new = !tac_is_folder(path);
     if (!join(prefix, path, "/", "") || (is_new && mkdir(path, 0777) != 0))
-        return refused(error, "write", path);
+        return system_error(error, "write", path);
     tac_status status = replace_files(prefix, files, count, path, error);
     if (status != TAC_OK && is_new)
         (void)rmdir(path);

@@ -1,4 +1,4 @@
-#include "io/metadata.h"
+#include "io/common/metadata.h"
 
 #include <json_object.h>
 #include <json_tokener.h>

@@ -1,9 +1,9 @@
 /* What a graph states about playback, as the keys and values that a file's metadata holds.
  * Each key begins with TAC_METADATA_PREFIX, and each value but a name is JSON. */
-#ifndef TAC_IO_METADATA_H
-#define TAC_IO_METADATA_H
+#ifndef TAC_IO_COMMON_METADATA_H
+#define TAC_IO_COMMON_METADATA_H
 
-#include "io/loader.h"
+#include "io/common/loader.h"
 
 #define TAC_METADATA_PREFIX "tactus."
 

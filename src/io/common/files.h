@@ -1,8 +1,8 @@
 /* Every system call that libtactus-io makes. */
-#ifndef TAC_IO_FILES_H
-#define TAC_IO_FILES_H
+#ifndef TAC_IO_COMMON_FILES_H
+#define TAC_IO_COMMON_FILES_H
 
-#include "io/bytes.h"
+#include "io/common/bytes.h"
 
 bool tac_is_folder(const char *path);
 

@@ -1,5 +1,5 @@
 /* Applies the caller's bindings to the inputs that a reader declares. */
-#include "io/loader.h"
+#include "io/common/loader.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -91,8 +91,8 @@ static bool fits(const tac_shape *declared, const tac_shape *given)
     return declared->rank == given->rank;
 }
 
-static tac_value mismatch(tac_loader *loader, tac_status status, const char *name, tac_dtype dtype,
-                          tac_shape declared, const tac_tensor *given)
+static tac_value refuse_mismatch(tac_loader *loader, tac_status status, const char *name,
+                                 tac_dtype dtype, tac_shape declared, const tac_tensor *given)
 {
     char needs[TEXT_BYTES], got[TEXT_BYTES];
     tac_describe(NULL, dtype, declared.rank < 0 ? given->shape : declared, needs, sizeof needs);
@@ -112,7 +112,7 @@ static tac_shape resolve_shape(tac_loader *loader, tac_shape declared, const cha
     return shape;
 }
 
-static bool holds(tac_dtype dtype, double number)
+static bool can_hold(tac_dtype dtype, double number)
 {
     if (dtype == TAC_F32 || dtype == TAC_F16)
         return dtype == TAC_F32 || isinf(number) || fabs(number) <= 65504;
@@ -123,12 +123,12 @@ static bool holds(tac_dtype dtype, double number)
 }
 
 /* A flexible size that nothing has settled is 1, which broadcasts. */
-static tac_value fill(tac_loader *loader, const char *name, tac_dtype dtype, tac_shape shape,
-                      const char *const *dim_names, const tac_tensor *scalar)
+static tac_value fill_input(tac_loader *loader, const char *name, tac_dtype dtype, tac_shape shape,
+                            const char *const *dim_names, const tac_tensor *scalar)
 {
     double number = scalar->dtype == TAC_F32 ? (double)*(const float *)scalar->data
                                              : (double)*(const int64_t *)scalar->data;
-    if (!holds(dtype, number))
+    if (!can_hold(dtype, number))
         tac_loader_fail(loader, TAC_ERR_TYPE, "input \"%s\" is of type %s, which cannot hold %g.",
                         name, tac_dtype_name(dtype), number);
     if (shape.rank < 0)
@@ -163,13 +163,14 @@ tac_value tac_loader_input(tac_loader *loader, const char *name, tac_dtype dtype
     use->matched = true;
     use->node = 0;
     if (binding->how == TAC_BIND_FILL)
-        return fill(loader, name, dtype, shape, dim_names, given);
+        return fill_input(loader, name, dtype, shape, dim_names, given);
     if (!fits(&shape, &given->shape))
-        return mismatch(loader, TAC_ERR_SHAPE, name, dtype, shape, given);
+        return refuse_mismatch(loader, TAC_ERR_SHAPE, name, dtype, shape, given);
     tac_shape resolved = resolve_shape(loader, shape, dim_names, &given->shape);
     if (binding->how == TAC_BIND_CONSTANT || use->needed)
-        return given->dtype == dtype ? tac_constant(g, *given)
-                                     : mismatch(loader, TAC_ERR_TYPE, name, dtype, shape, given);
+        return given->dtype == dtype
+                   ? tac_constant(g, *given)
+                   : refuse_mismatch(loader, TAC_ERR_TYPE, name, dtype, shape, given);
     tac_value input = tac_input(g, name, dtype, resolved);
     use->node = input.id;
     return input;
@@ -186,7 +187,7 @@ static bool bind_if_allowed(tac_loader *loader, uint32_t node)
     return false;
 }
 
-void tac_loader_need(tac_loader *loader, tac_value value, const char *what)
+void tac_loader_fail_unknown(tac_loader *loader, tac_value value, const char *what)
 {
     bool *reached = tac_loader_take(loader, (size_t)value.id + 1, sizeof *reached);
     if (tac_loader_failed(loader))

@@ -2,11 +2,11 @@
  *
  * A reader builds into `model->graph`, and states its playback there. Its mistakes stick to that
  * graph, like the builder's, and tac_load reports the first with the file's name. */
-#ifndef TAC_IO_LOADER_H
-#define TAC_IO_LOADER_H
+#ifndef TAC_IO_COMMON_LOADER_H
+#define TAC_IO_COMMON_LOADER_H
 
-#include "io/bytes.h"
-#include "io/names.h"
+#include "io/common/bytes.h"
+#include "io/common/names.h"
 
 #include <tactus/io.h>
 #include <tactus/tactus.h>
@@ -32,7 +32,7 @@ typedef struct tac_loader {
     tac_model *model;
     tac_pool scratch; /* Freed after the load. */
 
-    /* For inputs.c. */
+    /* For bindings.c. */
     struct tac_binding_use *uses; /* One for each input binding. */
     tac_names dims, files;
     bool try_again;
@@ -58,7 +58,7 @@ tac_value tac_loader_input(tac_loader *loader, const char *name, tac_dtype dtype
 
 /* Fails the load because `value` must be known and is not; `what` is "Reshape (node 3): its shape".
  * If TAC_BIND_AS_NEEDED can cure that, the reader is called again with those inputs constant. */
-void tac_loader_need(tac_loader *loader, tac_value value, const char *what);
+void tac_loader_fail_unknown(tac_loader *loader, tac_value value, const char *what);
 
 /* For tac_load: before the first try, and after each. */
 bool tac_loader_prepare_bindings(tac_loader *loader);

@@ -1,4 +1,4 @@
-#include "io/bytes.h"
+#include "io/common/bytes.h"
 
 #include "base/memory.h"
 
@@ -12,7 +12,7 @@ bool tac_has_at(tac_bytes bytes, size_t at, const char *text)
     return bytes.count >= at + strlen(text) && memcmp(bytes.data + at, text, strlen(text)) == 0;
 }
 
-size_t tac_mark_length(tac_bytes text)
+size_t tac_bom_length(tac_bytes text)
 {
     return tac_has_at(text, 0, "\xef\xbb\xbf") ? 3 : 0;
 }
@@ -26,7 +26,7 @@ size_t tac_skip_spaces(tac_bytes text, size_t at)
 
 size_t tac_text_start(tac_bytes text)
 {
-    return tac_skip_spaces(text, tac_mark_length(text));
+    return tac_skip_spaces(text, tac_bom_length(text));
 }
 
 static bool make_room(tac_buffer *buffer, size_t more)

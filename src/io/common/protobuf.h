@@ -3,11 +3,11 @@
  *     for (tac_pb_field f = tac_pb_open(message, &damaged); tac_pb_next(&f);)
  *         if (f.tag == NAME) ... f.bytes ...
  */
-#ifndef TAC_IO_PROTOBUF_H
-#define TAC_IO_PROTOBUF_H
+#ifndef TAC_IO_COMMON_PROTOBUF_H
+#define TAC_IO_COMMON_PROTOBUF_H
 
 #include "base/memory.h"
-#include "io/bytes.h"
+#include "io/common/bytes.h"
 
 typedef enum tac_pb_wire {
     TAC_PB_VARINT = 0,

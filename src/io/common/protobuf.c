@@ -1,4 +1,4 @@
-#include "io/protobuf.h"
+#include "io/common/protobuf.h"
 
 #include "base/numbers.h"
 

@@ -1,6 +1,6 @@
 /* Conventions about sizes that formats share. */
-#ifndef TAC_IO_SIZES_H
-#define TAC_IO_SIZES_H
+#ifndef TAC_IO_COMMON_SIZES_H
+#define TAC_IO_COMMON_SIZES_H
 
 #include <tactus/tactus.h>
 

@@ -1,6 +1,6 @@
 /* A hash table from names to pointers, kept in a pool. */
-#ifndef TAC_IO_NAMES_H
-#define TAC_IO_NAMES_H
+#ifndef TAC_IO_COMMON_NAMES_H
+#define TAC_IO_COMMON_NAMES_H
 
 #include "base/memory.h"
 

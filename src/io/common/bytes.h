@@ -1,6 +1,6 @@
 /* Runs of bytes that someone else owns, and buffers that grow. */
-#ifndef TAC_IO_BYTES_H
-#define TAC_IO_BYTES_H
+#ifndef TAC_IO_COMMON_BYTES_H
+#define TAC_IO_COMMON_BYTES_H
 
 #include "base/error.h"
 
@@ -12,10 +12,10 @@ typedef struct tac_bytes {
 bool tac_has_at(tac_bytes bytes, size_t at, const char *text);
 
 /* The length of the UTF-8 byte-order mark that editors may put before a text; 0 if it has none. */
-size_t tac_mark_length(tac_bytes text);
+size_t tac_bom_length(tac_bytes text);
 /* The first place from `at` on that is no space, tab or line end. */
 size_t tac_skip_spaces(tac_bytes text, size_t at);
-/* Past any mark, and the spaces after it. */
+/* Past any byte-order mark, and the spaces after it. */
 size_t tac_text_start(tac_bytes text);
 
 /* All zero is an empty buffer. Once an allocation has failed, every call does nothing. */

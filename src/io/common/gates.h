@@ -1,6 +1,6 @@
 /* Reads a recurrent node's activations, for the writers. */
-#ifndef TAC_IO_GATES_H
-#define TAC_IO_GATES_H
+#ifndef TAC_IO_COMMON_GATES_H
+#define TAC_IO_COMMON_GATES_H
 
 #include "base/recurrent.h"
 
