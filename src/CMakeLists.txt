@@ -10,7 +10,7 @@ tactus_target_defaults(tactus)
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
   # Building and optimising a graph is a third of the library, and never runs in a callback.
   set(cold_sources ${core_sources})
-  list(FILTER cold_sources EXCLUDE REGEX "/src/(rt|graph/ops)/[^/]*$|/reference\\.c$")
+  list(FILTER cold_sources EXCLUDE REGEX "/src/(rt|graph/ops)/[^/]*$")
   set_source_files_properties(${cold_sources} PROPERTIES
     COMPILE_OPTIONS $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-Os>)
 endif()

@@ -20,4 +20,12 @@ static inline tac_dim tac_size_at(size_t index)
 /* One operation on plain numbers. It saturates, and INT64_MIN and INT64_MAX act as infinities. */
 int64_t tac_size_apply(tac_dim_kind kind, int64_t a, int64_t b) TAC_RT;
 
+/* INT64_MIN and INT64_MAX stand for the infinities. */
+typedef struct tac_interval {
+    int64_t least, greatest;
+} tac_interval;
+
+/* The least interval that holds the operation's result for all operands in these. */
+tac_interval tac_interval_apply(tac_dim_kind kind, tac_interval a, tac_interval b);
+
 #endif

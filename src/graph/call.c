@@ -1,6 +1,7 @@
 /* tac_call: one graph built into another. */
-#include "graph/operators.h"
-#include "graph/rewrite.h"
+#include "graph/call_playback.h"
+#include "graph/calls/builder.h"
+#include "graph/ops/operators.h"
 
 typedef struct call {
     tac_graph *g;
@@ -108,7 +109,7 @@ static tac_value copy_node(const call *c, tac_id id)
     }
     for (uint32_t i = 0; i < node.input_count; i++)
         c->operands[i] = c->values[node.inputs[i]];
-    return tac_rebuild(c->g, &node, c->operands, node.input_count);
+    return tac_emit(c->g, node, c->operands, node.input_count);
 }
 
 static void copy_body(const call *c)

@@ -1,5 +1,5 @@
 /* The reference evaluator: one node at a time, each into memory of its own. */
-#include "graph/operators.h"
+#include "graph/ops/operators.h"
 
 #include <inttypes.h>
 

@@ -1,27 +1,6 @@
 /* Reading values and graphs from outside. */
 #include "base/options.h"
-#include "graph/operators.h"
-
-tac_dtype tac_dtype_of(tac_value value)
-{
-    return tac_node_of(value)->dtype;
-}
-
-tac_shape tac_shape_of(tac_value value)
-{
-    return tac_node_of(value)->shape;
-}
-
-tac_dim tac_dim_of(tac_value value, int axis)
-{
-    const tac_shape *shape = &tac_node_of(value)->shape;
-    if (axis >= -shape->rank && axis < shape->rank)
-        return shape->dims[axis < 0 ? axis + shape->rank : axis];
-    tac_graph *g = TAC_ENTER("dim_of", value);
-    tac_resolve_axis(value, &axis);
-    tac_leave(g, value);
-    return 0;
-}
+#include "graph/ops/operators.h"
 
 static const tac_node *node_at(const tac_graph *g, uint32_t id)
 {

@@ -1,7 +1,5 @@
 #include "graph/rewrite.h"
 
-#include "graph/builder.h"
-
 struct tac_rewriter {
     tac_graph *g;
     tac_id original;

@@ -26,8 +26,4 @@ tac_id tac_original_id(const tac_rewriter *rewriter);
  * again, except where they are what the node asks for. */
 tac_value tac_rebuild(tac_graph *g, const tac_node *node, const tac_value *inputs, size_t count);
 
-/* The constant that the reference evaluator makes of a value that constants alone decide. Returns
- * `value` itself if they do not, or if the result is too large to fold. */
-tac_value tac_fold(tac_value value);
-
 #endif

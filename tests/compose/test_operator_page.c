@@ -1,6 +1,6 @@
 /* docs/operators.md ends in tables made from the operator table and from what each composite call
  * builds. With TACTUS_UPDATE_DOCS=1 this test writes them; otherwise it checks them. */
-#include "graph/operators.h"
+#include "graph/ops/operators.h"
 #include "support/testing.h"
 
 #include <stdio.h>
@@ -77,7 +77,7 @@ static const char *streaming_of(tac_op op)
 static void print_primitive(text *t, tac_op op)
 {
     const tac_operator *row = tac_operator_of(op);
-    print(t, "| `%s` | %u", row->name, row->least_operands);
+    print(t, "| `%s` | %u", tac_op_name(op), row->least_operands);
     if (row->most_operands == TAC_MANY_OPERANDS)
         print(t, " or more");
     else if (row->most_operands > row->least_operands)

@@ -9,7 +9,8 @@ static bool would_stretch(tac_graph *g, tac_dim size, tac_dim target)
 tac_value tac_ready_to_broadcast(tac_value x, tac_shape shape)
 {
     tac_graph *g = x.graph;
-    tac_shape own = tac_shape_of(x), before = {.rank = own.rank}, after = before;
+    tac_shape own = tac_shape_of(x);
+    tac_node pad = {.op = TAC_OP_PAD, .attrs.pad.mode = TAC_PAD_CONSTANT};
     bool stretches = false;
     for (int back = 1; back <= own.rank && back <= shape.rank; back++) {
         tac_dim size = own.dims[own.rank - back], target = shape.dims[shape.rank - back];
@@ -17,11 +18,11 @@ tac_value tac_ready_to_broadcast(tac_value x, tac_shape shape)
         if (would_stretch(g, size, target) &&
             tac_require_at_most(g, tac_dim_min(g, target, 1), size,
                                 "an empty axis does not broadcast")) {
-            after.dims[own.rank - back] = tac_dim_sub(g, 1, size);
+            pad.attrs.pad.after[own.rank - back] = tac_dim_sub(g, 1, size);
             stretches = true;
         }
     }
-    return stretches ? tac_pad(x, before, after, NULL) : x;
+    return stretches ? tac_emit(g, pad, TAC_VALUES(x, tac_scalar(x, 0))) : x;
 }
 
 tac_value tac_broadcast(tac_value x, tac_shape shape)

@@ -3,7 +3,7 @@
 #ifndef TAC_GRAPH_CALLS_BROADCAST_H
 #define TAC_GRAPH_CALLS_BROADCAST_H
 
-#include "graph/builder.h"
+#include "graph/calls/builder.h"
 
 /* x, with such a size made 1 on each axis where it would stretch to `shape`. */
 tac_value tac_ready_to_broadcast(tac_value x, tac_shape shape);

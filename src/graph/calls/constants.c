@@ -1,6 +1,6 @@
 /* The builder calls that make a tensor out of nothing. */
-#include "graph/known.h"
-#include "graph/operators.h"
+#include "graph/calls/builder.h"
+#include "graph/ops/reference.h"
 
 /* The node of a constant that has yet to be given its data. */
 static tac_value add_constant(tac_graph *g, const tac_tensor *data)
@@ -25,7 +25,7 @@ static void set_data(tac_value constant, const void *data, bool borrowed)
     tac_node *node = &g->nodes[constant.id];
     node->attrs.constant.data = data;
     node->attrs.constant.borrowed = borrowed;
-    g->known[constant.id] = tac_known_at_first(g, node);
+    g->known[constant.id] = tac_initially_known(g, node);
     int64_t bytes = tac_count_of(&node->shape) * (int64_t)tac_dtype_size(node->dtype);
     g->constant_bytes = tac_min64(g->constant_bytes + bytes, TAC_MAX_ELEMENTS);
 }

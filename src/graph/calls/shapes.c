@@ -1,5 +1,5 @@
 /* The builder calls that rearrange axes, join tensors or index them. */
-#include "graph/builder.h"
+#include "graph/calls/builder.h"
 
 static tac_value with_shape(tac_value x, tac_shape shape)
 {

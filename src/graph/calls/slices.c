@@ -1,5 +1,5 @@
 /* The builder calls that cut an axis short or make it longer. */
-#include "graph/builder.h"
+#include "graph/calls/builder.h"
 
 /* The slice that keeps all of x. */
 static tac_node whole_of(tac_value x)

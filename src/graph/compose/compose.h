@@ -2,7 +2,7 @@
 #ifndef TAC_GRAPH_COMPOSE_COMPOSE_H
 #define TAC_GRAPH_COMPOSE_COMPOSE_H
 
-#include "graph/builder.h"
+#include "graph/calls/builder.h"
 
 /* An f16 value as f32, so that a formula of several steps rounds once. Anything else, none
  * included, comes back as it is. */

@@ -2,7 +2,7 @@
 #ifndef TAC_GRAPH_IMAGE_IMAGE_H
 #define TAC_GRAPH_IMAGE_IMAGE_H
 
-#include "graph/builder.h"
+#include "graph/calls/builder.h"
 
 /* An image's axes, counted from the back. */
 enum { TAC_ROWS = -3, TAC_COLUMNS = -2, TAC_CHANNELS = -1 };

@@ -1,6 +1,6 @@
 /* What conversions and the operators with two operands do to one element. */
 #include "base/functions.h"
-#include "graph/operators.h"
+#include "graph/ops/operators.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The discrete Fourier transform, by its definition. */
-#include "graph/operators.h"
+#include "graph/ops/operators.h"
 
 #include <math.h>
 

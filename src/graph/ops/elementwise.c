@@ -1,6 +1,6 @@
 /* Operators that work element by element. */
 #include "base/functions.h"
-#include "graph/operators.h"
+#include "graph/ops/operators.h"
 
 bool tac_broadcast_shapes(tac_graph *g, tac_shape *shape, const tac_shape *other)
 {

@@ -1,5 +1,5 @@
 /* Operators that have a meaning only in a stream. */
-#include "graph/operators.h"
+#include "graph/ops/operators.h"
 
 void tac_infer_each_frame(tac_graph *g, tac_node *node)
 {

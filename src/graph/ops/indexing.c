@@ -1,5 +1,5 @@
 /* Gathers and scatters. */
-#include "graph/operators.h"
+#include "graph/ops/operators.h"
 
 /* Indices are clamped, which needs an element to clamp them to. */
 static bool check_indexable(tac_value x, int axis, tac_value indices)

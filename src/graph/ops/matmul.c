@@ -1,5 +1,5 @@
 /* The matrix product. */
-#include "graph/operators.h"
+#include "graph/ops/operators.h"
 
 void tac_infer_matmul(tac_graph *g, tac_node *node)
 {

@@ -1,5 +1,5 @@
 /* Operators that put tensors side by side, or a border around one. */
-#include "graph/operators.h"
+#include "graph/ops/operators.h"
 
 static void join_part(tac_value first, tac_value part, int joined, tac_shape *shape)
 {

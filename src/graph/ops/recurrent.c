@@ -1,5 +1,5 @@
 /* One direction of an RNN, a GRU or an LSTM. */
-#include "graph/operators.h"
+#include "graph/ops/operators.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Operators that combine or order the elements along axes. */
-#include "graph/operators.h"
+#include "graph/ops/operators.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -210,18 +210,19 @@ void tac_infer_top_softmax(tac_graph *g, tac_node *node)
 
 void tac_evaluate_top_softmax(tac_evaluation *e)
 {
-    tac_node softmax = {.op = TAC_OP_SOFTMAX,
-                        .dtype = TAC_F32,
-                        .shape = e->in->shape,
-                        .attrs.softmax.axis = e->node->attrs.axis};
-    tac_node gather = {.op = TAC_OP_GATHER_ELEMENTS,
-                       .dtype = TAC_F32,
-                       .shape = e->out.shape,
-                       .attrs.index.axis = e->node->attrs.axis};
-    float *all = tac_evaluation_take(e, tac_count_of(&softmax.shape), sizeof *all);
-    const tac_tensor operands[] = {tac_packed(all, TAC_F32, softmax.shape), e->in[1]};
-    e->out_of_memory = !all || !tac_evaluate_node(&softmax, e->in, all, &e->scratch.allocator) ||
-                       !tac_evaluate_node(&gather, operands, e->out.data, &e->scratch.allocator);
+    float *all = tac_evaluation_take(e, tac_count_of(&e->in->shape), sizeof *all);
+    if (!all)
+        return;
+    const tac_tensor operands[] = {tac_packed(all, TAC_F32, e->in->shape), e->in[1]};
+    const tac_node softmax = {.attrs.softmax.axis = e->node->attrs.axis};
+    const tac_node gather = {.input_count = 2, .attrs.index.axis = e->node->attrs.axis};
+
+    tac_evaluation first = {
+        &softmax, e->in, operands[0], {.allocator = e->scratch.allocator}, false};
+    tac_evaluate_softmax(&first);
+    tac_pool_free(&first.scratch);
+    e->out_of_memory = first.out_of_memory;
+    tac_evaluate_gather_elements(&(tac_evaluation){.node = &gather, .in = operands, .out = e->out});
 }
 
 static void normalize_group(tac_evaluation *e, const group *members)

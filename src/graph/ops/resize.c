@@ -1,5 +1,5 @@
 /* Resizing, of a tensor or of an image in planes of YUV. */
-#include "graph/operators.h"
+#include "graph/ops/operators.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Nodes without operands. The evaluator itself supplies inputs, constants and states. */
-#include "graph/operators.h"
+#include "graph/ops/operators.h"
 
 void tac_infer_iota(tac_graph *g, tac_node *node)
 {

@@ -1,6 +1,6 @@
 /* Non-maximum suppression. */
 #include "base/boxes.h"
-#include "graph/operators.h"
+#include "graph/ops/operators.h"
 
 enum { BOXES, SCORES, CLASSES };
 

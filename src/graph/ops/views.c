@@ -1,5 +1,5 @@
 /* Operators that give another way to index the same elements. */
-#include "graph/operators.h"
+#include "graph/ops/operators.h"
 
 #include <inttypes.h>
 
@@ -24,7 +24,9 @@ void tac_evaluate_reshape(tac_evaluation *e)
 
 void tac_infer_transpose(tac_graph *g, tac_node *node)
 {
-    tac_axes order = tac_attribute_dims(node, "order");
+    tac_axes order = {.rank = node->shape.rank};
+    for (int axis = 0; axis < order.rank; axis++)
+        order.dims[axis] = node->attrs.order[axis];
     uint32_t mask;
     if (!tac_resolve_axes(tac_input_of(g, node, 0), order, &mask))
         return;

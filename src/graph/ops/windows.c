@@ -1,5 +1,5 @@
 /* Convolution and pooling. */
-#include "graph/operators.h"
+#include "graph/ops/operators.h"
 
 #include <inttypes.h>
 #include <math.h>

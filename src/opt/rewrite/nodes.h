@@ -4,7 +4,7 @@
 #ifndef TAC_OPT_NODES_H
 #define TAC_OPT_NODES_H
 
-#include "graph/builder.h"
+#include "graph/calls/builder.h"
 #include "graph/rewrite.h"
 
 static inline tac_op tac_op_of(tac_value value)

@@ -1,6 +1,6 @@
 /* Computes what constants alone decide. Left alone, since they cost nothing as they are: a
  * broadcast, a transpose or slice of a large constant, and the cast of narrow weights. */
-#include "graph/reference.h"
+#include "graph/ops/reference.h"
 #include "opt/rewrite/simplify/rules.h"
 
 #include <math.h>

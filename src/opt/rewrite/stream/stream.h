@@ -6,7 +6,7 @@
 #ifndef TAC_OPT_STREAM_STREAM_H
 #define TAC_OPT_STREAM_STREAM_H
 
-#include "graph/operators.h"
+#include "graph/ops/operators.h"
 #include "graph/rewrite.h"
 #include "opt/passes.h"
 

@@ -1,17 +1,7 @@
-#include "graph/operators.h"
+#include "graph/ops/reference.h"
 
-bool tac_evaluate_node(const tac_node *node, const tac_tensor *inputs, void *result,
-                       const tac_allocator *allocator)
-{
-    tac_evaluation e = {.node = node,
-                        .in = inputs,
-                        .out = tac_packed(result, node->dtype, node->shape),
-                        .scratch = {.allocator = *allocator}};
-    if (tac_count_of(&node->shape) > 0)
-        tac_operator_of(node->op)->reference(&e);
-    tac_pool_free(&e.scratch);
-    return !e.out_of_memory;
-}
+#include "base/numbers.h"
+#include "base/sizes.h"
 
 void *tac_evaluation_take(tac_evaluation *e, int64_t count, size_t size)
 {

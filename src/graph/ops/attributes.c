@@ -1,38 +1,7 @@
-#include "graph/operators.h"
+/* Attributes, read and changed by what their operator's row says of them. */
+#include "graph/ops/operators.h"
 
 #include <math.h>
-
-const tac_attribute tac_no_attributes[] = {{0}};
-const tac_attribute tac_axis_attributes[] = {TAC_ATTRIBUTE("axis", INT, axis, 1), {0}};
-
-#define tac_infer_none NULL
-#define tac_evaluate_none NULL
-#define ROW(ID, name, least, most, types, traits, infer, evaluate, attributes, ...)                \
-    [TAC_OP_##ID] = {#name,                                                                        \
-                     least,                                                                        \
-                     most,                                                                         \
-                     TAC_##types,                                                                  \
-                     tac_infer_##infer,                                                            \
-                     tac_evaluate_##evaluate,                                                      \
-                     tac_##attributes##_attributes},
-
-static const tac_operator rows[TAC_OP_COUNT] = {
-    [TAC_OP_NONE] = {.name = "none", .attributes = tac_no_attributes}, TAC_OPERATORS(ROW)};
-
-const tac_operator *tac_operator_of(tac_op op)
-{
-    return op != TAC_OP_NONE && (size_t)op < TAC_OP_COUNT ? &rows[op] : NULL;
-}
-
-const char *tac_op_name(tac_op op)
-{
-    return rows[op].name;
-}
-
-const tac_attribute *tac_attributes_of(tac_op op)
-{
-    return rows[op].attributes;
-}
 
 static int length_of(const tac_attribute *attribute, const tac_node *node)
 {

@@ -1,8 +1,7 @@
-/* Folding: values that constants and sizes decide are computed once, when first asked for. */
-#include "graph/known.h"
+#include "graph/known/known.h"
 
-#include "graph/operators.h"
-#include "graph/rewrite.h"
+#include "graph/known/dims.h"
+#include "graph/ops/add_node.h"
 
 /* Folding is paid for in bytes, or in multiply-adds at WORK_PER_BYTE to the byte. One node may cost
  * a little more than its inputs hold, and the whole graph a little more than its constants do. */
@@ -10,26 +9,6 @@ enum { WORK_PER_BYTE = 4, NODE_GROWTH = 8, GRAPH_GROWTH = 32 };
 enum { MOST_DIMS = 1024, COST_OF_A_DIM = 256 };
 #define NODE_ALLOWANCE ((int64_t)16 << 20)
 #define GRAPH_ALLOWANCE ((int64_t)256 << 20)
-
-static bool is_decided(const tac_known *known)
-{
-    return known->data || known->dims;
-}
-
-tac_known tac_known_at_first(const tac_graph *g, const tac_node *node)
-{
-    if (node->op == TAC_OP_CONSTANT)
-        return (tac_known){.data = node->attrs.constant.data,
-                           .borrowed = node->attrs.constant.borrowed};
-    bool pending = tac_op_is(node->op, TAC_PURE);
-    for (uint32_t i = 0; i < node->input_count && pending; i++) {
-        const tac_known *input = &g->known[node->inputs[i]];
-        pending = !node->inputs[i] || input->pending || is_decided(input);
-    }
-    for (int axis = 0; axis < node->shape.rank; axis++)
-        pending &= tac_dim_is_fixed(node->shape.dims[axis]);
-    return (tac_known){.pending = pending};
-}
 
 static int64_t bytes_of(const tac_node *node)
 {
@@ -145,7 +124,7 @@ static void settle(tac_graph *g, tac_id id)
     bool all_numbers = tac_map_sizes(&node, NULL);
     for (uint32_t i = 0; i < node.input_count; i++) {
         const tac_known *input = &g->known[node.inputs[i]];
-        if (node.inputs[i] && !is_decided(input)) {
+        if (node.inputs[i] && !tac_is_decided(input)) {
             if (tac_rounds(&node))
                 fold_dims(g, &node, known, tac_round_as_dims);
             return;
@@ -216,7 +195,7 @@ bool tac_known_dims(tac_value value, tac_dim *dims, size_t capacity)
         (uint64_t)tac_count_of(&node->shape) > (dims ? capacity : 0))
         return false;
     tac_known known = learn(value);
-    return is_decided(&known) && tac_read_as_dims(value.graph, value.id, dims);
+    return tac_is_decided(&known) && tac_read_as_dims(value.graph, value.id, dims);
 }
 
 tac_value tac_fold(tac_value value)

@@ -1,17 +1,7 @@
 /* Inputs, outputs and states. */
-#include "graph/builder.h"
-#include "graph/rewrite.h"
+#include "graph/calls/builder.h"
 
 #include <stdio.h>
-
-void tac_append_port(tac_graph *g, tac_ports *ports, tac_port port)
-{
-    tac_port *items = tac_ok(g) ? tac_graph_grow(g, ports->items, ports->count, sizeof port) : NULL;
-    if (items) {
-        items[ports->count++] = port;
-        ports->items = items;
-    }
-}
 
 /* The graph's copy of a name that none of `ports` has. */
 static const char *new_name(tac_graph *g, const tac_ports *ports, const char *name)

@@ -1,18 +1,8 @@
-/* What constants and sizes decide about a node's elements, worked out when first asked. */
-#ifndef TAC_GRAPH_KNOWN_H
-#define TAC_GRAPH_KNOWN_H
+/* Evaluating small tensors whose elements are flexible sizes. */
+#ifndef TAC_GRAPH_KNOWN_DIMS_H
+#define TAC_GRAPH_KNOWN_DIMS_H
 
-#include "graph/graph.h"
-
-typedef struct tac_known {
-    bool pending;        /* It may be decided, but has not been looked at. */
-    bool borrowed;       /* `data` is the caller's. */
-    const void *data;    /* The packed elements, where they are all numbers. */
-    const tac_dim *dims; /* Otherwise each as a size, where that can be done. */
-} tac_known;
-
-/* The entry of a node that is being added. */
-tac_known tac_known_at_first(const tac_graph *g, const tac_node *node);
+#include "graph/ops/operators.h"
 
 /* A node's elements as sizes, from its `data` or `dims`. False if some cannot be written so. */
 bool tac_read_as_dims(const tac_graph *g, tac_id id, tac_dim *dims);

@@ -1,9 +1,9 @@
 /* What the operators' reference evaluations are written with. They aim to be plainly right. */
-#ifndef TAC_GRAPH_REFERENCE_H
-#define TAC_GRAPH_REFERENCE_H
+#ifndef TAC_GRAPH_OPS_REFERENCE_H
+#define TAC_GRAPH_OPS_REFERENCE_H
 
 #include "base/memory.h"
-#include "graph/node.h"
+#include "graph/core/node.h"
 
 /* One node's evaluation. Every size is fixed, and every tensor is packed and has its strides. */
 typedef struct tac_evaluation {
@@ -13,11 +13,6 @@ typedef struct tac_evaluation {
     tac_pool scratch;
     bool out_of_memory;
 } tac_evaluation;
-
-/* Evaluates a node of fixed sizes into `result`, which is zeroed.
- * False if out of memory. */
-bool tac_evaluate_node(const tac_node *node, const tac_tensor *inputs, void *result,
-                       const tac_allocator *allocator);
 
 /* Zeroed memory that lasts for the evaluation. On NULL, just return. */
 void *tac_evaluation_take(tac_evaluation *e, int64_t count, size_t size);

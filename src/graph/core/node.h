@@ -1,7 +1,7 @@
 /* A node, and what each primitive's operands and attributes mean.
  * Axes are never negative here, and a mask has bit i set for axis i. */
-#ifndef TAC_GRAPH_NODE_H
-#define TAC_GRAPH_NODE_H
+#ifndef TAC_GRAPH_CORE_NODE_H
+#define TAC_GRAPH_CORE_NODE_H
 
 #include "base/operators.h"
 #include "base/recurrent.h"

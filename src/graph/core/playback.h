@@ -1,6 +1,6 @@
-/* What a graph states about its playback, and how tac_call carries that from one to another. */
-#ifndef TAC_GRAPH_PLAYBACK_H
-#define TAC_GRAPH_PLAYBACK_H
+/* What a graph states about its playback. */
+#ifndef TAC_GRAPH_CORE_PLAYBACK_H
+#define TAC_GRAPH_CORE_PLAYBACK_H
 
 #include <tactus/playback.h>
 
@@ -18,11 +18,5 @@ typedef struct tac_stated {
     tac_look_ahead *look_aheads;
     size_t look_ahead_count;
 } tac_stated;
-
-tac_stated tac_nothing_stated(void);
-
-/* After a call of `callee` has been built into `g`. */
-void tac_inherit_playback(tac_graph *g, const tac_graph *callee, const tac_value *inputs,
-                          const tac_value *outputs);
 
 #endif

@@ -1,9 +1,11 @@
-/* The graph's columns of the operator table in base/operators.h. What they name is under ops/. */
-#ifndef TAC_GRAPH_OPERATORS_H
-#define TAC_GRAPH_OPERATORS_H
+/* The graph's columns of the operator table in base/operators.h. What they name is in this folder.
+ */
+#ifndef TAC_GRAPH_OPS_OPERATORS_H
+#define TAC_GRAPH_OPS_OPERATORS_H
 
-#include "graph/builder.h"
-#include "graph/reference.h"
+#include "graph/core/checks.h"
+#include "graph/ops/reference.h"
+#include "graph/sizes/require.h"
 
 typedef enum tac_attribute_type {
     TAC_ATTRIBUTE_INT, /* An int or an enum. */
@@ -38,7 +40,6 @@ typedef void tac_infer_fn(tac_graph *g, tac_node *node);
 typedef void tac_evaluate_fn(tac_evaluation *e);
 
 typedef struct tac_operator {
-    const char *name;
     uint32_t least_operands, most_operands; /* The optional ones come last. */
     uint32_t types;                         /* Of the first operand, or of a source. */
     tac_infer_fn *infer;                    /* NULL if there is nothing to check or settle. */
@@ -56,6 +57,11 @@ TAC_OPERATORS(TAC_DECLARE_PARTS)
 /* NULL if `op` is no operator. */
 const tac_operator *tac_operator_of(tac_op op);
 
+/* Evaluates a node of fixed sizes into `result`, which is zeroed.
+ * False if out of memory. */
+bool tac_evaluate_node(const tac_node *node, const tac_tensor *inputs, void *result,
+                       const tac_allocator *allocator);
+
 /* A list that ends at the first without a name. */
 const tac_attribute *tac_attributes_of(tac_op op);
 
@@ -69,19 +75,6 @@ void tac_tidy_attributes(tac_node *node);
  * false if one of those is TAC_NO_SIZE, or if there is one to replace and `table` is NULL. */
 #define TAC_NO_SIZE INT64_MIN
 bool tac_map_sizes(tac_node *node, const tac_dim *table);
-
-/* For inference: an operand, and its shape. */
-static inline tac_value tac_input_of(tac_graph *g, const tac_node *node, size_t index)
-{
-    return index < node->input_count && node->inputs[index] ? tac_value_at(g, node->inputs[index])
-                                                            : TAC_NONE;
-}
-
-static inline const tac_shape *tac_input_shape(const tac_graph *g, const tac_node *node,
-                                               size_t index)
-{
-    return &g->nodes[node->inputs[index]].shape;
-}
 
 /* Widens `shape` as NumPy would to take in `other`. False, refusing nothing, if they clash. */
 bool tac_broadcast_shapes(tac_graph *g, tac_shape *shape, const tac_shape *other);

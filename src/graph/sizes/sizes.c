@@ -1,22 +1,10 @@
 /* The table of sizes, and arithmetic that keeps them in normal form. */
-#include "graph/builder.h"
-#include "graph/polynomial.h"
+#include "graph/sizes/sizes.h"
+
+#include "graph/core/checks.h"
+#include "graph/sizes/polynomial.h"
 
 enum { MAX_SIZES = 1 << 20, FIRST_SLOT_COUNT = 64 };
-
-#define LEAST_FIXED (-((tac_dim)1 << 60))
-
-bool tac_dim_is_fixed(tac_dim dim)
-{
-    return dim >= LEAST_FIXED || dim < TAC_FIRST_FLEXIBLE;
-}
-
-const tac_size *tac_size_of(const tac_sizes *sizes, tac_dim dim)
-{
-    if (tac_dim_is_fixed(dim) || tac_size_index(dim) >= sizes->count)
-        return NULL;
-    return &sizes->items[tac_size_index(dim)];
-}
 
 static tac_interval range_of(const tac_sizes *sizes, tac_dim dim)
 {
@@ -277,8 +265,8 @@ tac_dim tac_dim_apply(tac_graph *g, tac_dim_kind kind, tac_dim a, tac_dim b)
     if (tac_dim_is_fixed(a) && tac_dim_is_fixed(b)) {
         int64_t result = tac_size_apply(kind, a, b);
         bool is_operand = result == a || result == b;
-        return is_operand || (result >= LEAST_FIXED && result < INT64_MAX) ? result
-                                                                           : refuse_overflow(g);
+        return is_operand || (result >= TAC_LEAST_FIXED && result < INT64_MAX) ? result
+                                                                               : refuse_overflow(g);
     }
     if (!tac_check_dim(g, "an operand", a) || !tac_check_dim(g, "an operand", b))
         return 0;
@@ -317,16 +305,6 @@ tac_dim tac_dim_max(tac_graph *g, tac_dim a, tac_dim b)
     return tac_dim_apply(g, TAC_DIM_MAX, a, b);
 }
 
-void tac_dim_require(tac_graph *g, tac_dim a, tac_dim b, const char *rule)
-{
-    tac_enter_graph(g, "dim_require");
-    rule = rule ? rule : "the graph requires it";
-    if (!tac_require_at_most(g, a, b, rule))
-        tac_refuse(g, TAC_ERR_SHAPE, "%s, so %s must be at least %s.", rule, tac_show_dim(g, b),
-                   tac_show_dim(g, a));
-    tac_leave(g, TAC_NONE);
-}
-
 tac_dim tac_dim_clamp(tac_graph *g, tac_dim x, tac_dim least, tac_dim greatest)
 {
     return tac_dim_min(g, tac_dim_max(g, x, least), greatest);
@@ -360,11 +338,6 @@ tac_dim tac_element_count(tac_graph *g, const tac_shape *shape)
     for (int axis = 0; axis < shape->rank; axis++)
         count = tac_dim_mul(g, count, shape->dims[axis]);
     return count;
-}
-
-bool tac_same_shape(const tac_shape *a, const tac_shape *b)
-{
-    return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof(tac_dim)) == 0;
 }
 
 void tac_copy_sizes(tac_graph *g, const tac_sizes *source)

@@ -1,5 +1,6 @@
-/* The first mistake, and the words that it is told in. */
-#include "graph/operators.h"
+#include "graph/core/messages.h"
+
+#include "base/numbers.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -247,31 +248,4 @@ tac_value tac_refuse(tac_graph *g, tac_status status, const char *format, ...)
         g->error.status = status;
     }
     return tac_value_at(g, 0);
-}
-
-tac_value tac_fail(tac_graph *g, tac_status status, const char *format, ...)
-{
-    if (tac_ok(g)) {
-        va_list values;
-        va_start(values, format);
-        tac_error_vset(&g->error, status, format, values);
-        va_end(values);
-    }
-    return tac_value_at(g, 0);
-}
-
-tac_value tac_graph_fail(tac_graph *g, tac_status status, const char *message)
-{
-    return tac_fail(g, status == TAC_OK ? TAC_ERR_ARGUMENT : status, "%s",
-                    message ? message : tac_status_text(status));
-}
-
-tac_status tac_graph_error(const tac_graph *g, tac_error *error)
-{
-    if (!g)
-        return tac_error_set(error, TAC_ERR_MEMORY,
-                             "the graph is NULL, as tac_graph_new gives when out of memory");
-    if (error)
-        *error = g->error;
-    return g->error.status;
 }

@@ -1,4 +1,4 @@
-#include "graph/polynomial.h"
+#include "graph/sizes/polynomial.h"
 
 #include "base/numbers.h"
 

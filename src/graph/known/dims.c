@@ -1,8 +1,7 @@
 /* Evaluates small tensors whose elements are flexible sizes, as exporters' shape arithmetic has
  * them. A bool is a size of 0 or 1, and an f32 may hold a whole number. Sizes are taken to fit the
  * types of 32 bits and more. */
-#include "graph/known.h"
-#include "graph/operators.h"
+#include "graph/known/dims.h"
 
 #include <math.h>
 

@@ -1,6 +1,7 @@
 /* What a caller inherits of what its callees state about playback. */
-#include "graph/builder.h"
-#include "graph/playback.h"
+#include "graph/call_playback.h"
+
+#include "graph/calls/builder.h"
 
 #include <math.h>
 

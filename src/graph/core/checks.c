@@ -1,4 +1,4 @@
-#include "graph/builder.h"
+#include "graph/core/checks.h"
 
 #include "base/options.h"
 
@@ -123,26 +123,6 @@ bool tac_check_fixed(tac_value x, int axis)
     return tac_ok(x.graph);
 }
 
-bool tac_check_size(tac_value x, int axis, tac_dim size)
-{
-    if (!tac_require_equal(x.graph, tac_node_of(x)->shape.dims[axis], size, "sizes must agree"))
-        tac_refuse(x.graph, TAC_ERR_SHAPE, "%s, but the size of its axis %d must be %s.",
-                   tac_show(x), axis, tac_show_dim(x.graph, size));
-    return tac_ok(x.graph);
-}
-
-bool tac_check_shape(tac_value x, const char *what, tac_shape shape)
-{
-    tac_shape given = tac_shape_of(x);
-    bool fits = given.rank == shape.rank;
-    for (int axis = 0; fits && axis < shape.rank; axis++)
-        fits = tac_require_equal(x.graph, given.dims[axis], shape.dims[axis], "sizes must agree");
-    if (!fits)
-        tac_refuse(x.graph, TAC_ERR_SHAPE, "%s, but the shape of %s must be %s.", tac_show(x), what,
-                   tac_show_shape(x.graph, shape));
-    return tac_ok(x.graph);
-}
-
 static bool check_axis(tac_value x, int64_t axis)
 {
     int rank = tac_node_of(x)->shape.rank;
@@ -163,6 +143,17 @@ bool tac_resolve_axis(tac_value x, int *axis)
     else if (*axis < 0)
         *axis += tac_node_of(x)->shape.rank;
     return tac_ok(x.graph);
+}
+
+tac_dim tac_dim_of(tac_value value, int axis)
+{
+    const tac_shape *shape = &tac_node_of(value)->shape;
+    if (axis >= -shape->rank && axis < shape->rank)
+        return shape->dims[axis < 0 ? axis + shape->rank : axis];
+    tac_graph *g = TAC_ENTER("dim_of", value);
+    tac_resolve_axis(value, &axis);
+    tac_leave(g, value);
+    return 0;
 }
 
 bool tac_resolve_axes(tac_value x, tac_axes axes, uint32_t *mask)
@@ -187,38 +178,4 @@ bool tac_resolve_options(tac_graph *g, void *ours, size_t our_size, const void *
                    "the options have a wrong size, or set a field that this release lacks. Make "
                    "them with TAC_INIT or TAC_OPTIONS.");
     return tac_ok(g);
-}
-
-/* b - a is not negative or, if `exact`, is zero. */
-static bool require(tac_graph *g, tac_dim a, tac_dim b, bool exact, const char *rule)
-{
-    if (!tac_check_dim(g, "a size", a) || !tac_check_dim(g, "a size", b))
-        return false;
-    if (tac_dim_is_fixed(a) && tac_dim_is_fixed(b))
-        return exact ? a == b : a <= b;
-    if (tac_proven_at_most(g, a, b) && (!exact || tac_proven_at_most(g, b, a)))
-        return true;
-    tac_dim slack = tac_dim_sub(g, b, a);
-    if (!tac_ok(g) || tac_proven_at_most(g, slack, -1) ||
-        (exact && tac_proven_at_most(g, 1, slack)))
-        return false;
-
-    const tac_size *size = tac_size_of(&g->sizes, slack);
-    if (size && !size->checked[exact]) {
-        const char *message =
-            tac_check_message(g, "%s, so %s must %s %s.", rule, tac_show_dim(g, b),
-                              exact ? "equal" : "be at least", tac_show_dim(g, a));
-        tac_add_check(g, (tac_size_check){slack, exact, message});
-    }
-    return tac_ok(g);
-}
-
-bool tac_require_equal(tac_graph *g, tac_dim a, tac_dim b, const char *rule)
-{
-    return require(g, b, a, true, rule);
-}
-
-bool tac_require_at_most(tac_graph *g, tac_dim a, tac_dim b, const char *rule)
-{
-    return require(g, a, b, false, rule);
 }

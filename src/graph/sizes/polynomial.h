@@ -3,10 +3,10 @@
  *
  * The table holds a sum as ADD(the earlier terms, the last), a term as MUL(its atoms, its number)
  * and a product as MUL(the earlier atoms, the last), so the form can be read back from it. */
-#ifndef TAC_GRAPH_POLYNOMIAL_H
-#define TAC_GRAPH_POLYNOMIAL_H
+#ifndef TAC_GRAPH_SIZES_POLYNOMIAL_H
+#define TAC_GRAPH_SIZES_POLYNOMIAL_H
 
-#include "graph/sizes.h"
+#include "graph/core/size_table.h"
 
 enum { TAC_MAX_TERMS = 16, TAC_MAX_DEGREE = TAC_MAX_RANK };
 
@@ -44,7 +44,5 @@ int64_t tac_polynomial_constant(const tac_polynomial *p);
 
 /* From the atoms' proven intervals alone. */
 tac_interval tac_polynomial_interval(const tac_sizes *sizes, const tac_polynomial *p);
-
-tac_interval tac_interval_apply(tac_dim_kind kind, tac_interval a, tac_interval b);
 
 #endif

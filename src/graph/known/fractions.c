@@ -1,7 +1,6 @@
 /* Sizes that exporters work out in floating point and then round, such as ceil(time / hop). Each is
  * followed back as a fraction, so long as f32 arithmetic would round to the same whole number. */
-#include "graph/known.h"
-#include "graph/operators.h"
+#include "graph/known/dims.h"
 
 #include <math.h>
 #include <stdlib.h>

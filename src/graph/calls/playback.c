@@ -1,21 +1,10 @@
 /* Stating what a host must know, and asking for it. */
-#include "graph/playback.h"
-
 #include "base/options.h"
-#include "graph/builder.h"
+#include "graph/calls/builder.h"
 
 #include <math.h>
 
 enum { LEAST_RATE = 1, GREATEST_RATE = 100000000, LONGEST_LOOK_AHEAD = 1 << 26 };
-
-tac_stated tac_nothing_stated(void)
-{
-    return (tac_stated){.playback = {.size = sizeof(tac_playback),
-                                     .time_axis = -1,
-                                     .loudness_db = NAN,
-                                     .input_level_dbu = NAN,
-                                     .output_level_dbu = NAN}};
-}
 
 void tac_graph_playback(const tac_graph *g, tac_playback *playback)
 {

@@ -1,38 +1,10 @@
 /* What can be said of a size without knowing its symbols: intervals, and proofs of inequalities. */
 #include "base/numbers.h"
-#include "graph/graph.h"
-#include "graph/polynomial.h"
+#include "graph/sizes/polynomial.h"
+#include "graph/sizes/sizes.h"
 
 /* A proof gives up after looking inside this many atoms. */
 enum { PROOF_STEPS = 24 };
-
-static tac_interval corners(tac_dim_kind kind, tac_interval a, tac_interval b)
-{
-    tac_interval hull = {INT64_MAX, INT64_MIN};
-    for (int corner = 0; corner < 4; corner++) {
-        int64_t x = tac_size_apply(kind, corner & 1 ? a.least : a.greatest,
-                                   corner & 2 ? b.least : b.greatest);
-        hull = (tac_interval){tac_min64(hull.least, x), tac_max64(hull.greatest, x)};
-    }
-    return hull;
-}
-
-tac_interval tac_interval_apply(tac_dim_kind kind, tac_interval a, tac_interval b)
-{
-    tac_interval result;
-    if (kind == TAC_DIM_DIV && b.least <= 0) {
-        /* The divisor may be 0, 1 or, if it can be negative, -1. */
-        result = corners(TAC_DIM_MUL, a, (tac_interval){b.least < 0 ? -1 : 0, 1});
-    } else if (kind == TAC_DIM_DIV || kind == TAC_DIM_MUL) {
-        result = corners(kind, a, b);
-    } else {
-        result = (tac_interval){tac_size_apply(kind, a.least, b.least),
-                                tac_size_apply(kind, a.greatest, b.greatest)};
-    }
-    /* An end that overflowed inwards is not infinite. */
-    return (tac_interval){tac_min64(result.least, INT64_MAX - 1),
-                          tac_max64(result.greatest, INT64_MIN + 1)};
-}
 
 tac_interval tac_polynomial_interval(const tac_sizes *sizes, const tac_polynomial *p)
 {

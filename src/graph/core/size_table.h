@@ -1,0 +1,46 @@
+/* The flexible sizes of a graph, as data. sizes/ makes them, and reasons about them. */
+#ifndef TAC_GRAPH_CORE_SIZE_TABLE_H
+#define TAC_GRAPH_CORE_SIZE_TABLE_H
+
+#include "base/sizes.h"
+
+#include <tactus/tactus.h>
+
+#define TAC_UNBOUNDED INT64_MAX
+/* No plain number is less, so that none is taken for a handle. */
+#define TAC_LEAST_FIXED (-((tac_dim)1 << 60))
+
+/* Operands are fixed, or come earlier in the table. */
+typedef struct tac_size {
+    tac_dim_kind kind;
+    tac_dim a, b;
+    const char *name; /* A symbol's; it runs from 0 to `bound`. */
+    int64_t bound;    /* Change it with tac_set_bound. */
+
+    tac_interval range;  /* Given the symbols' bounds. */
+    tac_interval proven; /* Whatever their bounds, given that the checks pass. */
+    bool checked[2];     /* It is the slack of a check already; indexed by `exact`. */
+} tac_size;
+
+/* `slack` must not be negative or, if `exact`, must be zero. */
+typedef struct tac_size_check {
+    tac_dim slack;
+    bool exact;
+    const char *message; /* Names the operator and the rule. */
+} tac_size_check;
+
+typedef struct tac_sizes {
+    tac_size *items;
+    size_t count;
+    tac_size_check *checks;
+    size_t check_count;
+    uint32_t *slots; /* A hash table of item indices, plus one. */
+    size_t slot_count;
+} tac_sizes;
+
+/* The entry of a flexible size; NULL for any other number. */
+const tac_size *tac_size_of(const tac_sizes *sizes, tac_dim dim);
+
+bool tac_same_shape(const tac_shape *a, const tac_shape *b);
+
+#endif
