@@ -135,6 +135,7 @@ def test_file_as_people_save_it(run, family):
     clean = run(json.dumps(FILES[family]).encode())
     extra = {"metadata": {"name": "Größe 7", "loudness": None, "esr": float("nan")}}
     extra |= {"modeled_by": "me", "notes": ["loud"], "_knobs": [7], "later": None, "esr": 0.01}
+    extra |= {"amp": "5150 lead", "made": "2024-05-01"}
     extra |= {"input_batch": [[0]], "output_batch": [[0]], "training_info": {"epochs": 3}}
     text = json.dumps(FILES[family] | extra, indent="\t", sort_keys=True, ensure_ascii=False)
     saved = f"\n{text}\n\n".replace("\n", "\r\n").encode("utf-8-sig")

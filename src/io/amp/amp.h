@@ -16,7 +16,7 @@ typedef struct tac_amp {
     tac_loader *loader;
     tac_graph *graph;
     tac_model_info *info;
-    int64_t reach;   /* The frames of the past that the convolutions so far need, summed. */
+    int64_t reach;   /* The receptive field so far, in frames, less the newest. */
     int64_t history; /* The same in samples, counting each channel. */
 } tac_amp;
 
@@ -60,6 +60,6 @@ typedef struct tac_amp_cell {
     bool reset_before;                               /* As in tac_recurrent_options. */
 } tac_amp_cell;
 
-tac_value tac_amp_recur(tac_value x, tac_amp_cell cell);
+tac_value tac_amp_recurrent(tac_value x, tac_amp_cell cell);
 
 #endif

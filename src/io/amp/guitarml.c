@@ -54,7 +54,7 @@ tac_value tac_guitarml_read(tac_amp *amp, tac_json root)
         cell.bias = layer_tensor(state, "bias_ih", i, TAC_SHAPE(rows));
         cell.recurrent_bias = layer_tensor(state, "bias_hh", i, TAC_SHAPE(rows));
         tac_graph_set_label(amp->graph, "rec");
-        x = tac_amp_recur(x, cell);
+        x = tac_amp_recurrent(x, cell);
     }
 
     tac_graph_set_label(amp->graph, "lin");

@@ -87,7 +87,7 @@ void tac_json_fail(tac_json json, tac_status status, const char *format, ...)
     tac_loader_fail(json.loader, status, "%s %s", json.path, what.message);
 }
 
-static void expected(tac_json json, const char *what)
+static void fail_expecting(tac_json json, const char *what)
 {
     if (tac_loader_failed(json.loader))
         return;
@@ -160,7 +160,7 @@ tac_json tac_json_member(tac_json object, const char *key)
     if (tac_json_is_object(object))
         note_read(object, key);
     else if (object.object)
-        expected(object, "an object");
+        fail_expecting(object, "an object");
     return find_member(object, key);
 }
 
@@ -202,7 +202,7 @@ size_t tac_json_length(tac_json list)
 {
     if (tac_json_is_list(list))
         return json_object_array_length(list.object);
-    expected(list, "a list");
+    fail_expecting(list, "a list");
     return 0;
 }
 
@@ -237,7 +237,7 @@ int64_t tac_json_size(tac_json json, int64_t otherwise, int64_t greatest)
         return otherwise;
     double value = value_of(json.object);
     if (!(value >= 1 && value == floor(value)))
-        expected(json, "a whole number above 0");
+        fail_expecting(json, "a whole number above 0");
     else if (value > (double)greatest)
         tac_json_fail(json, TAC_ERR_LIMIT, "is %.0f, but the limit is %" PRId64 ".", value,
                       greatest);
@@ -250,7 +250,7 @@ double tac_json_number(tac_json json, double otherwise)
 {
     double value = value_of(json.object);
     if (json.object && isnan(value))
-        expected(json, "a finite number");
+        fail_expecting(json, "a finite number");
     return isnan(value) ? otherwise : value;
 }
 
@@ -272,7 +272,7 @@ bool tac_json_flag(tac_json json, bool otherwise)
         return otherwise;
     double value = value_of(json.object);
     if (!json_object_is_type(json.object, json_type_boolean) && value != 0 && value != 1)
-        expected(json, "true, false, 1 or 0");
+        fail_expecting(json, "true, false, 1 or 0");
     return json_object_get_boolean(json.object);
 }
 
@@ -282,12 +282,12 @@ const char *tac_json_text(tac_json json, const char *otherwise)
         return json_object_get_string(json.object);
     if (!json.object && otherwise)
         return otherwise;
-    expected(json, "a string");
+    fail_expecting(json, "a string");
     return "";
 }
 
 /* Counts the numbers in `json`, and copies them if `floats` is not NULL. */
-static size_t walk(tac_json json, const tac_dim *dims, int rank, float *floats)
+static size_t read_floats(tac_json json, const tac_dim *dims, int rank, float *floats)
 {
     size_t length = tac_json_length(json), count = 0;
     if (length != (size_t)dims[0])
@@ -295,14 +295,14 @@ static size_t walk(tac_json json, const tac_dim *dims, int rank, float *floats)
                       length, dims[0]);
     if (rank > 1) {
         for (size_t i = 0; i < length && !tac_loader_failed(json.loader); i++)
-            count +=
-                walk(tac_json_item(json, i), dims + 1, rank - 1, floats ? floats + count : NULL);
+            count += read_floats(tac_json_item(json, i), dims + 1, rank - 1,
+                                 floats ? floats + count : NULL);
         return count;
     }
     for (size_t i = 0; floats && i < length; i++) {
         floats[i] = (float)value_of(json_object_array_get_idx(json.object, i));
         if (isnan(floats[i])) {
-            expected(tac_json_item(json, i), "a finite number");
+            fail_expecting(tac_json_item(json, i), "a finite number");
             break;
         }
     }
@@ -311,12 +311,12 @@ static size_t walk(tac_json json, const tac_dim *dims, int rank, float *floats)
 
 const float *tac_json_floats(tac_json json, tac_shape shape)
 {
-    size_t count = walk(json, shape.dims, shape.rank, NULL);
+    size_t count = read_floats(json, shape.dims, shape.rank, NULL);
     if (tac_loader_failed(json.loader))
         return NULL;
     float *floats = tac_loader_take(json.loader, count + 1, sizeof *floats);
     if (floats)
-        walk(json, shape.dims, shape.rank, floats);
+        read_floats(json, shape.dims, shape.rank, floats);
     return tac_loader_failed(json.loader) ? NULL : floats;
 }
 

@@ -38,20 +38,22 @@ tac_value tac_amp_batch_norm(tac_value x, tac_value mean, tac_value variance, ta
 }
 
 /* Adds a leading axis of 1, for a direction or a batch, unless `value` is none. */
-static tac_value lift(tac_value value)
+static tac_value add_leading_axis(tac_value value)
 {
     return value.graph ? tac_unsqueeze(value, TAC_AXES(0)) : value;
 }
 
-tac_value tac_amp_recur(tac_value x, tac_amp_cell cell)
+tac_value tac_amp_recurrent(tac_value x, tac_amp_cell cell)
 {
-    const tac_recurrent_options *options = TAC_OPTIONS(
-        tac_recurrent_options, .bias = lift(cell.bias), .recurrent_bias = lift(cell.recurrent_bias),
-        .initial_hidden = lift(lift(cell.hidden)), .initial_cell = lift(lift(cell.cell)),
-        .gate_order = cell.gate_order, .reset_before = cell.reset_before,
-        .functions = {cell.gate_function, cell.state_function, cell.state_function});
+    const tac_recurrent_options *options =
+        TAC_OPTIONS(tac_recurrent_options, .bias = add_leading_axis(cell.bias),
+                    .recurrent_bias = add_leading_axis(cell.recurrent_bias),
+                    .initial_hidden = add_leading_axis(add_leading_axis(cell.hidden)),
+                    .initial_cell = add_leading_axis(add_leading_axis(cell.cell)),
+                    .gate_order = cell.gate_order, .reset_before = cell.reset_before,
+                    .functions = {cell.gate_function, cell.state_function, cell.state_function});
     tac_value steps = tac_transpose(x, TAC_AXES(2, 0, 1));
     tac_recurrent result = (strlen(cell.gate_order) == 4 ? tac_lstm : tac_gru)(
-        steps, lift(cell.weights), lift(cell.recurrence), options);
+        steps, add_leading_axis(cell.weights), add_leading_axis(cell.recurrence), options);
     return tac_transpose(tac_squeeze(result.sequence, TAC_AXES(1)), TAC_AXES(1, 2, 0));
 }

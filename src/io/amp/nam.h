@@ -51,6 +51,13 @@ typedef struct tac_nam_conv_shape {
 
 tac_amp_conv tac_nam_take_conv(tac_nam *nam, tac_nam_conv_shape shape);
 
+typedef struct tac_nam_widths {
+    int64_t channels, bottleneck;
+} tac_nam_widths;
+
+/* `slimmable` is the array's setting of that name, and may be absent. */
+tac_nam_widths tac_nam_slim(const tac_nam *nam, tac_json slimmable, tac_nam_widths full);
+
 /* `width` is that of x before any slimming. */
 tac_value tac_nam_activate(tac_value x, tac_json activation, int64_t width);
 

@@ -9,7 +9,7 @@ static tac_value clamp(tac_value x, double low, double high)
 }
 
 /* slope * x + offset */
-static tac_value line(tac_value x, double slope, double offset)
+static tac_value affine(tac_value x, double slope, double offset)
 {
     return tac_fma(x, tac_scalar(x, slope), tac_scalar(x, offset));
 }
@@ -20,13 +20,13 @@ static tac_value fast_tanh(tac_value x)
     const double p = 2.45550750702956, q = 0.893229853513558, r = 0.821226666969744,
                  s = 2.44506634652299, u = 0.814642734961073;
     tac_value a = tac_abs(x), square = tac_mul(x, x), floor = tac_scalar(x, s);
-    tac_value above = tac_mul(x, tac_fma(line(a, r, q), square, line(a, p, p)));
-    return tac_div(above, tac_fma(tac_add(square, floor), tac_mul(a, line(a, u, 1)), floor));
+    tac_value above = tac_mul(x, tac_fma(affine(a, r, q), square, affine(a, p, p)));
+    return tac_div(above, tac_fma(tac_add(square, floor), tac_mul(a, affine(a, u, 1)), floor));
 }
 
 static tac_value soft_sigmoid(tac_value x)
 {
-    return line(tac_softsign(x), 0.5, 0.5);
+    return affine(tac_softsign(x), 0.5, 0.5);
 }
 
 static double parameter(tac_json json, const char *key, double otherwise)

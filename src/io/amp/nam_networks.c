@@ -33,7 +33,7 @@ tac_value tac_nam_lstm(tac_nam *nam)
         cell.bias = tac_nam_take(nam, TAC_SHAPE(4 * units));
         cell.hidden = tac_nam_take(nam, TAC_SHAPE(units));
         cell.cell = tac_nam_take(nam, TAC_SHAPE(units));
-        x = tac_amp_recur(x, cell);
+        x = tac_amp_recurrent(x, cell);
     }
     double rate = tac_amp_sample_rate(tac_json_member(nam->root, "sample_rate"));
     nam->prewarm = tac_max64(1, (int64_t)(rate / 2));

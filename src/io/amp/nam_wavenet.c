@@ -39,7 +39,7 @@ typedef struct array {
     tac_json json, layer1x1, head1x1;
     size_t layer_count;
     int64_t condition_size, channels, bottleneck, skip_width;
-    int64_t slim_channels, slim_bottleneck;
+    tac_nam_widths slim;
     bool has_layer1x1, has_head1x1;
 } array;
 
@@ -51,7 +51,8 @@ typedef struct layer {
 } layer;
 
 /* Convolves x, as wide as it is, into the first `outputs` channels. */
-static tac_value apply(const wavenet *net, tac_value x, tac_amp_conv conv, int64_t outputs)
+static tac_value convolve_slimmed(const wavenet *net, tac_value x, tac_amp_conv conv,
+                                  int64_t outputs)
 {
     if (tac_loader_failed(net->nam->amp->loader))
         return x;
@@ -74,8 +75,8 @@ static tac_value film(const wavenet *net, const layer *l, int place, tac_value x
         return x;
     int64_t width = tac_dim_of(x, 1);
     if (!l->shifts[place])
-        return tac_mul(x, apply(net, net->condition, l->films[place], width));
-    tac_value both = apply(net, net->condition, l->films[place], 2 * width);
+        return tac_mul(x, convolve_slimmed(net, net->condition, l->films[place], width));
+    tac_value both = convolve_slimmed(net, net->condition, l->films[place], 2 * width);
     return tac_fma(x, tac_narrow(both, 1, 0, width), tac_narrow(both, 1, width, width));
 }
 
@@ -116,7 +117,7 @@ static int64_t read_taps(const array *a, size_t index)
     return tac_json_size(each.object ? each : one, 0, TAC_AMP_MAX_REACH);
 }
 
-static tac_amp_conv take_mix(const wavenet *net, int64_t inputs, int64_t outputs, tac_json groups,
+static tac_amp_conv take_1x1(const wavenet *net, int64_t inputs, int64_t outputs, tac_json groups,
                              bool bias)
 {
     return tac_nam_take_conv(
@@ -150,7 +151,7 @@ static void take_films(const wavenet *net, const array *a, int64_t inner, layer 
             (place == AFTER_HEAD1X1 && !a->has_head1x1))
             tac_json_fail(json, TAC_ERR_FORMAT, "is active, but the convolution before it is not.");
         l->shifts[place] = tac_json_flag(tac_json_member(json, "shift"), true);
-        l->films[place] = take_mix(net, a->condition_size, widths[place] << l->shifts[place],
+        l->films[place] = take_1x1(net, a->condition_size, widths[place] << l->shifts[place],
                                    tac_json_member(json, "groups"), true);
     }
 }
@@ -167,13 +168,13 @@ static layer take_layer(const wavenet *net, const array *a, size_t index)
         .groups = tac_json_member(a->json, "groups_input"),
         .bias = true};
     l.conv = tac_nam_take_conv(net->nam, conv);
-    l.mixin = take_mix(net, a->condition_size, inner,
+    l.mixin = take_1x1(net, a->condition_size, inner,
                        tac_json_member(a->json, "groups_input_mixin"), false);
     if (a->has_layer1x1)
         l.layer1x1 =
-            take_mix(net, a->bottleneck, a->channels, tac_json_member(a->layer1x1, "groups"), true);
+            take_1x1(net, a->bottleneck, a->channels, tac_json_member(a->layer1x1, "groups"), true);
     if (a->has_head1x1)
-        l.head1x1 = take_mix(net, a->bottleneck, a->skip_width,
+        l.head1x1 = take_1x1(net, a->bottleneck, a->skip_width,
                              tac_json_member(a->head1x1, "groups"), true);
     take_films(net, a, inner, &l);
     return l;
@@ -203,16 +204,18 @@ static void build_layer(wavenet *net, const array *a, size_t index)
     tac_graph_set_label(net->nam->amp->graph, label);
     layer l = take_layer(net, a, index);
 
-    int64_t inner = l.mode == UNGATED ? a->slim_bottleneck : 2 * a->slim_bottleneck;
-    tac_value z = apply(net, film(net, &l, BEFORE_CONV, net->trunk), l.conv, inner);
-    tac_value mixin = apply(net, film(net, &l, BEFORE_MIXIN, net->condition), l.mixin, inner);
+    int64_t inner = l.mode == UNGATED ? a->slim.bottleneck : 2 * a->slim.bottleneck;
+    tac_value z = convolve_slimmed(net, film(net, &l, BEFORE_CONV, net->trunk), l.conv, inner);
+    tac_value mixin =
+        convolve_slimmed(net, film(net, &l, BEFORE_MIXIN, net->condition), l.mixin, inner);
     z = film(net, &l, AFTER_CONV, z);
     z = film(net, &l, BEFORE_ACTIVATION, tac_add(z, film(net, &l, AFTER_MIXIN, mixin)));
     tac_value active = film(net, &l, AFTER_ACTIVATION, activate(a, index, l.mode, z));
 
     tac_value skip = active;
     if (a->has_head1x1)
-        skip = film(net, &l, AFTER_HEAD1X1, apply(net, active, l.head1x1, a->skip_width));
+        skip =
+            film(net, &l, AFTER_HEAD1X1, convolve_slimmed(net, active, l.head1x1, a->skip_width));
     if (net->skip.graph)
         tac_amp_require_width(a->json, tac_dim_of(skip, 1), tac_dim_of(net->skip, 1),
                               "the slimmed head before it");
@@ -220,58 +223,9 @@ static void build_layer(wavenet *net, const array *a, size_t index)
 
     tac_value residual = active;
     if (a->has_layer1x1)
-        residual = film(net, &l, AFTER_LAYER1X1, apply(net, active, l.layer1x1, a->slim_channels));
+        residual = film(net, &l, AFTER_LAYER1X1,
+                        convolve_slimmed(net, active, l.layer1x1, a->slim.channels));
     net->trunk = tac_add(net->trunk, residual);
-}
-
-/* Which of `count` choices the size control makes, from 0. */
-static int64_t choose(const tac_nam *nam, int64_t count)
-{
-    return tac_min64((int64_t)(nam->size * (double)count), count - 1);
-}
-
-static int64_t choose_listed(const tac_nam *nam, tac_json allowed, int64_t channels)
-{
-    int64_t count = (int64_t)tac_json_length(allowed), last = 0, kept = channels;
-    bool rises = true;
-    for (int64_t i = 0; i < count && rises; i++) {
-        int64_t width = tac_json_size(tac_json_item(allowed, (size_t)i), 0, TAC_AMP_MAX_WIDTH);
-        rises = width > last;
-        last = width;
-        kept = i == choose(nam, count) ? width : kept;
-    }
-    if (!rises || last < 1 || last > channels)
-        tac_json_fail(allowed, TAC_ERR_FORMAT, "must rise, and not pass the array's channels.");
-    return kept;
-}
-
-static void read_slimming(const tac_nam *nam, array *a)
-{
-    a->slim_channels = a->channels;
-    a->slim_bottleneck = a->bottleneck;
-    tac_json slimmable = tac_json_member(a->json, "slimmable");
-    if (!slimmable.object)
-        return;
-    tac_json method = tac_json_member(slimmable, "method");
-    if (strcmp(tac_json_text(method, NULL), "slice_channels_uniform") != 0)
-        tac_json_fail(method, TAC_ERR_UNSUPPORTED, "must be slice_channels_uniform.");
-    nam->amp->info->slimmable = true;
-
-    tac_json settings = tac_json_member(slimmable, "kwargs");
-    tac_json_skip(settings, "boosting"); /* These two only steer the training. */
-    tac_json_skip(settings, "init_strategy");
-    tac_json allowed = tac_json_member(settings, "allowed_channels");
-    a->slim_channels =
-        allowed.object ? choose_listed(nam, allowed, a->channels) : 1 + choose(nam, a->channels);
-
-    /* The trainer holds the bottleneck to a list that it was given. With none, every width of the
-     * bottleneck is allowed, and it writes a list of every width of the channels. */
-    if (!allowed.object || (int64_t)tac_json_length(allowed) == a->channels)
-        a->slim_bottleneck = 1 + choose(nam, a->bottleneck);
-    else if (tac_json_size(tac_json_last(allowed), 0, TAC_AMP_MAX_WIDTH) <= a->bottleneck)
-        a->slim_bottleneck = a->slim_channels;
-    else /* Only the engine takes such a list. */
-        a->slim_bottleneck = tac_max64(1, a->bottleneck * a->slim_channels / a->channels);
 }
 
 static array read_array(const tac_nam *nam, tac_json json)
@@ -286,7 +240,8 @@ static array read_array(const tac_nam *nam, tac_json json)
     a.has_layer1x1 = is_active(a.layer1x1, true);
     a.has_head1x1 = is_active(a.head1x1, false);
     a.skip_width = a.has_head1x1 ? tac_nam_width(a.head1x1, "out_channels", 0) : a.bottleneck;
-    read_slimming(nam, &a);
+    a.slim = tac_nam_slim(nam, tac_json_member(json, "slimmable"),
+                          (tac_nam_widths){a.channels, a.bottleneck});
     tac_json_skip(json, "secondary_activation"); /* An ungated layer has no use for it. */
     if (!a.has_layer1x1)
         tac_amp_require_width(tac_json_member(json, "bottleneck"), a.bottleneck, a.channels,
@@ -325,8 +280,8 @@ static void build_array(wavenet *net, tac_json json, tac_json next)
         tac_amp_require_width(json, a.skip_width, net->skip_width, "the head before it");
 
     tac_graph_set_label(net->nam->amp->graph, json.path);
-    tac_amp_conv rechannel = take_mix(net, net->trunk_width, a.channels, (tac_json){0}, false);
-    net->trunk = apply(net, net->trunk, rechannel, a.slim_channels);
+    tac_amp_conv rechannel = take_1x1(net, net->trunk_width, a.channels, (tac_json){0}, false);
+    net->trunk = convolve_slimmed(net, net->trunk, rechannel, a.slim.channels);
     net->trunk_width = a.channels;
     for (size_t i = 0; i < a.layer_count && !tac_loader_failed(json.loader); i++)
         build_layer(net, &a, i);
@@ -337,12 +292,12 @@ static void build_array(wavenet *net, tac_json json, tac_json next)
     if (next.object) {
         array following = read_array(net->nam, next);
         if (!following.has_head1x1)
-            kept = tac_min64(kept, following.slim_bottleneck);
+            kept = tac_min64(kept, following.slim.bottleneck);
     }
-    net->skip = apply(net, net->skip, tac_nam_take_conv(net->nam, head), kept);
+    net->skip = convolve_slimmed(net, net->skip, tac_nam_take_conv(net->nam, head), kept);
 }
 
-/* Takes the weights of the optional last stack, which comes after the scale that follows them. */
+/* The optional head runs after the scale, but its weights come before it. */
 static size_t take_head(const wavenet *net, tac_json head, tac_amp_conv **convs)
 {
     if (!head.object)

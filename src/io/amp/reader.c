@@ -22,11 +22,18 @@ bool tac_amp_probe(const tac_source *source)
 
 /* What trainers, libraries of captures and people write beside a network. */
 static const char *const descriptive_keys[] = {
-    "author",   "comment",       "comments",       "date",           "description",
-    "esr",      "info",          "input_batch",    "license",        "loss",
-    "metadata", "name",          "notes",          "output_batch",   "tags",
-    "training", "training_info", "training_stats", "validation_esr", "version",
-};
+    "author",        "comment",        "comments",    "date",           "description",
+    "esr",           "info",           "input_batch", "licence",        "license",
+    "loss",          "metadata",       "name",        "note",           "notes",
+    "output_batch",  "remarks",        "tags",        "title",          "training",
+    "training_info", "training_stats", "url",         "validation_esr", "version"};
+
+static bool spells_number(const char *text)
+{
+    const char *digits = "0123456789", *whole = text + (*text == '-');
+    const char *point = whole + strspn(whole, digits), *fraction = point + (*point == '.');
+    return point > whole && fraction[strspn(fraction, digits)] == '\0';
+}
 
 static bool describes(const char *key, tac_json member)
 {
@@ -35,7 +42,7 @@ static bool describes(const char *key, tac_json member)
             return true;
     /* Only inside a network does a word choose anything. A number may be written as text. */
     bool is_outermost = strcmp(member.path, key) == 0;
-    bool is_words = tac_json_is_text(member) && isnan(tac_json_loose_number(member, NAN));
+    bool is_words = tac_json_is_text(member) && !spells_number(tac_json_text(member, ""));
     return key[0] == '_' || (is_outermost && is_words);
 }
 

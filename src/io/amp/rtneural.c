@@ -145,14 +145,14 @@ static tac_value lstm(const layer *l, tac_value x)
 {
     tac_amp_cell cell = read_cell(l, "ifgo");
     cell.bias = optional_bias(l, 2, TAC_SHAPE(4 * l->outputs));
-    return tac_amp_recur(x, cell);
+    return tac_amp_recurrent(x, cell);
 }
 
 static tac_value gru(const layer *l, tac_value x)
 {
     tac_amp_cell cell = read_cell(l, "zrn");
     if (!has_all_weights(l, 2, 3))
-        return tac_amp_recur(x, cell);
+        return tac_amp_recurrent(x, cell);
 
     /* Keras keeps the recurrent bias apart only if the reset gate comes after it. */
     tac_shape row = TAC_SHAPE(3 * l->outputs);
@@ -165,7 +165,7 @@ static tac_value gru(const layer *l, tac_value x)
         cell.bias = tac_reshape(tac_narrow(both, 0, 0, 1), row);
         cell.recurrent_bias = tac_reshape(tac_narrow(both, 0, 1, 1), row);
     }
-    return tac_amp_recur(x, cell);
+    return tac_amp_recurrent(x, cell);
 }
 
 static tac_value prelu(const layer *l, tac_value x)
