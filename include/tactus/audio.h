@@ -41,7 +41,8 @@ typedef struct tac_play_options {
     /* Call a model of fixed size every so many frames, and add its results where they overlap. The
      * default is as many as it gives, unless that would cut a filter into pieces. */
     int64_t hop;
-    /* Knobs are set from 0 to 1, which is each one's range, with its initial value at 0.5. */
+    /* Knobs are set from 0 to 1, which is each one's range, with its initial value at 0.5.
+     * A knob of which the model states nothing takes the position itself. */
     bool knobs_by_position;
     const tac_compile_options *compile; /* For tac_processor_play, which sees to the streaming. */
 } tac_play_options;

@@ -35,7 +35,7 @@ void tac_knobs_jump(tac_knobs *knobs, size_t first) TAC_RT
 /* The setting that gives the knob its initial value. */
 static float first_setting(const tac_knob_map *map, size_t index) TAC_RT
 {
-    return map->by_position && map->knobs[index].name ? MIDDLE : map->knobs[index].initial;
+    return map->by_position ? MIDDLE : map->knobs[index].initial;
 }
 
 int64_t tac_knobs_advance(tac_knobs *knobs, size_t count, const tac_knob_map *heard, int64_t frames)
@@ -79,6 +79,6 @@ void tac_map_knobs(const tac_knob_map *map, float *inputs, const float *values) 
         if (isnan(values[i]))
             inputs[i] = knob->initial;
         else
-            inputs[i] = map->by_position && knob->name ? value_at(knob, values[i]) : values[i];
+            inputs[i] = map->by_position ? value_at(knob, values[i]) : values[i];
     }
 }

@@ -30,13 +30,15 @@ static int count_long_axes(tac_shape shape, int *axis)
     return count;
 }
 
-/* A knob of which the model states nothing starts at 0. */
+/* A knob of which the model states nothing starts at 0, or is its position. */
 static void map_knobs(tac_network *network)
 {
     tac_knob_map *map = &network->knob_map;
     map->count = network->argument_count - TAC_FIRST_KNOB;
     for (size_t i = 0; i < map->count; i++) {
         const char *name = tac_argument_name(network->ctx, TAC_FIRST_KNOB + i);
+        if (map->by_position)
+            map->knobs[i] = (tac_knob){.least = 0, .greatest = 1, .initial = 0.5F};
         for (size_t k = 0; k < network->stated.knob_count; k++)
             if (strcmp(network->stated.knobs[k].name, name) == 0)
                 map->knobs[i] = network->stated.knobs[k];

@@ -51,11 +51,14 @@ static void settle(tac_network *network, float *out, const float *silence)
     }
 }
 
+/* Whether they are where compiling had them. */
 static bool knobs_are_initial(const tac_network *network)
 {
-    for (size_t i = 0; i < network->knob_map.count; i++)
-        if (network->knobs[i] != network->knob_map.knobs[i].initial)
+    for (size_t i = 0; i < network->knob_map.count; i++) {
+        const tac_knob *knob = &network->knob_map.knobs[i];
+        if (network->knobs[i] != (knob->name ? knob->initial : 0))
             return false;
+    }
     return true;
 }
 

@@ -134,7 +134,7 @@ static void measure_timing(tac_voice *voice, int64_t host_hz, int64_t hz)
 static tac_status refuse_silence(const tac_network *network, tac_status status, tac_error *error)
 {
     for (size_t i = 0; i < network->knob_map.count; i++)
-        if (!network->knob_map.knobs[i].name)
+        if (!network->knob_map.knobs[i].name && network->knobs[i] == 0)
             return tac_error_set(error, status,
                                  "cannot play this model: it fails on silence (%s). If its knob "
                                  "\"%s\" cannot start at 0, state an initial value "

@@ -145,6 +145,9 @@ static void knob_starts_and_glides_from_its_initial_value(void **state)
     tac_error error;
     assert_int_equal(tac_processor_play(processor, g, NULL, &error), TAC_ERR_NOT_FINITE);
     assert_contains(error.message, "\"drive\" cannot start at 0");
+    assert_int_equal(tac_processor_play(processor, g, PLAY(.knobs_by_position = true), NULL),
+                     TAC_OK);
+    assert_true(respond(processor, 4) == 8);
 
     tac_graph_set_prewarm(g, 100, false);
     for (int way = 0; way < 2; way++) {
@@ -159,6 +162,23 @@ static void knob_starts_and_glides_from_its_initial_value(void **state)
     assert_true(samples[0] > 0.99F && largest_step(samples, FRAMES) < 0.01F);
     assert_true(samples[FRAMES - 1] == 0.5F);
     tac_processor_free(processor);
+}
+
+static void context_is_prewarmed_again_for_a_knob_that_was_set(void **state)
+{
+    tac_graph *g = *state;
+    tac_value x = add_audio(g), drive = tac_input(g, "drive", TAC_F32, TAC_SHAPE(1));
+    tac_output("y", tac_conv(tac_div(x, drive), ramp(g, TAC_SHAPE(1, 1, 3)),
+                             TAC_OPTIONS(tac_conv_options, .padding = TAC_PADDING_CAUSAL)));
+    tac_context *ctx = tac_compile(
+        g, TAC_OPTIONS(tac_compile_options, .streaming = true, .time_axis = 2, .prewarm = 64),
+        NULL);
+    tac_processor *processor = new_processor();
+    tac_processor_set_knob(processor, 0, 4);
+    assert_int_equal(tac_processor_load(processor, ctx, NULL, NULL), TAC_OK);
+    assert_true(respond(processor, 1) == 0.5F);
+    tac_processor_free(processor);
+    tac_context_free(ctx);
 }
 
 static void context_of_a_cut_filter_is_refused(void **state)
@@ -204,6 +224,7 @@ int main(void)
         GRAPH_TEST(stated_rate_and_prewarm_hold_unless_overridden),
         GRAPH_TEST(slow_model_settles_where_its_knob_is),
         GRAPH_TEST(knob_starts_and_glides_from_its_initial_value),
+        GRAPH_TEST(context_is_prewarmed_again_for_a_knob_that_was_set),
         GRAPH_TEST(context_of_a_cut_filter_is_refused),
         GRAPH_TEST(every_allocation_may_fail),
     };
