@@ -62,7 +62,7 @@ static void open_encoder(app_sound_writer *out, FILE *stream)
     SF_VIRTUAL_IO io = {stream_length, stream_seek, NULL, stream_write, stream_tell};
     SF_INFO info = out->info;
     out->file = out->scratch ? sf_open_virtual(&io, SFM_WRITE, &info, stream)
-                             : sf_open_fd(fileno(stream), SFM_WRITE, &info, SF_FALSE);
+                             : sf_open_fd(fileno(out->stream), SFM_WRITE, &info, SF_FALSE);
     if (!out->file)
         fail_to_write(out, sf_strerror(NULL));
     sf_command(out->file, SFC_SET_ADD_PEAK_CHUNK, NULL, SF_FALSE); /* It holds the time of day. */
