@@ -1,5 +1,5 @@
 /* Runs a block of MIL against the builder, one operation at a time. */
-#include "io/coreml/operations.h"
+#include "io/coreml/ops/operations.h"
 
 #include <stdio.h>
 
@@ -11,7 +11,7 @@ static const mil_operation *find_operation(tac_bytes type)
         tac_mil_recurrent_operations, tac_mil_resize_operations,      tac_mil_weight_operations};
     for (size_t i = 0; i < TAC_COUNT(families); i++)
         for (const mil_operation *operation = families[i]; operation->type; operation++)
-            if (mil_spells(type, operation->type))
+            if (mil_equals(type, operation->type))
                 return operation;
     return NULL;
 }
@@ -74,7 +74,7 @@ void tac_mil_run_operation(mil_reader *r, tac_bytes message)
     tac_graph_set_label(r->graph, call.name);
     tac_value first = call.operation->build(&call);
     if (first.graph)
-        tac_mil_give(&call, 0, first);
+        tac_mil_set_output(&call, 0, first);
     tac_mil_check_read(&call);
     const mil_value *value = call.outputs;
     for (output = mil_fields(r, message); mil_next(r, &output, OPERATION_OUTPUTS);)
@@ -83,7 +83,7 @@ void tac_mil_run_operation(mil_reader *r, tac_bytes message)
 
 void tac_mil_run_block(mil_reader *r, tac_bytes block)
 {
-    tac_mil_spend(r, block.count + 1);
+    tac_mil_count_work(r, block.count + 1);
     for (tac_pb_field f = mil_fields(r, block); mil_next(r, &f, BLOCK_OPERATIONS);)
         tac_mil_run_operation(r, f.bytes);
 }

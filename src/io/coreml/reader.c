@@ -50,7 +50,7 @@ static tac_value declare_input(mil_reader *r, const mil_function *function, cons
 {
     tac_bytes feature =
         tac_mil_find_named(r, function->description, function->input_tag, name).bytes;
-    tac_mil_spend(r, function->description.count);
+    tac_mil_count_work(r, function->description.count);
     char texts[TAC_MAX_RANK][96];
     const char *dim_names[TAC_MAX_RANK] = {NULL};
     for (int axis = 0; axis < type.shape.rank; axis++) {
@@ -101,7 +101,7 @@ static void declare_outputs(mil_reader *r, const mil_function *function)
         const char *name = tac_mil_string(r, f.bytes);
         const mil_value *value = tac_mil_lookup(r, name);
         if (value && value->tensor.graph) /* A classifier's label is left out. */
-            tac_output(name, value->half ? tac_cast(value->tensor, TAC_F16) : value->tensor);
+            tac_output(name, value->is_f16 ? tac_cast(value->tensor, TAC_F16) : value->tensor);
     }
     for (tac_pb_field f = mil_fields(r, function->message); mil_next(r, &f, FUNCTION_INPUTS);) {
         const mil_value *value =

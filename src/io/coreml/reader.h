@@ -35,7 +35,7 @@ typedef struct mil_value {
     tac_value tensor; /* For a state, what it holds by now. */
     tac_value state;
     const char *text;
-    bool half; /* The program declares it as f16. */
+    bool is_f16; /* The program declares it as f16. */
 } mil_value;
 
 typedef struct mil_element {
@@ -80,13 +80,13 @@ static inline tac_bytes mil_bytes(mil_reader *r, tac_bytes message, uint32_t tag
     return mil_field(r, message, tag).bytes;
 }
 
-static inline bool mil_spells(tac_bytes bytes, const char *text)
+static inline bool mil_equals(tac_bytes bytes, const char *text)
 {
     return bytes.count == strlen(text) &&
            (bytes.count == 0 || memcmp(bytes.data, text, bytes.count) == 0);
 }
 
-/* state.c */
+/* support.c */
 
 /* Damage found earlier is the likelier cause, and is reported instead. */
 void tac_mil_fail(mil_reader *r, tac_status status, const char *format, ...) TAC_PRINTF(3, 4);
@@ -95,7 +95,8 @@ const char *tac_mil_string(mil_reader *r, tac_bytes bytes);
 /* The message of a list whose first field is `name`, as a map's entries and features have it.
  * Its tag is 0 if there is none. */
 tac_pb_field tac_mil_find_named(mil_reader *r, tac_bytes message, uint32_t tag, const char *name);
-bool tac_mil_spend(mil_reader *r, uint64_t work);
+/* Against MIL_WORK_ALLOWANCE. On false, the load has failed. */
+bool tac_mil_count_work(mil_reader *r, uint64_t work);
 
 /* package.c */
 
@@ -128,7 +129,7 @@ void tac_mil_check_support(mil_reader *r, tac_bytes block);
 void tac_mil_run_operation(mil_reader *r, tac_bytes message);
 void tac_mil_run_block(mil_reader *r, tac_bytes block);
 
-/* gru_loop.c */
+/* ops/gru_loop.c */
 
 /* If a loop's condition and body make a GRU, gives its variables their last values. */
 bool tac_mil_read_gru_loop(mil_reader *r, const tac_bytes blocks[2], tac_value variables[2]);

@@ -17,7 +17,7 @@ mil_value *tac_mil_define(mil_reader *r, tac_bytes named, mil_value value)
     const char *name = tac_mil_string(r, mil_bytes(r, named, NAMED_NAME));
     mil_type type = tac_mil_type(r, mil_bytes(r, named, NAMED_TYPE));
     if (type.element && value.tensor.graph) {
-        value.half = type.element->dtype == TAC_F16;
+        value.is_f16 = type.element->dtype == TAC_F16;
         if (!is_as_declared(value.tensor, type)) {
             char declared[128], built[128];
             tac_mil_fail(
@@ -26,7 +26,7 @@ mil_value *tac_mil_define(mil_reader *r, tac_bytes named, mil_value value)
                 tac_describe(r->graph, tac_dtype_of(value.tensor), tac_shape_of(value.tensor),
                              built, sizeof built));
         }
-        value.tensor = tac_cast(value.tensor, value.half ? TAC_F32 : type.element->dtype);
+        value.tensor = tac_cast(value.tensor, value.is_f16 ? TAC_F32 : type.element->dtype);
     } else if (type.element && !value.text) {
         tac_mil_fail(r, TAC_ERR_FORMAT,
                      "\"%s\" is declared, but its operation gives no such tensor", name);

@@ -73,7 +73,7 @@ tac_value tac_mil_widen(tac_value x)
 /* Zeroed room for elements that the file holds in another form. */
 static void *take_elements(mil_reader *r, size_t count, size_t size)
 {
-    return tac_mil_spend(r, count) ? tac_loader_take(r->loader, count + 1, size) : NULL;
+    return tac_mil_count_work(r, count) ? tac_loader_take(r->loader, count + 1, size) : NULL;
 }
 
 const void *tac_mil_unpack(mil_reader *r, const void *packed, size_t count, uint32_t bits,

@@ -1,5 +1,5 @@
 /* MIL's operations that work element by element. */
-#include "io/coreml/operations.h"
+#include "io/coreml/ops/operations.h"
 
 #include <math.h>
 
@@ -50,7 +50,7 @@ static tac_value parameter(const mil_call *call, tac_value like, const char *nam
     return tac_scalar(like, tac_mil_number(call, name, otherwise));
 }
 
-static tac_value shifted(const mil_call *call, float epsilon)
+static tac_value plus_epsilon(const mil_call *call, float epsilon)
 {
     tac_value x = mil_x(call);
     return tac_add(x, parameter(call, x, "epsilon", epsilon));
@@ -58,17 +58,17 @@ static tac_value shifted(const mil_call *call, float epsilon)
 
 static tac_value inverse(mil_call *call)
 {
-    return tac_reciprocal(shifted(call, 1e-4F));
+    return tac_reciprocal(plus_epsilon(call, 1e-4F));
 }
 
 static tac_value logarithm(mil_call *call)
 {
-    return tac_log(shifted(call, 1e-45F));
+    return tac_log(plus_epsilon(call, 1e-45F));
 }
 
 static tac_value reciprocal_root(mil_call *call)
 {
-    return tac_rsqrt(shifted(call, 1e-12F));
+    return tac_rsqrt(plus_epsilon(call, 1e-12F));
 }
 
 static tac_value clip(mil_call *call)
@@ -136,7 +136,7 @@ static tac_value sigmoid_hard(mil_call *call)
 
 static tac_value per_channel(const mil_call *call, tac_value x, const char *name)
 {
-    return tac_mil_along(tac_mil_tensor(call, name), 1, mil_rank(x));
+    return tac_mil_vector_along(tac_mil_tensor(call, name), 1, mil_rank(x));
 }
 
 static tac_value prelu(mil_call *call)

@@ -1,5 +1,5 @@
 /* MIL's operations that pick or replace some of a tensor's elements. */
-#include "io/coreml/operations.h"
+#include "io/coreml/ops/operations.h"
 
 typedef struct selection {
     tac_range ranges[TAC_MAX_RANK];
@@ -62,7 +62,7 @@ static tac_value slice_by_size(mil_call *call)
             continue;
         if (!tac_known_dims(first, &start, 1))
             x = size == -1
-                    ? tac_mil_need(call, first, "begin")
+                    ? tac_mil_fail_unknown(call, first, "begin")
                     : tac_gather(x, tac_add(tac_iota(x.graph, size), tac_cast(first, TAC_I64)),
                                  axis);
         else if (size == -1)
@@ -123,7 +123,7 @@ static tac_value one_hot(mil_call *call)
     int rank = mil_rank(indices) + 1, axis = tac_mil_axis(call, "axis", -1, rank);
     indices = tac_unsqueeze(indices, TAC_AXES(axis));
     tac_value classes = tac_iota(indices.graph, tac_mil_shape(call, "one_hot_vector_size").dims[0]);
-    tac_value hot = tac_equal(indices, tac_mil_along(classes, axis, mil_rank(indices)));
+    tac_value hot = tac_equal(indices, tac_mil_vector_along(classes, axis, mil_rank(indices)));
     tac_value on = tac_mil_optional(call, "on_value"), off = tac_mil_optional(call, "off_value");
     if (!on.graph && !off.graph)
         return hot;

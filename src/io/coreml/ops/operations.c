@@ -1,4 +1,4 @@
-#include "io/coreml/operations.h"
+#include "io/coreml/ops/operations.h"
 
 #include <stdio.h>
 
@@ -14,7 +14,7 @@ tac_value tac_mil_refuse(const mil_call *call, tac_status status, const char *fo
     return (tac_value){call->reader->graph, 0};
 }
 
-tac_value tac_mil_need(const mil_call *call, tac_value value, const char *what)
+tac_value tac_mil_fail_unknown(const mil_call *call, tac_value value, const char *what)
 {
     char text[256];
     snprintf(text, sizeof text, "%s (\"%.120s\"): its %s", call->operation->type, call->name, what);
@@ -83,7 +83,7 @@ static bool never_matters(tac_bytes name)
     static const char *const names[] = {"name", "dtype", "output_dtype", "output_indices_dtype",
                                         "validate_indices"};
     for (size_t i = 0; i < TAC_COUNT(names); i++)
-        if (mil_spells(name, names[i]))
+        if (mil_equals(name, names[i]))
             return true;
     return false;
 }
@@ -143,7 +143,7 @@ float tac_mil_number(const mil_call *call, const char *name, float otherwise)
     tac_tensor known;
     if (tac_known_data(tac_cast(tac_reshape(value, TAC_SCALAR), TAC_F32), &known))
         return *(const float *)known.data;
-    tac_mil_need(call, value, name);
+    tac_mil_fail_unknown(call, value, name);
     return otherwise;
 }
 
@@ -159,7 +159,7 @@ size_t tac_mil_sizes(const mil_call *call, const char *name, tac_dim *sizes, siz
         return 0;
     }
     if (!tac_known_dims(value, sizes, capacity))
-        tac_mil_need(call, value, name);
+        tac_mil_fail_unknown(call, value, name);
     for (tac_dim i = 0; i < count && mil_ok(call->reader); i++)
         if (tac_dim_is_fixed(sizes[i]) && (sizes[i] < INT32_MIN || sizes[i] > INT32_MAX))
             tac_mil_refuse(call, TAC_ERR_LIMIT, "its %s does not fit in 32 bits", name);
@@ -178,7 +178,7 @@ tac_shape tac_mil_integers(const mil_call *call, const char *name)
     tac_shape list = tac_mil_shape(call, name);
     for (int i = 0; i < list.rank; i++) {
         if (!tac_dim_is_fixed(list.dims[i])) {
-            tac_mil_need(call, tac_mil_optional(call, name), name);
+            tac_mil_fail_unknown(call, tac_mil_optional(call, name), name);
             return TAC_SCALAR;
         }
     }
@@ -233,13 +233,13 @@ mil_type tac_mil_declared(const mil_call *call)
     return tac_mil_type(r, mil_bytes(r, output.bytes, NAMED_TYPE));
 }
 
-void tac_mil_give(mil_call *call, size_t position, tac_value tensor)
+void tac_mil_set_output(mil_call *call, size_t position, tac_value tensor)
 {
     if (position < call->output_count)
         call->outputs[position] = (mil_value){.tensor = tensor};
 }
 
-tac_value tac_mil_along(tac_value vector, int axis, int rank)
+tac_value tac_mil_vector_along(tac_value vector, int axis, int rank)
 {
     if (mil_rank(vector) == 0)
         return vector;
@@ -248,7 +248,7 @@ tac_value tac_mil_along(tac_value vector, int axis, int rank)
     return tac_reshape(vector, shape);
 }
 
-tac_value tac_mil_swap(tac_value x)
+tac_value tac_mil_swap_last_axes(tac_value x)
 {
     tac_axes order = tac_shape_of(x);
     for (int axis = 0; axis < order.rank; axis++)

@@ -1,5 +1,5 @@
 /* MIL's recurrent layers. Their states are [batch, directions * hidden]. */
-#include "io/coreml/operations.h"
+#include "io/coreml/ops/operations.h"
 
 #include <stdio.h>
 
@@ -14,7 +14,7 @@ static tac_gate_function gate_function(const mil_call *call, const char *name)
 }
 
 /* A weight with a leading axis for the directions; none if neither has it. */
-static tac_value directed(const mil_call *call, const char *name, tac_direction direction)
+static tac_value stack_directions(const mil_call *call, const char *name, tac_direction direction)
 {
     char back_name[32];
     snprintf(back_name, sizeof back_name, "%s_back", name);
@@ -60,7 +60,7 @@ static tac_recurrent_options common_options(const mil_call *call)
     tac_recurrent_options options = TAC_INIT(tac_recurrent_options);
     options.direction = (tac_direction)tac_mil_choice(
         call, "direction", MIL_CHOICES("forward", "reverse", "bidirectional"), TAC_FORWARD);
-    options.bias = directed(call, "bias", options.direction);
+    options.bias = stack_directions(call, "bias", options.direction);
     options.initial_hidden = initial_state(call, "initial_h", options.direction);
     return options;
 }
@@ -69,13 +69,13 @@ static tac_value run(mil_call *call, const tac_recurrent_options *options,
                      tac_recurrent (*layer)(tac_value, tac_value, tac_value,
                                             const tac_recurrent_options *))
 {
-    tac_value x = mil_x(call), weights = directed(call, "weight_ih", options->direction);
+    tac_value x = mil_x(call), weights = stack_directions(call, "weight_ih", options->direction);
     tac_recurrent result =
-        layer(x, weights, directed(call, "weight_hh", options->direction), options);
+        layer(x, weights, stack_directions(call, "weight_hh", options->direction), options);
     tac_value hidden = final_state(result.hidden);
-    tac_mil_give(call, 1, hidden);
+    tac_mil_set_output(call, 1, hidden);
     if (layer == tac_lstm)
-        tac_mil_give(call, 2, final_state(result.cell));
+        tac_mil_set_output(call, 2, final_state(result.cell));
     if (tac_mil_integer(call, "output_sequence", false))
         return join_directions(result.sequence);
     return tac_unsqueeze(hidden, TAC_AXES(0));
@@ -96,7 +96,7 @@ static tac_value gru(mil_call *call)
     options.gate_order = "rnz";
     options.functions[0] = gate_function(call, "recurrent_activation");
     options.functions[1] = gate_function(call, "activation");
-    tac_value input_bias = directed(call, "input_bias", options.direction);
+    tac_value input_bias = stack_directions(call, "input_bias", options.direction);
     if (input_bias.graph)
         options.bias = options.bias.graph ? tac_add(options.bias, input_bias) : input_bias;
     return run(call, &options, tac_gru);
@@ -112,7 +112,7 @@ static tac_value lstm(mil_call *call)
     options.functions[0] = gate_function(call, "recurrent_activation");
     options.functions[1] = gate_function(call, "cell_activation");
     options.functions[2] = gate_function(call, "activation");
-    tac_value peepholes = directed(call, "peephole", options.direction), ifo[3];
+    tac_value peepholes = stack_directions(call, "peephole", options.direction), ifo[3];
     if (peepholes.graph) {
         tac_split(peepholes, 1, NULL, ifo, 3);
         options.peepholes = tac_concat((tac_value[]){ifo[0], ifo[2], ifo[1]}, 3, 1);

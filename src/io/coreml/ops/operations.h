@@ -1,6 +1,6 @@
 /* MIL's operations, and how those that build them read their arguments. */
-#ifndef TAC_IO_COREML_OPERATIONS_H
-#define TAC_IO_COREML_OPERATIONS_H
+#ifndef TAC_IO_COREML_OPS_OPERATIONS_H
+#define TAC_IO_COREML_OPS_OPERATIONS_H
 
 #include "io/coreml/reader.h"
 
@@ -43,7 +43,7 @@ extern const mil_operation tac_mil_control_operations[], tac_mil_elementwise_ope
 tac_value tac_mil_refuse(const mil_call *call, tac_status status, const char *format, ...)
     TAC_PRINTF(3, 4);
 /* For a value that must be known at load time and is not. */
-tac_value tac_mil_need(const mil_call *call, tac_value value, const char *what);
+tac_value tac_mil_fail_unknown(const mil_call *call, tac_value value, const char *what);
 
 /* An argument, from the operation's inputs or attributes; NULL if absent. */
 mil_value *tac_mil_argument(const mil_call *call, const char *name);
@@ -76,12 +76,12 @@ int tac_mil_choice(const mil_call *call, const char *name, const char *const *ch
 /* What the program says that the first output is. */
 mil_type tac_mil_declared(const mil_call *call);
 /* Sets an output that the program may leave out. */
-void tac_mil_give(mil_call *call, size_t position, tac_value tensor);
+void tac_mil_set_output(mil_call *call, size_t position, tac_value tensor);
 
 /* A vector as a tensor of this rank that has its elements along `axis`. A scalar stays. */
-tac_value tac_mil_along(tac_value vector, int axis, int rank);
+tac_value tac_mil_vector_along(tac_value vector, int axis, int rank);
 /* x with its last two axes swapped. */
-tac_value tac_mil_swap(tac_value x);
+tac_value tac_mil_swap_last_axes(tac_value x);
 
 static inline tac_value mil_x(const mil_call *call)
 {

@@ -1,5 +1,5 @@
 /* MIL's matrix products, attention, convolutions and pools. */
-#include "io/coreml/operations.h"
+#include "io/coreml/ops/operations.h"
 
 static tac_value linear(mil_call *call)
 {
@@ -10,8 +10,9 @@ static tac_value linear(mil_call *call)
 static tac_value matmul(mil_call *call)
 {
     tac_value x = mil_x(call), y = tac_mil_tensor(call, "y");
-    x = tac_mil_integer(call, "transpose_x", false) ? tac_mil_swap(x) : x;
-    return tac_matmul(x, tac_mil_integer(call, "transpose_y", false) ? tac_mil_swap(y) : y);
+    x = tac_mil_integer(call, "transpose_x", false) ? tac_mil_swap_last_axes(x) : x;
+    return tac_matmul(x,
+                      tac_mil_integer(call, "transpose_y", false) ? tac_mil_swap_last_axes(y) : y);
 }
 
 static tac_value einsum(mil_call *call)

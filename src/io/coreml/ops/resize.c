@@ -1,6 +1,6 @@
 /* MIL's operations that resize the last axes. */
 #include "io/common/sizes.h"
-#include "io/coreml/operations.h"
+#include "io/coreml/ops/operations.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* MIL's operations that combine, order or normalise the elements along axes. */
-#include "io/coreml/operations.h"
+#include "io/coreml/ops/operations.h"
 
 #include <float.h>
 #include <math.h>
@@ -45,10 +45,11 @@ static tac_value topk(mil_call *call)
     tac_value x = mil_x(call);
     tac_shape k = tac_mil_shape(call, "k");
     int axis = tac_mil_axis(call, "axis", -1, mil_rank(x));
-    tac_mil_skip(call, "sort");           /* Sorted results serve either way, */
-    tac_mil_skip(call, "return_indices"); /* and the count of outputs says this. */
+    /* Sorted results serve either way, and the count of outputs says whether indices are wanted. */
+    tac_mil_skip(call, "sort");
+    tac_mil_skip(call, "return_indices");
     tac_ranked best = tac_top_k(x, k.rank ? k.dims[0] : 1, axis, order_of(call));
-    tac_mil_give(call, 1, best.indices);
+    tac_mil_set_output(call, 1, best.indices);
     return best.values;
 }
 

@@ -5,15 +5,15 @@
  * Read as one recurrent layer, it takes a flexible length and streams. Any loop that is not exactly
  * this is left to be unrolled. */
 #include "base/numbers.h"
-#include "io/coreml/operations.h"
+#include "io/coreml/ops/operations.h"
 
 /* A name in a block, or NULL once a match has failed. */
-typedef const char *term;
+typedef const char *mil_name;
 
 typedef struct matcher {
     mil_reader *reader;
-    tac_names makers; /* The operation, as tac_bytes, that defines each of the block's names. */
-    term counter, states;
+    tac_names producers; /* The operation, as tac_bytes, that defines each of the block's names. */
+    mil_name counter, states;
     tac_value x;
 } matcher;
 
@@ -24,7 +24,7 @@ typedef struct projection {
     tac_value weights[GATES], biases[GATES];
 } projection;
 
-static term nth_name(mil_reader *r, tac_bytes message, uint32_t tag, size_t position)
+static mil_name nth_name(mil_reader *r, tac_bytes message, uint32_t tag, size_t position)
 {
     for (tac_pb_field f = mil_fields(r, message); mil_next(r, &f, tag);)
         if (position-- == 0)
@@ -38,22 +38,22 @@ static matcher open_block(mil_reader *r, tac_bytes block)
 {
     matcher m = {r, .counter = nth_name(r, block, BLOCK_INPUTS, 0),
                  .states = nth_name(r, block, BLOCK_INPUTS, 1)};
-    tac_mil_spend(r, block.count);
+    tac_mil_count_work(r, block.count);
     for (tac_pb_field f = mil_fields(r, block); mil_next(r, &f, BLOCK_OPERATIONS);) {
         const char *type = tac_mil_string(r, mil_bytes(r, f.bytes, OPERATION_TYPE));
-        term name = nth_name(r, f.bytes, OPERATION_OUTPUTS, 0);
-        tac_bytes *maker = tac_pool_copy(&r->loader->scratch, &f.bytes, 1, sizeof f.bytes);
+        mil_name name = nth_name(r, f.bytes, OPERATION_OUTPUTS, 0);
+        tac_bytes *producer = tac_pool_copy(&r->loader->scratch, &f.bytes, 1, sizeof f.bytes);
         if (!name || mil_field(r, f.bytes, OPERATION_BLOCKS).tag) /* It may write a state. */
             m.counter = NULL;
         else if (strncmp(type, "const", strlen("const")) == 0)
             tac_mil_run_operation(r, f.bytes);
-        else if (!maker || !tac_names_set(&m.makers, &r->loader->scratch, name, maker))
+        else if (!producer || !tac_names_set(&m.producers, &r->loader->scratch, name, producer))
             tac_mil_fail(r, TAC_ERR_MEMORY, "out of memory");
     }
     return m;
 }
 
-static bool same(term a, term b)
+static bool same(mil_name a, mil_name b)
 {
     return a && b && strcmp(a, b) == 0;
 }
@@ -67,35 +67,35 @@ static bool has_usual_arguments(mil_reader *r, tac_bytes operation)
     for (tac_pb_field f = mil_fields(r, operation); tac_pb_next(&f);) {
         bool is_usual = f.tag != OPERATION_INPUTS && f.tag != OPERATION_ATTRIBUTES;
         for (size_t i = 0; i < TAC_COUNT(usual) && !is_usual; i++)
-            is_usual = mil_spells(mil_bytes(r, f.bytes, ENTRY_KEY), usual[i]);
+            is_usual = mil_equals(mil_bytes(r, f.bytes, ENTRY_KEY), usual[i]);
         if (!is_usual)
             return false;
     }
     return true;
 }
 
-static tac_bytes maker_of(const matcher *m, term t, const char *type)
+static tac_bytes producer_of(const matcher *m, mil_name t, const char *type)
 {
-    const tac_bytes *maker = t ? tac_names_get(&m->makers, t) : NULL;
-    bool fits = maker && mil_spells(mil_bytes(m->reader, *maker, OPERATION_TYPE), type);
-    return fits && has_usual_arguments(m->reader, *maker) ? *maker : (tac_bytes){0};
+    const tac_bytes *producer = t ? tac_names_get(&m->producers, t) : NULL;
+    bool fits = producer && mil_equals(mil_bytes(m->reader, *producer, OPERATION_TYPE), type);
+    return fits && has_usual_arguments(m->reader, *producer) ? *producer : (tac_bytes){0};
 }
 
 /* An argument of the operation that makes `t`, if that is of this type. */
-static term exact_argument(const matcher *m, term t, const char *type, const char *name)
+static mil_name exact_argument(const matcher *m, mil_name t, const char *type, const char *name)
 {
     mil_reader *r = m->reader;
-    tac_pb_field entry = tac_mil_find_named(r, maker_of(m, t, type), OPERATION_INPUTS, name);
+    tac_pb_field entry = tac_mil_find_named(r, producer_of(m, t, type), OPERATION_INPUTS, name);
     tac_bytes binding = mil_bytes(r, mil_bytes(r, entry.bytes, ENTRY_VALUE), LIST_ITEMS);
     tac_pb_field given = mil_field(r, binding, BINDING_NAME);
     return given.tag ? tac_mil_string(r, given.bytes) : NULL;
 }
 
 /* Looks through casts to floats, or else to integers of 16 bits or more. */
-static term uncast(const matcher *m, term t, bool floats)
+static mil_name skip_casts(const matcher *m, mil_name t, bool floats)
 {
     for (int depth = 0; depth < MIL_MAX_DEPTH; depth++) {
-        mil_call cast = {.reader = m->reader, .message = maker_of(m, t, "cast")};
+        mil_call cast = {.reader = m->reader, .message = producer_of(m, t, "cast")};
         const mil_element *to = tac_mil_declared(&cast).element;
         if (!to || to->bits < 16 || tac_is_float(to->dtype) != floats)
             break;
@@ -104,15 +104,16 @@ static term uncast(const matcher *m, term t, bool floats)
     return t;
 }
 
-static term argument(const matcher *m, term t, const char *type, const char *name)
+static mil_name argument(const matcher *m, mil_name t, const char *type, const char *name)
 {
-    return uncast(m, exact_argument(m, t, type, name), true);
+    return skip_casts(m, exact_argument(m, t, type, name), true);
 }
 
 /* What a name stands for, if that is the same at every step. */
-static mil_value invariant(const matcher *m, term t)
+static mil_value invariant(const matcher *m, mil_name t)
 {
-    bool varies = !t || same(t, m->counter) || same(t, m->states) || tac_names_get(&m->makers, t);
+    bool varies =
+        !t || same(t, m->counter) || same(t, m->states) || tac_names_get(&m->producers, t);
     const mil_value *value = varies ? NULL : tac_names_get(&m->reader->values, t);
     return value ? *value : (mil_value){0};
 }
@@ -130,50 +131,51 @@ static bool is_all(tac_value value, float number)
     return true;
 }
 
-static bool has_number(const matcher *m, term t, const char *type, const char *name, float number)
+static bool has_number(const matcher *m, mil_name t, const char *type, const char *name,
+                       float number)
 {
     return is_all(invariant(m, argument(m, t, type, name)).tensor, number);
 }
 
 /* The converter guards indices with select(i >= 0, i, ...), which a counter always passes. */
-static term unguarded(const matcher *m, term t)
+static mil_name skip_index_guards(const matcher *m, mil_name t)
 {
-    t = uncast(m, t, false);
+    t = skip_casts(m, t, false);
     for (int depth = 0; depth < MIL_MAX_DEPTH; depth++) {
-        term test = exact_argument(m, t, "select", "cond"),
-             kept = exact_argument(m, t, "select", "a");
+        mil_name test = exact_argument(m, t, "select", "cond"),
+                 kept = exact_argument(m, t, "select", "a");
         if (!same(exact_argument(m, test, "greater_equal", "x"), kept) ||
             !has_number(m, test, "greater_equal", "y", 0))
             break;
-        t = uncast(m, kept, false);
+        t = skip_casts(m, kept, false);
     }
     return t;
 }
 
-static bool is_next_count(const matcher *m, term t)
+static bool is_next_count(const matcher *m, mil_name t)
 {
-    t = unguarded(m, t);
-    return same(unguarded(m, exact_argument(m, t, "add", "x")), m->counter) &&
+    t = skip_index_guards(m, t);
+    return same(skip_index_guards(m, exact_argument(m, t, "add", "x")), m->counter) &&
            has_number(m, t, "add", "y", 1);
 }
 
 /* The list, if `t` is list[i]. */
-static term indexed_list(const matcher *m, term t)
+static mil_name indexed_list(const matcher *m, mil_name t)
 {
-    term row = argument(m, t, "squeeze", "x");
+    mil_name row = argument(m, t, "squeeze", "x");
     bool fits = has_number(m, t, "squeeze", "axes", 0) && has_number(m, row, "gather", "axis", 0) &&
-                same(unguarded(m, exact_argument(m, row, "gather", "indices")), m->counter);
+                same(skip_index_guards(m, exact_argument(m, row, "gather", "indices")), m->counter);
     return fits ? argument(m, row, "gather", "x") : NULL;
 }
 
-static bool read_linear(const matcher *m, term t, projection *p, int gate)
+static bool read_linear(const matcher *m, mil_name t, projection *p, int gate)
 {
     p->weights[gate] = invariant(m, argument(m, t, "linear", "weight")).tensor;
     p->biases[gate] = invariant(m, argument(m, t, "linear", "bias")).tensor;
     return p->weights[gate].graph && p->biases[gate].graph;
 }
 
-static bool read_gate(matcher *m, term of_x, term of_state, projection sides[2], int gate)
+static bool read_gate(matcher *m, mil_name of_x, mil_name of_state, projection sides[2], int gate)
 {
     tac_value x = invariant(m, indexed_list(m, argument(m, of_x, "linear", "x"))).tensor;
     bool fits = x.graph && (!m->x.graph || m->x.id == x.id) &&
@@ -183,19 +185,19 @@ static bool read_gate(matcher *m, term of_x, term of_state, projection sides[2],
            read_linear(m, of_state, &sides[1], gate);
 }
 
-static bool read_sigmoid_gate(matcher *m, term t, projection sides[2], int gate)
+static bool read_sigmoid_gate(matcher *m, mil_name t, projection sides[2], int gate)
 {
-    term sum = argument(m, t, "sigmoid", "x");
+    mil_name sum = argument(m, t, "sigmoid", "x");
     return read_gate(m, argument(m, sum, "add", "x"), argument(m, sum, "add", "y"), sides, gate);
 }
 
 /* h = (1 - z) * tanh(linear(x) + r * linear(h)) + z * h */
-static bool read_cell(matcher *m, term h, projection sides[2])
+static bool read_cell(matcher *m, mil_name h, projection sides[2])
 {
-    term fresh = argument(m, h, "add", "x"), kept = argument(m, h, "add", "y");
-    term z = argument(m, kept, "mul", "x"), complement = argument(m, fresh, "mul", "x");
-    term sum = argument(m, argument(m, fresh, "mul", "y"), "tanh", "x");
-    term gated = argument(m, sum, "add", "y");
+    mil_name fresh = argument(m, h, "add", "x"), kept = argument(m, h, "add", "y");
+    mil_name z = argument(m, kept, "mul", "x"), complement = argument(m, fresh, "mul", "x");
+    mil_name sum = argument(m, argument(m, fresh, "mul", "y"), "tanh", "x");
+    mil_name gated = argument(m, sum, "add", "y");
     return same(indexed_list(m, argument(m, kept, "mul", "y")), m->states) &&
            has_number(m, complement, "sub", "x", 1) &&
            same(argument(m, complement, "sub", "y"), z) && read_sigmoid_gate(m, z, sides, UPDATE) &&
@@ -206,8 +208,8 @@ static bool read_cell(matcher *m, term h, projection sides[2])
 
 static bool read_body(matcher *m, tac_bytes block, projection sides[2])
 {
-    term list = uncast(m, nth_name(m->reader, block, BLOCK_OUTPUTS, 1), true);
-    term row = argument(m, list, "scatter", "updates");
+    mil_name list = skip_casts(m, nth_name(m->reader, block, BLOCK_OUTPUTS, 1), true);
+    mil_name row = argument(m, list, "scatter", "updates");
     const char *mode = invariant(m, exact_argument(m, list, "scatter", "mode")).text;
     return is_next_count(m, nth_name(m->reader, block, BLOCK_OUTPUTS, 0)) &&
            is_next_count(m, exact_argument(m, list, "scatter", "indices")) &&
@@ -220,11 +222,11 @@ static bool read_body(matcher *m, tac_bytes block, projection sides[2])
 static bool counts_to(mil_reader *r, tac_bytes block, tac_dim length)
 {
     matcher m = open_block(r, block);
-    term test = nth_name(r, block, BLOCK_OUTPUTS, 0);
+    mil_name test = nth_name(r, block, BLOCK_OUTPUTS, 0);
     tac_value end = invariant(&m, exact_argument(&m, test, "less", "y")).tensor;
     tac_dim steps;
-    return same(unguarded(&m, exact_argument(&m, test, "less", "x")), m.counter) && end.graph &&
-           tac_known_dims(end, &steps, 1) && tac_dim_sub(r->graph, steps, length) == 0;
+    return same(skip_index_guards(&m, exact_argument(&m, test, "less", "x")), m.counter) &&
+           end.graph && tac_known_dims(end, &steps, 1) && tac_dim_sub(r->graph, steps, length) == 0;
 }
 
 static tac_value input_if(tac_value value, const char *op, size_t count, size_t position)

@@ -1,6 +1,6 @@
 /* MIL's operations that make shapes, and that rearrange whole tensors. */
 #include "io/common/sizes.h"
-#include "io/coreml/operations.h"
+#include "io/coreml/ops/operations.h"
 
 #include <math.h>
 
@@ -174,7 +174,7 @@ static tac_value split(mil_call *call)
                               "it does not make %zu parts, one for each output", count);
     tac_split(x, tac_mil_axis(call, "axis", 0, mil_rank(x)), given ? sizes : NULL, parts, count);
     for (size_t i = 0; i < count; i++)
-        tac_mil_give(call, i, parts[i]);
+        tac_mil_set_output(call, i, parts[i]);
     return (tac_value){0};
 }
 

@@ -1,4 +1,4 @@
-/* What every part of the reader does to its state: fails it, spends its work, and reads strings. */
+/* What every part of the reader needs: failing, counting work, and reading strings and maps. */
 #include "io/coreml/reader.h"
 
 void tac_mil_fail(mil_reader *r, tac_status status, const char *format, ...)
@@ -23,12 +23,12 @@ const char *tac_mil_string(mil_reader *r, tac_bytes bytes)
 tac_pb_field tac_mil_find_named(mil_reader *r, tac_bytes message, uint32_t tag, const char *name)
 {
     for (tac_pb_field f = mil_fields(r, message); mil_next(r, &f, tag);)
-        if (mil_spells(mil_bytes(r, f.bytes, ENTRY_KEY), name))
+        if (mil_equals(mil_bytes(r, f.bytes, ENTRY_KEY), name))
             return f;
     return (tac_pb_field){0};
 }
 
-bool tac_mil_spend(mil_reader *r, uint64_t work)
+bool tac_mil_count_work(mil_reader *r, uint64_t work)
 {
     if (work > r->work_left)
         tac_mil_fail(r, TAC_ERR_LIMIT,

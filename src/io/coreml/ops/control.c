@@ -1,5 +1,5 @@
 /* MIL's constants, state, branches and loops. Graphs have no control flow, so loops unroll. */
-#include "io/coreml/operations.h"
+#include "io/coreml/ops/operations.h"
 
 static tac_value constant(mil_call *call)
 {
@@ -49,10 +49,9 @@ static bool find_blocks(const mil_call *call, tac_bytes blocks[2])
     return count == 2;
 }
 
-/* Runs an inner block on `arguments`, and puts what it gives in `results`, which may be the same.
- */
-static void enter(const mil_call *call, tac_bytes block, const tac_value *arguments,
-                  size_t argument_count, tac_value *results, size_t result_count)
+/* Runs it on `arguments`, and puts what it gives in `results`, which may be the same array. */
+static void run_inner_block(const mil_call *call, tac_bytes block, const tac_value *arguments,
+                            size_t argument_count, tac_value *results, size_t result_count)
 {
     mil_reader *r = call->reader;
     if (tac_pb_count(block, BLOCK_INPUTS, &r->damaged) != argument_count ||
@@ -94,12 +93,12 @@ static tac_value cond(mil_call *call)
 
     bool truth = true, decided = known_truth(condition, &truth);
     call->reader->undecided_branches += !decided;
-    enter(call, blocks[!truth], NULL, 0, sides, count);
+    run_inner_block(call, blocks[!truth], NULL, 0, sides, count);
     if (!decided)
-        enter(call, blocks[1], NULL, 0, sides + count, count);
+        run_inner_block(call, blocks[1], NULL, 0, sides + count, count);
     call->reader->undecided_branches -= !decided;
     for (size_t i = 0; i < count; i++)
-        tac_mil_give(
+        tac_mil_set_output(
             call, i,
             decided ? sides[i]
                     : tac_select(tac_reshape(condition, TAC_SCALAR), sides[i], sides[count + i]));
@@ -107,7 +106,7 @@ static tac_value cond(mil_call *call)
 }
 
 /* Keeps a counter from becoming a chain of every step so far. */
-static tac_value settle(tac_value variable)
+static tac_value fold_counter(tac_value variable)
 {
     tac_tensor known;
     bool counter = mil_rank(variable) <= 1 && tac_dtype_of(variable) == TAC_I32;
@@ -126,16 +125,16 @@ static tac_value while_loop(mil_call *call)
     bool again = count != 2 || !tac_mil_read_gru_loop(call->reader, blocks, variables);
     while (again && mil_ok(call->reader)) {
         tac_value condition = {0};
-        enter(call, blocks[0], variables, count, &condition, 1);
+        run_inner_block(call, blocks[0], variables, count, &condition, 1);
         if (!known_truth(condition, &again))
-            return tac_mil_need(call, condition, "number of steps");
+            return tac_mil_fail_unknown(call, condition, "number of steps");
         if (again)
-            enter(call, blocks[1], variables, count, variables, count);
+            run_inner_block(call, blocks[1], variables, count, variables, count);
         for (size_t i = 0; i < count; i++)
-            variables[i] = settle(variables[i]);
+            variables[i] = fold_counter(variables[i]);
     }
     for (size_t i = 0; i < count; i++)
-        tac_mil_give(call, i, variables[i]);
+        tac_mil_set_output(call, i, variables[i]);
     return (tac_value){0};
 }
 
