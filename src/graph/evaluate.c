@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-typedef struct run {
+typedef struct evaluator {
     const tac_graph *g;
     tac_error *error;
     tac_pool pool;
@@ -13,96 +13,97 @@ typedef struct run {
     uint32_t *uses;     /* Readers still to come. */
     tac_node_watcher *watch;
     void *user;
-} run;
+} evaluator;
 
-static tac_status out_of_memory(const run *r)
+static tac_status out_of_memory(const evaluator *e)
 {
-    return tac_error_set(r->error, TAC_ERR_MEMORY, "out of memory while evaluating the graph");
+    return tac_error_set(e->error, TAC_ERR_MEMORY, "out of memory while evaluating the graph");
 }
 
-static tac_dim value_of(const run *r, tac_dim dim)
+static tac_dim value_of(const evaluator *e, tac_dim dim)
 {
-    return tac_dim_is_fixed(dim) ? dim : r->sizes[tac_size_index(dim)];
+    return tac_dim_is_fixed(dim) ? dim : e->sizes[tac_size_index(dim)];
 }
 
-static tac_status refuse_input(const run *r, size_t index, const tac_shape *given, const char *rule)
+static tac_status refuse_input(const evaluator *e, size_t index, const tac_shape *given,
+                               const char *rule)
 {
-    const tac_port *port = &r->g->inputs.items[index];
-    const tac_node *node = &r->g->nodes[port->node];
+    const tac_port *port = &e->g->inputs.items[index];
+    const tac_node *node = &e->g->nodes[port->node];
     char wanted[200], got[200];
-    return tac_error_set(r->error, TAC_ERR_SHAPE, "input \"%s\" is %s but was given %s: %s.",
+    return tac_error_set(e->error, TAC_ERR_SHAPE, "input \"%s\" is %s but was given %s: %s.",
                          port->name,
-                         tac_describe(r->g, node->dtype, node->shape, wanted, sizeof wanted),
+                         tac_describe(e->g, node->dtype, node->shape, wanted, sizeof wanted),
                          tac_describe(NULL, node->dtype, *given, got, sizeof got), rule);
 }
 
-static tac_status bind_symbols(const run *r, size_t index, const tac_shape *given)
+static tac_status bind_symbols(const evaluator *e, size_t index, const tac_shape *given)
 {
-    const tac_shape *wanted = &r->g->nodes[r->g->inputs.items[index].node].shape;
+    const tac_shape *wanted = &e->g->nodes[e->g->inputs.items[index].node].shape;
     if (given->rank != wanted->rank)
-        return refuse_input(r, index, given, "the ranks differ");
+        return refuse_input(e, index, given, "the ranks differ");
     for (int axis = 0; axis < wanted->rank; axis++) {
-        const tac_size *size = tac_size_of(&r->g->sizes, wanted->dims[axis]);
+        const tac_size *size = tac_size_of(&e->g->sizes, wanted->dims[axis]);
         if (given->dims[axis] < 0)
-            return refuse_input(r, index, given, "each size must be a plain count");
-        if (!size || size->kind != TAC_DIM_SYMBOL || value_of(r, wanted->dims[axis]) != TAC_NO_SIZE)
+            return refuse_input(e, index, given, "each size must be a plain count");
+        if (!size || size->kind != TAC_DIM_SYMBOL || value_of(e, wanted->dims[axis]) != TAC_NO_SIZE)
             continue;
         if (given->dims[axis] > size->bound)
-            return refuse_input(r, index, given, "a size is past its TAC_UPTO bound");
-        r->sizes[tac_size_index(wanted->dims[axis])] = given->dims[axis];
+            return refuse_input(e, index, given, "a size is past its TAC_UPTO bound");
+        e->sizes[tac_size_index(wanted->dims[axis])] = given->dims[axis];
     }
     return TAC_OK;
 }
 
-static tac_status check_sizes(const run *r, const tac_shape *inputs)
+static tac_status check_sizes(const evaluator *e, const tac_shape *inputs)
 {
-    const tac_graph *g = r->g;
+    const tac_graph *g = e->g;
     for (size_t i = 0; i < g->inputs.count; i++) {
         const tac_shape *wanted = &g->nodes[g->inputs.items[i].node].shape;
         for (int axis = 0; axis < wanted->rank; axis++) {
-            tac_dim size = value_of(r, wanted->dims[axis]);
+            tac_dim size = value_of(e, wanted->dims[axis]);
             if (size != TAC_NO_SIZE && size != inputs[i].dims[axis])
-                return refuse_input(r, i, &inputs[i], "a size differs");
+                return refuse_input(e, i, &inputs[i], "a size differs");
         }
     }
     for (size_t i = 0; i < g->sizes.check_count; i++) {
         const tac_size_check *check = &g->sizes.checks[i];
-        tac_dim slack = value_of(r, check->slack);
+        tac_dim slack = value_of(e, check->slack);
         if (slack != TAC_NO_SIZE && (check->exact ? slack != 0 : slack < 0))
-            return tac_error_set(r->error, TAC_ERR_SHAPE, "%s", check->message);
+            return tac_error_set(e->error, TAC_ERR_SHAPE, "%s", check->message);
     }
     return TAC_OK;
 }
 
-static tac_status work_out_sizes(run *r, const tac_shape *inputs)
+static tac_status work_out_sizes(evaluator *e, const tac_shape *inputs)
 {
-    const tac_sizes *sizes = &r->g->sizes;
-    r->sizes = tac_pool_take(&r->pool, sizes->count, sizeof *r->sizes);
-    if (!r->sizes)
-        return out_of_memory(r);
+    const tac_sizes *sizes = &e->g->sizes;
+    e->sizes = tac_pool_take(&e->pool, sizes->count, sizeof *e->sizes);
+    if (!e->sizes)
+        return out_of_memory(e);
     for (size_t i = 0; i < sizes->count; i++)
-        r->sizes[i] = TAC_NO_SIZE;
-    for (size_t i = 0; i < r->g->inputs.count; i++) {
-        tac_status status = bind_symbols(r, i, &inputs[i]);
+        e->sizes[i] = TAC_NO_SIZE;
+    for (size_t i = 0; i < e->g->inputs.count; i++) {
+        tac_status status = bind_symbols(e, i, &inputs[i]);
         if (status != TAC_OK)
             return status;
     }
     for (size_t i = 0; i < sizes->count; i++) {
         const tac_size *size = &sizes->items[i];
-        tac_dim a = value_of(r, size->a), b = value_of(r, size->b);
+        tac_dim a = value_of(e, size->a), b = value_of(e, size->b);
         if (size->kind != TAC_DIM_SYMBOL && a != TAC_NO_SIZE && b != TAC_NO_SIZE)
-            r->sizes[i] = tac_max64(tac_size_apply(size->kind, a, b), TAC_NO_SIZE + 1);
+            e->sizes[i] = tac_max64(tac_size_apply(size->kind, a, b), TAC_NO_SIZE + 1);
     }
-    return check_sizes(r, inputs);
+    return check_sizes(e, inputs);
 }
 
 /* The node with this call's sizes. */
-static tac_status fix_node(const run *r, tac_id id, tac_node *node)
+static tac_status resolve_node(const evaluator *e, tac_id id, tac_node *node)
 {
-    *node = r->g->nodes[id];
+    *node = e->g->nodes[id];
     const char *op = tac_op_name(node->op);
-    if (!tac_map_sizes(node, r->sizes))
-        return tac_error_set(r->error, TAC_ERR_SHAPE,
+    if (!tac_map_sizes(node, e->sizes))
+        return tac_error_set(e->error, TAC_ERR_SHAPE,
                              "%s (node %" PRIu32 ") uses a flexible size that no input gives. Make "
                              "each symbol the size of an input's axis.",
                              op, id);
@@ -110,7 +111,7 @@ static tac_status fix_node(const run *r, tac_id id, tac_node *node)
     for (int axis = 0; axis < node->shape.rank; axis++)
         extent = tac_size_apply(TAC_DIM_MUL, extent, tac_max64(node->shape.dims[axis], 1));
     if (extent > TAC_MAX_ELEMENTS)
-        return tac_error_set(r->error, TAC_ERR_LIMIT,
+        return tac_error_set(e->error, TAC_ERR_LIMIT,
                              "%s (node %" PRIu32 ") is past the limit of 2^40 elements.", op, id);
     return TAC_OK;
 }
@@ -132,47 +133,47 @@ tac_status tac_evaluate_shapes(const tac_graph *g, const tac_shape *inputs, size
     if (input_count != g->inputs.count || output_count != g->outputs.count ||
         (input_count && !inputs) || (output_count && !outputs))
         return refuse_counts(g, error);
-    run r = {.g = g, .error = error, .pool = {.allocator = g->pool.allocator}};
-    status = work_out_sizes(&r, inputs);
+    evaluator e = {.g = g, .error = error, .pool = {.allocator = g->pool.allocator}};
+    status = work_out_sizes(&e, inputs);
     for (size_t i = 0; i < output_count && status == TAC_OK; i++) {
         tac_node node;
-        status = fix_node(&r, g->outputs.items[i].node, &node);
+        status = resolve_node(&e, g->outputs.items[i].node, &node);
         outputs[i] = node.shape;
     }
-    tac_pool_free(&r.pool);
+    tac_pool_free(&e.pool);
     return status;
 }
 
-static tac_status check_argument(const run *r, const tac_port *port, const tac_tensor *given)
+static tac_status check_argument(const evaluator *e, const tac_port *port, const tac_tensor *given)
 {
     tac_node node;
-    tac_status status = fix_node(r, port->node, &node);
+    tac_status status = resolve_node(e, port->node, &node);
     if (status != TAC_OK)
         return status;
     char wanted[200], got[200];
     if (given->dtype != node.dtype || !tac_same_shape(&given->shape, &node.shape))
-        return tac_error_set(r->error, given->dtype != node.dtype ? TAC_ERR_TYPE : TAC_ERR_SHAPE,
+        return tac_error_set(e->error, given->dtype != node.dtype ? TAC_ERR_TYPE : TAC_ERR_SHAPE,
                              "\"%s\" must be %s, but was given %s.", port->name,
                              tac_describe(NULL, node.dtype, node.shape, wanted, sizeof wanted),
                              tac_describe(NULL, given->dtype, given->shape, got, sizeof got));
     if (!given->data && tac_count_of(&node.shape) > 0)
-        return tac_error_set(r->error, TAC_ERR_ARGUMENT, "the data of \"%s\" is NULL.", port->name);
+        return tac_error_set(e->error, TAC_ERR_ARGUMENT, "the data of \"%s\" is NULL.", port->name);
     return TAC_OK;
 }
 
-static tac_status check_arguments(run *r, const tac_tensor *args)
+static tac_status check_arguments(evaluator *e, const tac_tensor *args)
 {
-    const tac_ports *inputs = &r->g->inputs, *outputs = &r->g->outputs;
-    tac_shape *shapes = tac_pool_take(&r->pool, inputs->count, sizeof *shapes);
+    const tac_ports *inputs = &e->g->inputs, *outputs = &e->g->outputs;
+    tac_shape *shapes = tac_pool_take(&e->pool, inputs->count, sizeof *shapes);
     if (!shapes)
-        return out_of_memory(r);
+        return out_of_memory(e);
     for (size_t i = 0; i < inputs->count; i++)
         shapes[i] = args[outputs->count + i].shape;
-    tac_status status = work_out_sizes(r, shapes);
+    tac_status status = work_out_sizes(e, shapes);
     for (size_t i = 0; i < inputs->count && status == TAC_OK; i++)
-        status = check_argument(r, &inputs->items[i], &args[outputs->count + i]);
+        status = check_argument(e, &inputs->items[i], &args[outputs->count + i]);
     for (size_t i = 0; i < outputs->count && status == TAC_OK; i++)
-        status = check_argument(r, &outputs->items[i], &args[i]);
+        status = check_argument(e, &outputs->items[i], &args[i]);
     return status;
 }
 
@@ -181,18 +182,18 @@ static tac_tensor with_strides(const tac_tensor *tensor)
     return tensor->has_strides ? *tensor : tac_packed(tensor->data, tensor->dtype, tensor->shape);
 }
 
-static bool allocate_value(const run *r, tac_id id, tac_dtype dtype, tac_shape shape)
+static bool allocate_value(const evaluator *e, tac_id id, tac_dtype dtype, tac_shape shape)
 {
-    r->owned[id] =
-        tac_allocate(&r->pool.allocator, (size_t)tac_count_of(&shape), tac_dtype_size(dtype));
-    r->values[id] = tac_packed(r->owned[id], dtype, shape);
-    return r->owned[id] != NULL;
+    e->owned[id] =
+        tac_allocate(&e->pool.allocator, (size_t)tac_count_of(&shape), tac_dtype_size(dtype));
+    e->values[id] = tac_packed(e->owned[id], dtype, shape);
+    return e->owned[id] != NULL;
 }
 
-static void release_value(const run *r, tac_id id)
+static void release_value(const evaluator *e, tac_id id)
 {
-    tac_release(&r->pool.allocator, r->owned[id]);
-    r->owned[id] = NULL;
+    tac_release(&e->pool.allocator, e->owned[id]);
+    e->owned[id] = NULL;
 }
 
 static tac_tensor constant_of(const tac_node *node)
@@ -201,78 +202,78 @@ static tac_tensor constant_of(const tac_node *node)
 }
 
 /* Inputs are copied, so that an output may be the same memory. */
-static tac_status load_ports(const run *r, const tac_tensor *inputs)
+static tac_status load_ports(const evaluator *e, const tac_tensor *inputs)
 {
-    const tac_graph *g = r->g;
+    const tac_graph *g = e->g;
     for (size_t i = 0; i < g->inputs.count; i++) {
         tac_tensor given = with_strides(&inputs[i]);
-        if (!allocate_value(r, g->inputs.items[i].node, given.dtype, given.shape))
-            return out_of_memory(r);
-        tac_copy_tensor(&r->values[g->inputs.items[i].node], &given);
+        if (!allocate_value(e, g->inputs.items[i].node, given.dtype, given.shape))
+            return out_of_memory(e);
+        tac_copy_tensor(&e->values[g->inputs.items[i].node], &given);
     }
     for (size_t i = 0; i < g->states.count; i++)
-        r->values[g->states.items[i].node] = constant_of(&g->nodes[g->states.items[i].initial]);
+        e->values[g->states.items[i].node] = constant_of(&g->nodes[g->states.items[i].initial]);
     return TAC_OK;
 }
 
-static tac_status compute(run *r, tac_id id)
+static tac_status compute(evaluator *e, tac_id id)
 {
     tac_node node;
-    tac_status status = fix_node(r, id, &node);
+    tac_status status = resolve_node(e, id, &node);
     if (status != TAC_OK || node.op == TAC_OP_INPUT || node.op == TAC_OP_STATE)
         return status;
     if (node.op == TAC_OP_CONSTANT) {
-        r->values[id] = constant_of(&node);
+        e->values[id] = constant_of(&node);
         return TAC_OK;
     }
     if (!tac_operator_of(node.op)->reference)
-        return tac_error_set(r->error, TAC_ERR_UNSUPPORTED,
+        return tac_error_set(e->error, TAC_ERR_UNSUPPORTED,
                              "%s (node %" PRIu32 ") has a meaning only in a stream. Compile the "
                              "graph with `streaming` set.",
                              tac_op_name(node.op), id);
 
-    tac_tensor *operands = tac_pool_take(&r->pool, node.input_count, sizeof *operands);
-    if (!operands || !allocate_value(r, id, node.dtype, node.shape))
-        return out_of_memory(r);
+    tac_tensor *operands = tac_pool_take(&e->pool, node.input_count, sizeof *operands);
+    if (!operands || !allocate_value(e, id, node.dtype, node.shape))
+        return out_of_memory(e);
     for (uint32_t i = 0; i < node.input_count; i++)
-        operands[i] = r->values[node.inputs[i]];
-    if (!tac_evaluate_node(&node, operands, r->owned[id], &r->pool.allocator))
-        return out_of_memory(r);
+        operands[i] = e->values[node.inputs[i]];
+    if (!tac_evaluate_node(&node, operands, e->owned[id], &e->pool.allocator))
+        return out_of_memory(e);
     return TAC_OK;
 }
 
-static tac_status visit(run *r, tac_id id)
+static tac_status visit(evaluator *e, tac_id id)
 {
-    tac_status status = compute(r, id);
-    if (status == TAC_OK && r->watch)
-        r->watch(r->user, id, r->values);
-    const tac_node *node = &r->g->nodes[id];
+    tac_status status = compute(e, id);
+    if (status == TAC_OK && e->watch)
+        e->watch(e->user, id, e->values);
+    const tac_node *node = &e->g->nodes[id];
     for (uint32_t i = 0; i < node->input_count; i++)
-        if (--r->uses[node->inputs[i]] == 0)
-            release_value(r, node->inputs[i]);
+        if (--e->uses[node->inputs[i]] == 0)
+            release_value(e, node->inputs[i]);
     return status;
 }
 
-static tac_status compute_all(run *r, const tac_tensor *args)
+static tac_status compute_all(evaluator *e, const tac_tensor *args)
 {
-    const tac_graph *g = r->g;
-    r->values = tac_pool_take(&r->pool, g->node_count, sizeof *r->values);
-    r->owned = (void **)tac_pool_take(&r->pool, g->node_count, sizeof *r->owned);
-    r->uses = tac_pool_take(&r->pool, g->node_count, sizeof *r->uses);
-    if (!r->values || !r->owned || !r->uses)
-        return out_of_memory(r);
-    tac_count_uses(g, r->uses);
+    const tac_graph *g = e->g;
+    e->values = tac_pool_take(&e->pool, g->node_count, sizeof *e->values);
+    e->owned = (void **)tac_pool_take(&e->pool, g->node_count, sizeof *e->owned);
+    e->uses = tac_pool_take(&e->pool, g->node_count, sizeof *e->uses);
+    if (!e->values || !e->owned || !e->uses)
+        return out_of_memory(e);
+    tac_count_uses(g, e->uses);
 
-    tac_status status = load_ports(r, args + g->outputs.count);
+    tac_status status = load_ports(e, args + g->outputs.count);
     for (tac_id id = 1; id < g->node_count && status == TAC_OK; id++)
-        if (r->uses[id])
-            status = visit(r, id);
+        if (e->uses[id])
+            status = visit(e, id);
     for (size_t i = 0; i < g->outputs.count && status == TAC_OK; i++) {
         tac_tensor output = with_strides(&args[i]);
-        tac_copy_tensor(&output, &r->values[g->outputs.items[i].node]);
+        tac_copy_tensor(&output, &e->values[g->outputs.items[i].node]);
     }
     for (tac_id id = 1; id < g->node_count; id++)
-        release_value(r, id);
+        release_value(e, id);
     return status;
 }
 
@@ -289,14 +290,14 @@ tac_status tac_evaluate_watched(const tac_graph *g, const tac_tensor *args, size
         return status;
     if (count != g->outputs.count + g->inputs.count || !args)
         return refuse_counts(g, error);
-    run r = {.g = g,
-             .error = error,
-             .pool = {.allocator = g->pool.allocator},
-             .watch = watch,
-             .user = user};
-    status = check_arguments(&r, args);
+    evaluator e = {.g = g,
+                   .error = error,
+                   .pool = {.allocator = g->pool.allocator},
+                   .watch = watch,
+                   .user = user};
+    status = check_arguments(&e, args);
     if (status == TAC_OK)
-        status = compute_all(&r, args);
-    tac_pool_free(&r.pool);
+        status = compute_all(&e, args);
+    tac_pool_free(&e.pool);
     return status;
 }

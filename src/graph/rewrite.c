@@ -24,7 +24,7 @@ tac_value tac_rebuild(tac_graph *g, const tac_node *node, const tac_value *input
     return tac_emit(g, *node, inputs, count);
 }
 
-static bool cover_new_nodes(tac_rewriter *r)
+static bool grow_use_counts(tac_rewriter *r)
 {
     if (r->uses && r->g->node_count <= r->capacity)
         return true;
@@ -42,7 +42,7 @@ static bool cover_new_nodes(tac_rewriter *r)
 }
 
 /* Tells the inputs of a node that it came alive (+1) or died (-1), and so on down. */
-static void spread(tac_rewriter *r, tac_id id, int change)
+static void propagate_liveness(tac_rewriter *r, tac_id id, int change)
 {
     size_t count = 0;
     r->pending[count++] = id;
@@ -60,7 +60,7 @@ static void spread(tac_rewriter *r, tac_id id, int change)
 static void add_uses(tac_rewriter *r, tac_id id, uint32_t count)
 {
     if (r->uses[id] == 0)
-        spread(r, id, 1);
+        propagate_liveness(r, id, 1);
     r->uses[id] += count;
 }
 
@@ -80,14 +80,14 @@ static tac_id with_mapped_inputs(tac_rewriter *r, tac_id id)
         inputs[i] = r->map[node.inputs[i]];
     node.inputs = inputs;
     tac_id copy = tac_add_node(r->g, &node).id;
-    if (!copy || !cover_new_nodes(r))
+    if (!copy || !grow_use_counts(r))
         return 0;
     r->uses[copy] = r->uses[id];
     r->uses[id] = 0;
     return copy;
 }
 
-static bool offer(tac_rewriter *r, tac_id id, tac_rule *rule, void *user)
+static bool apply_rule(tac_rewriter *r, tac_id id, tac_rule *rule, void *user)
 {
     tac_graph *g = r->g;
     uint32_t readers = r->uses[id];
@@ -96,7 +96,7 @@ static bool offer(tac_rewriter *r, tac_id id, tac_rule *rule, void *user)
     tac_value value = tac_value_at(g, with_mapped_inputs(r, id));
     tac_value result = tac_ok(g) ? rule(r, value, user) : value;
     r->map[id] = result.id;
-    if (!tac_ok(g) || result.id == value.id || !cover_new_nodes(r))
+    if (!tac_ok(g) || result.id == value.id || !grow_use_counts(r))
         return false;
 
     if (tac_dtype_of(result) != tac_dtype_of(value) ||
@@ -108,7 +108,7 @@ static bool offer(tac_rewriter *r, tac_id id, tac_rule *rule, void *user)
     add_uses(r, result.id, readers);
     r->uses[value.id] -= readers;
     if (r->uses[value.id] == 0)
-        spread(r, value.id, -1);
+        propagate_liveness(r, value.id, -1);
     return true;
 }
 
@@ -119,13 +119,13 @@ size_t tac_rewrite(tac_graph *g, tac_rule *rule, void *user)
     tac_id end = g->node_count;
     const char *label = g->label;
     tac_rewriter r = {.g = g, .map = tac_graph_scratch(g, end, sizeof *r.map)};
-    if (r.map && cover_new_nodes(&r)) {
+    if (r.map && grow_use_counts(&r)) {
         tac_count_uses(g, r.uses);
         for (tac_id id = 1; id < end; id++)
             r.map[id] = r.uses[id] ? id : 0;
         for (tac_id id = 1; id < end && tac_ok(g); id++)
             if (r.map[id])
-                r.replaced += offer(&r, id, rule, user);
+                r.replaced += apply_rule(&r, id, rule, user);
     }
     if (tac_ok(g)) {
         tac_map_ports(g, r.map);

@@ -43,7 +43,7 @@ tac_value tac_reduce_max(tac_value x, tac_axes axes, tac_keep keep)
     return reduce("reduce_max", (tac_reduce_attrs){.combine = TAC_OP_MAX}, x, axes, keep);
 }
 
-static tac_value first_in_order(tac_value x, tac_dim count, int axis, tac_order order)
+static tac_value top_indices(tac_value x, tac_dim count, int axis, tac_order order)
 {
     tac_resolve_axis(x, &axis);
     tac_node node = {.op = TAC_OP_RANK, .shape = tac_shape_of(x), .attrs.rank = {axis, order}};
@@ -54,7 +54,7 @@ static tac_value first_in_order(tac_value x, tac_dim count, int axis, tac_order 
 static tac_value extreme(const char *call, tac_order order, tac_value x, int axis, tac_keep keep)
 {
     tac_graph *g = TAC_ENTER(call, x);
-    return tac_leave(g, keep_or_drop(first_in_order(x, 1, axis, order), TAC_AXES(axis), keep));
+    return tac_leave(g, keep_or_drop(top_indices(x, 1, axis, order), TAC_AXES(axis), keep));
 }
 
 tac_value tac_argmin(tac_value x, int axis, tac_keep keep)
@@ -70,7 +70,7 @@ tac_value tac_argmax(tac_value x, int axis, tac_keep keep)
 tac_ranked tac_top_k(tac_value x, tac_dim k, int axis, tac_order order)
 {
     tac_graph *g = TAC_ENTER("top_k", x);
-    tac_value indices = first_in_order(x, k, axis, order);
+    tac_value indices = top_indices(x, k, axis, order);
     tac_value values = tac_leave(g, tac_gather_elements(x, indices, axis));
     return (tac_ranked){values, tac_ok(g) ? indices : values};
 }

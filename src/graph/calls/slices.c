@@ -2,7 +2,7 @@
 #include "graph/calls/builder.h"
 
 /* The slice that keeps all of x. */
-static tac_node whole_of(tac_value x)
+static tac_node full_slice(tac_value x)
 {
     tac_node node = {.op = TAC_OP_SLICE, .shape = tac_shape_of(x)};
     for (int axis = 0; axis < node.shape.rank; axis++)
@@ -50,7 +50,7 @@ static void apply_range(tac_graph *g, tac_range range, tac_node *slice)
 static tac_node resolve_ranges(tac_value x, const tac_range *ranges, size_t count)
 {
     tac_graph *g = x.graph;
-    tac_node slice = whole_of(x);
+    tac_node slice = full_slice(x);
     uint32_t seen = 0;
     if (count && !ranges)
         tac_refuse(g, TAC_ERR_ARGUMENT, "the ranges are NULL.");
@@ -95,7 +95,7 @@ tac_value tac_narrow(tac_value x, int axis, tac_dim start, tac_dim size)
     tac_graph *g = TAC_ENTER("narrow", x);
     if (!tac_resolve_axis(x, &axis))
         return tac_leave(g, x);
-    tac_node slice = whole_of(x);
+    tac_node slice = full_slice(x);
     tac_dim given = slice.shape.dims[axis];
     tac_dim first = tac_dim_is_fixed(start) && start < 0 ? tac_dim_add(g, given, start) : start;
     const char *rule = "the elements kept must all exist";
@@ -112,7 +112,7 @@ tac_value tac_narrow(tac_value x, int axis, tac_dim start, tac_dim size)
 tac_value tac_reverse(tac_value x, tac_axes axes)
 {
     tac_graph *g = TAC_ENTER("reverse", x);
-    tac_node slice = whole_of(x);
+    tac_node slice = full_slice(x);
     uint32_t mask;
     tac_resolve_axes(x, axes, &mask);
     for (int axis = 0; axis < slice.shape.rank; axis++)
@@ -132,7 +132,7 @@ static void split(tac_value x, int axis, const tac_dim *sizes, tac_value *parts,
                    "%s, but the %zu parts of its axis %d add up to %s. Give sizes that fill it.",
                    tac_show(x), count, axis, tac_show_dim(g, total));
 
-    tac_node slice = whole_of(x);
+    tac_node slice = full_slice(x);
     for (size_t i = 0; i < count; i++) {
         tac_dim *start = &slice.attrs.slice.start[axis];
         slice.shape.dims[axis] = sizes ? sizes[i] : equal;
@@ -170,7 +170,7 @@ static tac_value crop_and_pad(tac_value x, const tac_shape *before, const tac_sh
                               const tac_pad_options *options)
 {
     tac_graph *g = x.graph;
-    tac_node crop = whole_of(x), node = {.op = TAC_OP_PAD, .attrs.pad.mode = options->mode};
+    tac_node crop = full_slice(x), node = {.op = TAC_OP_PAD, .attrs.pad.mode = options->mode};
     tac_pad_attrs *pad = &node.attrs.pad;
     bool grows = false;
     for (int axis = 0; axis < before->rank; axis++) {

@@ -57,7 +57,7 @@ tac_value tac_pad_axis(tac_value x, int axis, tac_dim before, tac_dim after, tac
 }
 
 /* Broadcasts along a new axis beside `axis`; the rank must leave room for it. */
-static tac_value spread(tac_value x, int axis, tac_dim times, tac_repetition how)
+static tac_value stack_copies(tac_value x, int axis, tac_dim times, tac_repetition how)
 {
     int copies = how == TAC_REPEAT_EACH ? axis + 1 : axis;
     tac_value once = tac_unsqueeze(x, TAC_AXES(copies));
@@ -76,12 +76,12 @@ tac_value tac_repeat(tac_value x, int axis, tac_dim times, tac_repetition how)
     if (shape.dims[axis] == 1)
         return tac_broadcast(x, longer);
     if (shape.rank < TAC_MAX_RANK)
-        return tac_reshape(spread(x, axis, times, how), longer);
+        return tac_reshape(stack_copies(x, axis, times, how), longer);
 
     tac_shape flat = TAC_SHAPE(1, shape.dims[axis], 1);
     for (int i = 0; i < shape.rank; i++) {
         tac_dim *side = &flat.dims[i < axis ? 0 : 2];
         *side = i == axis ? *side : tac_dim_mul(g, *side, shape.dims[i]);
     }
-    return tac_reshape(spread(tac_reshape(x, flat), 1, times, how), longer);
+    return tac_reshape(stack_copies(tac_reshape(x, flat), 1, times, how), longer);
 }

@@ -159,7 +159,7 @@ static void take_diagonal(term *t, int first, int second)
 }
 
 /* Leaves each index at most once, and at its full size. */
-static void tidy(const einsum *e, term *t)
+static void drop_repeats_and_broadcasts(const einsum *e, term *t)
 {
     tac_shape full = {.rank = t->rank};
     for (int axis = 0; axis < t->rank; axis++)
@@ -248,7 +248,7 @@ static tac_value evaluate(const einsum *e, term *terms, size_t count, const term
     for (size_t i = 0; i < count; i++) {
         if (count > 1)
             terms[i].value = tac_widen(terms[i].value);
-        tidy(e, &terms[i]);
+        drop_repeats_and_broadcasts(e, &terms[i]);
     }
     term product = terms[0];
     for (size_t i = 1; i < count && tac_ok(e->g); i++) {

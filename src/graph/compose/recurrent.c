@@ -85,7 +85,7 @@ static bool check_operands(layer *l)
 }
 
 /* One direction's part of an operand, or none, as f32. */
-static tac_value part_of(tac_value operand, int direction)
+static tac_value direction_of(tac_value operand, int direction)
 {
     if (!tac_is_given(operand))
         return operand;
@@ -95,7 +95,7 @@ static tac_value part_of(tac_value operand, int direction)
 /* The same for weights or biases, with the gates in the primitive's order. */
 static tac_value gates_of(const layer *l, tac_value operand, int direction)
 {
-    tac_value part = part_of(operand, direction), gates[MAX_GATES];
+    tac_value part = direction_of(operand, direction), gates[MAX_GATES];
     bool in_order = true;
     for (int gate = 0; gate < l->gates; gate++)
         in_order &= l->place[gate] == gate;
@@ -127,7 +127,7 @@ static tac_value initial_state(const layer *l, int direction)
     tac_value parts[] = {l->options.initial_hidden, l->options.initial_cell};
     size_t count = l->attrs.cell == TAC_CELL_LSTM ? 2 : 1;
     for (size_t i = 0; i < count; i++)
-        parts[i] = tac_is_given(parts[i]) ? part_of(parts[i], direction)
+        parts[i] = tac_is_given(parts[i]) ? direction_of(parts[i], direction)
                                           : tac_broadcast(tac_number(l->g, TAC_F32, 0),
                                                           TAC_SHAPE(l->batch, l->hidden));
     return count == 1 ? parts[0] : tac_concat(parts, count, 1);
@@ -181,7 +181,7 @@ static tac_recurrent run_direction(const layer *l, int direction)
     project_input(l, in_order(l->x, backward), direction, operands);
     operands[TAC_RECURRENT_WEIGHTS] = gates_of(l, l->recurrence, direction);
     operands[TAC_RECURRENT_INITIAL] = initial_state(l, direction);
-    operands[TAC_RECURRENT_PEEPHOLES] = part_of(l->options.peepholes, direction);
+    operands[TAC_RECURRENT_PEEPHOLES] = direction_of(l->options.peepholes, direction);
     operands[TAC_RECURRENT_ACTIVE] = in_order(active, backward);
     tac_node node = {.op = TAC_OP_RECURRENT, .attrs.recurrent = attrs_of(l, direction)};
     tac_value states = tac_emit(l->g, node, operands, TAC_RECURRENT_OPERANDS);

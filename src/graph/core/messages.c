@@ -9,12 +9,12 @@
 enum { DEEPEST_SHOWN = 12, PHRASE_BYTES = 240 };
 
 /* Text that is cut where it no longer fits. */
-typedef struct writer {
+typedef struct text_cursor {
     char *next;
     size_t left;
-} writer;
+} text_cursor;
 
-static void TAC_PRINTF(2, 0) append_list(writer *t, const char *format, va_list values)
+static void TAC_PRINTF(2, 0) append_list(text_cursor *t, const char *format, va_list values)
 {
     int length = t->left ? vsnprintf(t->next, t->left, format, values) : 0;
     if (length > 0) {
@@ -24,7 +24,7 @@ static void TAC_PRINTF(2, 0) append_list(writer *t, const char *format, va_list 
     }
 }
 
-static void TAC_PRINTF(2, 3) append(writer *t, const char *format, ...)
+static void TAC_PRINTF(2, 3) append(text_cursor *t, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
@@ -33,14 +33,14 @@ static void TAC_PRINTF(2, 3) append(writer *t, const char *format, ...)
 }
 
 /* How tightly the place that a size is written in binds. */
-typedef enum binding { IN_SUM, IN_PRODUCT, IN_DIVISOR } binding;
+typedef enum precedence { IN_SUM, IN_PRODUCT, IN_DIVISOR } precedence;
 
 static const tac_size *find_size(const tac_graph *g, tac_dim dim)
 {
     return g ? tac_size_of(&g->sizes, dim) : NULL;
 }
 
-static void append_number(writer *t, tac_dim dim)
+static void append_number(text_cursor *t, tac_dim dim)
 {
     if (tac_dim_is_fixed(dim))
         append(t, "%" PRId64, dim);
@@ -51,9 +51,10 @@ static void append_number(writer *t, tac_dim dim)
 }
 
 /* DEEPEST_SHOWN bounds the depth. */
-static void append_dim(writer *t, const tac_graph *g, tac_dim dim, binding place, int depth);
+static void append_dim(text_cursor *t, const tac_graph *g, tac_dim dim, precedence place,
+                       int depth);
 
-static void append_scaled(writer *t, const tac_graph *g, tac_dim dim, int64_t scale, int depth)
+static void append_scaled(text_cursor *t, const tac_graph *g, tac_dim dim, int64_t scale, int depth)
 {
     if (scale == -1)
         append(t, "-");
@@ -62,7 +63,7 @@ static void append_scaled(writer *t, const tac_graph *g, tac_dim dim, int64_t sc
     append_dim(t, g, dim, IN_PRODUCT, depth);
 }
 
-static void append_sum(writer *t, const tac_graph *g, const tac_size *sum, int depth)
+static void append_sum(text_cursor *t, const tac_graph *g, const tac_size *sum, int depth)
 {
     append_dim(t, g, sum->a, IN_SUM, depth);
     const tac_size *term = find_size(g, sum->b);
@@ -77,7 +78,7 @@ static void append_sum(writer *t, const tac_graph *g, const tac_size *sum, int d
     }
 }
 
-static void append_operation(writer *t, const tac_graph *g, const tac_size *size, int depth)
+static void append_operation(text_cursor *t, const tac_graph *g, const tac_size *size, int depth)
 {
     if (size->kind == TAC_DIM_ADD) {
         append_sum(t, g, size, depth);
@@ -96,7 +97,7 @@ static void append_operation(writer *t, const tac_graph *g, const tac_size *size
     }
 }
 
-static void append_dim(writer *t, const tac_graph *g, tac_dim dim, binding place, int depth)
+static void append_dim(text_cursor *t, const tac_graph *g, tac_dim dim, precedence place, int depth)
 {
     const tac_size *size = find_size(g, dim);
     if (!size) {
@@ -115,7 +116,7 @@ static void append_dim(writer *t, const tac_graph *g, tac_dim dim, binding place
     }
 }
 
-static void append_shape(writer *t, const tac_graph *g, const tac_shape *shape,
+static void append_shape(text_cursor *t, const tac_graph *g, const tac_shape *shape,
                          const char *minus_one)
 {
     append(t, "[");
@@ -132,13 +133,13 @@ static void append_shape(writer *t, const tac_graph *g, const tac_shape *shape,
 const char *tac_describe(const tac_graph *g, tac_dtype dtype, tac_shape shape, char *text,
                          size_t capacity)
 {
-    writer t = {text, text ? capacity : 0};
+    text_cursor t = {text, text ? capacity : 0};
     append(&t, "%s", tac_dtype_name(dtype));
     append_shape(&t, g, &shape, "any");
     return text;
 }
 
-static void append_name(writer *t, tac_value value)
+static void append_name(text_cursor *t, tac_value value)
 {
     const char *name = tac_node_of(value)->name;
     if (name)
@@ -147,7 +148,7 @@ static void append_name(writer *t, tac_value value)
         append(t, "node %" PRIu32, value.id);
 }
 
-static void append_value(writer *t, tac_value value)
+static void append_value(text_cursor *t, tac_value value)
 {
     const tac_node *node = tac_node_of(value);
     append_name(t, value);
@@ -164,32 +165,32 @@ static const char *keep(tac_graph *g, const char *phrase)
 const char *tac_show(tac_value value)
 {
     char phrase[PHRASE_BYTES];
-    append_value(&(writer){phrase, sizeof phrase}, value);
+    append_value(&(text_cursor){phrase, sizeof phrase}, value);
     return keep(value.graph, phrase);
 }
 
 const char *tac_show_name(tac_value value)
 {
     char phrase[PHRASE_BYTES];
-    append_name(&(writer){phrase, sizeof phrase}, value);
+    append_name(&(text_cursor){phrase, sizeof phrase}, value);
     return keep(value.graph, phrase);
 }
 
 const char *tac_show_dim(tac_graph *g, tac_dim dim)
 {
     char phrase[PHRASE_BYTES];
-    append_dim(&(writer){phrase, sizeof phrase}, g, dim, IN_SUM, 0);
+    append_dim(&(text_cursor){phrase, sizeof phrase}, g, dim, IN_SUM, 0);
     return keep(g, phrase);
 }
 
 const char *tac_show_shape(tac_graph *g, tac_shape shape)
 {
     char phrase[PHRASE_BYTES];
-    append_shape(&(writer){phrase, sizeof phrase}, g, &shape, "-1");
+    append_shape(&(text_cursor){phrase, sizeof phrase}, g, &shape, "-1");
     return keep(g, phrase);
 }
 
-static void append_place(writer *t, const tac_graph *g)
+static void append_place(text_cursor *t, const tac_graph *g)
 {
     const char *call = g->call.depth ? g->call.name : NULL;
     if (!call && g->call.adding)
@@ -203,14 +204,14 @@ static void append_place(writer *t, const tac_graph *g)
 }
 
 /* Adds the call's operands that the message has not shown. */
-static void append_operands(writer *t, tac_graph *g, const char *message)
+static void append_operands(text_cursor *t, tac_graph *g, const char *message)
 {
     const tac_node *adding = g->call.depth ? NULL : g->call.adding;
     bool any = false;
     for (size_t i = 0; i < TAC_COUNT(g->call.operands); i++) {
         tac_id id = adding ? tac_input_of(g, adding, i).id : g->call.operands[i];
         char phrase[PHRASE_BYTES];
-        append_value(&(writer){phrase, sizeof phrase}, tac_value_at(g, id));
+        append_value(&(text_cursor){phrase, sizeof phrase}, tac_value_at(g, id));
         if (id && !strstr(message, phrase)) {
             append(t, "%s%s", any ? "; " : " Here ", phrase);
             any = true;
@@ -220,9 +221,9 @@ static void append_operands(writer *t, tac_graph *g, const char *message)
 }
 
 static void TAC_PRINTF(3, 0)
-    compose(tac_error *error, tac_graph *g, const char *format, va_list values)
+    write_message(tac_error *error, tac_graph *g, const char *format, va_list values)
 {
-    writer t = {error->message, sizeof error->message};
+    text_cursor t = {error->message, sizeof error->message};
     append_place(&t, g);
     append_list(&t, format, values);
     append_operands(&t, g, error->message);
@@ -233,7 +234,7 @@ const char *tac_check_message(tac_graph *g, const char *format, ...)
     tac_error made = {0};
     va_list values;
     va_start(values, format);
-    compose(&made, g, format, values);
+    write_message(&made, g, format, values);
     va_end(values);
     return tac_graph_string(g, made.message);
 }
@@ -243,7 +244,7 @@ tac_value tac_refuse(tac_graph *g, tac_status status, const char *format, ...)
     if (tac_ok(g)) {
         va_list values;
         va_start(values, format);
-        compose(&g->error, g, format, values);
+        write_message(&g->error, g, format, values);
         va_end(values);
         g->error.status = status;
     }

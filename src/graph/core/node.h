@@ -169,9 +169,9 @@ typedef union tac_attrs {
     tac_history_attrs history;
 } tac_attrs;
 
-/* matmul (a [..., m, k], b [..., k, n]) has no attributes: both have rank 2 or more, and the
- * leading axes broadcast. reshape, broadcast, cast and bitcast need only the node's shape or type.
- */
+/* Without attributes:
+ * matmul (a [..., m, k], b [..., k, n]): both have rank 2 or more, and the leading axes broadcast.
+ * reshape, broadcast, cast and bitcast (x), which need only the node's shape or type. */
 typedef struct tac_node {
     tac_op op;
     tac_dtype dtype;

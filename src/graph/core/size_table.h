@@ -19,7 +19,7 @@ typedef struct tac_size {
 
     tac_interval range;  /* Given the symbols' bounds. */
     tac_interval proven; /* Whatever their bounds, given that the checks pass. */
-    bool checked[2];     /* It is the slack of a check already; indexed by `exact`. */
+    bool checked_not_negative, checked_zero; /* It is the slack of such a check already. */
 } tac_size;
 
 /* `slack` must not be negative or, if `exact`, must be zero. */

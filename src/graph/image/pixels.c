@@ -112,7 +112,7 @@ static tac_value to_levels(tac_value samples)
 }
 
 /* x, broadcast to an image of the size of `image`. */
-static tac_value spread(tac_value x, tac_value image, tac_dim channels)
+static tac_value broadcast_to_image(tac_value x, tac_value image, tac_dim channels)
 {
     return tac_broadcast(x, TAC_SHAPE(tac_dim_of(image, 0), tac_dim_of(image, 1), channels));
 }
@@ -121,7 +121,7 @@ static tac_value spread(tac_value x, tac_value image, tac_dim channels)
 static tac_value colours_of(tac_value image, const struct layout *from, const struct layout *to)
 {
     if (from->channels == 1)
-        return to->channels == 1 ? image : spread(image, image, 3);
+        return to->channels == 1 ? image : broadcast_to_image(image, image, 3);
     tac_value colours = tac_narrow(image, TAC_CHANNELS, 0, 3);
     return from->blue_first == to->blue_first ? colours
                                               : tac_reverse(colours, TAC_AXES(TAC_CHANNELS));
@@ -136,7 +136,7 @@ static tac_value convert(tac_value samples, const struct layout *from, const str
     if (to->channels < 4)
         return to->channels == 1 ? tac_image_gray(colours) : colours;
     tac_value alpha = from->channels == 4 ? to_levels(tac_narrow(samples, TAC_CHANNELS, 3, 1))
-                                          : spread(tac_scalar(colours, 1), samples, 1);
+                                          : broadcast_to_image(tac_scalar(colours, 1), samples, 1);
     return tac_concat(TAC_VALUES(colours, alpha), TAC_CHANNELS);
 }
 

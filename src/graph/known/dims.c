@@ -63,7 +63,7 @@ static tac_dim remainder_of(tac_graph *g, tac_dim a, tac_dim b)
     return tac_dim_mul(g, rest, less(g, 0, b));
 }
 
-static tac_dim choose(tac_graph *g, tac_dim condition, tac_dim if_true, tac_dim if_false)
+static tac_dim select_dim(tac_graph *g, tac_dim condition, tac_dim if_true, tac_dim if_false)
 {
     if (tac_dim_is_fixed(condition))
         return condition ? if_true : if_false;
@@ -127,14 +127,14 @@ static tac_dim arithmetic(tac_graph *g, tac_op op, tac_dtype dtype, const tac_di
     case TAC_OP_LESS_EQUAL:
         return tac_dim_sub(g, 1, less(g, x[1], x[0]));
     case TAC_OP_SELECT:
-        return choose(g, x[0], x[1], x[2]);
+        return select_dim(g, x[0], x[1], x[2]);
     default:
         return dtype == TAC_BOOL ? logic(g, op, x[0], x[1]) : UNKNOWN;
     }
 }
 
 /* Whether the type holds this result without wrapping or rounding. */
-static bool fits(tac_graph *g, tac_dim dim, tac_dtype dtype)
+static bool type_holds(tac_graph *g, tac_dim dim, tac_dtype dtype)
 {
     if (dim == UNKNOWN || !tac_ok(g))
         return false;
@@ -155,7 +155,7 @@ static bool map_elements(tac_graph *g, const tac_node *node, const tac_tensor *i
             x[i] = tac_load_element(&view, tac_offset_of(&view, index)).whole;
         }
         *result = arithmetic(g, node->op, node->dtype, x);
-        if (!fits(g, *result++, node->dtype))
+        if (!type_holds(g, *result++, node->dtype))
             return false;
     } while (tac_next_index(&node->shape, index));
     return true;
@@ -176,14 +176,14 @@ static bool reduce(tac_graph *g, const tac_node *node, const tac_tensor *in, tac
         tac_dim *total = &result[tac_offset_of(&totals, index)], x[3] = {*total, *next++};
         *total =
             *total == UNKNOWN ? x[1] : arithmetic(g, node->attrs.reduce.combine, node->dtype, x);
-        if (!fits(g, *total, node->dtype))
+        if (!type_holds(g, *total, node->dtype))
             return false;
     } while (tac_next_index(&in->shape, index));
     return true;
 }
 
 /* An operator that only moves elements moves handles as well as it does numbers. */
-static bool move(tac_graph *g, const tac_node *node, const tac_tensor *in, tac_dim *result)
+static bool move_elements(tac_graph *g, const tac_node *node, const tac_tensor *in, tac_dim *result)
 {
     bool indexed = tac_op_is(node->op, TAC_INDEXES);
     if (indexed &&
@@ -209,7 +209,7 @@ static bool evaluate(tac_graph *g, const tac_node *node, const tac_tensor *in, t
     if (tac_op_is_elementwise(node->op))
         return map_elements(g, node, in, result);
     if (tac_op_is(node->op, TAC_MOVES))
-        return move(g, node, in, result);
+        return move_elements(g, node, in, result);
     return node->op == TAC_OP_REDUCE && reduce(g, node, in, result);
 }
 

@@ -16,7 +16,7 @@ static int64_t bytes_of(const tac_node *node)
 }
 
 /* Roughly the operations that one element of the result takes. */
-static int64_t depth_of(const tac_graph *g, const tac_node *node)
+static int64_t work_per_element(const tac_graph *g, const tac_node *node)
 {
     const tac_shape *second = node->input_count > 1 ? tac_input_shape(g, node, 1) : &node->shape;
     tac_shape window = {.rank = node->shape.rank - 2};
@@ -37,7 +37,7 @@ static int64_t depth_of(const tac_graph *g, const tac_node *node)
     }
 }
 
-static bool pay(tac_graph *g, int64_t cost)
+static bool charge_budget(tac_graph *g, int64_t cost)
 {
     if (g->folding_spent + cost > GRAPH_ALLOWANCE + GRAPH_GROWTH * g->constant_bytes)
         return false;
@@ -52,10 +52,11 @@ static bool can_afford(tac_graph *g, const tac_node *node)
         input_bytes =
             tac_min64(input_bytes + bytes_of(&g->nodes[node->inputs[i]]), TAC_MAX_ELEMENTS);
     bool picks = tac_op_is(node->op, TAC_PICKS);
-    int64_t work = tac_size_apply(TAC_DIM_MUL, tac_count_of(&node->shape), depth_of(g, node));
+    int64_t work =
+        tac_size_apply(TAC_DIM_MUL, tac_count_of(&node->shape), work_per_element(g, node));
     int64_t cost =
         tac_max64(tac_max64(bytes_of(node), picks ? 0 : input_bytes), work / WORK_PER_BYTE);
-    return cost <= NODE_ALLOWANCE + NODE_GROWTH * input_bytes && pay(g, cost);
+    return cost <= NODE_ALLOWANCE + NODE_GROWTH * input_bytes && charge_budget(g, cost);
 }
 
 static void fold_numbers(tac_graph *g, const tac_node *node, tac_known *known)
@@ -89,7 +90,7 @@ static void fold_dims(tac_graph *g, const tac_node *node, tac_known *known, eval
     int64_t most = count;
     for (uint32_t i = 0; i < node->input_count; i++)
         most = tac_max64(most, tac_count_of(tac_input_shape(g, node, i)));
-    bool affordable = most <= MOST_DIMS && pay(g, most * COST_OF_A_DIM);
+    bool affordable = most <= MOST_DIMS && charge_budget(g, most * COST_OF_A_DIM);
     tac_dim *dims = affordable ? tac_graph_take(g, (size_t)count, sizeof *dims) : NULL;
     bool done = dims && evaluate(g, node, dims);
     if (g->error.status == TAC_ERR_LIMIT) /* The tensor may overflow where a size may not. */
@@ -115,8 +116,8 @@ static void fold_dims(tac_graph *g, const tac_node *node, tac_known *known, eval
     known->data = data.data;
 }
 
-/* Settles a node whose inputs are settled. */
-static void settle(tac_graph *g, tac_id id)
+/* For a node none of whose inputs is pending. */
+static void fold_node(tac_graph *g, tac_id id)
 {
     tac_node node = g->nodes[id];
     tac_known *known = &g->known[id];
@@ -144,7 +145,7 @@ typedef struct visit {
 } visit;
 
 /* Walks depth first with a stack of its own, since chains can be very long. */
-static void settle_from(tac_graph *g, tac_id root)
+static void fold_with_inputs(tac_graph *g, tac_id root)
 {
     tac_pool scratch = {.allocator = g->pool.allocator};
     visit few[32], *stack = few;
@@ -154,7 +155,7 @@ static void settle_from(tac_graph *g, tac_id root)
         visit *top = &stack[depth - 1];
         const tac_node *node = &g->nodes[top->id];
         if (top->done == node->input_count) {
-            settle(g, top->id);
+            fold_node(g, top->id);
             depth--;
         } else if (depth == capacity) {
             visit *longer = tac_pool_take(&scratch, capacity *= 2, sizeof *stack);
@@ -169,19 +170,19 @@ static void settle_from(tac_graph *g, tac_id root)
     tac_pool_free(&scratch);
 }
 
-static tac_known learn(tac_value value)
+static tac_known known_of(tac_value value)
 {
     tac_graph *g = value.graph;
     if (!tac_ok(g) || value.id >= g->node_count)
         return (tac_known){0};
     if (g->known[value.id].pending)
-        settle_from(g, value.id);
+        fold_with_inputs(g, value.id);
     return tac_ok(g) ? g->known[value.id] : (tac_known){0};
 }
 
 bool tac_known_data(tac_value value, tac_tensor *data)
 {
-    tac_known known = learn(value);
+    tac_known known = known_of(value);
     if (known.data && data)
         *data = tac_tensor_wrap(known.data, tac_dtype_of(value), tac_shape_of(value));
     return known.data != NULL;
@@ -194,13 +195,13 @@ bool tac_known_dims(tac_value value, tac_dim *dims, size_t capacity)
     if (tac_is_float(node->dtype) || !tac_map_sizes(&fixed, NULL) ||
         (uint64_t)tac_count_of(&node->shape) > (dims ? capacity : 0))
         return false;
-    tac_known known = learn(value);
+    tac_known known = known_of(value);
     return tac_is_decided(&known) && tac_read_as_dims(value.graph, value.id, dims);
 }
 
 tac_value tac_fold(tac_value value)
 {
-    tac_known known = learn(value);
+    tac_known known = known_of(value);
     tac_node node = *tac_node_of(value);
     if (!known.data || node.op == TAC_OP_CONSTANT)
         return value;

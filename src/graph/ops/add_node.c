@@ -72,7 +72,7 @@ tac_value tac_add_node(tac_graph *g, const tac_node *node)
     g->call.adding = &added;
     tac_id id = 0;
     if (infer(g, row, &added)) {
-        tac_tidy_attributes(&added);
+        tac_zero_unused_attributes(&added);
         id = tac_append_node(g, &added);
     }
     g->call.adding = NULL;

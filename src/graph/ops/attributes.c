@@ -21,17 +21,17 @@ static size_t size_of(tac_attribute_type type)
     return sizes[type];
 }
 
-void tac_tidy_attributes(tac_node *node)
+void tac_zero_unused_attributes(tac_node *node)
 {
-    tac_attrs tidy = {{0}};
+    tac_attrs used = {{0}};
     if (node->op == TAC_OP_CONSTANT) {
-        tidy.constant.data = node->attrs.constant.data;
-        tidy.constant.borrowed = node->attrs.constant.borrowed;
+        used.constant.data = node->attrs.constant.data;
+        used.constant.borrowed = node->attrs.constant.borrowed;
     }
     for (const tac_attribute *a = tac_attributes_of(node->op); a->name; a++)
-        memcpy(tidy.bytes + a->offset, node->attrs.bytes + a->offset,
+        memcpy(used.bytes + a->offset, node->attrs.bytes + a->offset,
                (size_t)length_of(a, node) * size_of(a->type));
-    node->attrs = tidy;
+    node->attrs = used;
 }
 
 static bool map_dims(tac_dim *dims, int count, const tac_dim *table)

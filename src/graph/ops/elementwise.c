@@ -11,7 +11,7 @@ bool tac_broadcast_shapes(tac_graph *g, tac_shape *shape, const tac_shape *other
         tac_dim *size = &wide.dims[wide.rank - back];
         if (a == 1 || b == 1 || a == b)
             *size = a == 1 ? b : a;
-        else if (!tac_require_equal(g, a, b, "a flexible size never broadcasts"))
+        else if (!tac_require_equal(g, a, b, "a flexible size never broadcasts if it can exceed 1"))
             return false;
         else if (tac_dim_is_fixed(a) || tac_dim_is_fixed(b))
             *size = tac_dim_is_fixed(a) ? a : b;

@@ -69,7 +69,7 @@ const tac_attribute *tac_attributes_of(tac_op op);
 tac_shape tac_attribute_dims(const tac_node *node, const char *name);
 double tac_attribute_number(const tac_node *node, const char *name);
 /* Zeroes every byte of the attributes that the row does not list. */
-void tac_tidy_attributes(tac_node *node);
+void tac_zero_unused_attributes(tac_node *node);
 
 /* Replaces each flexible size in the node's shape and attributes by table[its index]. Returns
  * false if one of those is TAC_NO_SIZE, or if there is one to replace and `table` is NULL. */

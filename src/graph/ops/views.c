@@ -113,7 +113,7 @@ void tac_infer_broadcast(tac_graph *g, tac_node *node)
     for (int axis = 0; fits && axis < given->rank; axis++)
         fits = given->dims[axis] == 1 ||
                tac_require_equal(g, given->dims[axis], node->shape.dims[added + axis],
-                                 "a flexible size never broadcasts");
+                                 "a flexible size never broadcasts if it can exceed 1");
     if (!fits)
         tac_refuse(g, TAC_ERR_SHAPE,
                    "%s, which does not broadcast to %s; counted from the back, each of its sizes "

@@ -9,14 +9,14 @@ enum { FIRST_SPATIAL = 2 };
 tac_dim tac_window_count(tac_value x, int axis, tac_dim padding, int64_t span, int64_t stride)
 {
     tac_graph *g = x.graph;
-    tac_dim room = tac_dim_add(g, tac_dim_of(x, axis), padding);
+    tac_dim padded = tac_dim_add(g, tac_dim_of(x, axis), padding);
     /* An axis that falls short by no more than a stride gives no windows. */
-    if (!tac_require_at_most(g, span - stride, room, "the window must fit the padded input"))
+    if (!tac_require_at_most(g, span - stride, padded, "the window must fit the padded input"))
         tac_refuse(g, TAC_ERR_SHAPE,
                    "%s, so with padding its axis %d has %s elements, but the window spans %" PRId64
                    ". Add padding, or use a smaller window.",
-                   tac_show(x), axis, tac_show_dim(g, room), span);
-    return tac_dim_add(g, tac_dim_div(g, tac_dim_sub(g, room, span), stride), 1);
+                   tac_show(x), axis, tac_show_dim(g, padded), span);
+    return tac_dim_add(g, tac_dim_div(g, tac_dim_sub(g, padded, span), stride), 1);
 }
 
 static void infer_windows(tac_graph *g, tac_node *node)
@@ -85,8 +85,8 @@ static int64_t list_taps(const tac_evaluation *e, const int64_t *position, tap *
     int64_t origin[TAC_MAX_SPATIAL] = {0}, first[TAC_MAX_SPATIAL] = {0};
     for (int i = 0; i < inside.rank; i++) {
         origin[i] = position[i] * window->stride[i] - window->before[i];
-        int64_t room = e->in->shape.dims[FIRST_SPATIAL + i] - 1 - origin[i];
-        int64_t last = tac_min64(tac_floor_div(room, window->dilation[i]), window->size[i] - 1);
+        int64_t to_end = e->in->shape.dims[FIRST_SPATIAL + i] - 1 - origin[i];
+        int64_t last = tac_min64(tac_floor_div(to_end, window->dilation[i]), window->size[i] - 1);
         first[i] = tac_max64(-tac_floor_div(origin[i], window->dilation[i]), 0);
         inside.dims[i] = tac_max64(last + 1 - first[i], 0);
     }

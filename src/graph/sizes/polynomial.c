@@ -8,7 +8,7 @@ static bool fits(int64_t coefficient)
 }
 
 /* Negative if a comes before b. */
-static int compare_atoms(const tac_term *a, const tac_term *b)
+static int compare_atoms(const tac_monomial *a, const tac_monomial *b)
 {
     if (a->degree != b->degree)
         return b->degree - a->degree;
@@ -18,7 +18,7 @@ static int compare_atoms(const tac_term *a, const tac_term *b)
     return 0;
 }
 
-void tac_polynomial_add_term(tac_polynomial *sum, tac_term term)
+void tac_polynomial_add_term(tac_polynomial *sum, tac_monomial term)
 {
     sum->overflowed |= !fits(term.coefficient);
     if (term.coefficient == 0 || sum->overflowed)
@@ -27,7 +27,7 @@ void tac_polynomial_add_term(tac_polynomial *sum, tac_term term)
     int at = 0;
     while (at < sum->count && compare_atoms(&sum->terms[at], &term) < 0)
         at++;
-    tac_term *place = &sum->terms[at];
+    tac_monomial *place = &sum->terms[at];
     if (at < sum->count && compare_atoms(place, &term) == 0) {
         place->coefficient += term.coefficient;
         sum->overflowed |= !fits(place->coefficient);
@@ -41,7 +41,7 @@ void tac_polynomial_add_term(tac_polynomial *sum, tac_term term)
     }
 }
 
-static void insert_atom(tac_term *term, uint32_t atom)
+static void insert_atom(tac_monomial *term, uint32_t atom)
 {
     int at = term->degree++;
     for (; at > 0 && term->atoms[at - 1] > atom; at--)
@@ -49,9 +49,9 @@ static void insert_atom(tac_term *term, uint32_t atom)
     term->atoms[at] = atom;
 }
 
-static tac_term read_term(const tac_sizes *sizes, tac_dim dim)
+static tac_monomial read_term(const tac_sizes *sizes, tac_dim dim)
 {
-    tac_term term = {.coefficient = 1};
+    tac_monomial term = {.coefficient = 1};
     for (bool more = true; more;) {
         const tac_size *size = tac_size_of(sizes, dim);
         more = size && size->kind == TAC_DIM_MUL;
@@ -70,7 +70,7 @@ void tac_polynomial_add_dim(tac_polynomial *sum, const tac_sizes *sizes, tac_dim
     for (bool more = true; more;) {
         const tac_size *size = tac_size_of(sizes, dim);
         more = size && size->kind == TAC_DIM_ADD;
-        tac_term term = read_term(sizes, more ? size->b : dim);
+        tac_monomial term = read_term(sizes, more ? size->b : dim);
         term.coefficient = tac_size_apply(TAC_DIM_MUL, term.coefficient, scale);
         tac_polynomial_add_term(sum, term);
         dim = more ? size->a : dim;
@@ -85,12 +85,12 @@ tac_polynomial tac_polynomial_of(const tac_sizes *sizes, tac_dim dim)
 }
 
 /* sum += factor * p */
-static void add_multiple(tac_polynomial *sum, const tac_polynomial *p, const tac_term *factor)
+static void add_multiple(tac_polynomial *sum, const tac_polynomial *p, const tac_monomial *factor)
 {
     sum->too_long |= p->too_long;
     sum->overflowed |= p->overflowed;
     for (int i = 0; i < p->count; i++) {
-        tac_term term = p->terms[i];
+        tac_monomial term = p->terms[i];
         if (term.degree + factor->degree > TAC_MAX_DEGREE) {
             sum->too_long = true;
             return;
@@ -104,7 +104,7 @@ static void add_multiple(tac_polynomial *sum, const tac_polynomial *p, const tac
 
 void tac_polynomial_add(tac_polynomial *sum, const tac_polynomial *p, int64_t scale)
 {
-    add_multiple(sum, p, &(tac_term){.coefficient = scale});
+    add_multiple(sum, p, &(tac_monomial){.coefficient = scale});
 }
 
 tac_polynomial tac_polynomial_product(const tac_polynomial *a, const tac_polynomial *b)
@@ -115,9 +115,10 @@ tac_polynomial tac_polynomial_product(const tac_polynomial *a, const tac_polynom
     return product;
 }
 
-static bool divide_term(const tac_term *term, const tac_term *divisor, tac_term *quotient)
+static bool divide_term(const tac_monomial *term, const tac_monomial *divisor,
+                        tac_monomial *quotient)
 {
-    *quotient = (tac_term){.coefficient = term->coefficient / divisor->coefficient};
+    *quotient = (tac_monomial){.coefficient = term->coefficient / divisor->coefficient};
     int matched = 0;
     for (int i = 0; i < term->degree; i++) {
         if (matched < divisor->degree && term->atoms[i] == divisor->atoms[matched])
@@ -134,7 +135,7 @@ bool tac_polynomial_divide(const tac_polynomial *p, const tac_polynomial *diviso
     tac_polynomial rest = *p;
     *quotient = (tac_polynomial){0};
     while (rest.count > 0) {
-        tac_term term;
+        tac_monomial term;
         if (!divide_term(&rest.terms[0], &divisor->terms[0], &term))
             return false;
         tac_polynomial_add_term(quotient, term);

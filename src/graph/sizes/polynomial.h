@@ -13,22 +13,22 @@ enum { TAC_MAX_TERMS = 16, TAC_MAX_DEGREE = TAC_MAX_RANK };
 /* No coefficient is larger, so none can be taken for a handle. */
 #define TAC_MAX_COEFFICIENT ((int64_t)1 << 59)
 
-typedef struct tac_term {
+typedef struct tac_monomial {
     int64_t coefficient;
     int degree;
     uint32_t atoms[TAC_MAX_DEGREE]; /* In rising order. */
-} tac_term;
+} tac_monomial;
 
 /* The terms are in graded lexicographic order, so a constant comes last. None is zero. */
 typedef struct tac_polynomial {
     int count;
     bool too_long, overflowed; /* Either makes it, and all that is made from it, meaningless. */
-    tac_term terms[TAC_MAX_TERMS];
+    tac_monomial terms[TAC_MAX_TERMS];
 } tac_polynomial;
 
 tac_polynomial tac_polynomial_of(const tac_sizes *sizes, tac_dim dim);
 
-void tac_polynomial_add_term(tac_polynomial *sum, tac_term term);
+void tac_polynomial_add_term(tac_polynomial *sum, tac_monomial term);
 /* sum += scale * p */
 void tac_polynomial_add(tac_polynomial *sum, const tac_polynomial *p, int64_t scale);
 void tac_polynomial_add_dim(tac_polynomial *sum, const tac_sizes *sizes, tac_dim dim,

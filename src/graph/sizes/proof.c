@@ -11,7 +11,7 @@ tac_interval tac_polynomial_interval(const tac_sizes *sizes, const tac_polynomia
     if (p->too_long || p->overflowed)
         return (tac_interval){INT64_MIN, INT64_MAX};
     tac_interval sum = {0, 0};
-    for (const tac_term *term = p->terms; term < p->terms + p->count; term++) {
+    for (const tac_monomial *term = p->terms; term < p->terms + p->count; term++) {
         tac_interval product = {term->coefficient, term->coefficient};
         for (int i = 0; i < term->degree; i++)
             product = tac_interval_apply(TAC_DIM_MUL, product, sizes->items[term->atoms[i]].proven);
@@ -21,7 +21,7 @@ tac_interval tac_polynomial_interval(const tac_sizes *sizes, const tac_polynomia
 }
 
 /* The term that is a multiple of the newest atom that a proof can look inside, or NULL. */
-static const tac_term *term_to_open(const tac_sizes *sizes, const tac_polynomial *p)
+static const tac_monomial *term_to_open(const tac_sizes *sizes, const tac_polynomial *p)
 {
     for (int i = p->count - 1; i >= 0; i--) {
         if (p->terms[i].degree != 1)
@@ -38,7 +38,7 @@ static bool prove(const tac_sizes *sizes, const tac_polynomial *p, int *steps)
 {
     if (tac_polynomial_interval(sizes, p).least >= 0)
         return true;
-    const tac_term *term = term_to_open(sizes, p);
+    const tac_monomial *term = term_to_open(sizes, p);
     if (!term || p->too_long || p->overflowed || (*steps)-- <= 0)
         return false;
 
@@ -103,6 +103,8 @@ void tac_add_check(tac_graph *g, tac_size_check check)
         return;
     sizes->checks = checks;
     checks[sizes->check_count++] = check;
-    sizes->items[tac_size_index(check.slack)].checked[check.exact] = true;
+    tac_size *slack = &sizes->items[tac_size_index(check.slack)];
+    slack->checked_zero |= check.exact;
+    slack->checked_not_negative |= !check.exact;
     assume_not_negative(sizes, check.slack);
 }

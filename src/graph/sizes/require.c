@@ -17,7 +17,7 @@ static bool require(tac_graph *g, tac_dim a, tac_dim b, bool exact, const char *
         return false;
 
     const tac_size *size = tac_size_of(&g->sizes, slack);
-    if (size && !size->checked[exact]) {
+    if (size && !(exact ? size->checked_zero : size->checked_not_negative)) {
         const char *message =
             tac_check_message(g, "%s, so %s must %s %s.", rule, tac_show_dim(g, b),
                               exact ? "equal" : "be at least", tac_show_dim(g, a));

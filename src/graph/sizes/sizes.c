@@ -12,7 +12,7 @@ static tac_interval range_of(const tac_sizes *sizes, tac_dim dim)
     return size ? size->range : (tac_interval){dim, dim};
 }
 
-static void work_out_range(const tac_sizes *sizes, tac_size *size)
+static void compute_range(const tac_sizes *sizes, tac_size *size)
 {
     size->range =
         size->kind == TAC_DIM_SYMBOL
@@ -39,7 +39,7 @@ void tac_set_bound(tac_graph *g, tac_dim symbol, int64_t bound)
 {
     g->sizes.items[tac_size_index(symbol)].bound = bound;
     for (size_t i = tac_size_index(symbol); i < g->sizes.count; i++)
-        work_out_range(&g->sizes, &g->sizes.items[i]);
+        compute_range(&g->sizes, &g->sizes.items[i]);
 }
 
 static tac_dim append(tac_graph *g, tac_size size)
@@ -68,7 +68,7 @@ static uint32_t *find_slot(const tac_sizes *sizes, const tac_size *wanted)
     }
 }
 
-static bool make_room_in_slots(tac_graph *g)
+static bool reserve_slot(tac_graph *g)
 {
     tac_sizes *sizes = &g->sizes;
     if (2 * sizes->count < sizes->slot_count)
@@ -95,14 +95,14 @@ static tac_interval proven_of(const tac_sizes *sizes, tac_dim dim)
 
 static tac_dim intern(tac_graph *g, tac_dim_kind kind, tac_dim a, tac_dim b)
 {
-    if (!tac_ok(g) || !make_room_in_slots(g))
+    if (!tac_ok(g) || !reserve_slot(g))
         return 0;
     tac_size size = {.kind = kind, .a = a, .b = b};
     uint32_t *slot = find_slot(&g->sizes, &size);
     if (*slot)
         return tac_size_at(*slot - 1);
 
-    work_out_range(&g->sizes, &size);
+    compute_range(&g->sizes, &size);
     size.proven = tac_interval_apply(kind, proven_of(&g->sizes, a), proven_of(&g->sizes, b));
     tac_dim dim = append(g, size);
     if (tac_ok(g))
@@ -116,7 +116,7 @@ static tac_dim refuse_overflow(tac_graph *g)
     return 0;
 }
 
-static tac_dim intern_term(tac_graph *g, const tac_term *term)
+static tac_dim intern_term(tac_graph *g, const tac_monomial *term)
 {
     if (term->degree == 0)
         return term->coefficient;
@@ -146,7 +146,7 @@ static tac_polynomial expand(const tac_sizes *sizes, tac_dim_kind kind, tac_dim 
 }
 
 /* The same size as one atom, which no later sum or product will expand. */
-static tac_dim seal(tac_graph *g, tac_dim dim)
+static tac_dim as_atom(tac_graph *g, tac_dim dim)
 {
     return tac_dim_is_fixed(dim) ? dim : intern(g, TAC_DIM_MAX, dim, dim);
 }
@@ -155,8 +155,8 @@ static tac_dim add_or_multiply(tac_graph *g, tac_dim_kind kind, tac_dim a, tac_d
 {
     tac_polynomial p = expand(&g->sizes, kind, a, b);
     if (p.too_long) {
-        a = seal(g, a);
-        b = seal(g, b);
+        a = as_atom(g, a);
+        b = as_atom(g, b);
         p = expand(&g->sizes, kind, a, b);
     }
     return intern_polynomial(g, &p);
@@ -169,7 +169,7 @@ static int64_t take_whole_part(tac_polynomial *p, int64_t divisor, tac_polynomia
     tac_polynomial rest = {0};
     int64_t common = divisor;
     for (int i = 0; i < p->count; i++) {
-        tac_term term = p->terms[i], part = term;
+        tac_monomial term = p->terms[i], part = term;
         bool splits = term.degree == 0 || term.coefficient % divisor == 0;
         part.coefficient = splits ? tac_floor_div(term.coefficient, divisor) : 0;
         term.coefficient -= part.coefficient * divisor;
@@ -230,7 +230,7 @@ static tac_dim divide(tac_graph *g, tac_dim a, tac_dim b)
                                                  : intern(g, TAC_DIM_DIV, a, b);
 }
 
-static bool wins(tac_graph *g, tac_dim_kind kind, tac_dim a, tac_dim b)
+static bool is_proven_extreme(tac_graph *g, tac_dim_kind kind, tac_dim a, tac_dim b)
 {
     return kind == TAC_DIM_MIN ? tac_proven_at_most(g, a, b) : tac_proven_at_most(g, b, a);
 }
@@ -243,16 +243,17 @@ static tac_dim drop_inner_limit(tac_graph *g, tac_dim_kind kind, tac_dim dim, ta
         return dim;
     tac_size inner = g->sizes.items[p.terms[0].atoms[0]];
     int64_t shift = tac_polynomial_constant(&p);
-    if (inner.kind != kind || !tac_dim_is_fixed(inner.b) || !wins(g, kind, rival, inner.b + shift))
+    if (inner.kind != kind || !tac_dim_is_fixed(inner.b) ||
+        !is_proven_extreme(g, kind, rival, inner.b + shift))
         return dim;
     return add_or_multiply(g, TAC_DIM_ADD, inner.a, shift);
 }
 
-static tac_dim choose(tac_graph *g, tac_dim_kind kind, tac_dim a, tac_dim b)
+static tac_dim min_or_max(tac_graph *g, tac_dim_kind kind, tac_dim a, tac_dim b)
 {
-    if (wins(g, kind, a, b))
+    if (is_proven_extreme(g, kind, a, b))
         return a;
-    if (wins(g, kind, b, a))
+    if (is_proven_extreme(g, kind, b, a))
         return b;
     a = drop_inner_limit(g, kind, a, b);
     b = drop_inner_limit(g, kind, b, a);
@@ -272,7 +273,7 @@ tac_dim tac_dim_apply(tac_graph *g, tac_dim_kind kind, tac_dim a, tac_dim b)
         return 0;
     if (kind == TAC_DIM_ADD || kind == TAC_DIM_MUL)
         return add_or_multiply(g, kind, a, b);
-    return kind == TAC_DIM_DIV ? divide(g, a, b) : choose(g, kind, a, b);
+    return kind == TAC_DIM_DIV ? divide(g, a, b) : min_or_max(g, kind, a, b);
 }
 
 tac_dim tac_dim_add(tac_graph *g, tac_dim a, tac_dim b)
@@ -328,7 +329,7 @@ tac_dim tac_dim_new(tac_graph *g, const char *name, tac_dim bound)
                      .name = tac_graph_string(g, name ? name : "n"),
                      .bound = bound == TAC_ANY ? TAC_UNBOUNDED : TAC_UPTO(0) - bound,
                      .proven = {0, INT64_MAX}};
-    work_out_range(&g->sizes, &size);
+    compute_range(&g->sizes, &size);
     return append(g, size);
 }
 

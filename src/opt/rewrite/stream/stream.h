@@ -65,7 +65,7 @@ typedef struct tac_streamer {
     int64_t work_left;
 } tac_streamer;
 
-/* stream.c. Fails with "cannot stream" and the node in hand, then the reason. */
+/* refusals.c. Fails with "cannot stream" and the node in hand, then the reason. */
 tac_signal tac_cannot_stream(tac_streamer *s, const char *format, ...) TAC_PRINTF(2, 3);
 /* Pays for steps of a search. False once the graph has failed. */
 bool tac_spend(tac_streamer *s, int64_t steps);
