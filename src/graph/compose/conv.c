@@ -102,11 +102,10 @@ static extent kept_extent(const convolution *c, int i)
         !tac_check_dim(g, "the output size", o->output_size[i]))
         return (extent){0};
 
-    int64_t stride = c->window.stride[i];
-    tac_dim stretched = tac_dim_mul(g, tac_dim_of(c->x, 2 + i), stride);
-    tac_dim full =
-        tac_dim_add(g, stretched, tac_window_span(&c->window, i) - stride + o->output_padding[i]);
-    extent kept = {0, stretched};
+    tac_sliding sliding = tac_window_axis(&c->window, i);
+    tac_dim inputs = tac_dim_of(c->x, 2 + i);
+    tac_dim full = tac_dim_add(g, tac_windows_cover(g, sliding, inputs), o->output_padding[i]);
+    extent kept = {0, tac_dim_mul(g, inputs, sliding.stride)};
     if (o->padding == TAC_PADDING_EXPLICIT) {
         kept.start = o->pad_before[i];
         kept.size = tac_dim_sub(g, full, tac_dim_add(g, kept.start, o->pad_after[i]));
@@ -177,7 +176,7 @@ static tac_dim untranspose_axis(convolution *c, int i, extent kept)
     }
     c->filter = tac_reverse(c->filter, TAC_AXES(2 + i));
 
-    int64_t reach = tac_window_span(w, i) - 1;
+    int64_t reach = tac_window_axis(w, i).span - 1;
     tac_dim skipped = tac_dim_min(g, tac_dim_div(g, kept.start, stride), reach);
     tac_dim start = tac_dim_sub(g, kept.start, tac_dim_mul(g, skipped, stride));
     /* Counted from the input's end, so that a flexible length cancels. */

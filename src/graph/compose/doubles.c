@@ -1,6 +1,6 @@
 #include "graph/compose/doubles.h"
 
-#include "graph/compose/compose.h"
+#include "graph/compose/window.h"
 #include "graph/rewrite.h"
 
 #include <math.h>
@@ -34,7 +34,7 @@ static tac_value windows_of(tac_value x, const tac_window_attrs *w, double paddi
     for (int i = 0, spatial = tac_shape_of(x).rank - FIRST_SPATIAL; i < spatial; i++) {
         int axis = FIRST_SPATIAL + i, last = FIRST_SPATIAL + spatial + i;
         x = tac_pad_axis(x, axis, w->before[i], w->after[i], tac_scalar(x, padding));
-        x = tac_unfold(x, axis, (w->size[i] - 1) * w->dilation[i] + 1, w->stride[i]);
+        x = tac_unfold(x, axis, tac_window_axis(w, i).span, w->stride[i]);
         if (!tac_ok(x.graph))
             break;
         x = tac_move_axis(x, axis + 1, last);

@@ -16,19 +16,20 @@ static void fit_end(pooling *p, int i)
 {
     tac_graph *g = p->x.graph;
     tac_window_attrs *w = &p->window;
-    int64_t span = tac_window_span(w, i), stride = w->stride[i];
+    tac_sliding sliding = tac_window_axis(w, i);
     p->asked_after[i] = w->after[i];
     if (p->options.round_up) {
-        tac_dim rounded = tac_dim_min(g, tac_dim_add(g, w->after[i], stride - 1), span - 1);
+        tac_dim rounded =
+            tac_dim_min(g, tac_dim_add(g, w->after[i], sliding.stride - 1), sliding.span - 1);
         w->after[i] = tac_dim_max(g, w->after[i], rounded);
     }
     tac_dim outputs = p->options.output_size[i];
-    tac_dim padded =
-        tac_dim_add(g, tac_dim_of(p->x, 2 + i), tac_dim_add(g, w->before[i], w->after[i]));
-    if (!outputs && padded >= span && w->after[i] >= 0)
-        outputs = (padded - span) / stride + 1;
+    tac_dim begun = tac_dim_add(g, tac_dim_of(p->x, 2 + i), w->before[i]);
+    tac_dim padded = tac_dim_add(g, begun, w->after[i]);
+    if (!outputs && padded >= sliding.span && w->after[i] >= 0)
+        outputs = tac_windows_in(g, sliding, padded);
     if (outputs && tac_check_dim(g, "the output size", outputs))
-        w->after[i] = tac_padding_to_fit(p->x, w, i, outputs);
+        w->after[i] = tac_padding_for(g, sliding, begun, outputs);
 }
 
 static bool prepare(pooling *p, tac_value x, const tac_pool_options *given)

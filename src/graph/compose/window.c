@@ -25,39 +25,14 @@ bool tac_resolve_window(tac_graph *g, tac_window_attrs *window, int spatial, tac
         tac_check_dim(g, "the padding", window->before[i]);
         tac_check_dim(g, "the padding", window->after[i]);
         if (tac_ok(g))
-            tac_check_range(g, "the window's span", tac_window_span(window, i), 1, INT32_MAX);
+            tac_check_range(g, "the window's span", tac_window_axis(window, i).span, 1, INT32_MAX);
     }
     return tac_ok(g);
 }
 
-tac_dim tac_leading_half(tac_graph *g, tac_dim total, tac_padding padding)
-{
-    return tac_dim_div(g, tac_dim_add(g, total, padding == TAC_PADDING_SAME_LOWER), 2);
-}
-
-tac_dim tac_padding_to_fit(tac_value x, const tac_window_attrs *window, int axis, tac_dim outputs)
-{
-    tac_graph *g = x.graph;
-    int64_t stride = window->stride[axis];
-    tac_dim needed =
-        tac_dim_add(g, tac_dim_mul(g, outputs, stride), tac_window_span(window, axis) - stride);
-    tac_dim present = tac_dim_add(g, tac_dim_of(x, 2 + axis), window->before[axis]);
-    return tac_dim_max(g, tac_dim_sub(g, needed, present), 0);
-}
-
 void tac_pad_window(tac_value x, tac_window_attrs *window, tac_padding padding)
 {
-    tac_graph *g = x.graph;
-    for (int i = 0; padding != TAC_PADDING_EXPLICIT && i < tac_shape_of(x).rank - 2; i++) {
-        window->before[i] = window->after[i] = 0;
-        if (padding == TAC_PADDING_CAUSAL) {
-            window->before[i] = tac_window_span(window, i) - 1;
-            continue;
-        }
-        int64_t stride = window->stride[i];
-        tac_dim outputs = tac_dim_div(g, tac_dim_add(g, tac_dim_of(x, 2 + i), stride - 1), stride);
-        tac_dim total = tac_padding_to_fit(x, window, i, outputs);
-        window->before[i] = tac_leading_half(g, total, padding);
-        window->after[i] = tac_dim_sub(g, total, window->before[i]);
-    }
+    for (int i = 0; i < tac_shape_of(x).rank - 2 && tac_ok(x.graph); i++)
+        tac_resolve_padding(x.graph, tac_window_axis(window, i), tac_dim_of(x, 2 + i), padding,
+                            &window->before[i], &window->after[i]);
 }

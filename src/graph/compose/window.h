@@ -2,6 +2,7 @@
 #ifndef TAC_GRAPH_COMPOSE_WINDOW_H
 #define TAC_GRAPH_COMPOSE_WINDOW_H
 
+#include "base/window.h"
 #include "graph/compose/compose.h"
 
 /* Checks x's rank and the layout, and gives x as [batch, channels, spatial...]. */
@@ -15,15 +16,9 @@ bool tac_resolve_window(tac_graph *g, tac_window_attrs *window, int spatial, tac
 /* Works out the padding that a mode other than TAC_PADDING_EXPLICIT asks for. */
 void tac_pad_window(tac_value x, tac_window_attrs *window, tac_padding padding);
 
-/* How much of `total` goes first under one of the TAC_PADDING_SAME modes. */
-tac_dim tac_leading_half(tac_graph *g, tac_dim total, tac_padding padding);
-
-/* The padding at the end of a spatial axis of x with which `outputs` windows just fit. */
-tac_dim tac_padding_to_fit(tac_value x, const tac_window_attrs *window, int axis, tac_dim outputs);
-
-static inline int64_t tac_window_span(const tac_window_attrs *window, int axis)
+static inline tac_sliding tac_window_axis(const tac_window_attrs *window, int axis)
 {
-    return (window->size[axis] - 1) * window->dilation[axis] + 1;
+    return tac_sliding_of(window->size[axis], window->dilation[axis], window->stride[axis]);
 }
 
 #endif

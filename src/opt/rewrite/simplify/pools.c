@@ -89,7 +89,7 @@ static double reads_along(tac_value pool, int i)
     tac_dim length = tac_dim_of(tac_operand(pool, 0), 2 + i), outputs = tac_dim_of(pool, 2 + i);
     if (!tac_dim_is_fixed(length) || !tac_dim_is_fixed(outputs))
         return (double)w->size[i] / (double)w->stride[i];
-    double padded = (double)((outputs - 1) * w->stride[i] + tac_window_span(w, i));
+    double padded = (double)((outputs - 1) * w->stride[i] + tac_window_axis(w, i).span);
     return (double)outputs * (double)tac_min64(w->size[i], length) / padded;
 }
 
@@ -98,7 +98,7 @@ static bool is_worth_splitting(tac_value pool)
     const tac_node *node = tac_node_of(pool);
     double reads = 1;
     for (int i = 0; i < node->shape.rank - 2; i++) {
-        if (tac_window_span(&node->attrs.window, i) > LONGEST_SPAN)
+        if (tac_window_axis(&node->attrs.window, i).span > LONGEST_SPAN)
             return false;
         reads *= reads_along(pool, i);
     }

@@ -165,10 +165,10 @@ static tac_shape count_windows(const nnef_call *call, tac_shape padded, const nn
 {
     tac_graph *g = call->reader->graph;
     for (int axis = 0; axis < padded.rank; axis++) {
-        tac_dim room = tac_dim_sub(g, padded.dims[axis], nnef_reach(window, axis));
-        if (tac_dim_is_fixed(room) && room < 0)
+        tac_sliding sliding = nnef_axis(window, axis);
+        if (tac_dim_is_fixed(padded.dims[axis]) && padded.dims[axis] < sliding.span)
             tac_nnef_refuse(call, "the window is longer than axis %d of the padded input", axis);
-        padded.dims[axis] = tac_dim_add(g, tac_dim_div(g, room, window->stride.dims[axis]), 1);
+        padded.dims[axis] = tac_windows_in(g, sliding, padded.dims[axis]);
     }
     return padded;
 }
@@ -223,7 +223,7 @@ static tac_value desample(nnef_call *call)
 
     tac_shape counts = tac_shape_of(x), whole = counts;
     for (int axis = 0; axis < whole.rank; axis++) {
-        whole.dims[axis] = tac_nnef_cover(g, &window, axis, counts.dims[axis]);
+        whole.dims[axis] = tac_windows_cover(g, nnef_axis(&window, axis), counts.dims[axis]);
         window.before.dims[axis] = tac_dim_sub(g, 0, window.before.dims[axis]);
         window.after.dims[axis] = tac_dim_sub(g, 0, window.after.dims[axis]);
     }

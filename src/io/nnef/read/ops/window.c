@@ -69,7 +69,7 @@ static nnef_window read_geometry(const nnef_call *call, tac_shape size, int firs
     read_steps(call, "stride", first, &window.stride);
     read_steps(call, "dilation", first, &window.dilation);
     for (int axis = first; axis < size.rank; axis++) {
-        if (nnef_reach(&window, axis) > INT32_MAX) {
+        if (nnef_axis(&window, axis).span > INT32_MAX) {
             tac_nnef_refuse(call, "the dilated window does not fit in 32 bits");
             window.dilation.dims[axis] = 1;
         }
@@ -77,19 +77,10 @@ static nnef_window read_geometry(const nnef_call *call, tac_shape size, int firs
     return window;
 }
 
-tac_dim tac_nnef_cover(tac_graph *g, const nnef_window *window, int axis, tac_dim count)
-{
-    tac_dim last = tac_dim_mul(g, tac_dim_sub(g, count, 1), window->stride.dims[axis]);
-    return tac_dim_add(g, last, nnef_reach(window, axis));
-}
-
 static void pad_automatically(tac_graph *g, nnef_window *window, int axis, tac_dim size)
 {
-    int64_t stride = window->stride.dims[axis];
-    tac_dim count = tac_dim_div(g, tac_dim_add(g, size, stride - 1), stride);
-    tac_dim total = tac_dim_max(g, tac_dim_sub(g, tac_nnef_cover(g, window, axis, count), size), 0);
-    window->before.dims[axis] = tac_dim_div(g, total, 2);
-    window->after.dims[axis] = tac_dim_sub(g, total, window->before.dims[axis]);
+    tac_resolve_padding(g, nnef_axis(window, axis), size, TAC_PADDING_SAME_UPPER,
+                        &window->before.dims[axis], &window->after.dims[axis]);
 }
 
 nnef_window tac_nnef_window(const nnef_call *call, tac_value x, tac_shape size, int first)
@@ -106,7 +97,7 @@ static void fit_output(const nnef_call *call, nnef_window *window, int axis, tac
                        tac_dim out)
 {
     tac_graph *g = call->reader->graph;
-    tac_dim spare = tac_dim_sub(g, tac_nnef_cover(g, window, axis, in), out);
+    tac_dim spare = tac_dim_sub(g, tac_windows_cover(g, nnef_axis(window, axis), in), out);
     tac_dim after = tac_dim_sub(g, spare, window->before.dims[axis]);
     tac_dim slack = tac_dim_sub(g, window->after.dims[axis], after);
     if (tac_dim_is_fixed(slack) && (slack < 0 || slack >= window->stride.dims[axis]))
@@ -189,7 +180,7 @@ static tac_value pad_for_transpose(tac_value x, nnef_window *window)
     for (int axis = 2; axis < window->size.rank; axis++) {
         int64_t stride = window->stride.dims[axis];
         for (size_t side = 0; side < 2; side++) {
-            tac_dim overhang = tac_dim_sub(g, nnef_reach(window, axis) - 1, crops[side][axis]);
+            tac_dim overhang = tac_dim_sub(g, nnef_axis(window, axis).span - 1, crops[side][axis]);
             tac_dim extra = tac_dim_max(g, tac_dim_div(g, overhang, stride), 0);
             extras[side][axis] = extra;
             crops[side][axis] = tac_dim_add(g, crops[side][axis], tac_dim_mul(g, extra, stride));

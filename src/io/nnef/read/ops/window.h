@@ -2,6 +2,7 @@
 #ifndef TAC_IO_NNEF_READ_OPS_WINDOW_H
 #define TAC_IO_NNEF_READ_OPS_WINDOW_H
 
+#include "base/window.h"
 #include "io/nnef/read/ops/operations.h"
 
 #define NNEF_WINDOW                                                                                \
@@ -26,11 +27,8 @@ bool tac_nnef_read_padding(const nnef_call *call, int first, nnef_window *window
 nnef_window tac_nnef_window(const nnef_call *call, tac_value x, tac_shape size, int first);
 
 /* The same for an operation that spreads x into a larger result, which the padding crops:
- * (in - 1) * stride + reach - before - after is each of the result's sizes. */
+ * (in - 1) * stride + span - before - after is each of the result's sizes. */
 nnef_window tac_nnef_reverse_window(const nnef_call *call, tac_value x, tac_shape size, int first);
-
-/* How many elements `count` windows cover. */
-tac_dim tac_nnef_cover(tac_graph *g, const nnef_window *window, int axis, tac_dim count);
 
 /* Pads x as the window says, with `value` for a constant border, and leaves it no padding. */
 tac_value tac_nnef_apply_padding(tac_value x, nnef_window *window, float value);
@@ -41,9 +39,10 @@ bool tac_nnef_is_zero_padding(const tac_graph *g, const nnef_window *window);
 tac_value tac_nnef_conv_transpose(tac_value x, tac_value filter, int64_t groups,
                                   nnef_window window);
 
-static inline int64_t nnef_reach(const nnef_window *window, int axis)
+static inline tac_sliding nnef_axis(const nnef_window *window, int axis)
 {
-    return (window->size.dims[axis] - 1) * window->dilation.dims[axis] + 1;
+    return tac_sliding_of(window->size.dims[axis], window->dilation.dims[axis],
+                          window->stride.dims[axis]);
 }
 
 #endif

@@ -65,7 +65,7 @@ onnx_window tac_onnx_window(onnx_call *c, tac_shape size)
         window.after[axis] = pads[size.rank + axis];
     }
     for (int axis = 0; axis < size.rank; axis++)
-        if (tac_onnx_span(&window, axis) > INT32_MAX)
+        if (tac_onnx_sliding(&window, axis).span > INT32_MAX)
             tac_onnx_fail(c, TAC_ERR_LIMIT, "its window spans over %d elements", INT32_MAX);
     return tac_onnx_ok(c) ? window : (onnx_window){0};
 }
@@ -94,19 +94,18 @@ onnx_window tac_onnx_auto_pad(onnx_call *c, onnx_window window)
     return window;
 }
 
-int64_t tac_onnx_span(const onnx_window *window, int axis)
+tac_sliding tac_onnx_sliding(const onnx_window *window, int axis)
 {
-    return (window->size.dims[axis] - 1) * window->dilation[axis] + 1;
+    return tac_sliding_of(window->size.dims[axis], window->dilation[axis], window->stride[axis]);
 }
 
 tac_shape tac_onnx_window_counts(tac_graph *g, const onnx_window *window, const tac_shape *image)
 {
     tac_shape counts = {.rank = window->size.rank};
     for (int axis = 0; axis < counts.rank; axis++) {
-        int64_t stride = window->stride[axis];
-        int64_t extra =
-            window->before[axis] + window->after[axis] - tac_onnx_span(window, axis) + stride;
-        counts.dims[axis] = tac_dim_div(g, tac_dim_add(g, image->dims[axis], extra), stride);
+        tac_dim padded =
+            tac_dim_add(g, image->dims[axis], window->before[axis] + window->after[axis]);
+        counts.dims[axis] = tac_windows_in(g, tac_onnx_sliding(window, axis), padded);
     }
     return counts;
 }

@@ -2,6 +2,7 @@
 #ifndef TAC_IO_ONNX_READ_OPS_WINDOW_H
 #define TAC_IO_ONNX_READ_OPS_WINDOW_H
 
+#include "base/window.h"
 #include "io/onnx/read/call.h"
 
 typedef struct onnx_window {
@@ -27,7 +28,7 @@ onnx_window tac_onnx_window(onnx_call *c, tac_shape size);
 onnx_window tac_onnx_filter_window(onnx_call *c, tac_value filter);
 /* Adds "auto_pad", for the operators that have it. */
 onnx_window tac_onnx_auto_pad(onnx_call *c, onnx_window window);
-int64_t tac_onnx_span(const onnx_window *window, int axis);
+tac_sliding tac_onnx_sliding(const onnx_window *window, int axis);
 /* How many windows fit along each axis, with explicit padding. */
 tac_shape tac_onnx_window_counts(tac_graph *g, const onnx_window *window, const tac_shape *image);
 

@@ -46,19 +46,8 @@ static tac_value op_causal_conv(onnx_call *c)
                                                                                    : y;
 }
 
-/* Splits the padding of one axis, which may be negative and then counts as none. */
-static void share_padding(tac_graph *g, tac_dim total, bool more_after, tac_dim *before,
-                          tac_dim *after)
-{
-    total = tac_dim_max(g, total, 0);
-    tac_dim less = tac_dim_div(g, total, 2), more = tac_dim_sub(g, total, less);
-    *before = more_after ? less : more;
-    *after = more_after ? more : less;
-}
-
 static tac_value op_conv_transpose(onnx_call *c)
 {
-    tac_graph *g = c->g;
     onnx_window window = tac_onnx_auto_pad(c, tac_onnx_filter_window(c, c->in[1]));
     tac_conv_options options = conv_options(c, &window, tac_onnx_optional(c, 2));
     int rank = window.size.rank;
@@ -67,20 +56,14 @@ static tac_value op_conv_transpose(onnx_call *c)
     if (asked.count && asked.count != rank && asked.count != rank + 2)
         return tac_onnx_fail(c, TAC_ERR_SHAPE, "its output_shape needs %d sizes", rank);
 
-    tac_shape image = tac_onnx_spatial(c->in[0]);
-    bool sized = asked.count || window.padding != TAC_PADDING_EXPLICIT;
-    for (int axis = 0; sized && axis < rank; axis++) {
-        tac_dim stretched = tac_dim_mul(g, image.dims[axis], window.stride[axis]);
-        tac_dim size = asked.count ? asked.items[asked.count - rank + axis] : stretched;
-        int64_t overhang =
-            tac_onnx_span(&window, axis) - window.stride[axis] + options.output_padding[axis];
-        share_padding(g, tac_dim_add(g, tac_dim_sub(g, stretched, size), overhang),
-                      window.padding == TAC_PADDING_SAME_UPPER, &options.pad_before[axis],
-                      &options.pad_after[axis]);
-        options.output_padding[axis] = 0;
-        options.output_size[axis] = size;
+    for (int axis = 0; asked.count && axis < rank; axis++) {
+        options.output_size[axis] = asked.items[asked.count - rank + axis];
+        if (options.output_size[axis] < 1)
+            return tac_onnx_fail(c, TAC_ERR_SHAPE, "its output_shape must be positive");
     }
-    options.padding = TAC_PADDING_EXPLICIT;
+    /* With a shape, the standard sets any pads aside and crops both ends, the first the more. */
+    if (asked.count && options.padding == TAC_PADDING_EXPLICIT)
+        options.padding = TAC_PADDING_SAME_LOWER;
     return tac_conv_transpose(c->in[0], c->in[1], &options);
 }
 
@@ -117,14 +100,8 @@ static taps locate_taps(tac_graph *g, onnx_window window, const tac_shape *image
     int rank = window.size.rank;
     for (int i = 0; i < rank; i++) {
         int axis = column_major ? rank - 1 - i : i;
-        if (window.padding != TAC_PADDING_EXPLICIT) {
-            tac_dim last_start =
-                tac_dim_mul(g, tac_dim_sub(g, counts->dims[axis], 1), window.stride[axis]);
-            tac_dim end = tac_dim_add(g, last_start, tac_onnx_span(&window, axis));
-            share_padding(g, tac_dim_sub(g, end, image->dims[axis]),
-                          window.padding == TAC_PADDING_SAME_UPPER, &window.before[axis],
-                          &window.after[axis]);
-        }
+        tac_resolve_padding(g, tac_onnx_sliding(&window, axis), image->dims[axis], window.padding,
+                            &window.before[axis], &window.after[axis]);
         tac_value place = tac_onnx_tap_places(g, &window, counts, axis);
         tac_value size = tac_onnx_size_like(place, image->dims[axis]);
         tac_value inside =
@@ -227,11 +204,9 @@ static tac_value op_max_unpool(onnx_call *c)
     onnx_list asked = tac_onnx_dims(c, 2, "output_shape");
     tac_shape shape = tac_shape_of(c->in[0]);
     for (int axis = 0; axis < window.size.rank; axis++) {
-        int64_t stride = window.stride[axis];
-        int64_t overhang =
-            tac_onnx_span(&window, axis) - stride - window.before[axis] - window.after[axis];
-        shape.dims[axis + 2] =
-            tac_dim_add(g, tac_dim_mul(g, shape.dims[axis + 2], stride), overhang);
+        tac_dim covered =
+            tac_windows_cover(g, tac_onnx_sliding(&window, axis), shape.dims[axis + 2]);
+        shape.dims[axis + 2] = tac_dim_sub(g, covered, window.before[axis] + window.after[axis]);
     }
     if (asked.given)
         shape = tac_onnx_shape(c, &asked);
