@@ -13,7 +13,7 @@ typedef struct onnx_scope {
     tac_value *values; /* By slot. */
 } onnx_scope;
 
-static bool spend(onnx_document *document, size_t work)
+static bool charge_work(onnx_document *document, size_t work)
 {
     document->work += work;
     if (document->work > 4 * (size_t)ONNX_MAX_ITEMS)
@@ -78,7 +78,7 @@ static tac_value build_branch(onnx_call *c, const onnx_graph *branch)
 static tac_value call_function(onnx_call *c)
 {
     const onnx_graph *body = c->function;
-    if (!spend(c->document, body->parameters.count))
+    if (!charge_work(c->document, body->parameters.count))
         return (tac_value){c->g, 0};
     for (size_t i = 0; i < body->parameters.count; i++)
         tac_onnx_dismiss(c, body->parameters.items[i]);
@@ -121,11 +121,11 @@ static void build_node(const onnx_scope *scope, const onnx_node *node)
                    .in_count = node->inputs.count,
                    .out_count = node->outputs.count};
     tac_value in[ONNX_USUAL_OPERANDS] = {0}, out[ONNX_USUAL_OPERANDS] = {0};
-    c.operands = c.in_count <= TAC_COUNT(in) ? in : tac_onnx_take(&c, c.in_count, sizeof *in);
-    c.out = c.out_count <= TAC_COUNT(out) ? out : tac_onnx_take(&c, c.out_count, sizeof *out);
+    c.operands = c.in_count <= TAC_COUNT(in) ? in : tac_onnx_allocate(&c, c.in_count, sizeof *in);
+    c.out = c.out_count <= TAC_COUNT(out) ? out : tac_onnx_allocate(&c, c.out_count, sizeof *out);
     for (size_t i = 0; i < c.in_count && tac_onnx_ok(&c); i++)
         c.operands[i] = look_up(scope, node->inputs.items[i], node->name);
-    if (!spend(document, 1 + c.in_count))
+    if (!charge_work(document, 1 + c.in_count))
         return;
 
     tac_graph_set_label(c.g, node->name);
@@ -144,7 +144,7 @@ static void build_nodes(onnx_scope *scope, const tac_value *inputs, size_t input
 {
     const onnx_graph *graph = scope->graph;
     tac_loader *loader = scope->document->loader;
-    if (spend(scope->document, graph->definitions.count))
+    if (charge_work(scope->document, graph->definitions.count))
         scope->values = tac_loader_take(loader, graph->definitions.count, sizeof(tac_value));
     for (size_t i = 0; i < input_count && scope->values; i++)
         assign(scope, graph->inputs.items[i], inputs[i]);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 /* Past any size, yet far from overflow and from the handles of flexible sizes. */
-#define FAR_AWAY ((int64_t)1 << 48)
+#define LARGEST_INTEGER ((int64_t)1 << 48)
 
 tac_value tac_onnx_fail(const onnx_call *c, tac_status status, const char *format, ...)
 {
@@ -23,7 +23,7 @@ bool tac_onnx_ok(const onnx_call *c)
     return !tac_loader_failed(c->document->loader);
 }
 
-void *tac_onnx_take(const onnx_call *c, size_t count, size_t size)
+void *tac_onnx_allocate(const onnx_call *c, size_t count, size_t size)
 {
     return tac_loader_take(c->document->loader, count, size);
 }
@@ -136,7 +136,7 @@ const onnx_attribute *tac_onnx_attribute(onnx_call *c, const char *name, onnx_ki
 int64_t tac_onnx_int(onnx_call *c, const char *name, int64_t otherwise)
 {
     const onnx_attribute *a = tac_onnx_attribute(c, name, KIND_INT);
-    return a ? tac_clamp64(a->integer, -FAR_AWAY, FAR_AWAY) : otherwise;
+    return a ? tac_clamp64(a->integer, -LARGEST_INTEGER, LARGEST_INTEGER) : otherwise;
 }
 
 int64_t tac_onnx_count(onnx_call *c, const char *name, int64_t otherwise, int64_t least)
@@ -196,7 +196,7 @@ int tac_onnx_axis_attribute(onnx_call *c, int64_t otherwise)
     return tac_onnx_axis(c, tac_onnx_int(c, "axis", otherwise), tac_onnx_rank(c->in[0]));
 }
 
-static void need(const onnx_call *c, tac_value value, const char *what)
+static void refuse_unknown(const onnx_call *c, tac_value value, const char *what)
 {
     tac_error subject;
     tac_error_set(&subject, TAC_OK, "%.80s (node \"%.200s\"): its %s", c->node->op, c->node->name,
@@ -221,9 +221,10 @@ bool tac_onnx_known_dims(const onnx_call *c, tac_value value, tac_dim *dims, siz
     tac_tensor data;
     if (tac_known_data(wide, &data)) {
         for (size_t i = 0; i < count; i++)
-            dims[i] = tac_clamp64(((const int64_t *)data.data)[i], -FAR_AWAY, FAR_AWAY);
+            dims[i] =
+                tac_clamp64(((const int64_t *)data.data)[i], -LARGEST_INTEGER, LARGEST_INTEGER);
     } else if (!tac_known_dims(wide, dims, count)) {
-        need(c, value, what);
+        refuse_unknown(c, value, what);
     }
     return tac_onnx_ok(c);
 }
@@ -242,7 +243,7 @@ const float *tac_onnx_known_floats(const onnx_call *c, tac_value value, size_t c
         return NULL;
     if (tac_known_data(tac_cast(value, TAC_F32), &data))
         return data.data;
-    need(c, value, what);
+    refuse_unknown(c, value, what);
     return NULL;
 }
 
@@ -251,7 +252,7 @@ int64_t tac_onnx_known_int(const onnx_call *c, tac_value value, const char *what
     tac_dim dim = tac_onnx_known_dim(c, value, what);
     if (tac_dim_is_fixed(dim))
         return dim;
-    need(c, value, what);
+    refuse_unknown(c, value, what);
     return 0;
 }
 
@@ -283,7 +284,7 @@ onnx_list tac_onnx_dims(onnx_call *c, int input, const char *name)
         return tac_onnx_known_dims(c, value, list.items, (size_t)count, name) ? list
                                                                               : (onnx_list){0};
     for (int i = 0; i < list.count; i++)
-        list.items[i] = tac_clamp64(a->ints[i], -FAR_AWAY, FAR_AWAY);
+        list.items[i] = tac_clamp64(a->ints[i], -LARGEST_INTEGER, LARGEST_INTEGER);
     return list;
 }
 
@@ -292,7 +293,7 @@ onnx_list tac_onnx_ints(onnx_call *c, int input, const char *name)
     onnx_list list = tac_onnx_dims(c, input, name);
     for (int i = 0; i < list.count; i++) {
         if (!tac_dim_is_fixed(list.items[i])) {
-            need(c, c->operands[input], name);
+            refuse_unknown(c, c->operands[input], name);
             return (onnx_list){0};
         }
     }

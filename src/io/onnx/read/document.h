@@ -95,7 +95,7 @@ bool tac_onnx_parse(onnx_document *document);
 bool tac_onnx_order(tac_loader *loader, onnx_graph *graph);
 
 /* Fails the load if `damaged` is set. True while all is well. */
-bool tac_onnx_intact(onnx_document *document);
+bool tac_onnx_check_intact(onnx_document *document);
 
 /* Fails the load if a file of a later IR version has a field past `last_tag` in this message. */
 void tac_onnx_check_fields(onnx_document *document, tac_bytes message, uint32_t last_tag,

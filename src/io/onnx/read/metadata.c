@@ -17,6 +17,6 @@ void tac_onnx_read_metadata(onnx_document *document)
             !tac_metadata_add(&metadata, &loader->scratch, key, value))
             tac_loader_fail(loader, TAC_ERR_MEMORY, "out of memory.");
     }
-    if (tac_onnx_intact(document))
+    if (tac_onnx_check_intact(document))
         tac_metadata_apply(&metadata, loader);
 }

@@ -16,7 +16,7 @@ typedef struct parser {
 
 static onnx_graph *parse_graph(parser p, tac_bytes message);
 
-bool tac_onnx_intact(onnx_document *document)
+bool tac_onnx_check_intact(onnx_document *document)
 {
     if (document->damaged)
         tac_loader_fail(document->loader, TAC_ERR_FORMAT,
@@ -45,7 +45,7 @@ static void *take_list(parser p, tac_bytes message, uint32_t tag, size_t size)
         tac_loader_fail(p.loader, TAC_ERR_LIMIT,
                         "the file has a list of %zu nodes or names; the limit is %d.", count,
                         ONNX_MAX_ITEMS);
-    return tac_onnx_intact(p.document) ? tac_loader_take(p.loader, count, size) : NULL;
+    return tac_onnx_check_intact(p.document) ? tac_loader_take(p.loader, count, size) : NULL;
 }
 
 static const char *text_of(parser p, const tac_pb_field *field)
@@ -216,7 +216,7 @@ static onnx_graph *parse_body(parser p, tac_bytes message, uint32_t node_tag)
     *graph = (onnx_graph){.nodes = nodes, .opset = p.opset, .next = p.document->graphs};
     p.document->graphs = graph;
     for (tac_pb_field f = tac_pb_open(message, p.damaged); tac_pb_next(&f);)
-        if (f.tag == node_tag && tac_onnx_intact(p.document))
+        if (f.tag == node_tag && tac_onnx_check_intact(p.document))
             nodes[graph->node_count++] = parse_node(p, f.bytes);
     return graph;
 }
@@ -233,7 +233,7 @@ static onnx_graph *parse_graph(parser p, tac_bytes message)
     graph->outputs.items = (const char **)take_list(p, message, GRAPH_OUTPUT, sizeof(char *));
 
     tac_pb_field f = tac_pb_open(message, p.damaged);
-    while (tac_onnx_intact(p.document) && tac_pb_next(&f)) {
+    while (tac_onnx_check_intact(p.document) && tac_pb_next(&f)) {
         if (f.tag == GRAPH_INITIALIZER) {
             graph->initializers[graph->initializer_count++] =
                 (onnx_tensor){.name = find_text(p, f.bytes, TENSOR_NAME), .message = f.bytes};
@@ -248,7 +248,7 @@ static onnx_graph *parse_graph(parser p, tac_bytes message)
                             "it has sparse weights, which are not supported. Save them dense.");
         }
     }
-    return tac_onnx_intact(p.document) && tac_onnx_order(p.loader, graph) ? graph : NULL;
+    return tac_onnx_check_intact(p.document) && tac_onnx_order(p.loader, graph) ? graph : NULL;
 }
 
 /* The highest version of the default domain, or `p.opset` if the message gives none. */
@@ -276,7 +276,7 @@ static void parse_function(parser p, tac_bytes message)
     body->inputs = parse_strings(p, message, FUNCTION_INPUT);
     body->outputs = parse_strings(p, message, FUNCTION_OUTPUT);
     body->defaults = parse_attributes(p, message, FUNCTION_DEFAULT, op);
-    if (tac_onnx_intact(p.document) && tac_onnx_order(p.loader, body) &&
+    if (tac_onnx_check_intact(p.document) && tac_onnx_order(p.loader, body) &&
         !tac_names_set(&p.document->functions, &p.loader->scratch, op, body))
         tac_loader_fail(p.loader, TAC_ERR_MEMORY, "out of memory.");
 }
@@ -287,7 +287,7 @@ bool tac_onnx_parse(onnx_document *document)
     tac_bytes model = p.loader->source.bytes;
     tac_pb_field graph = tac_pb_find(model, MODEL_GRAPH, p.damaged);
     bool has_opset = tac_pb_count(model, MODEL_OPSET, p.damaged) > 0;
-    if (tac_onnx_intact(document) && (!graph.tag || !has_opset))
+    if (tac_onnx_check_intact(document) && (!graph.tag || !has_opset))
         tac_loader_fail(p.loader, TAC_ERR_FORMAT,
                         "the file has no %s, so it is cut short or is not an ONNX model.",
                         graph.tag ? "opset" : "graph");
@@ -299,8 +299,8 @@ bool tac_onnx_parse(onnx_document *document)
 
     p.opset = parse_opset(p, model, MODEL_OPSET);
     for (tac_pb_field f = tac_pb_open(model, p.damaged); tac_pb_next(&f);)
-        if (f.tag == MODEL_FUNCTION && tac_onnx_intact(document))
+        if (f.tag == MODEL_FUNCTION && tac_onnx_check_intact(document))
             parse_function(p, f.bytes);
     document->main = parse_graph(p, graph.bytes);
-    return tac_onnx_intact(document);
+    return tac_onnx_check_intact(document);
 }

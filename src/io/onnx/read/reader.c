@@ -39,7 +39,7 @@ static tac_value declare_input(onnx_document *document, const char *name, tac_by
     if (tac_pb_count(dims.bytes, SHAPE_DIM, damaged) > TAC_MAX_RANK)
         tac_loader_fail(loader, TAC_ERR_LIMIT, "input \"%s\" has over %d axes, the limit.", name,
                         TAC_MAX_RANK);
-    if (tac_onnx_intact(document) && !tac_onnx_dtype(element))
+    if (tac_onnx_check_intact(document) && !tac_onnx_dtype(element))
         tac_loader_fail(loader, TAC_ERR_UNSUPPORTED,
                         "input \"%s\" is %s%s, which is not supported.", name,
                         tensor.tag ? "a tensor of " : "not a tensor",
@@ -57,7 +57,7 @@ static tac_value declare_input(onnx_document *document, const char *name, tac_by
         shape.dims[shape.rank++] =
             size.tag && (int64_t)size.number >= 0 ? (int64_t)size.number : TAC_ANY;
     }
-    tac_onnx_intact(document);
+    tac_onnx_check_intact(document);
     tac_dtype dtype = tac_onnx_dtype(element);
     return tac_cast(tac_loader_input(loader, name, argument_type(dtype), shape, names), dtype);
 }

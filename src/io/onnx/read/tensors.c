@@ -27,7 +27,7 @@ static tac_value refuse(const decoder *d, tac_status status, const char *format,
     va_start(values, format);
     tac_error_vset(&reason, status, format, values);
     va_end(values);
-    if (tac_onnx_intact(d->document))
+    if (tac_onnx_check_intact(d->document))
         tac_loader_fail(d->document->loader, status, "tensor \"%s\" %s.", d->source->name,
                         reason.message);
     return (tac_value){d->document->loader->model->graph, 0};
@@ -83,7 +83,7 @@ static bool read_header(decoder *d)
     if (!d->tensor.dtype)
         refuse(d, TAC_ERR_UNSUPPORTED, "has the element type %s, which is not supported",
                tac_onnx_element_name(d->element));
-    return tac_onnx_intact(d->document);
+    return tac_onnx_check_intact(d->document);
 }
 
 static uint64_t stored_bytes(const decoder *d)
@@ -155,7 +155,7 @@ static tac_value from_typed_field(decoder *d)
             if (storing && found < d->count)
                 store(d, found, item.number);
     }
-    if (!tac_onnx_intact(d->document) || found != d->count)
+    if (!tac_onnx_check_intact(d->document) || found != d->count)
         return refuse(d, TAC_ERR_FORMAT, "holds %zu elements, but its shape needs %" PRIu64, found,
                       d->count);
     return tac_constant(d->document->loader->model->graph, d->tensor);
@@ -221,7 +221,7 @@ static tac_value from_external_file(decoder *d)
     uint64_t offset = external_number(d, "offset", 0);
     uint64_t length = external_number(d, "length", 0);
     tac_bytes file;
-    if (!tac_onnx_intact(d->document) || !location ||
+    if (!tac_onnx_check_intact(d->document) || !location ||
         !tac_loader_map(d->document->loader, location, &file))
         return refuse(d, TAC_ERR_FORMAT, "is external, but names no file");
     length = length ? length : stored_bytes(d);

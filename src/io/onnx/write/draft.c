@@ -24,7 +24,7 @@ static void *checked(onnx_draft *d, void *memory)
     return tac_draft_ok(d) ? memory : NULL;
 }
 
-void *tac_draft_take(onnx_draft *d, size_t count, size_t size)
+void *tac_draft_allocate(onnx_draft *d, size_t count, size_t size)
 {
     return checked(d, tac_pool_take(&d->pool, count, size));
 }
@@ -55,19 +55,19 @@ void tac_draft_remember(onnx_draft *d, tac_names *table, const char *key, void *
         checked(d, NULL);
 }
 
-const char *tac_draft_unique(onnx_draft *d, tac_names *taken, const char *wanted)
+const char *tac_draft_unique_name(onnx_draft *d, tac_names *taken, const char *wanted)
 {
     const char *name = wanted;
     size_t *uses = tac_names_get(taken, wanted);
     while (uses && tac_names_get(taken, name) && tac_draft_ok(d))
         name = tac_draft_text(d, "%.900s_%zu", wanted, ++*uses);
-    tac_draft_remember(d, taken, name, tac_draft_take(d, 1, sizeof *uses));
+    tac_draft_remember(d, taken, name, tac_draft_allocate(d, 1, sizeof *uses));
     return name;
 }
 
 static onnx_term *add_term(onnx_draft *d, onnx_term term)
 {
-    onnx_term *kept = tac_draft_take(d, 1, sizeof *kept);
+    onnx_term *kept = tac_draft_allocate(d, 1, sizeof *kept);
     if (!kept)
         return &d->failed;
     onnx_body *body = d->body;
@@ -96,7 +96,7 @@ static bool is_fixed_size(const onnx_term *term, uint64_t *size)
     return true;
 }
 
-static onnx_term *fold(const char *op, onnx_term *first, const onnx_term *second)
+static onnx_term *fold_sizes(const char *op, onnx_term *first, const onnx_term *second)
 {
     bool adds = strcmp(op, "Add") == 0, subtracts = strcmp(op, "Sub") == 0;
     bool multiplies = strcmp(op, "Mul") == 0;
@@ -125,7 +125,7 @@ onnx_term *tac_draft_node(onnx_draft *d, const char *op, onnx_term *const *input
 
 onnx_term *tac_draft_apply(const char *op, onnx_term *const *inputs, size_t count)
 {
-    onnx_term *folded = count == 2 ? fold(op, inputs[0], inputs[1]) : NULL;
+    onnx_term *folded = count == 2 ? fold_sizes(op, inputs[0], inputs[1]) : NULL;
     return folded ? folded : tac_draft_node(inputs[0]->draft, op, inputs, count);
 }
 
@@ -137,9 +137,9 @@ onnx_term *tac_draft_result(onnx_term *node, tac_dtype dtype)
         return result;
     result->role = ROLE_RESULT;
     result->dtype = dtype;
-    while (last->sibling)
-        last = last->sibling;
-    return last->sibling = result;
+    while (last->next_output)
+        last = last->next_output;
+    return last->next_output = result;
 }
 
 onnx_term *tac_draft_input(onnx_draft *d, const char *label, tac_dtype dtype, tac_shape shape)
@@ -161,6 +161,72 @@ onnx_term *tac_draft_import(onnx_term *outer)
     return tac_draft_input(d, outer->label, outer->dtype, outer->shape);
 }
 
+bool tac_draft_all_fixed(const tac_shape *dims)
+{
+    for (int i = 0; i < dims->rank; i++)
+        if (!tac_dim_is_fixed(dims->dims[i]))
+            return false;
+    return true;
+}
+
+bool tac_draft_all_zero(const tac_shape *dims)
+{
+    for (int i = 0; i < dims->rank; i++)
+        if (dims->dims[i] != 0)
+            return false;
+    return true;
+}
+
+onnx_term *tac_draft_named_input(onnx_draft *d, const char *name, tac_dtype dtype, tac_shape shape)
+{
+    onnx_term *input = tac_draft_input(d, name, dtype, shape);
+    input->name = tac_draft_unique_name(d, &d->main.names, name[0] ? name : "input");
+    return input;
+}
+
+onnx_term *tac_draft_hidden_input(onnx_draft *d, const char *key, const char *label,
+                                  tac_dtype dtype, tac_shape shape)
+{
+    onnx_term *input = tac_names_get(&d->hidden_inputs, key);
+    if (input)
+        return input;
+    onnx_body *current = d->body;
+    d->body = &d->main;
+    input = tac_draft_named_input(d, label, dtype, shape);
+    d->body = current;
+    tac_draft_remember(d, &d->hidden_inputs, key, input);
+
+    size_t count = 1;
+    for (int axis = 0; axis < shape.rank; axis++)
+        count *= (size_t)shape.dims[axis];
+    if (tac_draft_all_fixed(&shape))
+        input->data = tac_draft_allocate(d, count, tac_dtype_size(dtype));
+    return input;
+}
+
+void tac_draft_update(onnx_term *state, onnx_term *next)
+{
+    tac_draft_append(state->draft, &state->draft->body->updated, state);
+    tac_draft_append(state->draft, &state->draft->body->updates, next);
+}
+
+tac_node_info tac_draft_info(const onnx_draft *d, uint32_t id)
+{
+    tac_node_info node = {.size = sizeof node, .op = ""};
+    tac_graph_node(d->graph, id, &node);
+    return node;
+}
+
+onnx_term *tac_draft_term(onnx_draft *d, uint32_t id)
+{
+    if (id == 0)
+        return NULL;
+    onnx_term **term = &d->body->terms[id];
+    if (!*term)
+        *term = d->main.terms[id] ? tac_draft_import(d->main.terms[id]) : &d->failed;
+    return *term;
+}
+
 /* Starts an attribute in the scratch buffer. */
 static tac_buffer *begin_attribute(onnx_term *node, const char *name, onnx_kind kind)
 {
@@ -172,27 +238,27 @@ static tac_buffer *begin_attribute(onnx_term *node, const char *name, onnx_kind 
     return out;
 }
 
-static onnx_term *end_note(onnx_term *node)
+static onnx_term *end_field(onnx_term *node)
 {
     enum { HEAD_BYTES = 2 }; /* What tac_pb_begin writes for a tag under 16. */
     onnx_draft *d = node->draft;
     tac_pb_end(&d->scratch, HEAD_BYTES);
-    onnx_note *note = d->scratch.failed ? NULL : tac_draft_take(d, 1, sizeof *note);
-    void *bytes = note ? tac_pool_copy(&d->pool, d->scratch.data, d->scratch.count, 1) : NULL;
-    if (!checked(d, bytes) || !note)
+    onnx_field *field = d->scratch.failed ? NULL : tac_draft_allocate(d, 1, sizeof *field);
+    void *bytes = field ? tac_pool_copy(&d->pool, d->scratch.data, d->scratch.count, 1) : NULL;
+    if (!checked(d, bytes) || !field)
         return node;
-    note->field = (tac_bytes){bytes, d->scratch.count};
-    onnx_note **end = &node->notes;
+    field->bytes = (tac_bytes){bytes, d->scratch.count};
+    onnx_field **end = &node->fields;
     while (*end)
         end = &(*end)->next;
-    *end = note;
+    *end = field;
     return node;
 }
 
 onnx_term *tac_draft_int(onnx_term *node, const char *name, int64_t value)
 {
     tac_pb_put_int(begin_attribute(node, name, KIND_INT), ATTRIBUTE_INT, value);
-    return end_note(node);
+    return end_field(node);
 }
 
 onnx_term *tac_draft_ints(onnx_term *node, const char *name, const int64_t *values, int count)
@@ -200,13 +266,13 @@ onnx_term *tac_draft_ints(onnx_term *node, const char *name, const int64_t *valu
     tac_buffer *out = begin_attribute(node, name, KIND_INTS);
     for (int i = 0; i < count; i++)
         tac_pb_put_int(out, ATTRIBUTE_INTS, values[i]);
-    return end_note(node);
+    return end_field(node);
 }
 
 onnx_term *tac_draft_float(onnx_term *node, const char *name, double value)
 {
     tac_pb_put_float(begin_attribute(node, name, KIND_FLOAT), ATTRIBUTE_FLOAT, (float)value);
-    return end_note(node);
+    return end_field(node);
 }
 
 onnx_term *tac_draft_floats(onnx_term *node, const char *name, const float *values, int count)
@@ -214,13 +280,13 @@ onnx_term *tac_draft_floats(onnx_term *node, const char *name, const float *valu
     tac_buffer *out = begin_attribute(node, name, KIND_FLOATS);
     for (int i = 0; i < count; i++)
         tac_pb_put_float(out, ATTRIBUTE_FLOATS, values[i]);
-    return end_note(node);
+    return end_field(node);
 }
 
 onnx_term *tac_draft_string(onnx_term *node, const char *name, const char *text)
 {
     tac_pb_put_string(begin_attribute(node, name, KIND_STRING), ATTRIBUTE_STRING, text);
-    return end_note(node);
+    return end_field(node);
 }
 
 onnx_term *tac_draft_strings(onnx_term *node, const char *name, const char *const *texts, int count)
@@ -228,7 +294,7 @@ onnx_term *tac_draft_strings(onnx_term *node, const char *name, const char *cons
     tac_buffer *out = begin_attribute(node, name, KIND_STRINGS);
     for (int i = 0; i < count; i++)
         tac_pb_put_string(out, ATTRIBUTE_STRINGS, texts[i]);
-    return end_note(node);
+    return end_field(node);
 }
 
 onnx_term *tac_draft_metadata(onnx_term *node, const char *key, const char *text)
@@ -238,7 +304,7 @@ onnx_term *tac_draft_metadata(onnx_term *node, const char *key, const char *text
     tac_pb_begin(out, NODE_METADATA);
     tac_pb_put_string(out, ENTRY_KEY, key);
     tac_pb_put_string(out, ENTRY_VALUE, text);
-    return end_note(node);
+    return end_field(node);
 }
 
 onnx_term *tac_draft_constant(onnx_draft *d, const void *data, tac_dtype dtype, tac_shape shape)

@@ -1,5 +1,8 @@
 /* An ONNX model being drafted from a graph. Terms nest like a formula, as the builder's values do;
- * the first failure sticks, and terms that nothing needs are never written. */
+ * the first failure sticks, and terms that nothing needs are never written.
+ *
+ * Each file of the writer uses only those before it: draft, sizes, primitives, the rules of each
+ * family, rules, encode, model, plan. */
 #ifndef TAC_IO_ONNX_WRITE_DRAFT_H
 #define TAC_IO_ONNX_WRITE_DRAFT_H
 
@@ -30,21 +33,21 @@ typedef struct onnx_term {
     const void *data;
 
     const char *op, *domain;
-    const char *title;         /* The node's own label; NULL to go by its value's. */
+    const char *node_name;     /* The node's own label; NULL to go by its value's. */
     struct onnx_term **inputs; /* NULL where one is left out. */
     size_t input_count;
-    struct onnx_note *notes;
-    struct onnx_term *sibling; /* The node's next output. */
+    struct onnx_field *fields;
+    struct onnx_term *next_output; /* Of the same node. */
 
     struct onnx_term *previous, *next; /* In its body, in the order made. */
     bool live;
 } onnx_term;
 
 /* A node's attribute or metadata, already encoded as a field of NodeProto. */
-typedef struct onnx_note {
-    tac_bytes field;
-    struct onnx_note *next;
-} onnx_note;
+typedef struct onnx_field {
+    tac_bytes bytes;
+    struct onnx_field *next;
+} onnx_field;
 
 typedef struct onnx_terms {
     onnx_term **items;
@@ -80,13 +83,13 @@ typedef struct onnx_draft {
 onnx_term *tac_draft_fail(onnx_draft *d, tac_status status, const char *format, ...)
     TAC_PRINTF(3, 4);
 bool tac_draft_ok(const onnx_draft *d);
-void *tac_draft_take(onnx_draft *d, size_t count, size_t size);
+void *tac_draft_allocate(onnx_draft *d, size_t count, size_t size);
 /* "" after a failure. */
 const char *tac_draft_text(onnx_draft *d, const char *format, ...) TAC_PRINTF(2, 3);
 void tac_draft_append(onnx_draft *d, onnx_terms *list, onnx_term *term);
 void tac_draft_remember(onnx_draft *d, tac_names *table, const char *key, void *value);
 /* `wanted`, or that with a number, so that it differs from all in `taken`, which it joins. */
-const char *tac_draft_unique(onnx_draft *d, tac_names *taken, const char *wanted);
+const char *tac_draft_unique_name(onnx_draft *d, tac_names *taken, const char *wanted);
 
 /* A node with the type of its first operand or, for comparisons and Where, the type that those
  * give. Arithmetic on two fixed sizes folds. */
@@ -99,8 +102,20 @@ onnx_term *tac_draft_apply(const char *op, onnx_term *const *inputs, size_t coun
 onnx_term *tac_draft_result(onnx_term *node, tac_dtype dtype);
 /* An input of the current body. */
 onnx_term *tac_draft_input(onnx_draft *d, const char *label, tac_dtype dtype, tac_shape shape);
+/* The same for the main graph, under this name if it is free. */
+onnx_term *tac_draft_named_input(onnx_draft *d, const char *name, tac_dtype dtype, tac_shape shape);
 /* A term of the main graph, as the current body sees it. */
 onnx_term *tac_draft_import(onnx_term *outer);
+/* An input of the main graph that the graph itself lacks, made once for each key. */
+onnx_term *tac_draft_hidden_input(onnx_draft *d, const char *key, const char *label,
+                                  tac_dtype dtype, tac_shape shape);
+/* Makes `next` the value that the main graph's input `state` has in the next call. */
+void tac_draft_update(onnx_term *state, onnx_term *next);
+/* A node's term in the current body: drafted there, or else passed in from the main graph. */
+onnx_term *tac_draft_term(onnx_draft *d, uint32_t id);
+tac_node_info tac_draft_info(const onnx_draft *d, uint32_t id);
+bool tac_draft_all_fixed(const tac_shape *dims);
+bool tac_draft_all_zero(const tac_shape *dims);
 
 /* These set an attribute, or metadata, and return the node. */
 onnx_term *tac_draft_int(onnx_term *node, const char *name, int64_t value);
@@ -119,38 +134,5 @@ onnx_term *tac_draft_integer(onnx_draft *d, int64_t value);
 onnx_term *tac_draft_number(const onnx_term *like, double value);
 /* ONNX's Cast, which keeps the low bits of an integer. */
 onnx_term *tac_draft_cast(onnx_term *x, tac_dtype dtype);
-
-/* sizes.c: sizes are i64 scalars, and lists of them i64 vectors. */
-onnx_term *tac_draft_size(onnx_draft *d, tac_dim dim);
-onnx_term *tac_draft_vector(onnx_draft *d, onnx_term *const *sizes, int count);
-onnx_term *tac_draft_dims(onnx_draft *d, tac_shape dims);
-#define DIMS(d, ...) tac_draft_dims(d, TAC_SHAPE(__VA_ARGS__))
-/* 0, 1 ... count - 1 */
-onnx_term *tac_draft_range(onnx_term *count);
-/* A vector laid along one axis of a tensor of that rank. */
-onnx_term *tac_draft_along(onnx_term *vector, int axis, int rank);
-const char *tac_draft_dim_name(onnx_draft *d, tac_dim dim);
-
-/* model.c */
-
-/* Starts the main graph with its inputs, states and constants. */
-bool tac_draft_begin(onnx_draft *d, const tac_graph *g, bool is_plan);
-/* Makes `next` the value that the main graph's input `state` has in the next call. */
-void tac_draft_update(onnx_term *state, onnx_term *next);
-/* By node: whether it is an output, or the next value of a state. NULL after a failure. */
-bool *tac_draft_results(onnx_draft *d);
-/* Drafts into the main graph whatever those results need and it still lacks. */
-void tac_draft_remaining(onnx_draft *d);
-/* Declares the graph's own outputs, writes the file and frees the draft. */
-tac_status tac_draft_finish(onnx_draft *d, const char *path, tac_error *error);
-/* An input of the main graph that the graph itself lacks, made once for each key. */
-onnx_term *tac_draft_hidden_input(onnx_draft *d, const char *key, const char *label,
-                                  tac_dtype dtype, tac_shape shape);
-
-/* encode.c */
-void tac_draft_encode_function(onnx_draft *d, onnx_body *body, const char *name);
-void tac_draft_encode_model(onnx_draft *d, tac_buffer *out);
-
-#define ONNX_PLAN_DOMAIN "tactus.plan"
 
 #endif

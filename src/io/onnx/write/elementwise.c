@@ -25,8 +25,9 @@ static onnx_term *plain(const onnx_primitive *p)
 
 static onnx_term *comparing(const onnx_primitive *p)
 {
-    return tac_draft_unorder(OP(p->op, tac_draft_order(p->in[0]), tac_draft_order(p->in[1])),
-                             p->node.dtype);
+    return tac_draft_from_comparable(
+        OP(p->op, tac_draft_to_comparable(p->in[0]), tac_draft_to_comparable(p->in[1])),
+        p->node.dtype);
 }
 
 static onnx_term *logic(const onnx_primitive *p)
@@ -126,7 +127,7 @@ static onnx_term *write_log1p(const onnx_primitive *p)
 static bool divides_safely(const onnx_primitive *p)
 {
     static const uint64_t traps[] = {0, UINT64_MAX};
-    tac_node_info divisor = tac_draft_operand(p, 1);
+    tac_node_info divisor = tac_primitive_operand(p, 1);
     size_t size = tac_dtype_size(divisor.dtype);
     return divisor.data && divisor.shape.rank == 0 && memcmp(divisor.data, &traps[0], size) != 0 &&
            memcmp(divisor.data, &traps[1], size) != 0;
@@ -160,7 +161,7 @@ static onnx_term *write_pow(const onnx_primitive *p)
         return plain(p);
     onnx_term *base = tac_draft_cast(p->in[0], TAC_I64), *square = base;
     onnx_term *exponent = tac_draft_cast(p->in[1], TAC_I64), *one = number(base, 1), *result = one;
-    tac_node_info given = tac_draft_operand(p, 1);
+    tac_node_info given = tac_primitive_operand(p, 1);
     uint64_t possible = UINT64_MAX >> (64 - 8 * tac_dtype_size(given.dtype));
     if (given.data && given.shape.rank == 0)
         memcpy(&possible, given.data, tac_dtype_size(given.dtype));
@@ -178,7 +179,7 @@ static onnx_term *write_pow(const onnx_primitive *p)
 static onnx_term *write_prelu(const onnx_primitive *p)
 {
     onnx_term *x = tac_draft_widen(p->in[0]), *slope = tac_draft_widen(p->in[1]);
-    tac_shape from = tac_draft_operand(p, 0).shape;
+    tac_shape from = tac_primitive_operand(p, 0).shape;
     bool keeps_shape =
         from.rank == p->node.shape.rank &&
         memcmp(from.dims, p->node.shape.dims, (size_t)from.rank * sizeof(tac_dim)) == 0;

@@ -1,7 +1,9 @@
 /* Names the terms that a body's outputs need, and encodes them. */
+#include "io/onnx/write/encode.h"
+
 #include "io/common/metadata.h"
 #include "io/common/protobuf.h"
-#include "io/onnx/write/draft.h"
+#include "io/onnx/write/sizes.h"
 
 /* The first with metadata on nodes; opset 26 needs a later one. */
 enum { IR_VERSION = 10, IR_VERSION_FOR_OPSET_26 = 13 };
@@ -24,7 +26,7 @@ static void settle_names(onnx_draft *d, onnx_body *body)
     for (onnx_term *term = body->first; term; term = term->next) {
         bool written = term->live || (term->role == ROLE_RESULT && term->inputs[0]->live);
         if (written && !term->name)
-            term->name = tac_draft_unique(d, &body->names, term->label);
+            term->name = tac_draft_unique_name(d, &body->names, term->label);
     }
 }
 
@@ -43,21 +45,21 @@ static void put_tensor(tac_buffer *out, uint32_t tag, const onnx_term *term)
     tac_pb_end(out, begun);
 }
 
-static void put_node(tac_buffer *out, uint32_t tag, const onnx_term *term, tac_names *titles)
+static void put_node(tac_buffer *out, uint32_t tag, const onnx_term *term, tac_names *node_names)
 {
     size_t begun = tac_pb_begin(out, tag);
     for (size_t i = 0; i < term->input_count; i++)
         tac_pb_put_string(out, NODE_INPUT, name_of(term->inputs[i]));
-    for (const onnx_term *result = term; result; result = result->sibling)
+    for (const onnx_term *result = term; result; result = result->next_output)
         tac_pb_put_string(out, NODE_OUTPUT, name_of(result));
-    tac_pb_put_string(
-        out, NODE_NAME,
-        tac_draft_unique(term->draft, titles, term->title ? term->title : term->label));
+    tac_pb_put_string(out, NODE_NAME,
+                      tac_draft_unique_name(term->draft, node_names,
+                                            term->node_name ? term->node_name : term->label));
     tac_pb_put_string(out, NODE_OPERATOR, term->role == ROLE_CONSTANT ? "Constant" : term->op);
     if (term->domain)
         tac_pb_put_string(out, NODE_DOMAIN, term->domain);
-    for (const onnx_note *note = term->notes; note; note = note->next)
-        tac_buffer_append(out, note->field.data, note->field.count);
+    for (const onnx_field *field = term->fields; field; field = field->next)
+        tac_buffer_append(out, field->bytes.data, field->bytes.count);
     if (term->role == ROLE_CONSTANT) {
         size_t attribute = tac_pb_begin(out, NODE_ATTRIBUTE);
         tac_pb_put_string(out, ATTRIBUTE_NAME, "value");
@@ -105,7 +107,7 @@ void tac_draft_encode_function(onnx_draft *d, onnx_body *body, const char *name)
     if (!tac_draft_ok(d))
         return;
     settle_names(d, body);
-    tac_names titles = {0};
+    tac_names node_names = {0};
     tac_buffer *out = &d->functions;
     size_t begun = tac_pb_begin(out, MODEL_FUNCTION);
     tac_pb_put_string(out, FUNCTION_NAME, name);
@@ -115,7 +117,7 @@ void tac_draft_encode_function(onnx_draft *d, onnx_body *body, const char *name)
         tac_pb_put_string(out, FUNCTION_OUTPUT, name_of(body->outputs.items[i]));
     for (const onnx_term *term = body->first; term; term = term->next)
         if (term->live && (term->role == ROLE_NODE || term->role == ROLE_CONSTANT))
-            put_node(out, FUNCTION_NODE, term, &titles);
+            put_node(out, FUNCTION_NODE, term, &node_names);
     put_opset(out, FUNCTION_OPSET, "", d->opset);
     tac_pb_put_string(out, FUNCTION_DOMAIN, ONNX_PLAN_DOMAIN);
     tac_pb_end(out, begun);
@@ -124,7 +126,7 @@ void tac_draft_encode_function(onnx_draft *d, onnx_body *body, const char *name)
 static void put_graph(onnx_draft *d, tac_buffer *out)
 {
     onnx_body *body = &d->main;
-    tac_names titles = {0}, outputs = {0};
+    tac_names node_names = {0}, outputs = {0};
     for (size_t i = 0; i < body->outputs.count; i++)
         tac_draft_remember(d, &outputs, name_of(body->outputs.items[i]), body);
     size_t begun = tac_pb_begin(out, MODEL_GRAPH);
@@ -133,7 +135,7 @@ static void put_graph(onnx_draft *d, tac_buffer *out)
         if (!term->name)
             continue;
         if (term->role == ROLE_NODE)
-            put_node(out, GRAPH_NODE, term, &titles);
+            put_node(out, GRAPH_NODE, term, &node_names);
         if (term->role == ROLE_CONSTANT || term->data)
             put_tensor(out, GRAPH_INITIALIZER, term);
         if (term->role == ROLE_INPUT)
@@ -150,7 +152,7 @@ static void put_graph(onnx_draft *d, tac_buffer *out)
 static void put_playback(onnx_draft *d, tac_buffer *out)
 {
     const onnx_terms *inputs = &d->main.inputs;
-    const char **names = (const char **)tac_draft_take(d, inputs->count, sizeof *names);
+    const char **names = (const char **)tac_draft_allocate(d, inputs->count, sizeof *names);
     for (size_t i = 0; names && i < inputs->count; i++)
         names[i] = name_of(inputs->items[i]);
     tac_metadata metadata = {0};

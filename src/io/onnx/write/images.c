@@ -7,15 +7,14 @@
 
 enum { INPUT, REGION, U, V, MATRIX };
 
-/* One axis of a resize. */
-typedef struct leg {
+typedef struct resized_axis {
     const onnx_primitive *p;
     int place, axis, rank;
     tac_sampling how;
     tac_dim from;
     onnx_term *outputs; /* How many, without the margins. */
     onnx_term *inside;  /* bool, along the axis: false for an output off the input; or NULL. */
-} leg;
+} resized_axis;
 
 static onnx_term *plus(onnx_term *x, double number)
 {
@@ -37,67 +36,70 @@ static onnx_term *clip(onnx_term *x, double least, double greatest)
     return OP("Clip", x, tac_draft_number(x, least), tac_draft_number(x, greatest));
 }
 
-static onnx_term *real(onnx_term *size)
+static onnx_term *to_f32(onnx_term *size)
 {
     return tac_draft_cast(size, TAC_F32);
 }
 
-static leg leg_of(const onnx_primitive *p, int place)
+static resized_axis resized_axis_of(const onnx_primitive *p, int place)
 {
-    int axis = (int)tac_draft_list(p, "axes").dims[place];
-    onnx_term *margins = OP("Add", tac_draft_size(p->d, tac_draft_list(p, "before").dims[place]),
-                            tac_draft_size(p->d, tac_draft_list(p, "after").dims[place]));
-    return (leg){.p = p,
-                 .place = place,
-                 .axis = axis,
-                 .rank = p->node.shape.rank,
-                 .how = {.filter = (tac_resize_filter)tac_draft_setting(p, "filter"),
-                         .grid = (tac_resize_grid)tac_draft_setting(p, "grid"),
-                         .rounding = (tac_resize_rounding)tac_draft_setting(p, "rounding"),
-                         .ties = (tac_ties)tac_draft_setting(p, "ties"),
-                         .antialias = tac_draft_setting(p, "antialias"),
-                         .exclude_outside = tac_draft_setting(p, "exclude_outside"),
-                         .cubic_a = (float)tac_draft_real(p, "cubic_a"),
-                         .scale = tac_draft_real(p, place ? "second_scale" : "first_scale")},
-                 .from = tac_draft_operand(p, INPUT).shape.dims[axis],
-                 .outputs = OP("Sub", tac_draft_size(p->d, p->node.shape.dims[axis]), margins)};
+    int axis = (int)tac_primitive_dims(p, "axes").dims[place];
+    onnx_term *margins =
+        OP("Add", tac_draft_size(p->d, tac_primitive_dims(p, "before").dims[place]),
+           tac_draft_size(p->d, tac_primitive_dims(p, "after").dims[place]));
+    return (resized_axis){
+        .p = p,
+        .place = place,
+        .axis = axis,
+        .rank = p->node.shape.rank,
+        .how = {.filter = (tac_resize_filter)tac_primitive_int(p, "filter"),
+                .grid = (tac_resize_grid)tac_primitive_int(p, "grid"),
+                .rounding = (tac_resize_rounding)tac_primitive_int(p, "rounding"),
+                .ties = (tac_ties)tac_primitive_int(p, "ties"),
+                .antialias = tac_primitive_int(p, "antialias"),
+                .exclude_outside = tac_primitive_int(p, "exclude_outside"),
+                .cubic_a = (float)tac_primitive_number(p, "cubic_a"),
+                .scale = tac_primitive_number(p, place ? "second_scale" : "first_scale")},
+        .from = tac_primitive_operand(p, INPUT).shape.dims[axis],
+        .outputs = OP("Sub", tac_draft_size(p->d, p->node.shape.dims[axis]), margins)};
 }
 
-static bool is_fixed(const leg *l)
+static bool is_fixed(const resized_axis *r)
 {
-    return tac_dim_is_fixed(l->from) && l->outputs->role == ROLE_CONSTANT;
+    return tac_dim_is_fixed(r->from) && r->outputs->role == ROLE_CONSTANT;
 }
 
-static int64_t fixed_outputs(const leg *l)
+static int64_t fixed_outputs(const resized_axis *r)
 {
-    return *(const int64_t *)l->outputs->data;
+    return *(const int64_t *)r->outputs->data;
 }
 
 /* Resize is given sizes, so a scale must be their ratio. */
-static bool suits_resize(const leg *l)
+static bool suits_resize(const resized_axis *r)
 {
-    double scale = l->how.scale;
-    bool is_ratio = scale == 0 || (is_fixed(l) ? scale * (double)l->from == (double)fixed_outputs(l)
+    double scale = r->how.scale;
+    bool is_ratio = scale == 0 || (is_fixed(r) ? scale * (double)r->from == (double)fixed_outputs(r)
                                                : scale == floor(scale));
-    return is_ratio && l->rank == 4 && l->axis >= 2 && !l->p->in[REGION] &&
-           l->how.ties == TAC_TIES_EXACT && !tac_filter_stretches(&l->how) &&
-           l->how.grid < TAC_GRID_HALF_PIXEL_SYMMETRIC && !(tac_draft_real(l->p, "ceiling") > 0) &&
-           (l->how.filter != TAC_RESIZE_NEAREST || scale >= 1);
+    return is_ratio && r->rank == 4 && r->axis >= 2 && !r->p->in[REGION] &&
+           r->how.ties == TAC_TIES_EXACT && !tac_filter_stretches(&r->how) &&
+           r->how.grid < TAC_GRID_HALF_PIXEL_SYMMETRIC &&
+           !(tac_primitive_number(r->p, "ceiling") > 0) &&
+           (r->how.filter != TAC_RESIZE_NEAREST || scale >= 1);
 }
 
-static onnx_term *resize_plainly(onnx_term *x, const leg *legs, int count)
+static onnx_term *resize_by_operator(onnx_term *x, const resized_axis *resized, int count)
 {
     static const char *const filters[] = {"linear", "nearest", "cubic"};
     static const char *const grids[] = {"half_pixel", "asymmetric", "align_corners",
                                         "pytorch_half_pixel"};
     static const char *const roundings[] = {"round_prefer_floor", "round_prefer_ceil", "floor",
                                             "ceil"};
-    const tac_sampling *how = &legs->how;
+    const tac_sampling *how = &resized->how;
     onnx_term *sizes[4];
     for (int axis = 0; axis < 4; axis++)
-        sizes[axis] = tac_draft_size(x->draft, legs->p->node.shape.dims[axis]);
+        sizes[axis] = tac_draft_size(x->draft, resized->p->node.shape.dims[axis]);
     for (int i = 0; i < count; i++)
-        sizes[legs[i].axis] = legs[i].outputs;
+        sizes[resized[i].axis] = resized[i].outputs;
     onnx_term *y = OP("Resize", x, NULL, NULL, tac_draft_vector(x->draft, sizes, 4));
     tac_draft_string(y, "mode", filters[how->filter]);
     tac_draft_string(y, "coordinate_transformation_mode", grids[how->grid]);
@@ -109,83 +111,84 @@ static onnx_term *resize_plainly(onnx_term *x, const leg *legs, int count)
 }
 
 /* `index` and `weights` are [outputs, taps]. */
-static onnx_term *sum_taps(onnx_term *x, const leg *l, onnx_term *index, onnx_term *weights)
+static onnx_term *sum_taps(onnx_term *x, const resized_axis *r, onnx_term *index,
+                           onnx_term *weights)
 {
     onnx_draft *d = x->draft;
     tac_axes added = {0};
-    for (int axis = l->axis + 1; axis < l->rank; axis++)
-        added.dims[added.rank++] = axis - l->axis + 1;
+    for (int axis = r->axis + 1; axis < r->rank; axis++)
+        added.dims[added.rank++] = axis - r->axis + 1;
     if (added.rank)
         weights = OP("Unsqueeze", weights, tac_draft_dims(d, added));
-    onnx_term *weighed = OP("Mul", tac_draft_gather(x, index, l->axis), weights);
-    return tac_draft_int(OP("ReduceSum", weighed, DIMS(d, l->axis + 1)), "keepdims", 0);
+    onnx_term *weighed = OP("Mul", tac_draft_gather(x, index, r->axis), weights);
+    return tac_draft_int(OP("ReduceSum", weighed, DIMS(d, r->axis + 1)), "keepdims", 0);
 }
 
-static onnx_term *resize_by_table(onnx_term *x, leg *l)
+static onnx_term *resize_by_table(onnx_term *x, resized_axis *r)
 {
     onnx_draft *d = x->draft;
-    int64_t outputs = fixed_outputs(l);
+    int64_t outputs = fixed_outputs(r);
     tac_sampler sampler = {0};
     if (outputs > 0)
-        tac_sampler_start(&sampler, &l->how, l->from, outputs, NULL);
+        tac_sampler_start(&sampler, &r->how, r->from, outputs, NULL);
     tac_shape shape = TAC_SHAPE(outputs, sampler.taps);
-    float *weights = tac_draft_take(d, (size_t)(outputs * sampler.taps), sizeof *weights);
-    int64_t *index = tac_draft_take(d, (size_t)(outputs * sampler.taps), sizeof *index);
-    bool *inside = tac_draft_take(d, (size_t)outputs, sizeof *inside);
+    float *weights = tac_draft_allocate(d, (size_t)(outputs * sampler.taps), sizeof *weights);
+    int64_t *index = tac_draft_allocate(d, (size_t)(outputs * sampler.taps), sizeof *index);
+    bool *inside = tac_draft_allocate(d, (size_t)outputs, sizeof *inside);
     for (int64_t i = 0; weights && index && inside && i < outputs; i++) {
         int64_t first = tac_sampler_next(&sampler, weights + i * sampler.taps, 1);
         inside[i] = first >= 0;
         for (int64_t tap = 0; inside[i] && tap < sampler.taps; tap++)
             index[i * sampler.taps + tap] = first + tap;
     }
-    if (l->how.grid == TAC_GRID_CROP_AND_RESIZE)
-        l->inside = tac_draft_constant(d, inside, TAC_BOOL, TAC_SHAPE(outputs));
-    return sum_taps(x, l, tac_draft_constant(d, index, TAC_I64, shape),
+    if (r->how.grid == TAC_GRID_CROP_AND_RESIZE)
+        r->inside = tac_draft_constant(d, inside, TAC_BOOL, TAC_SHAPE(outputs));
+    return sum_taps(x, r, tac_draft_constant(d, index, TAC_I64, shape),
                     tac_draft_constant(d, weights, TAC_F32, shape));
 }
 
 /* What tac_sampler works out, as f32 terms for when the sizes or the region change. */
-typedef struct layout {
+typedef struct sample_grid {
     onnx_term *positions; /* [outputs] */
     onnx_term *stretch, *low, *high;
-} layout;
+} sample_grid;
 
-static onnx_term *region_end(const leg *l, int which, onnx_term *otherwise)
+static onnx_term *region_end(const resized_axis *r, int which, onnx_term *otherwise)
 {
-    int64_t at = which * tac_draft_setting(l->p, "axis_count") + l->place;
-    onnx_term *region = l->p->in[REGION];
-    return region ? OP("Gather", region, tac_draft_integer(l->p->d, at)) : otherwise;
+    int64_t at = which * tac_primitive_int(r->p, "axis_count") + r->place;
+    onnx_term *region = r->p->in[REGION];
+    return region ? OP("Gather", region, tac_draft_integer(r->p->d, at)) : otherwise;
 }
 
-static onnx_term *crop_positions(const leg *l, onnx_term *steps, onnx_term *last)
+static onnx_term *crop_positions(const resized_axis *r, onnx_term *steps, onnx_term *last)
 {
-    onnx_term *start = region_end(l, 0, tac_draft_number(last, 0));
-    onnx_term *span = OP("Sub", region_end(l, 1, tac_draft_number(last, 1)), start);
-    onnx_term *gaps = plus(real(l->outputs), -1);
+    onnx_term *start = region_end(r, 0, tac_draft_number(last, 0));
+    onnx_term *span = OP("Sub", region_end(r, 1, tac_draft_number(last, 1)), start);
+    onnx_term *gaps = plus(to_f32(r->outputs), -1);
     onnx_term *share =
         OP("Where", OP("Less", gaps, tac_draft_number(gaps, 1)), times(OP("Mul", span, last), 0.5),
            OP("Div", OP("Mul", steps, OP("Mul", span, last)), at_least(gaps, 1)));
     return OP("Add", OP("Mul", start, last), share);
 }
 
-static layout lay_out(leg *l)
+static sample_grid sample_grid_of(resized_axis *r)
 {
-    tac_resize_grid grid = l->how.grid;
-    onnx_term *inputs = real(tac_draft_size(l->p->d, l->from)), *outputs = real(l->outputs);
-    onnx_term *steps = real(tac_draft_range(l->outputs)), *last = plus(inputs, -1);
+    tac_resize_grid grid = r->how.grid;
+    onnx_term *inputs = to_f32(tac_draft_size(r->p->d, r->from)), *outputs = to_f32(r->outputs);
+    onnx_term *steps = to_f32(tac_draft_range(r->outputs)), *last = plus(inputs, -1);
     onnx_term *zero = tac_draft_number(last, 0), *one = tac_draft_number(last, 1);
-    bool windowed = l->p->in[REGION] && grid != TAC_GRID_CROP_AND_RESIZE;
-    onnx_term *start = windowed ? OP("Clip", region_end(l, 0, NULL), zero, inputs) : zero;
-    onnx_term *end = windowed ? OP("Clip", region_end(l, 1, NULL), start, inputs) : inputs;
+    bool windowed = r->p->in[REGION] && grid != TAC_GRID_CROP_AND_RESIZE;
+    onnx_term *start = windowed ? OP("Clip", region_end(r, 0, NULL), zero, inputs) : zero;
+    onnx_term *end = windowed ? OP("Clip", region_end(r, 1, NULL), start, inputs) : inputs;
     onnx_term *extent = OP("Sub", end, start);
-    bool scaled = l->how.scale > 0 && !windowed;
-    onnx_term *span = scaled ? one : extent, *parts = scaled ? times(one, l->how.scale) : outputs;
+    bool scaled = r->how.scale > 0 && !windowed;
+    onnx_term *span = scaled ? one : extent, *parts = scaled ? times(one, r->how.scale) : outputs;
 
-    layout y = {.stretch = one, .low = OP("Min", OP("Floor", start), last)};
+    sample_grid y = {.stretch = one, .low = OP("Min", OP("Floor", start), last)};
     y.high = OP("Clip", plus(OP("Ceil", end), -1), y.low, last);
-    if (tac_filter_stretches(&l->how))
+    if (tac_filter_stretches(&r->how))
         y.stretch =
-            OP("Min", at_least(OP("Div", span, parts), l->how.filter == TAC_RESIZE_AREA ? 1e-6 : 1),
+            OP("Min", at_least(OP("Div", span, parts), r->how.filter == TAC_RESIZE_AREA ? 1e-6 : 1),
                times(inputs, 2));
     onnx_term *cornered =
         OP("Div", OP("Mul", steps, at_least(plus(extent, -1), 0)), at_least(plus(outputs, -1), 1));
@@ -199,21 +202,21 @@ static layout lay_out(leg *l)
         offsets = OP("Where", OP("Equal", outputs, one), cornered, offsets);
     y.positions = OP("Add", grid == TAC_GRID_ALIGN_CORNERS ? cornered : offsets, start);
     if (grid == TAC_GRID_CROP_AND_RESIZE) {
-        y.positions = crop_positions(l, steps, last);
-        l->inside = OP("Equal", y.positions, OP("Clip", y.positions, zero, last));
+        y.positions = crop_positions(r, steps, last);
+        r->inside = OP("Equal", y.positions, OP("Clip", y.positions, zero, last));
     }
     return y;
 }
 
-static onnx_term *weigh(const leg *l, onnx_term *distance, onnx_term *stretch)
+static onnx_term *filter_weights(const resized_axis *r, onnx_term *distance, onnx_term *stretch)
 {
-    if (l->how.filter == TAC_RESIZE_AREA)
+    if (r->how.filter == TAC_RESIZE_AREA)
         return OP("Clip", OP("Sub", times(plus(stretch, 1), 0.5), distance),
                   tac_draft_number(stretch, 0), clip(stretch, 0, 1));
     onnx_term *x = clip(OP("Div", distance, stretch), 0, 2);
-    if (l->how.filter == TAC_RESIZE_LINEAR)
+    if (r->how.filter == TAC_RESIZE_LINEAR)
         return at_least(plus(OP("Neg", x), 1), 0);
-    double a = l->how.cubic_a;
+    double a = r->how.cubic_a;
     onnx_term *inner = plus(OP("Mul", plus(times(x, a + 2), -(a + 3)), OP("Mul", x, x)), 1);
     onnx_term *outer = times(plus(OP("Mul", plus(OP("Mul", plus(x, -5), x), 8), x), -4), a);
     return OP("Where", OP("Less", x, tac_draft_number(x, 1)), inner, outer);
@@ -227,63 +230,64 @@ static onnx_term *nearest(onnx_term *positions, tac_resize_rounding rounding)
 }
 
 /* Enough taps for the widest that the filter can be, which sizes alone decide. */
-static onnx_term *tap_count(const leg *l, int width)
+static onnx_term *tap_count(const resized_axis *r, int width)
 {
-    onnx_draft *d = l->p->d;
+    onnx_draft *d = r->p->d;
     onnx_term *one = tac_draft_integer(d, 1), *ratio = one;
-    if (tac_filter_stretches(&l->how))
-        ratio = plus(OP("Div", tac_draft_size(d, l->from), OP("Max", l->outputs, one)), 1);
-    if (tac_filter_stretches(&l->how) && l->how.scale > 0)
-        ratio = at_least(ratio, fmin(ceil(1 / l->how.scale), INT32_MAX));
-    return plus(times(ratio, width), l->how.filter == TAC_RESIZE_AREA);
+    if (tac_filter_stretches(&r->how))
+        ratio = plus(OP("Div", tac_draft_size(d, r->from), OP("Max", r->outputs, one)), 1);
+    if (tac_filter_stretches(&r->how) && r->how.scale > 0)
+        ratio = at_least(ratio, fmin(ceil(1 / r->how.scale), INT32_MAX));
+    return plus(times(ratio, width), r->how.filter == TAC_RESIZE_AREA);
 }
 
-static onnx_term *resize_by_formula(onnx_term *x, leg *l)
+static onnx_term *resize_by_formula(onnx_term *x, resized_axis *r)
 {
-    layout y = lay_out(l);
-    if (l->how.filter == TAC_RESIZE_NEAREST) {
-        bool pillow = l->how.ties == TAC_TIES_PILLOW;
-        onnx_term *index = nearest(y.positions, pillow ? TAC_NEAREST_HALF_UP : l->how.rounding);
+    sample_grid y = sample_grid_of(r);
+    if (r->how.filter == TAC_RESIZE_NEAREST) {
+        bool pillow = r->how.ties == TAC_TIES_PILLOW;
+        onnx_term *index = nearest(y.positions, pillow ? TAC_NEAREST_HALF_UP : r->how.rounding);
         return tac_draft_gather(x, tac_draft_cast(OP("Clip", index, y.low, y.high), TAC_I64),
-                                l->axis);
+                                r->axis);
     }
-    int width = tac_filter_width(l->how.filter);
-    onnx_term *reach = times(plus(times(y.stretch, width), l->how.filter == TAC_RESIZE_AREA), 0.5);
+    int width = tac_filter_width(r->how.filter);
+    onnx_term *reach = times(plus(times(y.stretch, width), r->how.filter == TAC_RESIZE_AREA), 0.5);
     onnx_term *at = tac_draft_along(y.positions, 0, 2);
     onnx_term *taps = OP("Add", plus(OP("Floor", OP("Sub", at, reach)), 1),
-                         real(tac_draft_range(tap_count(l, width))));
+                         to_f32(tac_draft_range(tap_count(r, width))));
     onnx_term *index = OP("Clip", taps, y.low, y.high);
-    onnx_term *weights = weigh(l, OP("Abs", OP("Sub", taps, at)), y.stretch);
-    if (l->how.exclude_outside)
-        weights = OP("Mul", weights, real(OP("Equal", index, taps)));
+    onnx_term *weights = filter_weights(r, OP("Abs", OP("Sub", taps, at)), y.stretch);
+    if (r->how.exclude_outside)
+        weights = OP("Mul", weights, to_f32(OP("Equal", index, taps)));
     /* Where no tap has weight, they all count alike. */
     onnx_term *total = OP("ReduceSum", weights, DIMS(x->draft, 1));
-    weights = OP("Add", weights, real(OP("Equal", total, tac_draft_number(total, 0))));
+    weights = OP("Add", weights, to_f32(OP("Equal", total, tac_draft_number(total, 0))));
     weights = OP("Div", weights, OP("ReduceSum", weights, DIMS(x->draft, 1)));
-    return sum_taps(x, l, tac_draft_cast(index, TAC_I64), weights);
+    return sum_taps(x, r, tac_draft_cast(index, TAC_I64), weights);
 }
 
 static onnx_term *resize(const onnx_primitive *p, onnx_term *x)
 {
-    int count = tac_draft_setting(p, "axis_count") > 1 ? 2 : 1;
-    leg legs[2] = {leg_of(p, 0), leg_of(p, count - 1)};
-    double ceiling = tac_draft_real(p, "ceiling");
-    bool plain = tac_draft_ok(p->d) && suits_resize(&legs[0]) && suits_resize(&legs[1]);
+    int count = tac_primitive_int(p, "axis_count") > 1 ? 2 : 1;
+    resized_axis resized[2] = {resized_axis_of(p, 0), resized_axis_of(p, count - 1)};
+    double ceiling = tac_primitive_number(p, "ceiling");
+    bool plain = tac_draft_ok(p->d) && suits_resize(&resized[0]) && suits_resize(&resized[1]);
     if (plain)
-        x = resize_plainly(x, legs, count);
+        x = resize_by_operator(x, resized, count);
     for (int i = 0; !plain && i < count && tac_draft_ok(p->d); i++) {
-        x = (is_fixed(&legs[i]) && !p->in[REGION] ? resize_by_table : resize_by_formula)(x,
-                                                                                         &legs[i]);
+        x = (is_fixed(&resized[i]) && !p->in[REGION] ? resize_by_table
+                                                     : resize_by_formula)(x, &resized[i]);
         x = ceiling > 0 ? clip(x, 0, ceiling) : x;
     }
 
-    onnx_term *outside = tac_draft_number(x, tac_draft_real(p, "outside"));
+    onnx_term *outside = tac_draft_number(x, tac_primitive_number(p, "outside"));
     tac_shape before = {.rank = p->node.shape.rank}, after = before;
     for (int i = 0; i < count; i++) {
-        if (legs[i].inside)
-            x = OP("Where", tac_draft_along(legs[i].inside, legs[i].axis, before.rank), x, outside);
-        before.dims[legs[i].axis] = tac_draft_list(p, "before").dims[i];
-        after.dims[legs[i].axis] = tac_draft_list(p, "after").dims[i];
+        if (resized[i].inside)
+            x = OP("Where", tac_draft_along(resized[i].inside, resized[i].axis, before.rank), x,
+                   outside);
+        before.dims[resized[i].axis] = tac_primitive_dims(p, "before").dims[i];
+        after.dims[resized[i].axis] = tac_primitive_dims(p, "after").dims[i];
     }
     bool has_margins = !tac_draft_all_zero(&before) || !tac_draft_all_zero(&after);
     return has_margins ? tac_draft_pad(x, &before, &after, outside) : x;
@@ -291,17 +295,18 @@ static onnx_term *resize(const onnx_primitive *p, onnx_term *x)
 
 static onnx_term *write_resize(const onnx_primitive *p)
 {
-    double gain = tac_draft_real(p, "gain");
-    return resize(p, gain == 1 ? real(p->in[INPUT]) : times(real(p->in[INPUT]), gain));
+    double gain = tac_primitive_number(p, "gain");
+    return resize(p, gain == 1 ? to_f32(p->in[INPUT]) : times(to_f32(p->in[INPUT]), gain));
 }
 
 /* A plane of U or V, at the size of Y. */
-static onnx_term *spread_chroma(const onnx_primitive *p, onnx_term *plane)
+static onnx_term *upsample_chroma(const onnx_primitive *p, onnx_term *plane)
 {
-    tac_shape axes = tac_draft_list(p, "axes"), luma = tac_draft_operand(p, INPUT).shape;
+    tac_shape axes = tac_primitive_dims(p, "axes"), luma = tac_primitive_operand(p, INPUT).shape;
     for (int place = 0; place < 2; place++) {
         onnx_term *pixels = tac_draft_range(tac_draft_size(p->d, luma.dims[axes.dims[place]]));
-        pixels = OP("Add", pixels, tac_draft_size(p->d, tac_draft_list(p, "phase").dims[place]));
+        pixels =
+            OP("Add", pixels, tac_draft_size(p->d, tac_primitive_dims(p, "phase").dims[place]));
         plane = tac_draft_gather(plane, OP("Div", pixels, tac_draft_integer(p->d, 2)),
                                  (int)axes.dims[place]);
     }
@@ -310,14 +315,15 @@ static onnx_term *spread_chroma(const onnx_primitive *p, onnx_term *plane)
 
 static onnx_term *write_yuv(const onnx_primitive *p)
 {
-    tac_shape axes = tac_draft_list(p, "axes");
+    tac_shape axes = tac_primitive_dims(p, "axes");
     int channels = (int)(3 - axes.dims[0] - axes.dims[1]);
-    onnx_term *planes[] = {p->in[INPUT], spread_chroma(p, p->in[U]), spread_chroma(p, p->in[V])};
+    onnx_term *planes[] = {p->in[INPUT], upsample_chroma(p, p->in[U]),
+                           upsample_chroma(p, p->in[V])};
     onnx_term *levels = NULL;
     for (int i = 3; i >= 0; i--) {
         onnx_term *column = tac_draft_gather(p->in[MATRIX], tac_draft_integer(p->d, i), 1);
         column = tac_draft_along(column, channels, 3);
-        levels = levels ? OP("Add", levels, OP("Mul", real(planes[i]), column)) : column;
+        levels = levels ? OP("Add", levels, OP("Mul", to_f32(planes[i]), column)) : column;
     }
     return resize(p, clip(levels, 0, 1));
 }
@@ -329,14 +335,14 @@ static onnx_term *write_suppress(const onnx_primitive *p)
     onnx_term *boxes = p->in[0], *limit = tac_draft_size(d, p->node.shape.dims[0]);
     if (p->in[2]) {
         onnx_term *span = plus(OP("Sub", OP("ReduceMax", boxes), OP("ReduceMin", boxes)), 1);
-        boxes = OP("Add", boxes, OP("Mul", tac_draft_along(real(p->in[2]), 0, 2), span));
+        boxes = OP("Add", boxes, OP("Mul", tac_draft_along(to_f32(p->in[2]), 0, 2), span));
     }
     onnx_term *kept =
         OP("NonMaxSuppression", OP("Unsqueeze", boxes, DIMS(d, 0)), tac_draft_along(p->in[1], 2, 3),
-           limit, tac_draft_number(boxes, tac_draft_real(p, "overlap")),
-           tac_draft_number(boxes, tac_draft_real(p, "score_threshold")));
+           limit, tac_draft_number(boxes, tac_primitive_number(p, "overlap")),
+           tac_draft_number(boxes, tac_primitive_number(p, "score_threshold")));
     kept->dtype = TAC_I64;
-    kept->title = ONNX_OWN_SUPPRESSION;
+    kept->node_name = ONNX_OWN_SUPPRESSION;
     onnx_term *padded = tac_draft_pad(tac_draft_gather(kept, tac_draft_integer(d, 2), 1),
                                       &TAC_SHAPE(0), &p->node.shape, tac_draft_integer(d, -1));
     return tac_draft_slice(padded, 0, tac_draft_integer(d, 0), limit);

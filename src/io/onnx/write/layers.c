@@ -4,16 +4,16 @@
 #include <math.h>
 
 /* f16 is summed in f32. */
-static onnx_term *for_sums(onnx_term *x)
+static onnx_term *to_accumulator(onnx_term *x)
 {
     return x->dtype == TAC_F16 ? tac_draft_cast(x, TAC_F32) : tac_draft_widen(x);
 }
 
 static onnx_term *extreme(onnx_term *x, onnx_term *axes, bool least)
 {
-    onnx_term *found = OP(least ? "ReduceMin" : "ReduceMax", tac_draft_order(x), axes);
+    onnx_term *found = OP(least ? "ReduceMin" : "ReduceMax", tac_draft_to_comparable(x), axes);
     if (tac_dtype_size(found->dtype) == tac_dtype_size(x->dtype))
-        return tac_draft_unorder(found, x->dtype);
+        return tac_draft_from_comparable(found, x->dtype);
 
     /* An empty axis gives the end of the wider type, which must become the end of this one. */
     bool has_sign = tac_is_integer(x->dtype) && !tac_is_unsigned(x->dtype);
@@ -24,32 +24,32 @@ static onnx_term *extreme(onnx_term *x, onnx_term *axes, bool least)
 
 static onnx_term *write_reduce(const onnx_primitive *p)
 {
-    tac_axes axes = tac_draft_list(p, "axes");
+    tac_axes axes = tac_primitive_dims(p, "axes");
     if (axes.rank == 0)
         return p->in[0];
-    onnx_term *along = tac_draft_dims(p->d, axes), *x = for_sums(p->in[0]);
-    tac_scatter_mode combine = (tac_scatter_mode)tac_draft_setting(p, "combine");
+    onnx_term *along = tac_draft_dims(p->d, axes), *x = to_accumulator(p->in[0]);
+    tac_scatter_mode combine = (tac_scatter_mode)tac_primitive_int(p, "combine");
     if (combine >= TAC_SCATTER_MIN)
         return extreme(p->in[0], along, combine == TAC_SCATTER_MIN);
     if (combine == TAC_SCATTER_MUL)
         return OP("ReduceProd", x, along);
-    return OP(tac_draft_setting(p, "mean") ? "ReduceMean" : "ReduceSum", x, along);
+    return OP(tac_primitive_int(p, "mean") ? "ReduceMean" : "ReduceSum", x, along);
 }
 
 static onnx_term *write_scan(const onnx_primitive *p)
 {
-    int64_t combine = tac_draft_setting(p, "combine");
+    int64_t combine = tac_primitive_int(p, "combine");
     if (combine != TAC_SCATTER_ADD && combine != TAC_SCATTER_MUL)
-        return tac_draft_refuse(p, "it has only running sums and products");
-    return OP(combine == TAC_SCATTER_ADD ? "CumSum" : "CumProd", for_sums(p->in[0]),
-              tac_draft_integer(p->d, tac_draft_setting(p, "axes")));
+        return tac_primitive_refuse(p, "it has only running sums and products");
+    return OP(combine == TAC_SCATTER_ADD ? "CumSum" : "CumProd", to_accumulator(p->in[0]),
+              tac_draft_integer(p->d, tac_primitive_int(p, "axes")));
 }
 
 static onnx_term *write_rank(const onnx_primitive *p)
 {
-    int axis = (int)tac_draft_setting(p, "axis");
-    bool descending = tac_draft_setting(p, "order") == TAC_DESCENDING;
-    onnx_term *x = tac_draft_order(p->in[0]);
+    int axis = (int)tac_primitive_int(p, "axis");
+    bool descending = tac_primitive_int(p, "order") == TAC_DESCENDING;
+    onnx_term *x = tac_draft_to_comparable(p->in[0]);
     if (tac_is_float(x->dtype))
         x = OP("Where", OP("IsNaN", x), tac_draft_number(x, INFINITY), x);
     onnx_term *top =
@@ -59,30 +59,32 @@ static onnx_term *write_rank(const onnx_primitive *p)
 
 static onnx_term *write_softmax(const onnx_primitive *p)
 {
-    return tac_draft_int(OP(tac_draft_setting(p, "log") ? "LogSoftmax" : "Softmax", p->in[0]),
-                         "axis", tac_draft_setting(p, "axis"));
+    return tac_draft_int(OP(tac_primitive_int(p, "log") ? "LogSoftmax" : "Softmax", p->in[0]),
+                         "axis", tac_primitive_int(p, "axis"));
 }
 
 static onnx_term *write_top_softmax(const onnx_primitive *p)
 {
-    int64_t axis = tac_draft_setting(p, "axis");
+    int64_t axis = tac_primitive_int(p, "axis");
     onnx_term *all = tac_draft_int(OP("Softmax", p->in[0]), "axis", axis);
     return tac_draft_int(OP("GatherElements", all, p->in[1]), "axis", axis);
 }
 
 static onnx_term *write_normalize(const onnx_primitive *p)
 {
-    onnx_term *x = for_sums(p->in[0]), *along = tac_draft_dims(p->d, tac_draft_list(p, "axes"));
-    if (tac_draft_setting(p, "center"))
+    onnx_term *x = to_accumulator(p->in[0]),
+              *along = tac_draft_dims(p->d, tac_primitive_dims(p, "axes"));
+    if (tac_primitive_int(p, "center"))
         x = OP("Sub", x, tac_draft_int(OP("ReduceMean", x, along), "noop_with_empty_axes", 1));
     onnx_term *power =
         tac_draft_int(OP("ReduceMean", OP("Mul", x, x), along), "noop_with_empty_axes", 1);
-    return OP("Div", x,
-              OP("Sqrt", OP("Add", power, tac_draft_number(x, tac_draft_real(p, "epsilon")))));
+    return OP(
+        "Div", x,
+        OP("Sqrt", OP("Add", power, tac_draft_number(x, tac_primitive_number(p, "epsilon")))));
 }
 
 /* The bins that a one-sided spectrum leaves out are the conjugates of their mirror images. */
-static onnx_term *both_sides(onnx_term *x, int64_t length, bool is_complex)
+static onnx_term *full_spectrum(onnx_term *x, int64_t length, bool is_complex)
 {
     static const float conjugate[] = {1, -1};
     onnx_draft *d = x->draft;
@@ -94,19 +96,19 @@ static onnx_term *both_sides(onnx_term *x, int64_t length, bool is_complex)
         mirrored =
             OP("Mul", mirrored,
                tac_draft_cast(tac_draft_constant(d, conjugate, TAC_F32, TAC_SHAPE(2)), x->dtype));
-    return tac_draft_join(x, mirrored, -2);
+    return tac_draft_concat(x, mirrored, -2);
 }
 
 static onnx_term *write_dft(const onnx_primitive *p)
 {
     onnx_draft *d = p->d;
-    int64_t length = tac_draft_setting(p, "length");
-    bool inverse = tac_draft_setting(p, "inverse"), one_sided = tac_draft_setting(p, "one_sided");
+    int64_t length = tac_primitive_int(p, "length");
+    bool inverse = tac_primitive_int(p, "inverse"), one_sided = tac_primitive_int(p, "one_sided");
     int last = p->node.shape.rank - 1;
-    bool is_complex = tac_draft_operand(p, 0).shape.dims[last] == 2;
-    onnx_term *x = for_sums(p->in[0]), *zero = tac_draft_integer(d, 0);
+    bool is_complex = tac_primitive_operand(p, 0).shape.dims[last] == 2;
+    onnx_term *x = to_accumulator(p->in[0]), *zero = tac_draft_integer(d, 0);
     if (inverse && one_sided)
-        x = both_sides(x, length, is_complex);
+        x = full_spectrum(x, length, is_complex);
     if (last == 1) /* DFT needs a batch axis. */
         x = OP("Unsqueeze", x, DIMS(d, 0));
     /* For other lengths than powers of two, ONNX Runtime's f32 transform loses two digits. Only a
@@ -134,8 +136,8 @@ static onnx_term *write_matmul(const onnx_primitive *p)
 /* An attribute cannot hold flexible padding, and runtimes want a pool's to be under its window. */
 static bool pads_inside(const onnx_primitive *p, bool is_pool)
 {
-    tac_shape size = tac_draft_list(p, "size");
-    tac_shape before = tac_draft_list(p, "before"), after = tac_draft_list(p, "after");
+    tac_shape size = tac_primitive_dims(p, "size");
+    tac_shape before = tac_primitive_dims(p, "before"), after = tac_primitive_dims(p, "after");
     for (int axis = 0; is_pool && axis < size.rank; axis++)
         if (before.dims[axis] >= size.dims[axis] || after.dims[axis] >= size.dims[axis])
             return false;
@@ -144,8 +146,8 @@ static bool pads_inside(const onnx_primitive *p, bool is_pool)
 
 static onnx_term *slide(const onnx_primitive *p, const char *op, onnx_term *x, double padding)
 {
-    tac_shape size = tac_draft_list(p, "size");
-    tac_shape before = tac_draft_list(p, "before"), after = tac_draft_list(p, "after");
+    tac_shape size = tac_primitive_dims(p, "size");
+    tac_shape before = tac_primitive_dims(p, "before"), after = tac_primitive_dims(p, "after");
     tac_shape whole_before = {.rank = size.rank + 2}, whole_after = whole_before;
     int64_t pads[2 * TAC_MAX_SPATIAL];
     for (int axis = 0; axis < size.rank; axis++) {
@@ -156,26 +158,26 @@ static onnx_term *slide(const onnx_primitive *p, const char *op, onnx_term *x, d
     if (!inside)
         x = tac_draft_pad(x, &whole_before, &whole_after, tac_draft_number(x, padding));
     onnx_term *y = tac_draft_ints(OP(op, x, p->in[1]), "kernel_shape", size.dims, size.rank);
-    tac_draft_ints(y, "strides", tac_draft_list(p, "stride").dims, size.rank);
-    tac_draft_ints(y, "dilations", tac_draft_list(p, "dilation").dims, size.rank);
+    tac_draft_ints(y, "strides", tac_primitive_dims(p, "stride").dims, size.rank);
+    tac_draft_ints(y, "dilations", tac_primitive_dims(p, "dilation").dims, size.rank);
     return inside ? tac_draft_ints(y, "pads", pads, 2 * size.rank) : y;
 }
 
 static onnx_term *write_conv(const onnx_primitive *p)
 {
-    return tac_draft_int(slide(p, "Conv", p->in[0], 0), "group", tac_draft_setting(p, "groups"));
+    return tac_draft_int(slide(p, "Conv", p->in[0], 0), "group", tac_primitive_int(p, "groups"));
 }
 
 static onnx_term *write_pool(const onnx_primitive *p)
 {
-    if (tac_draft_setting(p, "combine") == TAC_SCATTER_MAX)
+    if (tac_primitive_int(p, "combine") == TAC_SCATTER_MAX)
         return slide(p, "MaxPool", p->in[0], -INFINITY);
-    tac_shape size = tac_draft_list(p, "size");
+    tac_shape size = tac_primitive_dims(p, "size");
     double count = 1;
     for (int axis = 0; axis < size.rank; axis++)
         count *= (double)size.dims[axis];
     onnx_term *mean =
-        tac_draft_int(slide(p, "AveragePool", for_sums(p->in[0]), 0), "count_include_pad", 1);
+        tac_draft_int(slide(p, "AveragePool", to_accumulator(p->in[0]), 0), "count_include_pad", 1);
     return OP("Mul", mean, tac_draft_number(mean, count));
 }
 

@@ -1,12 +1,15 @@
 /* The main graph's inputs, outputs and states, and saving a graph as it stands. */
+#include "io/onnx/write/model.h"
+
 #include "io/common/files.h"
 #include "io/formats.h"
-#include "io/onnx/write/primitives.h"
+#include "io/onnx/write/encode.h"
+#include "io/onnx/write/rules.h"
 
 /* The oldest with all that the rules need, but for BitCast and CumProd. */
-enum { USUAL_OPSET = 20, OPSET_FOR_RARITIES = 26 };
+enum { USUAL_OPSET = 20, LATER_OPSET = 26 };
 
-static bool is_rarity(const onnx_draft *d, uint32_t id, const tac_node_info *node)
+static bool needs_later_opset(const onnx_draft *d, uint32_t id, const tac_node_info *node)
 {
     if (strcmp(node->op, "bitcast") == 0)
         return tac_is_float(node->dtype) || tac_is_float(tac_draft_info(d, node->inputs[0]).dtype);
@@ -14,20 +17,13 @@ static bool is_rarity(const onnx_draft *d, uint32_t id, const tac_node_info *nod
            tac_node_number(d->graph, id, "combine") == TAC_SCATTER_MUL;
 }
 
-static onnx_term *named_input(onnx_draft *d, const char *name, tac_dtype dtype, tac_shape shape)
-{
-    onnx_term *input = tac_draft_input(d, name, dtype, shape);
-    input->name = tac_draft_unique(d, &d->main.names, name[0] ? name : "input");
-    return input;
-}
-
 static void declare_sources(onnx_draft *d)
 {
     tac_port_info port = TAC_INIT(tac_port_info);
     for (size_t i = 0; tac_graph_port(d->graph, TAC_PORT_INPUT, i, &port); i++)
-        d->main.terms[port.node] = named_input(d, port.name, port.dtype, port.shape);
+        d->main.terms[port.node] = tac_draft_named_input(d, port.name, port.dtype, port.shape);
     for (size_t i = 0; tac_graph_port(d->graph, TAC_PORT_STATE, i, &port); i++) {
-        d->main.terms[port.node] = named_input(d, port.name, port.dtype, port.shape);
+        d->main.terms[port.node] = tac_draft_named_input(d, port.name, port.dtype, port.shape);
         d->main.terms[port.node]->data = tac_draft_info(d, port.initial).data;
     }
     for (uint32_t id = 1; id < d->node_count; id++) {
@@ -35,8 +31,8 @@ static void declare_sources(onnx_draft *d)
         d->label = node.name && node.name[0] ? node.name : node.op;
         if (strcmp(node.op, "constant") == 0)
             d->main.terms[id] = tac_draft_constant(d, node.data, node.dtype, node.shape);
-        if (is_rarity(d, id, &node))
-            d->opset = OPSET_FOR_RARITIES;
+        if (needs_later_opset(d, id, &node))
+            d->opset = LATER_OPSET;
     }
 }
 
@@ -48,39 +44,13 @@ bool tac_draft_begin(onnx_draft *d, const tac_graph *g, bool is_plan)
     d->failed = (onnx_term){.draft = d, .role = ROLE_INPUT, .dtype = TAC_F32, .label = ""};
     while (tac_draft_info(d, d->node_count).op[0])
         d->node_count++;
-    d->main.terms = (onnx_term **)tac_draft_take(d, d->node_count, sizeof(onnx_term *));
+    d->main.terms = (onnx_term **)tac_draft_allocate(d, d->node_count, sizeof(onnx_term *));
     if (tac_graph_port_count(g, TAC_PORT_OUTPUT) == 0)
         tac_draft_fail(d, TAC_ERR_ARGUMENT, "the graph has no outputs. Add one with tac_output.");
     if (!tac_draft_ok(d))
         return false;
     declare_sources(d);
     return tac_draft_ok(d);
-}
-
-onnx_term *tac_draft_hidden_input(onnx_draft *d, const char *key, const char *label,
-                                  tac_dtype dtype, tac_shape shape)
-{
-    onnx_term *input = tac_names_get(&d->hidden_inputs, key);
-    if (input)
-        return input;
-    onnx_body *current = d->body;
-    d->body = &d->main;
-    input = named_input(d, label, dtype, shape);
-    d->body = current;
-    tac_draft_remember(d, &d->hidden_inputs, key, input);
-
-    size_t count = 1;
-    for (int axis = 0; axis < shape.rank; axis++)
-        count *= (size_t)shape.dims[axis];
-    if (tac_draft_all_fixed(&shape))
-        input->data = tac_draft_take(d, count, tac_dtype_size(dtype));
-    return input;
-}
-
-void tac_draft_update(onnx_term *state, onnx_term *next)
-{
-    tac_draft_append(state->draft, &state->draft->body->updated, state);
-    tac_draft_append(state->draft, &state->draft->body->updates, next);
 }
 
 static void declare_output(onnx_draft *d, const char *name, onnx_term *term, tac_shape shape)
@@ -90,7 +60,7 @@ static void declare_output(onnx_draft *d, const char *name, onnx_term *term, tac
     if (!is_that_input) {
         if (term->name || !term->op)
             term = OP("Identity", term);
-        term->name = tac_draft_unique(d, &d->main.names, d->label);
+        term->name = tac_draft_unique_name(d, &d->main.names, d->label);
     }
     term->shape = shape;
     tac_draft_append(d, &d->main.outputs, term);
@@ -137,7 +107,7 @@ tac_status tac_draft_finish(onnx_draft *d, const char *path, tac_error *error)
 
 bool *tac_draft_results(onnx_draft *d)
 {
-    bool *is_result = tac_draft_take(d, d->node_count, sizeof *is_result);
+    bool *is_result = tac_draft_allocate(d, d->node_count, sizeof *is_result);
     tac_port_info port = TAC_INIT(tac_port_info);
     for (size_t i = 0; is_result && tac_graph_port(d->graph, TAC_PORT_OUTPUT, i, &port); i++)
         is_result[port.node] = true;

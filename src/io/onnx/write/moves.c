@@ -16,7 +16,7 @@ static onnx_term *positions(const onnx_primitive *p, tac_dim start, int64_t step
 
 static onnx_term *write_iota(const onnx_primitive *p)
 {
-    return positions(p, tac_draft_setting(p, "start"), 1, p->node.shape.dims[0]);
+    return positions(p, tac_primitive_int(p, "start"), 1, p->node.shape.dims[0]);
 }
 
 static onnx_term *write_reshape(const onnx_primitive *p)
@@ -27,7 +27,7 @@ static onnx_term *write_reshape(const onnx_primitive *p)
 
 static onnx_term *write_transpose(const onnx_primitive *p)
 {
-    tac_axes order = tac_draft_list(p, "order");
+    tac_axes order = tac_primitive_dims(p, "order");
     return order.rank ? tac_draft_ints(OP("Transpose", p->in[0]), "perm", order.dims, order.rank)
                       : p->in[0];
 }
@@ -47,8 +47,8 @@ static onnx_term *slice_end(const onnx_primitive *p, onnx_term *start, int64_t s
 
 static onnx_term *write_slice(const onnx_primitive *p)
 {
-    tac_shape from = tac_draft_operand(p, 0).shape, to = p->node.shape;
-    tac_shape start = tac_draft_list(p, "start"), step = tac_draft_list(p, "step");
+    tac_shape from = tac_primitive_operand(p, 0).shape, to = p->node.shape;
+    tac_shape start = tac_primitive_dims(p, "start"), step = tac_primitive_dims(p, "step");
     tac_shape axes = {0}, steps = {0};
     onnx_term *x = tac_draft_slice_source(p), *starts[TAC_MAX_RANK], *ends[TAC_MAX_RANK];
     for (int axis = 0; axis < to.rank; axis++) {
@@ -77,8 +77,8 @@ static onnx_term *write_slice(const onnx_primitive *p)
 /* Narrows to the part replaced one axis at a time, then scatters each part back into the last. */
 static onnx_term *write_slice_assign(const onnx_primitive *p)
 {
-    tac_shape start = tac_draft_list(p, "start"), step = tac_draft_list(p, "step");
-    tac_shape part = tac_draft_operand(p, 1).shape;
+    tac_shape start = tac_primitive_dims(p, "start"), step = tac_primitive_dims(p, "step");
+    tac_shape part = tac_primitive_operand(p, 1).shape;
     onnx_term *x = tac_draft_widen(p->in[0]), *update = tac_draft_widen(p->in[1]);
     onnx_term *wholes[TAC_MAX_RANK] = {0}, *places[TAC_MAX_RANK] = {0};
     for (int axis = 0; axis < part.rank; axis++) {
@@ -101,9 +101,9 @@ static onnx_term *write_slice_assign(const onnx_primitive *p)
 
 static onnx_term *write_unfold(const onnx_primitive *p)
 {
-    int axis = (int)tac_draft_setting(p, "axis");
-    onnx_term *starts = positions(p, 0, tac_draft_setting(p, "hop"), p->node.shape.dims[axis]);
-    onnx_term *within = positions(p, 0, 1, tac_draft_setting(p, "length"));
+    int axis = (int)tac_primitive_int(p, "axis");
+    onnx_term *starts = positions(p, 0, tac_primitive_int(p, "hop"), p->node.shape.dims[axis]);
+    onnx_term *within = positions(p, 0, 1, tac_primitive_int(p, "length"));
     return tac_draft_gather(p->in[0], OP("Add", tac_draft_along(starts, 0, 2), within), axis);
 }
 
@@ -113,13 +113,13 @@ static onnx_term *write_concat(const onnx_primitive *p)
     for (size_t i = 0; i < p->node.input_count; i++)
         tac_draft_append(p->d, &parts, tac_draft_term(p->d, p->node.inputs[i]));
     return tac_draft_int(tac_draft_node(p->d, "Concat", parts.items, parts.count), "axis",
-                         tac_draft_setting(p, "axis"));
+                         tac_primitive_int(p, "axis"));
 }
 
 /* The element that each place of a padded axis repeats, for padding of any width. */
 static onnx_term *pad_sources(const onnx_primitive *p, tac_pad_mode mode, int axis, tac_dim before)
 {
-    onnx_term *length = size(p, tac_draft_operand(p, 0).shape.dims[axis]), *one = size(p, 1);
+    onnx_term *length = size(p, tac_primitive_operand(p, 0).shape.dims[axis]), *one = size(p, 1);
     onnx_term *places = OP("Sub", positions(p, 0, 1, p->node.shape.dims[axis]), size(p, before));
     if (mode == TAC_PAD_WRAP)
         return OP("Mod", places, OP("Max", length, one));
@@ -132,9 +132,9 @@ static onnx_term *pad_sources(const onnx_primitive *p, tac_pad_mode mode, int ax
 
 static onnx_term *write_pad(const onnx_primitive *p)
 {
-    tac_pad_mode mode = (tac_pad_mode)tac_draft_setting(p, "mode");
-    tac_shape before = tac_draft_list(p, "before"), after = tac_draft_list(p, "after");
-    tac_shape from = tac_draft_operand(p, 0).shape;
+    tac_pad_mode mode = (tac_pad_mode)tac_primitive_int(p, "mode");
+    tac_shape before = tac_primitive_dims(p, "before"), after = tac_primitive_dims(p, "after");
+    tac_shape from = tac_primitive_operand(p, 0).shape;
     onnx_term *x = p->in[0];
     for (int axis = 0; mode != TAC_PAD_CONSTANT && mode != TAC_PAD_EDGE && axis < from.rank;
          axis++) {
@@ -173,8 +173,8 @@ static bool known_in_range(const tac_node_info *indices, const tac_shape *sizes)
 /* tactus clamps an index, where ONNX would stop. They index `count` axes from `first`. */
 static onnx_term *clamped_indices(const onnx_primitive *p, int first, int count)
 {
-    tac_node_info given = tac_draft_operand(p, 1);
-    tac_shape from = tac_draft_operand(p, 0).shape, sizes = {.rank = count};
+    tac_node_info given = tac_primitive_operand(p, 1);
+    tac_shape from = tac_primitive_operand(p, 0).shape, sizes = {.rank = count};
     memcpy(sizes.dims, from.dims + first, (size_t)count * sizeof(tac_dim));
     onnx_term *indices = tac_draft_cast(p->in[1], TAC_I64);
     if (known_in_range(&given, &sizes))
@@ -188,19 +188,19 @@ static onnx_term *clamped_indices(const onnx_primitive *p, int first, int count)
 
 static int index_depth(const onnx_primitive *p)
 {
-    tac_shape shape = tac_draft_operand(p, 1).shape;
+    tac_shape shape = tac_primitive_operand(p, 1).shape;
     return (int)shape.dims[shape.rank - 1];
 }
 
 static onnx_term *gather_along(const onnx_primitive *p)
 {
-    int axis = (int)tac_draft_setting(p, "axis");
+    int axis = (int)tac_primitive_int(p, "axis");
     return tac_draft_int(OP(p->op, p->in[0], clamped_indices(p, axis, 1)), "axis", axis);
 }
 
 static onnx_term *write_gather_nd(const onnx_primitive *p)
 {
-    int batch = (int)tac_draft_setting(p, "batch_axes");
+    int batch = (int)tac_primitive_int(p, "batch_axes");
     return tac_draft_int(OP("GatherND", p->in[0], clamped_indices(p, batch, index_depth(p))),
                          "batch_dims", batch);
 }
@@ -208,48 +208,49 @@ static onnx_term *write_gather_nd(const onnx_primitive *p)
 static onnx_term *scatter(const onnx_primitive *p)
 {
     static const char *const reductions[] = {"none", "add", "add", "mul", "mul", "min", "max"};
-    tac_scatter_mode mode = (tac_scatter_mode)tac_draft_setting(p, "mode");
+    tac_scatter_mode mode = (tac_scatter_mode)tac_primitive_int(p, "mode");
     bool by_element = strcmp(p->op, "ScatterElements") == 0, ordered = mode >= TAC_SCATTER_MIN;
     if (mode == TAC_SCATTER_DIV && !tac_is_float(p->node.dtype))
-        return tac_draft_refuse(p, "its scatter cannot divide integers");
+        return tac_primitive_refuse(p, "its scatter cannot divide integers");
     onnx_term *operands[] = {p->in[0], p->in[2]};
     for (size_t i = 0; i < TAC_COUNT(operands); i++)
         operands[i] = p->node.dtype == TAC_F16 ? tac_draft_cast(operands[i], TAC_F32)
-                      : ordered                ? tac_draft_order(operands[i])
+                      : ordered                ? tac_draft_to_comparable(operands[i])
                                                : tac_draft_widen(operands[i]);
     if (mode == TAC_SCATTER_SUB || mode == TAC_SCATTER_DIV)
         operands[1] = OP(mode == TAC_SCATTER_SUB ? "Neg" : "Reciprocal", operands[1]);
 
-    int axis = (int)tac_draft_setting(p, "axis");
+    int axis = (int)tac_primitive_int(p, "axis");
     onnx_term *y = OP(p->op, operands[0], clamped_indices(p, axis, by_element ? 1 : index_depth(p)),
                       operands[1]);
     if (by_element)
         tac_draft_int(y, "axis", axis);
     tac_draft_string(y, "reduction", reductions[mode]);
-    return ordered ? tac_draft_unorder(y, p->node.dtype) : y;
+    return ordered ? tac_draft_from_comparable(y, p->node.dtype) : y;
 }
 
 static onnx_term *per_frame(const onnx_primitive *p)
 {
     if (p->d->is_plan) /* The file then takes one frame a call. */
         return p->in[0];
-    return tac_draft_refuse(p, "it has a meaning only in a stream. Save the graph of one frame");
+    return tac_primitive_refuse(p,
+                                "it has a meaning only in a stream. Save the graph of one frame");
 }
 
 /* A stream's past becomes a state of the file. */
 static onnx_term *write_history(const onnx_primitive *p)
 {
-    int axis = (int)tac_draft_setting(p, "axis");
+    int axis = (int)tac_primitive_int(p, "axis");
     tac_shape kept = p->node.shape;
-    kept.dims[axis] = tac_draft_setting(p, "reach");
+    kept.dims[axis] = tac_primitive_int(p, "reach");
     onnx_term *state = tac_draft_hidden_input(p->d, tac_draft_text(p->d, "%u", (unsigned)p->id),
                                               tac_draft_text(p->d, "%.900s.past", p->d->label),
                                               p->node.dtype, kept);
-    onnx_term *all = tac_draft_join(tac_draft_import(state), p->in[0], axis);
+    onnx_term *all = tac_draft_concat(tac_draft_import(state), p->in[0], axis);
     onnx_term *reach = size(p, kept.dims[axis]);
-    onnx_term *block = size(p, tac_draft_operand(p, 0).shape.dims[axis]);
+    onnx_term *block = size(p, tac_primitive_operand(p, 0).shape.dims[axis]);
     tac_draft_update(state, tac_draft_slice(all, axis, block, OP("Add", block, reach)));
-    onnx_term *start = OP("Sub", reach, size(p, tac_draft_setting(p, "back")));
+    onnx_term *start = OP("Sub", reach, size(p, tac_primitive_int(p, "back")));
     return tac_draft_slice(all, axis, start, OP("Add", size(p, p->node.shape.dims[axis]), start));
 }
 

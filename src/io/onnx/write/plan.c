@@ -1,17 +1,19 @@
 /* A context's plan as ONNX: one node for each step, which calls a function that holds the step's
  * primitives. A view is in no step, so it is repeated in each function that reads through it. */
 #include "io/formats.h"
-#include "io/onnx/write/primitives.h"
+#include "io/onnx/write/encode.h"
+#include "io/onnx/write/model.h"
+#include "io/onnx/write/rules.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum { LONGEST_OP = 48 };
 
-typedef struct ids {
+typedef struct id_list {
     uint32_t *items;
     size_t count;
-} ids;
+} id_list;
 
 typedef struct planner {
     onnx_draft *d;
@@ -24,7 +26,7 @@ typedef struct planner {
     bool *wanted; /* By a later step, or as a result. */
     onnx_term **terms;
     /* By step. */
-    ids *results, *members;
+    id_list *results, *members;
 } planner;
 
 static tac_step_info step_at(const planner *p, size_t step)
@@ -34,7 +36,7 @@ static tac_step_info step_at(const planner *p, size_t step)
     return info;
 }
 
-static void add_id(onnx_draft *d, ids *list, uint32_t id)
+static void add_id(onnx_draft *d, id_list *list, uint32_t id)
 {
     uint32_t *items = tac_pool_grow(&d->pool, list->items, list->count, sizeof *items);
     if (!items) {
@@ -51,7 +53,7 @@ static bool is_view(const planner *p, uint32_t id)
 }
 
 /* A concatenation may take a step for each part. Those before the last then give their parts. */
-static void share_parts(planner *p, uint32_t id, const ids *steps)
+static void share_parts(planner *p, uint32_t id, const id_list *steps)
 {
     tac_node_info node = tac_draft_info(p->d, id);
     for (size_t i = 0; steps->count == node.input_count && i + 1 < steps->count; i++)
@@ -64,7 +66,7 @@ static void share_parts(planner *p, uint32_t id, const ids *steps)
 static void assign_owners(planner *p)
 {
     onnx_draft *d = p->d;
-    ids *listings = tac_draft_take(d, d->node_count, sizeof *listings);
+    id_list *listings = tac_draft_allocate(d, d->node_count, sizeof *listings);
     for (size_t step = 1; listings && step <= p->step_count; step++) {
         tac_step_info info = step_at(p, step);
         for (size_t i = 0; i < info.node_count; i++) {
@@ -76,7 +78,7 @@ static void assign_owners(planner *p)
     for (uint32_t id = 1; listings && id < d->node_count; id++)
         share_parts(p, id, &listings[id]);
 
-    size_t *latest = tac_draft_take(d, d->node_count, sizeof *latest);
+    size_t *latest = tac_draft_allocate(d, d->node_count, sizeof *latest);
     for (uint32_t id = 1; latest && id < d->node_count; id++) {
         tac_node_info node = tac_draft_info(d, id);
         latest[id] = p->owner[id];
@@ -106,7 +108,7 @@ static void describe_buffers(planner *p)
     }
 }
 
-static void reach(planner *p, size_t step, uint32_t id)
+static void visit_operand(planner *p, size_t step, uint32_t id)
 {
     if (id == 0 || p->d->main.terms[id] || p->seen_by[id] == step)
         return;
@@ -129,13 +131,13 @@ static int compare_ids(const void *a, const void *b)
 /* Later steps have been through this, so the step's results are all known. */
 static void find_members(planner *p, size_t step)
 {
-    ids *members = &p->members[step], *results = &p->results[step];
+    id_list *members = &p->members[step], *results = &p->results[step];
     for (size_t i = 0; i < results->count; i++)
-        reach(p, step, results->items[i]);
+        visit_operand(p, step, results->items[i]);
     for (size_t at = 0; at < members->count; at++) {
         tac_node_info node = tac_draft_info(p->d, members->items[at]);
         for (size_t i = 0; i < node.input_count; i++)
-            reach(p, step, node.inputs[i]);
+            visit_operand(p, step, node.inputs[i]);
     }
     if (members->count)
         qsort(members->items, members->count, sizeof *members->items, compare_ids);
@@ -166,7 +168,7 @@ static void add_output(onnx_draft *d, onnx_term *term)
 static void draft_function(planner *p, size_t step)
 {
     onnx_draft *d = p->d;
-    const ids *members = &p->members[step], *results = &p->results[step];
+    const id_list *members = &p->members[step], *results = &p->results[step];
     for (size_t i = 0; i < members->count && tac_draft_ok(d); i++)
         tac_draft_primitive(d, members->items[i]);
     for (size_t i = 0; i < results->count; i++)
@@ -211,9 +213,9 @@ static void draft_step(planner *p, size_t step)
     d->label = info.name && info.name[0] ? info.name : name;
     onnx_term *call = tac_draft_node(d, name, body.arguments.items, body.arguments.count);
     call->domain = ONNX_PLAN_DOMAIN;
-    call->title = d->label;
+    call->node_name = d->label;
     annotate(p, step, &info, call);
-    const ids *results = &p->results[step];
+    const id_list *results = &p->results[step];
     onnx_term *term = call;
     for (size_t i = 0; i < body.outputs.count && tac_draft_ok(d); i++) {
         term = i ? tac_draft_result(term, 0) : call;
@@ -232,12 +234,12 @@ static void draft_step(planner *p, size_t step)
 static void draft_plan(planner *p)
 {
     onnx_draft *d = p->d;
-    p->owner = tac_draft_take(d, d->node_count, sizeof *p->owner);
-    p->seen_by = tac_draft_take(d, d->node_count, sizeof *p->seen_by);
-    p->docs = (const char **)tac_draft_take(d, d->node_count, sizeof(char *));
-    p->terms = (onnx_term **)tac_draft_take(d, d->node_count, sizeof(onnx_term *));
-    p->results = tac_draft_take(d, p->step_count + 1, sizeof *p->results);
-    p->members = tac_draft_take(d, p->step_count + 1, sizeof *p->members);
+    p->owner = tac_draft_allocate(d, d->node_count, sizeof *p->owner);
+    p->seen_by = tac_draft_allocate(d, d->node_count, sizeof *p->seen_by);
+    p->docs = (const char **)tac_draft_allocate(d, d->node_count, sizeof(char *));
+    p->terms = (onnx_term **)tac_draft_allocate(d, d->node_count, sizeof(onnx_term *));
+    p->results = tac_draft_allocate(d, p->step_count + 1, sizeof *p->results);
+    p->members = tac_draft_allocate(d, p->step_count + 1, sizeof *p->members);
     p->wanted = tac_draft_results(d);
     if (!tac_draft_ok(d))
         return;

@@ -3,7 +3,7 @@
 #ifndef TAC_IO_ONNX_WRITE_PRIMITIVES_H
 #define TAC_IO_ONNX_WRITE_PRIMITIVES_H
 
-#include "io/onnx/write/draft.h"
+#include "io/onnx/write/sizes.h"
 
 enum { ONNX_MOST_OPERANDS = 6 }; /* But for concat, which has its own way. */
 
@@ -29,19 +29,11 @@ const onnx_rule *tac_onnx_layer_rules(void);
 const onnx_rule *tac_onnx_recurrent_rules(void);
 const onnx_rule *tac_onnx_image_rules(void);
 
-/* Drafts a node into the current body, after those of its operands that belong there. */
-void tac_draft_primitive(onnx_draft *d, uint32_t id);
-/* A node's term in the current body: drafted there, or else passed in from the main graph. */
-onnx_term *tac_draft_term(onnx_draft *d, uint32_t id);
-
-tac_node_info tac_draft_info(const onnx_draft *d, uint32_t id);
-tac_node_info tac_draft_operand(const onnx_primitive *p, size_t index);
-tac_shape tac_draft_list(const onnx_primitive *p, const char *attribute);
-int64_t tac_draft_setting(const onnx_primitive *p, const char *attribute);
-double tac_draft_real(const onnx_primitive *p, const char *attribute);
-bool tac_draft_all_fixed(const tac_shape *dims);
-bool tac_draft_all_zero(const tac_shape *dims);
-onnx_term *tac_draft_refuse(const onnx_primitive *p, const char *reason);
+tac_node_info tac_primitive_operand(const onnx_primitive *p, size_t index);
+tac_shape tac_primitive_dims(const onnx_primitive *p, const char *attribute);
+int64_t tac_primitive_int(const onnx_primitive *p, const char *attribute);
+double tac_primitive_number(const onnx_primitive *p, const char *attribute);
+onnx_term *tac_primitive_refuse(const onnx_primitive *p, const char *reason);
 
 /* The bits of an integer type, less any for its sign. */
 static inline int tac_value_bits(tac_dtype dtype)
@@ -51,13 +43,14 @@ static inline int tac_value_bits(tac_dtype dtype)
 
 /* Bools and narrow integers as i32, and u32 and u64 as i64. Casting back undoes it. */
 onnx_term *tac_draft_widen(onnx_term *x);
-/* The same, for comparing: u64 is moved to keep its order, and tac_draft_unorder moves it back. */
-onnx_term *tac_draft_order(onnx_term *x);
-onnx_term *tac_draft_unorder(onnx_term *x, tac_dtype dtype);
+/* The same, for comparing: u64 is moved to keep its order, and tac_draft_from_comparable moves it
+ * back. */
+onnx_term *tac_draft_to_comparable(onnx_term *x);
+onnx_term *tac_draft_from_comparable(onnx_term *x, tac_dtype dtype);
 
 /* Sizes are scalars. */
 onnx_term *tac_draft_slice(onnx_term *x, int axis, onnx_term *start, onnx_term *end);
-onnx_term *tac_draft_join(onnx_term *a, onnx_term *b, int axis);
+onnx_term *tac_draft_concat(onnx_term *a, onnx_term *b, int axis);
 onnx_term *tac_draft_pad(onnx_term *x, const tac_shape *before, const tac_shape *after,
                          onnx_term *value);
 onnx_term *tac_draft_gather(onnx_term *x, onnx_term *indices, int axis);

@@ -41,7 +41,7 @@ static bool reads_hidden_only(const onnx_draft *d, uint32_t reader, const tac_sh
 onnx_term *tac_draft_slice_source(const onnx_primitive *slice)
 {
     onnx_term *x = slice->in[0];
-    tac_shape states = tac_draft_operand(slice, 0).shape;
+    tac_shape states = tac_primitive_operand(slice, 0).shape;
     bool joined_here = x->role == ROLE_NODE && strcmp(x->op, "Concat") == 0;
     return joined_here && is_lstm(slice->d, slice->node.inputs[0]) &&
                    reads_hidden_only(slice->d, slice->id, &states)
@@ -104,7 +104,8 @@ static onnx_term *biases(const layer *l)
     onnx_term *zeros = OP("Expand", zero, DIMS(l->d, l->rows));
     onnx_term *recurrent =
         reset ? tac_draft_pad(reset, &TAC_SHAPE(l->rows - l->hidden), &TAC_SHAPE(0), NULL) : zeros;
-    return tac_draft_join(in_onnx_order(l, l->bias ? l->bias : zeros), one_direction(recurrent), 1);
+    return tac_draft_concat(in_onnx_order(l, l->bias ? l->bias : zeros), one_direction(recurrent),
+                            1);
 }
 
 static void set_activations(const layer *l, onnx_term *node)
@@ -133,10 +134,10 @@ static void set_attributes(const layer *l, onnx_term *node)
 {
     tac_draft_int(node, "hidden_size", l->hidden);
     set_activations(l, node);
-    if (tac_draft_real(l->p, "clip") != 0)
-        tac_draft_float(node, "clip", tac_draft_real(l->p, "clip"));
+    if (tac_primitive_number(l->p, "clip") != 0)
+        tac_draft_float(node, "clip", tac_primitive_number(l->p, "clip"));
     if (l->cell == TAC_CELL_GRU)
-        tac_draft_int(node, "linear_before_reset", !tac_draft_setting(l->p, "reset_before"));
+        tac_draft_int(node, "linear_before_reset", !tac_primitive_int(l->p, "reset_before"));
 }
 
 /* x[steps[t, b], b, :], where x has this width. */
@@ -174,26 +175,26 @@ static onnx_term *run_layer(layer *l)
     onnx_term *last_cell = cell ? tac_draft_result(node, TAC_F32) : NULL;
     onnx_term *y = OP("Squeeze", node, DIMS(d, 1));
     if (active)
-        y = pick_steps(l, tac_draft_join(hidden, y, 0), OP("CumSum", active, zero), l->hidden);
+        y = pick_steps(l, tac_draft_concat(hidden, y, 0), OP("CumSum", active, zero), l->hidden);
     if (!cell)
         return y;
     if (active)
         last_cell = OP("Where", OP("Equal", tac_draft_along(lengths, 1, 3), zero), cell, last_cell);
-    return tac_draft_join(y, OP("Expand", last_cell, DIMS(d, p->node.shape.dims[0], 1, 1)), 2);
+    return tac_draft_concat(y, OP("Expand", last_cell, DIMS(d, p->node.shape.dims[0], 1, 1)), 2);
 }
 
 static onnx_term *write_recurrent(const onnx_primitive *p)
 {
     onnx_draft *d = p->d;
-    tac_shape weights = tac_draft_operand(p, TAC_RECURRENT_WEIGHTS).shape;
+    tac_shape weights = tac_primitive_operand(p, TAC_RECURRENT_WEIGHTS).shape;
     layer l = {.p = p,
                .d = d,
-               .cell = (tac_cell)tac_draft_setting(p, "cell"),
+               .cell = (tac_cell)tac_primitive_int(p, "cell"),
                .rows = weights.dims[0],
                .hidden = weights.dims[1]};
     find_product(&l);
     onnx_term *states = run_layer(&l);
-    if (tac_draft_setting(p, "carries_state"))
+    if (tac_primitive_int(p, "carries_state"))
         tac_draft_update(d->main.terms[p->node.inputs[TAC_RECURRENT_INITIAL]],
                          tac_draft_gather(states, tac_draft_integer(d, -1), 0));
     return states;

@@ -1,5 +1,5 @@
-/* Sizes as ONNX values: a flexible one is worked out from the shapes of the inputs. */
-#include "io/onnx/write/draft.h"
+/* A flexible size is worked out from the shapes of the inputs. */
+#include "io/onnx/write/sizes.h"
 
 #include <inttypes.h>
 
@@ -43,7 +43,7 @@ static onnx_term *divide(onnx_draft *d, const tac_dim_info *info, onnx_term *a, 
     return OP("Sub", OP("Div", OP("Add", a, OP("Mul", shift, b)), b), shift);
 }
 
-static onnx_term *work_out(onnx_draft *d, tac_dim dim, const tac_dim_info *info)
+static onnx_term *compute_size(onnx_draft *d, tac_dim dim, const tac_dim_info *info)
 {
     static const char *const ops[] = {
         [TAC_DIM_ADD] = "Add", [TAC_DIM_MUL] = "Mul", [TAC_DIM_MIN] = "Min", [TAC_DIM_MAX] = "Max"};
@@ -69,7 +69,7 @@ onnx_term *tac_draft_size(onnx_draft *d, tac_dim dim)
     const char *key = key_of(d, dim);
     onnx_term *size = tac_names_get(&d->body->sizes, key);
     if (!size) {
-        size = work_out(d, dim, &info);
+        size = compute_size(d, dim, &info);
         tac_draft_remember(d, &d->body->sizes, key, size);
     }
     return size;
@@ -77,7 +77,7 @@ onnx_term *tac_draft_size(onnx_draft *d, tac_dim dim)
 
 static onnx_term *fixed_vector(onnx_draft *d, onnx_term *const *sizes, int count)
 {
-    int64_t *numbers = tac_draft_take(d, (size_t)count, sizeof *numbers);
+    int64_t *numbers = tac_draft_allocate(d, (size_t)count, sizeof *numbers);
     for (int i = 0; numbers && i < count; i++)
         memcpy(&numbers[i], sizes[i]->data, sizeof *numbers);
     return tac_draft_constant(d, numbers, TAC_I64, TAC_SHAPE(count));
@@ -136,7 +136,7 @@ const char *tac_draft_dim_name(onnx_draft *d, tac_dim dim)
         name = info.name && info.name[0] ? info.name : "n";
     else
         name = tac_draft_text(d, "%.*s", (int)strlen(formula) - 1, formula);
-    name = tac_draft_unique(d, &d->dim_names_taken, name);
+    name = tac_draft_unique_name(d, &d->dim_names_taken, name);
     tac_draft_remember(d, &d->dim_names, key, (void *)name);
     return name;
 }

@@ -29,7 +29,7 @@ static tac_value transposed_if(onnx_call *c, const char *flag, tac_value x)
     return tac_onnx_int(c, flag, 0) ? swap_last_axes(x) : x;
 }
 
-static bool is_small_count(float factor)
+static bool is_small_whole_number(float factor)
 {
     return factor >= 0 && factor <= INT16_MAX && factor == floorf(factor);
 }
@@ -47,7 +47,7 @@ static tac_value op_gemm(onnx_call *c)
     /* An f16 product may overflow before it is scaled, and integers cannot hold a fraction. */
     bool scales = alpha != 1 || beta != 1;
     tac_value y = scales ? tac_matmul(tac_onnx_widen(a), tac_onnx_widen(b)) : tac_matmul(a, b);
-    if (!is_small_count(alpha) || !is_small_count(beta))
+    if (!is_small_whole_number(alpha) || !is_small_whole_number(beta))
         y = tac_onnx_real(y);
     y = scaled(y, alpha);
     if (addend.graph && beta != 0)

@@ -6,7 +6,7 @@
 enum { BYTE_RANGE = 256 };
 
 /* Lays a scale or zero point out against the first input: whole, along an axis, or in blocks. */
-static tac_value spread(onnx_call *c, tac_value parameter)
+static tac_value broadcastable_parameter(onnx_call *c, tac_value parameter)
 {
     int64_t block = tac_onnx_count(c, "block_size", 0, 0), given = tac_onnx_int(c, "axis", 1);
     if (tac_onnx_element_count(parameter) == 1)
@@ -24,13 +24,14 @@ static tac_value spread(onnx_call *c, tac_value parameter)
 static tac_value zero_point(onnx_call *c, tac_dtype dtype)
 {
     tac_value given = tac_onnx_optional(c, 2);
-    return given.graph ? spread(c, given) : tac_cast(tac_scalar(c->in[1], 0), dtype);
+    return given.graph ? broadcastable_parameter(c, given)
+                       : tac_cast(tac_scalar(c->in[1], 0), dtype);
 }
 
 static tac_value op_quantize_linear(onnx_call *c)
 {
     tac_onnx_dismiss(c, "saturate"); /* It is for floats of 8 bits, which are refused. */
-    tac_value scale = spread(c, c->in[1]);
+    tac_value scale = broadcastable_parameter(c, c->in[1]);
     tac_dtype usual = tac_is_float(tac_dtype_of(scale)) ? tac_dtype_of(scale) : TAC_F32;
     tac_dtype precision = tac_onnx_type(c, "precision", usual);
     if (precision == TAC_F16 && usual != TAC_F16)
@@ -44,7 +45,7 @@ static tac_value op_quantize_linear(onnx_call *c)
 
 static tac_value op_dequantize_linear(onnx_call *c)
 {
-    tac_value scale = spread(c, c->in[1]);
+    tac_value scale = broadcastable_parameter(c, c->in[1]);
     tac_dtype dtype = tac_onnx_type(c, "output_dtype", tac_dtype_of(scale));
     /* A small scale would vanish in f16. */
     scale = dtype == TAC_F16 ? scale : tac_cast(scale, dtype);
@@ -63,7 +64,7 @@ static tac_value op_dynamic_quantize_linear(onnx_call *c)
 }
 
 /* A parameter as f32: a vector goes along `axis`, counted from the back. */
-static tac_value lay_out(tac_value parameter, int axis_from_back)
+static tac_value parameter_along(tac_value parameter, int axis_from_back)
 {
     parameter = tac_cast(parameter, TAC_F32);
     if (tac_onnx_element_count(parameter) == 1)
@@ -71,10 +72,10 @@ static tac_value lay_out(tac_value parameter, int axis_from_back)
     return tac_onnx_rank(parameter) == 1 ? tac_onnx_along(parameter, 0, axis_from_back) : parameter;
 }
 
-static tac_value centred(tac_value x, tac_value zero, int axis_from_back)
+static tac_value minus_zero_point(tac_value x, tac_value zero, int axis_from_back)
 {
     x = tac_cast(x, TAC_F32);
-    return zero.graph ? tac_sub(x, lay_out(zero, axis_from_back)) : x;
+    return zero.graph ? tac_sub(x, parameter_along(zero, axis_from_back)) : x;
 }
 
 typedef tac_value product_fn(onnx_call *c, tac_value a, tac_value b);
@@ -111,7 +112,7 @@ static tac_value exact_product(onnx_call *c, product_fn *product, tac_value a, t
 }
 
 /* Trained weights seldom come near the worst case, so most need no digits. */
-static bool columns_are_light(tac_value b)
+static bool column_sums_fit_f32(tac_value b)
 {
     if (tac_onnx_rank(b) < 2 || tac_onnx_element_count(b) <= 0)
         return false;
@@ -123,9 +124,9 @@ static bool columns_are_light(tac_value b)
 
 static tac_value op_matmul_integer(onnx_call *c)
 {
-    tac_value a = centred(c->in[0], tac_onnx_optional(c, 2), 2);
-    tac_value b = centred(c->in[1], tac_onnx_optional(c, 3), 1);
-    if (columns_are_light(b))
+    tac_value a = minus_zero_point(c->in[0], tac_onnx_optional(c, 2), 2);
+    tac_value b = minus_zero_point(c->in[1], tac_onnx_optional(c, 3), 1);
+    if (column_sums_fit_f32(b))
         return tac_cast(tac_matmul(a, b), TAC_I32);
     return exact_product(c, multiply, a, b, tac_dim_of(a, -1));
 }
@@ -133,8 +134,8 @@ static tac_value op_matmul_integer(onnx_call *c)
 static tac_value op_conv_integer(onnx_call *c)
 {
     tac_shape shape = tac_shape_of(c->in[1]);
-    tac_value x = centred(c->in[0], tac_onnx_optional(c, 2), 1);
-    tac_value filter = centred(c->in[1], tac_onnx_optional(c, 3), shape.rank);
+    tac_value x = minus_zero_point(c->in[0], tac_onnx_optional(c, 2), 1);
+    tac_value filter = minus_zero_point(c->in[1], tac_onnx_optional(c, 3), shape.rank);
     return exact_product(c, convolve, x, filter, tac_onnx_product(c->g, &shape, 1, shape.rank));
 }
 
@@ -143,26 +144,27 @@ enum { A, A_SCALE, A_ZERO, B, B_SCALE, B_ZERO, Y_SCALE, Y_ZERO, BIAS };
 
 static tac_value requantize(onnx_call *c, tac_value sums, tac_value b_scale)
 {
-    tac_value gain =
-        tac_div(tac_mul(lay_out(c->in[A_SCALE], 2), b_scale), lay_out(c->in[Y_SCALE], 2));
-    tac_value steps = tac_add(tac_round(tac_mul(sums, gain)), lay_out(c->in[Y_ZERO], 2));
+    tac_value gain = tac_div(tac_mul(parameter_along(c->in[A_SCALE], 2), b_scale),
+                             parameter_along(c->in[Y_SCALE], 2));
+    tac_value steps = tac_add(tac_round(tac_mul(sums, gain)), parameter_along(c->in[Y_ZERO], 2));
     return tac_onnx_cast_like(steps, c->in[Y_ZERO]);
 }
 
 static tac_value op_qlinear_matmul(onnx_call *c)
 {
-    tac_value a = centred(c->in[A], c->in[A_ZERO], 2), b = centred(c->in[B], c->in[B_ZERO], 1);
-    return requantize(c, tac_matmul(a, b), lay_out(c->in[B_SCALE], 1));
+    tac_value a = minus_zero_point(c->in[A], c->in[A_ZERO], 2),
+              b = minus_zero_point(c->in[B], c->in[B_ZERO], 1);
+    return requantize(c, tac_matmul(a, b), parameter_along(c->in[B_SCALE], 1));
 }
 
 static tac_value op_qlinear_conv(onnx_call *c)
 {
     int rank = tac_onnx_rank(c->in[B]);
-    tac_value x = centred(c->in[A], c->in[A_ZERO], 1);
-    tac_value filter = centred(c->in[B], c->in[B_ZERO], rank);
+    tac_value x = minus_zero_point(c->in[A], c->in[A_ZERO], 1);
+    tac_value filter = minus_zero_point(c->in[B], c->in[B_ZERO], rank);
     tac_value sums =
         tac_onnx_convolve(c, x, filter, tac_onnx_cast_like(tac_onnx_optional(c, BIAS), x));
-    return requantize(c, sums, lay_out(c->in[B_SCALE], rank - 1));
+    return requantize(c, sums, parameter_along(c->in[B_SCALE], rank - 1));
 }
 
 onnx_family tac_onnx_quantization(void)

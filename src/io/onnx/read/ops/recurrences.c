@@ -86,7 +86,8 @@ static tac_value swap_batch(tac_value x, bool batch_first)
 typedef tac_recurrent layer_fn(tac_value x, tac_value weights, tac_value recurrence,
                                const tac_recurrent_options *options);
 
-static tac_value recur(onnx_call *c, layer_fn *layer, tac_cell cell, tac_recurrent_options options)
+static tac_value build_layer(onnx_call *c, layer_fn *layer, tac_cell cell,
+                             tac_recurrent_options options)
 {
     bool batch_first = tac_onnx_int(c, "layout", 0);
     tac_value x = swap_batch(c->in[X], batch_first);
@@ -121,21 +122,21 @@ static tac_value recur(onnx_call *c, layer_fn *layer, tac_cell cell, tac_recurre
 
 static tac_value op_rnn(onnx_call *c)
 {
-    return recur(c, tac_rnn, TAC_CELL_RNN, (tac_recurrent_options){0});
+    return build_layer(c, tac_rnn, TAC_CELL_RNN, (tac_recurrent_options){0});
 }
 
 static tac_value op_gru(onnx_call *c)
 {
     bool reset_before = !tac_onnx_int(c, "linear_before_reset", 0);
-    return recur(c, tac_gru, TAC_CELL_GRU,
-                 (tac_recurrent_options){.gate_order = "zrn", .reset_before = reset_before});
+    return build_layer(c, tac_gru, TAC_CELL_GRU,
+                       (tac_recurrent_options){.gate_order = "zrn", .reset_before = reset_before});
 }
 
 static tac_value op_lstm(onnx_call *c)
 {
     if (tac_onnx_int(c, "input_forget", 0))
         return tac_onnx_fail(c, TAC_ERR_UNSUPPORTED, "input_forget is not supported");
-    return recur(c, tac_lstm, TAC_CELL_LSTM, (tac_recurrent_options){.gate_order = "iofg"});
+    return build_layer(c, tac_lstm, TAC_CELL_LSTM, (tac_recurrent_options){.gate_order = "iofg"});
 }
 
 onnx_family tac_onnx_recurrences(void)

@@ -10,9 +10,9 @@ static tac_keep keep_of(onnx_call *c)
 
 static tac_value reduce(onnx_call *c)
 {
-    bool given, none_means_none = tac_onnx_int(c, "noop_with_empty_axes", 0);
+    bool given, empty_is_no_op = tac_onnx_int(c, "noop_with_empty_axes", 0);
     tac_axes axes = tac_onnx_axes(c, 1, tac_onnx_rank(c->in[0]), &given);
-    return c->row->with.reduce(c->in[0], axes.rank || none_means_none ? axes : TAC_ALL_AXES,
+    return c->row->with.reduce(c->in[0], axes.rank || empty_is_no_op ? axes : TAC_ALL_AXES,
                                keep_of(c));
 }
 

@@ -34,7 +34,7 @@ static tac_dim scaled_size(tac_graph *g, tac_dim size, float scale)
     return tac_dim_div(g, tac_dim_add(g, product, half_ulp), (int64_t)1 << point);
 }
 
-static void aim_by_scales(onnx_call *c, target *t, tac_value scales)
+static void target_from_scales(onnx_call *c, target *t, tac_value scales)
 {
     const float *given = tac_onnx_known_floats(c, scales, (size_t)t->axes.rank, "scales");
     for (int i = 0; given && i < t->axes.rank; i++) {
@@ -73,7 +73,7 @@ static bool has_elements(tac_value x)
     return x.graph && tac_onnx_element_count(x) != 0;
 }
 
-static target aim(onnx_call *c, tac_value scales, tac_value sizes)
+static target read_target(onnx_call *c, tac_value scales, tac_value sizes)
 {
     bool listed;
     int rank = tac_onnx_rank(c->in[0]);
@@ -87,7 +87,7 @@ static target aim(onnx_call *c, tac_value scales, tac_value sizes)
     if (has_elements(scales) && has_elements(sizes))
         tac_onnx_fail(c, TAC_ERR_FORMAT, "it has both scales and sizes, and needs just one");
     else if (!has_elements(sizes))
-        aim_by_scales(c, &t, scales);
+        target_from_scales(c, &t, scales);
     else if (tac_onnx_known_dims(c, sizes, t.sizes.dims, (size_t)t.axes.rank, "sizes") && policy)
         keep_aspect_ratio(c, &t, policy == 2);
     return t;
@@ -141,7 +141,7 @@ static tac_value op_upsample(onnx_call *c)
     if (a)
         scales = tac_constant(
             c->g, tac_tensor_wrap(a->floats, TAC_F32, TAC_SHAPE((tac_dim)a->float_count)));
-    target t = aim(c, scales, (tac_value){0}), shrinking = t;
+    target t = read_target(c, scales, (tac_value){0}), shrinking = t;
     tac_resize_options options = {.size = sizeof options,
                                   .filter = filter_of(c),
                                   .grid = TAC_GRID_ASYMMETRIC,
@@ -189,7 +189,7 @@ static tac_value op_resize(onnx_call *c)
     }
     tac_value region = tac_onnx_optional(c, 1); /* Only the grid that crops looks at it. */
     bool crops = options.grid == TAC_GRID_CROP_AND_RESIZE && has_elements(region);
-    target t = aim(c, tac_onnx_optional(c, 2), tac_onnx_optional(c, 3));
+    target t = read_target(c, tac_onnx_optional(c, 2), tac_onnx_optional(c, 3));
     return resize(c, &t, crops ? tac_cast(region, TAC_F32) : (tac_value){0}, options);
 }
 

@@ -25,7 +25,7 @@ static tac_value times(tac_value x, double number)
     return tac_mul(x, tac_scalar(x, number));
 }
 
-static tac_value count_up(tac_value like, tac_dim count)
+static tac_value iota_like(tac_value like, tac_dim count)
 {
     return tac_onnx_cast_like(tac_iota(like.graph, count), like);
 }
@@ -69,7 +69,7 @@ static taps taps_along(tac_value position, tac_dim size, sampler how)
         weight = tac_broadcast(tac_scalar(at, 1), tac_shape_of(at));
     } else {
         bool cubic = how.filter == CUBIC;
-        tac_value steps = cubic ? plus(count_up(at, 4), -1) : count_up(at, 2);
+        tac_value steps = cubic ? plus(iota_like(at, 4), -1) : iota_like(at, 2);
         index = tac_add(tac_floor(at), tac_unsqueeze(steps, TAC_AXES(1)));
         tac_value distance = tac_abs(tac_sub(index, at));
         weight = cubic ? cubic_weight(distance) : plus(tac_neg(distance), 1);
@@ -154,7 +154,7 @@ static tac_value op_affine_grid(onnx_call *c)
     tac_value theta = c->in[0];
     tac_value grid = tac_reshape(tac_narrow(theta, 2, rank, 1), spread);
     for (int axis = 0; axis < rank; axis++) {
-        tac_value steps = times(count_up(theta, sizes.items[axis + 2]), 2);
+        tac_value steps = times(iota_like(theta, sizes.items[axis + 2]), 2);
         tac_value size = tac_onnx_size_like(steps, sizes.items[axis + 2]);
         tac_value line = align_corners
                              ? tac_div(steps, tac_max(plus(size, -1), tac_scalar(size, 1)))
@@ -221,11 +221,11 @@ static taps region_taps(onnx_call *c, int axis, int64_t ratio, bool averaged)
     tac_value length = tac_sub(tac_narrow(corners, 2, 3 - axis, 1), start);
     tac_value bin =
         tac_div(half_pixel ? length : tac_max(length, one), tac_scalar(one, (double)bins));
-    start = tac_fma(tac_onnx_along(count_up(bin, bins), 0, 2), bin, start);
+    start = tac_fma(tac_onnx_along(iota_like(bin, bins), 0, 2), bin, start);
 
     tac_value count = ratio ? tac_scalar(bin, (double)ratio) : tac_ceil(bin);
     tac_value step = tac_div(bin, tac_max(count, one));
-    tac_value ordinal = count_up(bin, ratio ? ratio : tac_dim_add(g, tac_dim_mul(g, size, 2), 4));
+    tac_value ordinal = iota_like(bin, ratio ? ratio : tac_dim_add(g, tac_dim_mul(g, size, 2), 4));
     if (!ratio) {
         tac_value skipped = tac_floor(plus(tac_div(tac_neg(plus(start, 1)), step), -0.5));
         ordinal = tac_add(ordinal, tac_select(tac_greater(skipped, zero), skipped, zero));

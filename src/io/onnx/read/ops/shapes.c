@@ -79,7 +79,7 @@ static tac_value op_concat(onnx_call *c)
 }
 
 /* Equal parts, but for a shorter last one. */
-static void share_out(tac_graph *g, tac_dim whole, tac_dim *sizes, size_t count)
+static void split_evenly(tac_graph *g, tac_dim whole, tac_dim *sizes, size_t count)
 {
     tac_dim parts = (tac_dim)count;
     tac_dim each = tac_dim_div(g, tac_dim_add(g, whole, parts - 1), parts);
@@ -99,13 +99,13 @@ static tac_value op_split(onnx_call *c)
     bool has_sizes = given.graph && tac_onnx_element_count(given) != 0;
     bool uneven = tac_onnx_attribute(c, "num_outputs", KIND_INT);
     tac_onnx_confirm(c, "num_outputs", (tac_dim)c->out_count);
-    tac_dim *sizes = tac_onnx_take(c, c->out_count, sizeof *sizes);
+    tac_dim *sizes = tac_onnx_allocate(c, c->out_count, sizeof *sizes);
     if (!tac_onnx_ok(c))
         return c->in[0];
     if (has_sizes)
         tac_onnx_known_dims(c, given, sizes, c->out_count, "split");
     else if (uneven)
-        share_out(c->g, tac_dim_of(c->in[0], axis), sizes, c->out_count);
+        split_evenly(c->g, tac_dim_of(c->in[0], axis), sizes, c->out_count);
     tac_split(c->in[0], axis, has_sizes || uneven ? sizes : NULL, c->out, c->out_count);
     return c->out[0];
 }
