@@ -44,7 +44,7 @@ tac_box tac_whole_box(tac_value value)
     const tac_shape *shape = &tac_node_of(value)->shape;
     tac_box box = {0};
     for (int axis = 0; axis < shape->rank; axis++)
-        box.runs[axis] = tac_whole_run(shape->dims[axis]);
+        box.ranges[axis] = tac_whole_range(shape->dims[axis]);
     return box;
 }
 
@@ -52,7 +52,7 @@ bool tac_is_whole(tac_value value, const tac_box *box)
 {
     const tac_shape *shape = &tac_node_of(value)->shape;
     for (int axis = 0; axis < shape->rank; axis++)
-        if (!tac_same_run(box->runs[axis], tac_whole_run(shape->dims[axis])))
+        if (!tac_same_range(box->ranges[axis], tac_whole_range(shape->dims[axis])))
             return false;
     return true;
 }
@@ -62,18 +62,19 @@ tac_box tac_box_of(tac_value slice)
     const tac_node *node = tac_node_of(slice);
     tac_box box = tac_whole_box(node->op == TAC_OP_SLICE ? slice : tac_operand(slice, 1));
     for (int axis = 0; axis < node->shape.rank; axis++) {
-        box.runs[axis].start = node->attrs.slice.start[axis];
-        box.runs[axis].step = box.runs[axis].count == 1 ? 1 : node->attrs.slice.step[axis];
+        box.ranges[axis].start = node->attrs.slice.start[axis];
+        box.ranges[axis].step = box.ranges[axis].count == 1 ? 1 : node->attrs.slice.step[axis];
     }
     return box;
 }
 
-tac_run tac_compose_runs(tac_graph *g, tac_run outer, tac_run inner)
+tac_axis_range tac_compose_ranges(tac_graph *g, tac_axis_range outer, tac_axis_range inner)
 {
     tac_dim start = tac_dim_add(g, outer.start, tac_dim_mul(g, inner.start, outer.step));
     /* A step longer than any axis is never taken, so it may as well stay short of overflow. */
     bool taken = tac_abs64(inner.step) <= TAC_MAX_ELEMENTS / tac_max64(tac_abs64(outer.step), 1);
-    return (tac_run){start, inner.count, taken && inner.count != 1 ? outer.step * inner.step : 1};
+    return (tac_axis_range){start, inner.count,
+                            taken && inner.count != 1 ? outer.step * inner.step : 1};
 }
 
 tac_value tac_sliced(tac_value x, const tac_box *box)
@@ -84,16 +85,16 @@ tac_value tac_sliced(tac_value x, const tac_box *box)
     if (tac_op_of(x) == TAC_OP_SLICE) {
         tac_box outer = tac_box_of(x);
         for (int axis = 0; axis < tac_rank_of(x); axis++)
-            total.runs[axis] = tac_compose_runs(x.graph, outer.runs[axis], box->runs[axis]);
+            total.ranges[axis] = tac_compose_ranges(x.graph, outer.ranges[axis], box->ranges[axis]);
         x = tac_operand(x, 0);
         if (tac_is_whole(x, &total))
             return x;
     }
     tac_node node = {.op = TAC_OP_SLICE, .shape.rank = tac_rank_of(x)};
     for (int axis = 0; axis < node.shape.rank; axis++) {
-        node.shape.dims[axis] = total.runs[axis].count;
-        node.attrs.slice.start[axis] = total.runs[axis].start;
-        node.attrs.slice.step[axis] = total.runs[axis].step;
+        node.shape.dims[axis] = total.ranges[axis].count;
+        node.attrs.slice.start[axis] = total.ranges[axis].start;
+        node.attrs.slice.step[axis] = total.ranges[axis].step;
     }
     return tac_emit(x.graph, node, TAC_VALUES(x));
 }

@@ -31,23 +31,23 @@ int64_t tac_fixed_count(tac_value value);
 int tac_kept_axis(const tac_shape *from, const tac_shape *to, int axis);
 
 /* The elements start, start + step ... of one axis. */
-typedef struct tac_run {
+typedef struct tac_axis_range {
     tac_dim start, count;
     int64_t step;
-} tac_run;
+} tac_axis_range;
 
 typedef struct tac_box {
-    tac_run runs[TAC_MAX_RANK];
+    tac_axis_range ranges[TAC_MAX_RANK];
 } tac_box;
 
-static inline bool tac_same_run(tac_run a, tac_run b)
+static inline bool tac_same_range(tac_axis_range a, tac_axis_range b)
 {
     return a.start == b.start && a.count == b.count && (a.step == b.step || a.count == 1);
 }
 
-static inline tac_run tac_whole_run(tac_dim size)
+static inline tac_axis_range tac_whole_range(tac_dim size)
 {
-    return (tac_run){0, size, 1};
+    return (tac_axis_range){0, size, 1};
 }
 
 tac_box tac_whole_box(tac_value value);
@@ -55,7 +55,7 @@ bool tac_is_whole(tac_value value, const tac_box *box);
 /* What a slice takes of its operand, or a slice_assign replaces. */
 tac_box tac_box_of(tac_value slice);
 /* The elements `inner` of the elements `outer`. */
-tac_run tac_compose_runs(tac_graph *g, tac_run outer, tac_run inner);
+tac_axis_range tac_compose_ranges(tac_graph *g, tac_axis_range outer, tac_axis_range inner);
 
 /* Views that are left out where they would change nothing, and merged with one of their own kind
  * beneath. What they are asked for must be valid. */

@@ -18,22 +18,22 @@ enum {
 enum { LONGEST_CHAIN = 16 };
 
 /* A resize or yuv node being changed. */
-typedef struct draft {
+typedef struct edit {
     tac_node node;
     tac_value inputs[OPERANDS];
-} draft;
+} edit;
 
-static draft draft_of(tac_value value)
+static edit edit_of(tac_value value)
 {
-    draft d = {.node = *tac_node_of(value)};
+    edit e = {.node = *tac_node_of(value)};
     for (size_t i = 0; i < OPERANDS; i++)
-        d.inputs[i] = tac_operand(value, i);
-    return d;
+        e.inputs[i] = tac_operand(value, i);
+    return e;
 }
 
-static tac_value build(const draft *d)
+static tac_value build(const edit *e)
 {
-    return tac_rebuild(d->inputs[Y].graph, &d->node, d->inputs, d->node.input_count);
+    return tac_rebuild(e->inputs[Y].graph, &e->node, e->inputs, e->node.input_count);
 }
 
 /* A yuv node that only converts. */
@@ -80,9 +80,9 @@ static tac_value unscaled(tac_value value, bool exact, float *gain)
 /* Has the resize read the samples that its input is made of, through the same views. */
 static tac_value read_samples(tac_value resize)
 {
-    draft d = draft_of(resize);
-    tac_resize_attrs *attrs = &d.node.attrs.resize;
-    tac_value at = d.inputs[Y], views[LONGEST_CHAIN];
+    edit e = edit_of(resize);
+    tac_resize_attrs *attrs = &e.node.attrs.resize;
+    tac_value at = e.inputs[Y], views[LONGEST_CHAIN];
     int view_count = 0;
     for (int length = 0; length < LONGEST_CHAIN && tac_dtype_of(at) == TAC_F32; length++) {
         tac_op op = tac_op_of(at);
@@ -98,12 +98,12 @@ static tac_value read_samples(tac_value resize)
     bool narrow = dtype == TAC_U8 || dtype == TAC_U16 || dtype == TAC_F16;
     bool scaled_input = tac_op_of(at) == TAC_OP_INPUT && dtype == TAC_F32 &&
                         attrs->gain != tac_node_of(resize)->attrs.resize.gain;
-    if (!(narrow || scaled_input) || at.id == d.inputs[Y].id || !isnormal(attrs->gain))
+    if (!(narrow || scaled_input) || at.id == e.inputs[Y].id || !isnormal(attrs->gain))
         return resize;
     while (view_count > 0)
         at = tac_rebuild(at.graph, tac_node_of(views[--view_count]), &at, 1);
-    d.inputs[Y] = at;
-    return build(&d);
+    e.inputs[Y] = at;
+    return build(&e);
 }
 
 /* Moves a view of an input's levels onto its samples, where the conversion can join its readers. */
@@ -123,9 +123,9 @@ static tac_value view_samples(tac_value view)
 
 static tac_value convert_while_resizing(tac_value resize)
 {
-    draft d = draft_of(tac_operand(resize, Y));
+    edit e = edit_of(tac_operand(resize, Y));
     const tac_node *node = tac_node_of(resize);
-    tac_resize_attrs old = d.node.attrs.resize, *attrs = &d.node.attrs.resize;
+    tac_resize_attrs old = e.node.attrs.resize, *attrs = &e.node.attrs.resize;
     *attrs = node->attrs.resize;
     if (attrs->axis_count == 1) {
         /* The other axis must come through unchanged, as it does without a region. */
@@ -138,24 +138,24 @@ static tac_value convert_while_resizing(tac_value resize)
             return resize;
         attrs->phase[i] = old.phase[attrs->axes[i] == old.axes[1]];
     }
-    d.node.shape = node->shape;
-    d.inputs[REGION] = tac_operand(resize, REGION);
-    return build(&d);
+    e.node.shape = node->shape;
+    e.inputs[REGION] = tac_operand(resize, REGION);
+    return build(&e);
 }
 
 static tac_value slice_axis(tac_value x, int axis, tac_dim start, tac_dim count, int64_t step)
 {
     tac_box box = tac_whole_box(x);
-    box.runs[axis] = (tac_run){start, count, step};
+    box.ranges[axis] = (tac_axis_range){start, count, step};
     return tac_sliced(x, &box);
 }
 
-static void slice_planes(draft *d, int place, tac_dim start, tac_dim count, int64_t step)
+static void slice_planes(edit *e, int place, tac_dim start, tac_dim count, int64_t step)
 {
-    tac_graph *g = d->inputs[Y].graph;
-    tac_resize_attrs *attrs = &d->node.attrs.resize;
+    tac_graph *g = e->inputs[Y].graph;
+    tac_resize_attrs *attrs = &e->node.attrs.resize;
     int axis = attrs->axes[place];
-    if (start == 0 && step == 1 && count == d->node.shape.dims[axis])
+    if (start == 0 && step == 1 && count == e->node.shape.dims[axis])
         return;
     tac_dim half = tac_dim_add(g, start, attrs->phase[place]), pair = tac_dim_div(g, half, 2);
     tac_dim odd = tac_dim_sub(g, half, tac_dim_mul(g, pair, 2));
@@ -163,55 +163,55 @@ static void slice_planes(draft *d, int place, tac_dim start, tac_dim count, int6
     tac_dim halves = tac_dim_add(g, count, attrs->phase[place]);
     tac_dim pairs = tac_dim_min(g, tac_dim_div(g, tac_dim_add(g, halves, 1), 2), count);
 
-    d->node.shape.dims[axis] = count;
-    d->inputs[Y] = slice_axis(d->inputs[Y], axis, start, count, step);
-    d->inputs[U] = slice_axis(d->inputs[U], axis, pair, pairs, step);
-    d->inputs[V] = slice_axis(d->inputs[V], axis, pair, pairs, step);
+    e->node.shape.dims[axis] = count;
+    e->inputs[Y] = slice_axis(e->inputs[Y], axis, start, count, step);
+    e->inputs[U] = slice_axis(e->inputs[U], axis, pair, pairs, step);
+    e->inputs[V] = slice_axis(e->inputs[V], axis, pair, pairs, step);
 }
 
 static tac_value slice_conversion(tac_value slice)
 {
-    draft d = draft_of(tac_operand(slice, 0));
+    edit e = edit_of(tac_operand(slice, 0));
     const tac_node *node = tac_node_of(slice);
     const tac_slice_attrs *s = &node->attrs.slice;
-    const int *axes = d.node.attrs.resize.axes;
+    const int *axes = e.node.attrs.resize.axes;
     int channels = 3 - axes[0] - axes[1];
     if (tac_abs64(s->step[axes[0]]) != 1 || tac_abs64(s->step[axes[1]]) != 1 ||
         !tac_dim_is_fixed(s->start[channels]) || !tac_dim_is_fixed(node->shape.dims[channels]) ||
         tac_element_count(slice.graph, &node->shape) == 0)
         return slice;
     for (int i = 0; i < 2; i++)
-        slice_planes(&d, i, s->start[axes[i]], node->shape.dims[axes[i]], s->step[axes[i]]);
-    d.node.shape = node->shape;
-    d.inputs[MATRIX] = tac_fold(slice_axis(d.inputs[MATRIX], 0, s->start[channels],
+        slice_planes(&e, i, s->start[axes[i]], node->shape.dims[axes[i]], s->step[axes[i]]);
+    e.node.shape = node->shape;
+    e.inputs[MATRIX] = tac_fold(slice_axis(e.inputs[MATRIX], 0, s->start[channels],
                                            node->shape.dims[channels], s->step[channels]));
-    return build(&d);
+    return build(&e);
 }
 
 static tac_value transpose_inputs(tac_value transpose)
 {
-    draft d = draft_of(tac_operand(transpose, 0));
+    edit e = edit_of(tac_operand(transpose, 0));
     const tac_node *node = tac_node_of(transpose);
-    for (int i = 0; i < d.node.attrs.resize.axis_count; i++) {
+    for (int i = 0; i < e.node.attrs.resize.axis_count; i++) {
         int axis = 0;
-        while (node->attrs.order[axis] != d.node.attrs.resize.axes[i])
+        while (node->attrs.order[axis] != e.node.attrs.resize.axes[i])
             axis++;
-        d.node.attrs.resize.axes[i] = axis;
+        e.node.attrs.resize.axes[i] = axis;
     }
-    d.node.shape = node->shape;
+    e.node.shape = node->shape;
     for (size_t i = 0; i < OPERANDS; i++)
-        if (i != REGION && i != MATRIX && tac_is_given(d.inputs[i]))
-            d.inputs[i] = tac_rebuild(transpose.graph, node, &d.inputs[i], 1);
-    return build(&d);
+        if (i != REGION && i != MATRIX && tac_is_given(e.inputs[i]))
+            e.inputs[i] = tac_rebuild(transpose.graph, node, &e.inputs[i], 1);
+    return build(&e);
 }
 
 /* Gives the resize that `outer` reads these margins, if they are on resized axes that have none. */
-static tac_value add_margins(tac_value outer, draft *d, const tac_dim *before)
+static tac_value add_margins(tac_value outer, edit *e, const tac_dim *before)
 {
     tac_graph *g = outer.graph;
-    tac_resize_attrs *attrs = &d->node.attrs.resize;
-    for (int axis = 0; axis < d->node.shape.rank; axis++) {
-        tac_dim extra = tac_dim_sub(g, tac_dim_of(outer, axis), d->node.shape.dims[axis]);
+    tac_resize_attrs *attrs = &e->node.attrs.resize;
+    for (int axis = 0; axis < e->node.shape.rank; axis++) {
+        tac_dim extra = tac_dim_sub(g, tac_dim_of(outer, axis), e->node.shape.dims[axis]);
         if (extra == 0 && before[axis] == 0)
             continue;
         int place = attrs->axis_count == 2 && attrs->axes[1] == axis;
@@ -220,34 +220,34 @@ static tac_value add_margins(tac_value outer, draft *d, const tac_dim *before)
         attrs->before[place] = before[axis];
         attrs->after[place] = tac_dim_sub(g, extra, before[axis]);
     }
-    d->node.shape = tac_shape_of(outer);
-    return build(d);
+    e->node.shape = tac_shape_of(outer);
+    return build(e);
 }
 
 static tac_value crop_by_margins(tac_value slice)
 {
-    draft d = draft_of(tac_operand(slice, 0));
+    edit e = edit_of(tac_operand(slice, 0));
     const tac_slice_attrs *s = &tac_node_of(slice)->attrs.slice;
     tac_dim before[TAC_MAX_RANK] = {0};
-    for (int axis = 0; axis < d.node.shape.rank; axis++) {
+    for (int axis = 0; axis < e.node.shape.rank; axis++) {
         if (s->step[axis] != 1)
             return slice;
         before[axis] = tac_dim_sub(slice.graph, 0, s->start[axis]);
     }
-    return add_margins(slice, &d, before);
+    return add_margins(slice, &e, before);
 }
 
 static tac_value pad_by_margins(tac_value pad)
 {
-    draft d = draft_of(tac_operand(pad, 0));
-    tac_resize_attrs *attrs = &d.node.attrs.resize;
+    edit e = edit_of(tac_operand(pad, 0));
+    tac_resize_attrs *attrs = &e.node.attrs.resize;
     bool outside_in_use = attrs->grid == TAC_GRID_CROP_AND_RESIZE;
     for (int i = 0; i < attrs->axis_count; i++)
         outside_in_use |= attrs->before[i] != 0 || attrs->after[i] != 0;
     if (tac_node_of(pad)->attrs.pad.mode != TAC_PAD_CONSTANT || outside_in_use ||
         !is_number(tac_operand(pad, 1), &attrs->outside))
         return pad;
-    return add_margins(pad, &d, tac_node_of(pad)->attrs.pad.before);
+    return add_margins(pad, &e, tac_node_of(pad)->attrs.pad.before);
 }
 
 static tac_value merge(tac_rewriter *rewriter, tac_value value, void *user)

@@ -75,9 +75,9 @@ static bool find_lattice(places *p, int table_rank, lattice *l)
 static bool as_box(const places *p, const lattice *l, tac_box *box)
 {
     *box = tac_whole_box(p->x);
-    tac_run *runs = box->runs + p->first_axis;
+    tac_axis_range *ranges = box->ranges + p->first_axis;
     for (int c = 0; c < p->width; c++)
-        runs[c] = (tac_run){l->origin[c], 1, 1};
+        ranges[c] = (tac_axis_range){l->origin[c], 1, 1};
     for (int axis = 0, previous = -1; axis < l->rank; axis++) {
         int moved = 0;
         for (int c = 0; c < p->width; c++) {
@@ -85,7 +85,7 @@ static bool as_box(const places *p, const lattice *l, tac_box *box)
                 continue;
             if (moved++ || c <= previous)
                 return false;
-            runs[c] = (tac_run){l->origin[c], l->counts[axis], l->steps[axis][c]};
+            ranges[c] = (tac_axis_range){l->origin[c], l->counts[axis], l->steps[axis][c]};
             previous = c;
         }
         if (!moved)
@@ -104,7 +104,7 @@ static tac_value as_windows(const places *p, const lattice *l)
         return TAC_NONE;
 
     tac_box box = tac_whole_box(p->x);
-    box.runs[axis] = (tac_run){l->origin[0], (l->counts[across] - 1) * hop + length, 1};
+    box.ranges[axis] = (tac_axis_range){l->origin[0], (l->counts[across] - 1) * hop + length, 1};
     tac_value windows = tac_unfold(tac_sliced(p->x, &box), axis, length, hop);
     int order[TAC_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
     order[axis] = axis + across;
@@ -134,9 +134,9 @@ static tac_value assign(tac_value x, const tac_box *box, tac_value updates)
     tac_node node = {.op = TAC_OP_SLICE_ASSIGN};
     tac_shape shape = {.rank = tac_rank_of(x)};
     for (int axis = 0; axis < shape.rank; axis++) {
-        node.attrs.slice.start[axis] = box->runs[axis].start;
-        node.attrs.slice.step[axis] = box->runs[axis].step;
-        shape.dims[axis] = box->runs[axis].count;
+        node.attrs.slice.start[axis] = box->ranges[axis].start;
+        node.attrs.slice.step[axis] = box->ranges[axis].step;
+        shape.dims[axis] = box->ranges[axis].count;
     }
     return tac_emit(x.graph, node, TAC_VALUES(x, tac_reshaped(updates, shape)));
 }

@@ -10,30 +10,30 @@ typedef struct parts {
     size_t count;
 } parts;
 
-static bool is_plain(tac_run run)
+static bool is_plain(tac_axis_range range)
 {
-    return tac_dim_is_fixed(run.start) && tac_dim_is_fixed(run.count) && run.step == 1;
+    return tac_dim_is_fixed(range.start) && tac_dim_is_fixed(range.count) && range.step == 1;
 }
 
-/* The lowest and highest places of a run, if they are known. */
-static bool bounds_of(tac_run run, int64_t *low, int64_t *high)
+/* The lowest and highest places of a range, if they are known. */
+static bool bounds_of(tac_axis_range range, int64_t *low, int64_t *high)
 {
-    if (!tac_dim_is_fixed(run.start) || run.count < 1)
+    if (!tac_dim_is_fixed(range.start) || range.count < 1)
         return false;
-    int64_t last = run.start + (run.count - 1) * run.step;
-    *low = tac_min64(run.start, last);
-    *high = tac_max64(run.start, last);
+    int64_t last = range.start + (range.count - 1) * range.step;
+    *low = tac_min64(range.start, last);
+    *high = tac_max64(range.start, last);
     return true;
 }
 
-/* If `run` lies in the `size` places from `start`, counts it from there. */
-static bool move_into(tac_run *run, tac_dim start, tac_dim size)
+/* If `range` lies in the `size` places from `start`, counts it from there. */
+static bool move_into(tac_axis_range *range, tac_dim start, tac_dim size)
 {
     int64_t low, high;
-    if (!bounds_of(*run, &low, &high) || !is_plain((tac_run){start, size, 1}) || low < start ||
-        high >= start + size)
+    if (!bounds_of(*range, &low, &high) || !is_plain((tac_axis_range){start, size, 1}) ||
+        low < start || high >= start + size)
         return false;
-    run->start -= start;
+    range->start -= start;
     return true;
 }
 
@@ -47,8 +47,8 @@ static tac_value slice_of_concat(tac_value value, tac_value joined, bool only_re
     const tac_node node = *tac_node_of(joined);
     int axis = node.attrs.axis;
     tac_box box = tac_box_of(value);
-    const tac_run run = box.runs[axis];
-    if (node.input_count > MAX_PARTS || node.shape.dims[axis] < 1 || run.count < 1)
+    const tac_axis_range range = box.ranges[axis];
+    if (node.input_count > MAX_PARTS || node.shape.dims[axis] < 1 || range.count < 1)
         return value;
 
     parts kept = {0};
@@ -56,16 +56,16 @@ static tac_value slice_of_concat(tac_value value, tac_value joined, bool only_re
     for (uint32_t i = 0; i < node.input_count; i++, start += size) {
         tac_value part = tac_operand(joined, i);
         size = tac_dim_of(part, axis);
-        box.runs[axis] = run;
+        box.ranges[axis] = range;
         if (!tac_dim_is_fixed(size))
             return value;
-        if (move_into(&box.runs[axis], start, size))
+        if (move_into(&box.ranges[axis], start, size))
             return tac_sliced(part, &box);
-        if (!only_reader || !is_plain(run))
+        if (!only_reader || !is_plain(range))
             continue;
-        int64_t first = tac_max64(run.start, start);
-        int64_t end = tac_min64(run.start + run.count, start + size);
-        box.runs[axis] = (tac_run){first - start, end - first, 1};
+        int64_t first = tac_max64(range.start, start);
+        int64_t end = tac_min64(range.start + range.count, start + size);
+        box.ranges[axis] = (tac_axis_range){first - start, end - first, 1};
         if (first < end)
             kept.items[kept.count++] = tac_sliced(part, &box);
     }
@@ -79,7 +79,7 @@ static tac_value slice_of_pad(tac_value value, tac_value padded)
     tac_box box = tac_box_of(value);
     for (int axis = 0; axis < tac_rank_of(x); axis++)
         if ((pad->before[axis] || pad->after[axis]) &&
-            !move_into(&box.runs[axis], pad->before[axis], tac_dim_of(x, axis)))
+            !move_into(&box.ranges[axis], pad->before[axis], tac_dim_of(x, axis)))
             return value;
     return tac_sliced(x, &box);
 }
@@ -88,8 +88,8 @@ static bool are_apart(const tac_box *a, const tac_box *b, int rank)
 {
     int64_t a_low, a_high, b_low, b_high;
     for (int axis = 0; axis < rank; axis++)
-        if (bounds_of(a->runs[axis], &a_low, &a_high) &&
-            bounds_of(b->runs[axis], &b_low, &b_high) && (a_high < b_low || b_high < a_low))
+        if (bounds_of(a->ranges[axis], &a_low, &a_high) &&
+            bounds_of(b->ranges[axis], &b_low, &b_high) && (a_high < b_low || b_high < a_low))
             return true;
     return false;
 }
@@ -104,11 +104,11 @@ static tac_value slice_of_assignment(tac_value value, tac_value assigned)
         tac_box written = tac_box_of(x), within = box;
         bool inside = true;
         for (int axis = 0; axis < rank && inside; axis++) {
-            tac_run *run = &within.runs[axis], theirs = written.runs[axis];
-            if (tac_same_run(*run, theirs))
-                *run = tac_whole_run(run->count);
+            tac_axis_range *range = &within.ranges[axis], theirs = written.ranges[axis];
+            if (tac_same_range(*range, theirs))
+                *range = tac_whole_range(range->count);
             else
-                inside = theirs.step == 1 && move_into(run, theirs.start, theirs.count);
+                inside = theirs.step == 1 && move_into(range, theirs.start, theirs.count);
         }
         if (inside)
             return tac_sliced(tac_operand(x, 1), &within);
@@ -124,7 +124,7 @@ static int cut_axis(tac_value x, const tac_box *box)
 {
     int found = -1;
     for (int axis = 0; axis < tac_rank_of(x); axis++) {
-        if (tac_same_run(box->runs[axis], tac_whole_run(tac_dim_of(x, axis))))
+        if (tac_same_range(box->ranges[axis], tac_whole_range(tac_dim_of(x, axis))))
             continue;
         if (found >= 0)
             return -1;
@@ -150,16 +150,16 @@ static tac_value simplify_assignment(tac_value value)
         if (tac_op_of(x) != TAC_OP_SLICE_ASSIGN || sorted.count == MAX_PARTS)
             return value;
         box = tac_box_of(x);
-        if (cut_axis(x, &box) != axis || !is_plain(box.runs[axis]))
+        if (cut_axis(x, &box) != axis || !is_plain(box.ranges[axis]))
             return value;
         size_t at = sorted.count++;
-        for (; at > 0 && boxes[at - 1].runs[axis].start > box.runs[axis].start; at--) {
+        for (; at > 0 && boxes[at - 1].ranges[axis].start > box.ranges[axis].start; at--) {
             boxes[at] = boxes[at - 1];
             sorted.items[at] = sorted.items[at - 1];
         }
         boxes[at] = box;
         sorted.items[at] = tac_operand(x, 1);
-        covered += box.runs[axis].count;
+        covered += box.ranges[axis].count;
     }
     for (size_t i = 1; i < sorted.count; i++)
         if (!are_apart(&boxes[i - 1], &boxes[i], rank))
@@ -175,12 +175,13 @@ static tac_value merge_neighbours(tac_value first, tac_value second, int axis)
         return TAC_NONE;
     tac_box a = tac_box_of(first), b = tac_box_of(second);
     for (int i = 0; i < tac_rank_of(first); i++)
-        if (i != axis && !tac_same_run(a.runs[i], b.runs[i]))
+        if (i != axis && !tac_same_range(a.ranges[i], b.ranges[i]))
             return TAC_NONE;
-    tac_run *run = &a.runs[axis];
-    if (!is_plain(*run) || !is_plain(b.runs[axis]) || run->start + run->count != b.runs[axis].start)
+    tac_axis_range *range = &a.ranges[axis];
+    if (!is_plain(*range) || !is_plain(b.ranges[axis]) ||
+        range->start + range->count != b.ranges[axis].start)
         return TAC_NONE;
-    run->count += b.runs[axis].count;
+    range->count += b.ranges[axis].count;
     return tac_sliced(tac_operand(first, 0), &a);
 }
 

@@ -71,7 +71,7 @@ static tac_value slide_in_chain(tac_value x, axis_window w)
 
 static tac_value slide_and_thin(tac_value x, axis_window w, tac_dim outputs)
 {
-    tac_run kept = {0, outputs, w.stride};
+    tac_axis_range kept = {0, outputs, w.stride};
     /* An axis may fall short of the window by a stride, and then gives nothing. */
     w.after = tac_dim_add(x.graph, w.after, w.stride - 1);
     w.stride = 1;
@@ -79,7 +79,7 @@ static tac_value slide_and_thin(tac_value x, axis_window w, tac_dim outputs)
     if (!tac_ok(x.graph))
         return x;
     tac_box box = tac_whole_box(x);
-    box.runs[2 + w.axis] = kept;
+    box.ranges[2 + w.axis] = kept;
     return tac_sliced(x, &box);
 }
 

@@ -2,7 +2,7 @@
 
 static bool is_whole_axis(const tac_node *node, const tac_box *box, int axis)
 {
-    return tac_same_run(box->runs[axis], tac_whole_run(node->shape.dims[axis]));
+    return tac_same_range(box->ranges[axis], tac_whole_range(node->shape.dims[axis]));
 }
 
 static bool is_pointwise(const tac_window_attrs *w, int i)
@@ -17,19 +17,19 @@ static bool is_depthwise(tac_value conv)
            tac_dim_of(tac_operand(conv, 1), 1) == 1;
 }
 
-static bool can_cut_window(tac_value value, int axis, tac_run run)
+static bool can_cut_window(tac_value value, int axis, tac_axis_range range)
 {
     const tac_node *node = tac_node_of(value);
     const tac_window_attrs *w = &node->attrs.window;
     if (axis == 1 && node->op == TAC_OP_CONV)
-        return run.count > 0 && tac_dim_is_fixed(run.start) &&
+        return range.count > 0 && tac_dim_is_fixed(range.start) &&
                (w->groups == 1 || is_depthwise(value));
-    /* A run that may be empty has no first window to start from. */
-    return axis < 2 || (run.step <= INT32_MAX / w->stride[axis - 2] &&
-                        (run.count > 0 || is_pointwise(w, axis - 2)));
+    /* A range that may be empty has no first window to start from. */
+    return axis < 2 || (range.step <= INT32_MAX / w->stride[axis - 2] &&
+                        (range.count > 0 || is_pointwise(w, axis - 2)));
 }
 
-static bool can_cut(tac_value value, int axis, tac_run run)
+static bool can_cut(tac_value value, int axis, tac_axis_range range)
 {
     const tac_node *node = tac_node_of(value);
     const tac_attrs *attrs = &node->attrs;
@@ -52,10 +52,10 @@ static bool can_cut(tac_value value, int axis, tac_run run)
     case TAC_OP_SOFTMAX:
         return axis != attrs->softmax.axis;
     case TAC_OP_MATMUL: /* Weights are packed once, so their columns must be known. */
-        return axis < node->shape.rank - 1 || (run.count > 0 && tac_dim_is_fixed(run.start));
+        return axis < node->shape.rank - 1 || (range.count > 0 && tac_dim_is_fixed(range.start));
     case TAC_OP_CONV:
     case TAC_OP_POOL:
-        return can_cut_window(value, axis, run);
+        return can_cut_window(value, axis, range);
     default:
         return tac_op_is_elementwise(node->op);
     }
@@ -65,21 +65,22 @@ void tac_widen_to_computable(tac_value value, tac_box *box)
 {
     const tac_node *node = tac_node_of(value);
     for (int axis = 0; axis < node->shape.rank; axis++)
-        if (!is_whole_axis(node, box, axis) && !can_cut(value, axis, box->runs[axis]))
-            box->runs[axis] = tac_whole_run(node->shape.dims[axis]);
+        if (!is_whole_axis(node, box, axis) && !can_cut(value, axis, box->ranges[axis]))
+            box->ranges[axis] = tac_whole_range(node->shape.dims[axis]);
 }
 
-/* The inputs under a run of windows along spatial axis i, and the padding that is left. */
-static tac_run under_windows(tac_value value, int i, tac_run run, tac_window_attrs *w)
+/* The inputs under a range of windows along spatial axis i, and the padding that is left. */
+static tac_axis_range under_windows(tac_value value, int i, tac_axis_range range,
+                                    tac_window_attrs *w)
 {
     tac_graph *g = value.graph;
-    int64_t stride = w->stride[i] * run.step;
-    tac_dim first = tac_dim_sub(g, tac_dim_mul(g, run.start, w->stride[i]), w->before[i]);
+    int64_t stride = w->stride[i] * range.step;
+    tac_dim first = tac_dim_sub(g, tac_dim_mul(g, range.start, w->stride[i]), w->before[i]);
     if (is_pointwise(w, i)) {
         w->stride[i] = 1;
-        return (tac_run){first, run.count, stride};
+        return (tac_axis_range){first, range.count, stride};
     }
-    int64_t length = (run.count - 1) * stride + (w->size[i] - 1) * w->dilation[i] + 1;
+    int64_t length = (range.count - 1) * stride + (w->size[i] - 1) * w->dilation[i] + 1;
     w->stride[i] = stride;
 
     tac_dim size = tac_dim_of(tac_operand(value, 0), 2 + i);
@@ -91,21 +92,22 @@ static tac_run under_windows(tac_value value, int i, tac_run run, tac_window_att
     bool padded = w->before[i] || w->after[i];
     tac_dim start = padded ? tac_dim_min(g, tac_dim_max(g, first, 0), size) : first;
     tac_dim count = tac_dim_sub(g, length, tac_dim_add(g, w->before[i], w->after[i]));
-    return (tac_run){start, count, 1};
+    return (tac_axis_range){start, count, 1};
 }
 
-/* Sets in `needed` what the run of one axis of a conv or pool asks of an operand. */
-static void window_needs(tac_value value, int axis, tac_run run, uint32_t operand, tac_box *needed)
+/* Sets in `needed` what the range of one axis of a conv or pool asks of an operand. */
+static void window_needs(tac_value value, int axis, tac_axis_range range, uint32_t operand,
+                         tac_box *needed)
 {
     tac_window_attrs window = tac_node_of(value)->attrs.window;
     bool channels = axis == 1 && tac_op_of(value) == TAC_OP_CONV;
     if (operand == 1) {
         if (channels)
-            needed->runs[0] = run;
+            needed->ranges[0] = range;
     } else if (axis >= 2) {
-        needed->runs[axis] = under_windows(value, axis - 2, run, &window);
+        needed->ranges[axis] = under_windows(value, axis - 2, range, &window);
     } else if (!channels || window.groups > 1) {
-        needed->runs[axis] = run;
+        needed->ranges[axis] = range;
     }
 }
 
@@ -130,17 +132,17 @@ tac_box tac_operand_needs(tac_value value, const tac_box *box, uint32_t operand)
     tac_box needed =
         node->op == TAC_OP_SLICE ? tac_box_of(value) : tac_whole_box(tac_operand(value, operand));
     for (int axis = 0; axis < node->shape.rank; axis++) {
-        tac_run run = box->runs[axis];
+        tac_axis_range range = box->ranges[axis];
         if (is_whole_axis(node, box, axis))
             continue;
         if (node->op == TAC_OP_SLICE) {
-            needed.runs[axis] = tac_compose_runs(value.graph, needed.runs[axis], run);
+            needed.ranges[axis] = tac_compose_ranges(value.graph, needed.ranges[axis], range);
         } else if (node->op == TAC_OP_CONV || node->op == TAC_OP_POOL) {
-            window_needs(value, axis, run, operand, &needed);
+            window_needs(value, axis, range, operand, &needed);
         } else {
             int own = matching_axis(value, axis, operand);
             if (own >= 0)
-                needed.runs[own] = run;
+                needed.ranges[own] = range;
         }
     }
     return needed;
@@ -154,8 +156,8 @@ tac_value tac_compute_part(tac_value value, const tac_box *box, const tac_value 
     bool slides = node.op == TAC_OP_CONV || node.op == TAC_OP_POOL;
     for (int axis = 0; axis < node.shape.rank; axis++) {
         if (slides && axis >= 2 && !is_whole_axis(&node, box, axis))
-            under_windows(value, axis - 2, box->runs[axis], &node.attrs.window);
-        node.shape.dims[axis] = box->runs[axis].count;
+            under_windows(value, axis - 2, box->ranges[axis], &node.attrs.window);
+        node.shape.dims[axis] = box->ranges[axis].count;
     }
     if (node.op == TAC_OP_CONV && node.attrs.window.groups > 1 && is_depthwise(value))
         node.attrs.window.groups = node.shape.dims[1];
@@ -164,6 +166,6 @@ tac_value tac_compute_part(tac_value value, const tac_box *box, const tac_value 
     /* Inference may spell a flexible size in another way. */
     tac_box exact = {0};
     for (int axis = 0; axis < node.shape.rank; axis++)
-        exact.runs[axis] = tac_whole_run(node.shape.dims[axis]);
+        exact.ranges[axis] = tac_whole_range(node.shape.dims[axis]);
     return tac_sliced(part, &exact);
 }

@@ -13,10 +13,10 @@ typedef struct demand {
     tac_value part;       /* The box of the node, once it has been built by itself; or none. */
 } demand;
 
-static tac_dim end_of(tac_graph *g, tac_run run)
+static tac_dim end_of(tac_graph *g, tac_axis_range range)
 {
-    return tac_dim_add(g, run.start,
-                       tac_dim_add(g, tac_dim_mul(g, run.count, run.step), 1 - run.step));
+    return tac_dim_add(g, range.start,
+                       tac_dim_add(g, tac_dim_mul(g, range.count, range.step), 1 - range.step));
 }
 
 static bool are_ordered(tac_graph *g, tac_dim a, tac_dim b, tac_dim *low, tac_dim *high)
@@ -27,28 +27,29 @@ static bool are_ordered(tac_graph *g, tac_dim a, tac_dim b, tac_dim *low, tac_di
     return ascending || tac_proven_at_most(g, b, a);
 }
 
-/* A run that holds both. */
-static tac_run unite(tac_graph *g, tac_run a, tac_run b, tac_dim size)
+/* A range that holds both. */
+static tac_axis_range unite(tac_graph *g, tac_axis_range a, tac_axis_range b, tac_dim size)
 {
     tac_dim start, end, other;
-    if (tac_same_run(a, b))
+    if (tac_same_range(a, b))
         return a;
     if (a.count < 1 || b.count < 1 || !are_ordered(g, a.start, b.start, &start, &other) ||
         !are_ordered(g, end_of(g, a), end_of(g, b), &other, &end))
-        return tac_whole_run(size);
-    return (tac_run){start, tac_dim_sub(g, end, start), 1};
+        return tac_whole_range(size);
+    return (tac_axis_range){start, tac_dim_sub(g, end, start), 1};
 }
 
 static void add_demand(tac_value value, demand *d, const tac_box *wanted)
 {
     tac_shape shape = tac_shape_of(value);
     for (int axis = 0; axis < shape.rank; axis++) {
-        tac_run run = wanted->runs[axis];
+        tac_axis_range range = wanted->ranges[axis];
         tac_dim size = shape.dims[axis];
         /* An axis of size 1 may broadcast, and so must not become flexible. */
-        if (run.step < 0 || run.count == 0 || size == 1)
-            run = tac_whole_run(size);
-        d->box.runs[axis] = d->read ? unite(value.graph, d->box.runs[axis], run, size) : run;
+        if (range.step < 0 || range.count == 0 || size == 1)
+            range = tac_whole_range(size);
+        d->box.ranges[axis] =
+            d->read ? unite(value.graph, d->box.ranges[axis], range, size) : range;
     }
     d->read = true;
 }
@@ -97,11 +98,11 @@ static tac_value take(tac_value operand, const demand *d, tac_box wanted)
         return tac_cast(tac_fold(tac_sliced(tac_operand(operand, 0), &wanted)), tac_dtype_of(part));
     }
     for (int axis = 0; axis < tac_rank_of(operand); axis++) {
-        tac_run *run = &wanted.runs[axis], held = d->box.runs[axis];
-        if (tac_same_run(*run, held))
-            *run = tac_whole_run(held.count);
+        tac_axis_range *range = &wanted.ranges[axis], held = d->box.ranges[axis];
+        if (tac_same_range(*range, held))
+            *range = tac_whole_range(held.count);
         else
-            run->start = tac_dim_sub(operand.graph, run->start, held.start);
+            range->start = tac_dim_sub(operand.graph, range->start, held.start);
     }
     return tac_sliced(d->part, &wanted);
 }

@@ -109,14 +109,14 @@ tac_dim tac_size_for(tac_streamer *s, tac_dim dim, tac_dim length)
     return substitute(s, dim, length, 0);
 }
 
-bool tac_keeps_pace(tac_streamer *s, tac_dim dim, const tac_clock *clock, int64_t lanes)
+bool tac_keeps_pace(tac_streamer *s, tac_dim dim, const tac_clock *clock, int64_t sequences)
 {
     int64_t period = tac_common_period(s, tac_period_of(s, dim), clock->hop);
     tac_dim first = tac_size_for(s, dim, tac_long_length(period));
     tac_dim second = tac_size_for(s, dim, tac_long_length(period) + period);
     return tac_dim_is_fixed(first) && tac_dim_is_fixed(second) &&
            second - first ==
-               tac_size_apply(TAC_DIM_MUL, period / clock->hop * clock->frames, lanes);
+               tac_size_apply(TAC_DIM_MUL, period / clock->hop * clock->frames, sequences);
 }
 
 int64_t tac_steady_size(tac_streamer *s, tac_dim dim, const char *what)

@@ -21,7 +21,7 @@ tac_signal tac_cannot_stream(tac_streamer *s, const char *format, ...)
     tac_value failed = tac_fail(
         s->g, reason.status, "cannot stream %s%s%.100s%s (node %" PRIu32 "): %s", name_of(&s->node),
         name ? " \"" : "", name ? name : "", name ? "\"" : "", s->id, reason.message);
-    return (tac_signal){.block = failed, .clock = s->input_clock, .lanes = 1};
+    return (tac_signal){.block = failed, .clock = s->input_clock, .sequences = 1};
 }
 
 bool tac_spend(tac_streamer *s, int64_t steps)

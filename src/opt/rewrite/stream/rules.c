@@ -12,7 +12,7 @@ static tac_value on_blocks(tac_streamer *s, tac_node node, const tac_signal *ope
         return tac_value_at(s->g, 0);
     for (uint32_t i = 0; i < node.input_count; i++)
         blocks[i] = operands[i].block;
-    node.shape.dims[s->axis] = tac_dim_mul(s->g, timing->clock->count, timing->lanes);
+    node.shape.dims[s->axis] = tac_dim_mul(s->g, timing->clock->count, timing->sequences);
     return tac_rebuild(s->g, &node, blocks, node.input_count);
 }
 
@@ -78,8 +78,9 @@ static tac_signal timing_for(tac_streamer *s, tac_dim length)
     for (tac_id id = s->id - 1; id > 0 && tac_spend(s, 1); id--) {
         const tac_signal *twin = &s->signals[id];
         if (twin->clock && twin->length == length)
-            return (tac_signal){
-                .clock = twin->clock, .lanes = twin->lanes, .delay = tac_max64(twin->delay, 0)};
+            return (tac_signal){.clock = twin->clock,
+                                .sequences = twin->sequences,
+                                .delay = tac_max64(twin->delay, 0)};
     }
     tac_clock *oldest = NULL;
     for (tac_clock *clock = s->newest_clock; clock; clock = clock->older)
@@ -87,7 +88,7 @@ static tac_signal timing_for(tac_streamer *s, tac_dim length)
     if (!oldest)
         return tac_cannot_stream(s, "its length is %s, and no signal before it has that rate.",
                                  tac_show_dim(s->g, length));
-    return (tac_signal){.clock = oldest, .lanes = 1};
+    return (tac_signal){.clock = oldest, .sequences = 1};
 }
 
 static tac_signal stream_source(tac_streamer *s, const tac_signal *operands)

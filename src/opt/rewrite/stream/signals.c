@@ -6,7 +6,7 @@
 
 bool tac_is_one_signal(tac_streamer *s, const tac_signal *x)
 {
-    if (x->lanes > 1)
+    if (x->sequences > 1)
         tac_cannot_stream(s, "a reshape has merged time with an axis before it, so frames are not "
                              "in order. Keep time an axis of its own.");
     return tac_ok(s->g);
@@ -77,7 +77,7 @@ static int64_t delay_on(tac_streamer *s, const tac_signal *signals, size_t count
 
 static bool same_rate(const tac_signal *a, const tac_signal *b)
 {
-    return a->lanes == b->lanes &&
+    return a->sequences == b->sequences &&
            a->clock->frames * b->clock->hop == b->clock->frames * a->clock->hop;
 }
 

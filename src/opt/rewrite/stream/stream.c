@@ -3,7 +3,7 @@
 
 enum { WORK_LIMIT = 1 << 27 };
 
-static void take_in_hand(tac_streamer *s, tac_id id)
+static void set_current_node(tac_streamer *s, tac_id id)
 {
     s->id = id;
     s->node = s->g->nodes[id];
@@ -41,7 +41,8 @@ static tac_signal stream_input(tac_streamer *s)
                                  "same number of frames.",
                                  tac_show_dim(s->g, node.shape.dims[s->axis]));
     node.shape.dims[s->axis] = s->plan->block;
-    return (tac_signal){.block = tac_add_node(s->g, &node), .clock = s->input_clock, .lanes = 1};
+    return (tac_signal){
+        .block = tac_add_node(s->g, &node), .clock = s->input_clock, .sequences = 1};
 }
 
 /* The longest block that never brings two of the clock's frames. */
@@ -197,7 +198,7 @@ static void stream_nodes(tac_streamer *s, tac_id end)
     for (tac_id id = 1; id < end && tac_ok(s->g); id++) {
         if (!uses[id] || s->signals[id].from_cache)
             continue;
-        take_in_hand(s, id);
+        set_current_node(s, id);
         s->axis = tac_time_axis_of(s, &s->node.shape, 0);
         tac_signal *signal = &s->signals[id];
         *signal = stream_one(s);
@@ -205,7 +206,7 @@ static void stream_nodes(tac_streamer *s, tac_id end)
             continue;
         signal->axis = s->axis;
         signal->length = s->node.shape.dims[s->axis];
-        if (!tac_keeps_pace(s, signal->length, signal->clock, signal->lanes))
+        if (!tac_keeps_pace(s, signal->length, signal->clock, signal->sequences))
             tac_cannot_stream(s,
                               "its length is %s, which does not keep pace with its input. Crop "
                               "or pad time only by fixed counts.",
@@ -244,7 +245,7 @@ static int64_t shortfall_of(tac_streamer *s, const tac_signal *x)
 static tac_signal finish_output(tac_streamer *s, tac_id id)
 {
     tac_signal x = s->signals[id];
-    take_in_hand(s, id);
+    set_current_node(s, id);
     if (x.per_frame)
         return tac_cannot_stream(s, "an output is one frame. Pass it through tac_join_frames.");
     if (x.from_cache)
@@ -282,7 +283,7 @@ static void finish_ports(tac_streamer *s, size_t offline_states)
     }
     for (size_t i = 0; i < offline_states && tac_ok(g); i++) {
         tac_id *next = &g->states.items[i].next;
-        take_in_hand(s, *next);
+        set_current_node(s, *next);
         if (s->signals[*next].from_cache)
             refuse_cache(s);
         *next = s->signals[*next].block.id;

@@ -38,8 +38,8 @@ typedef struct tac_signal {
     tac_value block;
     tac_clock *clock; /* NULL if the value does not run along time. */
     int axis;
-    int64_t lanes;  /* Above 1 where a reshape has put several signals end to end on the axis. */
-    tac_dim length; /* Offline. */
+    int64_t sequences; /* Above 1 where a reshape has put several signals end to end on the axis. */
+    tac_dim length;    /* Offline. */
     /* Padding in front can make it negative. The first frames then lie before the stream began,
      * and hold `fill`, or zero if that is none. */
     int64_t delay;
@@ -52,7 +52,7 @@ typedef struct tac_signal {
 typedef struct tac_streamer {
     tac_graph *g;
     tac_stream_plan *plan;
-    tac_id id;           /* The offline node in hand. */
+    tac_id id;           /* The current offline node. */
     tac_node node;       /* A copy of it. */
     int axis;            /* Its result's time axis, or -1. */
     tac_signal *signals; /* Of each offline node. */
@@ -65,7 +65,7 @@ typedef struct tac_streamer {
     int64_t work_left;
 } tac_streamer;
 
-/* refusals.c. Fails with "cannot stream" and the node in hand, then the reason. */
+/* refusals.c. Fails with "cannot stream" and the current node, then the reason. */
 tac_signal tac_cannot_stream(tac_streamer *s, const char *format, ...) TAC_PRINTF(2, 3);
 /* Pays for steps of a search. False once the graph has failed. */
 bool tac_spend(tac_streamer *s, int64_t steps);
@@ -79,13 +79,13 @@ int64_t tac_common_period(tac_streamer *s, int64_t a, int64_t b);
 int64_t tac_long_length(int64_t period);
 /* The size where the input has this length. */
 tac_dim tac_size_for(tac_streamer *s, tac_dim dim, tac_dim length);
-/* Whether the size keeps pace with `lanes` signals on the clock. */
-bool tac_keeps_pace(tac_streamer *s, tac_dim dim, const tac_clock *clock, int64_t lanes);
+/* Whether the size keeps pace with `sequences` signals on the clock. */
+bool tac_keeps_pace(tac_streamer *s, tac_dim dim, const tac_clock *clock, int64_t sequences);
 /* A size that does not grow with the length, for a long input of whole periods. */
 int64_t tac_steady_size(tac_streamer *s, tac_dim dim, const char *what);
 /* Fills `unread` for the nodes in use. */
 void tac_find_unread_frames(tac_streamer *s, const uint32_t *uses, tac_id end);
-/* Whether anything reads the padding that the node in hand puts after the signal. */
+/* Whether anything reads the padding that the current node puts after the signal. */
 bool tac_reads_padding(const tac_streamer *s, tac_dim after);
 /* The first axis from `first` on whose size depends on the input's length, or -1. */
 int tac_time_axis_of(const tac_streamer *s, const tac_shape *shape, int first);
@@ -109,7 +109,7 @@ tac_dim tac_read_tally(tac_streamer *s, tac_tally *tally, int64_t cap);
 tac_dim tac_end_residue(tac_streamer *s, tac_clock *clock, int64_t period);
 
 /* signals.c */
-/* Refuses, and gives false, if it has several lanes. */
+/* Refuses, and gives false, if it has several sequences. */
 bool tac_is_one_signal(tac_streamer *s, const tac_signal *x);
 /* `length` frames, from `back` before this block's first. */
 tac_value tac_read_frames(tac_streamer *s, const tac_signal *x, tac_dim back, tac_dim length);
@@ -137,7 +137,7 @@ tac_signal tac_stream_slice(tac_streamer *s, tac_signal x);
 tac_signal tac_speed_up(tac_streamer *s, tac_signal x, int64_t scale);
 tac_signal tac_stream_reshape(tac_streamer *s, tac_signal x);
 
-/* rules.c. Streams the node in hand, some of whose operands, or whose result, run along time. */
+/* rules.c. Streams the current node, some of whose operands, or whose result, run along time. */
 tac_signal tac_stream_node(tac_streamer *s, tac_signal *operands);
 
 #endif

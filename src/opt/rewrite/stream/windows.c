@@ -49,7 +49,7 @@ static tac_value read_tap(tac_streamer *s, const windows *w, int64_t age)
     tac_value frames =
         tac_read_frames(s, &w->x, tac_dim_add(g, w->back, age), tac_dim_mul(g, count, w->stride));
     tac_box box = tac_whole_box(frames);
-    box.runs[w->x.axis] = (tac_run){w->stride - 1, count, w->stride};
+    box.ranges[w->x.axis] = (tac_axis_range){w->stride - 1, count, w->stride};
     return tac_sliced(frames, &box);
 }
 
@@ -123,7 +123,7 @@ tac_signal tac_stream_slice(tac_streamer *s, tac_signal x)
     x.fill = x.delay < 0 ? x.fill : TAC_NONE;
 
     tac_box box = tac_box_of(tac_value_at(s->g, s->id));
-    box.runs[x.axis] = tac_whole_run(tac_dim_of(x.block, x.axis));
+    box.ranges[x.axis] = tac_whole_range(tac_dim_of(x.block, x.axis));
     x.block = tac_sliced(x.block, &box);
     if (step == 1)
         return x;
@@ -170,16 +170,16 @@ static bool ratio(tac_graph *g, tac_dim a, tac_dim b, int64_t *above, int64_t *b
     return a > 0 && b > 0;
 }
 
-/* Axes after time that join or leave it change the rate; those before it, the lanes. */
+/* Axes after time that join or leave it change the rate; those before it, the sequences. */
 tac_signal tac_stream_reshape(tac_streamer *s, tac_signal x)
 {
     tac_graph *g = s->g;
     tac_shape from = tac_shape_of(x.block), to = s->node.shape;
-    int64_t scale, group, lanes, remainder;
+    int64_t scale, group, sequences, remainder;
     if (!ratio(g, product(g, &from, x.axis + 1, from.rank), product(g, &to, s->axis + 1, to.rank),
                &scale, &group) ||
-        !ratio(g, tac_dim_mul(g, product(g, &from, 0, x.axis), x.lanes),
-               product(g, &to, 0, s->axis), &lanes, &remainder) ||
+        !ratio(g, tac_dim_mul(g, product(g, &from, 0, x.axis), x.sequences),
+               product(g, &to, 0, s->axis), &sequences, &remainder) ||
         remainder != 1)
         return tac_cannot_stream(s, "it deals time out over an earlier or a flexible axis. Split "
                                     "time as [..., time / n, n], or use tac_unfold.");
@@ -189,8 +189,8 @@ tac_signal tac_stream_reshape(tac_streamer *s, tac_signal x)
         x = w.result;
     }
     x = tac_speed_up(s, x, scale);
-    x.lanes = lanes;
-    to.dims[s->axis] = tac_dim_mul(g, x.clock->count, lanes);
+    x.sequences = sequences;
+    to.dims[s->axis] = tac_dim_mul(g, x.clock->count, sequences);
     x.block = tac_reshape(x.block, to);
     return x;
 }
