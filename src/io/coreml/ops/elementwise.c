@@ -1,4 +1,5 @@
 /* MIL's operations that work element by element. */
+#include "io/common/functions.h"
 #include "io/coreml/ops/operations.h"
 
 #include <math.h>
@@ -151,34 +152,20 @@ static tac_value softplus_parametric(mil_call *call)
     return tac_mul(y, per_channel(call, x, "alpha"));
 }
 
+#define PLAIN(function, name) {name, unary, .unary = tac_##function},
+
 const mil_operation tac_mil_elementwise_operations[] = {
-    {"abs", unary, .unary = tac_abs},
-    {"acos", unary, .unary = tac_acos},
-    {"asin", unary, .unary = tac_asin},
-    {"atan", unary, .unary = tac_atan},
-    {"atanh", unary, .unary = tac_atanh},
-    {"ceil", unary, .unary = tac_ceil},
-    {"cos", unary, .unary = tac_cos},
-    {"cosh", unary, .unary = tac_cosh},
+    TAC_MIL_FUNCTIONS(PLAIN) /* Such as sin and exp. */
     {"erf", unary, .unary = tac_erf},
-    {"exp", unary, .unary = tac_exp},
     {"exp2", unary, .unary = tac_exp2},
-    {"floor", unary, .unary = tac_floor},
     {"logical_not", unary, .unary = tac_not},
     {"relu", unary, .unary = tac_relu},
     {"relu6", unary, .unary = tac_relu6},
     {"round", unary, .unary = tac_round},
-    {"sigmoid", unary, .unary = tac_sigmoid},
-    {"sign", unary, .unary = tac_sign},
     {"silu", unary, .unary = tac_silu},
-    {"sin", unary, .unary = tac_sin},
-    {"sinh", unary, .unary = tac_sinh},
     {"softplus", unary, .unary = tac_softplus},
     {"softsign", unary, .unary = tac_softsign},
-    {"sqrt", unary, .unary = tac_sqrt},
     {"square", unary, .unary = square},
-    {"tan", unary, .unary = tac_tan},
-    {"tanh", unary, .unary = tac_tanh},
     {"add", binary, .binary = tac_add},
     {"sub", binary, .binary = tac_sub},
     {"mul", binary, .binary = tac_mul},

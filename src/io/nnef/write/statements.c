@@ -1,4 +1,5 @@
 /* The primitives that NNEF has, each as a statement or a few. */
+#include "io/common/functions.h"
 #include "io/nnef/write/writer.h"
 
 #include "base/numbers.h"
@@ -119,18 +120,14 @@ static nnef_text write_cast(nnef_writer *w, const nnef_node *node)
 /* NULL unless NNEF has the operator for scalars. */
 static const char *scalar_operation(const nnef_node *node)
 {
-    static const char *const same[] = {
-        "neg",   "abs", "sign", "floor", "ceil", "sqrt", "exp",  "tanh", "sigmoid", "log",
-        "sin",   "cos", "tan",  "asin",  "acos", "atan", "sinh", "cosh", "asinh",   "acosh",
-        "atanh", "add", "sub",  "mul",   "div",  "pow",  "min",  "max"};
-    static const char *const renamed[][2] = {
-        {"equal", "eq"}, {"less", "lt"}, {"less_equal", "le"}, {"xor", "ne"}};
-    for (size_t i = 0; i < TAC_COUNT(same); i++)
-        if (nnef_node_is(node, same[i]))
-            return same[i];
-    for (size_t i = 0; i < TAC_COUNT(renamed); i++)
-        if (nnef_node_is(node, renamed[i][0]))
-            return renamed[i][1];
+#define PLAIN(function, name) {#function, name},
+    static const char *const names[][2] = {
+        {"add", "add"}, {"sub", "sub"},       {"mul", "mul"}, {"div", "div"},
+        {"pow", "pow"}, {"min", "min"},       {"max", "max"}, {"equal", "eq"},
+        {"less", "lt"}, {"less_equal", "le"}, {"xor", "ne"},  TAC_NNEF_FUNCTIONS(PLAIN)};
+    for (size_t i = 0; i < TAC_COUNT(names); i++)
+        if (nnef_node_is(node, names[i][0]))
+            return names[i][1];
     return NULL;
 }
 

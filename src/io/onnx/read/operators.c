@@ -2,14 +2,8 @@
 #include "io/onnx/read/call.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 enum { LIST_BYTES = 760, MOST_LISTED = 64, PUNCTUATION = 7, SHORTEST_NAME = 8 };
-
-static int compare_rows(const void *name, const void *row)
-{
-    return strcmp(name, ((const onnx_operator *)row)->name);
-}
 
 const onnx_operator *tac_onnx_find_operator(const char *name)
 {
@@ -21,10 +15,9 @@ const onnx_operator *tac_onnx_find_operator(const char *name)
         tac_onnx_packing};
     for (size_t i = 0; i < TAC_COUNT(families); i++) {
         onnx_family family = families[i]();
-        const onnx_operator *row =
-            bsearch(name, family.rows, family.count, sizeof *row, compare_rows);
-        if (row)
-            return row;
+        for (const onnx_operator *row = family.rows; row < family.rows + family.count; row++)
+            if (row->name[0] == name[0] && strcmp(row->name, name) == 0)
+                return row;
     }
     return NULL;
 }

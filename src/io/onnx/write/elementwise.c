@@ -1,4 +1,5 @@
 /* Elementwise primitives as ONNX. */
+#include "io/common/functions.h"
 #include "io/onnx/write/primitives.h"
 
 #include <math.h>
@@ -205,6 +206,8 @@ static onnx_term *shift(const onnx_primitive *p)
     return sign ? OP("BitwiseXor", shifted, sign) : shifted;
 }
 
+#define PLAIN(function, name) {#function, plain, name},
+
 const onnx_rule *tac_onnx_elementwise_rules(void)
 {
     static const onnx_rule rules[] = {
@@ -229,31 +232,13 @@ const onnx_rule *tac_onnx_elementwise_rules(void)
         {"select", write_select, NULL},
         {"cast", write_cast, NULL},
         {"bitcast", write_bitcast, NULL},
-        {"neg", plain, "Neg"},
         {"abs", write_abs, "Abs"},
         {"sign", write_sign, NULL},
-        {"floor", plain, "Floor"},
-        {"ceil", plain, "Ceil"},
         {"round", plain, "Round"},
-        {"sqrt", plain, "Sqrt"},
-        {"exp", plain, "Exp"},
         {"expm1", write_expm1, NULL},
-        {"log", plain, "Log"},
         {"log1p", write_log1p, NULL},
-        {"sigmoid", plain, "Sigmoid"},
         {"erf", plain, "Erf"},
-        {"sin", plain, "Sin"},
-        {"cos", plain, "Cos"},
-        {"tan", plain, "Tan"},
-        {"asin", plain, "Asin"},
-        {"acos", plain, "Acos"},
-        {"atan", plain, "Atan"},
-        {"sinh", plain, "Sinh"},
-        {"cosh", plain, "Cosh"},
-        {"tanh", plain, "Tanh"},
-        {"asinh", plain, "Asinh"},
-        {"acosh", plain, "Acosh"},
-        {"atanh", plain, "Atanh"},
+        TAC_ONNX_FUNCTIONS(PLAIN) /* After the rules that know better for some types. */
         {0},
     };
     return rules;

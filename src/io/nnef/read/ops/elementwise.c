@@ -1,5 +1,6 @@
 /* NNEF's operations that work element by element. */
 #include "base/numbers.h"
+#include "io/common/functions.h"
 #include "io/nnef/read/ops/operations.h"
 
 static tac_value unary(nnef_call *call)
@@ -108,38 +109,20 @@ static tac_value batch_normalization(nnef_call *call)
 
 #define LOGICAL_PAIR "x: tensor<logical>, y: tensor<logical>"
 
+#define PLAIN(function, name) {name, "x", unary, .unary = tac_##function},
+
 const nnef_operation tac_nnef_elementwise_operations[] = {
-    {"abs", "x", unary, .unary = tac_abs},
-    {"acos", "x", unary, .unary = tac_acos},
-    {"acosh", "x", unary, .unary = tac_acosh},
-    {"asin", "x", unary, .unary = tac_asin},
-    {"asinh", "x", unary, .unary = tac_asinh},
-    {"atan", "x", unary, .unary = tac_atan},
-    {"atanh", "x", unary, .unary = tac_atanh},
-    {"ceil", "x", unary, .unary = tac_ceil},
-    {"cos", "x", unary, .unary = tac_cos},
-    {"cosh", "x", unary, .unary = tac_cosh},
-    {"exp", "x", unary, .unary = tac_exp},
-    {"floor", "x", unary, .unary = tac_floor},
+    TAC_NNEF_FUNCTIONS(PLAIN) /* Such as sin and exp. */
     {"gelu", "x", unary, .unary = gelu},
-    {"log", "x", unary, .unary = tac_log},
     {"log2", "x", unary, .unary = binary_log},
-    {"neg", "x", unary, .unary = tac_neg},
     {"rcp", "x", unary, .unary = tac_reciprocal},
     {"relu", "x", unary, .unary = tac_relu},
     {"round", "x", unary, .unary = tac_nnef_round},
     {"rsqr", "x", unary, .unary = reciprocal_square},
     {"rsqrt", "x", unary, .unary = tac_rsqrt},
-    {"sigmoid", "x", unary, .unary = tac_sigmoid},
-    {"sign", "x", unary, .unary = tac_sign},
     {"silu", "x", unary, .unary = tac_silu},
-    {"sin", "x", unary, .unary = tac_sin},
-    {"sinh", "x", unary, .unary = tac_sinh},
     {"softplus", "x", unary, .unary = tac_softplus},
     {"sqr", "x", unary, .unary = square},
-    {"sqrt", "x", unary, .unary = tac_sqrt},
-    {"tan", "x", unary, .unary = tac_tan},
-    {"tanh", "x", unary, .unary = tac_tanh},
     {"add", "x, y", binary, .binary = tac_add},
     {"sub", "x, y", binary, .binary = tac_sub},
     {"mul", "x, y", binary, .binary = tac_mul},

@@ -1,4 +1,5 @@
 /* Arithmetic, logic, casts and activations. */
+#include "io/common/functions.h"
 #include "io/onnx/read/call.h"
 
 #include <float.h>
@@ -282,18 +283,14 @@ static tac_value error_function(tac_value x)
                                          : tac_onnx_cast_like(tac_erf(tac_cast(x, TAC_F32)), x);
 }
 
+#define PLAIN(function, name) {name, 1, unary, {.unary = tac_##function}},
+
 onnx_family tac_onnx_elementwise(void)
 {
     static const onnx_operator rows[] = {
-        {"Abs", 1, unary, {.unary = tac_abs}},
-        {"Acos", 1, unary, {.unary = tac_acos}},
-        {"Acosh", 1, unary, {.unary = tac_acosh}},
+        TAC_ONNX_FUNCTIONS(PLAIN) /* Such as sin and exp. */
         {"Add", 2, binary, {.binary = tac_add}},
         {"And", 2, binary, {.binary = tac_and}},
-        {"Asin", 1, unary, {.unary = tac_asin}},
-        {"Asinh", 1, unary, {.unary = tac_asinh}},
-        {"Atan", 1, unary, {.unary = tac_atan}},
-        {"Atanh", 1, unary, {.unary = tac_atanh}},
         {"BitCast", 1, op_bit_cast, {0}},
         {"BitShift", 2, op_bit_shift, {0}},
         {"BitwiseAnd", 2, binary, {.binary = tac_and}},
@@ -302,19 +299,14 @@ onnx_family tac_onnx_elementwise(void)
         {"BitwiseXor", 2, binary, {.binary = tac_xor}},
         {"Cast", 1, op_cast, {0}},
         {"CastLike", 2, op_cast_like, {0}},
-        {"Ceil", 1, unary, {.unary = tac_ceil}},
         {"Celu", 1, tac_onnx_formula, {.formula = op_celu}},
         {"Clip", 1, op_clip, {0}},
-        {"Cos", 1, unary, {.unary = tac_cos}},
-        {"Cosh", 1, unary, {.unary = tac_cosh}},
         {"Div", 2, binary, {.binary = tac_div}},
         {"Dropout", 1, op_dropout, {0}},
         {"Elu", 1, op_elu, {0}},
         {"Equal", 2, binary, {.binary = tac_equal}},
         {"Erf", 1, unary, {.unary = error_function}},
-        {"Exp", 1, unary, {.unary = tac_exp}},
         {"Expm1", 1, unary, {.unary = tac_expm1}},
-        {"Floor", 1, unary, {.unary = tac_floor}},
         {"GeGLU", 2, tac_onnx_formula, {.formula = op_geglu}},
         {"Gelu", 1, op_gelu, {0}},
         {"Greater", 2, binary, {.binary = tac_greater}},
@@ -327,7 +319,6 @@ onnx_family tac_onnx_elementwise(void)
         {"LeakyRelu", 1, op_leaky_relu, {0}},
         {"Less", 2, binary, {.binary = tac_less}},
         {"LessOrEqual", 2, binary, {.binary = tac_less_equal}},
-        {"Log", 1, unary, {.unary = tac_log}},
         {"Log1p", 1, unary, {.unary = tac_log1p}},
         {"Max", 1, variadic, {.binary = tac_max}},
         {"Mean", 1, tac_onnx_formula, {.formula = op_mean}},
@@ -335,7 +326,6 @@ onnx_family tac_onnx_elementwise(void)
         {"Mish", 1, tac_onnx_formula, {.formula = op_mish}},
         {"Mod", 2, op_mod, {0}},
         {"Mul", 2, binary, {.binary = tac_mul}},
-        {"Neg", 1, unary, {.unary = tac_neg}},
         {"Not", 1, unary, {.unary = tac_not}},
         {"Or", 2, binary, {.binary = tac_or}},
         {"PRelu", 2, op_prelu, {0}},
@@ -345,19 +335,12 @@ onnx_family tac_onnx_elementwise(void)
         {"Round", 1, unary, {.unary = tac_round}},
         {"Selu", 1, tac_onnx_formula, {.formula = op_selu}},
         {"Shrink", 1, op_shrink, {0}},
-        {"Sigmoid", 1, unary, {.unary = tac_sigmoid}},
-        {"Sign", 1, unary, {.unary = tac_sign}},
-        {"Sin", 1, unary, {.unary = tac_sin}},
-        {"Sinh", 1, unary, {.unary = tac_sinh}},
         {"Softplus", 1, unary, {.unary = tac_softplus}},
         {"Softsign", 1, unary, {.unary = tac_softsign}},
-        {"Sqrt", 1, unary, {.unary = tac_sqrt}},
         {"Sub", 2, binary, {.binary = tac_sub}},
         {"Sum", 1, tac_onnx_formula, {.formula = op_sum}},
         {"SwiGLU", 2, tac_onnx_formula, {.formula = op_swiglu}},
         {"Swish", 1, tac_onnx_formula, {.formula = op_swish}},
-        {"Tan", 1, unary, {.unary = tac_tan}},
-        {"Tanh", 1, unary, {.unary = tac_tanh}},
         {"ThresholdedRelu", 1, op_thresholded_relu, {0}},
         {"Where", 3, op_where, {0}},
         {"Xor", 2, binary, {.binary = tac_xor}},
