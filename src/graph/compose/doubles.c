@@ -17,8 +17,13 @@ static tac_value expand_softmax(tac_value x, tac_softmax_attrs attrs)
     tac_axes axis = TAC_AXES(attrs.axis);
     tac_value shifted = tac_sub(x, tac_reduce_max(x, axis, TAC_KEEP_AXES)),
               powers = tac_exp(shifted);
-    tac_value sum = tac_reduce_sum(powers, axis, TAC_KEEP_AXES);
-    return attrs.log ? tac_sub(shifted, tac_log(sum)) : tac_div(powers, sum);
+    if (!attrs.log)
+        return tac_div(powers, tac_reduce_sum(powers, axis, TAC_KEEP_AXES));
+    /* The peak's term of 1 is kept out of the sum, whose small terms it would round away. */
+    tac_value ones = tac_cast(tac_equal(shifted, tac_scalar(x, 0)), tac_dtype_of(x));
+    tac_value ties = tac_sub(tac_reduce_sum(ones, axis, TAC_KEEP_AXES), tac_scalar(x, 1));
+    tac_value rest = tac_reduce_sum(tac_sub(powers, ones), axis, TAC_KEEP_AXES);
+    return tac_sub(shifted, tac_log1p(tac_add(rest, ties)));
 }
 
 static tac_value expand_normalize(tac_value x, tac_normalize_attrs attrs)

@@ -180,15 +180,21 @@ void tac_infer_softmax(tac_graph *g, tac_node *node)
 
 static void softmax_group(tac_evaluation *e, const group *members)
 {
-    double greatest = -INFINITY, sum = 0;
+    double greatest = -INFINITY;
     for (int64_t i = 0; i < members->count; i++)
         greatest = fmax(greatest, member(e, members, i).real);
-    for (int64_t i = 0; i < members->count; i++)
-        sum += exp(member(e, members, i).real - greatest);
+    double rest = 0; /* The sum without the peak's term of 1, which would round small ones away. */
+    bool past_peak = false;
+    for (int64_t i = 0; i < members->count; i++) {
+        double shifted = member(e, members, i).real - greatest;
+        rest += shifted == 0 && !past_peak ? 0 : exp(shifted);
+        past_peak |= shifted == 0;
+    }
     for (int64_t i = 0; i < members->count; i++) {
         double shifted = member(e, members, i).real - greatest;
         tac_store_real(&e->out, members->out + members->places[i],
-                       e->node->attrs.softmax.log ? shifted - log(sum) : exp(shifted) / sum);
+                       e->node->attrs.softmax.log ? shifted - log1p(rest)
+                                                  : exp(shifted) / (1 + rest));
     }
 }
 
