@@ -49,7 +49,6 @@ typedef struct onnx_operator {
     } with;
 } onnx_operator;
 
-/* Rows are in strcmp's order. */
 typedef struct onnx_family {
     const onnx_operator *rows;
     size_t count;
