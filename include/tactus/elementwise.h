@@ -81,7 +81,7 @@ TAC_API tac_value tac_select(tac_value condition, tac_value if_true, tac_value i
 TAC_API tac_value tac_relu(tac_value x);
 TAC_API tac_value tac_relu6(tac_value x);
 TAC_API tac_value tac_leaky_relu(tac_value x, float slope);
-TAC_API tac_value tac_prelu(tac_value x, tac_value slope);
+TAC_API tac_value tac_prelu(tac_value a, tac_value b); /* a, times the slope b where a < 0. */
 TAC_API tac_value tac_thresholded_relu(tac_value x, float threshold); /* x if above, else 0 */
 TAC_API tac_value tac_elu(tac_value x, float alpha);
 TAC_API tac_value tac_sigmoid(tac_value x);

@@ -136,6 +136,12 @@ static tac_value as_computed_frame(tac_value x)
                          tac_shape_of(x));
 }
 
+static tac_value as_last_of_a_crop(tac_value x)
+{
+    tac_value crop = tac_slice_axis(tac_slice_axis(x, 1, 1, TAC_END), 1, 0, -1);
+    return tac_sub(crop, tac_slice_axis(crop, 1, -1, TAC_END));
+}
+
 static tac_value as_third_frame(tac_value x)
 {
     tac_value third = tac_slice_axis(x, 1, 2, 3);
@@ -213,6 +219,7 @@ static void flexible_sizes_act_as_fixed_ones(void **state)
         {as_first_frame, 0, NULL},
         {as_last_frame, 0, NULL},
         {as_computed_frame, 0, NULL},
+        {as_last_of_a_crop, 0, NULL},
         {as_third_frame, 1 << 1 | 1 << 2, "an empty axis does not broadcast"},
         {as_batch, 1 << 1, "an empty axis does not broadcast"},
         {in_einsum, 0, NULL},

@@ -340,6 +340,8 @@ static char *as_onnx(const tac_graph *g, size_t *bytes)
     char *file = NULL;
     if (tac_save(g, path, NULL) == TAC_OK) {
         FILE *stream = fopen(path, "rb");
+        if (!stream)
+            abort();
         assert_int_equal(fseek(stream, 0, SEEK_END), 0);
         *bytes = (size_t)ftell(stream);
         assert_int_equal(fseek(stream, 0, SEEK_SET), 0);

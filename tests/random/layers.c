@@ -170,12 +170,12 @@ static sample finish_product(random_graph *r, tac_value product, sample x, sampl
         return y;
     tac_shape along = {rank_of(y) - channel_axis, {tac_dim_of(product, channel_axis), 1, 1, 1}};
     for (int64_t left = pick(r, 0, 3); left > 0; left--) {
-        tac_value c = new_constant(r, tac_dtype_of(product), along).value;
+        sample c = new_constant(r, tac_dtype_of(product), along);
         if (one_in(r, 3))
-            y = computed(tac_mul(y.value, c), 2 * y.bound, 2 * y.error, y.grain + 2, 8);
+            y = computed(tac_mul(y.value, c.value), 2 * y.bound, 2 * y.error, y.grain + c.grain, 8);
         else
-            y = computed((one_in(r, 3) ? tac_sub : tac_add)(y.value, c), y.bound + 2, y.error,
-                         y.grain > 2 ? y.grain : 2, 2);
+            y = computed((one_in(r, 3) ? tac_sub : tac_add)(y.value, c.value), y.bound + 2, y.error,
+                         y.grain > c.grain ? y.grain : c.grain, 2);
     }
     return y;
 }

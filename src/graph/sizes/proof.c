@@ -20,25 +20,29 @@ tac_interval tac_polynomial_interval(const tac_sizes *sizes, const tac_polynomia
     return sum;
 }
 
-/* The term that is a multiple of the newest atom that a proof can look inside, or NULL. */
-static const tac_monomial *term_to_open(const tac_sizes *sizes, const tac_polynomial *p)
+/* The term that is a multiple of the newest atom that a proof can look inside, after `skipped` such
+ * terms; or NULL. */
+static const tac_monomial *term_to_open(const tac_sizes *sizes, const tac_polynomial *p,
+                                        int skipped)
 {
     for (int i = p->count - 1; i >= 0; i--) {
         if (p->terms[i].degree != 1)
             continue;
         const tac_size *atom = &sizes->items[p->terms[i].atoms[0]];
-        if (atom->kind == TAC_DIM_DIV ? tac_dim_is_fixed(atom->b) : atom->kind != TAC_DIM_SYMBOL)
+        bool opens =
+            atom->kind == TAC_DIM_DIV ? tac_dim_is_fixed(atom->b) : atom->kind != TAC_DIM_SYMBOL;
+        if (opens && skipped-- == 0)
             return &p->terms[i];
     }
     return NULL;
 }
 
 /* A short search, of so many `steps`, for a proof that p is never negative. */
-static bool prove(const tac_sizes *sizes, const tac_polynomial *p, int *steps)
+static bool prove(const tac_sizes *sizes, const tac_polynomial *p, int skipped, int *steps)
 {
     if (tac_polynomial_interval(sizes, p).least >= 0)
         return true;
-    const tac_monomial *term = term_to_open(sizes, p);
+    const tac_monomial *term = term_to_open(sizes, p, skipped);
     if (!term || p->too_long || p->overflowed || (*steps)-- <= 0)
         return false;
 
@@ -53,16 +57,16 @@ static bool prove(const tac_sizes *sizes, const tac_polynomial *p, int *steps)
         tac_polynomial_add(&scaled, &rest, atom->b);
         tac_polynomial_add_dim(&scaled, sizes, atom->a, scale);
         tac_polynomial_add_dim(&scaled, sizes, atom->b - 1, 1 - tac_max64(scale, 0));
-        return prove(sizes, &scaled, steps);
+        return prove(sizes, &scaled, 0, steps);
     }
 
     bool needs_both = (atom->kind == TAC_DIM_MIN) == (scale > 0);
     tac_polynomial first = rest;
     tac_polynomial_add_dim(&first, sizes, atom->a, scale);
-    if (prove(sizes, &first, steps) != needs_both)
+    if (prove(sizes, &first, 0, steps) != needs_both)
         return !needs_both;
     tac_polynomial_add_dim(&rest, sizes, atom->b, scale);
-    return prove(sizes, &rest, steps);
+    return prove(sizes, &rest, 0, steps);
 }
 
 bool tac_proven_at_most(tac_graph *g, tac_dim a, tac_dim b)
@@ -76,8 +80,10 @@ bool tac_proven_at_most(tac_graph *g, tac_dim a, tac_dim b)
         return true;
     tac_polynomial slack = tac_polynomial_of(&g->sizes, b);
     tac_polynomial_add_dim(&slack, &g->sizes, a, -1);
-    int steps = PROOF_STEPS;
-    return prove(&g->sizes, &slack, &steps);
+    /* The order can matter: max(n, 0) - max(n - 1, 0) <= 1 needs the cases of the older atom first.
+     */
+    return prove(&g->sizes, &slack, 0, &(int){PROOF_STEPS}) ||
+           prove(&g->sizes, &slack, 1, &(int){PROOF_STEPS});
 }
 
 /* Raises the least value of the atom that `slack` rests on, and of the dividends inside it. */
