@@ -85,7 +85,8 @@ static void report(bench *b, const char *name, job *j, const char *rival, double
     tac_context_plan(j->call.ctx, &plan);
     bench_row row = {.table = "images", .name = name};
     bench_time_cell(&row, "tactus", ours);
-    bench_cell(&row, "arena", "%.0f KiB", (double)plan.arena_bytes / 1024);
+    bench_cell(&row, "arena and scratch", "%.0f KiB",
+               (double)(plan.arena_bytes + plan.scratch_bytes) / 1024);
     bench_cell(&row, "peer", "%s", rival);
     bench_time_cell(&row, "its time", theirs);
     if (right) {

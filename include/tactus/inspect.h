@@ -83,6 +83,7 @@ typedef struct tac_plan_info {
     size_t arena_bytes;
     size_t arena_lower_bound_bytes; /* The most bytes alive at one step. */
     size_t weight_bytes, state_bytes;
+    size_t scratch_bytes; /* Beside the arena, for each worker: the most that one step needs. */
 } tac_plan_info;
 
 typedef struct tac_step_info {
@@ -102,7 +103,7 @@ typedef struct tac_buffer_info {
     const char *name;
     size_t offset, bytes;
     size_t first_step, last_step;
-    uint32_t node; /* In tac_context_graph; 0 for a kernel's scratch. */
+    uint32_t node; /* In tac_context_graph; 0 for one that only a step uses. */
 } tac_buffer_info;
 
 typedef struct tac_pass_info {

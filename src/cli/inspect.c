@@ -131,6 +131,7 @@ static void print_summary(const inspection *in)
     printf("  %-18s %s; the lower bound is %s\n", "arena", cli_bytes(plan->arena_bytes).text,
            cli_bytes(plan->arena_lower_bound_bytes).text);
     printf("  %-18s %s\n", "weights", cli_bytes(plan->weight_bytes).text);
+    printf("  %-18s %s\n", "scratch", cli_bytes(plan->scratch_bytes).text);
     printf("  %-18s %s\n", "state", cli_bytes(plan->state_bytes).text);
 }
 
@@ -192,6 +193,7 @@ static void print_json(const inspection *in)
     cli_json_count(root, "arena_bytes", in->plan.arena_bytes);
     cli_json_count(root, "arena_lower_bound_bytes", in->plan.arena_lower_bound_bytes);
     cli_json_count(root, "weight_bytes", in->plan.weight_bytes);
+    cli_json_count(root, "scratch_bytes", in->plan.scratch_bytes);
     cli_json_count(root, "state_bytes", in->plan.state_bytes);
     cli_json_print(root);
 }

@@ -1,6 +1,8 @@
 /* Gives the outputs and inputs their views. Their strides are symbols, which each call sets. */
 #include "opt/lower.h"
 
+enum { MANY_READERS = 4 };
+
 static tac_shape declared_shape(const tac_graph *g, tac_shape shape)
 {
     for (int axis = 0; axis < shape.rank; axis++) {
@@ -50,6 +52,16 @@ static void find_packed_inputs(tac_compiler *c)
     }
 }
 
+/* How many nodes read each one, through any alias. */
+static uint32_t *count_true_readers(tac_compiler *c)
+{
+    uint32_t *readers = tac_scratch(c, c->g->node_count, sizeof *readers);
+    for (tac_id id = 1; id < c->g->node_count; id++)
+        for (uint32_t i = 0; !c->facts[id].is_alias && i < tac_node_at(c, id)->input_count; i++)
+            readers[c->facts[tac_node_at(c, id)->inputs[i]].root]++;
+    return readers;
+}
+
 void tac_declare_arguments(tac_compiler *c)
 {
     tac_graph *g = c->g;
@@ -64,11 +76,16 @@ void tac_declare_arguments(tac_compiler *c)
     tac_check_graph(c);
 
     find_packed_inputs(c);
+    const uint32_t *readers = count_true_readers(c);
     for (size_t i = 0; i < g->inputs.count; i++) {
         tac_argument *argument = &program->arguments[g->outputs.count + i];
         tac_facts *facts = &c->facts[g->inputs.items[i].node];
         if (argument->packed)
             memcpy(argument->view.strides, facts->view.strides, sizeof facts->view.strides);
+        /* One copy to a buffer with slack spares them all the caller's strides and a part-filled
+         * last vector. */
+        if (facts->line_room && readers[g->inputs.items[i].node] >= MANY_READERS)
+            continue;
         facts->view = argument->view;
         facts->placed = true;
     }

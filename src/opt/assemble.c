@@ -1,7 +1,8 @@
 /* Moves what the passes made into the program's own memory, with only the sizes that it needs. */
 #include "opt/lower.h"
 
-enum { NEEDED = 1, SUPPLIED = 2 };
+/* Of a size. One that is only bounded says how much memory or work there can be. */
+enum { BOUNDED = 1, NEEDED = 2 | BOUNDED, SUPPLIED = 4, FROM_STRIDES = 8 };
 
 static void flag(uint8_t *flags, const tac_dim *dims, int count, uint8_t which)
 {
@@ -23,6 +24,79 @@ static void *keep_copy(tac_compiler *c, const void *from, size_t count, size_t s
     return count > 0 ? memcpy(copy, from, count * size) : copy;
 }
 
+static void watch(tac_compiler *c, tac_program_step *step, tac_dim dim)
+{
+    bool is_new = tac_is_flexible(dim);
+    for (int i = 0; is_new && i < step->watched_count; i++)
+        is_new = step->watched[i] != dim;
+    if (is_new) {
+        step->watched =
+            tac_grow(c, &c->program->pool, step->watched, (size_t)step->watched_count, sizeof dim);
+        step->watched[step->watched_count++] = dim;
+    }
+}
+
+static void find_length(tac_program_step *step)
+{
+    const tac_view *result = step->operands;
+    int flexible = 0;
+    for (int axis = 0; axis < result->rank; axis++) {
+        if (tac_is_flexible(result->dims[axis])) {
+            flexible++;
+            step->length_axis = axis;
+        }
+    }
+    step->length_axis = flexible == 1 ? step->length_axis : -1;
+    step->length = flexible == 1 ? result->dims[step->length_axis] : 0;
+}
+
+/* Lists the sizes whose change can make the step's call stale. */
+static void find_watched_sizes(tac_compiler *c, tac_program_step *step)
+{
+    find_length(step);
+    for (const tac_view *view = step->operands; view < step->operands + step->operand_count;
+         view++) {
+        watch(c, step, view->offset);
+        for (int axis = 0; axis < view->rank; axis++) {
+            watch(c, step, view->strides[axis]);
+            if (axis != step->length_axis ||
+                !tac_dim_is_fixed(tac_dim_sub(c->g, view->dims[axis], step->length)))
+                watch(c, step, view->dims[axis]);
+        }
+    }
+    for (int i = 0; i < step->size_count; i++)
+        watch(c, step, step->sizes[i]);
+}
+
+static void add_region(tac_compiler *c, uint32_t end_step, bool per_frame)
+{
+    tac_program *program = c->program;
+    *TAC_APPEND(c, &program->pool, program->regions, program->region_count) =
+        (tac_region){.end_step = end_step, .end = per_frame ? c->stream.frames : 1};
+}
+
+static void keep_regions(tac_compiler *c)
+{
+    tac_program *program = c->program;
+    for (uint32_t s = 1; s <= c->draft_count; s++)
+        if (s == c->draft_count || c->drafts[s].per_frame != c->drafts[s - 1].per_frame)
+            add_region(c, s, c->drafts[s - 1].per_frame);
+    for (int per_frame = 0; per_frame < 2; per_frame++) {
+        for (uint32_t i = 0; i < c->g->states.count; i++) {
+            tac_id next = c->g->states.items[i].next;
+            if (!next || c->facts[next].per_frame != per_frame)
+                continue;
+            if (!program->region_count ||
+                (program->regions[program->region_count - 1].end != 1) != per_frame)
+                add_region(c, (uint32_t)c->draft_count, per_frame);
+            tac_region *region = &program->regions[program->region_count - 1];
+            *TAC_APPEND(c, &program->pool, region->states, region->state_count) = i;
+        }
+    }
+    if (!program->region_count || program->regions->end != 1)
+        add_region(c, (uint32_t)c->draft_count, false);
+}
+
 static void keep_steps(tac_compiler *c, uint8_t *flags)
 {
     tac_program *program = c->program;
@@ -36,7 +110,7 @@ static void keep_steps(tac_compiler *c, uint8_t *flags)
         for (int i = 0; i < step->operand_count; i++)
             flag_view(flags, &step->operands[i]);
         flag(flags, step->sizes, step->size_count, NEEDED);
-        flag(flags, &step->multiply_adds, 1, NEEDED);
+        flag(flags, &step->multiply_adds, 1, BOUNDED);
     }
 }
 
@@ -50,7 +124,7 @@ static void keep_bases(tac_compiler *c, uint8_t *flags)
             *base = (tac_base){.kind = base->kind, .first_step = UINT32_MAX};
         } else if (base->kind == TAC_BASE_ARENA) {
             base->name = tac_keep_string(c, base->name);
-            flag(flags, &base->bytes, 1, NEEDED);
+            flag(flags, &base->bytes, 1, BOUNDED);
             *TAC_APPEND(c, &program->pool, program->buffers, program->buffer_count) = i;
         } else if (base->kind == TAC_BASE_CONSTANT) {
             program->weight_bytes += (size_t)base->bytes;
@@ -68,7 +142,6 @@ static void keep_stream(tac_compiler *c, uint8_t *flags)
     const tac_stream_plan *plan = &c->stream;
     program->block = plan->block;
     program->ended = plan->ended;
-    program->frames = plan->frames;
     flag(flags, &plan->ended, 1, NEEDED | SUPPLIED);
     flag(flags, &plan->frames, 1, NEEDED);
 
@@ -84,8 +157,7 @@ static void keep_stream(tac_compiler *c, uint8_t *flags)
     for (const tac_ring *ring = program->rings; ring < program->rings + program->ring_count;
          ring++) {
         flag(flags, &ring->count, 1, NEEDED);
-        for (size_t w = 0; w < ring->window_count; w++)
-            flag(flags, &ring->windows[w].back, 1, NEEDED);
+        flag(flags, ring->backs, (int)ring->window_count, NEEDED);
     }
 }
 
@@ -103,6 +175,26 @@ static void keep_checks(tac_compiler *c, uint8_t *flags)
     }
 }
 
+static uint8_t flags_of(const uint8_t *flags, tac_dim dim)
+{
+    return tac_is_flexible(dim) ? flags[tac_size_index(dim)] : 0;
+}
+
+/* Those that are needed, or only bounded. */
+static void keep_size_steps(tac_compiler *c, uint8_t *flags, uint8_t use)
+{
+    tac_program *program = c->program;
+    for (uint32_t i = 0; i < c->g->sizes.count; i++) {
+        const tac_size *size = &c->g->sizes.items[i];
+        if ((flags[i] & NEEDED) != use || size->kind == TAC_DIM_SYMBOL)
+            continue;
+        *TAC_APPEND(c, &program->pool, program->size_steps, program->size_step_count) =
+            (tac_size_step){i, size->kind, size->a, size->b};
+        program->sizes_follow_strides |=
+            ((flags_of(flags, size->a) | flags_of(flags, size->b)) & FROM_STRIDES) != 0;
+    }
+}
+
 static void keep_sizes(tac_compiler *c, uint8_t *flags)
 {
     tac_program *program = c->program;
@@ -111,21 +203,22 @@ static void keep_sizes(tac_compiler *c, uint8_t *flags)
         const tac_view *view = &program->arguments[i].view;
         flag_view(flags, view);
         flag(flags, view->dims, i < program->output_count ? 0 : view->rank, SUPPLIED);
-        flag(flags, view->strides, program->arguments[i].packed ? 0 : view->rank, SUPPLIED);
+        flag(flags, view->strides, program->arguments[i].packed ? 0 : view->rank,
+             SUPPLIED | FROM_STRIDES);
     }
     for (size_t i = sizes->count; i-- > 0;)
         if (flags[i] & NEEDED && sizes->items[i].kind != TAC_DIM_SYMBOL)
-            flag(flags, (tac_dim[]){sizes->items[i].a, sizes->items[i].b}, 2, NEEDED);
+            flag(flags, (tac_dim[]){sizes->items[i].a, sizes->items[i].b}, 2, flags[i] & NEEDED);
 
+    keep_size_steps(c, flags, NEEDED);
+    program->running_size_steps = program->size_step_count;
+    keep_size_steps(c, flags, BOUNDED);
     program->size_count = sizes->count;
     for (uint32_t i = 0; i < sizes->count; i++) {
         const tac_size *size = &sizes->items[i];
-        if (!(flags[i] & NEEDED))
+        if (!(flags[i] & NEEDED) || size->kind != TAC_DIM_SYMBOL)
             continue;
-        if (size->kind != TAC_DIM_SYMBOL)
-            *TAC_APPEND(c, &program->pool, program->size_steps, program->size_step_count) =
-                (tac_size_step){i, size->kind, size->a, size->b};
-        else if (flags[i] & SUPPLIED)
+        if (flags[i] & SUPPLIED)
             *TAC_APPEND(c, &program->pool, program->symbols, program->symbol_count) =
                 (tac_symbol){i, size->bound};
         else
@@ -142,6 +235,11 @@ void tac_assemble(tac_compiler *c)
     program->options = c->options;
     program->options.isa = program->options.time_input = NULL; /* The caller's strings. */
     program->isa = c->kernels.isa;
+
+    for (size_t s = 0; s < c->draft_count; s++)
+        find_watched_sizes(c, &c->drafts[s].step);
+    tac_check_graph(c);
+    keep_regions(c);
 
     uint8_t *flags = tac_scratch(c, c->g->sizes.count, sizeof *flags);
     keep_steps(c, flags);

@@ -68,6 +68,19 @@ uint32_t tac_add_base(tac_compiler *c, tac_base base)
     return (uint32_t)program->base_count - 1;
 }
 
+int64_t tac_greatest(const tac_compiler *c, tac_dim dim)
+{
+    int64_t least, greatest;
+    tac_dim_range(c->g, dim, &least, &greatest);
+    return tac_clamp64(greatest, 0, TAC_MAX_ELEMENTS);
+}
+
+void tac_bound_by_piece(tac_compiler *c, bool by_piece)
+{
+    if (c->options.streaming)
+        tac_set_bound(c->g, c->stream.block, by_piece ? c->program->chunk : c->declared_block);
+}
+
 static int64_t known_typical(const tac_compiler *c, tac_dim dim)
 {
     return tac_dim_is_fixed(dim) ? dim : c->typical_sizes[tac_size_index(dim)];

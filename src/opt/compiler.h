@@ -25,7 +25,6 @@ typedef struct tac_head {
     tac_activation activation;
     size_t member_count; /* The group's first members are all that. */
     tac_id tip;          /* Its result. */
-    bool planar;
 } tac_head;
 
 /* Nodes that are computed together. */
@@ -50,8 +49,9 @@ typedef struct tac_facts {
     bool escapes;   /* Something outside its group needs it. */
 
     uint8_t order[TAC_MAX_RANK]; /* Its axes as it would like them in memory, outermost first. */
-    bool is_copied;              /* An alias that needs memory of its own after all. */
-    bool placed;                 /* Its view is decided. */
+    int64_t line_room; /* If not 0, its innermost axis has room for this many, whatever its size. */
+    bool is_copied;    /* An alias that needs memory of its own after all. */
+    bool placed;       /* Its view is decided. */
     tac_view view;
     tac_view next; /* Where it is kept for the next call: a state's, or a history's input. */
 
@@ -61,8 +61,8 @@ typedef struct tac_facts {
 /* A step being made. */
 typedef struct tac_draft {
     tac_program_step step;
-    tac_dim scratch_bytes; /* For each worker. */
-    uint32_t written;      /* A mask of the operands. */
+    bool per_frame;
+    uint32_t written; /* A mask of the operands. */
     /* For each result, a mask of the sources that may be the very same view. */
     uint32_t may_overwrite[TAC_MAX_RESULTS];
 } tac_draft;
@@ -72,6 +72,7 @@ typedef struct tac_compiler {
     tac_compile_options options;
     tac_kernels kernels;
     tac_stream_plan stream;
+    int64_t declared_block; /* Its bound. */
     tac_program *program;
 
     tac_facts *facts;  /* By node. */
@@ -79,7 +80,8 @@ typedef struct tac_compiler {
     size_t group_count;
     tac_draft *drafts;
     size_t draft_count;
-    size_t changes; /* By the pass that is running. */
+    struct tac_packed **packed; /* The weights so far, by a hash. */
+    size_t changes;             /* By the pass that is running. */
     int64_t *typical_sizes;
     size_t typical_count;
 
@@ -107,6 +109,11 @@ void *tac_grow(tac_compiler *c, tac_pool *pool, void *items, size_t count, size_
 void tac_push_id(tac_compiler *c, tac_ids *ids, tac_id id);
 
 uint32_t tac_add_base(tac_compiler *c, tac_base base);
+
+/* The most that a size can be, from 0 to TAC_MAX_ELEMENTS. */
+int64_t tac_greatest(const tac_compiler *c, tac_dim dim);
+/* Bounds a stream's block by its longest piece, or else as it was declared. */
+void tac_bound_by_piece(tac_compiler *c, bool by_piece);
 
 /* A size at a likely call, for weighing one choice against another. */
 int64_t tac_typical(tac_compiler *c, tac_dim dim);

@@ -45,16 +45,14 @@ tac_draft *tac_add_step(tac_compiler *c, const tac_group *group, const tac_kerne
                         const void *params, size_t bytes)
 {
     tac_draft *draft = TAC_APPEND(c, &c->scratch, c->drafts, c->draft_count);
-    *draft = (tac_draft){.step = {.kernel = kernel,
-                                  .plan_bytes = kernel->plan_bytes,
-                                  .per_frame = group->per_frame}};
+    *draft = (tac_draft){.step.kernel = kernel, .per_frame = group->per_frame};
     if (bytes > 0)
         draft->step.params = memcpy(tac_keep_memory(c, 1, bytes), params, bytes);
     describe(c, group, &draft->step);
     return draft;
 }
 
-void tac_add_source(tac_compiler *c, tac_draft *step, tac_view view)
+static void add_operand(tac_compiler *c, tac_draft *step, tac_view view)
 {
     tac_program_step *made = &step->step;
     made->operands =
@@ -62,10 +60,21 @@ void tac_add_source(tac_compiler *c, tac_draft *step, tac_view view)
     made->operands[made->operand_count++] = view;
 }
 
+void tac_add_source(tac_compiler *c, tac_draft *step, tac_view view)
+{
+    view.has_slack = c->program->bases[view.base].slack_after != 0;
+    add_operand(c, step, view);
+}
+
+/* Only after a whole line is there nothing to lose. */
 void tac_add_updated(tac_compiler *c, tac_draft *step, tac_view view)
 {
+    tac_dim line = c->program->bases[view.base].slack_after;
+    view.has_slack = false;
+    for (int axis = 0; line != 0 && axis < view.rank; axis++)
+        view.has_slack |= view.strides[axis] == 1 && view.dims[axis] == line;
     step->written |= 1U << step->step.operand_count;
-    tac_add_source(c, step, view);
+    add_operand(c, step, view);
 }
 
 void tac_add_result(tac_compiler *c, tac_draft *step, tac_view view)
@@ -140,12 +149,11 @@ static void lower_group(tac_compiler *c, const tac_group *group)
     tac_check_graph(c);
 }
 
-/* A copy to an output or a state computes no node. */
-static void deliver(tac_compiler *c, tac_id id, tac_view to)
+/* A copy of an argument or a state computes no node. */
+static void copy_port(tac_compiler *c, tac_id id, tac_view to, tac_view from)
 {
     size_t before = c->draft_count;
-    tac_add_copy(c, &(tac_group){.anchor = id, .per_frame = c->facts[id].per_frame}, to,
-                 tac_view_of(c, id));
+    tac_add_copy(c, &(tac_group){.anchor = id, .per_frame = c->facts[id].per_frame}, to, from);
     if (c->draft_count > before) {
         c->drafts[before].step.operators = "copy";
         c->drafts[before].step.node_count = 0;
@@ -155,12 +163,16 @@ static void deliver(tac_compiler *c, tac_id id, tac_view to)
 void tac_lower(tac_compiler *c)
 {
     const tac_graph *g = c->g;
+    for (size_t i = 0; i < g->inputs.count; i++)
+        copy_port(c, g->inputs.items[i].node, tac_view_of(c, g->inputs.items[i].node),
+                  c->program->arguments[g->outputs.count + i].view);
     for (size_t i = 0; i < c->group_count; i++)
         lower_group(c, &c->groups[i]);
     for (const tac_port *state = g->states.items; state < g->states.items + g->states.count;
          state++)
         if (state->next)
-            deliver(c, state->next, c->facts[state->node].next);
+            copy_port(c, state->next, c->facts[state->node].next, tac_view_of(c, state->next));
     for (size_t i = 0; i < g->outputs.count; i++)
-        deliver(c, g->outputs.items[i].node, c->program->arguments[i].view);
+        copy_port(c, g->outputs.items[i].node, c->program->arguments[i].view,
+                  tac_view_of(c, g->outputs.items[i].node));
 }

@@ -44,6 +44,10 @@ tac_view tac_add_temporary(tac_compiler *c, const tac_group *group, tac_dtype dt
 /* A packed constant, zeroed, for the caller to fill through `*data`. */
 tac_view tac_add_constant(tac_compiler *c, tac_dtype dtype, tac_shape shape, void **data);
 
+/* Gives a state that is never swapped memory of another size, whose start the caller must fill from
+ * `*initial`. */
+void *tac_repack_state(tac_compiler *c, uint32_t base, size_t bytes, const void **initial);
+
 /* The first element of a view of a constant whose numbers are all fixed; otherwise NULL. */
 const void *tac_constant_data(const tac_compiler *c, const tac_view *view);
 

@@ -58,29 +58,29 @@ tac_product tac_as_product(const tac_compiler *c, tac_id id)
     return product;
 }
 
-bool tac_suits_winograd(tac_compiler *c, tac_id id)
+tac_conv_problem tac_conv_problem_of(tac_compiler *c, tac_id id)
 {
-    enum { FEWEST_CHANNELS = 16, NARROWEST = 12, SHORTEST = 4 };
-    const tac_node *node = tac_node_at(c, id);
     tac_product p = tac_as_product(c, id);
-    const tac_conv_term plain = {{1, 3, 3}, {1, 1, 1}, {1, 1, 1}};
-    if (node->op != TAC_OP_CONV || node->shape.rank != 4 || p.kind != TAC_CONV_DENSE ||
-        p.groups > 1 || memcmp(&p.window, &plain, sizeof plain) != 0 || c->options.precise_math ||
-        !tac_pass_is_on(c, TAC_PASS_WEIGHT_REPACKING))
-        return false;
-    const tac_node *filter = tac_node_at(c, p.weights);
-    return filter->op == TAC_OP_CONSTANT && filter->dtype == TAC_F32 &&
-           p.channels > c->kernels.map->lanes && p.rows / 9 >= FEWEST_CHANNELS &&
-           tac_typical(c, node->shape.dims[3]) >= NARROWEST &&
-           tac_typical(c, node->shape.dims[2]) >= SHORTEST;
-}
-
-bool tac_suits_dot(const tac_compiler *c, const tac_product *product)
-{
-    const int64_t *size = product->window.size;
-    if (product->kind != TAC_CONV_DENSE || product->channels != 1)
-        return false;
-    bool joined = product->window.dilation[2] == 1 && product->groups == 1;
-    return !tac_dim_is_fixed(product->rows) ||
-           product->rows / (size[0] * size[1] * (joined ? 1 : size[2])) >= c->kernels.map->lanes;
+    const tac_shape *result = &tac_node_at(c, id)->shape, *input = &tac_node_at(c, p.input)->shape;
+    int last = result->rank - 1;
+    bool constant = p.weights && tac_views_constant(c, p.weights) &&
+                    tac_pass_is_on(c, TAC_PASS_WEIGHT_REPACKING);
+    return (tac_conv_problem){
+        .kind = p.kind,
+        .window = p.window,
+        .padded = p.padded,
+        .groups = p.groups,
+        .channels = tac_typical(c, p.channels),
+        .depth = tac_typical(c, p.rows),
+        .flexible_channels = !tac_dim_is_fixed(p.channels),
+        .flexible_depth = !tac_dim_is_fixed(p.rows),
+        .position_axes = last,
+        .height = tac_typical(c, result->dims[last - 1]),
+        .length = tac_typical(c, result->dims[last]),
+        .results = tac_typical_elements(c, result),
+        .inputs = tac_typical_elements(c, input),
+        .input_channels = tac_typical(c, input->dims[input->rank - result->rank + p.channel_axis]),
+        .only_channels_last = p.channel_axis == last,
+        .constant_weights = constant ? tac_node_at(c, c->facts[p.weights].root)->dtype : 0,
+        .precise = c->options.precise_math};
 }

@@ -1,6 +1,5 @@
 /* Fuses the product that makes a recurrent layer's gates into its step. It leaves alone one that
  * has many inputs, where the tiles of a matrix product are quicker, or that is not constant f32. */
-#include "graph/builder.h"
 #include "opt/lower.h"
 #include "opt/products.h"
 
@@ -44,38 +43,4 @@ void tac_take_projection(tac_compiler *c, tac_group *group)
     group->head.affine = maker->head.affine;
     *maker = (tac_group){0};
     c->changes++;
-}
-
-/* Adds the rows of a constant [rows, gates * hidden] to the packed ones from `first_row` on. */
-static void add_rows(tac_compiler *c, const tac_cell_params *params, float *packed, tac_id id,
-                     int64_t first_row, int64_t rows)
-{
-    const tac_cell_layout *layout = &params->layout;
-    tac_tensor constant;
-    if (!tac_known_data(tac_value_at(c->g, id), &constant))
-        tac_give_up(c, TAC_ERR_MEMORY, "out of memory while compiling");
-    const float *from = constant.data;
-    for (int64_t row = first_row; row < first_row + rows; row++) {
-        for (int gate = 0; gate < layout->gates; gate++) {
-            for (int64_t unit = 0; unit < layout->hidden; unit++) {
-                int64_t vector =
-                    (unit / layout->lanes * (params->inputs + 1) + row) * layout->gates;
-                packed[(vector + gate) * layout->lanes + unit % layout->lanes] += *from++;
-            }
-        }
-    }
-}
-
-tac_id tac_pack_projection(tac_compiler *c, const tac_group *group, tac_cell_params *params)
-{
-    const tac_node *product = tac_node_at(c, group->members.items[0]);
-    const tac_cell_layout *layout = &params->layout;
-    params->inputs = tac_node_at(c, product->inputs[1])->shape.dims[0];
-    int64_t vectors = layout->blocks * (params->inputs + 1) * layout->gates;
-    float *packed = tac_keep_memory(c, (size_t)(vectors * layout->lanes), sizeof *packed);
-    for (size_t i = 0; i < group->head.affine.count; i++)
-        add_rows(c, params, packed, tac_affine_constant(c, group->head.affine.items[i]), 0, 1);
-    add_rows(c, params, packed, product->inputs[1], 1, params->inputs);
-    params->projection = packed;
-    return product->inputs[0];
 }

@@ -16,9 +16,9 @@ static size_t take_state(tac_compiler *c, double bytes)
     return offset;
 }
 
-static uint32_t add_state_base(tac_compiler *c)
+static uint32_t add_state_base(tac_compiler *c, tac_dim slack_after)
 {
-    return tac_add_base(c, (tac_base){.kind = TAC_BASE_STATE});
+    return tac_add_base(c, (tac_base){.kind = TAC_BASE_STATE, .slack_after = slack_after});
 }
 
 static void declare_state(tac_compiler *c, const tac_port *port)
@@ -36,9 +36,8 @@ static void declare_state(tac_compiler *c, const tac_port *port)
     tac_swapped_state state = {.bytes = bytes, .pitch = port->next ? tac_align(bytes) : 0};
     state.offset = take_state(c, (double)(state.pitch + bytes));
     state.initial = memcpy(tac_keep_memory(c, 1, bytes), initial.data, bytes);
-    state.current = add_state_base(c);
-    state.next = port->next ? add_state_base(c) : state.current;
-    state.per_frame = port->next && c->facts[port->next].per_frame;
+    state.current = add_state_base(c, 0);
+    state.next = port->next ? add_state_base(c, 0) : state.current;
     *TAC_APPEND(c, &program->pool, program->states, program->state_count) = state;
 
     facts->next = facts->view;
@@ -47,24 +46,29 @@ static void declare_state(tac_compiler *c, const tac_port *port)
     facts->placed = true;
 }
 
-static int64_t greatest(const tac_compiler *c, tac_dim dim)
+void *tac_repack_state(tac_compiler *c, uint32_t base, size_t bytes, const void **initial)
 {
-    int64_t low, high;
-    tac_dim_range(c->g, dim, &low, &high);
-    return tac_clamp64(high, 0, TAC_MAX_ELEMENTS);
+    tac_swapped_state *state = c->program->states;
+    while (state->current != base)
+        state++;
+    void *repacked = tac_keep_memory(c, 1, bytes);
+    *initial = state->initial;
+    *state = (tac_swapped_state){base, base, take_state(c, (double)bytes), 0, bytes, repacked};
+    return repacked;
 }
 
-/* Sizes the ring for the history nodes listed. */
+/* Sizes the ring for the history nodes listed. A block, and its slack, never reach the last lap's
+ * frames that are still needed. */
 static void measure_ring(tac_compiler *c, const tac_ids *windows, int axis, tac_ring *ring)
 {
-    int64_t reach = 0, longest = 0, block = greatest(c, ring->count);
+    int64_t reach = 0, longest = 0, block = tac_greatest(c, ring->count);
     for (size_t i = 0; i < windows->count; i++) {
         const tac_node *node = tac_node_at(c, windows->items[i]);
         reach = tac_max64(reach, node->attrs.history.reach);
-        longest = tac_max64(longest, greatest(c, node->shape.dims[axis]));
+        longest = tac_max64(longest, tac_greatest(c, node->shape.dims[axis]));
     }
     ring->prefix = tac_min64(reach, longest);
-    ring->capacity = reach > ring->prefix ? reach + 2 * block : block;
+    ring->capacity = reach > ring->prefix ? reach + 2 * block + TAC_MOST_LANES : block;
     if (ring->lanes * ring->frame_bytes <= SMALL_FRAME_BYTES)
         ring->capacity = tac_max64(ring->capacity, FRAMES_A_LAP);
 }
@@ -94,7 +98,8 @@ static tac_view lay_out_ring(tac_compiler *c, const tac_ids *windows, tac_ring *
 
     /* An odd number of cache lines from lane to lane spreads them over the cache's sets. */
     double before = (double)tac_round_up(ring->prefix, FRAMES_ALIGNED) * (double)ring->frame_bytes;
-    double lane = before + (double)ring->capacity * (double)ring->frame_bytes;
+    double lane =
+        before + (double)ring->capacity * (double)ring->frame_bytes + TAC_MOST_LANES * view.item;
     ring->offset = take_state(c, (lane + 2 * TAC_ALIGNMENT) * (double)ring->lanes) + (size_t)before;
     ring->lane_bytes = (int64_t)(tac_align((size_t)lane) | TAC_ALIGNMENT);
 
@@ -112,21 +117,22 @@ static void declare_ring(tac_compiler *c, const tac_ids *windows)
     tac_program *program = c->program;
     tac_ring ring;
     tac_view block = lay_out_ring(c, windows, &ring);
-    block.base = add_state_base(c);
+    bool has_slack = ring.frame_bytes == block.item;
+    ring.first_base = block.base = add_state_base(c, has_slack ? ring.count : 0);
     c->facts[windows->items[0]].next = block;
 
-    tac_ring_window *list = tac_keep_memory(c, windows->count + 1, sizeof *list);
-    list[0] = (tac_ring_window){block.base, 0};
+    tac_dim *backs = tac_keep_memory(c, windows->count + 1, sizeof *backs);
     for (size_t i = 0; i < windows->count; i++) {
         const tac_node *node = tac_node_at(c, windows->items[i]);
         tac_facts *facts = &c->facts[windows->items[i]];
         facts->view = block;
-        facts->view.base = add_state_base(c);
+        facts->view.base =
+            add_state_base(c, has_slack ? node->shape.dims[node->attrs.history.axis] : 0);
         memcpy(facts->view.dims, node->shape.dims, sizeof facts->view.dims);
         facts->placed = true;
-        list[i + 1] = (tac_ring_window){facts->view.base, node->attrs.history.back};
+        backs[i + 1] = node->attrs.history.back;
     }
-    ring.windows = list;
+    ring.backs = backs;
     ring.window_count = windows->count + 1;
     *TAC_APPEND(c, &program->pool, program->rings, program->ring_count) = ring;
 }
@@ -139,8 +145,7 @@ void tac_declare_state(tac_compiler *c)
     if (!c->options.streaming)
         return;
 
-    int64_t bound = g->sizes.items[tac_size_index(c->stream.block)].bound;
-    tac_set_bound(g, c->stream.block, c->program->chunk);
+    tac_bound_by_piece(c, true);
     tac_ids *windows = tac_scratch(c, g->node_count, sizeof *windows);
     for (tac_id id = 1; id < g->node_count; id++)
         if (tac_node_at(c, id)->op == TAC_OP_HISTORY)
@@ -148,5 +153,5 @@ void tac_declare_state(tac_compiler *c)
     for (tac_id id = 1; id < g->node_count; id++)
         if (windows[id].count > 0)
             declare_ring(c, &windows[id]);
-    tac_set_bound(g, c->stream.block, bound);
+    tac_bound_by_piece(c, false);
 }

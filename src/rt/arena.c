@@ -146,7 +146,7 @@ static void plan(planner *p, const tac_program *program, tac_room *room)
     }
 }
 
-bool tac_plan_arena(const tac_program *program, size_t workers, tac_room *room)
+bool tac_plan_arena(const tac_program *program, tac_room *room)
 {
     tac_pool pool = {.allocator = program->options.allocator};
     size_t most = program->base_count;
@@ -163,10 +163,8 @@ bool tac_plan_arena(const tac_program *program, size_t workers, tac_room *room)
         if (room->bytes[i] == 0)
             continue;
         p.order[p.count] = &p.buffers[p.count];
-        p.buffers[p.count++] = (buffer){.bytes = room->bytes[i] * (base->per_worker ? workers : 1),
-                                        .base = i,
-                                        .first = base->first_step,
-                                        .last = base->last_step};
+        p.buffers[p.count++] = (buffer){
+            .bytes = room->bytes[i], .base = i, .first = base->first_step, .last = base->last_step};
     }
     if (enough)
         plan(&p, program, room);

@@ -1,27 +1,21 @@
-/* Checks a call's arguments, and turns them into sizes and addresses. A call like the last one
- * costs only the comparison. */
+/* Checks a call's arguments, and turns them into sizes and addresses. */
 #include "kernels/loops.h"
 #include "rt/context.h"
 
 static const tac_status statuses[] = {
-    [TAC_FAULT_COUNT] = TAC_ERR_ARGUMENT,
-    [TAC_FAULT_NO_ARENA] = TAC_ERR_ARGUMENT,
-    [TAC_FAULT_POINTER] = TAC_ERR_ARGUMENT,
-    [TAC_FAULT_STRIDES] = TAC_ERR_ARGUMENT,
-    [TAC_FAULT_TYPE] = TAC_ERR_TYPE,
-    [TAC_FAULT_SHAPE] = TAC_ERR_SHAPE,
-    [TAC_FAULT_ROOM] = TAC_ERR_SHAPE,
-    [TAC_FAULT_CHECK] = TAC_ERR_SHAPE,
-    [TAC_FAULT_OVERLAP] = TAC_ERR_OVERLAP,
-    [TAC_FAULT_INDEX] = TAC_ERR_INDEX,
-    [TAC_FAULT_NOT_FINITE] = TAC_ERR_NOT_FINITE,
+    [TAC_FAULT_COUNT] = TAC_ERR_ARGUMENT,   [TAC_FAULT_NO_ARENA] = TAC_ERR_ARGUMENT,
+    [TAC_FAULT_POINTER] = TAC_ERR_ARGUMENT, [TAC_FAULT_STRIDES] = TAC_ERR_ARGUMENT,
+    [TAC_FAULT_TYPE] = TAC_ERR_TYPE,        [TAC_FAULT_SHAPE] = TAC_ERR_SHAPE,
+    [TAC_FAULT_ROOM] = TAC_ERR_SHAPE,       [TAC_FAULT_CHECK] = TAC_ERR_SHAPE,
+    [TAC_FAULT_OVERLAP] = TAC_ERR_OVERLAP,  [TAC_FAULT_SCRATCH] = TAC_ERR_LIMIT,
+    [TAC_FAULT_INDEX] = TAC_ERR_INDEX,      [TAC_FAULT_NOT_FINITE] = TAC_ERR_NOT_FINITE,
 };
 
 tac_status tac_note_fault(tac_context *ctx, tac_fault_kind kind, size_t at) TAC_RT
 {
     ctx->fault.kind = kind;
     ctx->fault.at = at;
-    ctx->sizes_hold = false;
+    ctx->generation++;
     return ctx->fault.status = statuses[kind];
 }
 
@@ -74,7 +68,7 @@ static tac_status take_sizes(tac_context *ctx, const tac_shape *inputs, size_t p
     const tac_program *program = ctx->program;
     size_t first = program->output_count;
     tac_status status = TAC_OK;
-    ctx->sizes_hold = false;
+    ctx->generation++;
     /* Backwards, so that the first input to have a size sets it. */
     for (size_t i = program->argument_count; status == TAC_OK && i-- > first;)
         status = take_symbols(ctx, i, shape_at(inputs, pitch, i - first), to_run);
@@ -121,58 +115,39 @@ static void pack_strides(tac_view *view)
 /* Notes a tensor whose shape is right. */
 static tac_status take_layout(tac_context *ctx, size_t at, const tac_tensor *tensor)
 {
+    const int64_t farthest = (int64_t)1 << 50;
+    const tac_argument *argument = &ctx->program->arguments[at];
     tac_given *given = &ctx->given[at];
     tac_view *view = &given->view;
-    *view = ctx->program->arguments[at].view;
-    memcpy(view->dims, tensor->shape.dims, sizeof view->dims);
-    given->has_strides = tensor->has_strides;
-    given->low = given->high = 0;
-
-    double count = 1, reach = 0;
+    int64_t count = 1;
     for (int axis = 0; axis < view->rank; axis++)
-        count *= (double)view->dims[axis];
-    if (count > (double)TAC_MAX_ELEMENTS)
-        return wrong_shape(ctx, TAC_FAULT_SHAPE, at, &tensor->shape,
-                           ctx->program->arguments[at].declared);
-    if (count == 0) {
-        memset(view->strides, 0, sizeof view->strides);
-        return TAC_OK;
-    }
+        count = tac_times(count, view->dims[axis] = tensor->shape.dims[axis]);
+    if (count > TAC_MAX_ELEMENTS)
+        return wrong_shape(ctx, TAC_FAULT_SHAPE, at, &tensor->shape, argument->declared);
 
     pack_strides(view);
-    given->is_packed = true;
+    given->has_strides = tensor->has_strides;
+    given->to_pack = false;
+    given->low = 0;
+    given->high = count * view->item;
+    if (count == 0)
+        memset(view->strides, 0, sizeof view->strides);
+    if (count == 0 || !tensor->has_strides)
+        return TAC_OK;
+
     given->high = view->item;
-    for (int axis = 0; axis < view->rank; axis++) {
+    for (int64_t axis = 0, reach = 0; axis < view->rank; axis++) {
         if (view->dims[axis] == 1)
             continue;
-        int64_t stride = given->has_strides ? tensor->strides[axis] : view->strides[axis];
-        reach += (stride < 0 ? -(double)stride : (double)stride) * (double)view->dims[axis];
-        if (reach > 0x1p50 || (stride == 0 && at < ctx->program->output_count))
+        int64_t stride = tac_clamp64(tensor->strides[axis], -farthest, farthest);
+        reach += tac_times(tac_abs64(stride), view->dims[axis]);
+        if (reach > farthest || (stride == 0 && at < ctx->program->output_count))
             return tac_note_fault(ctx, TAC_FAULT_STRIDES, at);
-        given->is_packed &= stride == view->strides[axis];
+        given->to_pack |= argument->packed && stride != view->strides[axis];
         view->strides[axis] = stride;
         *(stride < 0 ? &given->low : &given->high) += stride * (view->dims[axis] - 1) * view->item;
     }
     return TAC_OK;
-}
-
-static tac_status take_layouts(tac_context *ctx, const tac_tensor *args, size_t count)
-{
-    const tac_program *program = ctx->program;
-    if (!ctx->room.arena)
-        return tac_note_fault(ctx, TAC_FAULT_NO_ARENA, 0);
-    for (size_t i = 0; i < count; i++) {
-        ctx->fault.dtype = args[i].dtype;
-        if (args[i].dtype != program->arguments[i].view.dtype)
-            return tac_note_fault(ctx, TAC_FAULT_TYPE, i);
-    }
-    size_t first = program->output_count;
-    tac_status status = take_sizes(ctx, &args[count > first ? first : 0].shape, sizeof *args, true);
-    for (size_t i = 0; status == TAC_OK && i < first; i++)
-        status = match_shape(ctx, i, &args[i].shape);
-    for (size_t i = 0; status == TAC_OK && i < count; i++)
-        status = take_layout(ctx, i, &args[i]);
-    return status;
 }
 
 /* The view that a copy of an input has. */
@@ -192,7 +167,7 @@ static void point_at(tac_context *ctx, size_t at, char *data, const tac_view *vi
     const tac_argument *argument = &ctx->program->arguments[at];
     tac_given *given = &ctx->given[at];
     int time = argument->stream.time_axis;
-    given->start = ctx->bases[at] = data;
+    ctx->bases[at] = data;
     given->frame_bytes =
         time < 0 || given->copying == TAC_COPY_PIECES ? 0 : view->strides[time] * view->item;
     for (int axis = 0; !argument->packed && axis < view->rank; axis++)
@@ -200,74 +175,75 @@ static void point_at(tac_context *ctx, size_t at, char *data, const tac_view *vi
             ctx->sizes[tac_size_index(argument->view.strides[axis])] = view->strides[axis];
 }
 
-static tac_status take_addresses(tac_context *ctx, const tac_tensor *args, size_t count)
+/* An empty tensor may have no address, but steps still add offsets to one. */
+static char *address_of(tac_given *given)
 {
-    for (size_t i = 0; i < count; i++) {
+    return given->data ? given->data : (char *)given;
+}
+
+static tac_status check_addresses(tac_context *ctx, const tac_tensor *args)
+{
+    for (size_t i = 0, count = ctx->program->argument_count; i < count; i++) {
         tac_given *given = &ctx->given[i];
         given->data = args[i].data;
-        if (given->high > 0 &&
-            (!given->data || (uintptr_t)given->data & (uintptr_t)(given->view.item - 1)))
+        ctx->bases[i] = address_of(given);
+        if ((!given->data || (uintptr_t)given->data & (uintptr_t)(given->view.item - 1)) &&
+            given->high > 0)
             return tac_note_fault(ctx, TAC_FAULT_POINTER, i);
     }
-    tac_status status = tac_check_overlaps(ctx);
-    ctx->copies_inputs = false;
-    for (size_t i = 0; status == TAC_OK && i < count; i++) {
+    return tac_check_overlaps(ctx);
+}
+
+/* Points the steps at each argument or at its copy, whose strides may differ. */
+static void take_strides(tac_context *ctx)
+{
+    for (size_t i = 0; i < ctx->program->argument_count; i++) {
         tac_given *given = &ctx->given[i];
         if (given->copying == TAC_COPY_NOTHING) {
-            /* An empty tensor may have no address, but steps still add offsets to one. */
-            point_at(ctx, i, given->data ? given->data : (char *)given, &given->view);
+            point_at(ctx, i, address_of(given), &given->view);
         } else {
             tac_view view = copied_view(ctx, i);
-            ctx->copies_inputs = true;
             point_at(ctx, i, given->copy, &view);
         }
     }
+    if (ctx->program->sizes_follow_strides)
+        tac_compute_sizes(ctx->program, ctx->sizes);
+    ctx->checked_generation = ++ctx->generation;
+}
+
+tac_status tac_take_addresses(tac_context *ctx, const tac_tensor *args) TAC_RT
+{
+    bool copied = ctx->copies_inputs;
+    tac_status status = check_addresses(ctx, args);
+    if (status == TAC_OK && (copied || ctx->copies_inputs))
+        take_strides(ctx);
     return status;
 }
 
-TAC_INLINE bool is_as_before(const tac_given *given, const tac_tensor *tensor)
+tac_status tac_take_layouts(tac_context *ctx, const tac_tensor *args) TAC_RT
 {
-    const tac_view *view = &given->view;
-    if (tensor->dtype != view->dtype || tensor->shape.rank != view->rank ||
-        tensor->has_strides != given->has_strides)
-        return false;
-    for (int axis = view->rank; axis-- > 0;)
-        if (tensor->shape.dims[axis] != view->dims[axis])
-            return false;
-    for (int axis = given->has_strides ? view->rank : 0; axis-- > 0;)
-        if (view->dims[axis] > 1 && tensor->strides[axis] != view->strides[axis])
-            return false;
-    return true;
-}
-
-static TAC_NOINLINE tac_status take_changes(tac_context *ctx, const tac_tensor *args, size_t count)
-{
-    bool same_layouts = ctx->sizes_hold;
-    for (size_t i = 0; same_layouts && i < count; i++)
-        same_layouts = is_as_before(&ctx->given[i], &args[i]);
-    tac_status status = same_layouts ? TAC_OK : take_layouts(ctx, args, count);
+    size_t count = ctx->program->argument_count, first = ctx->program->output_count;
+    if (!ctx->room.arena)
+        return tac_note_fault(ctx, TAC_FAULT_NO_ARENA, 0);
+    for (size_t i = 0; i < count; i++) {
+        if (args[i].dtype == ctx->given[i].view.dtype)
+            continue;
+        ctx->fault.dtype = args[i].dtype;
+        return tac_note_fault(ctx, TAC_FAULT_TYPE, i);
+    }
+    tac_status status = take_sizes(ctx, &args[count > first ? first : 0].shape, sizeof *args, true);
+    for (size_t i = 0; status == TAC_OK && i < first; i++)
+        status = match_shape(ctx, i, &args[i].shape);
+    for (size_t i = 0; status == TAC_OK && i < count; i++)
+        status = take_layout(ctx, i, &args[i]);
     if (status == TAC_OK)
-        status = take_addresses(ctx, args, count);
-    ctx->sizes_hold = status == TAC_OK;
-    ctx->setup_holds = false;
+        status = check_addresses(ctx, args);
+    if (status == TAC_OK)
+        take_strides(ctx);
     return status;
 }
 
-tac_status tac_take_arguments(tac_context *ctx, const tac_tensor *args, size_t count) TAC_RT
-{
-    if (!args || count != ctx->program->argument_count)
-        return tac_note_fault(ctx, TAC_FAULT_COUNT, args ? count : 0);
-
-    const tac_given *given = ctx->given;
-    if (!ctx->sizes_hold)
-        return take_changes(ctx, args, count);
-    for (size_t i = 0; i < count; i++)
-        if (args[i].data != given[i].data || !is_as_before(&given[i], &args[i]))
-            return take_changes(ctx, args, count);
-    return TAC_OK;
-}
-
-void tac_copy_input(tac_context *ctx, size_t input, int64_t first, int64_t frames) TAC_RT
+static void copy_input(tac_context *ctx, size_t input, int64_t first, int64_t frames)
 {
     const tac_given *given = &ctx->given[input];
     tac_view views[] = {copied_view(ctx, input), given->view};
@@ -280,4 +256,11 @@ void tac_copy_input(tac_context *ctx, size_t input, int64_t first, int64_t frame
     tac_loops loops;
     tac_plan_loops(&loops, views, 2, ~0U);
     tac_copy_loops(&loops, given->copy, from, given->view.item, 0, tac_loop_count(&loops, 1));
+}
+
+void tac_copy_inputs(tac_context *ctx, tac_copying copying, int64_t first, int64_t frames) TAC_RT
+{
+    for (size_t i = 0; ctx->copies_inputs && i < ctx->program->argument_count; i++)
+        if (ctx->given[i].copying == copying)
+            copy_input(ctx, i, first, frames);
 }

@@ -12,25 +12,25 @@ static bool allocate_parts(tac_context *ctx)
     ctx->reset_point = tac_pool_take(pool, 1, ctx->state_bytes);
     ctx->bases = (char **)tac_pool_take(pool, program->base_count, sizeof *ctx->bases);
     ctx->sizes = tac_pool_take(pool, program->size_count, sizeof *ctx->sizes);
-    ctx->frames = tac_pool_take(pool, ctx->workers, sizeof *ctx->frames);
+    ctx->workers = tac_pool_take(pool, ctx->worker_count, sizeof *ctx->workers);
     ctx->spans = tac_pool_take(pool, program->argument_count, sizeof *ctx->spans);
     if (!ctx->state || !ctx->reset_point || !ctx->spans || !ctx->bases || !ctx->sizes ||
-        !ctx->frames)
+        !ctx->workers)
         return false;
 
-    for (size_t i = 0; i < ctx->workers; i++) {
-        float *tiles = tac_pool_take(pool, program->tile_floats, sizeof *tiles);
-        if (!tiles)
-            return false;
-        ctx->frames[i] = (tac_frame){.bases = ctx->bases, .tiles = tiles};
-    }
+    for (size_t i = 0; i < ctx->worker_count; i++)
+        ctx->workers[i].bases = ctx->bases;
     for (size_t i = 0; i < program->base_count; i++)
         ctx->bases[i] = (char *)program->bases[i].data;
     tac_attach_state(ctx);
 
-    ctx->setup = &ctx->setups[0];
-    return tac_make_setup(ctx, &ctx->setups[0]) &&
-           (!program->options.streaming || tac_make_setup(ctx, &ctx->setups[1]));
+    ctx->generation = 1;
+    ctx->setup = ctx->setups;
+    ctx->setup_count = program->chunk > 1 ? TAC_SETUPS : 1;
+    bool made = true;
+    for (size_t i = 0; made && i < ctx->setup_count; i++)
+        made = tac_make_setup(ctx, &ctx->setups[i]);
+    return made;
 }
 
 static void release_program(tac_program *program)
@@ -55,7 +55,7 @@ static tac_context *make_context(tac_program *program, const tac_context *like, 
     } else {
         ctx->pool = pool;
         ctx->program = program;
-        ctx->workers =
+        ctx->worker_count =
             options->parallel.run && options->parallel.workers ? options->parallel.workers : 1;
         ctx->watch = options->check_finite ? tac_watch_finite : NULL;
     }

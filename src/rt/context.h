@@ -5,46 +5,57 @@
 #include "base/error.h"
 #include "rt/program.h"
 
-/* A number in a step that follows a flexible size. */
-typedef struct tac_patch {
-    int64_t *field;
-    uint32_t size, step;
-} tac_patch;
+/* A call holds while *size is from `least` to `spread` more. */
+typedef struct tac_guard {
+    const int64_t *size;
+    int64_t least;
+    uint64_t spread;
+    struct tac_bound_step *step;
+} tac_guard;
 
-typedef struct tac_ready_step {
+/* A step with plain numbers for its sizes, and how it runs at those. */
+typedef struct tac_bound_step {
+    tac_step step; /* First, so that a call leads back here. */
+    tac_kernel_call call;
+    tac_run_fn *run;
+    tac_context *ctx;
+    uint32_t index;
+    tac_guard *guards, *guards_end; /* Its length's is the first. */
+} tac_bound_step;
+
+typedef struct tac_bound_call {
     tac_run_fn *run;
     const tac_step *step;
-    uint32_t index, scratch;
-    bool shared_out; /* Among the caller's workers. */
-} tac_ready_step;
+    int64_t tasks;
+} tac_bound_call;
 
-/* The steps, prepared for one set of sizes. */
+/* The steps, bound. */
 typedef struct tac_setup {
-    int64_t *sizes;
-    tac_step *steps;
-    bool *stale;
-    tac_patch *patches;
-    size_t patch_count;
-    tac_ready_step *ready; /* Those with work to do. */
-    size_t ready_count;
-    bool valid;
+    uint64_t generation; /* In which every guard last held; 0 if nothing is bound. */
+    tac_bound_call *calls;
+    const tac_bound_call **region_ends;
+    tac_bound_step *steps;
+    tac_guard *guards;
+    size_t guard_count;
 } tac_setup;
+
+/* A stream keeps three, so that none is bound again as blocks vary: single frames have kernels and
+ * strides of their own, and a block that is cut up has pieces of two sizes. */
+enum { TAC_SETUP_USUAL, TAC_SETUP_SINGLE, TAC_SETUP_WHOLE_PIECE, TAC_SETUPS };
 
 typedef enum tac_copying { TAC_COPY_NOTHING, TAC_COPY_WHOLE, TAC_COPY_PIECES } tac_copying;
 
 /* An argument as the last call gave it. */
 typedef struct tac_given {
     char *data;
+    int32_t has_strides;
+    bool to_pack; /* The steps need it packed, and it is not. */
     tac_view view;
     int64_t low, high; /* The bytes that it spans, from `data`. */
-    int32_t has_strides;
-    bool is_packed;
     tac_copying copying;
     char *copy;
     size_t copy_bytes;
-    /* Where the steps find it, and how far that moves with each frame. */
-    char *start;
-    int64_t frame_bytes;
+    int64_t frame_bytes; /* How far the steps move along it with each frame. */
 } tac_given;
 
 /* The addresses from `begin` up to `end`, among which an argument lies. */
@@ -65,6 +76,7 @@ typedef enum tac_fault_kind {
     TAC_FAULT_ROOM,
     TAC_FAULT_CHECK,
     TAC_FAULT_OVERLAP,
+    TAC_FAULT_SCRATCH,
     TAC_FAULT_INDEX,
     TAC_FAULT_NOT_FINITE
 } tac_fault_kind;
@@ -79,17 +91,22 @@ typedef struct tac_fault {
 } tac_fault;
 
 typedef struct tac_ring_position {
-    int64_t frame, lap_end;
+    int64_t frame, count; /* Of the last block. */
+    int64_t lap_end;
+    /* Before this frame, no window leaves the last lap, so they all just move on with the block. */
+    int64_t steady_until;
 } tac_ring_position;
 
 /* Where things lie for one set of bounds on the sizes. */
 typedef struct tac_room {
     int64_t *limits;         /* By size: the most that a symbol may be... */
     int64_t *greatest;       /* ...and the most that any size is in one run of the steps. */
-    size_t *offsets, *bytes; /* By base. Bytes are one worker's. */
+    size_t *offsets, *bytes; /* By base. */
     size_t arena_bytes, lower_bound;
     char *arena;
-    tac_given *given; /* By argument. */
+    size_t scratch_bytes; /* The most that any step needs. */
+    char **scratches;     /* By worker. */
+    tac_given *given;     /* By argument. */
     tac_pool pool;
 
     /* One block for the copies of inputs, then the arena unless that is the caller's. It has a pool
@@ -99,24 +116,26 @@ typedef struct tac_room {
     tac_pool bulk_pool;
 } tac_room;
 
-typedef tac_status tac_watch_fn(tac_context *ctx, const tac_ready_step *done) TAC_RT;
+typedef tac_status tac_watch_fn(tac_context *ctx, const tac_bound_step *done) TAC_RT;
 
 struct tac_context {
     tac_program *program;
     char **bases;
     tac_given *given;
     tac_span *spans; /* Scratch, one for each argument. */
-    int64_t *sizes;  /* Of the whole call. */
+    int64_t *sizes;  /* Of the call, and then of the piece of it that is running. */
     int64_t block;
-    bool sizes_hold;  /* For another call with the same shapes. */
-    bool setup_holds; /* No symbol has changed since the setup was chosen. */
     bool copies_inputs;
 
-    /* A stream has two, since a block that is cut into pieces has pieces of two sizes. */
-    tac_setup setups[2];
+    /* It counts the changes to any symbol. Whatever noted an earlier one is stale. */
+    uint64_t generation;
+    uint64_t checked_generation; /* In which `given` was checked, and all the sizes worked out. */
+
     tac_setup *setup;
-    tac_frame *frames; /* By worker. */
-    size_t workers;
+    tac_worker *workers;
+    size_t worker_count;
+    tac_setup setups[TAC_SETUPS];
+    size_t setup_count;
 
     /* One block, which tac_reset overwrites with a copy. */
     char *state, *reset_point;
@@ -136,19 +155,32 @@ static inline int64_t tac_resolve(const int64_t *sizes, tac_dim dim)
     return tac_is_flexible(dim) ? sizes[tac_size_index(dim)] : dim;
 }
 
+/* Where to read a size of the program's, as it changes. */
+static inline const int64_t *tac_locate_size(const tac_context *ctx, const tac_dim *dim)
+{
+    return tac_is_flexible(*dim) ? &ctx->sizes[tac_size_index(*dim)] : dim;
+}
+
 /* sizes.c */
 
-/* Works out every size from the symbols among them. */
+/* Works out the sizes that a call needs from the symbols among them. */
 void tac_compute_sizes(const tac_program *program, int64_t *sizes) TAC_RT;
-/* The same for ranges: takes the greatest of each symbol, whose least is 0. */
+/* Bounds every size: takes the greatest of each symbol, whose least is 0. */
 void tac_bound_sizes(const tac_program *program, int64_t *least, int64_t *greatest);
 tac_shape tac_resolve_shape(const int64_t *sizes, const tac_view *view) TAC_RT;
+/* Gives `step` memory of its own for its numbers; false if there is none. */
+bool tac_make_step(const tac_program_step *from, tac_pool *pool, tac_step *step);
+void tac_resolve_step(const tac_program_step *from, const int64_t *sizes, tac_step *step) TAC_RT;
+int64_t tac_step_scratch(const tac_kernel *kernel, const tac_step *step) TAC_RT;
 
 /* setup.c */
 
 bool tac_make_setup(tac_context *ctx, tac_setup *setup);
 /* Makes ctx->setup fit the symbols in ctx->sizes. */
-void tac_choose_setup(tac_context *ctx) TAC_RT;
+tac_status tac_bind_steps(tac_context *ctx) TAC_RT;
+
+/* workers.c: runs a bound step on the caller's threads. */
+tac_run_fn tac_share_out;
 
 /* room.c */
 
@@ -158,14 +190,16 @@ tac_status tac_make_room(tac_context *ctx, const tac_context *like, const tac_sh
 void tac_free_room(const tac_program *program, tac_room *room);
 
 /* arena.c: gives each buffer an offset, from `room->bytes`. False if out of memory. */
-bool tac_plan_arena(const tac_program *program, size_t workers, tac_room *room);
+bool tac_plan_arena(const tac_program *program, tac_room *room);
 
 /* arguments.c */
 
 tac_status tac_note_fault(tac_context *ctx, tac_fault_kind kind, size_t at) TAC_RT;
-tac_status tac_take_arguments(tac_context *ctx, const tac_tensor *args, size_t count) TAC_RT;
-/* Copies an input, or `frames` of it from `first` if it is copied by pieces. */
-void tac_copy_input(tac_context *ctx, size_t input, int64_t first, int64_t frames) TAC_RT;
+/* Checks all of a call's arguments; or, where only those have changed, their addresses. */
+tac_status tac_take_layouts(tac_context *ctx, const tac_tensor *args) TAC_RT;
+tac_status tac_take_addresses(tac_context *ctx, const tac_tensor *args) TAC_RT;
+/* Copies the inputs that are copied so: whole, or `frames` of them from `first`. */
+void tac_copy_inputs(tac_context *ctx, tac_copying copying, int64_t first, int64_t frames) TAC_RT;
 
 /* spans.c */
 
@@ -183,14 +217,16 @@ tac_status tac_check_overlaps(tac_context *ctx) TAC_RT;
 size_t tac_state_size(const tac_program *program);
 void tac_attach_state(tac_context *ctx);
 void tac_load_counters(tac_context *ctx) TAC_RT;
-/* Before and after each run of the steps. */
+void tac_advance_counters(tac_context *ctx) TAC_RT;
+void tac_swap_states(tac_context *ctx, const tac_region *region) TAC_RT;
+
+/* rings.c: moves on to the next piece, before its steps run. */
 void tac_open_rings(tac_context *ctx) TAC_RT;
-void tac_advance_state(tac_context *ctx) TAC_RT;
 
 /* stream.c */
 tac_status tac_prewarm(tac_context *ctx, tac_error *error);
 
 /* finite.c */
-tac_status tac_watch_finite(tac_context *ctx, const tac_ready_step *done) TAC_RT;
+tac_status tac_watch_finite(tac_context *ctx, const tac_bound_step *done) TAC_RT;
 
 #endif

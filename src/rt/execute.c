@@ -1,120 +1,145 @@
+/* Running: a loop over bound calls, inside one over regions, inside one over a block's pieces. */
 #include "rt/context.h"
 #include "rt/float_mode.h"
 
-/* Workers take pieces as they come free, since cores are seldom equally quick. */
-enum { PIECES_A_WORKER = 8 };
-
-typedef struct shared_step {
-    tac_context *ctx;
-    const tac_ready_step *ready;
-    int64_t piece;
-    atomic_llong next;
-} shared_step;
-
-static void run_share(void *job, size_t worker) TAC_RT
+static TAC_NOINLINE bool watch_calls(tac_context *ctx, const tac_bound_call *call,
+                                     const tac_bound_call *end)
 {
-    shared_step *shared = job;
-    const tac_ready_step *ready = shared->ready;
-    tac_context *ctx = shared->ctx;
-    tac_frame *frame = &ctx->frames[worker];
-    frame->scratch = ctx->bases[ready->scratch] + worker * ctx->room.bytes[ready->scratch];
-
-    int64_t tasks = ready->step->tasks, begin;
-    uint64_t mode = tac_enter_float_mode();
-    while ((begin = atomic_fetch_add(&shared->next, shared->piece)) < tasks)
-        ready->run(ready->step, frame, begin, tac_min64(begin + shared->piece, tasks));
-    tac_leave_float_mode(mode);
-}
-
-static TAC_NOINLINE void share_out(tac_context *ctx, const tac_ready_step *ready) TAC_RT
-{
-    const tac_parallel *parallel = &ctx->program->options.parallel;
-    int64_t tasks = ready->step->tasks, workers = tac_min64((int64_t)ctx->workers, tasks);
-    shared_step job = {ctx, ready, tac_ceil_div(tasks, workers * PIECES_A_WORKER), 0};
-    TAC_TRUST_BEGIN
-    parallel->run(parallel->user, run_share, &job, (size_t)workers);
-    TAC_TRUST_END
-    for (size_t worker = 1; worker < ctx->workers; worker++) {
-        ctx->frames[0].bad_index |= ctx->frames[worker].bad_index;
-        ctx->frames[worker].bad_index = false;
+    for (; call < end; call++) {
+        call->run(call->step, ctx->workers, 0, call->tasks);
+        if (ctx->watch(ctx, (const tac_bound_step *)call->step) != TAC_OK)
+            return false;
     }
+    return true;
 }
 
-TAC_INLINE tac_status run_steps(tac_context *ctx)
+/* False if a watch found a fault. */
+TAC_INLINE bool run_calls(tac_context *ctx, const tac_bound_call *call, const tac_bound_call *end)
+{
+    if (ctx->watch)
+        return watch_calls(ctx, call, end);
+    for (tac_worker *worker = ctx->workers; call < end; call++)
+        call->run(call->step, worker, 0, call->tasks);
+    return true;
+}
+
+static TAC_NOINLINE bool run_regions(tac_context *ctx)
 {
     const tac_program *program = ctx->program;
-    if (!ctx->setup_holds)
-        tac_choose_setup(ctx);
-    ctx->setup_holds = true;
+    const tac_bound_call *calls = ctx->setup->calls;
+    for (size_t r = 0; r < program->region_count; calls = ctx->setup->region_ends[r++]) {
+        const tac_region *region = &program->regions[r];
+        const tac_cursor *cursors_end = region->cursors + region->cursor_count;
+        int64_t end = tac_resolve(ctx->sizes, region->end);
+        for (int64_t turn = tac_resolve(ctx->sizes, region->begin); turn < end; turn++) {
+            for (const tac_cursor *cursor = region->cursors; cursor < cursors_end; cursor++)
+                ctx->bases[cursor->base] =
+                    ctx->bases[cursor->over] + turn * tac_resolve(ctx->sizes, cursor->step_bytes);
+            if (!run_calls(ctx, calls, ctx->setup->region_ends[r]))
+                return false;
+            tac_swap_states(ctx, region);
+        }
+    }
+    return true;
+}
+
+TAC_INLINE tac_status run_piece(tac_context *ctx)
+{
+    const tac_program *program = ctx->program;
+    if (ctx->setup->generation != ctx->generation && tac_bind_steps(ctx) != TAC_OK)
+        return ctx->fault.status;
     if (program->ring_count > 0)
         tac_open_rings(ctx);
 
-    tac_frame *frame = ctx->frames;
-    const tac_ready_step *ready = ctx->setup->ready, *end = ready + ctx->setup->ready_count;
-    for (; ready < end; ready++) {
-        if (ready->shared_out) {
-            share_out(ctx, ready);
-        } else {
-            frame->scratch = ctx->bases[ready->scratch];
-            ready->run(ready->step, frame, 0, ready->step->tasks);
-        }
-        if (ctx->watch && ctx->watch(ctx, ready) != TAC_OK)
-            return ctx->fault.status;
-    }
-
-    if (program->ring_count + program->state_count + program->counter_count > 0)
-        tac_advance_state(ctx);
+    /* Most programs are one region that runs once and swaps nothing. */
+    bool straight = program->region_count == 1 && program->regions->state_count == 0;
+    if (!(straight ? run_calls(ctx, ctx->setup->calls, ctx->setup->region_ends[0])
+                   : run_regions(ctx)))
+        return ctx->fault.status;
+    if (program->counter_count > 0)
+        tac_advance_counters(ctx);
     return TAC_OK;
 }
 
+static void move_past_piece(tac_context *ctx)
+{
+    for (size_t i = 0; i < ctx->program->argument_count; i++) {
+        const tac_argument *argument = &ctx->program->arguments[i];
+        int time = argument->stream.time_axis;
+        if (time >= 0)
+            ctx->bases[i] +=
+                ctx->given[i].frame_bytes * tac_resolve(ctx->sizes, argument->view.dims[time]);
+    }
+}
+
 /* A long block is run in pieces, so that a whole stack of layers works in the cache. */
-static tac_status run_pieces(tac_context *ctx)
+static TAC_NOINLINE tac_status run_pieces(tac_context *ctx)
 {
     const tac_program *program = ctx->program;
-    int64_t *piece = &ctx->sizes[tac_size_index(program->block)];
-    for (size_t i = 0; i < program->argument_count; i++)
-        ctx->bases[i] = ctx->given[i].start;
+    tac_copy_inputs(ctx, TAC_COPY_WHOLE, 0, 0);
     for (int64_t done = 0;;) {
         int64_t frames = tac_min64(ctx->block - done, program->chunk);
-        ctx->setup_holds &= *piece == frames;
-        *piece = frames;
-        for (size_t i = program->output_count; ctx->copies_inputs && i < program->argument_count;
-             i++)
-            if (ctx->given[i].copying == TAC_COPY_PIECES)
-                tac_copy_input(ctx, i, done, frames);
-
-        tac_status status = run_steps(ctx);
+        if (frames != tac_resolve(ctx->sizes, program->block)) {
+            ctx->sizes[tac_size_index(program->block)] = frames;
+            ctx->generation++;
+        }
+        tac_copy_inputs(ctx, TAC_COPY_PIECES, done, frames);
+        tac_status status = run_piece(ctx);
         done += frames;
         if (status != TAC_OK || done == ctx->block)
             return status;
-
-        for (size_t i = 0; i < program->argument_count; i++) {
-            const tac_argument *argument = &program->arguments[i];
-            if (argument->stream.time_axis >= 0)
-                ctx->bases[i] +=
-                    ctx->given[i].frame_bytes *
-                    tac_resolve(ctx->setup->sizes, argument->view.dims[argument->stream.time_axis]);
-        }
+        move_past_piece(ctx);
     }
+}
+
+TAC_INLINE bool is_laid_out_as_before(const tac_given *given, const tac_tensor *tensor)
+{
+    const tac_view *view = &given->view;
+    if (tensor->dtype != view->dtype || tensor->shape.rank != view->rank ||
+        tensor->has_strides != given->has_strides)
+        return false;
+    for (int64_t axis = view->rank; axis-- > 0;)
+        if (tensor->shape.dims[axis] != view->dims[axis])
+            return false;
+    if (given->has_strides)
+        for (int64_t axis = view->rank; axis-- > 0;)
+            if (tensor->strides[axis] != view->strides[axis] && view->dims[axis] > 1)
+                return false;
+    return true;
+}
+
+/* A call like the last one costs only the comparison. */
+TAC_INLINE tac_status take_arguments(tac_context *ctx, const tac_tensor *args, size_t count)
+{
+    if (!args || count != ctx->program->argument_count)
+        return tac_note_fault(ctx, TAC_FAULT_COUNT, args ? count : 0);
+    if (ctx->checked_generation != ctx->generation)
+        return tac_take_layouts(ctx, args);
+    uintptr_t moved = 0;
+    const tac_given *given = ctx->given;
+    for (const tac_tensor *tensor = args; tensor < args + count; tensor++, given++) {
+        if (!is_laid_out_as_before(given, tensor))
+            return tac_take_layouts(ctx, args);
+        moved |= (uintptr_t)tensor->data ^ (uintptr_t)given->data;
+    }
+    return moved ? tac_take_addresses(ctx, args) : TAC_OK;
 }
 
 tac_status tac_execute(tac_context *ctx, const tac_tensor *args, size_t count) TAC_RT
 {
     if (!ctx)
         return TAC_ERR_ARGUMENT;
-    tac_status status = tac_take_arguments(ctx, args, count);
+    tac_status status = take_arguments(ctx, args, count);
     if (status != TAC_OK)
         return status;
-    for (size_t i = 0; ctx->copies_inputs && i < count; i++)
-        if (ctx->given[i].copying == TAC_COPY_WHOLE)
-            tac_copy_input(ctx, i, 0, 0);
 
-    const tac_compile_options *options = &ctx->program->options;
-    ctx->frames->bad_index = false;
     uint64_t mode = tac_enter_float_mode();
-    status = options->streaming ? run_pieces(ctx) : run_steps(ctx);
+    status =
+        ctx->copies_inputs || ctx->block > ctx->program->chunk ? run_pieces(ctx) : run_piece(ctx);
     tac_leave_float_mode(mode);
-    if (status == TAC_OK && options->report_bad_indices && ctx->frames->bad_index)
-        return tac_note_fault(ctx, TAC_FAULT_INDEX, 0);
-    return status;
+    if (!ctx->workers->bad_index)
+        return status;
+    ctx->workers->bad_index = false;
+    bool reported = status == TAC_OK && ctx->program->options.report_bad_indices;
+    return reported ? tac_note_fault(ctx, TAC_FAULT_INDEX, 0) : status;
 }

@@ -62,6 +62,11 @@ tac_status tac_context_error(const tac_context *ctx, tac_error *error)
     case TAC_FAULT_CHECK:
         tac_error_set(error, fault->status, "%s", program->checks[fault->at].message);
         break;
+    case TAC_FAULT_SCRATCH:
+        tac_error_set(error, fault->status,
+                      "step %zu (%s, \"%s\") needs more scratch than at its bounds", fault->at,
+                      program->steps[fault->at].operators, program->steps[fault->at].name);
+        break;
     case TAC_FAULT_INDEX:
         tac_error_set(error, fault->status, "a gather or scatter index was out of range");
         break;

@@ -11,7 +11,7 @@ static bool is_finite(const char *data, int64_t at, tac_dtype dtype)
     return (tac_float_bits(((const float *)data)[at]) & 0x7f800000) != 0x7f800000;
 }
 
-static bool all_finite(const tac_frame *frame, const tac_view *view)
+static bool all_finite(const tac_worker *worker, const tac_view *view)
 {
     tac_loops loops;
     tac_plan_loops(&loops, view, 1, ~0U);
@@ -19,18 +19,20 @@ static bool all_finite(const tac_frame *frame, const tac_view *view)
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
         tac_loop_offsets(&loops, 1, row, offsets);
         for (int64_t i = 0; i < loops.sizes[0]; i++)
-            if (!is_finite(tac_data(frame, view), offsets[0] + i * loops.strides[0][0],
+            if (!is_finite(tac_data(worker, view), offsets[0] + i * loops.strides[0][0],
                            view->dtype))
                 return false;
     }
     return true;
 }
 
-tac_status tac_watch_finite(tac_context *ctx, const tac_ready_step *done) TAC_RT
+tac_status tac_watch_finite(tac_context *ctx, const tac_bound_step *done) TAC_RT
 {
     for (int i = 0; i < ctx->program->steps[done->index].result_count; i++) {
-        const tac_view *result = &done->step->operands[i];
-        if (tac_is_float(result->dtype) && !all_finite(ctx->frames, result))
+        tac_view result = done->step.operands[i];
+        if (done->call.any_length)
+            result.dims[done->step.length_axis] = *done->step.length;
+        if (tac_is_float(result.dtype) && !all_finite(ctx->workers, &result))
             return tac_note_fault(ctx, TAC_FAULT_NOT_FINITE, done->index);
     }
     return TAC_OK;

@@ -20,11 +20,15 @@ static bool interleave(const tac_given *a, const tac_given *b)
     return false;
 }
 
-static bool overlap(const tac_given *a, const tac_given *b)
+static bool spans_meet(const tac_given *a, const tac_given *b)
 {
     int64_t shift = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data);
-    return shift < a->high - b->low && shift > a->low - b->high && !interleave(a, b) &&
-           !interleave(b, a);
+    return shift < a->high - b->low && shift > a->low - b->high && a->high > 0 && b->high > 0;
+}
+
+static bool overlap(const tac_given *a, const tac_given *b)
+{
+    return spans_meet(a, b) && (a->data == b->data || (!interleave(a, b) && !interleave(b, a)));
 }
 
 static bool coincide(const tac_given *a, const tac_given *b)
@@ -61,28 +65,46 @@ static bool can_copy(const tac_given *given)
     return given->copying != TAC_COPY_WHOLE || (size_t)bytes <= given->copy_bytes;
 }
 
-static tac_status check_pair(tac_context *ctx, size_t output, size_t other) TAC_RT
+static TAC_NOINLINE tac_status check_pair(tac_context *ctx, size_t output, size_t other) TAC_RT
 {
     tac_given *given = &ctx->given[other];
     if (given->copying == TAC_COPY_WHOLE || !overlap(&ctx->given[output], given))
         return TAC_OK;
     bool is_input = other >= ctx->program->output_count;
     tac_copying copying = is_input ? remedy(ctx, output, other) : TAC_COPY_NOTHING;
-    if (copying != TAC_COPY_NOTHING)
+    if (copying != TAC_COPY_NOTHING) {
         given->copying = copying;
+        ctx->copies_inputs = true;
+    }
     if (is_input && can_copy(given))
         return TAC_OK;
     ctx->fault.other = other;
     return tac_note_fault(ctx, TAC_FAULT_OVERLAP, output);
 }
 
+/* Among a few arguments, comparing every pair costs less than sorting them. */
+static tac_status check_every_pair(tac_context *ctx)
+{
+    const tac_given *given = ctx->given;
+    for (size_t output = 0; output < ctx->program->output_count; output++)
+        for (size_t other = output + 1; other < ctx->program->argument_count; other++)
+            if (spans_meet(&given[output], &given[other]) &&
+                check_pair(ctx, output, other) != TAC_OK)
+                return ctx->fault.status;
+    return TAC_OK;
+}
+
 tac_status tac_check_overlaps(tac_context *ctx) TAC_RT
 {
+    enum { FEW_PAIRS = 64 };
     const tac_program *program = ctx->program;
-    for (size_t i = 0; i < program->argument_count; i++) {
+    ctx->copies_inputs = false;
+    for (size_t i = program->output_count; i < program->argument_count; i++) {
         tac_given *given = &ctx->given[i];
-        bool to_pack = program->arguments[i].packed && given->high > 0 && !given->is_packed;
-        given->copying = to_pack ? TAC_COPY_WHOLE : TAC_COPY_NOTHING;
+        given->copying = given->to_pack ? TAC_COPY_WHOLE : TAC_COPY_NOTHING;
+        ctx->copies_inputs |= given->to_pack;
     }
-    return tac_visit_neighbours(ctx, check_pair);
+    return program->output_count * program->argument_count <= FEW_PAIRS
+               ? check_every_pair(ctx)
+               : tac_visit_neighbours(ctx, check_pair);
 }

@@ -12,7 +12,8 @@ void tac_context_plan(const tac_context *ctx, tac_plan_info *info)
                                .arena_bytes = ctx->room.arena_bytes,
                                .arena_lower_bound_bytes = ctx->room.lower_bound,
                                .weight_bytes = ctx->program->weight_bytes,
-                               .state_bytes = ctx->program->state_bytes};
+                               .state_bytes = ctx->program->state_bytes,
+                               .scratch_bytes = ctx->room.scratch_bytes};
     tac_write_info(info, &ours, sizeof ours);
 }
 
@@ -61,7 +62,7 @@ bool tac_context_buffer(const tac_context *ctx, size_t index, tac_buffer_info *i
     const tac_base *base = &ctx->program->bases[at];
     tac_buffer_info ours = {.name = base->name,
                             .offset = ctx->room.offsets[at],
-                            .bytes = ctx->room.bytes[at] * (base->per_worker ? ctx->workers : 1),
+                            .bytes = ctx->room.bytes[at],
                             .first_step = base->first_step,
                             .last_step = base->last_step,
                             .node = base->node};
@@ -81,7 +82,7 @@ const tac_graph *tac_context_graph(const tac_context *ctx)
 
 /* The clock is read without a system call, and only for tac_profile. */
 TAC_TRUST_BEGIN
-static tac_status watch_time(tac_context *ctx, const tac_ready_step *done) TAC_RT
+static tac_status watch_time(tac_context *ctx, const tac_bound_step *done) TAC_RT
 {
     double now = tac_now_ns();
     ctx->step_ns[done->index] += now - ctx->last_ns;

@@ -65,27 +65,28 @@ typedef enum tac_base_kind {
     TAC_BASE_ARGUMENT,
     TAC_BASE_CONSTANT,
     TAC_BASE_ARENA,
-    TAC_BASE_STATE /* Its address follows a tac_swapped_state or a tac_ring_window. */
+    TAC_BASE_CURSOR,
+    TAC_BASE_STATE /* Its address follows a tac_swapped_state or a tac_ring. */
 } tac_base_kind;
 
 typedef struct tac_base {
     tac_base_kind kind;
     const void *data; /* A constant's. */
     tac_dim bytes;
+    /* If not 0, its contiguous lines have this length, and then room to the end of a vector. */
+    tac_dim slack_after;
 
     /* In the arena. */
     const char *name;
     uint32_t node;
-    bool per_worker;
     uint32_t first_step, last_step; /* It is unused if the first is after the last. */
 } tac_base;
 
-/* Two blocks of the state memory that change places after each call. */
+/* Two blocks of the state memory that change places after each turn of a region. */
 typedef struct tac_swapped_state {
     uint32_t current, next; /* Bases. They are the same if it is never swapped. */
     size_t offset, pitch, bytes;
     const void *initial;
-    bool per_frame;
 } tac_swapped_state;
 
 /* Keeps the last frames of a stream, so that any window of them is contiguous in time.
@@ -100,14 +101,28 @@ typedef struct tac_ring {
     int64_t lanes,
         lane_bytes; /* Time may not be the outermost axis: each lane has all the frames. */
     tac_dim count;  /* Frames in this block. */
-    const struct tac_ring_window *windows;
+    /* Each window is a base, from this one on, and begins so many frames before the block. */
+    uint32_t first_base;
+    const tac_dim *backs;
     size_t window_count;
 } tac_ring;
 
-typedef struct tac_ring_window {
-    uint32_t base;
-    tac_dim back;
-} tac_ring_window;
+/* A base that moves over another, by so many bytes with each turn of a region. */
+typedef struct tac_cursor {
+    uint32_t base, over;
+    tac_dim step_bytes;
+} tac_cursor;
+
+/* The steps after the last region's, up to `end_step`. They run once for each turn from `begin` up
+ * to `end`: so once, on a condition, or as a loop. */
+typedef struct tac_region {
+    uint32_t end_step;
+    tac_dim begin, end;
+    tac_cursor *cursors;
+    size_t cursor_count;
+    uint32_t *states; /* Those that it swaps. */
+    size_t state_count;
+} tac_region;
 
 typedef struct tac_program_step {
     const tac_kernel *kernel;
@@ -116,9 +131,12 @@ typedef struct tac_program_step {
     int operand_count, result_count;
     tac_dim *sizes;
     int size_count;
-    size_t plan_bytes;
-    uint32_t scratch; /* A base, which may be empty. */
-    bool per_frame;
+
+    /* As in tac_step; and every other flexible size that it has, but for those that follow that. */
+    int length_axis;
+    tac_dim length;
+    tac_dim *watched;
+    int watched_count;
 
     /* For inspect.h. */
     const char *name, *operators;
@@ -145,7 +163,8 @@ typedef struct tac_program {
     tac_program_counter *counters;
     size_t counter_count;
     tac_size_step *size_steps;
-    size_t size_step_count;
+    size_t size_step_count, running_size_steps; /* Calls need only so many, which come first. */
+    bool sizes_follow_strides;                  /* Such as the offset of a slice of an argument. */
     tac_program_check *checks;
     size_t check_count;
 
@@ -155,7 +174,8 @@ typedef struct tac_program {
     size_t buffer_count;
     tac_program_step *steps;
     size_t step_count;
-    size_t tile_floats;
+    tac_region *regions; /* At least one. */
+    size_t region_count;
 
     tac_swapped_state *states;
     size_t state_count;
@@ -164,7 +184,7 @@ typedef struct tac_program {
     size_t state_bytes;
 
     /* A stream runs each block in pieces of at most `chunk` frames. */
-    tac_dim block, ended, frames;
+    tac_dim block, ended;
     int64_t chunk;
 
     tac_pass_info passes[TAC_PROGRAM_PASSES];

@@ -1,10 +1,13 @@
-/* The memory whose size follows the bounds of the flexible sizes: the arena, and copies of inputs.
- */
+/* The memory whose size follows the bounds of the flexible sizes: the arena, the kernels' scratch,
+ * and copies of inputs. */
 #include "rt/context.h"
 #include "rt/system.h"
 
 /* A stream's input is copied whole only where an output lies over it and is laid out otherwise. */
 enum { LONGEST_COPIED_BLOCK = 1 << 20, COPIED_BLOCK_IF_UNBOUNDED = 8192 };
+
+/* Even a tiny graph may need this much scratch, so the limit on memory does not count it. */
+enum { SMALL_SCRATCH = 1 << 18 };
 
 static tac_status out_of_memory(tac_error *error)
 {
@@ -86,9 +89,8 @@ static tac_status plan_copies(const tac_program *program, tac_room *room, tac_er
     return TAC_OK;
 }
 
-static tac_status plan_arena(const tac_context *ctx, tac_room *room, tac_error *error)
+static tac_status plan_arena(const tac_program *program, tac_room *room, tac_error *error)
 {
-    const tac_program *program = ctx->program;
     for (size_t i = 0; i < program->base_count; i++) {
         const tac_base *base = &program->bases[i];
         if (base->kind != TAC_BASE_ARENA || base->first_step > base->last_step)
@@ -98,7 +100,7 @@ static tac_status plan_arena(const tac_context *ctx, tac_room *room, tac_error *
             return past_limit(program, error);
         room->bytes[i] = tac_align((size_t)bytes);
     }
-    if (!tac_plan_arena(program, ctx->workers, room))
+    if (!tac_plan_arena(program, room))
         return out_of_memory(error);
     if (room->arena_bytes > program->options.memory_limit)
         return past_limit(program, error);
@@ -110,12 +112,39 @@ static tac_status plan_arena(const tac_context *ctx, tac_room *room, tac_error *
     return TAC_OK;
 }
 
+/* Asks each step's kernel, at the bounds of its sizes. */
+static tac_status make_scratch(const tac_context *ctx, tac_room *room, tac_error *error)
+{
+    const tac_program *program = ctx->program;
+    tac_pool numbers = {.allocator = program->options.allocator};
+    int64_t most = 0;
+    bool enough = true;
+    for (size_t i = 0; enough && i < program->step_count; i++) {
+        tac_step step = {0};
+        enough = tac_make_step(&program->steps[i], &numbers, &step);
+        if (enough) {
+            tac_resolve_step(&program->steps[i], room->greatest, &step);
+            most = tac_max64(most, tac_step_scratch(program->steps[i].kernel, &step));
+        }
+    }
+    tac_pool_free(&numbers);
+    if (most > SMALL_SCRATCH && (uint64_t)most > program->options.memory_limit / ctx->worker_count)
+        return past_limit(program, error);
+
+    room->scratch_bytes = tac_align((size_t)most);
+    room->scratches = (char **)tac_pool_take(&room->pool, ctx->worker_count, sizeof(char *));
+    enough &= room->scratches != NULL;
+    for (size_t i = 0; enough && i < ctx->worker_count; i++)
+        enough = (room->scratches[i] = tac_pool_take(&room->pool, 1, room->scratch_bytes)) != NULL;
+    return enough ? TAC_OK : out_of_memory(error);
+}
+
 static void point_into_arena(tac_context *ctx)
 {
     for (size_t i = 0; i < ctx->program->base_count; i++)
         if (ctx->program->bases[i].kind == TAC_BASE_ARENA)
             ctx->bases[i] = ctx->room.arena ? ctx->room.arena + ctx->room.offsets[i] : NULL;
-    ctx->sizes_hold = false;
+    ctx->generation++;
 }
 
 static tac_status choose_limits(const tac_program *program, tac_room *room, const tac_context *like,
@@ -151,7 +180,9 @@ static tac_status plan_room(const tac_context *ctx, tac_room *room, tac_error *e
         return status;
 
     bound_sizes(program, room, least, program->chunk);
-    status = plan_arena(ctx, room, error);
+    status = plan_arena(program, room, error);
+    if (status == TAC_OK)
+        status = make_scratch(ctx, room, error);
     return status == TAC_OK && program->options.lock_memory ? tac_lock_pool(pool, error) : status;
 }
 
@@ -179,7 +210,12 @@ static void move_into(tac_context *ctx, tac_room room)
     const tac_program *program = ctx->program;
     tac_free_room(program, &ctx->room);
     char *next = memset(room.bulk, 0, room.bulk_bytes); /* Brings in its pages. */
-    for (size_t i = program->output_count; i < program->argument_count; i++) {
+    for (size_t i = 0; i < ctx->worker_count; i++)
+        ctx->workers[i].scratch = room.scratches[i];
+    for (size_t i = 0; i < TAC_SETUPS; i++)
+        ctx->setups[i].generation = 0;
+    for (size_t i = 0; i < program->argument_count; i++) {
+        room.given[i].view = program->arguments[i].view;
         room.given[i].copy = next;
         next += tac_align(room.given[i].copy_bytes);
     }

@@ -1,119 +1,127 @@
-/* Steps hold plain numbers. When the sizes change, those that follow them are patched, and only the
- * steps that this touched are prepared again. */
+/* Binds steps to calls. Each call notes the sizes for which it holds, so a change of size binds
+ * again only the steps that it makes stale. */
 #include "rt/context.h"
 
 /* Waking a pool's threads costs some microseconds. */
 enum { WORTH_SHARING_CYCLES = 80000 };
 
-static bool add_patches(tac_context *ctx, tac_setup *setup, uint32_t step, int64_t *fields,
-                        int count)
-{
-    for (int i = 0; i < count; i++) {
-        if (!tac_is_flexible(fields[i]))
-            continue;
-        setup->patches =
-            tac_pool_grow(&ctx->pool, setup->patches, setup->patch_count, sizeof(tac_patch));
-        if (!setup->patches)
-            return false;
-        setup->patches[setup->patch_count++] =
-            (tac_patch){&fields[i], tac_size_index(fields[i]), step};
-    }
-    return true;
-}
-
 static bool add_step(tac_context *ctx, tac_setup *setup, uint32_t index)
 {
     const tac_program_step *from = &ctx->program->steps[index];
-    tac_view *operands =
-        tac_pool_copy(&ctx->pool, from->operands, (size_t)from->operand_count, sizeof *operands);
-    int64_t *sizes =
-        tac_pool_copy(&ctx->pool, from->sizes, (size_t)from->size_count, sizeof *sizes);
-    void *plan = tac_pool_take(&ctx->pool, 1, from->plan_bytes);
-    if (!operands || !sizes || !plan)
-        return false;
-    setup->steps[index] = (tac_step){.params = from->params,
-                                     .operands = operands,
-                                     .operand_count = from->operand_count,
-                                     .sizes = sizes,
-                                     .plan = plan};
-    setup->stale[index] = true;
+    const tac_kernel *kernel = from->kernel;
+    size_t tail = kernel->plan_tail_bytes ? kernel->plan_tail_bytes(from->params) : 0;
+    tac_bound_step *bound = &setup->steps[index];
+    *bound =
+        (tac_bound_step){.step = {.plan = tac_pool_take(&ctx->pool, 1, kernel->plan_bytes + tail),
+                                  .caller = ctx->workers,
+                                  .length = tac_locate_size(ctx, &from->length)},
+                         .ctx = ctx,
+                         .index = index,
+                         .guards = setup->guards + setup->guard_count};
 
-    for (tac_view *view = operands; view < operands + from->operand_count; view++)
-        if (!add_patches(ctx, setup, index, &view->offset, 1) ||
-            !add_patches(ctx, setup, index, view->dims, view->rank) ||
-            !add_patches(ctx, setup, index, view->strides, view->rank))
-            return false;
-    return add_patches(ctx, setup, index, sizes, from->size_count);
+    for (int i = from->length_axis < 0 ? 0 : -1; i < from->watched_count; i++)
+        setup->guards[setup->guard_count++] = (tac_guard){
+            .size = i < 0 ? bound->step.length : tac_locate_size(ctx, &from->watched[i]),
+            .step = bound};
+    bound->guards_end = setup->guards + setup->guard_count;
+    return tac_make_step(from, &ctx->pool, &bound->step) && bound->step.plan;
 }
 
 bool tac_make_setup(tac_context *ctx, tac_setup *setup)
 {
     const tac_program *program = ctx->program;
-    setup->sizes = tac_pool_take(&ctx->pool, program->size_count, sizeof *setup->sizes);
+    size_t guards = 0;
+    for (size_t i = 0; i < program->step_count; i++)
+        guards += (size_t)program->steps[i].watched_count + 1;
+    setup->guards = tac_pool_take(&ctx->pool, guards, sizeof *setup->guards);
     setup->steps = tac_pool_take(&ctx->pool, program->step_count, sizeof *setup->steps);
-    setup->stale = tac_pool_take(&ctx->pool, program->step_count, sizeof *setup->stale);
-    setup->ready = tac_pool_take(&ctx->pool, program->step_count, sizeof *setup->ready);
-    bool made = setup->sizes && setup->steps && setup->stale && setup->ready;
+    setup->calls = tac_pool_take(&ctx->pool, program->step_count, sizeof *setup->calls);
+    setup->region_ends = (const tac_bound_call **)tac_pool_take(&ctx->pool, program->region_count,
+                                                                sizeof *setup->region_ends);
+    bool made = setup->guards && setup->steps && setup->calls && setup->region_ends;
     for (uint32_t i = 0; made && i < program->step_count; i++)
         made = add_step(ctx, setup, i);
     return made;
 }
 
-static void prepare(const tac_kernel *kernel, tac_step *step)
+static void set_guards(const tac_bound_step *bound)
 {
-    step->cost = tac_count_axes(step->operands, 0, step->operands->rank);
-    step->tasks = step->cost > 0;
-    if (step->tasks && kernel->prepare)
-        kernel->prepare(step);
+    for (tac_guard *guard = bound->guards; guard < bound->guards_end; guard++) {
+        bool open = guard == bound->guards && bound->call.any_length;
+        guard->least = open ? 2 : *guard->size;
+        guard->spread = open ? INT64_MAX - 2 : 0;
+    }
 }
 
-static void refit(tac_context *ctx, tac_setup *setup)
+/* False if the step would need more scratch than there is. */
+static bool bind_step(const tac_context *ctx, tac_bound_step *bound)
+{
+    const tac_program_step *from = &ctx->program->steps[bound->index];
+    tac_step *step = &bound->step;
+    tac_resolve_step(from, ctx->sizes, step);
+    step->longest = tac_resolve(ctx->room.greatest, from->length);
+    if (tac_step_scratch(from->kernel, step) > (int64_t)ctx->room.scratch_bytes)
+        return false;
+
+    int64_t elements = tac_count_axes(step->operands, 0, step->operands->rank);
+    bound->call = (tac_kernel_call){.tasks = elements > 0, .cost = elements};
+    if (elements > 0 && from->kernel->bind)
+        from->kernel->bind(step, &bound->call);
+    bound->run = from->kernel->variants[bound->call.variant].run;
+    set_guards(bound);
+    return true;
+}
+
+/* Steps with nothing to do are left out. */
+static void list_calls(const tac_context *ctx, tac_setup *setup)
 {
     const tac_program *program = ctx->program;
-    for (size_t i = 0; i < program->symbol_count; i++)
-        setup->sizes[program->symbols[i].index] = ctx->sizes[program->symbols[i].index];
-    tac_compute_sizes(program, setup->sizes);
-
-    for (size_t i = 0; i < setup->patch_count; i++) {
-        const tac_patch *patch = &setup->patches[i];
-        setup->stale[patch->step] |= *patch->field != setup->sizes[patch->size];
-        *patch->field = setup->sizes[patch->size];
+    tac_bound_call *next = setup->calls;
+    const tac_bound_step *bound = setup->steps;
+    for (size_t r = 0; r < program->region_count; r++) {
+        for (; bound < setup->steps + program->regions[r].end_step; bound++) {
+            const tac_kernel_call *call = &bound->call;
+            bool shared =
+                ctx->worker_count > 1 && call->tasks > 1 && call->cost >= WORTH_SHARING_CYCLES;
+            if (call->tasks > 0)
+                *next++ = (tac_bound_call){shared ? tac_share_out : bound->run, &bound->step,
+                                           call->tasks};
+        }
+        setup->region_ends[r] = next;
     }
+}
 
-    bool has_frame = tac_resolve(setup->sizes, program->frames) > 0;
-    setup->ready_count = 0;
-    for (uint32_t i = 0; i < program->step_count; i++) {
-        const tac_program_step *from = &program->steps[i];
-        tac_step *step = &setup->steps[i];
-        if (from->per_frame && !has_frame)
+static tac_status cannot_bind(tac_context *ctx, tac_setup *setup, const tac_bound_step *bound)
+{
+    setup->generation = 0;
+    return tac_note_fault(ctx, TAC_FAULT_SCRATCH, bound->index);
+}
+
+tac_status tac_bind_steps(tac_context *ctx) TAC_RT
+{
+    const tac_program *program = ctx->program;
+    if (ctx->checked_generation != ctx->generation)
+        tac_compute_sizes(program, ctx->sizes);
+    int64_t frames = tac_resolve(ctx->sizes, program->block);
+    size_t which = frames == 1                                       ? TAC_SETUP_SINGLE
+                   : frames == program->chunk && ctx->block > frames ? TAC_SETUP_WHOLE_PIECE
+                                                                     : TAC_SETUP_USUAL;
+    tac_setup *setup = ctx->setup = &ctx->setups[which < ctx->setup_count ? which : 0];
+
+    bool changed = setup->generation == 0;
+    for (size_t i = 0; changed && i < program->step_count; i++)
+        if (!bind_step(ctx, &setup->steps[i]))
+            return cannot_bind(ctx, setup, &setup->steps[i]);
+    for (const tac_guard *guard = setup->guards, *end = guard + setup->guard_count; guard < end;
+         guard++) {
+        if ((uint64_t)*guard->size - (uint64_t)guard->least <= guard->spread)
             continue;
-        if (setup->stale[i])
-            prepare(from->kernel, step);
-        setup->stale[i] = false;
-        bool share = ctx->workers > 1 && step->tasks > 1 && step->cost >= WORTH_SHARING_CYCLES;
-        if (step->tasks > 0)
-            setup->ready[setup->ready_count++] =
-                (tac_ready_step){from->kernel->run, step, i, from->scratch, share};
+        changed = true;
+        if (!bind_step(ctx, guard->step))
+            return cannot_bind(ctx, setup, guard->step);
     }
-    setup->valid = true;
-}
-
-static bool fits(const tac_context *ctx, const tac_setup *setup)
-{
-    const tac_program *program = ctx->program;
-    bool same = setup->valid;
-    for (size_t i = 0; same && i < program->symbol_count; i++)
-        same = setup->sizes[program->symbols[i].index] == ctx->sizes[program->symbols[i].index];
-    return same;
-}
-
-void tac_choose_setup(tac_context *ctx) TAC_RT
-{
-    if (fits(ctx, ctx->setup))
-        return;
-    const tac_program *program = ctx->program;
-    if (program->options.streaming)
-        ctx->setup = &ctx->setups[tac_resolve(ctx->sizes, program->block) != program->chunk];
-    if (!fits(ctx, ctx->setup))
-        refit(ctx, ctx->setup);
+    if (changed)
+        list_calls(ctx, setup);
+    setup->generation = ctx->generation;
+    return TAC_OK;
 }

@@ -46,7 +46,9 @@ void tac_reset(tac_context *ctx) TAC_RT
     memcpy(ctx->state, ctx->reset_point, ctx->state_bytes);
     for (size_t i = 0; i < ctx->program->state_count; i++)
         point_at_state(ctx, i);
-    ctx->sizes_hold = false;
+    for (size_t i = 0; i < ctx->program->ring_count; i++)
+        ctx->ring_positions[i].steady_until = 0;
+    ctx->generation++;
 }
 
 void tac_load_counters(tac_context *ctx) TAC_RT
@@ -58,58 +60,25 @@ void tac_load_counters(tac_context *ctx) TAC_RT
         ctx->sizes[tac_size_index(program->ended)] = *ctx->ended;
 }
 
-static void begin_lap(const tac_ring *ring, tac_ring_position *position, char *first_frame)
-{
-    char *prefix = first_frame - ring->prefix * ring->frame_bytes;
-    for (int64_t lane = 0; lane < ring->lanes; lane++, prefix += ring->lane_bytes)
-        memmove(prefix, prefix + position->frame * ring->frame_bytes,
-                (size_t)(ring->prefix * ring->frame_bytes));
-    *position = (tac_ring_position){.frame = 0, .lap_end = position->frame};
-}
-
-void tac_open_rings(tac_context *ctx) TAC_RT
-{
-    const int64_t *sizes = ctx->setup->sizes;
-    for (size_t i = 0; i < ctx->program->ring_count; i++) {
-        const tac_ring *ring = &ctx->program->rings[i];
-        tac_ring_position *position = &ctx->ring_positions[i];
-        char *first_frame = ctx->state + ring->offset;
-        if (position->frame + tac_resolve(sizes, ring->count) > ring->capacity)
-            begin_lap(ring, position, first_frame);
-
-        /* In locals, since a store to a base could be to anything for all the compiler knows. */
-        char **bases = ctx->bases;
-        const tac_ring ours = *ring;
-        const tac_ring_position now = *position;
-        for (const tac_ring_window *w = ours.windows; w < ours.windows + ours.window_count; w++) {
-            int64_t start = now.frame - tac_resolve(sizes, w->back);
-            start += start < -ours.prefix ? now.lap_end : 0;
-            bases[w->base] = first_frame + start * ours.frame_bytes;
-        }
-    }
-}
-
-void tac_advance_state(tac_context *ctx) TAC_RT
+void tac_advance_counters(tac_context *ctx) TAC_RT
 {
     const tac_program *program = ctx->program;
-    const int64_t *sizes = ctx->setup->sizes;
-    for (size_t i = 0; i < program->ring_count; i++)
-        ctx->ring_positions[i].frame += tac_resolve(sizes, program->rings[i].count);
-
-    for (size_t i = 0; i < program->state_count; i++) {
-        const tac_swapped_state *state = &program->states[i];
-        if (state->current == state->next ||
-            (state->per_frame && tac_resolve(sizes, program->frames) == 0))
-            continue;
-        ctx->swapped[i] ^= 1;
-        point_at_state(ctx, i);
-    }
-
+    bool changed = false;
     for (size_t i = 0; i < program->counter_count; i++) {
-        int64_t next = tac_resolve(sizes, program->counters[i].next);
-        if (next != ctx->counters[i])
-            ctx->sizes_hold = ctx->setup_holds = false;
+        int64_t next = tac_resolve(ctx->sizes, program->counters[i].next);
+        changed |= next != ctx->counters[i];
         ctx->counters[i] = next;
     }
-    tac_load_counters(ctx);
+    if (changed) {
+        ctx->generation++;
+        tac_load_counters(ctx);
+    }
+}
+
+void tac_swap_states(tac_context *ctx, const tac_region *region) TAC_RT
+{
+    for (size_t i = 0; i < region->state_count; i++) {
+        ctx->swapped[region->states[i]] ^= 1;
+        point_at_state(ctx, region->states[i]);
+    }
 }

@@ -19,7 +19,7 @@ void tac_stream_end(tac_context *ctx) TAC_RT
 {
     if (ctx) {
         *ctx->ended = 1;
-        ctx->sizes_hold = false;
+        ctx->generation++;
     }
 }
 

@@ -249,7 +249,7 @@ static void a_frame_becomes_a_tensor_in_one_step(void **state)
                 plan_of((tac_pixel_layout)layout, i & 1 ? TAC_PILLOW_BILINEAR : TAC_OPENCV_LINEAR,
                         i & 2, i & 4 ? TAC_TURN_CLOCKWISE : TAC_UPRIGHT);
             assert_int_equal(plan.step_count, 1);
-            assert_in_range(plan.arena_bytes, 1, 256 * 1024 - 1);
+            assert_in_range(plan.arena_bytes + plan.scratch_bytes, 1, 256 * 1024 - 1);
         }
     }
 }

@@ -20,7 +20,7 @@ static inline tac_status execute_in_separate_buffers(tac_context *ctx, const tac
         const tac_base *base = &program->bases[i];
         if (base->kind != TAC_BASE_ARENA)
             continue;
-        size_t bytes = ctx->room.bytes[i] * (base->per_worker ? ctx->workers : 1);
+        size_t bytes = ctx->room.bytes[i];
         in_arena[i] = ctx->bases[i];
         ctx->bases[i] = aligned_alloc(TAC_ALIGNMENT, bytes);
         if (!ctx->bases[i])

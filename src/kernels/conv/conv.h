@@ -1,37 +1,42 @@
-/* One kernel serves convolution, matrix products and pooling:
+/* One family serves convolution, matrix products and pooling:
  *
  *     result = epilogue(activation(scale * the sum of the terms + bias + residual))
  *
  * Every operand has its channels on axis 0 and its positions on the others. The operands are the
- * epilogue's, the residual if there is one, the weights, and each term's input. A term slides its
- * window over the last three axes, and the step's sizes are each term's padding before them,
- * and then the floats of scratch that there are for staging inputs.
+ * epilogue's, the residual if there is one, the packed weights unless it pools, and each term's
+ * input. A term slides its window over the last three axes. The step's sizes are the inputs to each
+ * result, and then each term's padding before those axes.
  *
- * Dense weights are panels [group][panel][row][width], where the rows run through the terms, their
- * taps and their input channels. Axis 0 of their view counts the panels, and its other strides are
- * 0 unless the product is batched. Depthwise weights are one panel, a row for each tap. */
+ * Packed weights are one opaque run along axis 0. Their other strides are 0 unless the product is
+ * batched. */
 #ifndef TAC_KERNELS_CONV_CONV_H
 #define TAC_KERNELS_CONV_CONV_H
 
 #include "kernels/map/map.h"
+#include "kernels/table.h"
+
+#include <tactus/nn.h>
 
 enum {
     TAC_CONV_WINDOW_AXES = 3,
     TAC_CONV_MAX_TERMS = 32,
     TAC_CONV_MAX_TAPS = 1 << 20,
-    TAC_CONV_RAW_FLOATS = 6144,     /* A block of results waiting for its epilogue. */
-    TAC_CONV_WIDEST_BLOCK = 192,    /* In channels. */
-    TAC_CONV_WEIGHT_FLOATS = 32768, /* A block's weights should fit in the second-level cache. */
-    TAC_CONV_TERM_BYTES = 576,      /* The room that one term takes in the plan. */
-    TAC_CONV_RUN_FLOATS = 12        /* The room that one tap takes in `tiles`. */
+    TAC_CONV_BIAS_SLACK = 2 * TAC_MOST_LANES /* Floats that may be read after a bias or scale. */
 };
+
+enum { TAC_CONV_DEPTH, TAC_CONV_BEFORE }; /* Among the step's sizes. */
 
 typedef enum tac_conv_kind { TAC_CONV_DENSE, TAC_CONV_DEPTHWISE, TAC_CONV_MAX_POOL } tac_conv_kind;
 
-typedef struct tac_conv_term {
+typedef struct tac_conv_window {
     int64_t size[TAC_CONV_WINDOW_AXES], stride[TAC_CONV_WINDOW_AXES],
         dilation[TAC_CONV_WINDOW_AXES];
-} tac_conv_term;
+} tac_conv_window;
+
+static inline int64_t tac_conv_taps(const tac_conv_window *window)
+{
+    return window->size[0] * window->size[1] * window->size[2];
+}
 
 typedef enum tac_activation_kind {
     TAC_ACTIVATE_NOT,
@@ -46,54 +51,81 @@ typedef struct tac_activation {
     float least, greatest, slope;
 } tac_activation;
 
-typedef struct tac_conv_params {
+/* One term, at likely sizes. */
+typedef struct tac_conv_problem {
     tac_conv_kind kind;
+    tac_conv_window window;
+    bool padded; /* Along the last axis. */
+    int64_t groups;
+    int64_t channels, depth; /* Of one group of the result; and the inputs to each result. */
+    bool flexible_channels, flexible_depth;
+
+    int position_axes;      /* Of the result. */
+    int64_t height, length; /* The last two of them. */
+    double results, inputs; /* Elements. */
+    int64_t input_channels;
+    bool only_channels_last; /* As the columns of a matrix product are. */
+    tac_layout input_layout;
+
+    /* The type of constant weights, which may then be packed in any way; otherwise 0. */
+    tac_dtype constant_weights;
+    bool precise; /* The products must be the ones written. */
+} tac_conv_problem;
+
+/* The family's own notes on how it will compute a step. */
+typedef struct tac_conv_method {
+    bool winograd;
     bool planar; /* Vectors run along positions, if there are enough, and not along channels. */
     bool stages_padding; /* Short lines are copied out with their padding, not cut into segments. */
-    bool has_residual;
-    bool only_stores; /* The epilogue does nothing else... */
-    /* ...or it only adds its last operand, for its last result. The tiles can do both. */
-    bool only_adds;
+    /* Weights are [group][panel][row][width], where the rows run through the terms, their taps and
+     * their input channels. A depthwise layer has one panel, with a row for each tap. */
+    int64_t groups, width;
+} tac_conv_method;
+
+typedef struct tac_conv_choice {
+    const tac_kernel *kernel;
+    tac_conv_method method;
+    /* Packed weights are of this type. Each group's channels, rounded up to the multiple, have as
+     * many each as the depth and `extra_depth`. */
+    tac_dtype packed_dtype;
+    int64_t channel_multiple, extra_depth;
+    bool along_positions; /* For naming the step. */
+} tac_conv_choice;
+
+/* Rough cycles for a term whose input, and whose result, have these layouts. With -1 for either,
+ * it is taken to have whichever suits. */
+double tac_conv_cycles(const tac_kernels *kernels, const tac_conv_problem *term, int input,
+                       int result);
+
+/* The same to turn this many elements from one layout to the other. */
+double tac_cycles_to_turn(const tac_kernels *kernels, double elements, int64_t channels);
+
+tac_conv_choice tac_conv_choose(const tac_kernels *kernels, const tac_conv_problem *terms,
+                                size_t count, tac_layout result);
+
+/* The pack kernel (packed [batch..., elements], weights [batch..., channel, depth...]) packs one
+ * term's weights. Its parameters are the method. */
+enum { TAC_PACK_DEPTH, TAC_PACK_DEPTH_BEFORE }; /* Its sizes: of all terms, and of earlier ones. */
+
+/* The tiles do the first two themselves. */
+typedef enum tac_epilogue_kind {
+    TAC_EPILOGUE_STORE,
+    TAC_EPILOGUE_ADD_SKIP, /* Its last result is the value plus its last operand. */
+    TAC_EPILOGUE_MAP
+} tac_epilogue_kind;
+
+typedef struct tac_conv_params {
+    tac_conv_kind kind;
+    tac_conv_method method;
+    bool has_weights, has_residual;
     int term_count;
-    const tac_conv_term *terms;
-    int64_t groups;
-    int64_t width;      /* Of a panel. 0 means that every tap has the same row. */
-    const float *bias;  /* For each channel, and then a panel of padding; or NULL. */
+    const tac_conv_window *windows;
+    const float *bias;  /* For each channel, or NULL. */
     const float *scale; /* The same. With it, the bias comes after it. */
     tac_activation activation;
+    tac_epilogue_kind epilogue_kind;
     const tac_map_program *epilogue;
-
-    /* In floats: `tiles` holds the epilogue's own, the raw block and then the taps; and scratch
-     * holds widened weights and then staged inputs. */
-    int64_t raw_at, widened_floats;
 } tac_conv_params;
-
-/* The pack kernel writes [batch..., panel, row, width] from [batch..., channel, rows...]. */
-typedef struct tac_pack_params {
-    int64_t groups;
-} tac_pack_params;
-
-/* The channels that are worked on together, out of a group's, for dense weights with these rows. */
-static inline int64_t tac_conv_block_channels(int64_t channels, int64_t rows, int64_t width)
-{
-    int64_t most = tac_min64(TAC_CONV_WEIGHT_FLOATS / tac_max64(rows, 1), TAC_CONV_WIDEST_BLOCK);
-    return tac_min64(channels, tac_max64(most / width, 1) * width);
-}
-
-enum { TAC_WINOGRAD_PATCHES = 30 };
-
-/* A line more than the patches need, so that the 16 points fall in different sets of the cache. */
-static inline int64_t tac_winograd_point_floats(int64_t channels)
-{
-    return TAC_WINOGRAD_PATCHES * channels + 16;
-}
-
-/* For channels in whole vectors. */
-static inline int64_t tac_winograd_scratch_floats(int64_t inputs, int64_t outputs)
-{
-    return 4 * ((2 * TAC_WINOGRAD_PATCHES + 2) * inputs + TAC_WINOGRAD_PATCHES * outputs) +
-           16 * (tac_winograd_point_floats(inputs) + tac_winograd_point_floats(outputs));
-}
 
 /* For tac_kernel_sgemm, whose operands are packed matrices: the product and its two factors. */
 typedef struct tac_sgemm_params {

@@ -5,7 +5,7 @@ enum { CBLAS_ROW_MAJOR = 101, CBLAS_NO_TRANSPOSE = 111 };
 
 /* Only a context that has given up the real-time contract has this step. */
 TAC_TRUST_BEGIN
-static void run_sgemm(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+static void run_sgemm(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     (void)begin;
     (void)end;
@@ -13,9 +13,9 @@ static void run_sgemm(const tac_step *step, tac_frame *frame, int64_t begin, int
     const tac_view *product = &step->operands[0], *a = &step->operands[1], *b = &step->operands[2];
     int m = (int)a->dims[0], k = (int)a->dims[1], n = (int)b->dims[1];
     params->sgemm(CBLAS_ROW_MAJOR, CBLAS_NO_TRANSPOSE, CBLAS_NO_TRANSPOSE, m, n, k, 1,
-                  (const float *)tac_data(frame, a), k, (const float *)tac_data(frame, b), n, 0,
-                  (float *)tac_data(frame, product), n);
+                  (const float *)tac_data(worker, a), k, (const float *)tac_data(worker, b), n, 0,
+                  (float *)tac_data(worker, product), n);
 }
 TAC_TRUST_END
 
-const tac_kernel tac_kernel_sgemm = {.name = "sgemm", .run = run_sgemm};
+const tac_kernel tac_kernel_sgemm = {.name = "sgemm", .variants = TAC_VARIANTS({"any", run_sgemm})};

@@ -6,6 +6,7 @@
 #ifndef TAC_KERNELS_DFT_DFT_H
 #define TAC_KERNELS_DFT_DFT_H
 
+#include "base/memory.h"
 #include "kernels/kernel.h"
 
 enum { TAC_FFT_MAX_RADIX = 13, TAC_FFT_MAX_STAGES = 34 };
@@ -44,5 +45,9 @@ typedef struct tac_dft_params {
     /* Scratch is two signals, then two tables of complex vectors; each has this many floats. */
     int64_t signal_floats, table_floats;
 } tac_dft_params;
+
+/* Fills in the rest from the length and direction, with tables from `pool`. `real` is for a real
+ * signal and a one-sided spectrum. False if out of memory. */
+bool tac_plan_dft(const tac_kernel *kernel, bool real, tac_pool *pool, tac_dft_params *params);
 
 #endif

@@ -5,10 +5,7 @@
 #include "kernels/runs.h"
 #include "kernels/table.h"
 
-_Static_assert(TAC_WIDE_TILE * sizeof(int64_t) <= TAC_MAP_TILE * sizeof(float),
-               "a temporary holds a tile");
-
-enum { TASK_ELEMENTS = 4096 };
+enum { TASK_ELEMENTS = 4096, TEMPORARY_BYTES = TAC_WIDE_TILE * sizeof(int64_t) };
 
 static int64_t remainder_of(int64_t a, int64_t b, tac_dtype dtype)
 {
@@ -140,7 +137,7 @@ static void apply_to_doubles(const tac_map_instruction *in, int64_t *acc, const 
 /* Where the slots of one tile lie. */
 typedef struct tile {
     const tac_step *step;
-    const tac_frame *frame;
+    const tac_worker *worker;
     int64_t offsets[TAC_MAX_LOOP_OPERANDS], start, count;
 } tile;
 
@@ -148,11 +145,12 @@ static tac_plane locate(const tile *t, int slot)
 {
     int temporary = slot - t->step->operand_count;
     if (temporary >= 0)
-        return (tac_plane){(char *)(t->frame->tiles + temporary * TAC_MAP_TILE), 0, 1, TAC_I64};
+        return (tac_plane){t->worker->scratch + temporary * TEMPORARY_BYTES, 0, 1, TAC_I64};
     const tac_view *operand = &t->step->operands[slot];
     int64_t stride = tac_run_stride(t->step->plan, slot);
     int64_t at = t->offsets[slot] + t->start * stride;
-    return (tac_plane){tac_data(t->frame, operand) + at * operand->item, 0, stride, operand->dtype};
+    return (tac_plane){tac_data(t->worker, operand) + at * operand->item, 0, stride,
+                       operand->dtype};
 }
 
 static void fetch(const tile *t, int slot, int64_t *to)
@@ -197,18 +195,19 @@ static void run_tile(const tac_map_program *program, const tile *t)
     }
 }
 
-static void prepare_exact_map(tac_step *step) TAC_RT
+static void bind_exact_map(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     tac_runs *runs = step->plan;
     tac_plan_loops(&runs->loops, step->operands, step->operand_count, ~0U);
     tac_lengthen_runs(&runs->loops);
-    step->tasks = tac_cut_runs(runs, TASK_ELEMENTS);
-    step->cost = 4 * tac_loop_count(&runs->loops, 0);
+    call->tasks = tac_cut_runs(runs, TASK_ELEMENTS);
+    call->cost = 4 * tac_loop_count(&runs->loops, 0);
 }
 
-static void run_exact_map(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+static void run_exact_map(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
+    TAC_RT
 {
-    tile t = {.step = step, .frame = frame};
+    tile t = {.step = step, .worker = worker};
     for (int64_t task = begin; task < end; task++) {
         int64_t length = tac_locate_run(step->plan, task, t.offsets);
         for (t.start = 0; t.start < length; t.start += TAC_WIDE_TILE) {
@@ -218,5 +217,15 @@ static void run_exact_map(const tac_step *step, tac_frame *frame, int64_t begin,
     }
 }
 
-const tac_kernel tac_kernel_exact_map = {"exact_map", prepare_exact_map, run_exact_map,
-                                         sizeof(tac_runs), 1};
+static int64_t exact_map_scratch_bytes(const tac_step *step) TAC_RT
+{
+    return ((const tac_map_program *)step->params)->temporary_count * (int64_t)TEMPORARY_BYTES;
+}
+
+const tac_kernel tac_kernel_exact_map = {
+    .name = "exact_map",
+    .plan_bytes = sizeof(tac_runs),
+    .scratch_bytes = exact_map_scratch_bytes,
+    .bind = bind_exact_map,
+    .variants = TAC_VARIANTS({"any", run_exact_map}),
+};

@@ -7,15 +7,15 @@
 enum { RESULT, A, B };
 
 /* A task is a tile of one row of the result. */
-static void prepare_exact_matmul(tac_step *step) TAC_RT
+static void bind_exact_matmul(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     tac_view views[] = {step->operands[RESULT], step->operands[A], step->operands[B]};
     int column_axis = views->rank - 1;
     views[A].strides[column_axis] = views[B].strides[column_axis - 1] = 0;
     tac_runs *runs = step->plan;
     tac_plan_loops(&runs->loops, views, 3, ~0U);
-    step->tasks = tac_cut_runs(runs, TAC_WIDE_TILE);
-    step->cost = 2 * tac_loop_count(&runs->loops, 0) * views[A].dims[column_axis];
+    call->tasks = tac_cut_runs(runs, TAC_WIDE_TILE);
+    call->cost = 2 * tac_loop_count(&runs->loops, 0) * views[A].dims[column_axis];
 }
 
 TAC_INLINE void add_products(int64_t *sums, const int64_t *x, const int64_t *y, int64_t count,
@@ -26,7 +26,7 @@ TAC_INLINE void add_products(int64_t *sums, const int64_t *x, const int64_t *y, 
                                    tac_combine_wide(TAC_OP_MUL, x[i], y[i], dtype), dtype);
 }
 
-static void run_exact_matmul(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end)
+static void run_exact_matmul(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
     TAC_RT
 {
     const tac_runs *runs = step->plan;
@@ -37,19 +37,24 @@ static void run_exact_matmul(const tac_step *step, tac_frame *frame, int64_t beg
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, count = tac_locate_run(runs, task, offsets);
         int64_t sums[TAC_WIDE_TILE] = {0}, x[TAC_WIDE_TILE], y[TAC_WIDE_TILE];
         for (int64_t k = 0; k < a->dims[last]; k++) {
-            tac_read_wide(x, tac_data(frame, a) + (offsets[A] + k * a->strides[last]) * a->item,
+            tac_read_wide(x, tac_data(worker, a) + (offsets[A] + k * a->strides[last]) * a->item,
                           tac_run_stride(runs, A), count, a->dtype);
-            tac_read_wide(y, tac_data(frame, b) + (offsets[B] + k * b->strides[last - 1]) * b->item,
+            tac_read_wide(y,
+                          tac_data(worker, b) + (offsets[B] + k * b->strides[last - 1]) * b->item,
                           tac_run_stride(runs, B), count, b->dtype);
             if (result->dtype == TAC_F64)
                 add_products(sums, x, y, count, TAC_F64);
             else
                 add_products(sums, x, y, count, TAC_I64);
         }
-        tac_write_wide(tac_data(frame, result) + offsets[RESULT] * result->item,
+        tac_write_wide(tac_data(worker, result) + offsets[RESULT] * result->item,
                        tac_run_stride(runs, RESULT), sums, count, result->dtype);
     }
 }
 
-const tac_kernel tac_kernel_exact_matmul = {"exact_matmul", prepare_exact_matmul, run_exact_matmul,
-                                            sizeof(tac_runs), 1};
+const tac_kernel tac_kernel_exact_matmul = {
+    .name = "exact_matmul",
+    .plan_bytes = sizeof(tac_runs),
+    .bind = bind_exact_matmul,
+    .variants = TAC_VARIANTS({"any", run_exact_matmul}),
+};

@@ -10,14 +10,14 @@ typedef struct exact_reduce_plan {
     tac_loops kept, folded;
 } exact_reduce_plan;
 
-static void prepare_exact_reduce(tac_step *step) TAC_RT
+static void bind_exact_reduce(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_reduce_params *params = step->params;
     exact_reduce_plan *plan = step->plan;
     tac_plan_loops(&plan->kept, step->operands, 2, ~params->axes);
     tac_plan_loops(&plan->folded, &step->operands[1], 1, params->axes);
-    step->tasks = tac_loop_count(&plan->kept, 0);
-    step->cost = step->tasks * (20 + 2 * tac_loop_count(&plan->folded, 0));
+    call->tasks = tac_loop_count(&plan->kept, 0);
+    call->cost = call->tasks * (20 + 2 * tac_loop_count(&plan->folded, 0));
 }
 
 static int64_t fold_line(const tac_loops *folded, const char *data, tac_op combine, tac_dtype dtype)
@@ -42,7 +42,7 @@ static int64_t fold_line(const tac_loops *folded, const char *data, tac_op combi
     return total;
 }
 
-static void run_exact_reduce(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end)
+static void run_exact_reduce(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
     TAC_RT
 {
     const tac_reduce_params *params = step->params;
@@ -51,15 +51,19 @@ static void run_exact_reduce(const tac_step *step, tac_frame *frame, int64_t beg
     for (int64_t task = begin; task < end; task++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
         tac_loop_offsets(&plan->kept, 0, task, offsets);
-        int64_t total = fold_line(&plan->folded, tac_data(frame, x) + offsets[1] * x->item,
+        int64_t total = fold_line(&plan->folded, tac_data(worker, x) + offsets[1] * x->item,
                                   params->combine, x->dtype);
         int64_t divisor = x->dtype == TAC_F64 ? tac_wide_from_real((double)step->sizes[0], TAC_F64)
                                               : step->sizes[0];
         total = tac_combine_wide(TAC_OP_DIV, total, divisor, x->dtype);
-        tac_write_wide(tac_data(frame, result) + offsets[0] * result->item, 0, &total, 1,
+        tac_write_wide(tac_data(worker, result) + offsets[0] * result->item, 0, &total, 1,
                        result->dtype);
     }
 }
 
-const tac_kernel tac_kernel_exact_reduce = {"exact_reduce", prepare_exact_reduce, run_exact_reduce,
-                                            sizeof(exact_reduce_plan), 1};
+const tac_kernel tac_kernel_exact_reduce = {
+    .name = "exact_reduce",
+    .plan_bytes = sizeof(exact_reduce_plan),
+    .bind = bind_exact_reduce,
+    .variants = TAC_VARIANTS({"any", run_exact_reduce}),
+};

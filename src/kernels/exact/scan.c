@@ -35,13 +35,13 @@ typedef struct tile {
 } tile;
 
 /* `fresh` says how many of the tile's first elements begin a line. */
-TAC_INLINE void scan_tile(const tac_step *step, const tac_frame *frame, tile t, total *totals,
+TAC_INLINE void scan_tile(const tac_step *step, const tac_worker *worker, tile t, total *totals,
                           int spread, int64_t fresh)
 {
     const tac_view *result = &step->operands[RESULT], *x = &step->operands[X];
     tac_op combine = ((const tac_reduce_params *)step->params)->combine;
     int64_t values[TAC_WIDE_TILE];
-    tac_read_wide(values, tac_data(frame, x) + t.at[X] * x->item, t.strides[X], t.count, x->dtype);
+    tac_read_wide(values, tac_data(worker, x) + t.at[X] * x->item, t.strides[X], t.count, x->dtype);
     for (int64_t i = 0; i < fresh; i++)
         totals[i] = tac_is_float(x->dtype) ? (total){.real = tac_wide_to_real(values[i], x->dtype)}
                                            : (total){.integer = values[i]};
@@ -51,20 +51,20 @@ TAC_INLINE void scan_tile(const tac_step *step, const tac_frame *frame, tile t, 
         accumulate(values + fresh, t.count - fresh, totals, spread, TAC_OP_ADD, TAC_F64);
     else
         accumulate(values + fresh, t.count - fresh, totals, spread, combine, x->dtype);
-    tac_write_wide(tac_data(frame, result) + t.at[RESULT] * x->item, t.strides[RESULT], values,
+    tac_write_wide(tac_data(worker, result) + t.at[RESULT] * x->item, t.strides[RESULT], values,
                    t.count, x->dtype);
 }
 
-static void prepare_scan(tac_step *step) TAC_RT
+static void bind_scan(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_reduce_params *params = step->params;
     tac_runs *lines = step->plan;
     tac_plan_loops(&lines->loops, step->operands, 2, ~params->axes);
-    step->tasks = tac_cut_runs(lines, TAC_WIDE_TILE);
-    step->cost = 3 * tac_count_axes(step->operands, 0, step->operands->rank);
+    call->tasks = tac_cut_runs(lines, TAC_WIDE_TILE);
+    call->cost = 3 * tac_count_axes(step->operands, 0, step->operands->rank);
 }
 
-static void run_scan(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+static void run_scan(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     const tac_runs *lines = step->plan;
     int axis = __builtin_ctz(((const tac_reduce_params *)step->params)->axes);
@@ -79,7 +79,7 @@ static void run_scan(const tac_step *step, tac_frame *frame, int64_t begin, int6
             tile t = {{offsets[RESULT] + i * along[RESULT], offsets[X] + i * along[X]},
                       {across[RESULT], across[X]},
                       width};
-            scan_tile(step, frame, t, totals, 1, i == 0 ? width : 0);
+            scan_tile(step, worker, t, totals, 1, i == 0 ? width : 0);
         }
         for (int64_t line = 0; !side_by_side && line < width; line++) {
             for (int64_t i = 0; i < length; i += TAC_WIDE_TILE) {
@@ -87,10 +87,15 @@ static void run_scan(const tac_step *step, tac_frame *frame, int64_t begin, int6
                            offsets[X] + line * across[X] + i * along[X]},
                           {along[RESULT], along[X]},
                           tac_min64(TAC_WIDE_TILE, length - i)};
-                scan_tile(step, frame, t, totals, 0, i == 0);
+                scan_tile(step, worker, t, totals, 0, i == 0);
             }
         }
     }
 }
 
-const tac_kernel tac_kernel_scan = {"scan", prepare_scan, run_scan, sizeof(tac_runs), 1};
+const tac_kernel tac_kernel_scan = {
+    .name = "scan",
+    .plan_bytes = sizeof(tac_runs),
+    .bind = bind_scan,
+    .variants = TAC_VARIANTS({"any", run_scan}),
+};

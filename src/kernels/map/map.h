@@ -10,8 +10,8 @@ enum {
     TAC_MAP_MAX_OPERANDS = 16,
     TAC_MAP_MAX_NODES = 128,
     TAC_MAP_MAX_SLOTS = TAC_MAP_MAX_OPERANDS + 1 + 3 * TAC_MAP_MAX_NODES,
-    TAC_MAP_STRIP = 512, /* Floats of `tiles` for each operand that needs converting... */
-    TAC_MAP_TILE = 128   /* ...and for each temporary. */
+    TAC_MAP_STRIP = 512, /* Floats of scratch for each operand that needs converting... */
+    TAC_MAP_TILE = 8 * TAC_MOST_LANES /* ...and for each temporary. */
 };
 
 /* An opcode is one of these, or an elementwise tac_op that works on the accumulator and `slot`.
@@ -54,10 +54,10 @@ typedef struct tac_map_program {
     int result_count, operand_count, constant_count, temporary_count;
     uint32_t only_moved; /* A mask of the operands that are only loaded or stored. */
     bool hosted;
-
 } tac_map_program;
 
-static inline int64_t tac_map_tile_floats(const tac_map_program *program)
+/* A program uses this much from the start of the scratch. */
+static inline int64_t tac_map_scratch_floats(const tac_map_program *program)
 {
     return (program->operand_count + program->hosted) * TAC_MAP_STRIP +
            program->temporary_count * TAC_MAP_TILE;

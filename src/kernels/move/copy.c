@@ -36,18 +36,23 @@ void tac_copy_loops(const tac_loops *loops, char *to, const char *from, int64_t 
     }
 }
 
-static void prepare_copy(tac_step *step) TAC_RT
+static void bind_copy(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     tac_loops *loops = step->plan;
     tac_plan_loops(loops, step->operands, 2, ~0U);
-    step->tasks = tac_loop_count(loops, 1);
-    step->cost = tac_loop_count(loops, 0) / 4;
+    call->tasks = tac_loop_count(loops, 1);
+    call->cost = tac_loop_count(loops, 0) / 4;
 }
 
-static void run_copy(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+static void run_copy(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     const tac_view *to = &step->operands[0], *from = &step->operands[1];
-    tac_copy_loops(step->plan, tac_data(frame, to), tac_data(frame, from), to->item, begin, end);
+    tac_copy_loops(step->plan, tac_data(worker, to), tac_data(worker, from), to->item, begin, end);
 }
 
-const tac_kernel tac_kernel_copy = {"copy", prepare_copy, run_copy, sizeof(tac_loops), 1};
+const tac_kernel tac_kernel_copy = {
+    .name = "copy",
+    .plan_bytes = sizeof(tac_loops),
+    .bind = bind_copy,
+    .variants = TAC_VARIANTS({"any", run_copy}),
+};

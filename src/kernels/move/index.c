@@ -36,7 +36,8 @@ static slice take_slice(tac_loops *loops)
     return taken;
 }
 
-static void plan_index(tac_step *step, index_plan *plan, bool row_major)
+static void plan_index(const tac_step *step, tac_kernel_call *call, index_plan *plan,
+                       bool row_major)
 {
     const tac_index_params *params = step->params;
     const tac_view *x = plan->x, *indices = plan->indices;
@@ -64,22 +65,22 @@ static void plan_index(tac_step *step, index_plan *plan, bool row_major)
     }
     tac_plan_loops(&plan->runs.loops, views, WALKED, ~0U);
     plan->slice = take_slice(&plan->runs.loops);
-    step->cost = packed / 4 + 4 * tac_loop_count(&plan->runs.loops, 0);
+    call->cost = packed / 4 + 4 * tac_loop_count(&plan->runs.loops, 0);
 }
 
 /* An index that is negative counts from the end, and one out of range is clamped. */
 static TAC_NOINLINE int64_t mend_index(int64_t index, int64_t size, tac_dtype dtype,
-                                       tac_frame *frame)
+                                       tac_worker *worker)
 {
     if (index < 0)
         index = dtype == TAC_U64 ? size : index + size;
-    frame->bad_index |= index < 0 || index >= size;
+    worker->bad_index |= index < 0 || index >= size;
     return index < 0 ? 0 : tac_min64(index, size - 1);
 }
 
 /* The offsets in x of a run's slices, from the one numbered `first`. */
-static void resolve(const index_plan *plan, tac_frame *frame, const int64_t *offsets, int64_t first,
-                    int64_t count, int64_t *restrict places)
+static void resolve(const index_plan *plan, tac_worker *worker, const int64_t *offsets,
+                    int64_t first, int64_t count, int64_t *restrict places)
 {
     const tac_view *indices = plan->indices;
     int64_t x_stride = tac_run_stride(&plan->runs, X);
@@ -90,12 +91,12 @@ static void resolve(const index_plan *plan, tac_frame *frame, const int64_t *off
         int64_t size = plan->x->dims[plan->first_axis + component];
         int64_t stride = plan->x->strides[plan->first_axis + component], given[TAC_WIDE_TILE];
         int64_t at = offsets[INDICES] + first * index_stride + component * plan->component_stride;
-        tac_read_wide(given, tac_data(frame, indices) + at * indices->item, index_stride, count,
+        tac_read_wide(given, tac_data(worker, indices) + at * indices->item, index_stride, count,
                       indices->dtype);
         for (int64_t i = 0; i < count; i++) {
             bool plain = (uint64_t)given[i] < (uint64_t)size;
             places[i] +=
-                stride * (plain ? given[i] : mend_index(given[i], size, indices->dtype, frame));
+                stride * (plain ? given[i] : mend_index(given[i], size, indices->dtype, worker));
         }
     }
 }
@@ -130,7 +131,7 @@ TAC_INLINE void scatter_slice(char *x, const char *moved, slice s, tac_op combin
             update(x + i * s.x_stride * item, moved + i * s.moved_stride * item, combine, dtype);
 }
 
-TAC_INLINE void move_run(const tac_step *step, tac_frame *frame, int64_t run, bool gather)
+TAC_INLINE void move_run(const tac_step *step, tac_worker *worker, int64_t run, bool gather)
 {
     const index_plan *plan = step->plan;
     const slice each = plan->slice;
@@ -139,11 +140,11 @@ TAC_INLINE void move_run(const tac_step *step, tac_frame *frame, int64_t run, bo
     int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, places[TAC_WIDE_TILE];
     int64_t length = tac_locate_run(&plan->runs, run, offsets), item = plan->x->item;
     int64_t pitch = tac_run_stride(&plan->runs, MOVED) * item;
-    char *moved = tac_data(frame, plan->moved) + offsets[MOVED] * item;
-    char *x = tac_data(frame, plan->x);
+    char *moved = tac_data(worker, plan->moved) + offsets[MOVED] * item;
+    char *x = tac_data(worker, plan->x);
     for (int64_t first = 0; first < length; first += TAC_WIDE_TILE) {
         int64_t count = tac_min64(TAC_WIDE_TILE, length - first);
-        resolve(plan, frame, offsets, first, count, places);
+        resolve(plan, worker, offsets, first, count, places);
         for (int64_t i = 0; i < count; i++) {
             if (gather)
                 gather_slice(moved + (first + i) * pitch, x + places[i] * item, each, item);
@@ -154,43 +155,52 @@ TAC_INLINE void move_run(const tac_step *step, tac_frame *frame, int64_t run, bo
     }
 }
 
-static void prepare_gather(tac_step *step) TAC_RT
+static void bind_gather(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     index_plan *plan = step->plan;
     plan->moved = &step->operands[0];
     plan->x = &step->operands[1];
     plan->indices = &step->operands[2];
-    plan_index(step, plan, false);
+    plan_index(step, call, plan, false);
     tac_lengthen_runs(&plan->runs.loops);
-    step->tasks = tac_cut_runs(&plan->runs, 1 + TASK_ELEMENTS / tac_max64(plan->slice.count, 1));
+    call->tasks = tac_cut_runs(&plan->runs, 1 + TASK_ELEMENTS / tac_max64(plan->slice.count, 1));
 }
 
-static void run_gather(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+static void run_gather(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     for (int64_t task = begin; task < end; task++)
-        move_run(step, frame, task, true);
+        move_run(step, worker, task, true);
 }
 
 /* Updates may meet at one place, so they are one task, in row-major order. */
-static void prepare_scatter(tac_step *step) TAC_RT
+static void bind_scatter(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     index_plan *plan = step->plan;
     plan->x = &step->operands[0];
     plan->indices = &step->operands[1];
     plan->moved = &step->operands[2];
-    plan_index(step, plan, true);
+    plan_index(step, call, plan, true);
     tac_cut_runs(&plan->runs, TAC_MAX_ELEMENTS);
 }
 
-static void run_scatter(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+static void run_scatter(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     (void)begin, (void)end;
     const tac_runs *runs = &((const index_plan *)step->plan)->runs;
     int64_t count = runs->per_row * tac_loop_count(&runs->loops, 1);
     for (int64_t run = 0; run < count; run++)
-        move_run(step, frame, run, false);
+        move_run(step, worker, run, false);
 }
 
-const tac_kernel tac_kernel_gather = {"gather", prepare_gather, run_gather, sizeof(index_plan), 1};
-const tac_kernel tac_kernel_scatter = {"scatter", prepare_scatter, run_scatter, sizeof(index_plan),
-                                       1};
+const tac_kernel tac_kernel_gather = {
+    .name = "gather",
+    .plan_bytes = sizeof(index_plan),
+    .bind = bind_gather,
+    .variants = TAC_VARIANTS({"any", run_gather}),
+};
+const tac_kernel tac_kernel_scatter = {
+    .name = "scatter",
+    .plan_bytes = sizeof(index_plan),
+    .bind = bind_scatter,
+    .variants = TAC_VARIANTS({"any", run_scatter}),
+};

@@ -31,7 +31,7 @@ static stretch stretch_from(tac_edge_rule rule, int64_t at, int64_t size)
 }
 
 /* The plan is the axis that rows lie along. */
-static void prepare_pad(tac_step *step) TAC_RT
+static void bind_pad(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_view *result = step->operands;
     int inner = 0;
@@ -42,17 +42,17 @@ static void prepare_pad(tac_step *step) TAC_RT
             inner = axis;
     *(int *)step->plan = inner;
     int64_t elements = tac_count_axes(result, 0, result->rank);
-    step->tasks = elements / result->dims[inner];
-    step->cost = elements / 4 + 30 * step->tasks;
+    call->tasks = elements / result->dims[inner];
+    call->cost = elements / 4 + 30 * call->tasks;
 }
 
-static void pad_row(const tac_step *step, const tac_frame *frame, int64_t row)
+static void pad_row(const tac_step *step, const tac_worker *worker, int64_t row)
 {
     const tac_view *result = &step->operands[0], *x = &step->operands[1];
     tac_edge_rule rule = *(const tac_edge_rule *)step->params;
     int inner = *(const int *)step->plan;
-    char *to = tac_data(frame, result);
-    const char *from = tac_data(frame, x);
+    char *to = tac_data(worker, result);
+    const char *from = tac_data(worker, x);
     for (int axis = result->rank - 1; axis >= 0; axis--) {
         if (axis == inner)
             continue;
@@ -71,12 +71,16 @@ static void pad_row(const tac_step *step, const tac_frame *frame, int64_t row)
     }
 }
 
-static void run_pad(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+static void run_pad(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     /* Inference has checked that an axis with padding is not empty, so neither is x. */
     for (int64_t row = begin; row < end; row++)
-        pad_row(step, frame, row);
+        pad_row(step, worker, row);
 }
 
-const tac_kernel tac_kernel_pad_from_edges = {"pad_from_edges", prepare_pad, run_pad, sizeof(int),
-                                              1};
+const tac_kernel tac_kernel_pad_from_edges = {
+    .name = "pad_from_edges",
+    .plan_bytes = sizeof(int),
+    .bind = bind_pad,
+    .variants = TAC_VARIANTS({"any", run_pad}),
+};

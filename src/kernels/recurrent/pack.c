@@ -1,5 +1,4 @@
 #include "kernels/recurrent/recurrent.h"
-#include "kernels/table.h"
 
 void tac_pack_recurrence(const tac_cell_layout *layout, float *packed, const float *weights,
                          const tac_view *weights_view, const float *extras,
@@ -7,7 +6,7 @@ void tac_pack_recurrence(const tac_cell_layout *layout, float *packed, const flo
 {
     int64_t hidden = layout->hidden, lanes = layout->lanes, pitch = layout->gates * lanes;
     int64_t extra_count = extras_view ? extras_view->dims[0] / hidden : 0;
-    memset(packed, 0, (size_t)(layout->blocks * layout->block_floats) * sizeof *packed);
+    memset(packed, 0, (size_t)layout->packed_floats * sizeof *packed);
     for (int64_t unit = 0; unit < hidden; unit++) {
         float *to = packed + unit / lanes * layout->block_floats + unit % lanes;
         for (int gate = 0; gate < layout->gates; gate++) {
@@ -21,14 +20,43 @@ void tac_pack_recurrence(const tac_cell_layout *layout, float *packed, const flo
     }
 }
 
-static void run_pack(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+void tac_pack_projection_rows(const tac_cell_params *params, float *packed, const float *from,
+                              int64_t first_row, int64_t rows)
+{
+    const tac_cell_layout *layout = &params->layout;
+    for (int64_t row = first_row; row < first_row + rows; row++) {
+        for (int gate = 0; gate < layout->gates; gate++) {
+            for (int64_t unit = 0; unit < layout->hidden; unit++) {
+                int64_t vector =
+                    (unit / layout->lanes * (params->inputs + 1) + row) * layout->gates;
+                packed[(vector + gate) * layout->lanes + unit % layout->lanes] += *from++;
+            }
+        }
+    }
+}
+
+void tac_pack_cell_state(const tac_cell_params *params, float *rows, const float *from,
+                         int64_t batch)
+{
+    const tac_cell_layout *layout = &params->layout;
+    for (int64_t row = 0; row < batch; row++)
+        for (int part = 0; part < 1 + (params->cell == TAC_CELL_LSTM);
+             part++, from += layout->hidden)
+            memcpy(rows + (3 * row + part) * (layout->row_floats / 3), from,
+                   (size_t)layout->hidden * sizeof *from);
+}
+
+static void run_pack(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     (void)begin, (void)end;
     const tac_view *weights = &step->operands[1];
     const tac_view *extras = step->operand_count > 2 ? &step->operands[2] : NULL;
-    tac_pack_recurrence(step->params, (float *)tac_data(frame, step->operands),
-                        (const float *)tac_data(frame, weights), weights,
-                        extras ? (const float *)tac_data(frame, extras) : NULL, extras);
+    tac_pack_recurrence(step->params, (float *)tac_data(worker, step->operands),
+                        (const float *)tac_data(worker, weights), weights,
+                        extras ? (const float *)tac_data(worker, extras) : NULL, extras);
 }
 
-const tac_kernel tac_kernel_pack_recurrence = {"pack_recurrence", NULL, run_pack, 0, 1};
+const tac_kernel tac_kernel_pack_recurrence = {
+    .name = "pack_recurrence",
+    .variants = TAC_VARIANTS({"any", run_pack}),
+};

@@ -14,19 +14,23 @@ typedef struct tac_reduce_params {
     int64_t parts;
 } tac_reduce_params;
 
-/* Short or strided lines are worked on side by side, in a tile of up to this many floats. */
-enum { TAC_LINE_TILE = 4096 };
-
-/* Its scratch is a tile or one line, whichever is more. */
 typedef struct tac_softmax_params {
     int axis;
     bool log, precise;
 } tac_softmax_params;
 
+/* A few lines that may be long are reduced in parts, which threads can share. That is so with or
+ * without threads, since results must not depend on them. The counts are bounds. */
+static inline int64_t tac_choose_reduce_parts(int64_t lines, int64_t length)
+{
+    enum { PARTS = 32, FEW_LINES = 512, LONG_LINE = 1 << 16 };
+    return lines <= FEW_LINES && length > LONG_LINE ? PARTS : 1;
+}
+
 /* top_softmax's operands are the result, x and the indices, and its parameter is the axis, an int.
  */
 
-/* Its first operands are the epilogue's, and its scratch is a tile. */
+/* Its first operands are the epilogue's. */
 typedef struct tac_normalize_params {
     const tac_map_program *epilogue;
     uint32_t axes;
@@ -34,15 +38,9 @@ typedef struct tac_normalize_params {
     float epsilon;
 } tac_normalize_params;
 
-/* Its scratch is a candidate for each index in a line of the result, and then a tile. */
 typedef struct tac_rank_params {
     int axis;
     bool ascending;
 } tac_rank_params;
-
-typedef struct tac_candidate {
-    uint64_t key; /* The least goes first. */
-    int64_t index;
-} tac_candidate;
 
 #endif

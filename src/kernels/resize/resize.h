@@ -23,8 +23,8 @@ enum {
 };
 
 typedef struct tac_resize_direction {
-    int axis;      /* -1 if the operands have no axis to spare. */
-    int region_at; /* The place of its start in the region, or -1. */
+    int axis;  /* -1 if the operands have no axis to spare. */
+    int place; /* Among the axes that are resized, or -1. */
     tac_sampling how;
 } tac_resize_direction;
 
@@ -37,8 +37,9 @@ typedef struct tac_colours {
 typedef struct tac_resize_params {
     const tac_map_program *epilogue;
     tac_resize_direction directions[TAC_RESIZE_DIRECTIONS];
-    int channel_axis; /* Or -1. */
-    int least_band;   /* Rows to give the epilogue at once. */
+    int channel_axis;  /* Or -1. */
+    int least_band;    /* Rows to give the epilogue at once. */
+    int64_t ring_rows; /* Blended rows that are kept, where columns come first. */
     bool narrow, has_region, is_yuv;
     /* With a ceiling and two directions, their order matters, and one of these is set. */
     bool rows_first, columns_first;
@@ -50,21 +51,29 @@ typedef struct tac_resize_params {
     tac_colours colours;
 } tac_resize_params;
 
-/* The step's sizes. The first three come once for each direction. */
-enum {
-    TAC_RESIZE_BEFORE = 0,
-    TAC_RESIZE_AFTER = 2,
-    TAC_RESIZE_PHASE = 4,
-    TAC_RESIZE_RING_ROWS = 6,
-    /* Where each part of the scratch begins, in floats. */
-    TAC_RESIZE_FIRSTS_AT, /* For each direction, as are the weights. */
-    TAC_RESIZE_WEIGHTS_AT = TAC_RESIZE_FIRSTS_AT + 2,
-    TAC_RESIZE_ROW_AT = TAC_RESIZE_WEIGHTS_AT + 2,
-    TAC_RESIZE_BAND_AT,
-    TAC_RESIZE_PIXELS_AT,
-    TAC_RESIZE_RING_AT,
-    TAC_RESIZE_SIZES
-};
+/* The step's sizes, each once for each direction. */
+enum { TAC_RESIZE_BEFORE = 0, TAC_RESIZE_AFTER = 2, TAC_RESIZE_PHASE = 4, TAC_RESIZE_SIZES = 6 };
+
+/* A resize, at likely sizes. */
+typedef struct tac_resize_problem {
+    int rank;
+    const uint8_t *order; /* The input's axes in memory, outermost first. */
+    int64_t inputs[TAC_MAX_RANK], outputs[TAC_MAX_RANK];
+    uint32_t flexible_axes; /* Of either. */
+    int axis_count, axes[2];
+    tac_sampling how[2];
+} tac_resize_problem;
+
+/* Sets the directions, the channel axis, and how the rows are worked through. */
+void tac_resize_choose(const tac_resize_problem *problem, tac_resize_params *params);
+
+/* Where each part of the scratch begins, in floats. The epilogue's own comes first. */
+typedef struct tac_resize_scratch {
+    int64_t firsts[TAC_RESIZE_DIRECTIONS], weights[TAC_RESIZE_DIRECTIONS];
+    int64_t row, band, pixels, ring, end;
+} tac_resize_scratch;
+
+tac_resize_scratch tac_lay_out_resize_scratch(const tac_step *step) TAC_RT;
 
 static inline int64_t tac_size_along(const tac_view *view, int axis)
 {
@@ -80,11 +89,6 @@ static inline const tac_view *tac_resize_input(const tac_step *step)
 {
     const tac_resize_params *params = step->params;
     return &step->operands[params->epilogue->operand_count];
-}
-
-static inline float *tac_resize_scratch(const tac_step *step, const tac_frame *frame, int part)
-{
-    return (float *)frame->scratch + step->sizes[part];
 }
 
 /* The inputs and weights of `count` outputs. Weight t of output i is weights[t * count + i]. */
@@ -103,8 +107,9 @@ typedef struct tac_sampled {
 } tac_sampled;
 
 /* Fills a direction's tables, in the scratch, for a result of this size. */
-tac_sampled tac_sample_direction(const tac_step *step, const tac_frame *frame, int direction,
-                                 int64_t size) TAC_RT;
+tac_sampled tac_sample_direction(const tac_step *step, const tac_worker *worker,
+                                 const tac_resize_scratch *scratch, int direction, int64_t size)
+    TAC_RT;
 
 /* Makes the firsts count the floats of a row that holds pixels of `width` in memory order. */
 void tac_index_columns(tac_sampled *x, int64_t width) TAC_RT;

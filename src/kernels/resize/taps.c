@@ -1,20 +1,21 @@
 /* The tables of inputs and weights that a resize works from. */
 #include "kernels/resize/resize.h"
 
-static void start_sampler(tac_sampler *sampler, const tac_step *step, const tac_frame *frame,
+static void start_sampler(tac_sampler *sampler, const tac_step *step, const tac_worker *worker,
                           int direction, int64_t outputs)
 {
     const tac_resize_direction *d =
         &((const tac_resize_params *)step->params)->directions[direction];
     const tac_view *input = tac_resize_input(step), *region = input + 1;
     float ends[2];
-    if (d->region_at >= 0) {
-        const float *numbers = (const float *)tac_data(frame, region);
-        ends[0] = numbers[d->region_at * region->strides[0]];
-        ends[1] = numbers[(d->region_at + region->dims[0] / 2) * region->strides[0]];
+    bool has_region = d->place >= 0 && ((const tac_resize_params *)step->params)->has_region;
+    if (has_region) {
+        const float *numbers = (const float *)tac_data(worker, region);
+        ends[0] = numbers[d->place * region->strides[0]];
+        ends[1] = numbers[(d->place + region->dims[0] / 2) * region->strides[0]];
     }
     tac_sampler_start(sampler, &d->how, tac_size_along(input, d->axis), outputs,
-                      d->region_at >= 0 ? ends : NULL);
+                      has_region ? ends : NULL);
 }
 
 /* Drops the outputs that lie outside the input, which are at the two ends. */
@@ -34,23 +35,22 @@ static void drop_outside(tac_sampled *s)
     s->begin += begin;
 }
 
-tac_sampled tac_sample_direction(const tac_step *step, const tac_frame *frame, int direction,
-                                 int64_t size) TAC_RT
+tac_sampled tac_sample_direction(const tac_step *step, const tac_worker *worker,
+                                 const tac_resize_scratch *scratch, int direction, int64_t size)
+    TAC_RT
 {
     int64_t before = step->sizes[TAC_RESIZE_BEFORE + direction];
     int64_t after = step->sizes[TAC_RESIZE_AFTER + direction];
-    tac_sampled s = {
-        .taps = {.firsts =
-                     (int32_t *)tac_resize_scratch(step, frame, TAC_RESIZE_FIRSTS_AT + direction),
-                 .weights = tac_resize_scratch(step, frame, TAC_RESIZE_WEIGHTS_AT + direction)},
-        .begin = tac_max64(before, 0)};
+    tac_sampled s = {.taps = {.firsts = (int32_t *)worker->scratch + scratch->firsts[direction],
+                              .weights = (float *)worker->scratch + scratch->weights[direction]},
+                     .begin = tac_max64(before, 0)};
     tac_taps *t = &s.taps;
     t->count = tac_max64(size - s.begin - tac_max64(after, 0), 0);
     if (t->count == 0)
         return s;
 
     tac_sampler sampler;
-    start_sampler(&sampler, step, frame, direction, size - before - after);
+    start_sampler(&sampler, step, worker, direction, size - before - after);
     t->taps = sampler.taps;
     for (int64_t i = tac_min64(before, 0); i < t->count; i++) {
         int64_t at = tac_max64(i, 0);

@@ -41,6 +41,8 @@
 
 #include TAC_ISA_HEADER
 
+_Static_assert((int)VEC_LANES <= TAC_MOST_LANES, "slack is sized for the widest vector");
+
 TAC_INLINE vec vec_load(const float *p)
 {
     vec v;
@@ -79,6 +81,36 @@ TAC_INLINE const float *tac_opaque(const float *pointer)
 {
     __asm__("" : "+r"(pointer));
     return pointer;
+}
+
+/* The first `count` lanes, `stride` floats apart. The rest load 0. */
+TAC_INLINE vec vec_load_strided(const float *p, int64_t stride, int64_t count)
+{
+    if (stride == 1)
+        return count == VEC_LANES ? vec_load(p) : vec_load_first(p, count);
+    vec v = {*p};
+    TAC_UNROLLED(i, VEC_LANES - 1) {
+        if (count == i + 1)
+            break;
+        p = tac_opaque(p + stride);
+        v[i + 1] = *p;
+    }
+    return v;
+}
+
+TAC_INLINE void vec_store_strided(float *p, int64_t stride, vec v, int64_t count)
+{
+    if (stride == 1) {
+        vec_store_first(p, v, count);
+        return;
+    }
+    *p = v[0];
+    TAC_UNROLLED(i, VEC_LANES - 1) {
+        if (count == i + 1)
+            break;
+        p = (float *)tac_opaque(p + stride);
+        *p = v[i + 1];
+    }
 }
 
 TAC_INLINE vec vec_abs(vec x)

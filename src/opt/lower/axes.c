@@ -3,10 +3,6 @@
 
 #include "opt/lower/lowerings.h"
 
-/* A few lines that may be long are reduced in parts, which threads can share. That is so with or
- * without threads, since results must not depend on them. */
-enum { PARTS = 32, FEW_LINES = 512, LONG_LINE = 1 << 16 };
-
 static tac_dim count_along(tac_compiler *c, const tac_view *view, uint32_t axes)
 {
     tac_dim count = 1;
@@ -38,11 +34,12 @@ void tac_lower_reduce(tac_compiler *c, const tac_group *group)
         add_reduction(c, group, &tac_kernel_exact_reduce, params, result, x, divisor);
         return;
     }
-    if (tac_proven_at_most(c->g, count_along(c, &x, ~params.axes), FEW_LINES) &&
-        !tac_proven_at_most(c->g, length, LONG_LINE)) {
-        tac_reduce_params in_parts = {params.combine, params.axes, PARTS};
+    int64_t part_count = tac_choose_reduce_parts(tac_greatest(c, count_along(c, &x, ~params.axes)),
+                                                 tac_greatest(c, length));
+    if (part_count > 1) {
+        tac_reduce_params in_parts = {params.combine, params.axes, part_count};
         tac_shape shape = node->shape;
-        shape.dims[__builtin_ctz(params.axes)] = PARTS;
+        shape.dims[__builtin_ctz(params.axes)] = part_count;
         tac_view parts = tac_add_temporary(c, group, TAC_F32, shape);
         add_reduction(c, group, c->kernels.reduce, in_parts, parts, x, 1);
         x = parts;
@@ -57,22 +54,11 @@ void tac_lower_scan(tac_compiler *c, const tac_group *group)
     tac_add_plain_step(c, group, &tac_kernel_scan, &params, sizeof params);
 }
 
-/* As much of a tile as the lines of x along `axis` can fill, in bytes. */
-static tac_dim tile_bytes(tac_compiler *c, const tac_view *x, int axis)
-{
-    tac_dim lines = tac_dim_add(c->g, count_along(c, x, ~(1U << axis)), c->kernels.map->lanes);
-    tac_dim floats = tac_dim_min(c->g, tac_dim_mul(c->g, lines, x->dims[axis]), TAC_LINE_TILE);
-    return tac_dim_mul(c->g, floats, sizeof(float));
-}
-
 void tac_lower_rank(tac_compiler *c, const tac_group *group)
 {
     const tac_node *node = tac_node_at(c, group->anchor);
     tac_rank_params params = {node->attrs.rank.axis, node->attrs.rank.order == TAC_ASCENDING};
-    tac_view x = tac_view_of(c, node->inputs[0]);
-    tac_dim heap = tac_dim_mul(c->g, node->shape.dims[params.axis], sizeof(tac_candidate));
-    tac_draft *step = tac_add_plain_step(c, group, c->kernels.rank, &params, sizeof params);
-    step->scratch_bytes = tac_dim_add(c->g, heap, tile_bytes(c, &x, params.axis));
+    tac_add_plain_step(c, group, c->kernels.rank, &params, sizeof params);
 }
 
 void tac_lower_softmax(tac_compiler *c, const tac_group *group)
@@ -80,10 +66,7 @@ void tac_lower_softmax(tac_compiler *c, const tac_group *group)
     const tac_node *node = tac_node_at(c, group->anchor);
     tac_softmax_params params = {node->attrs.softmax.axis, node->attrs.softmax.log,
                                  c->options.precise_math};
-    tac_view x = tac_view_of(c, node->inputs[0]);
-    tac_dim line = tac_dim_mul(c->g, x.dims[params.axis], sizeof(float));
-    tac_draft *step = tac_add_plain_step(c, group, c->kernels.softmax, &params, sizeof params);
-    step->scratch_bytes = tac_dim_max(c->g, line, tile_bytes(c, &x, params.axis));
+    tac_add_plain_step(c, group, c->kernels.softmax, &params, sizeof params);
 }
 
 void tac_lower_top_softmax(tac_compiler *c, const tac_group *group)
@@ -103,6 +86,4 @@ void tac_lower_normalize(tac_compiler *c, const tac_group *group)
                                      attrs->axes, attrs->center, attrs->epsilon};
     step->step.params = params;
     tac_add_source(c, step, x);
-    tac_dim floats = tac_dim_min(c->g, count_along(c, &x, ~0U), TAC_LINE_TILE);
-    step->scratch_bytes = tac_dim_mul(c->g, floats, sizeof(float));
 }

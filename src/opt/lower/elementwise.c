@@ -217,8 +217,6 @@ static const tac_map_program *keep_program(tac_compiler *c, tac_map_program prog
         if (ternary && in->other < program.operand_count)
             program.only_moved &= ~(1U << in->other);
     }
-    c->program->tile_floats =
-        (size_t)tac_max64((int64_t)c->program->tile_floats, tac_map_tile_floats(&program));
     return memcpy(tac_keep_memory(c, 1, sizeof program), &program, sizeof program);
 }
 

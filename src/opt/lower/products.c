@@ -2,12 +2,13 @@
 #include "opt/products.h"
 
 #include "opt/lower/lowerings.h"
+#include "opt/lower/weights.h"
 
-enum { STAGED_FLOATS = 8192, WORTH_SGEMM = 1 << 21 };
+enum { WORTH_SGEMM = 1 << 21 };
 
 static float *by_channel(tac_compiler *c, int64_t channels, float value)
 {
-    size_t padded = (size_t)(channels + 2 * c->kernels.map->lanes);
+    size_t padded = (size_t)(channels + TAC_CONV_BIAS_SLACK);
     float *values = tac_keep_memory(c, padded, sizeof *values);
     c->program->weight_bytes += padded * sizeof *values;
     for (int64_t i = 0; i < channels; i++)
@@ -45,15 +46,70 @@ static void fold_affine(tac_compiler *c, const tac_head *head, int64_t channels,
     params->scale = scale;
 }
 
-/* A pool's weights: one row of ones, which every tap shares. */
-static tac_view row_of_ones(tac_compiler *c, int rank)
+/* As the pack kernel reads them: [batch..., channel, depth...]. */
+static tac_view weights_of(const tac_compiler *c, tac_id term)
 {
-    void *data;
-    tac_shape shape = {rank, {TAC_CONV_WIDEST_BLOCK, 1, 1, 1, 1, 1, 1, 1}};
-    tac_view view = tac_add_constant(c, TAC_F32, shape, &data);
-    for (int i = 0; i < TAC_CONV_WIDEST_BLOCK; i++)
-        ((float *)data)[i] = 1;
+    const tac_node *node = tac_node_at(c, term);
+    tac_product product = tac_as_product(c, term);
+    tac_view view = tac_view_of(c, product.weights);
+    if (node->op == TAC_OP_CONV)
+        return tac_move_view_axis(view, 1, view.rank - 1);
+    return product.weights == node->inputs[1] && product.channel_axis == node->shape.rank - 1
+               ? tac_move_view_axis(view, view.rank - 1, view.rank - 2)
+               : view;
+}
+
+/* From [batch..., elements] to the kernel's order, in which the batch is among the positions. */
+static tac_view as_operand(const tac_view *packed, int rank)
+{
+    int batch = packed->rank - 1;
+    tac_view view = *packed;
+    view.rank = rank;
+    for (int axis = 0; axis < rank; axis++) {
+        int from = axis == 0 ? batch : axis < rank - 1 ? axis - (rank - 1 - batch) : -1;
+        view.dims[axis] = from < 0 ? 1 : packed->dims[from];
+        view.strides[axis] = from < 0 ? 0 : packed->strides[from];
+    }
     return view;
+}
+
+static tac_view pack_weights(tac_compiler *c, const tac_group *group, const tac_conv_choice *choice,
+                             tac_dim depth)
+{
+    tac_graph *g = c->g;
+    const tac_ids *terms = &group->head.terms;
+    const tac_node *anchor = tac_node_at(c, group->anchor);
+    tac_product product = tac_as_product(c, group->anchor);
+    tac_view sources[TAC_CONV_MAX_TERMS] = {0};
+    for (size_t t = 0; t < terms->count; t++)
+        sources[t] = weights_of(c, terms->items[t]);
+
+    int64_t multiple = choice->channel_multiple;
+    tac_dim channels =
+        tac_dim_mul(g, product.groups * multiple,
+                    tac_dim_div(g, tac_dim_add(g, product.channels, multiple - 1), multiple));
+    tac_packing packing = {choice->kernel, {multiple, product.groups}, sources,
+                           terms->count,   choice->packed_dtype,       tac_view_shape(sources)};
+    packing.shape.rank = anchor->op == TAC_OP_MATMUL ? sources->rank - 1 : 1;
+    packing.shape.dims[packing.shape.rank - 1] =
+        tac_dim_mul(g, channels, tac_dim_add(g, depth, choice->extra_depth));
+
+    void *data = NULL;
+    bool now = tac_can_pack_now(c, sources, terms->count);
+    tac_view packed = now ? tac_add_packed(c, &packing, &data)
+                          : tac_add_temporary(c, group, TAC_F32, packing.shape);
+    tac_dim sizes[] = {[TAC_PACK_DEPTH] = depth, [TAC_PACK_DEPTH_BEFORE] = 0};
+    for (size_t t = 0; (data || !now) && t < terms->count; t++) {
+        tac_step step = {.params = &choice->method,
+                         .operands = (tac_view[]){packed, sources[t]},
+                         .operand_count = 2,
+                         .sizes = sizes};
+        tac_add_packing_step(c, group, c->kernels.pack, step, sizeof choice->method,
+                             TAC_COUNT(sizes));
+        sizes[TAC_PACK_DEPTH_BEFORE] =
+            tac_dim_add(g, sizes[TAC_PACK_DEPTH_BEFORE], tac_as_product(c, terms->items[t]).rows);
+    }
+    return as_operand(&packed, anchor->shape.rank);
 }
 
 static tac_view input_of(const tac_compiler *c, tac_id term)
@@ -69,45 +125,18 @@ static tac_view input_of(const tac_compiler *c, tac_id term)
     return tac_move_view_axis(view, product.channel_axis, 0);
 }
 
-static bool may_stage(const tac_conv_params *params, const tac_product *product,
-                      const tac_view *input, const tac_view *result)
-{
-    if (input->dtype != TAC_F32 || params->stages_padding)
-        return true;
-    if (!params->planar)
-        return params->kind != TAC_CONV_DENSE && input->strides[0] != 1;
-    /* The line may be any long axis of the result, and only the last is sure to be contiguous. */
-    tac_dim length = input->dims[input->rank - 1];
-    for (int axis = 1; axis < input->rank - 1; axis++)
-        if (result->dims[axis] != 1)
-            return true;
-    return params->kind != TAC_CONV_DENSE || product->padded || product->window.stride[2] > 1 ||
-           (length != 1 && input->strides[input->rank - 1] != 1);
-}
-
-/* Room for a few vectors of positions at least, and no more than all of them need. */
-static tac_dim staging_room(tac_compiler *c, const tac_group *group, tac_dim rows)
-{
-    tac_graph *g = c->g;
-    tac_product product = tac_as_product(c, group->anchor);
-    int lanes = c->kernels.map->lanes;
-    tac_shape positions = tac_node_at(c, group->anchor)->shape;
-    positions.dims[product.channel_axis] = 1;
-    tac_dim each = tac_dim_mul(g, rows, product.kind == TAC_CONV_DENSE ? 1 : lanes);
-    tac_dim enough = tac_dim_max(g, tac_dim_mul(g, each, 2 * lanes), STAGED_FLOATS);
-    return tac_dim_min(g, enough, tac_dim_mul(g, each, tac_element_count(g, &positions)));
-}
-
 static void add_operands(tac_compiler *c, tac_draft *step, const tac_group *group, tac_view weights,
                          tac_conv_params *params)
 {
     const tac_head *head = &group->head;
     params->epilogue = tac_add_epilogue(c, step, group, head->tip, head->member_count);
     const tac_map_program *epilogue = params->epilogue;
-    params->only_adds =
-        group->members.count == head->member_count + 1 &&
-        tac_node_at(c, group->members.items[head->member_count])->op == TAC_OP_ADD &&
-        epilogue->operand_count == epilogue->result_count + 1;
+    bool adds_skip = group->members.count == head->member_count + 1 &&
+                     tac_node_at(c, group->members.items[head->member_count])->op == TAC_OP_ADD &&
+                     epilogue->operand_count == epilogue->result_count + 1;
+    params->epilogue_kind = head->member_count == group->members.count ? TAC_EPILOGUE_STORE
+                            : adds_skip                                ? TAC_EPILOGUE_ADD_SKIP
+                                                                       : TAC_EPILOGUE_MAP;
     if (head->residual) {
         for (int i = 0; i < step->step.result_count; i++)
             step->may_overwrite[i] |= 1U << step->step.operand_count;
@@ -118,71 +147,55 @@ static void add_operands(tac_compiler *c, tac_draft *step, const tac_group *grou
     int channel_axis = tac_as_product(c, group->anchor).channel_axis;
     for (int i = 0; i < step->step.operand_count; i++)
         step->step.operands[i] = tac_move_view_axis(step->step.operands[i], channel_axis, 0);
-    tac_add_source(c, step, weights);
+    if (params->has_weights)
+        tac_add_source(c, step, weights);
     for (size_t t = 0; t < head->terms.count; t++)
         tac_add_source(c, step, input_of(c, head->terms.items[t]));
 }
 
-static void add_windows(tac_compiler *c, tac_draft *step, const tac_group *group, tac_dim rows,
+static void add_windows(tac_compiler *c, tac_draft *step, const tac_group *group,
                         tac_conv_params *params)
 {
-    tac_conv_term *terms = tac_keep_memory(c, (size_t)params->term_count, sizeof *terms);
-    const tac_view *inputs = step->step.operands + step->step.operand_count - params->term_count;
+    tac_conv_window *windows = tac_keep_memory(c, (size_t)params->term_count, sizeof *windows);
     int64_t taps = 0;
-    bool stages = false;
     for (int t = 0; t < params->term_count; t++) {
         tac_product product = tac_as_product(c, group->head.terms.items[t]);
-        terms[t] = product.window;
-        taps += terms[t].size[0] * terms[t].size[1] * terms[t].size[2];
-        stages |= may_stage(params, &product, &inputs[t], step->step.operands);
+        windows[t] = product.window;
+        taps += tac_conv_taps(&windows[t]);
         for (int w = 0; w < TAC_CONV_WINDOW_AXES; w++)
             tac_add_size(c, step, product.before[w]);
     }
     if (taps > TAC_CONV_MAX_TAPS)
         tac_give_up(c, TAC_ERR_LIMIT, "\"%s\" has a window of %lld taps, but the limit is %d",
                     step->step.name, (long long)taps, TAC_CONV_MAX_TAPS);
-    params->terms = terms;
-    params->raw_at = tac_map_tile_floats(params->epilogue);
-    int64_t tiles = params->raw_at + TAC_CONV_RAW_FLOATS + taps * TAC_CONV_RUN_FLOATS;
-    c->program->tile_floats = (size_t)tac_max64((int64_t)c->program->tile_floats, tiles);
-
-    tac_dim staged = stages ? staging_room(c, group, rows) : 0;
-    tac_add_size(c, step, staged);
-    step->scratch_bytes =
-        tac_dim_mul(c->g, tac_dim_add(c->g, staged, params->widened_floats), sizeof(float));
+    params->windows = windows;
 }
 
-/* Whether copying a line out with its padding costs less than the segments at its ends would. */
-static bool is_short_and_padded(tac_compiler *c, const tac_group *group)
+/* As the layout pass meant it to lie, since an argument's strides are not known. */
+static tac_layout layout_of(const tac_compiler *c, tac_id id, int channel_axis)
 {
-    enum { CYCLES_A_LINE = 40, CYCLES_A_SEGMENT = 120 };
-    const tac_shape *shape = &tac_node_at(c, group->anchor)->shape;
-    tac_product p = tac_as_product(c, group->anchor);
-    const int64_t *size = p.window.size;
-    if (p.kind != TAC_CONV_DENSE || !p.padded || group->head.terms.count > 1 ||
-        p.window.stride[2] > 1)
-        return false;
-    double floats =
-        (double)tac_typical(c, shape->dims[shape->rank - 1]) * (double)p.rows / (double)size[2];
-    return floats / c->kernels.map->lanes + (double)(size[0] * size[1] * CYCLES_A_LINE) <
-           (double)((size[2] - 1) * CYCLES_A_SEGMENT);
+    const tac_shape *shape = &tac_node_at(c, id)->shape;
+    int level = shape->rank - 1;
+    while (level > 0 && shape->dims[c->facts[id].order[level]] == 1)
+        level--;
+    bool last = c->facts[id].order[level] == channel_axis && shape->dims[channel_axis] != 1;
+    return last ? TAC_CHANNELS_LAST : TAC_CHANNELS_FIRST;
 }
 
-static void lower_by_winograd(tac_compiler *c, const tac_group *group, tac_conv_params *params)
+static tac_conv_choice choose(tac_compiler *c, const tac_group *group)
 {
-    tac_product product = tac_as_product(c, group->anchor);
-    tac_view weights = tac_pack_winograd(c, group->anchor, &params->width);
-    tac_draft *step = tac_add_step(c, group, c->kernels.winograd, NULL, 0);
-    add_operands(c, step, group, weights, params);
-    for (int w = 0; w < TAC_CONV_WINDOW_AXES; w++)
-        tac_add_size(c, step, product.before[w]);
-    step->step.params = memcpy(tac_keep_memory(c, 1, sizeof *params), params, sizeof *params);
-    step->step.multiply_adds = tac_dim_mul(
-        c->g, tac_element_count(c->g, &tac_node_at(c, group->anchor)->shape), product.rows);
-    int lanes = c->kernels.map->lanes;
-    step->scratch_bytes =
-        (int64_t)sizeof(float) * tac_winograd_scratch_floats(tac_round_up(product.rows / 9, lanes),
-                                                             tac_round_up(product.channels, lanes));
+    const tac_ids *terms = &group->head.terms;
+    int rank = tac_node_at(c, group->anchor)->shape.rank;
+    int channel_axis = tac_as_product(c, group->anchor).channel_axis;
+    tac_conv_problem problems[TAC_CONV_MAX_TERMS];
+    for (size_t t = 0; t < terms->count; t++) {
+        tac_id input = tac_as_product(c, terms->items[t]).input;
+        problems[t] = tac_conv_problem_of(c, terms->items[t]);
+        problems[t].input_layout =
+            layout_of(c, input, tac_node_at(c, input)->shape.rank - rank + channel_axis);
+    }
+    return tac_conv_choose(&c->kernels, problems, terms->count,
+                           layout_of(c, group->anchor, channel_axis));
 }
 
 static void lower_by_tiles(tac_compiler *c, const tac_group *group)
@@ -190,45 +203,40 @@ static void lower_by_tiles(tac_compiler *c, const tac_group *group)
     const tac_head *head = &group->head;
     const tac_node *anchor = tac_node_at(c, group->anchor);
     tac_product product = tac_as_product(c, group->anchor);
-    tac_dim rows = 0;
+    tac_dim depth = 0;
     for (size_t t = 0; t < head->terms.count; t++)
-        rows = tac_dim_add(c->g, rows, tac_as_product(c, head->terms.items[t]).rows);
+        depth = tac_dim_add(c->g, depth, tac_as_product(c, head->terms.items[t]).rows);
 
-    tac_conv_params params = {.kind = product.kind,
-                              .planar = head->planar,
-                              .has_residual = head->residual != 0,
-                              .only_stores = head->member_count == group->members.count,
-                              .term_count = (int)head->terms.count,
-                              .groups = product.groups,
-                              .stages_padding = is_short_and_padded(c, group),
-                              .activation = head->activation};
-    fold_affine(c, head, anchor->shape.dims[product.channel_axis], &params);
-    if (head->terms.count == 1 && tac_suits_winograd(c, group->anchor)) {
-        lower_by_winograd(c, group, &params);
-        return;
-    }
-    tac_view weights = product.weights ? tac_pack_weights(c, group, rows, &params.width)
-                                       : row_of_ones(c, anchor->shape.rank);
-    if (weights.dtype != TAC_F32)
-        params.widened_floats =
-            rows * tac_round_up(tac_conv_block_channels(product.channels, rows, params.width),
-                                params.width);
+    tac_conv_choice choice = choose(c, group);
+    tac_conv_params *params = tac_keep_memory(c, 1, sizeof *params);
+    *params = (tac_conv_params){.kind = product.kind,
+                                .method = choice.method,
+                                .has_weights = product.weights != 0,
+                                .has_residual = head->residual != 0,
+                                .term_count = (int)head->terms.count,
+                                .activation = head->activation};
+    fold_affine(c, head, anchor->shape.dims[product.channel_axis], params);
+    tac_view weights = product.weights ? pack_weights(c, group, &choice, depth) : (tac_view){0};
 
-    tac_draft *step = tac_add_step(c, group, c->kernels.conv, NULL, 0);
-    step->step.plan_bytes += head->terms.count * TAC_CONV_TERM_BYTES;
-    add_operands(c, step, group, weights, &params);
-    add_windows(c, step, group, rows, &params);
-    step->step.params = memcpy(tac_keep_memory(c, 1, sizeof params), &params, sizeof params);
+    tac_draft *step = tac_add_step(c, group, choice.kernel, NULL, 0);
+    step->step.params = params;
+    add_operands(c, step, group, weights, params);
+    tac_add_size(c, step, depth);
+    add_windows(c, step, group, params);
     if (product.weights)
-        step->step.multiply_adds = tac_dim_mul(c->g, tac_element_count(c->g, &anchor->shape), rows);
+        step->step.multiply_adds =
+            tac_dim_mul(c->g, tac_element_count(c->g, &anchor->shape), depth);
+    if (choice.kernel != c->kernels.conv)
+        return;
 
     static const char *const names[][2] = {{"conv_channels", "conv_planar"},
                                            {"depthwise_channels", "depthwise_planar"},
                                            {"pool_channels", "pool_planar"},
                                            {"gemm", "gemm_planar"}};
-    step->step.variant = names[anchor->op == TAC_OP_MATMUL ? 3
-                               : anchor->op == TAC_OP_POOL ? 2
-                                                           : (int)product.kind][head->planar];
+    step->step.variant =
+        names[anchor->op == TAC_OP_MATMUL ? 3
+              : anchor->op == TAC_OP_POOL ? 2
+                                          : (int)product.kind][choice.along_positions];
 }
 
 static tac_view packed_copy(tac_compiler *c, const tac_group *group, tac_id id)

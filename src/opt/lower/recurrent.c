@@ -1,6 +1,7 @@
 #include "kernels/recurrent/recurrent.h"
 
 #include "opt/lower/lowerings.h"
+#include "opt/lower/weights.h"
 #include "opt/products.h"
 
 static tac_id operand_of(const tac_node *node, uint32_t index)
@@ -8,72 +9,85 @@ static tac_id operand_of(const tac_node *node, uint32_t index)
     return index < node->input_count ? node->inputs[index] : 0;
 }
 
-static tac_cell_layout layout_for(tac_cell cell, int64_t hidden, int lanes)
-{
-    tac_cell_layout layout = {
-        .hidden = hidden,
-        .depth = tac_round_up(hidden, TAC_CELL_DEPTH_STEP),
-        .blocks = tac_ceil_div(hidden, lanes),
-        .gates = tac_cell_gates(cell),
-        .lanes = lanes,
-    };
-    layout.block_floats = (layout.depth * layout.gates + TAC_CELL_EXTRAS) * layout.lanes;
-    return layout;
-}
-
-static tac_cell_params params_for(const tac_compiler *c, const tac_node *node, int64_t hidden,
-                                  int lanes)
+static tac_cell_params params_for(const tac_compiler *c, const tac_node *node)
 {
     const tac_recurrent_attrs *attrs = &node->attrs.recurrent;
     tac_cell_params params = {
-        .layout = layout_for(attrs->cell, hidden, lanes),
         .cell = attrs->cell,
         .clip = attrs->clip,
         .reset_before = attrs->reset_before,
         .has_peepholes = operand_of(node, TAC_RECURRENT_PEEPHOLES) != 0,
+        .has_active = operand_of(node, TAC_RECURRENT_ACTIVE) != 0,
         .carries_state = attrs->carries_state,
         .precise = c->options.precise_math,
     };
-    params.is_usual = params.clip == 0 && !params.reset_before && !params.has_peepholes &&
-                      !params.precise && !operand_of(node, TAC_RECURRENT_ACTIVE);
-    for (int i = 0; i < tac_cell_activations(params.cell); i++) {
-        bool is_gate = i == 0 && params.cell != TAC_CELL_RNN;
-        params.functions[i] = attrs->functions[i];
-        params.alphas[i] = attrs->alphas[i];
-        params.betas[i] = attrs->betas[i];
-        params.is_usual &= params.functions[i] == (is_gate ? TAC_GATE_SIGMOID : TAC_GATE_TANH);
-    }
+    memcpy(params.functions, attrs->functions, sizeof params.functions);
+    memcpy(params.alphas, attrs->alphas, sizeof params.alphas);
+    memcpy(params.betas, attrs->betas, sizeof params.betas);
     return params;
 }
 
-/* Packs constants now, and anything else in a step of its own. */
-static tac_view pack(tac_compiler *c, const tac_group *group, const tac_cell_params *params)
+static tac_view pack_weights(tac_compiler *c, const tac_group *group, const tac_kernel *kernel,
+                             const tac_cell_params *params)
 {
     const tac_node *node = tac_node_at(c, group->anchor);
-    const tac_cell_layout *layout = &params->layout;
-    tac_id extras_id = operand_of(node, params->has_peepholes ? TAC_RECURRENT_PEEPHOLES
-                                                              : TAC_RECURRENT_RESET_BIAS);
-    tac_view weights = tac_view_of(c, node->inputs[TAC_RECURRENT_WEIGHTS]);
-    tac_view extras = tac_view_of(c, extras_id);
-    const float *weights_data = tac_constant_data(c, &weights);
-    const float *extras_data = extras_id ? tac_constant_data(c, &extras) : NULL;
-    tac_shape shape = TAC_SHAPE(layout->blocks, layout->block_floats);
-
-    if (weights_data && (extras_data || !extras_id) &&
-        !(c->options.disabled_passes & TAC_PASS_WEIGHT_REPACKING)) {
-        void *data;
-        tac_view packed = tac_add_constant(c, TAC_F32, shape, &data);
-        tac_pack_recurrence(layout, data, weights_data, &weights, extras_data,
-                            extras_id ? &extras : NULL);
-        return packed;
-    }
-    tac_view packed = tac_add_temporary(c, group, TAC_F32, shape);
-    tac_draft *step = tac_add_step(c, group, &tac_kernel_pack_recurrence, layout, sizeof *layout);
-    tac_add_result(c, step, packed);
-    tac_add_source(c, step, weights);
-    if (extras_id)
-        tac_add_source(c, step, extras);
+    tac_id extras = operand_of(node, params->has_peepholes ? TAC_RECURRENT_PEEPHOLES
+                                                           : TAC_RECURRENT_RESET_BIAS);
+    tac_view operands[] = {
+        {0}, tac_view_of(c, node->inputs[TAC_RECURRENT_WEIGHTS]), tac_view_of(c, extras)};
+    tac_packing packing = {kernel,         {0},     operands + 1,
+                           extras ? 2 : 1, TAC_F32, TAC_SHAPE(params->layout.packed_floats)};
+    void *data = NULL;
+    bool now = tac_can_pack_now(c, packing.sources, packing.count);
+    tac_view packed = operands[0] = now ? tac_add_packed(c, &packing, &data)
+                                        : tac_add_temporary(c, group, TAC_F32, packing.shape);
+    tac_step step = {
+        .params = &params->layout, .operands = operands, .operand_count = (int)packing.count + 1};
+    if (data || !now)
+        tac_add_packing_step(c, group, &tac_kernel_pack_recurrence, step, sizeof params->layout, 0);
     return packed;
+}
+
+static const float *floats_of(tac_compiler *c, tac_id id)
+{
+    tac_tensor constant;
+    if (!tac_known_data(tac_value_at(c->g, id), &constant))
+        tac_give_up(c, TAC_ERR_MEMORY, "out of memory while compiling");
+    return constant.data;
+}
+
+/* The weights of the product that makes the gates, and the sum of its biases. */
+static const float *pack_projection(tac_compiler *c, const tac_group *group,
+                                    const tac_kernel *kernel, const tac_node *product,
+                                    const tac_cell_params *params)
+{
+    const tac_ids *biases = &group->head.affine;
+    tac_view *sources = tac_scratch(c, biases->count + 1, sizeof *sources);
+    sources[0] = tac_view_of(c, product->inputs[1]);
+    for (size_t i = 0; i < biases->count; i++)
+        sources[i + 1] = tac_view_of(c, tac_affine_constant(c, biases->items[i]));
+    tac_packing packing = {kernel,  {params->inputs, params->layout.gates},
+                           sources, biases->count + 1,
+                           TAC_F32, TAC_SHAPE(params->layout.projection_floats)};
+    void *data;
+    tac_view packed = tac_add_packed(c, &packing, &data);
+    for (size_t i = 0; data && i < biases->count; i++)
+        tac_pack_projection_rows(params, data,
+                                 floats_of(c, tac_affine_constant(c, biases->items[i])), 0, 1);
+    if (data)
+        tac_pack_projection_rows(params, data, floats_of(c, product->inputs[1]), 1, params->inputs);
+    return tac_constant_data(c, &packed);
+}
+
+/* Nothing else reads a carried state, so it is kept in the form that the kernel works on. */
+static tac_view pack_state(tac_compiler *c, tac_view state, const tac_cell_params *params)
+{
+    tac_shape shape = TAC_SHAPE(state.dims[0], params->layout.row_floats);
+    const void *initial;
+    size_t bytes = (size_t)tac_element_count(c->g, &shape) * sizeof(float);
+    float *rows = tac_repack_state(c, state.base, bytes, &initial);
+    tac_pack_cell_state(params, rows, initial, state.dims[0]);
+    return tac_packed_view(c->g, state.base, TAC_F32, &shape, NULL);
 }
 
 void tac_lower_recurrent(tac_compiler *c, const tac_group *group)
@@ -82,25 +96,28 @@ void tac_lower_recurrent(tac_compiler *c, const tac_group *group)
     int64_t hidden = tac_node_at(c, node->inputs[TAC_RECURRENT_WEIGHTS])->shape.dims[1];
     if (hidden == 0)
         return;
-    const tac_kernel *kernel = tac_narrowest_kernel(c->kernels.recurrent, hidden);
-    tac_cell_params params = params_for(c, node, hidden, kernel->lanes);
-    tac_view packed = pack(c, group, &params);
+    const tac_node *projection =
+        group->members.count ? tac_node_at(c, group->members.items[0]) : NULL;
+    tac_cell_params params = params_for(c, node);
+    if (projection)
+        params.inputs = tac_node_at(c, projection->inputs[1])->shape.dims[0];
+    const tac_kernel *kernel = tac_cell_choose(&c->kernels, hidden, &params);
+    if (projection)
+        params.projection = pack_projection(c, group, kernel, projection, &params);
+    tac_view packed = pack_weights(c, group, kernel, &params);
     tac_id gates = node->inputs[TAC_RECURRENT_GATES];
-    tac_id source = group->members.count > 0 ? tac_pack_projection(c, group, &params) : gates;
     tac_view initial = tac_view_of(c, node->inputs[TAC_RECURRENT_INITIAL]);
 
     tac_draft *step = tac_add_step(c, group, kernel, &params, sizeof params);
     tac_add_result(c, step, tac_view_of(c, group->anchor));
     if (params.carries_state)
-        tac_add_updated(c, step, initial);
+        tac_add_updated(c, step, pack_state(c, initial, &params));
     else
         tac_add_source(c, step, initial);
-    tac_add_source(c, step, tac_view_of(c, source));
+    tac_add_source(c, step, tac_view_of(c, projection ? projection->inputs[0] : gates));
     tac_add_source(c, step, packed);
-    if (operand_of(node, TAC_RECURRENT_ACTIVE))
+    if (params.has_active)
         tac_add_source(c, step, tac_view_of(c, node->inputs[TAC_RECURRENT_ACTIVE]));
-
-    step->scratch_bytes = tac_cell_scratch_floats(&params.layout) * (int64_t)sizeof(float);
     step->step.multiply_adds = tac_dim_mul(
         c->g, tac_element_count(c->g, &tac_node_at(c, gates)->shape), hidden + params.inputs);
 }

@@ -6,7 +6,5 @@ void tac_lower_suppress(tac_compiler *c, const tac_group *group)
     const tac_node *node = tac_node_at(c, group->anchor);
     tac_suppress_params params = {node->attrs.suppress.overlap,
                                   node->attrs.suppress.score_threshold};
-    tac_draft *step = tac_add_plain_step(c, group, &tac_kernel_suppress, &params, sizeof params);
-    tac_dim boxes = tac_node_at(c, node->inputs[0])->shape.dims[0];
-    step->scratch_bytes = tac_dim_mul(c->g, boxes, sizeof(tac_scored_box));
+    tac_add_plain_step(c, group, &tac_kernel_suppress, &params, sizeof params);
 }

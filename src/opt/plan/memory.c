@@ -11,20 +11,10 @@ static void note_use(tac_base *base, uint32_t step)
 
 static void find_lifetimes(tac_compiler *c)
 {
-    uint32_t empty = tac_add_base(c, (tac_base){.kind = TAC_BASE_ARENA});
     for (uint32_t s = 0; s < c->draft_count; s++) {
-        tac_draft *draft = &c->drafts[s];
-        for (int i = 0; i < draft->step.operand_count; i++)
-            note_use(&c->program->bases[draft->step.operands[i].base], s);
-        draft->step.scratch = empty;
-        if (draft->scratch_bytes == 0)
-            continue;
-        tac_base scratch = {.kind = TAC_BASE_ARENA,
-                            .bytes = draft->scratch_bytes,
-                            .name = draft->step.name,
-                            .per_worker = true};
-        draft->step.scratch = tac_add_base(c, scratch);
-        note_use(&c->program->bases[draft->step.scratch], s);
+        const tac_program_step *step = &c->drafts[s].step;
+        for (int i = 0; i < step->operand_count; i++)
+            note_use(&c->program->bases[step->operands[i].base], s);
     }
 }
 

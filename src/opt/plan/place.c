@@ -78,10 +78,20 @@ static void give_buffer(tac_compiler *c, tac_id id)
     tac_facts *facts = &c->facts[id];
     if (facts->placed)
         return;
-    tac_dim bytes = tac_dim_mul(c->g, tac_element_count(c->g, &node->shape), facts->view.item);
-    const char *name = node->name ? node->name : tac_op_name(node->op);
-    facts->view.base = tac_add_base(
-        c, (tac_base){.kind = TAC_BASE_ARENA, .bytes = bytes, .name = name, .node = id});
+    tac_base base = {.kind = TAC_BASE_ARENA,
+                     .name = node->name ? node->name : tac_op_name(node->op),
+                     .node = id};
+    tac_shape room = node->shape;
+    for (int axis = 0; facts->line_room && axis < room.rank; axis++) {
+        if (!tac_dim_is_fixed(room.dims[axis])) {
+            base.slack_after = room.dims[axis];
+            room.dims[axis] = facts->line_room;
+        }
+    }
+    tac_dim count =
+        tac_dim_add(c->g, tac_element_count(c->g, &room), facts->line_room ? TAC_MOST_LANES : 0);
+    base.bytes = tac_dim_mul(c->g, count, facts->view.item);
+    facts->view.base = tac_add_base(c, base);
     facts->placed = true;
 }
 

@@ -82,9 +82,8 @@ static tile_fn *const wide_tiles[] = {NULL, dense_1x2, dense_2x2, dense_3x2, den
 
 /* What the tallest tile leaves over is shared between the last two, so that neither is tiny. */
 TAC_INLINE void fill_panel(const tac_block *block, const float *panel, int64_t channel,
-                           tile_fn *const *tiles, int64_t tallest)
+                           int64_t count, tile_fn *const *tiles, int64_t tallest)
 {
-    int64_t count = block->positions;
     if (count <= tallest) {
         tiles[count](block, panel, channel, 0, count);
         return;
@@ -99,13 +98,13 @@ TAC_INLINE void fill_panel(const tac_block *block, const float *panel, int64_t c
         tiles[rest - half](block, panel, channel, count - rest + half, count);
 }
 
-void TAC_ISA(tac_dense_block)(const tac_block *block) TAC_RT
+void TAC_ISA(tac_dense_block)(const tac_block *block, int64_t positions) TAC_RT
 {
     const float *panel = tac_locate(&block->weights, 0);
     int64_t channel = 0;
     for (; block->channels - channel > VEC_LANES;
          channel += TAC_PANEL, panel += block->weights.pitch)
-        fill_panel(block, panel, channel, wide_tiles, 6);
+        fill_panel(block, panel, channel, positions, wide_tiles, 6);
     if (channel < block->channels)
-        fill_panel(block, panel, channel, narrow_tiles, 8);
+        fill_panel(block, panel, channel, positions, narrow_tiles, 8);
 }

@@ -3,40 +3,50 @@
 #include "kernels/conv/vector/runs.h"
 #include "kernels/map/vector/planes.h"
 
-/* Elements from an operand's base to a task's first. */
+/* Elements from an operand's base to the one at `index`, or to its first if that is NULL. */
 TAC_INLINE int64_t start_of(const tac_view *view, const int64_t *index)
 {
     int64_t start = view->offset;
-    for (int axis = 0; axis < view->rank; axis++)
+    for (int axis = 0; index && axis < view->rank; axis++)
         start += index[axis] * view->strides[axis];
     return start;
 }
 
-/* An operand's part of a task, with the vectors along its rows. */
-static tac_plane plane_of(const tac_conv_task *t, const tac_view *view)
+/* A block, and where it lies in the result. */
+typedef struct placed_block {
+    const tac_block *block;
+    const int64_t *index;
+    int64_t positions;
+} placed_block;
+
+/* An operand's part of a block, with the vectors along its rows. */
+TAC_INLINE tac_plane plane_of(const tac_conv_plan *plan, const tac_worker *worker,
+                              const tac_view *view, const int64_t *index)
 {
-    const tac_conv_plan *plan = t->plan;
     int64_t across = view->strides[0], along = view->strides[plan->line];
-    return (tac_plane){t->frame->bases[view->base] + start_of(view, t->index) * view->item,
+    return (tac_plane){worker->bases[view->base] + start_of(view, index) * view->item,
                        plan->planar ? across : along, plan->planar ? along : across, view->dtype};
 }
 
 TAC_INLINE tac_address address_of(const tac_conv_task *t, const tac_view *view)
 {
-    return (tac_address){&t->frame->bases[view->base], start_of(view, t->index),
-                         view->strides[t->plan->planar ? 0 : t->plan->line]};
+    bool by_channel = t->plan->planar || tac_is_single(t->plan);
+    return (tac_address){&t->worker->bases[view->base], start_of(view, t->index),
+                         view->strides[by_channel ? 0 : t->plan->line]};
 }
 
-static void point_at_results(const tac_step *step, const tac_conv_task *t, tac_block *block)
+/* `columns` is how far apart a planar block's channels are while they wait for the epilogue. */
+static void point_at_results(const tac_step *step, const tac_conv_task *t, tac_block *block,
+                             int64_t columns)
 {
     const tac_conv_plan *plan = t->plan;
     int last = t->params->epilogue->result_count - 1;
     if (!plan->direct) {
-        block->result = (tac_address){&t->frame->tile_bytes, t->params->raw_at,
-                                      plan->planar ? block->positions : block->channels};
+        int64_t pitch = plan->planar ? columns : tac_is_single(plan) ? 1 : block->channels;
+        block->result = (tac_address){&t->worker->scratch, plan->scratch.raw, pitch};
     } else {
         block->result = address_of(t, &step->operands[last]);
-        if (t->params->only_adds)
+        if (t->params->epilogue_kind == TAC_EPILOGUE_ADD_SKIP)
             block->addend = address_of(t, &step->operands[last + 1]);
         if (last > 0)
             block->kept = address_of(t, &step->operands[0]);
@@ -45,62 +55,88 @@ static void point_at_results(const tac_step *step, const tac_conv_task *t, tac_b
         block->residual = plan->residual_in_place ? address_of(t, plan->residual) : block->result;
 }
 
+#define FOUR(x) x, x, x, x
+static const float ones[TAC_CONV_WIDEST_BLOCK] = {FOUR(FOUR(FOUR(1))), FOUR(FOUR(FOUR(1))),
+                                                  FOUR(FOUR(FOUR(1)))};
+static char *const pool_weights = (char *)ones;
+
 /* Narrow weights are widened a block at a time. `*widened` says which block scratch holds. */
 static tac_address find_weights(const tac_conv_task *t, int64_t *widened)
 {
-    const tac_view *view = t->plan->weights;
-    int64_t width = t->params->width, channel = t->index[0] - t->group * t->plan->channels;
-    tac_address weights = {&t->frame->bases[view->base], view->offset, view->strides[0]};
+    if (!t->params->has_weights)
+        return (tac_address){&pool_weights, 0, 0};
+    const tac_conv_plan *plan = t->plan;
+    const tac_view *view = plan->weights;
+    int64_t width = plan->width, channel = t->index[0] - t->group * plan->channels;
+    tac_address weights = {&t->worker->bases[view->base], view->offset, plan->panel_floats};
     if (t->params->kind != TAC_CONV_DENSE) {
-        weights.start += width ? channel : 0;
+        weights.start += channel;
         return weights;
     }
 
     if (t->index[0] > 0)
         weights.start +=
-            (t->group * tac_ceil_div(t->plan->channels, width) + channel / width) * weights.pitch;
+            (t->group * tac_ceil_div(plan->channels, width) + channel / width) * weights.pitch;
     for (int axis = 1; axis < view->rank; axis++)
         weights.start += t->index[axis] * view->strides[axis];
     if (view->dtype == TAC_F32)
         return weights;
 
+    tac_address wide = {&t->worker->scratch, plan->scratch.widened, weights.pitch};
     if (*widened != weights.start) {
         int64_t count = tac_ceil_div(t->channels, width) * weights.pitch;
         tac_plane plane = {*weights.origin + weights.start * view->item, 0, 1, view->dtype};
-        tac_read_plane((float *)t->frame->scratch, count, &plane, 1, count);
+        tac_read_plane(tac_locate(&wide, 0), count, &plane, 1, count);
         *widened = weights.start;
     }
-    return (tac_address){&t->frame->scratch, 0, weights.pitch};
+    return wide;
 }
 
-static void stage_residual(const tac_conv_task *t, const tac_block *block)
+static void stage_residual(const tac_conv_plan *plan, const tac_worker *worker, placed_block at)
 {
-    bool planar = t->plan->planar;
-    tac_plane residual = plane_of(t, t->plan->residual);
+    const tac_block *block = at.block;
+    tac_plane residual = plane_of(plan, worker, plan->residual, at.index);
     tac_read_plane(tac_locate(&block->result, 0), block->result.pitch, &residual,
-                   planar ? block->channels : block->positions,
-                   planar ? block->positions : block->channels);
+                   plan->planar ? block->channels : at.positions,
+                   plan->planar ? at.positions : block->channels);
 }
 
-static void run_epilogue(const tac_step *step, const tac_conv_task *t, const tac_block *block)
+TAC_INLINE void run_epilogue(const tac_step *step, const tac_worker *worker, placed_block at)
 {
-    const tac_map_program *epilogue = t->params->epilogue;
-    int64_t rows = t->plan->planar ? block->channels : block->positions;
-    int64_t columns = block->result.pitch;
+    const tac_conv_params *params = step->params;
+    const tac_conv_plan *plan = step->plan;
+    const tac_block *block = at.block;
+    int64_t rows = plan->planar ? block->channels : at.positions;
+    int64_t columns = plan->planar ? at.positions : block->channels;
+    int64_t pitch = plan->planar ? block->result.pitch : columns;
     float *raw = tac_locate(&block->result, 0);
     tac_plane planes[TAC_MAP_MAX_OPERANDS + 1];
-    planes[0] = plane_of(t, step->operands);
-    if (t->params->only_stores) {
-        tac_write_plane(planes, raw, columns, rows, columns);
+    planes[0] = plane_of(plan, worker, step->operands, at.index);
+    if (params->epilogue_kind == TAC_EPILOGUE_STORE) {
+        tac_write_plane(planes, raw, pitch, rows, columns);
         return;
     }
-    for (int i = 1; i < epilogue->operand_count; i++)
-        planes[i] = plane_of(t, &step->operands[i]);
-    planes[epilogue->operand_count] = (tac_plane){(char *)raw, columns, 1, TAC_F32};
-    tac_map_plane(epilogue, planes, rows, columns, t->frame->tiles);
+    for (int i = 1; i < params->epilogue->operand_count; i++)
+        planes[i] = plane_of(plan, worker, &step->operands[i], at.index);
+    planes[params->epilogue->operand_count] = (tac_plane){(char *)raw, pitch, 1, TAC_F32};
+    tac_map_plane(params->epilogue, planes, rows, columns, worker);
 }
 
-static void locate_task(const tac_view *result, tac_conv_task *t, int64_t number)
+static void start_tasks(const tac_step *step, const tac_worker *worker, tac_conv_task *t,
+                        tac_block *block, tac_conv_run *runs)
+{
+    t->params = step->params;
+    t->plan = step->plan;
+    t->worker = worker;
+    t->runs = runs;
+    memset(t->index, 0, sizeof t->index);
+    *block =
+        (tac_block){.runs = runs, .width = t->plan->width, .activation = t->params->activation};
+}
+
+/* Points the block at all that the task needs but its inputs and results. */
+static void locate_task(const tac_view *result, tac_conv_task *t, tac_block *block, int64_t number,
+                        int64_t *widened)
 {
     const tac_conv_plan *plan = t->plan;
     t->index[plan->line] = tac_take_digit(&number, plan->stretches) * plan->stretch;
@@ -110,7 +146,14 @@ static void locate_task(const tac_view *result, tac_conv_task *t, int64_t number
     int64_t channel = tac_take_digit(&number, plan->channel_blocks) * plan->block_channels;
     t->group = number;
     t->index[0] = t->group * plan->channels + channel;
-    t->channels = tac_min64(plan->block_channels, plan->channels - channel);
+    block->channels = t->channels = tac_min64(plan->block_channels, plan->channels - channel);
+
+    block->weights = find_weights(t, widened);
+    if (t->params->scale)
+        block->scale = t->params->scale + t->index[0];
+    if (t->params->bias)
+        *(t->params->scale ? &block->shift : &block->bias) = t->params->bias + t->index[0];
+    TAC_ISA(tac_find_lines)(t);
 }
 
 static void move_along(tac_block *block, int64_t positions)
@@ -121,80 +164,130 @@ static void move_along(tac_block *block, int64_t positions)
     block->kept.start += positions * block->kept.pitch;
 }
 
-/* Leaves the block as the whole task's, with its last segment's runs. */
-static void fill_by_segments(tac_conv_task *t, tac_block *block)
+static void fill_by_segments(tac_conv_task *t, tac_block *block, int64_t positions)
 {
-    int64_t begin = t->index[t->plan->line], end = begin + block->positions;
-    TAC_ISA(tac_find_lines)(t);
+    int64_t begin = t->index[t->plan->line], end = begin + positions;
     for (t->at = begin;; t->at += t->positions) {
         TAC_ISA(tac_make_runs)(t, end);
         block->runs_end = t->runs_end;
-        block->positions = t->positions;
-        t->plan->fill(block);
+        t->plan->fill(block, t->positions);
         if (t->at + t->positions == end)
             break;
         move_along(block, t->positions);
     }
     move_along(block, begin - t->at);
-    block->positions = end - begin;
 }
 
-static TAC_NOINLINE void run_tasks(const tac_step *step, tac_frame *frame, int64_t begin,
-                                   int64_t end)
-{
-    tac_conv_plan *plan = step->plan;
-    const tac_conv_params *params = step->params;
-    tac_conv_task t;
-    t.params = params;
-    t.plan = plan;
-    t.frame = frame;
-    memset(t.index, 0, sizeof t.index);
-    t.runs = plan->is_one_block
-                 ? plan->runs
-                 : (tac_conv_run *)(frame->tiles + params->raw_at + TAC_CONV_RAW_FLOATS);
-
-    tac_block own, *block = plan->is_one_block ? &plan->block : &own;
-    bool kept = plan->is_one_block && plan->has_block;
-    if (!kept)
-        *block =
-            (tac_block){.runs = t.runs, .width = params->width, .activation = params->activation};
-    for (int64_t number = begin, widened = -1; number < end; number++) {
-        if (!kept) {
-            locate_task(step->operands, &t, number);
-            block->positions = tac_min64(plan->stretch, plan->length - t.index[plan->line]);
-            block->channels = t.channels;
-            block->weights = find_weights(&t, &widened);
-            if (params->scale)
-                block->scale = params->scale + t.index[0];
-            if (params->bias)
-                *(params->scale ? &block->shift : &block->bias) = params->bias + t.index[0];
-            point_at_results(step, &t, block);
-        }
-        if (plan->residual && !plan->residual_in_place)
-            stage_residual(&t, block);
-        if (kept)
-            plan->fill(block);
-        else
-            fill_by_segments(&t, block);
-        if (!plan->direct)
-            run_epilogue(step, &t, block);
-    }
-
-    if (plan->is_one_block) {
-        plan->has_block = true;
-        if (plan->direct && (!plan->residual || plan->residual_in_place))
-            plan->kept_fill = plan->fill;
-    }
-}
-
-static void run_conv(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+static void run_tasks(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     const tac_conv_plan *plan = step->plan;
-    if (plan->kept_fill)
-        plan->kept_fill(&plan->block);
-    else
-        run_tasks(step, frame, begin, end);
+    tac_conv_task t;
+    tac_block block;
+    start_tasks(step, worker, &t, &block,
+                (tac_conv_run *)((float *)worker->scratch + plan->scratch.runs));
+    for (int64_t number = begin, widened = -1; number < end; number++) {
+        locate_task(step->operands, &t, &block, number, &widened);
+        placed_block at = {&block, t.index,
+                           tac_min64(plan->stretch, plan->length - t.index[plan->line])};
+        point_at_results(step, &t, &block, at.positions);
+        if (plan->residual && !plan->residual_in_place)
+            stage_residual(plan, worker, at);
+        fill_by_segments(&t, &block, at.positions);
+        if (!plan->direct)
+            run_epilogue(step, worker, at);
+    }
 }
 
-const tac_kernel TAC_ISA(tac_kernel_conv) = {"conv", TAC_ISA(tac_prepare_conv), run_conv,
-                                             sizeof(tac_conv_plan), VEC_LANES};
+static void run_block(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
+{
+    (void)worker, (void)begin, (void)end;
+    const tac_conv_plan *plan = step->plan;
+    plan->fill(&plan->block, (*plan->positions + plan->spare) & ~plan->spare);
+}
+
+static void run_block_and_epilogue(const tac_step *step, tac_worker *worker, int64_t begin,
+                                   int64_t end) TAC_RT
+{
+    const tac_conv_plan *plan = step->plan;
+    placed_block at = {&plan->block, NULL, *plan->positions};
+    if (plan->residual && !plan->residual_in_place)
+        stage_residual(plan, worker, at);
+    run_block(step, worker, begin, end);
+    if (!plan->direct)
+        run_epilogue(step, worker, at);
+}
+
+static void link_alike_runs(tac_conv_run *runs, tac_conv_run *end, int64_t width)
+{
+    for (tac_conv_run *next = end; next > runs; next--) {
+        tac_conv_run *run = next - 1;
+        bool alike = next < end && next->count == run->count && next->step == run->step &&
+                     next->weights == run->weights + run->count * width;
+        run->unlike = alike ? next->unlike : next;
+    }
+}
+
+/* Whether planar tiles may fill whole vectors, whatever the length. */
+static bool has_slack(const tac_step *step, const tac_conv_plan *plan)
+{
+    const tac_conv_params *params = step->params;
+    bool slack = plan->planar;
+    for (int i = plan->direct ? 0 : params->epilogue->operand_count; i < step->operand_count; i++)
+        slack &= step->operands[i].has_slack || &step->operands[i] == plan->weights;
+    return slack;
+}
+
+static void bind_block(const tac_step *step, tac_kernel_call *call)
+{
+    tac_conv_plan *plan = step->plan;
+    tac_conv_task t;
+    start_tasks(step, step->caller, &t, &plan->block, plan->runs);
+    locate_task(step->operands, &t, &plan->block, 0, &(int64_t){-1});
+    point_at_results(step, &t, &plan->block, call->any_length ? plan->stretch : plan->length);
+    t.at = 0;
+    TAC_ISA(tac_make_runs)(&t, plan->length);
+    plan->block.runs_end = t.runs_end;
+    link_alike_runs(plan->runs, t.runs_end, plan->width);
+
+    plan->positions = call->any_length ? step->length : &plan->length;
+    plan->spare = call->any_length && has_slack(step, plan) ? VEC_LANES - 1 : 0;
+    if (!plan->direct || (plan->residual && !plan->residual_in_place))
+        call->variant = TAC_ONE_BLOCK_AND_EPILOGUE;
+    else if (!tac_is_single(plan))
+        call->variant = TAC_ONE_BLOCK;
+}
+
+static void bind_conv(const tac_step *step, tac_kernel_call *call) TAC_RT
+{
+    const tac_conv_plan *plan = step->plan;
+    TAC_ISA(tac_plan_conv)(step, call);
+    call->variant = (int)plan->tiles;
+    if (plan->is_one_block)
+        bind_block(step, call);
+}
+
+static int64_t conv_scratch_bytes(const tac_step *step) TAC_RT
+{
+    return TAC_ISA(tac_lay_out_conv_scratch)(step).end * (int64_t)sizeof(float);
+}
+
+const tac_kernel TAC_ISA(tac_kernel_conv) = {
+    .name = "conv",
+    .lanes = VEC_LANES,
+    .plan_bytes = sizeof(tac_conv_plan),
+    .plan_tail_bytes = TAC_ISA(tac_conv_plan_tail_bytes),
+    .scratch_bytes = conv_scratch_bytes,
+    .bind = bind_conv,
+    .variants = TAC_VARIANTS(
+        [TAC_TILES_DENSE] = {"dense", run_tasks},
+        [TAC_TILES_PLANAR_DENSE] = {"planar dense", run_tasks},
+        [TAC_TILES_DEPTHWISE] = {"depthwise", run_tasks},
+        [TAC_TILES_PLANAR_DEPTHWISE] = {"planar depthwise", run_tasks},
+        [TAC_TILES_POOL] = {"pool", run_tasks},
+        [TAC_TILES_PLANAR_POOL] = {"planar pool", run_tasks}, [TAC_TILES_DOT] = {"dot", run_tasks},
+        [TAC_TILES_SINGLE_DOT] = {"one dot", run_block},
+        [TAC_TILES_SINGLE_NARROW] = {"one narrow position", run_block},
+        [TAC_TILES_SINGLE_WIDE] = {"one wide position", run_block},
+        [TAC_ONE_BLOCK] = {"one block", run_block},
+        [TAC_ONE_BLOCK_AND_EPILOGUE] = {"one block and its epilogue", run_block_and_epilogue}),
+};

@@ -90,11 +90,11 @@ DEFINE_SLIDING(8, 5, 1)
 DEFINE_SLIDING(8, 5, 2)
 // clang-format on
 
-/* Fills the positions from `at` on. */
-TAC_INLINE void fill_any(const tac_block *block, const any_tiles *tiles, int64_t at)
+/* Fills the positions from `at` up to `last`. */
+TAC_INLINE void fill_any(const tac_block *block, const any_tiles *tiles, int64_t at, int64_t last)
 {
     const float *weights = tac_locate(&block->weights, 0);
-    int64_t channels = block->channels, last = block->positions;
+    int64_t channels = block->channels;
     while (last - at >= 4) {
         int64_t end = at + tac_min64(STRETCH, last - at) / 4 * 4;
         for (int64_t channel = 0; channel < channels;) {
@@ -120,8 +120,7 @@ static tile_fn *const sliding_tiles[2][2] = {{slide_8_3_1, slide_8_3_2},
 static tile_fn *find_sliding_tile(const tac_block *block)
 {
     const tac_conv_run *first = block->runs;
-    if (block->positions < 8 || first == block->runs_end ||
-        (first->count != 3 && first->count != 5))
+    if (first == block->runs_end || (first->count != 3 && first->count != 5))
         return NULL;
     int64_t stride = first->inputs.pitch == first->step ? 1 : 2;
     for (const tac_conv_run *run = first; run < block->runs_end; run++)
@@ -130,10 +129,10 @@ static tile_fn *find_sliding_tile(const tac_block *block)
     return sliding_tiles[first->count == 5][stride - 1];
 }
 
-void TAC_ISA(tac_depthwise_block)(const tac_block *block) TAC_RT
+void TAC_ISA(tac_depthwise_block)(const tac_block *block, int64_t positions) TAC_RT
 {
-    tile_fn *slide = find_sliding_tile(block);
-    int64_t slid = slide ? block->positions / 8 * 8 : 0;
+    tile_fn *slide = positions >= 8 ? find_sliding_tile(block) : NULL;
+    int64_t slid = slide ? positions / 8 * 8 : 0;
     int64_t whole = block->channels / VEC_LANES * VEC_LANES;
     for (int64_t at = 0; at < slid; at += STRETCH) {
         int64_t end = tac_min64(at + STRETCH, slid);
@@ -142,10 +141,10 @@ void TAC_ISA(tac_depthwise_block)(const tac_block *block) TAC_RT
         if (whole < block->channels)
             depthwise_4x1(block, tac_locate(&block->weights, 0) + whole, whole, at, end);
     }
-    fill_any(block, &depthwise_tiles, slid);
+    fill_any(block, &depthwise_tiles, slid, positions);
 }
 
-void TAC_ISA(tac_pool_block)(const tac_block *block) TAC_RT
+void TAC_ISA(tac_pool_block)(const tac_block *block, int64_t positions) TAC_RT
 {
-    fill_any(block, &pool_tiles, 0);
+    fill_any(block, &pool_tiles, 0, positions);
 }

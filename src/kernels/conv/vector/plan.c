@@ -1,6 +1,65 @@
 #include "kernels/conv/vector/plan.h"
 
-enum { SHORT_LINE = 6, LONGEST_STRETCH = 768 };
+enum {
+    SHORT_LINE = 6,
+    LONGEST_STRETCH = 768,
+    STRETCH_FLOATS = 6144, /* Inputs and results that stay in the first-level cache. */
+    WEIGHT_FLOATS = 32768, /* A block's weights should fit in the second. */
+    STAGED_FLOATS = 8192,
+    MOST_STAGED_FLOATS = 1 << 18,
+    /* Up to this many channels, idle lanes in a short block cost less than binding it anew. */
+    NARROW_LAYER = 32
+};
+
+static int64_t count_taps(const tac_conv_params *params)
+{
+    int64_t taps = 0;
+    for (int term = 0; term < params->term_count; term++)
+        taps += tac_conv_taps(&params->windows[term]);
+    return taps;
+}
+
+static int64_t room_for_runs(const tac_conv_params *params)
+{
+    return tac_min64(count_taps(params), TAC_CONV_MOST_BOUND_TAPS);
+}
+
+size_t TAC_ISA(tac_conv_plan_tail_bytes)(const void *params)
+{
+    return (size_t)room_for_runs(params) * sizeof(tac_conv_run) +
+           (size_t)((const tac_conv_params *)params)->term_count * sizeof(tac_term_plan);
+}
+
+/* The channels that are worked on together, out of a group's, for dense weights. */
+static int64_t dense_block_channels(const tac_step *step)
+{
+    const tac_conv_method *method = &((const tac_conv_params *)step->params)->method;
+    int64_t depth = tac_max64(step->sizes[TAC_CONV_DEPTH], 1);
+    int64_t most = tac_min64(WEIGHT_FLOATS / depth, TAC_CONV_WIDEST_BLOCK);
+    return tac_min64(step->operands->dims[0] / method->groups,
+                     tac_max64(most / method->width, 1) * method->width);
+}
+
+tac_conv_scratch TAC_ISA(tac_lay_out_conv_scratch)(const tac_step *step) TAC_RT
+{
+    const tac_conv_params *params = step->params;
+    const tac_view *result = step->operands;
+    int64_t depth = step->sizes[TAC_CONV_DEPTH];
+    tac_conv_scratch s = {.raw = tac_map_scratch_floats(params->epilogue)};
+    s.runs = s.raw + TAC_CONV_RAW_FLOATS;
+    s.staged = s.widened =
+        s.runs + tac_round_up(count_taps(params) * (int64_t)sizeof(tac_conv_run), 64) / 4;
+    if (params->has_weights &&
+        step->operands[step->operand_count - params->term_count - 1].dtype != TAC_F32)
+        s.staged += depth * tac_round_up(dense_block_channels(step), params->method.width);
+
+    /* Staging has room for a few vectors of positions, and no more than all of them need. */
+    int64_t each = tac_times(depth, params->kind == TAC_CONV_DENSE ? 1 : VEC_LANES);
+    int64_t enough = tac_clamp64(tac_times(each, 2 * VEC_LANES), STAGED_FLOATS, MOST_STAGED_FLOATS);
+    s.end = s.staged + tac_min64(tac_max64(enough, each),
+                                 tac_times(each, tac_count_axes(result, 1, result->rank)));
+    return s;
+}
 
 static tac_slide slide_of(const tac_step *step, int term, int axis)
 {
@@ -9,11 +68,11 @@ static tac_slide slide_of(const tac_step *step, int term, int axis)
     tac_slide slide = {axis, 1, 1, 1, 0, input->dims[axis], input->strides[axis], 1};
     int w = axis - (input->rank - TAC_CONV_WINDOW_AXES);
     if (w >= 0) {
-        const tac_conv_term *window = &params->terms[term];
+        const tac_conv_window *window = &params->windows[term];
         slide.size = window->size[w];
         slide.stride = window->stride[w];
         slide.dilation = window->dilation[w];
-        slide.before = step->sizes[term * TAC_CONV_WINDOW_AXES + w];
+        slide.before = step->sizes[TAC_CONV_BEFORE + term * TAC_CONV_WINDOW_AXES + w];
         while (++w < TAC_CONV_WINDOW_AXES)
             slide.weights *= window->size[w];
     }
@@ -76,6 +135,11 @@ static bool lies_along_vectors(const tac_conv_plan *plan, const tac_view *view)
     return view->dtype == TAC_F32 && (single || view->strides[plan->planar ? plan->line : 0] == 1);
 }
 
+static int64_t channels_in_group(const tac_conv_params *params, const tac_view *view)
+{
+    return params->method.groups > 1 ? view->dims[0] / params->method.groups : view->dims[0];
+}
+
 /* What one result is made of. */
 typedef struct reads {
     int64_t taps, rows;
@@ -87,10 +151,9 @@ static void plan_term(const tac_step *step, tac_conv_plan *plan, int index, read
     const tac_conv_params *params = step->params;
     bool dense = params->kind == TAC_CONV_DENSE;
     tac_term_plan *term = &plan->terms[index];
-    term->input = plan->weights + 1 + index;
-    term->channels =
-        params->groups > 1 ? term->input->dims[0] / params->groups : term->input->dims[0];
-    term->weights = r->rows * params->width;
+    term->input = &step->operands[step->operand_count - params->term_count + index];
+    term->channels = channels_in_group(params, term->input);
+    term->weights = r->rows * plan->width;
     term->across_count = 0;
 
     int64_t tap_rows = dense ? term->channels : 1, taps = 1;
@@ -99,7 +162,7 @@ static void plan_term(const tac_step *step, tac_conv_plan *plan, int index, read
         taps *= slide.size;
         if (axis == plan->line)
             term->taps_join = slide.weights == 1 || slide.size == 1;
-        slide.weights *= tap_rows * params->width;
+        slide.weights *= tap_rows * plan->width;
         if (axis == plan->line)
             term->line = slide;
         else if (plan->outer >> axis & 1 || is_window(step, &slide))
@@ -124,34 +187,32 @@ static void plan_term(const tac_step *step, tac_conv_plan *plan, int index, read
     r->staged |= !term->in_place;
 }
 
-/* Whether the tiles can do all that the epilogue would. */
+/* Whether the tiles can read or write an operand of the result's shape where it lies. */
+static bool suits_tiles(const tac_conv_plan *plan, const tac_view *view)
+{
+    return tac_is_single(plan) ? view->dtype == TAC_F32 : lies_along_vectors(plan, view);
+}
+
 static bool is_direct(const tac_step *step, const tac_conv_plan *plan)
 {
     const tac_conv_params *params = step->params;
-    bool direct = params->only_stores || params->only_adds;
+    bool direct = params->epilogue_kind != TAC_EPILOGUE_MAP;
     for (int i = 0; direct && i < params->epilogue->operand_count; i++)
-        direct = lies_along_vectors(plan, &step->operands[i]);
+        direct = suits_tiles(plan, &step->operands[i]);
     /* A staged residual waits where the result will be, which the addend may share. */
-    return direct && !(params->only_adds && plan->residual && !plan->residual_in_place);
+    bool staged_residual = plan->residual && !plan->residual_in_place;
+    return direct && !(staged_residual &&
+                       (params->epilogue_kind == TAC_EPILOGUE_ADD_SKIP || tac_is_single(plan)));
 }
 
-static void choose_blocks(const tac_step *step, tac_conv_plan *plan, const reads *r)
+static void choose_stretches(tac_conv_plan *plan, const reads *r, bool dense)
 {
-    const tac_conv_params *params = step->params;
-    bool dense = params->kind == TAC_CONV_DENSE;
-    plan->block_channels = dense ? tac_conv_block_channels(plan->channels, r->rows, params->width)
-                                 : tac_min64(plan->channels, TAC_CONV_WIDEST_BLOCK);
-    if (!dense && (r->staged || plan->planar))
-        plan->block_channels = tac_min64(plan->block_channels, VEC_LANES);
-    plan->channel_blocks = tac_ceil_div(plan->channels, plan->block_channels);
-
-    /* A stretch's inputs and results stay in the first-level cache while its panels go by. */
     int64_t unit = plan->planar ? 2 * VEC_LANES : 24;
     int64_t depth =
         tac_max64(plan->block_channels, tac_min64(r->rows / tac_max64(r->taps, 1), 128));
-    int64_t most = tac_min64(TAC_CONV_RAW_FLOATS / tac_max64(depth, 1), LONGEST_STRETCH);
+    int64_t most = tac_min64(STRETCH_FLOATS / tac_max64(depth, 1), LONGEST_STRETCH);
     if (r->staged)
-        most = tac_min64(most, step->sizes[params->term_count * TAC_CONV_WINDOW_AXES] /
+        most = tac_min64(most, (plan->scratch.end - plan->scratch.staged) /
                                    tac_max64(r->rows * (dense ? 1 : plan->block_channels), 1));
     most = most >= unit ? most / unit * unit : tac_max64(most, 1);
     plan->stretches = tac_ceil_div(plan->length, most);
@@ -160,39 +221,73 @@ static void choose_blocks(const tac_step *step, tac_conv_plan *plan, const reads
     plan->stretches = tac_ceil_div(plan->length, plan->stretch);
 }
 
-static tac_block_fn *const by_kind[][2] = {
-    [TAC_CONV_DENSE] = {TAC_ISA(tac_dense_block), TAC_ISA(tac_planar_dense_block)},
-    [TAC_CONV_DEPTHWISE] = {TAC_ISA(tac_depthwise_block), TAC_ISA(tac_planar_depthwise_block)},
-    [TAC_CONV_MAX_POOL] = {TAC_ISA(tac_pool_block), TAC_ISA(tac_planar_pool_block)},
-};
-
-static tac_block_fn *choose_tiles(const tac_conv_params *params, const tac_conv_plan *plan)
+static tac_conv_variant choose_tiles(const tac_conv_params *params, const tac_conv_plan *plan)
 {
-    if (plan->planar || params->kind != TAC_CONV_DENSE)
-        return by_kind[params->kind][plan->planar];
-    if (params->width == 1)
-        return TAC_ISA(tac_dot_block);
-    if (plan->length > 1 || tac_round_up(plan->channels, VEC_LANES) != params->width)
-        return TAC_ISA(tac_dense_block);
-    return plan->channels > VEC_LANES ? TAC_ISA(tac_wide_single_block)
-                                      : TAC_ISA(tac_narrow_single_block);
+    if (params->kind != TAC_CONV_DENSE)
+        return (params->kind == TAC_CONV_DEPTHWISE ? TAC_TILES_DEPTHWISE : TAC_TILES_POOL) +
+               plan->planar;
+    if (plan->planar)
+        return TAC_TILES_PLANAR_DENSE;
+    if (!plan->is_one_block || plan->length > 1)
+        return plan->width == 1 ? TAC_TILES_DOT : TAC_TILES_DENSE;
+    return plan->width == 1           ? TAC_TILES_SINGLE_DOT
+           : plan->width == VEC_LANES ? TAC_TILES_SINGLE_NARROW
+                                      : TAC_TILES_SINGLE_WIDE;
 }
 
-void TAC_ISA(tac_prepare_conv)(tac_step *step) TAC_RT
+static tac_block_fn *const block_functions[] = {
+    [TAC_TILES_DENSE] = TAC_ISA(tac_dense_block),
+    [TAC_TILES_PLANAR_DENSE] = TAC_ISA(tac_planar_dense_block),
+    [TAC_TILES_DEPTHWISE] = TAC_ISA(tac_depthwise_block),
+    [TAC_TILES_PLANAR_DEPTHWISE] = TAC_ISA(tac_planar_depthwise_block),
+    [TAC_TILES_POOL] = TAC_ISA(tac_pool_block),
+    [TAC_TILES_PLANAR_POOL] = TAC_ISA(tac_planar_pool_block),
+    [TAC_TILES_DOT] = TAC_ISA(tac_dot_block),
+    [TAC_TILES_SINGLE_DOT] = TAC_ISA(tac_single_dot_block),
+    [TAC_TILES_SINGLE_NARROW] = TAC_ISA(tac_single_narrow_block),
+    [TAC_TILES_SINGLE_WIDE] = TAC_ISA(tac_single_wide_block),
+};
+
+/* Whether the step is one line, which is short enough to be one block however long it gets. */
+static bool is_short_line(const tac_step *step, const tac_conv_plan *plan)
+{
+    const tac_conv_params *params = step->params;
+    return plan->line == step->length_axis && plan->outer == 0 && plan->length > 1 &&
+           plan->length == step->operands->dims[plan->line] && step->longest <= LONGEST_STRETCH &&
+           tac_round_up(step->longest, VEC_LANES) * plan->channels <= TAC_CONV_RAW_FLOATS &&
+           (!params->method.planar || plan->channels <= NARROW_LAYER);
+}
+
+static bool fills_planar_vectors(int64_t channels, int64_t length)
+{
+    return length > 1 && length * tac_ceil_div(channels, VEC_LANES) * 2 >
+                             channels * tac_ceil_div(length, VEC_LANES);
+}
+
+static void find_operands(const tac_step *step, tac_conv_plan *plan)
+{
+    static const tac_view no_weights = {.dtype = TAC_F32};
+    const tac_conv_params *params = step->params;
+    const tac_view *inputs = step->operands + step->operand_count - params->term_count;
+    plan->terms = (tac_term_plan *)(plan->runs + room_for_runs(params));
+    plan->scratch = TAC_ISA(tac_lay_out_conv_scratch)(step);
+    plan->weights = params->has_weights ? inputs - 1 : &no_weights;
+    plan->residual = params->has_residual ? &step->operands[params->epilogue->operand_count] : NULL;
+    plan->width = params->has_weights ? params->method.width : 0;
+    plan->panel_floats = step->sizes[TAC_CONV_DEPTH] * plan->width;
+    plan->channels = channels_in_group(params, step->operands);
+}
+
+void TAC_ISA(tac_plan_conv)(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_conv_params *params = step->params;
     tac_conv_plan *plan = step->plan;
     const tac_view *result = step->operands;
-    plan->weights = step->operands + step->operand_count - params->term_count - 1;
-    plan->residual = params->has_residual ? plan->weights - 1 : NULL;
-    plan->channels = params->groups > 1 ? result->dims[0] / params->groups : result->dims[0];
+    find_operands(step, plan);
     choose_line(step, plan);
-
-    plan->planar = params->planar && plan->length * tac_ceil_div(plan->channels, VEC_LANES) * 2 >
-                                         plan->channels * tac_ceil_div(plan->length, VEC_LANES);
-    plan->fill = choose_tiles(params, plan);
-    plan->residual_in_place = plan->residual && lies_along_vectors(plan, plan->residual);
-    plan->direct = is_direct(step, plan);
+    bool short_line = is_short_line(step, plan), dense = params->kind == TAC_CONV_DENSE;
+    plan->planar = params->method.planar &&
+                   fills_planar_vectors(plan->channels, short_line ? step->longest : plan->length);
 
     reads r = {0};
     plan->inner_begin = 0;
@@ -200,15 +295,31 @@ void TAC_ISA(tac_prepare_conv)(tac_step *step) TAC_RT
     for (int term = 0; term < params->term_count; term++)
         plan_term(step, plan, term, &r);
     bool padded = plan->inner_begin > 0 || plan->inner_end < plan->length;
-    r.staged |= padded && (plan->planar || params->stages_padding);
-    choose_blocks(step, plan, &r);
+    r.staged |= padded && (plan->planar || params->method.stages_padding);
 
-    step->tasks = params->groups * plan->channel_blocks * plan->stretches;
+    plan->block_channels =
+        dense ? dense_block_channels(step)
+              : tac_min64(plan->channels,
+                          r.staged || plan->planar ? VEC_LANES : TAC_CONV_WIDEST_BLOCK);
+    plan->channel_blocks = tac_ceil_div(plan->channels, plan->block_channels);
+    choose_stretches(plan, &r, dense);
+    call->tasks = params->method.groups * plan->channel_blocks;
     for (int axis = 1; axis < result->rank; axis++)
-        step->tasks *= plan->outer >> axis & 1 ? result->dims[axis] : 1;
-    step->cost = step->cost * (r.rows + 8) / (2 * VEC_LANES);
-    plan->kept_fill = NULL;
-    plan->has_block = false;
-    plan->is_one_block = step->tasks == 1 && !r.staged && !padded && r.taps <= TAC_KEPT_RUNS &&
+        call->tasks *= plan->outer >> axis & 1 ? result->dims[axis] : 1;
+
+    plan->is_one_block = call->tasks == 1 && (short_line || plan->stretches == 1) && !r.staged &&
+                         !padded && r.taps <= TAC_CONV_MOST_BOUND_TAPS &&
                          plan->weights->dtype == TAC_F32;
+    call->any_length = plan->is_one_block && short_line;
+    if (call->any_length) {
+        plan->stretch = tac_round_up(step->longest, VEC_LANES);
+        plan->stretches = 1;
+    }
+    call->tasks *= plan->stretches;
+    call->cost = call->cost * (r.rows + 8) / (2 * VEC_LANES);
+
+    plan->tiles = choose_tiles(params, plan);
+    plan->fill = block_functions[plan->tiles];
+    plan->residual_in_place = plan->residual && suits_tiles(plan, plan->residual);
+    plan->direct = is_direct(step, plan);
 }

@@ -7,7 +7,28 @@
 
 #include "kernels/conv/vector/tiles.h"
 
-enum { TAC_KEPT_RUNS = 20 };
+enum {
+    TAC_CONV_RAW_FLOATS = 8192,  /* A block of results waiting for its epilogue. */
+    TAC_CONV_WIDEST_BLOCK = 192, /* In channels. */
+    TAC_CONV_MOST_BOUND_TAPS = 64
+};
+
+/* The kernel's variants: first by the tiles that fill its tasks, then for a step that is one block.
+ * Such a block, with its runs, is made when the call is bound. */
+typedef enum tac_conv_variant {
+    TAC_TILES_DENSE,
+    TAC_TILES_PLANAR_DENSE,
+    TAC_TILES_DEPTHWISE,
+    TAC_TILES_PLANAR_DEPTHWISE,
+    TAC_TILES_POOL,
+    TAC_TILES_PLANAR_POOL,
+    TAC_TILES_DOT,
+    TAC_TILES_SINGLE_DOT,
+    TAC_TILES_SINGLE_NARROW,
+    TAC_TILES_SINGLE_WIDE,
+    TAC_ONE_BLOCK,
+    TAC_ONE_BLOCK_AND_EPILOGUE
+} tac_conv_variant;
 
 /* A term's window along one axis of its input. */
 typedef struct tac_slide {
@@ -28,27 +49,44 @@ typedef struct tac_term_plan {
     tac_slide across[TAC_MAX_RANK - 2];
 } tac_term_plan;
 
-_Static_assert(sizeof(tac_term_plan) <= TAC_CONV_TERM_BYTES, "a term has room for its plan");
+/* Where each part of the scratch begins, in floats. The epilogue's own comes first. */
+typedef struct tac_conv_scratch {
+    int64_t raw, runs, widened, staged, end;
+} tac_conv_scratch;
 
 typedef struct tac_conv_plan {
-    /* A step that is one block, which the tiles finish, keeps it from call to call. */
-    tac_block_fn *kept_fill;
-    tac_block block;
-    tac_conv_run runs[TAC_KEPT_RUNS];
-    bool is_one_block, has_block;
-
-    tac_block_fn *fill;
-    bool planar, direct, residual_in_place;
+    tac_term_plan *terms;
+    tac_conv_scratch scratch;
+    tac_conv_variant tiles;
+    bool planar, is_one_block;
+    bool direct; /* The tiles do all that the epilogue would. */
+    bool residual_in_place;
     const tac_view *residual, *weights;
+    int64_t width, panel_floats; /* Of the weights. A pool's width is 0: its taps share a row. */
 
     int line;
     uint32_t outer; /* A mask of the other axes of positions that are longer than 1. */
     int64_t length, stretch, stretches;
     int64_t channels, block_channels, channel_blocks; /* Of one group. */
     int64_t inner_begin, inner_end; /* Between these, no window of the line meets padding. */
-    tac_term_plan terms[];
+
+    /* All that a call of one block reads lies together. It fills *positions, rounded up to a
+     * multiple of `spare` + 1. */
+    tac_block_fn *fill;
+    const int64_t *positions;
+    int64_t spare;
+    tac_block block;
+    tac_conv_run runs[]; /* And then the terms. */
 } tac_conv_plan;
 
-void TAC_ISA(tac_prepare_conv)(tac_step *step) TAC_RT;
+static inline bool tac_is_single(const tac_conv_plan *plan)
+{
+    return plan->tiles >= TAC_TILES_SINGLE_DOT;
+}
+
+size_t TAC_ISA(tac_conv_plan_tail_bytes)(const void *params);
+tac_conv_scratch TAC_ISA(tac_lay_out_conv_scratch)(const tac_step *step) TAC_RT;
+/* Fills all of the plan up to `block`, and all of the call but its variant. */
+void TAC_ISA(tac_plan_conv)(const tac_step *step, tac_kernel_call *call) TAC_RT;
 
 #endif

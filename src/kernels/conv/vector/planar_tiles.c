@@ -44,7 +44,7 @@ TAC_INLINE void add_own_products(tac_conv_kind kind, vec *sums, const float *inp
 }
 
 TAC_INLINE void planar_tile(tac_conv_kind kind, const tac_block *block, const float *panel,
-                            int64_t channel, int64_t position, int rows, int vectors)
+                            int64_t channel, int64_t position, int64_t end, int rows, int vectors)
 {
     vec sums[TILE_MOST];
     TAC_UNROLLED(r, rows) {
@@ -54,7 +54,7 @@ TAC_INLINE void planar_tile(tac_conv_kind kind, const tac_block *block, const fl
             sums[r * vectors + v] = bias;
     }
 
-    int64_t lanes = vectors == 1 ? tac_min64(block->positions - position, VEC_LANES) : VEC_LANES;
+    int64_t lanes = vectors == 1 ? tac_min64(end - position, VEC_LANES) : VEC_LANES;
     for (const tac_conv_run *run = block->runs; run < block->runs_end; run++) {
         const float *inputs =
             tac_locate(&run->inputs, kind == TAC_CONV_DENSE ? 0 : channel) + position;
@@ -77,7 +77,7 @@ TAC_INLINE void planar_tile(tac_conv_kind kind, const tac_block *block, const fl
                                           int64_t channel, int64_t begin, int64_t end) TAC_RT      \
     {                                                                                              \
         for (int64_t position = begin; position < end; position += (vectors) * VEC_LANES)          \
-            planar_tile(kind, block, weights, channel, position, rows, vectors);                   \
+            planar_tile(kind, block, weights, channel, position, end, rows, vectors);              \
     }
 #define DEFINE_TILES(name, kind, rows)                                                             \
     DEFINE_TILE(name, kind, rows, 1) DEFINE_TILE(name, kind, rows, 2)
@@ -119,9 +119,9 @@ static tile_widths pool_tiles[] = {[1] = {pool_1x1, pool_1x2}, [4] = {pool_4x1, 
 // clang-format on
 
 TAC_INLINE void fill_rows(const tac_block *block, const float *weights, int64_t channel,
-                          tile_widths tiles)
+                          int64_t positions, tile_widths tiles)
 {
-    size_t at = 0, left = (size_t)block->positions / VEC_LANES;
+    size_t at = 0, left = (size_t)positions / VEC_LANES;
     TAC_UNROLLED(i, 4) {
         size_t width = (size_t)widths[4 - i];
         if (left < width || !tiles[4 - i] || (width == 3 && left == 4))
@@ -132,11 +132,11 @@ TAC_INLINE void fill_rows(const tac_block *block, const float *weights, int64_t 
         at = end;
         left = over;
     }
-    if ((int64_t)at < block->positions)
-        tiles[0](block, weights, channel, (int64_t)at, block->positions);
+    if ((int64_t)at < positions)
+        tiles[0](block, weights, channel, (int64_t)at, positions);
 }
 
-void TAC_ISA(tac_planar_dense_block)(const tac_block *block) TAC_RT
+void TAC_ISA(tac_planar_dense_block)(const tac_block *block, int64_t positions) TAC_RT
 {
     const float *panel = tac_locate(&block->weights, 0);
     for (int64_t first = 0; first < block->channels;
@@ -145,25 +145,25 @@ void TAC_ISA(tac_planar_dense_block)(const tac_block *block) TAC_RT
         for (int64_t done = 0, rows; done < count; done += rows) {
             int64_t left = count - done;
             rows = left <= 6 ? left : left < 10 ? (left + 1) / 2 : 6;
-            fill_rows(block, panel + done, first + done, dense_tiles[rows]);
+            fill_rows(block, panel + done, first + done, positions, dense_tiles[rows]);
         }
     }
 }
 
-TAC_INLINE void fill_depthwise(const tac_block *block, tile_widths *tiles)
+TAC_INLINE void fill_depthwise(const tac_block *block, int64_t positions, tile_widths *tiles)
 {
     for (int64_t channel = 0, rows; channel < block->channels; channel += rows) {
         rows = block->channels - channel >= 4 ? 4 : 1;
-        fill_rows(block, tac_locate(&block->weights, 0) + channel, channel, tiles[rows]);
+        fill_rows(block, tac_locate(&block->weights, 0) + channel, channel, positions, tiles[rows]);
     }
 }
 
-void TAC_ISA(tac_planar_depthwise_block)(const tac_block *block) TAC_RT
+void TAC_ISA(tac_planar_depthwise_block)(const tac_block *block, int64_t positions) TAC_RT
 {
-    fill_depthwise(block, depthwise_tiles);
+    fill_depthwise(block, positions, depthwise_tiles);
 }
 
-void TAC_ISA(tac_planar_pool_block)(const tac_block *block) TAC_RT
+void TAC_ISA(tac_planar_pool_block)(const tac_block *block, int64_t positions) TAC_RT
 {
-    fill_depthwise(block, pool_tiles);
+    fill_depthwise(block, positions, pool_tiles);
 }

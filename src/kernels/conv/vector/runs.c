@@ -51,7 +51,7 @@ TAC_INLINE void add_taps(tac_conv_task *t, const tac_term_plan *term, taps these
 {
     bool dense = t->params->kind == TAC_CONV_DENSE;
     int64_t rows = dense ? term->channels : 1;
-    tac_conv_run run = {these.inputs, rows, these.channel_stride, these.weights};
+    tac_conv_run run = {these.inputs, rows, these.channel_stride, these.weights, NULL};
     if (!dense && t->plan->planar)
         run.inputs.pitch = these.channel_stride;
 
@@ -74,14 +74,14 @@ static taps stage(tac_conv_task *t, const tac_term_plan *term, int64_t start, in
                   int64_t stride, int64_t count)
 {
     int64_t channels = t->params->kind == TAC_CONV_DENSE ? term->channels : t->channels;
-    int64_t at = t->params->widened_floats + t->staged, begin, end;
-    float *to = (float *)t->frame->scratch + at;
+    int64_t at = t->plan->scratch.staged + t->staged, begin, end;
+    float *to = (float *)t->worker->scratch + at;
     t->staged += count * channels;
     clip(from, stride, count, term->line.extent, &begin, &end);
 
     const tac_view *input = term->input;
     start += (from + begin * stride) * term->line.pitch;
-    tac_plane plane = {t->frame->bases[input->base] + start * input->item,
+    tac_plane plane = {t->worker->bases[input->base] + start * input->item,
                        stride * term->line.pitch, input->strides[0], input->dtype};
     if (!t->plan->planar) {
         for (int64_t i = 0; i < begin * channels; i++)
@@ -90,7 +90,7 @@ static taps stage(tac_conv_task *t, const tac_term_plan *term, int64_t start, in
             to[i] = 0;
         if (end > begin)
             tac_read_plane(to + begin * channels, channels, &plane, end - begin, channels);
-        return (taps){{&t->frame->scratch, at, channels}, .channel_stride = 1};
+        return (taps){{&t->worker->scratch, at, channels}, .channel_stride = 1};
     }
 
     float padding = t->params->kind == TAC_CONV_MAX_POOL ? -__builtin_inff() : 0;
@@ -100,7 +100,7 @@ static taps stage(tac_conv_task *t, const tac_term_plan *term, int64_t start, in
     tac_swap64(&plane.row_stride, &plane.column_stride);
     if (end > begin)
         tac_read_plane(to + begin, count, &plane, channels, end - begin);
-    return (taps){{&t->frame->scratch, at, 1}, .channel_stride = count};
+    return (taps){{&t->worker->scratch, at, 1}, .channel_stride = count};
 }
 
 /* The taps of a line that meet the input anywhere in the segment, and the inputs that they span. */
@@ -162,7 +162,7 @@ static void add_term(tac_conv_task *t, const tac_term_plan *term, const tac_line
 
     /* The other lines' runs are the first one's, moved. */
     const tac_conv_run *first = t->runs_end;
-    tac_address inputs = {&t->frame->bases[term->input->base], lines->start + r.from * line->pitch,
+    tac_address inputs = {&t->worker->bases[term->input->base], lines->start + r.from * line->pitch,
                           line->stride * line->pitch};
     add_taps(
         t, term,
@@ -183,7 +183,7 @@ static void add_term(tac_conv_task *t, const tac_term_plan *term, const tac_line
 static int64_t segment_end(const tac_conv_task *t, int64_t end)
 {
     const tac_conv_plan *plan = t->plan;
-    if (plan->planar || t->params->stages_padding)
+    if (plan->planar || t->params->method.stages_padding)
         return end;
     if (t->at >= plan->inner_begin && t->at < plan->inner_end)
         return tac_min64(end, plan->inner_end);

@@ -1,4 +1,4 @@
-/* Turns the windows of one task of conv_plan.h into runs for the tiles.
+/* Turns the windows of one task of plan.h into runs for the tiles.
  *
  * There is no im2col buffer. Inputs are read where they lie, and a stretch is cut into segments
  * wherever a tap enters or leaves the padding. Only what the tiles cannot read is staged: another
@@ -20,7 +20,7 @@ typedef struct tac_lines {
 typedef struct tac_conv_task {
     const tac_conv_params *params;
     const tac_conv_plan *plan;
-    tac_frame *frame;
+    const tac_worker *worker;
     int64_t index[TAC_MAX_RANK]; /* Of its first result. */
     int64_t group, channels;
     tac_lines lines[TAC_CONV_MAX_TERMS];

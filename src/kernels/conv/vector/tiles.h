@@ -20,32 +20,35 @@ typedef struct tac_address {
 typedef struct tac_conv_run {
     tac_address inputs;
     int64_t count, step, weights;
+    /* For the tiles of one position: the first later run that differs in more than its inputs. */
+    const struct tac_conv_run *unlike;
 } tac_conv_run;
 
-_Static_assert(sizeof(tac_conv_run) <= TAC_CONV_RUN_FLOATS * sizeof(float),
-               "a tap has room for a run");
-
-/*     kept = activation((bias + the runs' products) * scale + shift + residual);  result = kept +
- * addend These are contiguous along the vectors, and have their pitch the other way. */
+/* kept   = activation((bias + the runs' products) * scale + shift + residual)
+ * result = kept + addend
+ *
+ * Each has stride 1 along the vectors, and its pitch along the other axis. In a block of one
+ * position, the pitch is from channel to channel. */
 typedef struct tac_block {
     const tac_conv_run *runs, *runs_end;
-    int64_t positions, channels, width;
+    int64_t channels, width;
     const float *bias, *scale, *shift; /* Either the first or the other two may be there. */
     tac_address weights;               /* Its pitch is from panel to panel. */
     tac_address result, residual, addend, kept;
     tac_activation activation;
 } tac_block;
 
-typedef void tac_block_fn(const tac_block *block) TAC_RT;
+typedef void tac_block_fn(const tac_block *block, int64_t positions) TAC_RT;
 
 /* With vectors along channels, and along positions. */
 tac_block_fn TAC_ISA(tac_dense_block), TAC_ISA(tac_depthwise_block), TAC_ISA(tac_pool_block);
 tac_block_fn TAC_ISA(tac_planar_dense_block), TAC_ISA(tac_planar_depthwise_block),
     TAC_ISA(tac_planar_pool_block);
-/* Dense, for one position and one or two vectors of channels. */
-tac_block_fn TAC_ISA(tac_narrow_single_block), TAC_ISA(tac_wide_single_block);
 /* Dense, for one channel, with vectors along the runs where they are contiguous. */
 tac_block_fn TAC_ISA(tac_dot_block);
+/* Dense, for one position: of one channel, of one vector of them, and of more. */
+tac_block_fn TAC_ISA(tac_single_dot_block), TAC_ISA(tac_single_narrow_block),
+    TAC_ISA(tac_single_wide_block);
 
 static inline float *tac_locate(const tac_address *address, int64_t row)
 {

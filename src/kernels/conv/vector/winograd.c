@@ -2,27 +2,54 @@
  * and no less accurate. It has the operands of conv.h, with one term of rank 4, and weights that
  * are 16 groups of panels, one for each point of a transformed patch.
  *
- * A task is two rows of up to TAC_WINOGRAD_PATCHES patches. */
+ * A task is two rows of up to PATCHES patches. */
 #include "kernels/conv/vector/tile_ends.h"
 #include "kernels/map/vector/planes.h"
 
-enum { PATCHES = TAC_WINOGRAD_PATCHES };
+enum { PATCHES = 30 };
+
+/* A line more than the patches need, so that the 16 points fall in different sets of the cache. */
+static int64_t point_floats(int64_t channels)
+{
+    return PATCHES * channels + 16;
+}
+
+/* Where each part of the scratch begins, in floats. The epilogue's own comes first. */
+typedef struct scratch_layout {
+    int64_t inputs, outputs; /* Channels, in whole vectors. */
+    int64_t lines;           /* [4][2 * PATCHES + 2][inputs] */
+    int64_t points;          /* [16][PATCHES][inputs] */
+    int64_t products;        /* [16][PATCHES][outputs] */
+    int64_t results;         /* [2][2 * PATCHES][outputs] */
+    int64_t end;
+} scratch_layout;
+
+static scratch_layout lay_out_scratch(const tac_step *step)
+{
+    scratch_layout s = {
+        .inputs = tac_round_up(step->sizes[TAC_CONV_DEPTH] / 9, VEC_LANES),
+        .outputs = tac_round_up(step->operands->dims[0], VEC_LANES),
+        .lines = tac_map_scratch_floats(((const tac_conv_params *)step->params)->epilogue)};
+    s.points = s.lines + 4 * (2 * PATCHES + 2) * s.inputs;
+    s.products = s.points + 16 * point_floats(s.inputs);
+    s.results = s.products + 16 * point_floats(s.outputs);
+    s.end = s.results + 4 * PATCHES * s.outputs;
+    return s;
+}
 
 typedef struct task {
     const tac_step *step;
     const tac_conv_params *params;
-    tac_frame *frame;
+    tac_worker *worker;
     int64_t image, row, column, patches;
-    int64_t inputs, outputs; /* Channels, in whole vectors. */
-    /* In scratch: [4][2 * PATCHES + 2][inputs], [16][PATCHES][inputs], [16][PATCHES][outputs], and
-     * [2][2 * PATCHES][outputs]. */
+    int64_t inputs, outputs;
     float *lines, *points, *products, *results;
 } task;
 
 static tac_plane plane_at(const task *t, const tac_view *view, int64_t row, int64_t column)
 {
     int64_t at = t->image * view->strides[1] + row * view->strides[2] + column * view->strides[3];
-    return (tac_plane){tac_data(t->frame, view) + at * view->item, view->strides[3],
+    return (tac_plane){tac_data(t->worker, view) + at * view->item, view->strides[3],
                        view->strides[0], view->dtype};
 }
 
@@ -30,7 +57,8 @@ static tac_plane plane_at(const task *t, const tac_view *view, int64_t row, int6
 static int64_t find_lines(const task *t, const float **lines)
 {
     const tac_view *input = &t->step->operands[t->step->operand_count - 1];
-    int64_t top = t->row - t->step->sizes[1], left = t->column - t->step->sizes[2];
+    int64_t top = t->row - t->step->sizes[TAC_CONV_BEFORE + 1],
+            left = t->column - t->step->sizes[TAC_CONV_BEFORE + 2];
     int64_t count = 2 * t->patches + 2;
     int64_t begin = tac_clamp64(-left, 0, count),
             end = tac_clamp64(input->dims[3] - left, begin, count);
@@ -61,7 +89,7 @@ TAC_INLINE void to_points(vec *d)
 static void transform_inputs(const task *t)
 {
     const float *lines[4];
-    int64_t pitch = find_lines(t, lines), apart = tac_winograd_point_floats(t->inputs);
+    int64_t pitch = find_lines(t, lines), apart = point_floats(t->inputs);
     for (int64_t patch = 0; patch < t->patches; patch++) {
         for (int64_t channel = 0; channel < t->inputs; channel += VEC_LANES) {
             vec columns[4][4];
@@ -86,20 +114,21 @@ static void transform_inputs(const task *t)
 static void multiply(const task *t)
 {
     const tac_view *input = &t->step->operands[t->step->operand_count - 1], *weights = input - 1;
-    char *const *scratch = &t->frame->scratch;
-    tac_conv_run run = {{scratch, t->points - t->lines, t->inputs}, input->dims[0], 1, 0};
+    char *const *scratch = &t->worker->scratch;
+    const float *origin = (const float *)*scratch;
+    int64_t width = t->params->method.width;
+    tac_conv_run run = {{scratch, t->points - origin, t->inputs}, input->dims[0], 1, 0, NULL};
     tac_block block = {.runs = &run,
                        .runs_end = &run + 1,
-                       .positions = t->patches,
                        .channels = t->outputs,
-                       .width = t->params->width,
-                       .weights = {&t->frame->bases[weights->base], 0, weights->strides[0]},
-                       .result = {scratch, t->products - t->lines, t->outputs}};
+                       .width = width,
+                       .weights = {&t->worker->bases[weights->base], 0, input->dims[0] * width},
+                       .result = {scratch, t->products - origin, t->outputs}};
     for (int point = 0; point < 16; point++) {
-        TAC_ISA(tac_dense_block)(&block);
-        run.inputs.start += tac_winograd_point_floats(t->inputs);
-        block.result.start += tac_winograd_point_floats(t->outputs);
-        block.weights.start += weights->dims[0] / 16 * weights->strides[0];
+        TAC_ISA(tac_dense_block)(&block, t->patches);
+        run.inputs.start += point_floats(t->inputs);
+        block.result.start += point_floats(t->outputs);
+        block.weights.start += weights->dims[0] / 16;
     }
 }
 
@@ -107,7 +136,7 @@ static void multiply(const task *t)
 static void transform_products(const task *t)
 {
     const tac_conv_params *params = t->params;
-    int64_t apart = tac_winograd_point_floats(t->outputs);
+    int64_t apart = point_floats(t->outputs);
     for (int64_t patch = 0; patch < t->patches; patch++) {
         for (int64_t channel = 0; channel < t->outputs; channel += VEC_LANES) {
             const float *from = t->products + patch * t->outputs + channel;
@@ -162,10 +191,10 @@ static void run_task(const task *t)
         for (int i = 0; i < epilogue->operand_count; i++)
             planes[i] = plane_at(t, &operands[i], t->row + y, t->column);
         planes[epilogue->operand_count] = (tac_plane){(char *)raw, t->outputs, 1, TAC_F32};
-        if (t->params->only_stores)
+        if (t->params->epilogue_kind == TAC_EPILOGUE_STORE)
             tac_write_plane(planes, raw, t->outputs, columns, channels);
         else
-            tac_map_plane(epilogue, planes, columns, channels, t->frame->tiles);
+            tac_map_plane(epilogue, planes, columns, channels, t->worker);
     }
 }
 
@@ -174,23 +203,28 @@ static int64_t count_stretches(const tac_view *result)
     return tac_ceil_div(result->dims[3], 2 * PATCHES);
 }
 
-static void prepare_winograd(tac_step *step) TAC_RT
+static void bind_winograd(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_view *result = step->operands;
-    step->tasks = result->dims[1] * tac_ceil_div(result->dims[2], 2) * count_stretches(result);
-    step->cost = step->cost * step->operands[step->operand_count - 1].dims[0] * 2 / VEC_LANES;
+    call->tasks = result->dims[1] * tac_ceil_div(result->dims[2], 2) * count_stretches(result);
+    call->cost = call->cost * step->operands[step->operand_count - 1].dims[0] * 2 / VEC_LANES;
 }
 
-static void run_winograd(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+static void run_winograd(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
+    TAC_RT
 {
     const tac_view *result = step->operands;
-    task t = {
-        .step = step, .params = step->params, .frame = frame, .lines = (float *)frame->scratch};
-    t.inputs = tac_round_up(step->operands[step->operand_count - 1].dims[0], VEC_LANES);
-    t.outputs = tac_round_up(result->dims[0], VEC_LANES);
-    t.points = t.lines + 4 * (2 * PATCHES + 2) * t.inputs;
-    t.products = t.points + 16 * tac_winograd_point_floats(t.inputs);
-    t.results = t.products + 16 * tac_winograd_point_floats(t.outputs);
+    scratch_layout s = lay_out_scratch(step);
+    float *scratch = (float *)worker->scratch;
+    task t = {.step = step,
+              .params = step->params,
+              .worker = worker,
+              .inputs = s.inputs,
+              .outputs = s.outputs,
+              .lines = scratch + s.lines,
+              .points = scratch + s.points,
+              .products = scratch + s.products,
+              .results = scratch + s.results};
 
     int64_t stretches = count_stretches(result), patches = tac_ceil_div(result->dims[3], 2);
     for (int64_t number = begin; number < end; number++) {
@@ -203,5 +237,15 @@ static void run_winograd(const tac_step *step, tac_frame *frame, int64_t begin, 
     }
 }
 
-const tac_kernel TAC_ISA(tac_kernel_winograd) = {"winograd", prepare_winograd, run_winograd, 0,
-                                                 VEC_LANES};
+static int64_t winograd_scratch_bytes(const tac_step *step) TAC_RT
+{
+    return lay_out_scratch(step).end * (int64_t)sizeof(float);
+}
+
+const tac_kernel TAC_ISA(tac_kernel_winograd) = {
+    .name = "winograd",
+    .lanes = VEC_LANES,
+    .scratch_bytes = winograd_scratch_bytes,
+    .bind = bind_winograd,
+    .variants = TAC_VARIANTS({"any", run_winograd}),
+};

@@ -155,28 +155,28 @@ static void complex_transform(const tac_dft_params *params, const workspace *w,
     tac_write_plane(&result->plane, z.re, 1, result->count, 1);
 }
 
-static void prepare_dft(tac_step *step) TAC_RT
+static void bind_dft(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_dft_params *params = step->params;
     tac_plan_loops(step->plan, step->operands, 2, (1U << (step->operands->rank - 2)) - 1);
-    step->tasks = tac_loop_count(step->plan, 0);
-    step->cost = step->tasks * params->table_floats * 32 / VEC_LANES;
+    call->tasks = tac_loop_count(step->plan, 0);
+    call->cost = call->tasks * params->table_floats * 32 / VEC_LANES;
 }
 
-static signal_plane locate(const tac_frame *frame, const tac_view *view, int64_t offset)
+static signal_plane locate(const tac_worker *worker, const tac_view *view, int64_t offset)
 {
     int axis = view->rank - 2;
-    return (signal_plane){{tac_data(frame, view) + offset * view->item, view->strides[axis],
+    return (signal_plane){{tac_data(worker, view) + offset * view->item, view->strides[axis],
                            view->strides[axis + 1], view->dtype},
                           view->dims[axis],
                           view->dims[axis + 1]};
 }
 
-static void run_dft(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+static void run_dft(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     const tac_dft_params *params = step->params;
     int64_t size = params->signal_floats;
-    float *first = (float *)frame->scratch, *second = first + size, *tables = second + size;
+    float *first = (float *)worker->scratch, *second = first + size, *tables = second + size;
     workspace w = {{first, first + size / 2},
                    {second, second + size / 2},
                    second,
@@ -184,8 +184,8 @@ static void run_dft(const tac_step *step, tac_frame *frame, int64_t begin, int64
     for (int64_t task = begin; task < end; task++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
         tac_loop_offsets(step->plan, 0, task, offsets);
-        signal_plane x = locate(frame, &step->operands[X], offsets[X]);
-        signal_plane result = locate(frame, &step->operands[RESULT], offsets[RESULT]);
+        signal_plane x = locate(worker, &step->operands[X], offsets[X]);
+        signal_plane result = locate(worker, &step->operands[RESULT], offsets[RESULT]);
         if (!params->half_turns.re)
             complex_transform(params, &w, &x, &result);
         else if (params->inverse)
@@ -195,5 +195,17 @@ static void run_dft(const tac_step *step, tac_frame *frame, int64_t begin, int64
     }
 }
 
-const tac_kernel TAC_ISA(tac_kernel_dft) = {"dft", prepare_dft, run_dft, sizeof(tac_loops),
-                                            VEC_LANES};
+static int64_t dft_scratch_bytes(const tac_step *step) TAC_RT
+{
+    const tac_dft_params *params = step->params;
+    return 2 * (params->signal_floats + params->table_floats) * (int64_t)sizeof(float);
+}
+
+const tac_kernel TAC_ISA(tac_kernel_dft) = {
+    .name = "dft",
+    .lanes = VEC_LANES,
+    .plan_bytes = sizeof(tac_loops),
+    .scratch_bytes = dft_scratch_bytes,
+    .bind = bind_dft,
+    .variants = TAC_VARIANTS({"any", run_dft}),
+};

@@ -34,6 +34,10 @@ static inline tac_slot tac_scalar_slot(const float *data)
     return (tac_slot){(float *)data, 0, TAC_MAP_OPCODES};
 }
 
+/* Fills every slot of the program. True if the machine can use every operand where it lies. */
+bool TAC_ISA(tac_fill_slots)(const tac_map_program *program, const tac_plane *planes,
+                             tac_slot *slots, int64_t rows, int64_t columns, float *scratch) TAC_RT;
+
 void TAC_ISA(tac_run_machine)(const tac_map_program *program, const tac_slot *slots, int64_t count)
     TAC_RT;
 

@@ -20,6 +20,6 @@ void tac_write_plane(const tac_plane *to, const float *from, int64_t pitch, int6
 /* Runs a program of the vector machine. There is a plane for each of its operands, and then the
  * host's result, in f32, if it is hosted. */
 void tac_map_plane(const tac_map_program *program, const tac_plane *planes, int64_t rows,
-                   int64_t columns, float *tiles) TAC_RT;
+                   int64_t columns, const tac_worker *worker) TAC_RT;
 
 #endif

@@ -17,7 +17,7 @@ typedef struct tac_sequence {
     const int64_t *gates_strides, *result_strides, *active_strides;
     int64_t steps, rows;
     /* Each row has an h for even steps, its c, and an h for odd ones, of `padded` floats each. */
-    float *states;
+    float *states, *reset_h; /* All share one more, for a GRU whose reset gate comes first. */
     int64_t padded;
 } tac_sequence;
 
@@ -25,6 +25,8 @@ typedef void tac_advance_fn(const tac_sequence *s) TAC_RT;
 
 /* cells_usual.c, for rows of the result and of ready-made gates that are contiguous. */
 tac_advance_fn TAC_ISA(tac_advance_rnn), TAC_ISA(tac_advance_gru), TAC_ISA(tac_advance_lstm);
+/* The same as kernel variants, for one step of one row whose state is carried. */
+tac_run_fn TAC_ISA(tac_step_rnn), TAC_ISA(tac_step_gru), TAC_ISA(tac_step_lstm);
 /* cells_any.c */
 tac_advance_fn TAC_ISA(tac_advance_any_cell);
 
@@ -44,23 +46,26 @@ TAC_INLINE int tac_row_of(tac_tile_form form, int cell)
     return form.rows > 1 ? cell : 0;
 }
 
+TAC_INLINE float *tac_floats_at(const tac_worker *worker, const tac_view *view)
+{
+    return (float *)worker->bases[view->base] + view->offset;
+}
+
+TAC_INLINE void tac_copy_vectors(float *to, const float *from, int64_t floats)
+{
+    for (int64_t i = 0; i < floats; i += VEC_LANES)
+        vec_store(to + i, vec_load(tac_opaque(from + i)));
+}
+
 TAC_INLINE vec tac_load_units(const float *p, int64_t stride, int64_t left)
 {
-    if (stride == 1)
-        return vec_load_up_to(p, left);
-    float lanes[VEC_LANES] = {0};
-    for (int64_t i = 0; i < tac_min64(left, VEC_LANES); i++)
-        lanes[i] = p[i * stride];
-    return vec_load(lanes);
+    return stride == 1 ? vec_load_up_to(p, left)
+                       : vec_load_strided(p, stride, tac_min64(left, VEC_LANES));
 }
 
 TAC_INLINE void tac_store_units(float *p, int64_t stride, vec units, int64_t left)
 {
-    if (stride == 1)
-        vec_store_up_to(p, units, left);
-    else
-        for (int64_t i = 0; i < tac_min64(left, VEC_LANES); i++)
-            p[i * stride] = units[i];
+    vec_store_strided(p, stride, units, tac_min64(left, VEC_LANES));
 }
 
 /* Each block's weights, [depth][gate][lane], and each row's numbers that they multiply. */

@@ -151,7 +151,7 @@ static void step_row(cell *b, float *next_h, bool held)
 
 void TAC_ISA(tac_advance_any_cell)(const tac_sequence *s) TAC_RT
 {
-    cell b = {.s = s, .reset_h = s->states + 3 * TAC_CELL_ROWS * s->padded};
+    cell b = {.s = s, .reset_h = s->reset_h};
     for (int64_t time = 0; time < s->steps; time++) {
         for (int64_t row = 0; row < s->rows; row++) {
             int64_t side = time & 1 ? s->padded : -s->padded;

@@ -63,7 +63,7 @@ typedef struct place {
 
 /* The sequence's numbers, where no store can be thought to change them. */
 typedef struct geometry {
-    tac_cell_params params;
+    const tac_cell_params *params;
     const float *weights;
     int64_t source_row, source_stride, result_row, state_row;
 } geometry;
@@ -77,14 +77,14 @@ TAC_INLINE void put_h(const place *p, int64_t at, int64_t ahead, int64_t left, v
 
 TAC_INLINE void run_tile(const geometry *g, const place *p, int64_t unit, tac_tile_form form)
 {
-    const tac_cell_layout *layout = &g->params.layout;
+    const tac_cell_layout *layout = &g->params->layout;
     const int cells = form.blocks * form.rows;
     tac_factors f =
         tac_factors_at(g->weights + unit * (layout->depth * form.gates + TAC_CELL_EXTRAS),
                        layout->block_floats, p->h, g->state_row, form);
     vec sums[TAC_TILE_CELLS][TAC_MAX_GATES], kept[TAC_TILE_CELLS];
     int64_t at[TAC_TILE_CELLS], ahead[TAC_TILE_CELLS], left[TAC_TILE_CELLS];
-    tac_open_sums(sums, &g->params, form, p->source, g->source_row, g->source_stride, unit, true);
+    tac_open_sums(sums, g->params, form, p->source, g->source_row, g->source_stride, unit, true);
     TAC_UNROLLED(i, cells) {
         int64_t first = unit + tac_block_of(form, i) * VEC_LANES;
         at[i] = first + tac_row_of(form, i) * g->state_row;
@@ -128,10 +128,11 @@ TAC_INLINE void run_tile(const geometry *g, const place *p, int64_t unit, tac_ti
     }
 }
 
-TAC_INLINE geometry geometry_of(const tac_sequence *s)
+TAC_INLINE geometry geometry_of(const tac_sequence *s, const tac_cell_params *params)
 {
-    return (geometry){*s->params,          s->weights,           s->gates_strides[1],
-                      s->gates_strides[2], s->result_strides[1], 3 * s->padded};
+    return (geometry){
+        params,       s->weights, s->gates_strides[1], s->gates_strides[2], s->result_strides[1],
+        3 * s->padded};
 }
 
 TAC_INLINE place place_of(const tac_sequence *s, int64_t time, int64_t row)
@@ -146,9 +147,10 @@ TAC_INLINE place place_of(const tac_sequence *s, int64_t time, int64_t row)
 /* Pairs of rows share their weights' loads, and take turns so that their chains overlap. */
 TAC_INLINE void advance_pairs(const tac_sequence *s, int gates)
 {
-    const geometry g = geometry_of(s);
+    const tac_cell_params params = *s->params;
+    const geometry g = geometry_of(s, &params);
     for (int64_t time = 0; time < s->steps; time++) {
-        for (int64_t unit = 0; unit < g.params.layout.hidden; unit += VEC_LANES) {
+        for (int64_t unit = 0; unit < params.layout.hidden; unit += VEC_LANES) {
             for (int64_t row = 0; row + 1 < s->rows; row += 2) {
                 place p = place_of(s, time, row);
                 run_tile(&g, &p, unit, (tac_tile_form){gates, 1, 2});
@@ -159,8 +161,9 @@ TAC_INLINE void advance_pairs(const tac_sequence *s, int gates)
 
 TAC_INLINE void advance_last_row(const tac_sequence *s, int gates, bool one_block)
 {
-    const geometry g = geometry_of(s);
-    int64_t hidden = g.params.layout.hidden;
+    const tac_cell_params params = *s->params;
+    const geometry g = geometry_of(s, &params);
+    int64_t hidden = params.layout.hidden;
     place p = place_of(s, 0, s->rows - 1);
     int64_t source_step = s->gates_strides[0], result_step = s->result_strides[0];
     for (int64_t left = s->steps; left > 0; left--) {
@@ -198,4 +201,52 @@ void TAC_ISA(tac_advance_gru)(const tac_sequence *s) TAC_RT
 void TAC_ISA(tac_advance_lstm)(const tac_sequence *s) TAC_RT
 {
     advance(s, 4);
+}
+
+/* A cell of one tile has read all of h before it writes any, so it needs no second h. */
+TAC_INLINE void step_once(const tac_step *step, const tac_worker *worker, int gates)
+{
+    const tac_view *operands = step->operands;
+    const tac_cell_params *params = step->params;
+    const geometry g = {.params = params,
+                        .weights = tac_floats_at(worker, &operands[TAC_CELL_WEIGHTS]),
+                        .source_stride = operands[TAC_CELL_GATES].strides[2]};
+    int64_t blocks = params->layout.blocks, padded = blocks * VEC_LANES;
+    float *h = tac_floats_at(worker, &operands[TAC_CELL_INITIAL]);
+    place p = {tac_floats_at(worker, &operands[TAC_CELL_GATES]), h,
+               blocks > TAC_TILE_CELLS ? h + 2 * padded : h, h + padded,
+               tac_floats_at(worker, &operands[TAC_CELL_RESULT])};
+
+    if (blocks == 1) {
+        run_tile(&g, &p, 0, (tac_tile_form){gates, 1, 1});
+        return;
+    }
+    int64_t unit = 0;
+    for (; unit + VEC_LANES < padded; unit += 2 * VEC_LANES)
+        run_tile(&g, &p, unit, (tac_tile_form){gates, 2, 1});
+    if (unit < padded)
+        run_tile(&g, &p, unit, (tac_tile_form){gates, 1, 1});
+    if (p.next_h != h)
+        tac_copy_vectors(h, p.next_h, padded);
+}
+
+void TAC_ISA(tac_step_rnn)(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
+    TAC_RT
+{
+    (void)begin, (void)end;
+    step_once(step, worker, 1);
+}
+
+void TAC_ISA(tac_step_gru)(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
+    TAC_RT
+{
+    (void)begin, (void)end;
+    step_once(step, worker, 3);
+}
+
+void TAC_ISA(tac_step_lstm)(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
+    TAC_RT
+{
+    (void)begin, (void)end;
+    step_once(step, worker, 4);
 }

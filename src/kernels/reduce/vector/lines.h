@@ -7,6 +7,9 @@
 #include "kernels/reduce/reduce.h"
 #include "kernels/runs.h"
 
+/* Short or strided lines are worked on side by side, in a tile of up to this many floats. */
+enum { TAC_LINE_TILE = 4096 };
+
 /* A whole vector, or the `left` elements that remain. */
 TAC_INLINE vec vec_load_up_to(const float *p, int64_t left)
 {
@@ -50,13 +53,21 @@ static inline int64_t tac_lines_in_tile(int64_t length)
     return tac_min64(TAC_LINE_TILE / tac_max64(length, 1), 256) / VEC_LANES * VEC_LANES;
 }
 
+/* As much of a tile as the lines of x along `axis` can fill. */
+static inline int64_t tac_line_tile_bytes(const tac_view *x, int axis)
+{
+    int64_t lines = tac_times(tac_count_axes(x, 0, axis), tac_count_axes(x, axis + 1, x->rank));
+    return tac_min64(tac_times(lines + VEC_LANES, x->dims[axis]), TAC_LINE_TILE) *
+           (int64_t)sizeof(float);
+}
+
 /* A bundle of an operand's lines along one axis, as the columns of a plane. */
-static inline tac_plane tac_bundle_plane(const tac_step *step, const tac_frame *frame,
+static inline tac_plane tac_bundle_plane(const tac_step *step, const tac_worker *worker,
                                          const tac_runs *lines, const int64_t *offsets, int operand,
                                          int axis)
 {
     const tac_view *view = &step->operands[operand];
-    return (tac_plane){tac_data(frame, view) + offsets[operand] * view->item, view->strides[axis],
+    return (tac_plane){tac_data(worker, view) + offsets[operand] * view->item, view->strides[axis],
                        tac_run_stride(lines, operand), view->dtype};
 }
 

@@ -26,16 +26,16 @@ static const tac_view *operand_at(const tac_step *step, int i)
     return &step->operands[i == 0 ? step->operand_count - 1 : i - 1];
 }
 
-static void prepare_normalize(tac_step *step) TAC_RT
+static void bind_normalize(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_normalize_params *params = step->params;
     normalize_plan *plan = step->plan;
     tac_view views[TAC_MAP_MAX_OPERANDS + 1];
     for (int i = 0; i < step->operand_count; i++)
         views[i] = *operand_at(step, i);
-    step->tasks = TAC_ISA(tac_plan_fold)(&plan->fold, views, step->operand_count, params->axes);
+    call->tasks = TAC_ISA(tac_plan_fold)(&plan->fold, views, step->operand_count, params->axes);
     tac_plan_loops(&plan->within, views, step->operand_count, params->axes);
-    step->cost = tac_count_axes(step->operands, 0, step->operands->rank);
+    call->cost = tac_count_axes(step->operands, 0, step->operands->rank);
 }
 
 /* Whether a line lies so far from zero, for its spread, that the rounding of its mean would show.
@@ -126,11 +126,11 @@ static tac_plane part_from(tac_plane plane, int64_t row, int64_t column)
     return plane;
 }
 
-static void finish_region(const tac_step *step, tac_frame *frame, const region *r,
+static void finish_region(const tac_step *step, tac_worker *worker, const region *r,
                           const statistics *s)
 {
     const tac_normalize_params *params = step->params;
-    float *tile = (float *)frame->scratch;
+    float *tile = (float *)worker->scratch + tac_map_scratch_floats(params->epilogue);
     int hosted = step->operand_count - 1;
     int64_t most_rows = r->rows == 1 ? 1 : tac_max64(TAC_LINE_TILE / r->columns, 1);
     for (int64_t row = 0; row < r->rows; row += most_rows) {
@@ -143,14 +143,14 @@ static void finish_region(const tac_step *step, tac_frame *frame, const region *
             for (int i = 0; i < hosted; i++)
                 planes[i] = part_from(r->planes[i + 1], row, column);
             planes[hosted] = (tac_plane){(char *)tile, columns, 1, TAC_F32};
-            tac_map_plane(params->epilogue, planes, rows, columns, frame->tiles);
+            tac_map_plane(params->epilogue, planes, rows, columns, worker);
         }
     }
 }
 
 /* Goes through a bundle by planes, of its lines and their innermost level, or else of one line's
  * two innermost levels. */
-static void finish_bundle(const tac_step *step, tac_frame *frame, const int64_t *offsets,
+static void finish_bundle(const tac_step *step, tac_worker *worker, const int64_t *offsets,
                           int64_t width, const statistics *s)
 {
     const normalize_plan *plan = step->plan;
@@ -173,18 +173,19 @@ static void finish_bundle(const tac_step *step, tac_frame *frame, const int64_t 
                 const int64_t *strides = within->strides[i];
                 int64_t apart = tac_run_stride(&plan->fold.lines, i);
                 int64_t at = offsets[i] + outer[i] + r.first_line * apart;
-                r.planes[i] = (tac_plane){tac_data(frame, view) + at * view->item,
+                r.planes[i] = (tac_plane){tac_data(worker, view) + at * view->item,
                                           across  ? strides[0]
                                           : alone ? strides[1]
                                                   : apart,
                                           across ? apart : strides[0], view->dtype};
             }
-            finish_region(step, frame, &r, s);
+            finish_region(step, worker, &r, s);
         }
     }
 }
 
-static void run_normalize(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+static void run_normalize(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
+    TAC_RT
 {
     const normalize_plan *plan = step->plan;
     const tac_view *x = operand_at(step, 0);
@@ -192,10 +193,24 @@ static void run_normalize(const tac_step *step, tac_frame *frame, int64_t begin,
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
         int64_t width = tac_locate_run(&plan->fold.lines, task, offsets);
         statistics s;
-        measure(step, tac_data(frame, x) + offsets[0] * x->item, width, &s);
-        finish_bundle(step, frame, offsets, width, &s);
+        measure(step, tac_data(worker, x) + offsets[0] * x->item, width, &s);
+        finish_bundle(step, worker, offsets, width, &s);
     }
 }
 
-const tac_kernel TAC_ISA(tac_kernel_normalize) = {"normalize", prepare_normalize, run_normalize,
-                                                  sizeof(normalize_plan), VEC_LANES};
+static int64_t normalize_scratch_bytes(const tac_step *step) TAC_RT
+{
+    const tac_normalize_params *params = step->params;
+    int64_t tile =
+        tac_min64(tac_count_axes(step->operands, 0, step->operands->rank), TAC_LINE_TILE);
+    return (tac_map_scratch_floats(params->epilogue) + tile) * (int64_t)sizeof(float);
+}
+
+const tac_kernel TAC_ISA(tac_kernel_normalize) = {
+    .name = "normalize",
+    .lanes = VEC_LANES,
+    .plan_bytes = sizeof(normalize_plan),
+    .scratch_bytes = normalize_scratch_bytes,
+    .bind = bind_normalize,
+    .variants = TAC_VARIANTS({"any", run_normalize}),
+};

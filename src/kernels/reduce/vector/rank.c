@@ -6,24 +6,29 @@
 enum { RESULT, X };
 enum { SKIP = 4 * VEC_LANES, SHORT_LINE = 256 };
 
+typedef struct candidate {
+    uint64_t key; /* The least goes first. */
+    int64_t index;
+} candidate;
+
 typedef struct rank_plan {
     bool across;
     tac_runs lines;
 } rank_plan;
 
 typedef struct heap {
-    tac_candidate *items;
+    candidate *items;
     int64_t count, capacity;
     uint64_t flip; /* All ones where the greatest goes first. */
 } heap;
 
-TAC_INLINE bool goes_after(tac_candidate a, tac_candidate b)
+TAC_INLINE bool goes_after(candidate a, candidate b)
 {
     return (a.key > b.key) | ((a.key == b.key) & (a.index > b.index));
 }
 
 /* Puts `item` at `hole` or below it. */
-static void sink(tac_candidate *items, int64_t count, int64_t hole, tac_candidate item)
+static void sink(candidate *items, int64_t count, int64_t hole, candidate item)
 {
     for (int64_t child; (child = 2 * hole + 1) < count; hole = child) {
         if (child + 1 < count)
@@ -38,7 +43,7 @@ static void sink(tac_candidate *items, int64_t count, int64_t hole, tac_candidat
 /* `key` rises with the element. Indices must rise from call to call. */
 TAC_INLINE void offer(heap *h, uint64_t key, int64_t index)
 {
-    tac_candidate item = {key ^ h->flip, index};
+    candidate item = {key ^ h->flip, index};
     if (h->count == h->capacity) {
         if (item.key < h->items[0].key)
             sink(h->items, h->count, 0, item);
@@ -169,7 +174,7 @@ static void best_across(const tac_plane *result, const tac_plane *x, int64_t len
     }
 }
 
-static void prepare_rank(tac_step *step) TAC_RT
+static void bind_rank(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     int axis = ((const tac_rank_params *)step->params)->axis;
     rank_plan *plan = step->plan;
@@ -178,25 +183,25 @@ static void prepare_rank(tac_step *step) TAC_RT
     tac_plan_loops(&plan->lines.loops, step->operands, 2, ~(1U << axis));
     plan->across =
         k == 1 && tac_fits_f32(x->dtype) && length <= SHORT_LINE && plan->lines.loops.sizes[0] > 1;
-    step->tasks = tac_cut_runs(&plan->lines, plan->across ? tac_lines_in_tile(length) : 1);
-    step->cost =
+    call->tasks = tac_cut_runs(&plan->lines, plan->across ? tac_lines_in_tile(length) : 1);
+    call->cost =
         tac_loop_count(&plan->lines.loops, 0) * (length / 2 + (plan->across ? 0 : 200 * k));
 }
 
-static void run_rank(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+static void run_rank(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     const tac_rank_params *params = step->params;
     const rank_plan *plan = step->plan;
     int64_t length = step->operands[X].dims[params->axis];
-    heap h = {.items = (tac_candidate *)frame->scratch,
+    heap h = {.items = (candidate *)worker->scratch,
               .capacity = step->operands[RESULT].dims[params->axis],
               .flip = params->ascending ? 0 : UINT64_MAX};
     float *tile = (float *)(h.items + h.capacity);
     for (int64_t task = begin; task < end; task++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0},
                 width = tac_locate_run(&plan->lines, task, offsets);
-        tac_plane x = tac_bundle_plane(step, frame, &plan->lines, offsets, X, params->axis);
-        tac_plane to = tac_bundle_plane(step, frame, &plan->lines, offsets, RESULT, params->axis);
+        tac_plane x = tac_bundle_plane(step, worker, &plan->lines, offsets, X, params->axis);
+        tac_plane to = tac_bundle_plane(step, worker, &plan->lines, offsets, RESULT, params->axis);
         if (plan->across) {
             best_across(&to, &x, length, width, params->ascending, tile);
         } else {
@@ -206,5 +211,18 @@ static void run_rank(const tac_step *step, tac_frame *frame, int64_t begin, int6
     }
 }
 
-const tac_kernel TAC_ISA(tac_kernel_rank) = {"rank", prepare_rank, run_rank, sizeof(rank_plan),
-                                             VEC_LANES};
+static int64_t rank_scratch_bytes(const tac_step *step) TAC_RT
+{
+    int axis = ((const tac_rank_params *)step->params)->axis;
+    return tac_times(step->operands[RESULT].dims[axis], sizeof(candidate)) +
+           tac_line_tile_bytes(&step->operands[X], axis);
+}
+
+const tac_kernel TAC_ISA(tac_kernel_rank) = {
+    .name = "rank",
+    .lanes = VEC_LANES,
+    .plan_bytes = sizeof(rank_plan),
+    .scratch_bytes = rank_scratch_bytes,
+    .bind = bind_rank,
+    .variants = TAC_VARIANTS({"any", run_rank}),
+};

@@ -4,13 +4,13 @@
 
 enum { X, RESULT };
 
-static void prepare_reduce(tac_step *step) TAC_RT
+static void bind_reduce(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_reduce_params *params = step->params;
     tac_fold_plan *plan = step->plan;
     tac_view views[] = {[X] = step->operands[1], [RESULT] = step->operands[0]};
-    step->tasks = TAC_ISA(tac_plan_fold)(plan, views, 2, params->axes) * params->parts;
-    step->cost = tac_loop_count(&plan->lines.loops, 0) * (plan->length / VEC_LANES + 4);
+    call->tasks = TAC_ISA(tac_plan_fold)(plan, views, 2, params->axes) * params->parts;
+    call->cost = tac_loop_count(&plan->lines.loops, 0) * (plan->length / VEC_LANES + 4);
 }
 
 static void store(const tac_plane *to, const double *totals, int64_t width, int64_t divisor)
@@ -29,7 +29,7 @@ static void store(const tac_plane *to, const double *totals, int64_t width, int6
     tac_write_plane(to, results, width, 1, width);
 }
 
-static void run_reduce(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+static void run_reduce(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     const tac_reduce_params *params = step->params;
     const tac_fold_plan *plan = step->plan;
@@ -48,18 +48,23 @@ static void run_reduce(const tac_step *step, tac_frame *frame, int64_t begin, in
         int64_t bundle = task, part = tac_take_digit(&bundle, params->parts);
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
         job.width = tac_locate_run(&plan->lines, bundle, offsets);
-        job.data = tac_data(frame, x) + offsets[X] * x->item;
+        job.data = tac_data(worker, x) + offsets[X] * x->item;
         job.begin = part * part_length;
         job.end = tac_min64(job.begin + part_length, plan->length);
         double totals[TAC_FOLD_WIDTH];
         TAC_ISA(tac_fold)(plan, &job, totals);
 
         int64_t at = offsets[RESULT] + part * part_stride;
-        tac_plane to = {tac_data(frame, result) + at * result->item, 0,
+        tac_plane to = {tac_data(worker, result) + at * result->item, 0,
                         tac_run_stride(&plan->lines, RESULT), result->dtype};
         store(&to, totals, job.width, step->sizes[0]);
     }
 }
 
-const tac_kernel TAC_ISA(tac_kernel_reduce) = {"reduce", prepare_reduce, run_reduce,
-                                               sizeof(tac_fold_plan), VEC_LANES};
+const tac_kernel TAC_ISA(tac_kernel_reduce) = {
+    .name = "reduce",
+    .lanes = VEC_LANES,
+    .plan_bytes = sizeof(tac_fold_plan),
+    .bind = bind_reduce,
+    .variants = TAC_VARIANTS({"any", run_reduce}),
+};

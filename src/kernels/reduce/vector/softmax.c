@@ -104,16 +104,16 @@ TAC_INLINE void softmax_columns(float *x, int64_t pitch, int64_t count, variant 
         vec_store(x + i * pitch, finish(vec_load(x + i * pitch), adjustment, v));
 }
 
-TAC_INLINE void softmax_bundle(const tac_step *step, tac_frame *frame, int64_t task, variant v)
+TAC_INLINE void softmax_bundle(const tac_step *step, tac_worker *worker, int64_t task, variant v)
 {
     const softmax_plan *plan = step->plan;
     int axis = ((const tac_softmax_params *)step->params)->axis;
     int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0},
             width = tac_locate_run(&plan->lines, task, offsets);
     int64_t count = step->operands[X].dims[axis];
-    tac_plane x = tac_bundle_plane(step, frame, &plan->lines, offsets, X, axis);
-    tac_plane result = tac_bundle_plane(step, frame, &plan->lines, offsets, RESULT, axis);
-    float *tile = (float *)frame->scratch;
+    tac_plane x = tac_bundle_plane(step, worker, &plan->lines, offsets, X, axis);
+    tac_plane result = tac_bundle_plane(step, worker, &plan->lines, offsets, RESULT, axis);
+    float *tile = (float *)worker->scratch;
 
     if (plan->across) {
         int64_t pitch = tac_round_up(width, VEC_LANES);
@@ -132,7 +132,7 @@ TAC_INLINE void softmax_bundle(const tac_step *step, tac_frame *frame, int64_t t
     }
 }
 
-static void prepare_softmax(tac_step *step) TAC_RT
+static void bind_softmax(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     int axis = ((const tac_softmax_params *)step->params)->axis;
     softmax_plan *plan = step->plan;
@@ -140,22 +140,35 @@ static void prepare_softmax(tac_step *step) TAC_RT
     tac_plan_loops(&plan->lines.loops, step->operands, 2, ~(1U << axis));
     int64_t width = tac_lines_in_tile(x->dims[axis]);
     plan->across = width > 0 && tac_goes_across(&plan->lines, X, x->dims[axis], x->strides[axis]);
-    step->tasks = tac_cut_runs(&plan->lines, tac_max64(width, 1));
-    step->cost = tac_count_axes(x, 0, x->rank) * 12 / VEC_LANES;
+    call->tasks = tac_cut_runs(&plan->lines, tac_max64(width, 1));
+    call->cost = tac_count_axes(x, 0, x->rank) * 12 / VEC_LANES;
 }
 
-static void run_softmax(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+static void run_softmax(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     const tac_softmax_params *params = step->params;
     for (int64_t task = begin; task < end; task++) {
         if (params->precise)
-            softmax_bundle(step, frame, task, (variant){params->log, true});
+            softmax_bundle(step, worker, task, (variant){params->log, true});
         else if (params->log)
-            softmax_bundle(step, frame, task, (variant){true, false});
+            softmax_bundle(step, worker, task, (variant){true, false});
         else
-            softmax_bundle(step, frame, task, (variant){false, false});
+            softmax_bundle(step, worker, task, (variant){false, false});
     }
 }
 
-const tac_kernel TAC_ISA(tac_kernel_softmax) = {"softmax", prepare_softmax, run_softmax,
-                                                sizeof(softmax_plan), VEC_LANES};
+static int64_t softmax_scratch_bytes(const tac_step *step) TAC_RT
+{
+    int axis = ((const tac_softmax_params *)step->params)->axis;
+    const tac_view *x = &step->operands[X];
+    return tac_max64(tac_times(x->dims[axis], sizeof(float)), tac_line_tile_bytes(x, axis));
+}
+
+const tac_kernel TAC_ISA(tac_kernel_softmax) = {
+    .name = "softmax",
+    .lanes = VEC_LANES,
+    .plan_bytes = sizeof(softmax_plan),
+    .scratch_bytes = softmax_scratch_bytes,
+    .bind = bind_softmax,
+    .variants = TAC_VARIANTS({"any", run_softmax}),
+};

@@ -58,15 +58,15 @@ static void top_of_line(const tac_plane *planes, int64_t length, int64_t k)
     }
 }
 
-static void prepare_top_softmax(tac_step *step) TAC_RT
+static void bind_top_softmax(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     tac_runs *lines = step->plan;
     tac_plan_loops(&lines->loops, step->operands, 3, ~(1U << *(const int *)step->params));
-    step->tasks = tac_cut_runs(lines, 1);
-    step->cost = tac_count_axes(&step->operands[X], 0, step->operands[X].rank) * 5 / VEC_LANES;
+    call->tasks = tac_cut_runs(lines, 1);
+    call->cost = tac_count_axes(&step->operands[X], 0, step->operands[X].rank) * 5 / VEC_LANES;
 }
 
-static void run_top_softmax(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end)
+static void run_top_softmax(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
     TAC_RT
 {
     int axis = *(const int *)step->params;
@@ -75,10 +75,15 @@ static void run_top_softmax(const tac_step *step, tac_frame *frame, int64_t begi
         tac_locate_run(step->plan, task, offsets);
         tac_plane planes[3];
         for (int i = 0; i < 3; i++)
-            planes[i] = tac_bundle_plane(step, frame, step->plan, offsets, i, axis);
+            planes[i] = tac_bundle_plane(step, worker, step->plan, offsets, i, axis);
         top_of_line(planes, step->operands[X].dims[axis], step->operands[RESULT].dims[axis]);
     }
 }
 
-const tac_kernel TAC_ISA(tac_kernel_top_softmax) = {"top_softmax", prepare_top_softmax,
-                                                    run_top_softmax, sizeof(tac_runs), VEC_LANES};
+const tac_kernel TAC_ISA(tac_kernel_top_softmax) = {
+    .name = "top_softmax",
+    .lanes = VEC_LANES,
+    .plan_bytes = sizeof(tac_runs),
+    .bind = bind_top_softmax,
+    .variants = TAC_VARIANTS({"any", run_top_softmax}),
+};

@@ -6,15 +6,16 @@
 typedef struct resize_plan {
     int64_t columns, rows, channels; /* Of the result. */
     int64_t band_rows, bands;
+    tac_resize_scratch scratch;
     tac_loops pictures;
 } resize_plan;
 
 /* One worker's share of a call. */
-typedef struct worker {
+typedef struct resizer {
     const tac_step *step;
     const tac_resize_params *params;
     const resize_plan *plan;
-    const tac_frame *frame;
+    const tac_worker *worker;
     tac_sampled x, y;
 
     tac_yuv_picture source;           /* Without chroma, only its `y` is used. */
@@ -29,14 +30,14 @@ typedef struct worker {
     float *row, *band, *pixels, *ring;
     int64_t row_pitch, band_pitch, ring_pitch;
     int64_t ring_low, ring_high; /* The input rows that the ring holds: from, and up to. */
-} worker;
+} resizer;
 
 static int axis_of(const tac_resize_params *params, int direction)
 {
     return params->directions[direction].axis;
 }
 
-static void prepare_resize(tac_step *step) TAC_RT
+static void bind_resize(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_resize_params *params = step->params;
     resize_plan *plan = step->plan;
@@ -47,23 +48,25 @@ static void prepare_resize(tac_step *step) TAC_RT
         others &= axes[i] < 0 ? ~0U : ~(1U << axes[i]);
     tac_plan_loops(&plan->pictures, step->operands, params->epilogue->operand_count + 1, others);
 
+    plan->scratch = tac_lay_out_resize_scratch(step);
     plan->columns = tac_size_along(step->operands, axes[0]);
     plan->rows = tac_size_along(step->operands, axes[1]);
     plan->channels = tac_size_along(step->operands, axes[2]);
     plan->band_rows =
         tac_max64(TAC_RESIZE_BAND / (plan->columns * plan->channels), params->least_band);
     plan->bands = tac_ceil_div(plan->rows, plan->band_rows);
-    step->tasks = tac_loop_count(&plan->pictures, 0) * plan->bands;
-    step->cost = tac_count_axes(step->operands, 0, step->operands->rank) +
+    call->tasks = tac_loop_count(&plan->pictures, 0) * plan->bands;
+    call->cost = tac_count_axes(step->operands, 0, step->operands->rank) +
                  tac_count_axes(tac_resize_input(step), 0, tac_resize_input(step)->rank) / 4;
 }
 
 /* A plane of the input from `column` on, in memory order, at `offset` elements. */
-static tac_picture picture_of(const worker *w, const tac_view *view, int64_t offset, int64_t column)
+static tac_picture picture_of(const resizer *w, const tac_view *view, int64_t offset,
+                              int64_t column)
 {
     int64_t stride = tac_stride_along(view, axis_of(w->params, TAC_RESIZE_COLUMNS));
     return (tac_picture){
-        .data = tac_data(w->frame, view) + (offset + column * stride) * view->item,
+        .data = tac_data(w->worker, view) + (offset + column * stride) * view->item,
         .dtype = view->dtype,
         .columns = w->x.inputs,
         .channels = tac_size_along(view, w->params->channel_axis),
@@ -73,7 +76,7 @@ static tac_picture picture_of(const worker *w, const tac_view *view, int64_t off
     };
 }
 
-static void open_yuv(worker *w, int64_t column)
+static void open_yuv(resizer *w, int64_t column)
 {
     const tac_view *chroma = tac_resize_input(w->step) + 1 + w->params->has_region;
     int64_t half = column + w->step->sizes[TAC_RESIZE_PHASE + TAC_RESIZE_COLUMNS];
@@ -90,7 +93,7 @@ static void open_yuv(worker *w, int64_t column)
 
 /* Pixels of up to four samples are blended as they lie, whichever of the samples are wanted, and in
  * whatever order: a row of them is then one long run. */
-static void open_narrow(worker *w)
+static void open_narrow(resizer *w)
 {
     tac_picture *p = &w->source.y;
     int64_t step = p->channel_stride, span = (p->channels - 1) * tac_abs64(step) + 1;
@@ -109,7 +112,7 @@ static void open_narrow(worker *w)
     }
 }
 
-static void open_picture(worker *w, int64_t offset)
+static void open_picture(resizer *w, int64_t offset)
 {
     int64_t column = w->x.mirrored ? w->x.low + w->x.inputs - 1 : w->x.low;
     w->source.y = picture_of(w, tac_resize_input(w->step), offset, column);
@@ -136,7 +139,7 @@ static void saturate(float *rows, int64_t pitch, int64_t row_count, int64_t coun
 }
 
 /* Lanes in scratch, `pitch` apart. */
-static tac_lanes lanes_at(const worker *w, float *first, int64_t pitch)
+static tac_lanes lanes_at(const resizer *w, float *first, int64_t pitch)
 {
     tac_lanes lanes = w->levels;
     for (int64_t lane = 0; lane < w->lane_count; lane++)
@@ -144,7 +147,7 @@ static tac_lanes lanes_at(const worker *w, float *first, int64_t pitch)
     return lanes;
 }
 
-static void blend_rows(const worker *w, const tac_row_blend *rows)
+static void blend_rows(const resizer *w, const tac_row_blend *rows)
 {
     if (!w->params->is_yuv)
         TAC_ISA(tac_blend_rows)(w->row, &w->source.y, rows);
@@ -156,7 +159,7 @@ static void blend_rows(const worker *w, const tac_row_blend *rows)
         TAC_ISA(tac_blend_yuv_rows)(w->row, w->row_pitch, &w->source, rows, 0, w->x.inputs);
 }
 
-static void blend(const worker *w, const tac_lanes *lanes, const tac_row_blend *rows)
+static void blend(const resizer *w, const tac_lanes *lanes, const tac_row_blend *rows)
 {
     const tac_resize_params *params = w->params;
 #ifdef __AVX2__
@@ -181,9 +184,9 @@ static void blend(const worker *w, const tac_lanes *lanes, const tac_row_blend *
 }
 
 /* An input row with its columns blended and clamped, from the ring if it is still there. */
-static const float *ring_row(worker *w, int64_t row)
+static const float *ring_row(resizer *w, int64_t row)
 {
-    int64_t slots = w->step->sizes[TAC_RESIZE_RING_ROWS];
+    int64_t slots = w->params->ring_rows;
     float *slot = w->ring + row % slots * w->lane_count * w->ring_pitch;
     if (row >= w->ring_low && row < w->ring_high)
         return slot;
@@ -195,7 +198,7 @@ static const float *ring_row(worker *w, int64_t row)
     return slot;
 }
 
-static void blend_columns_first(worker *w, float *to, const tac_row_blend *rows)
+static void blend_columns_first(resizer *w, float *to, const tac_row_blend *rows)
 {
     for (int64_t tap = 0; tap < rows->count; tap++) {
         const float *from = ring_row(w, rows->first + tap);
@@ -210,7 +213,7 @@ static void blend_columns_first(worker *w, float *to, const tac_row_blend *rows)
     }
 }
 
-static void make_row(worker *w, tac_lanes lanes, int64_t row)
+static void make_row(resizer *w, tac_lanes lanes, int64_t row)
 {
     const tac_taps *y = &w->y.taps;
     int64_t at = row - w->y.begin, length = w->plan->columns * w->pixel;
@@ -236,7 +239,7 @@ static void make_row(worker *w, tac_lanes lanes, int64_t row)
 }
 
 /* Runs the epilogue on packed floats that stand for these two axes, from `row` and `channel`. */
-static void finish(const worker *w, const int64_t *offsets, int64_t row, int64_t channel,
+static void finish(const resizer *w, const int64_t *offsets, int64_t row, int64_t channel,
                    const float *values, const int axes[2], int64_t rows, int64_t columns)
 {
     const tac_map_program *program = w->params->epilogue;
@@ -246,15 +249,15 @@ static void finish(const worker *w, const int64_t *offsets, int64_t row, int64_t
         int64_t at = offsets[i] +
                      row * tac_stride_along(view, axis_of(w->params, TAC_RESIZE_ROWS)) +
                      channel * tac_stride_along(view, w->params->channel_axis);
-        planes[i] =
-            (tac_plane){tac_data(w->frame, view) + at * view->item, tac_stride_along(view, axes[0]),
-                        tac_stride_along(view, axes[1]), view->dtype};
+        planes[i] = (tac_plane){tac_data(w->worker, view) + at * view->item,
+                                tac_stride_along(view, axes[0]), tac_stride_along(view, axes[1]),
+                                view->dtype};
     }
     planes[program->operand_count] = (tac_plane){(char *)values, columns, 1, TAC_F32};
-    tac_map_plane(program, planes, rows, columns, w->frame->tiles);
+    tac_map_plane(program, planes, rows, columns, w->worker);
 }
 
-static void finish_band(const worker *w, const int64_t *offsets, int64_t first, int64_t rows)
+static void finish_band(const resizer *w, const int64_t *offsets, int64_t first, int64_t rows)
 {
     const tac_resize_params *params = w->params;
     const int axes[] = {axis_of(params, TAC_RESIZE_ROWS), axis_of(params, TAC_RESIZE_COLUMNS),
@@ -278,7 +281,7 @@ static void finish_band(const worker *w, const int64_t *offsets, int64_t first, 
 }
 
 /* Whether the horizontal stage can write the result itself. */
-static bool writes_result(const worker *w)
+static bool writes_result(const resizer *w)
 {
     const tac_resize_params *params = w->params;
     const tac_view *result = w->step->operands;
@@ -290,7 +293,8 @@ static bool writes_result(const worker *w)
            (channels % VEC_LANES == 0 && tac_stride_along(result, params->channel_axis) == 1);
 }
 
-static void make_band(worker *w, const int64_t *offsets, int64_t first, int64_t rows, bool in_place)
+static void make_band(resizer *w, const int64_t *offsets, int64_t first, int64_t rows,
+                      bool in_place)
 {
     const tac_view *result = w->step->operands;
     int64_t row_stride = tac_stride_along(result, axis_of(w->params, TAC_RESIZE_ROWS));
@@ -298,7 +302,7 @@ static void make_band(worker *w, const int64_t *offsets, int64_t first, int64_t 
     for (int64_t row = 0; row < rows; row++) {
         tac_lanes lanes = lanes_at(w, w->band + row * w->plan->columns * w->pixel, w->band_pitch);
         for (int64_t c = 0; in_place && c < (w->params->narrow ? w->plan->channels : 1); c++)
-            lanes.to[w->lanes[c]] = (float *)tac_data(w->frame, result) + offsets[0] +
+            lanes.to[w->lanes[c]] = (float *)tac_data(w->worker, result) + offsets[0] +
                                     (first + row) * row_stride + c * channel_stride;
         make_row(w, lanes, first + row);
     }
@@ -306,11 +310,13 @@ static void make_band(worker *w, const int64_t *offsets, int64_t first, int64_t 
         finish_band(w, offsets, first, rows);
 }
 
-static void start_worker(worker *w)
+static void start_resizer(resizer *w)
 {
     const tac_resize_params *params = w->params;
-    w->x = tac_sample_direction(w->step, w->frame, TAC_RESIZE_COLUMNS, w->plan->columns);
-    w->y = tac_sample_direction(w->step, w->frame, TAC_RESIZE_ROWS, w->plan->rows);
+    w->x = tac_sample_direction(w->step, w->worker, &w->plan->scratch, TAC_RESIZE_COLUMNS,
+                                w->plan->columns);
+    w->y =
+        tac_sample_direction(w->step, w->worker, &w->plan->scratch, TAC_RESIZE_ROWS, w->plan->rows);
     w->x.mirrored = w->x.inputs > 1 && tac_stride_along(tac_resize_input(w->step),
                                                         axis_of(params, TAC_RESIZE_COLUMNS)) < 0;
     open_picture(w, 0);
@@ -331,20 +337,20 @@ static void start_worker(worker *w)
 
     w->pixel = params->narrow ? 1 : w->plan->channels;
     int64_t length = w->plan->columns * w->pixel;
-    w->row = tac_resize_scratch(w->step, w->frame, TAC_RESIZE_ROW_AT);
-    w->band = tac_resize_scratch(w->step, w->frame, TAC_RESIZE_BAND_AT);
-    w->pixels = tac_resize_scratch(w->step, w->frame, TAC_RESIZE_PIXELS_AT);
-    w->ring = tac_resize_scratch(w->step, w->frame, TAC_RESIZE_RING_AT);
+    w->row = (float *)w->worker->scratch + w->plan->scratch.row;
+    w->band = (float *)w->worker->scratch + w->plan->scratch.band;
+    w->pixels = (float *)w->worker->scratch + w->plan->scratch.pixels;
+    w->ring = (float *)w->worker->scratch + w->plan->scratch.ring;
     w->row_pitch = tac_round_up(w->x.inputs, TAC_RESIZE_SLACK) + TAC_RESIZE_SLACK;
     w->band_pitch = tac_round_up(w->plan->band_rows * length, TAC_RESIZE_SLACK) + TAC_RESIZE_SLACK;
     w->ring_pitch = tac_round_up(length, TAC_RESIZE_SLACK) + TAC_RESIZE_SLACK;
 }
 
-static void run_resize(const tac_step *step, tac_frame *frame, int64_t begin, int64_t end) TAC_RT
+static void run_resize(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     const resize_plan *plan = step->plan;
-    worker w = {.step = step, .params = step->params, .plan = plan, .frame = frame};
-    start_worker(&w);
+    resizer w = {.step = step, .params = step->params, .plan = plan, .worker = worker};
+    start_resizer(&w);
     bool in_place = writes_result(&w);
 
     int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, picture = begin / plan->bands;
@@ -358,5 +364,16 @@ static void run_resize(const tac_step *step, tac_frame *frame, int64_t begin, in
     }
 }
 
-const tac_kernel TAC_ISA(tac_kernel_resize) = {"resize", prepare_resize, run_resize,
-                                               sizeof(resize_plan), VEC_LANES};
+static int64_t resize_scratch_bytes(const tac_step *step) TAC_RT
+{
+    return tac_lay_out_resize_scratch(step).end * (int64_t)sizeof(float);
+}
+
+const tac_kernel TAC_ISA(tac_kernel_resize) = {
+    .name = "resize",
+    .lanes = VEC_LANES,
+    .plan_bytes = sizeof(resize_plan),
+    .scratch_bytes = resize_scratch_bytes,
+    .bind = bind_resize,
+    .variants = TAC_VARIANTS({"any", run_resize}),
+};

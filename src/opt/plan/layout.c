@@ -1,4 +1,4 @@
-/* Layout picks the memory order of each tensor, and which way each product's vectors run.
+/* Layout picks the memory order of each tensor.
  *
  * Tensors that elementwise work, slices or depthwise layers tie together form a family, which is
  * either planar or channels-last: whichever the products around it reckon cheaper. Everything else
@@ -7,9 +7,7 @@
 #include "opt/lower.h"
 #include "opt/products.h"
 
-#include <math.h>
-
-enum { PLANAR, CHANNELS_LAST };
+enum { FEW_LINES = 64, SHORT_LINE = 1024 };
 
 typedef struct family {
     tac_id parent;
@@ -51,104 +49,30 @@ static void find_families(const tac_compiler *c, family *families)
     }
 }
 
-/* Rough cycles for a product. */
-typedef struct estimate {
-    double vectors_along[2]; /* Indexed by the layout whose contiguous axis they follow. */
-    double turn_input, turn_result;
-    bool reads_any; /* With vectors along channels, it reads either layout nearly as quickly. */
-} estimate;
-
-static double waste(double count, int lanes)
-{
-    return count < 1 ? 1 : ceil(count / lanes) * lanes / count;
-}
-
-/* A transpose by blocks is some three times quicker than one by elements. */
-static double cycles_to_turn(tac_compiler *c, const tac_shape *shape, int channel_axis)
-{
-    double elements = tac_typical_elements(c, shape);
-    double channels = (double)tac_typical(c, shape->dims[channel_axis]);
-    if (channels <= 1 || elements <= channels)
-        return 0;
-    return elements * (fmin(channels, elements / channels) >= c->kernels.map->lanes ? 0.5 : 1.5);
-}
-
-static estimate estimate_product(tac_compiler *c, tac_id id)
-{
-    const tac_shape *result = &tac_node_at(c, id)->shape;
-    tac_product p = tac_as_product(c, id);
-    const tac_shape *input = &tac_node_at(c, p.input)->shape;
-    const int64_t *size = p.window.size;
-    int lanes = c->kernels.map->lanes, last = result->rank - 1;
-    double elements = tac_typical_elements(c, result),
-           channels = (double)tac_typical(c, p.channels);
-    double work = elements * (double)(tac_typical(c, p.rows) + 2) / (2 * lanes);
-
-    double line = (double)tac_typical(c, result->dims[last]);
-    if (result->rank > 3 && ((size[1] * size[2] == 1 && p.window.stride[2] == 1) || line == 1))
-        line *= (double)tac_typical(c, result->dims[last - 1]);
-    double lines = (double)(size[0] * size[1]), read = tac_typical_elements(c, input);
-    double staging =
-        p.window.stride[2] > 1
-            ? read * lines * (double)size[2] / (double)(p.window.stride[1] * p.window.stride[2])
-        : p.padded ? read * lines * (1.0 / lanes + 8 / fmax(line, 1)) * fmin(1, 256 / fmax(line, 1))
-                   : 0;
-
-    estimate e = {.turn_result = cycles_to_turn(c, result, p.channel_axis)};
-    e.vectors_along[PLANAR] = work * waste(line, lanes) * (line <= lanes ? 1.3 : 1.1) + staging;
-    e.vectors_along[CHANNELS_LAST] = work * waste(channels, lanes) * (channels <= lanes ? 1.15 : 1);
-    e.reads_any = p.kind == TAC_CONV_DENSE;
-    if (tac_suits_dot(c, &p)) {
-        e.vectors_along[CHANNELS_LAST] = 1.4 * work + 5 * elements;
-        e.reads_any = false;
-    } else if (tac_suits_winograd(c, id)) {
-        e.vectors_along[CHANNELS_LAST] *= 0.55;
-        e.vectors_along[PLANAR] = INFINITY;
-        e.reads_any = false;
-    }
-    if (p.channel_axis == last)
-        e.vectors_along[PLANAR] = INFINITY;
-    else
-        e.turn_input =
-            lines * cycles_to_turn(c, input, input->rank - result->rank + p.channel_axis);
-    return e;
-}
-
-static double cycles_between(const estimate *e, int vectors, int input, int result)
-{
-    double turn_input =
-        e->reads_any && vectors == CHANNELS_LAST ? 0.02 * e->vectors_along[vectors] : e->turn_input;
-    return e->vectors_along[vectors] + (input != vectors ? turn_input : 0) +
-           (result != vectors ? e->turn_result : 0);
-}
-
 static void weigh_families(tac_compiler *c, family *families)
 {
     for (tac_id id = 1; id < c->g->node_count; id++) {
         if (!tac_is_product(tac_node_at(c, id)))
             continue;
-        tac_product p = tac_as_product(c, id);
-        estimate e = estimate_product(c, id);
-        for (int layout = PLANAR;
-             layout <= CHANNELS_LAST && p.channel_axis < tac_node_at(c, id)->shape.rank - 1;
+        tac_conv_problem p = tac_conv_problem_of(c, id);
+        family *result = family_of(families, id);
+        family *input = family_of(families, tac_as_product(c, id).input);
+        for (int layout = TAC_CHANNELS_FIRST; layout <= TAC_CHANNELS_LAST && !p.only_channels_last;
              layout++) {
-            if (p.kind != TAC_CONV_DENSE) {
-                family_of(families, id)->cycles[layout] += e.vectors_along[layout];
-                continue;
+            if (follows_inputs(c, id)) {
+                result->cycles[layout] += tac_conv_cycles(&c->kernels, &p, layout, layout);
+            } else {
+                result->cycles[layout] += tac_conv_cycles(&c->kernels, &p, -1, layout);
+                input->cycles[layout] += tac_conv_cycles(&c->kernels, &p, layout, -1);
             }
-            family_of(families, id)->cycles[layout] +=
-                fmin(cycles_between(&e, PLANAR, PLANAR, layout),
-                     cycles_between(&e, CHANNELS_LAST, CHANNELS_LAST, layout));
-            family_of(families, p.input)->cycles[layout] +=
-                fmin(cycles_between(&e, PLANAR, layout, PLANAR),
-                     cycles_between(&e, CHANNELS_LAST, layout, CHANNELS_LAST));
         }
     }
     for (size_t i = 0; i < c->g->outputs.count; i++) {
         tac_id id = c->g->outputs.items[i].node;
-        if (tac_node_at(c, id)->shape.rank > 2)
-            family_of(families, id)->cycles[CHANNELS_LAST] +=
-                cycles_to_turn(c, &tac_node_at(c, id)->shape, 1);
+        const tac_shape *shape = &tac_node_at(c, id)->shape;
+        if (shape->rank > 2)
+            family_of(families, id)->cycles[TAC_CHANNELS_LAST] += tac_cycles_to_turn(
+                &c->kernels, tac_typical_elements(c, shape), tac_typical(c, shape->dims[1]));
     }
 }
 
@@ -173,43 +97,17 @@ static void order_like(tac_compiler *c, const tac_view *view, uint8_t *order)
     }
 }
 
-static int layout_of(tac_compiler *c, const tac_view *view, int channel_axis)
-{
-    bool last = view->dims[channel_axis] != 1 &&
-                tac_abs64(tac_typical(c, view->strides[channel_axis])) == 1;
-    return last ? CHANNELS_LAST : PLANAR;
-}
-
 static void order_product(tac_compiler *c, tac_id id, const family *weighed, uint8_t *order)
 {
     tac_product p = tac_as_product(c, id);
     int rank = tac_node_at(c, id)->shape.rank;
     if (p.channel_axis == rank - 1)
         return;
-    int layout = weighed->cycles[CHANNELS_LAST] < weighed->cycles[PLANAR];
-    if (layout == CHANNELS_LAST) {
+    if (weighed->cycles[TAC_CHANNELS_LAST] < weighed->cycles[TAC_CHANNELS_FIRST]) {
         memmove(order + p.channel_axis, order + p.channel_axis + 1,
                 (size_t)(rank - 1 - p.channel_axis));
         order[rank - 1] = (uint8_t)p.channel_axis;
     }
-}
-
-/* Which way a group's vectors run, given how its terms' inputs and its result lie. */
-static void choose_vectors(tac_compiler *c, tac_group *group)
-{
-    double cycles[2] = {0, 0};
-    for (size_t t = 0; t < group->head.terms.count; t++) {
-        tac_id id = group->head.terms.items[t];
-        tac_product p = tac_as_product(c, id);
-        estimate e = estimate_product(c, id);
-        e.turn_result *= t == 0;
-        const tac_view *input = &c->facts[p.input].view, *result = &c->facts[group->anchor].view;
-        int from = layout_of(c, input, input->rank - result->rank + p.channel_axis);
-        for (int vectors = PLANAR; vectors <= CHANNELS_LAST; vectors++)
-            cycles[vectors] +=
-                cycles_between(&e, vectors, from, layout_of(c, result, p.channel_axis));
-    }
-    group->head.planar = cycles[PLANAR] < cycles[CHANNELS_LAST];
 }
 
 /* The input whose order a node should take, or 0: the largest that is not constant. */
@@ -241,6 +139,32 @@ static bool stays_wide(const tac_compiler *c, tac_id id)
            tac_pass_is_on(c, TAC_PASS_LAYOUT);
 }
 
+/* Where a stream's block has a few short lines along time, each gets room for the longest block.
+ * Then no stride changes with the block's size, but that a single frame is packed. */
+static void give_lines_room(tac_compiler *c, tac_facts *facts)
+{
+    tac_graph *g = c->g;
+    tac_shape room = tac_view_shape(&facts->view);
+    int level = room.rank - 1;
+    while (level > 0 && room.dims[facts->order[level]] == 1)
+        level--;
+    if (!c->options.streaming || level < 0 || !tac_pass_is_on(c, TAC_PASS_LAYOUT))
+        return;
+    tac_dim *line = &room.dims[facts->order[level]], length = *line;
+    int64_t longest = tac_greatest(c, length);
+    *line = 1;
+    tac_dim lines = tac_element_count(g, &room);
+    if (tac_dim_is_fixed(length) || longest < 2 || longest > SHORT_LINE ||
+        !tac_dim_is_fixed(lines) || lines > FEW_LINES)
+        return;
+
+    facts->line_room = tac_round_up(longest, TAC_MOST_LANES);
+    *line = tac_dim_clamp(g, tac_dim_mul(g, tac_dim_sub(g, length, 1), facts->line_room), 1,
+                          facts->line_room);
+    tac_view spaced = tac_packed_view(g, 0, facts->view.dtype, &room, facts->order);
+    memcpy(facts->view.strides, spaced.strides, sizeof spaced.strides);
+}
+
 /* Gives the node the view that it would have if nothing were placed in anything else. */
 static void lay_out(tac_compiler *c, tac_id id, family *families)
 {
@@ -268,6 +192,7 @@ static void lay_out(tac_compiler *c, tac_id id, family *families)
     facts->view = tac_packed_view(c->g, 0, stored, &node->shape, facts->order);
     tac_view plain = tac_packed_view(c->g, 0, stored, &node->shape, NULL);
     c->changes += facts->escapes && !tac_same_view(&facts->view, &plain);
+    give_lines_room(c, facts);
 }
 
 void tac_choose_layouts(tac_compiler *c)
@@ -275,8 +200,8 @@ void tac_choose_layouts(tac_compiler *c)
     family *families = tac_scratch(c, c->g->node_count, sizeof *families);
     find_families(c, families);
     weigh_families(c, families);
+    tac_bound_by_piece(c, true);
     for (tac_id id = 1; id < c->g->node_count; id++)
         lay_out(c, id, families);
-    for (size_t i = 1; i < c->group_count; i++)
-        choose_vectors(c, &c->groups[i]);
+    tac_bound_by_piece(c, false);
 }
