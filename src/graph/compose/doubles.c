@@ -1,7 +1,7 @@
 #include "graph/compose/doubles.h"
 
 #include "graph/compose/window.h"
-#include "graph/rewrite.h"
+#include "graph/ops/rewrite.h"
 
 #include <math.h>
 

@@ -5,7 +5,7 @@
 #define TAC_OPT_NODES_H
 
 #include "graph/calls/builder.h"
-#include "graph/rewrite.h"
+#include "graph/ops/rewrite.h"
 
 static inline tac_op tac_op_of(tac_value value)
 {

@@ -6,8 +6,9 @@
 #ifndef TAC_OPT_STREAM_STREAM_H
 #define TAC_OPT_STREAM_STREAM_H
 
+#include "graph/calls/builder.h"
 #include "graph/ops/operators.h"
-#include "graph/rewrite.h"
+#include "graph/ops/rewrite.h"
 #include "opt/passes.h"
 
 /* Rates must repeat within this many input frames, and no signal keeps more of its past. */

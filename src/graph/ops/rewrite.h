@@ -1,8 +1,8 @@
 /* The walk that passes share. It takes time in proportion to the graph's size. */
-#ifndef TAC_GRAPH_REWRITE_H
-#define TAC_GRAPH_REWRITE_H
+#ifndef TAC_GRAPH_OPS_REWRITE_H
+#define TAC_GRAPH_OPS_REWRITE_H
 
-#include "graph/graph.h"
+#include "graph/ops/add_node.h"
 
 typedef struct tac_rewriter tac_rewriter;
 

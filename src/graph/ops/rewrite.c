@@ -1,4 +1,8 @@
-#include "graph/rewrite.h"
+#include "graph/ops/rewrite.h"
+
+#include "graph/core/messages.h"
+
+#include <string.h>
 
 struct tac_rewriter {
     tac_graph *g;
