@@ -5,6 +5,16 @@
 
 #include <tactus/image.h>
 
+/* The operands of the primitives resize and yuv. */
+enum {
+    TAC_RESIZE_INPUT,
+    TAC_RESIZE_REGION,
+    TAC_RESIZE_U,
+    TAC_RESIZE_V,
+    TAC_RESIZE_MATRIX,
+    TAC_RESIZE_OPERANDS
+};
+
 /* A position that lies exactly between two elements goes to one or the other by the rounding errors
  * of whoever computed it, so picking a library's pixels means doing its arithmetic. */
 typedef enum tac_ties { TAC_TIES_EXACT, TAC_TIES_OPENCV, TAC_TIES_PILLOW } tac_ties;

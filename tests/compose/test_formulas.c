@@ -126,6 +126,25 @@ GRAPH_TEST(norms)
            NUMBERS(1, 3, -4, 4));
 }
 
+GRAPH_TEST(local_response_counts_the_neighbours_asked_for)
+{
+    tac_value x = make(g, TAC_F16, TAC_SHAPE(3), NUMBERS(300, 400, -300));
+    tac_value y = tac_local_response_norm(x, 0, 0, 1, 0x1p-20F, 0.5F, 0);
+    expect(y, TAC_SHAPE(3), NUMBERS(614.5, 819, -1024));
+}
+
+GRAPH_TEST(attention_shares_heads_and_zeroes_a_query_that_sees_nothing)
+{
+    tac_value query = make(g, TAC_F32, TAC_SHAPE(4, 1, 1), NUMBERS(0, log(3), log(3), 1));
+    tac_value key = make(g, TAC_F32, TAC_SHAPE(2, 2, 1), NUMBERS(0, 1, 1, 0));
+    tac_value value = make(g, TAC_F32, TAC_SHAPE(2, 2, 1), NUMBERS(4, 8, 40, 80));
+    tac_value mask = make(g, TAC_BOOL, TAC_SHAPE(4, 1, 1), NUMBERS(1, 1, 1, 0));
+    tac_attended a =
+        tac_attention(query, key, value, TAC_OPTIONS(tac_attention_options, .mask = mask));
+    expect(a.result, TAC_SHAPE(4, 1, 1), NUMBERS(6, 7, 50, 0));
+    expect(a.weights, TAC_SHAPE(4, 1, 2), NUMBERS(0.5, 0.5, 0.25, 0.75, 0.75, 0.25, 0, 0));
+}
+
 static tac_value lone(tac_dtype dtype, tac_shape shape)
 {
     return tac_input(tac_graph_new(), "x", dtype, shape);
@@ -165,6 +184,8 @@ int main(void)
         cmocka_unit_test(reductions_and_running_totals),
         cmocka_unit_test(einsum_matches_the_calls_it_stands_for),
         cmocka_unit_test(norms),
+        cmocka_unit_test(local_response_counts_the_neighbours_asked_for),
+        cmocka_unit_test(attention_shares_heads_and_zeroes_a_query_that_sees_nothing),
         cmocka_unit_test(mistakes_name_the_call_that_was_made),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

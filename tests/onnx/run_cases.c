@@ -46,7 +46,9 @@ static tac_tensor new_tensor(tac_dtype dtype, tac_shape shape)
         bytes *= (size_t)shape.dims[axis];
     void *data = calloc(bytes + 1, 1);
     require(data, "out of memory");
-    return tac_tensor_wrap(data, dtype, shape);
+    tac_tensor tensor = tac_tensor_wrap(NULL, dtype, shape);
+    tensor.data = data;
+    return tensor;
 }
 
 static void write_output(size_t k, tac_tensor tensor)

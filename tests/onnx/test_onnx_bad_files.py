@@ -169,7 +169,7 @@ def test_an_input_that_decides_a_shape_is_named_with_the_cure(refusal):
         s = Abs(target)   y = Reshape(x, s) }""")
     )
     assert 'depends on input "target"' in message
-    assert "Bind" in message
+    assert "--bind" in message
 
 
 def test_an_index_out_of_range_at_run_time(tactus, tmp_path):

@@ -1,6 +1,6 @@
 #include "graph/compose/doubles.h"
 
-#include "graph/compose/window.h"
+#include "graph/compose/compose.h"
 #include "graph/ops/rewrite.h"
 
 #include <math.h>

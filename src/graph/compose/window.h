@@ -2,7 +2,6 @@
 #ifndef TAC_GRAPH_COMPOSE_WINDOW_H
 #define TAC_GRAPH_COMPOSE_WINDOW_H
 
-#include "base/window.h"
 #include "graph/compose/compose.h"
 
 /* Checks x's rank and the layout, and gives x as [batch, channels, spatial...]. */
@@ -15,10 +14,5 @@ bool tac_resolve_window(tac_graph *g, tac_window_attrs *window, int spatial, tac
 
 /* Works out the padding that a mode other than TAC_PADDING_EXPLICIT asks for. */
 void tac_pad_window(tac_value x, tac_window_attrs *window, tac_padding padding);
-
-static inline tac_sliding tac_window_axis(const tac_window_attrs *window, int axis)
-{
-    return tac_sliding_of(window->size[axis], window->dilation[axis], window->stride[axis]);
-}
 
 #endif

@@ -6,6 +6,7 @@
 #include "base/operators.h"
 #include "base/recurrent.h"
 #include "base/sampling.h"
+#include "base/window.h"
 
 #include <tactus/tactus.h>
 
@@ -90,6 +91,11 @@ typedef struct tac_window_attrs {
     tac_op combine; /* pool: add or max */
 } tac_window_attrs;
 
+static inline tac_sliding tac_window_axis(const tac_window_attrs *window, int axis)
+{
+    return tac_sliding_of(window->size[axis], window->dilation[axis], window->stride[axis]);
+}
+
 /* recurrent: base/recurrent.h has its operands. */
 typedef struct tac_recurrent_attrs {
     tac_cell cell;
@@ -108,15 +114,6 @@ typedef struct tac_recurrent_attrs {
  * rank 3, each with one channel on the axis that is not resized. A pixel's channels are
  * matrix * (y, u, v, 1), clamped to 0..1, and pixel i of an axis has the u and v at
  * (i + phase) / 2. */
-enum {
-    TAC_RESIZE_INPUT,
-    TAC_RESIZE_REGION,
-    TAC_RESIZE_U,
-    TAC_RESIZE_V,
-    TAC_RESIZE_MATRIX,
-    TAC_RESIZE_OPERANDS
-};
-
 typedef struct tac_resize_attrs {
     int axis_count, axes[2]; /* A single axis is listed twice. */
     double scales[2];

@@ -16,7 +16,7 @@ tac_dim tac_window_count(tac_value x, int axis, tac_dim padding, int64_t span, i
                    "%s, so with padding its axis %d has %s elements, but the window spans %" PRId64
                    ". Add padding, or use a smaller window.",
                    tac_show(x), axis, tac_show_dim(g, padded), span);
-    return tac_dim_add(g, tac_dim_div(g, tac_dim_sub(g, padded, span), stride), 1);
+    return tac_windows_in(g, (tac_sliding){span, stride}, padded);
 }
 
 static void infer_windows(tac_graph *g, tac_node *node)
@@ -28,7 +28,7 @@ static void infer_windows(tac_graph *g, tac_node *node)
             !tac_check_range(g, "a stride", window->stride[i], 1, INT32_MAX) ||
             !tac_check_range(g, "a dilation", window->dilation[i], 1, INT32_MAX))
             return;
-        int64_t span = (window->size[i] - 1) * window->dilation[i] + 1;
+        int64_t span = tac_window_axis(window, i).span;
         tac_dim padding = tac_dim_add(g, window->before[i], window->after[i]);
         if (!tac_require_at_most(g, 0, window->before[i], "padding must not be negative") ||
             !tac_require_at_most(g, 0, window->after[i], "padding must not be negative"))

@@ -131,7 +131,7 @@ static void build_node(const onnx_scope *scope, const onnx_node *node)
     tac_graph_set_label(c.g, node->name);
     c.function = tac_names_get(&document->functions, node->op);
     c.row = c.function ? NULL : tac_onnx_find_operator(node->op);
-    c.out[0] = c.row ? call_operator(&c) : call_function(&c);
+    c.out[0] = c.function ? call_function(&c) : call_operator(&c);
     tac_onnx_check_consumed(&c);
     for (size_t i = 0; i < c.out_count; i++) {
         if (c.row && tac_onnx_wants(&c, i) && !c.out[i].graph)

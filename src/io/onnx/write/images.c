@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-enum { INPUT, REGION, U, V, MATRIX };
-
 typedef struct resized_axis {
     const onnx_primitive *p;
     int place, axis, rank;
@@ -60,7 +58,7 @@ static resized_axis resized_axis_of(const onnx_primitive *p, int place)
                 .exclude_outside = tac_primitive_int(p, "exclude_outside"),
                 .cubic_a = (float)tac_primitive_number(p, "cubic_a"),
                 .scale = tac_primitive_number(p, place ? "second_scale" : "first_scale")},
-        .from = tac_primitive_operand(p, INPUT).shape.dims[axis],
+        .from = tac_primitive_operand(p, TAC_RESIZE_INPUT).shape.dims[axis],
         .outputs = OP("Sub", tac_draft_size(p->d, p->node.shape.dims[axis]), margins)};
 }
 
@@ -80,7 +78,7 @@ static bool suits_resize(const resized_axis *r)
     double scale = r->how.scale;
     bool is_ratio = scale == 0 || (is_fixed(r) ? scale * (double)r->from == (double)fixed_outputs(r)
                                                : scale == floor(scale));
-    return is_ratio && r->rank == 4 && r->axis >= 2 && !r->p->in[REGION] &&
+    return is_ratio && r->rank == 4 && r->axis >= 2 && !r->p->in[TAC_RESIZE_REGION] &&
            r->how.ties == TAC_TIES_EXACT && !tac_filter_stretches(&r->how) &&
            r->how.grid < TAC_GRID_HALF_PIXEL_SYMMETRIC &&
            !(tac_primitive_number(r->p, "ceiling") > 0) &&
@@ -156,7 +154,7 @@ typedef struct sample_grid {
 static onnx_term *region_end(const resized_axis *r, int which, onnx_term *otherwise)
 {
     int64_t at = which * tac_primitive_int(r->p, "axis_count") + r->place;
-    onnx_term *region = r->p->in[REGION];
+    onnx_term *region = r->p->in[TAC_RESIZE_REGION];
     return region ? OP("Gather", region, tac_draft_integer(r->p->d, at)) : otherwise;
 }
 
@@ -177,7 +175,7 @@ static sample_grid sample_grid_of(resized_axis *r)
     onnx_term *inputs = to_f32(tac_draft_size(r->p->d, r->from)), *outputs = to_f32(r->outputs);
     onnx_term *steps = to_f32(tac_draft_range(r->outputs)), *last = plus(inputs, -1);
     onnx_term *zero = tac_draft_number(last, 0), *one = tac_draft_number(last, 1);
-    bool windowed = r->p->in[REGION] && grid != TAC_GRID_CROP_AND_RESIZE;
+    bool windowed = r->p->in[TAC_RESIZE_REGION] && grid != TAC_GRID_CROP_AND_RESIZE;
     onnx_term *start = windowed ? OP("Clip", region_end(r, 0, NULL), zero, inputs) : zero;
     onnx_term *end = windowed ? OP("Clip", region_end(r, 1, NULL), start, inputs) : inputs;
     onnx_term *extent = OP("Sub", end, start);
@@ -275,8 +273,9 @@ static onnx_term *resize(const onnx_primitive *p, onnx_term *x)
     if (plain)
         x = resize_by_operator(x, resized, count);
     for (int i = 0; !plain && i < count && tac_draft_ok(p->d); i++) {
-        x = (is_fixed(&resized[i]) && !p->in[REGION] ? resize_by_table
-                                                     : resize_by_formula)(x, &resized[i]);
+        x = (is_fixed(&resized[i]) && !p->in[TAC_RESIZE_REGION]
+                 ? resize_by_table
+                 : resize_by_formula)(x, &resized[i]);
         x = ceiling > 0 ? clip(x, 0, ceiling) : x;
     }
 
@@ -296,13 +295,15 @@ static onnx_term *resize(const onnx_primitive *p, onnx_term *x)
 static onnx_term *write_resize(const onnx_primitive *p)
 {
     double gain = tac_primitive_number(p, "gain");
-    return resize(p, gain == 1 ? to_f32(p->in[INPUT]) : times(to_f32(p->in[INPUT]), gain));
+    return resize(p, gain == 1 ? to_f32(p->in[TAC_RESIZE_INPUT])
+                               : times(to_f32(p->in[TAC_RESIZE_INPUT]), gain));
 }
 
 /* A plane of U or V, at the size of Y. */
 static onnx_term *upsample_chroma(const onnx_primitive *p, onnx_term *plane)
 {
-    tac_shape axes = tac_primitive_dims(p, "axes"), luma = tac_primitive_operand(p, INPUT).shape;
+    tac_shape axes = tac_primitive_dims(p, "axes"),
+              luma = tac_primitive_operand(p, TAC_RESIZE_INPUT).shape;
     for (int place = 0; place < 2; place++) {
         onnx_term *pixels = tac_draft_range(tac_draft_size(p->d, luma.dims[axes.dims[place]]));
         pixels =
@@ -317,11 +318,12 @@ static onnx_term *write_yuv(const onnx_primitive *p)
 {
     tac_shape axes = tac_primitive_dims(p, "axes");
     int channels = (int)(3 - axes.dims[0] - axes.dims[1]);
-    onnx_term *planes[] = {p->in[INPUT], upsample_chroma(p, p->in[U]),
-                           upsample_chroma(p, p->in[V])};
+    onnx_term *planes[] = {p->in[TAC_RESIZE_INPUT], upsample_chroma(p, p->in[TAC_RESIZE_U]),
+                           upsample_chroma(p, p->in[TAC_RESIZE_V])};
     onnx_term *levels = NULL;
     for (int i = 3; i >= 0; i--) {
-        onnx_term *column = tac_draft_gather(p->in[MATRIX], tac_draft_integer(p->d, i), 1);
+        onnx_term *column =
+            tac_draft_gather(p->in[TAC_RESIZE_MATRIX], tac_draft_integer(p->d, i), 1);
         column = tac_draft_along(column, channels, 3);
         levels = levels ? OP("Add", levels, OP("Mul", to_f32(planes[i]), column)) : column;
     }
