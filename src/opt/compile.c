@@ -63,13 +63,10 @@ static void reorder_slices(tac_compiler *c)
 static void fuse(tac_compiler *c)
 {
     tac_expand_doubles(c->g);
-    if (tac_pass_is_on(c, TAC_PASS_FUSION))
-        c->changes = tac_merge_resizes(c->g);
-    if (tac_pass_is_on(c, TAC_PASS_FUSION) && !c->options.precise_math)
-        c->changes += tac_merge_top_softmax(c->g);
-    tac_check_graph(c);
+    tac_merge_nodes(c);
     tac_find_facts(c);
-    tac_fuse(c);
+    tac_choose_types(c);
+    tac_group_nodes(c);
 }
 
 static void elide_copies(tac_compiler *c)

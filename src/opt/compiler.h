@@ -5,7 +5,7 @@
 #include "graph/graph.h"
 #include "kernels/conv/conv.h"
 #include "kernels/table.h"
-#include "opt/passes.h"
+#include "opt/rewrite/passes.h"
 #include "rt/program.h"
 
 #include <setjmp.h>
@@ -16,22 +16,22 @@ typedef struct tac_ids {
 } tac_ids;
 
 /* What a convolution, matrix product or pool does before its sums leave their registers. */
-typedef struct tac_head {
+typedef struct tac_fused_product {
     tac_ids terms;  /* The anchor, and others like it that are summed with it. */
     tac_ids affine; /* Members that add, subtract or multiply by a constant for each channel. */
     bool scaled;    /* One of them multiplies. */
-    bool rounded;   /* It has been cast to f16, after which only a clamp can follow. */
     tac_id residual;
     tac_activation activation;
     size_t member_count; /* The group's first members are all that. */
-    tac_id tip;          /* Its result. */
-} tac_head;
+    tac_id result;       /* The last of those, or the anchor; 0 if that is no product. */
+} tac_fused_product;
 
 /* Nodes that are computed together. */
 typedef struct tac_group {
-    tac_id anchor;   /* Its one node that is not elementwise, or 0. */
-    tac_ids members; /* The elementwise nodes, in order. */
-    tac_head head;
+    tac_id anchor;    /* The node whose kernel runs, or 0 for a map machine. */
+    tac_ids prologue; /* What that kernel computes before the anchor, in order. */
+    tac_ids members;  /* The elementwise nodes after it, in order. */
+    tac_fused_product fused;
     tac_ids copies; /* Views of its results that have to be copied out after it. */
     bool exact;     /* The members need the exact machine. */
     bool per_frame; /* It runs only when tac_each_frame has a frame. */
@@ -39,11 +39,13 @@ typedef struct tac_group {
 
 /* What the passes have found out about one node. */
 typedef struct tac_facts {
-    uint32_t readers;   /* Outputs and states count. */
-    bool is_alias;      /* It is a view of its first input, or a cast that its readers do. */
-    bool may_stay_wide; /* It is f16, and only products read it, which take f32 as well. */
+    uint32_t readers; /* Outputs and states count. */
+    bool is_alias;    /* It is a view of its first input, or a cast that its readers do. */
     bool per_frame;
     tac_id root; /* The first node up its chain of aliases that is none. */
+
+    tac_dtype stored;
+    bool must_round; /* To f16, before anything but a clamp is done with it. */
 
     uint32_t group; /* 0 for an alias or a source. */
     bool escapes;   /* Something outside its group needs it. */
@@ -54,8 +56,6 @@ typedef struct tac_facts {
     bool placed;       /* Its view is decided. */
     tac_view view;
     tac_view next; /* Where it is kept for the next call: a state's, or a history's input. */
-
-    uint32_t mark; /* For any pass's own use; it leaves it 0. */
 } tac_facts;
 
 /* A step being made. */
@@ -110,6 +110,10 @@ void tac_push_id(tac_compiler *c, tac_ids *ids, tac_id id);
 
 uint32_t tac_add_base(tac_compiler *c, tac_base base);
 
+/* Gives a state that is never swapped memory of another size, whose start the caller must fill from
+ * `*initial`. */
+void *tac_repack_state(tac_compiler *c, uint32_t base, size_t bytes, const void **initial);
+
 /* The most that a size can be, from 0 to TAC_MAX_ELEMENTS. */
 int64_t tac_greatest(const tac_compiler *c, tac_dim dim);
 /* Bounds a stream's block by its longest piece, or else as it was declared. */
@@ -120,8 +124,10 @@ int64_t tac_typical(tac_compiler *c, tac_dim dim);
 double tac_typical_elements(tac_compiler *c, const tac_shape *shape);
 
 /* The passes from a graph to a program, in order. Each needs those before it. */
+void tac_merge_nodes(tac_compiler *c);
 void tac_find_facts(tac_compiler *c);
-void tac_fuse(tac_compiler *c);
+void tac_choose_types(tac_compiler *c);
+void tac_group_nodes(tac_compiler *c);
 void tac_choose_layouts(tac_compiler *c);
 void tac_declare_arguments(tac_compiler *c);
 void tac_declare_state(tac_compiler *c);

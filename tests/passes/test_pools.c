@@ -1,5 +1,5 @@
 /* Long windows become chains of short ones. */
-#include "opt/passes.h"
+#include "opt/rewrite/passes.h"
 #include "passes/fixture.h"
 
 typedef tac_value pool_fn(tac_value x, const tac_pool_options *options);

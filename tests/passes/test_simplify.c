@@ -1,4 +1,4 @@
-#include "opt/passes.h"
+#include "opt/rewrite/passes.h"
 #include "passes/fixture.h"
 
 #include <math.h>

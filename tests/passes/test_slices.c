@@ -1,4 +1,4 @@
-#include "opt/passes.h"
+#include "opt/rewrite/passes.h"
 #include "passes/fixture.h"
 
 static void expect(random_graph *r, const char *operators)

@@ -2,7 +2,7 @@
  * pass on and off, at every instruction set. A context takes several calls without a reset, with
  * other values, strides and flexible sizes. TACTUS_SEEDS=FIRST-LAST runs other seeds; a single one
  * also lists its graphs when it fails. */
-#include "opt/passes.h"
+#include "opt/rewrite/passes.h"
 #include "random/trial.h"
 
 #include <stdio.h>

@@ -2,7 +2,9 @@
 #ifndef TAC_OPT_LOWER_LOWERINGS_H
 #define TAC_OPT_LOWER_LOWERINGS_H
 
-#include "opt/lower.h"
+#include "opt/lower/steps.h"
+
+typedef void tac_lower_fn(tac_compiler *c, const tac_group *group);
 
 #define TAC_DECLARE_LOWERING(ID, name, least, most, types, traits, infer, evaluate, attributes,    \
                              stream, lower)                                                        \

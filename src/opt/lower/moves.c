@@ -1,42 +1,6 @@
-#include "opt/moves.h"
+#include "opt/plan/moves.h"
 
 #include "opt/lower/lowerings.h"
-
-size_t tac_part_count(const tac_compiler *c, tac_id id)
-{
-    const tac_node *node = tac_node_at(c, id);
-    switch (node->op) {
-    case TAC_OP_CONCAT:
-        return node->input_count;
-    case TAC_OP_PAD:
-        return node->attrs.pad.mode == TAC_PAD_CONSTANT;
-    case TAC_OP_SLICE_ASSIGN:
-        return 1;
-    case TAC_OP_HISTORY:
-        return c->facts[id].next.base != 0;
-    default:
-        return node->op == TAC_OP_RESHAPE && c->facts[id].is_copied;
-    }
-}
-
-tac_view tac_next_part(tac_compiler *c, tac_id id, size_t index, tac_dim *at)
-{
-    const tac_node *node = tac_node_at(c, id);
-    const tac_shape *part = &tac_node_at(c, node->inputs[index])->shape;
-    tac_view view = node->op == TAC_OP_HISTORY ? c->facts[id].next : tac_view_of(c, id);
-    if (node->op == TAC_OP_CONCAT) {
-        int axis = node->attrs.axis;
-        view = tac_slice_view(c->g, view, axis, *at, part->dims[axis], 1);
-        *at = tac_dim_add(c->g, *at, part->dims[axis]);
-    } else if (node->op == TAC_OP_PAD) {
-        for (int axis = 0; axis < part->rank; axis++)
-            view =
-                tac_slice_view(c->g, view, axis, node->attrs.pad.before[axis], part->dims[axis], 1);
-    } else if (node->op == TAC_OP_RESHAPE) {
-        tac_undo_view(c->g, &view, node); /* It is packed, or was placed only because it can. */
-    }
-    return view;
-}
 
 void tac_lower_move(tac_compiler *c, const tac_group *group)
 {

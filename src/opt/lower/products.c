@@ -1,5 +1,5 @@
 /* Convolutions, matrix products and pools. */
-#include "opt/products.h"
+#include "opt/plan/products.h"
 
 #include "opt/lower/lowerings.h"
 #include "opt/lower/weights.h"
@@ -16,18 +16,19 @@ static float *by_channel(tac_compiler *c, int64_t channels, float value)
     return values;
 }
 
-/* Works the head's constants into one scale and one bias. */
-static void fold_affine(tac_compiler *c, const tac_head *head, int64_t channels,
+/* Works the fused product's constants into one scale and one bias. */
+static void fold_affine(tac_compiler *c, const tac_fused_product *fused, int64_t channels,
                         tac_conv_params *params)
 {
-    if (head->affine.count == 0)
+    if (fused->affine.count == 0)
         return;
     float *bias = by_channel(c, channels, 0),
-          *scale = head->scaled ? by_channel(c, channels, 1) : NULL;
-    for (size_t m = 0; m < head->affine.count; m++) {
-        const tac_node *node = tac_node_at(c, head->affine.items[m]);
+          *scale = fused->scaled ? by_channel(c, channels, 1) : NULL;
+    for (size_t m = 0; m < fused->affine.count; m++) {
+        const tac_node *node = tac_node_at(c, fused->affine.items[m]);
         tac_tensor by;
-        if (!tac_known_data(tac_value_at(c->g, tac_affine_constant(c, head->affine.items[m])), &by))
+        if (!tac_known_data(tac_value_at(c->g, tac_affine_constant(c, fused->affine.items[m])),
+                            &by))
             tac_give_up(c, TAC_ERR_MEMORY, "out of memory while compiling");
         int64_t step = tac_element_count(c->g, &by.shape) > 1;
         for (int64_t i = 0; i < channels; i++) {
@@ -77,7 +78,7 @@ static tac_view pack_weights(tac_compiler *c, const tac_group *group, const tac_
                              tac_dim depth)
 {
     tac_graph *g = c->g;
-    const tac_ids *terms = &group->head.terms;
+    const tac_ids *terms = &group->fused.terms;
     const tac_node *anchor = tac_node_at(c, group->anchor);
     tac_product product = tac_as_product(c, group->anchor);
     tac_view sources[TAC_CONV_MAX_TERMS] = {0};
@@ -128,20 +129,20 @@ static tac_view input_of(const tac_compiler *c, tac_id term)
 static void add_operands(tac_compiler *c, tac_draft *step, const tac_group *group, tac_view weights,
                          tac_conv_params *params)
 {
-    const tac_head *head = &group->head;
-    params->epilogue = tac_add_epilogue(c, step, group, head->tip, head->member_count);
+    const tac_fused_product *fused = &group->fused;
+    params->epilogue = tac_add_epilogue(c, step, group, fused->result, fused->member_count);
     const tac_map_program *epilogue = params->epilogue;
-    bool adds_skip = group->members.count == head->member_count + 1 &&
-                     tac_node_at(c, group->members.items[head->member_count])->op == TAC_OP_ADD &&
+    bool adds_skip = group->members.count == fused->member_count + 1 &&
+                     tac_node_at(c, group->members.items[fused->member_count])->op == TAC_OP_ADD &&
                      epilogue->operand_count == epilogue->result_count + 1;
-    params->epilogue_kind = head->member_count == group->members.count ? TAC_EPILOGUE_STORE
-                            : adds_skip                                ? TAC_EPILOGUE_ADD_SKIP
-                                                                       : TAC_EPILOGUE_MAP;
-    if (head->residual) {
+    params->epilogue_kind = fused->member_count == group->members.count ? TAC_EPILOGUE_STORE
+                            : adds_skip                                 ? TAC_EPILOGUE_ADD_SKIP
+                                                                        : TAC_EPILOGUE_MAP;
+    if (fused->residual) {
         for (int i = 0; i < step->step.result_count; i++)
             step->may_overwrite[i] |= 1U << step->step.operand_count;
         tac_add_source(c, step,
-                       tac_broadcast_view(tac_view_of(c, head->residual),
+                       tac_broadcast_view(tac_view_of(c, fused->residual),
                                           &tac_node_at(c, group->anchor)->shape));
     }
     int channel_axis = tac_as_product(c, group->anchor).channel_axis;
@@ -149,8 +150,8 @@ static void add_operands(tac_compiler *c, tac_draft *step, const tac_group *grou
         step->step.operands[i] = tac_move_view_axis(step->step.operands[i], channel_axis, 0);
     if (params->has_weights)
         tac_add_source(c, step, weights);
-    for (size_t t = 0; t < head->terms.count; t++)
-        tac_add_source(c, step, input_of(c, head->terms.items[t]));
+    for (size_t t = 0; t < fused->terms.count; t++)
+        tac_add_source(c, step, input_of(c, fused->terms.items[t]));
 }
 
 static void add_windows(tac_compiler *c, tac_draft *step, const tac_group *group,
@@ -159,7 +160,7 @@ static void add_windows(tac_compiler *c, tac_draft *step, const tac_group *group
     tac_conv_window *windows = tac_keep_memory(c, (size_t)params->term_count, sizeof *windows);
     int64_t taps = 0;
     for (int t = 0; t < params->term_count; t++) {
-        tac_product product = tac_as_product(c, group->head.terms.items[t]);
+        tac_product product = tac_as_product(c, group->fused.terms.items[t]);
         windows[t] = product.window;
         taps += tac_conv_taps(&windows[t]);
         for (int w = 0; w < TAC_CONV_WINDOW_AXES; w++)
@@ -184,7 +185,7 @@ static tac_layout layout_of(const tac_compiler *c, tac_id id, int channel_axis)
 
 static tac_conv_choice choose(tac_compiler *c, const tac_group *group)
 {
-    const tac_ids *terms = &group->head.terms;
+    const tac_ids *terms = &group->fused.terms;
     int rank = tac_node_at(c, group->anchor)->shape.rank;
     int channel_axis = tac_as_product(c, group->anchor).channel_axis;
     tac_conv_problem problems[TAC_CONV_MAX_TERMS];
@@ -200,22 +201,22 @@ static tac_conv_choice choose(tac_compiler *c, const tac_group *group)
 
 static void lower_by_tiles(tac_compiler *c, const tac_group *group)
 {
-    const tac_head *head = &group->head;
+    const tac_fused_product *fused = &group->fused;
     const tac_node *anchor = tac_node_at(c, group->anchor);
     tac_product product = tac_as_product(c, group->anchor);
     tac_dim depth = 0;
-    for (size_t t = 0; t < head->terms.count; t++)
-        depth = tac_dim_add(c->g, depth, tac_as_product(c, head->terms.items[t]).rows);
+    for (size_t t = 0; t < fused->terms.count; t++)
+        depth = tac_dim_add(c->g, depth, tac_as_product(c, fused->terms.items[t]).rows);
 
     tac_conv_choice choice = choose(c, group);
     tac_conv_params *params = tac_keep_memory(c, 1, sizeof *params);
     *params = (tac_conv_params){.kind = product.kind,
                                 .method = choice.method,
                                 .has_weights = product.weights != 0,
-                                .has_residual = head->residual != 0,
-                                .term_count = (int)head->terms.count,
-                                .activation = head->activation};
-    fold_affine(c, head, anchor->shape.dims[product.channel_axis], params);
+                                .has_residual = fused->residual != 0,
+                                .term_count = (int)fused->terms.count,
+                                .activation = fused->activation};
+    fold_affine(c, fused, anchor->shape.dims[product.channel_axis], params);
     tac_view weights = product.weights ? pack_weights(c, group, &choice, depth) : (tac_view){0};
 
     tac_draft *step = tac_add_step(c, group, choice.kernel, NULL, 0);

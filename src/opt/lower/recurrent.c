@@ -2,7 +2,7 @@
 
 #include "opt/lower/lowerings.h"
 #include "opt/lower/weights.h"
-#include "opt/products.h"
+#include "opt/plan/products.h"
 
 static tac_id operand_of(const tac_node *node, uint32_t index)
 {
@@ -61,7 +61,7 @@ static const float *pack_projection(tac_compiler *c, const tac_group *group,
                                     const tac_kernel *kernel, const tac_node *product,
                                     const tac_cell_params *params)
 {
-    const tac_ids *biases = &group->head.affine;
+    const tac_ids *biases = &(tac_ids){group->prologue.items + 1, group->prologue.count - 1};
     tac_view *sources = tac_scratch(c, biases->count + 1, sizeof *sources);
     sources[0] = tac_view_of(c, product->inputs[1]);
     for (size_t i = 0; i < biases->count; i++)
@@ -97,7 +97,7 @@ void tac_lower_recurrent(tac_compiler *c, const tac_group *group)
     if (hidden == 0)
         return;
     const tac_node *projection =
-        group->members.count ? tac_node_at(c, group->members.items[0]) : NULL;
+        group->prologue.count ? tac_node_at(c, group->prologue.items[0]) : NULL;
     tac_cell_params params = params_for(c, node);
     if (projection)
         params.inputs = tac_node_at(c, projection->inputs[1])->shape.dims[0];

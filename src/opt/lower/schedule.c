@@ -1,13 +1,12 @@
 #include "opt/lower/schedule.h"
 
-static tac_map_term *find(tac_compiler *c, tac_schedule *s, tac_id id)
+static tac_map_term *find(tac_schedule *s, tac_id id)
 {
-    uint32_t *mark = &c->facts[id].mark;
-    if (!*mark) {
-        s->terms[s->count++] = (tac_map_term){.id = id, .slot = -1, .result = -1};
-        *mark = (uint32_t)s->count;
-    }
-    return &s->terms[*mark - 1];
+    for (int i = 0; i < s->count; i++)
+        if (s->terms[i].id == id)
+            return &s->terms[i];
+    s->terms[s->count] = (tac_map_term){.id = id, .slot = -1, .result = -1};
+    return &s->terms[s->count++];
 }
 
 static void link_inputs(tac_compiler *c, tac_schedule *s, tac_map_term *term, bool single)
@@ -17,7 +16,7 @@ static void link_inputs(tac_compiler *c, tac_schedule *s, tac_map_term *term, bo
     term->input_count = (int)node->input_count;
     term->invariant = !single && tac_element_count(c->g, &node->shape) == 1;
     for (int i = 0; i < term->input_count; i++) {
-        tac_map_term *input = term->inputs[i] = find(c, s, node->inputs[i]);
+        tac_map_term *input = term->inputs[i] = find(s, node->inputs[i]);
         input->reads++;
         if (!term->invariant && input->depth >= term->depth)
             term->depth = input->depth + 1;
@@ -66,9 +65,9 @@ void tac_make_schedule(tac_compiler *c, tac_schedule *schedule, const tac_group 
     tac_schedule *s = schedule;
     s->count = s->length = 0;
     if (raw)
-        find(c, s, raw);
+        find(s, raw);
     for (size_t m = first_member; m < group->members.count; m++)
-        find(c, s, group->members.items[m]);
+        find(s, group->members.items[m]);
     s->made_count = s->count;
 
     tac_map_term *members = s->terms + (raw != 0), *end = s->terms + s->made_count;
@@ -77,8 +76,6 @@ void tac_make_schedule(tac_compiler *c, tac_schedule *schedule, const tac_group 
         term->escapes = c->facts[term->id].escapes;
     for (tac_map_term *term = members; term < end; term++)
         link_inputs(c, s, term, single);
-    for (int i = 0; i < s->count; i++)
-        c->facts[s->terms[i].id].mark = 0;
 
     for (tac_map_term *term = members; term < end; term++) {
         if (term->opcode == TAC_OP_ADD && !group->exact && !c->options.precise_math)

@@ -2,7 +2,7 @@
 #ifndef TAC_OPT_LOWER_SCHEDULE_H
 #define TAC_OPT_LOWER_SCHEDULE_H
 
-#include "opt/lower.h"
+#include "opt/lower/steps.h"
 
 /* A value that the program reads or computes. */
 typedef struct tac_map_term {

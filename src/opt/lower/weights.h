@@ -2,7 +2,7 @@
 #ifndef TAC_OPT_LOWER_WEIGHTS_H
 #define TAC_OPT_LOWER_WEIGHTS_H
 
-#include "opt/lower.h"
+#include "opt/lower/steps.h"
 
 /* All that decides a packed constant. */
 typedef struct tac_packing {

@@ -4,8 +4,8 @@
  * either planar or channels-last: whichever the products around it reckon cheaper. Everything else
  * follows its input, so a transpose is never more than a view. Kernels take any strides, so a poor
  * choice here costs time and nothing else. */
-#include "opt/lower.h"
-#include "opt/products.h"
+#include "opt/plan/products.h"
+#include "opt/plan/views.h"
 
 enum { FEW_LINES = 64, SHORT_LINE = 1024 };
 
@@ -132,13 +132,6 @@ static tac_id example_for(tac_compiler *c, tac_id id)
     return best;
 }
 
-/* Tiles read and write only f32, so an f16 result that goes from one to the next is left so. */
-static bool stays_wide(const tac_compiler *c, tac_id id)
-{
-    return c->facts[id].may_stay_wide && c->groups[c->facts[id].group].head.terms.count > 0 &&
-           tac_pass_is_on(c, TAC_PASS_LAYOUT);
-}
-
 /* Where a stream's block has a few short lines along time, each gets room for the longest block.
  * Then no stride changes with the block's size, but that a single frame is packed. */
 static void give_lines_room(tac_compiler *c, tac_facts *facts)
@@ -188,7 +181,7 @@ static void lay_out(tac_compiler *c, tac_id id, family *families)
         else if (example)
             order_like(c, &c->facts[example].view, facts->order);
     }
-    tac_dtype stored = stays_wide(c, id) ? TAC_F32 : node->dtype;
+    tac_dtype stored = facts->stored;
     facts->view = tac_packed_view(c->g, 0, stored, &node->shape, facts->order);
     tac_view plain = tac_packed_view(c->g, 0, stored, &node->shape, NULL);
     c->changes += facts->escapes && !tac_same_view(&facts->view, &plain);

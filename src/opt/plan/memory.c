@@ -1,7 +1,8 @@
 /* Memory sharing finds when each buffer is alive, and lets a result take over a source that dies in
  * the same step. The offsets are planned by the context, in rt/arena.c, since tac_reserve changes
  * the sizes. The same lifetimes say which arguments may be the same memory. */
-#include "opt/lower.h"
+#include "opt/compiler.h"
+#include "opt/plan/views.h"
 
 static void note_use(tac_base *base, uint32_t step)
 {

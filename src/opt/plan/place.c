@@ -4,8 +4,8 @@
  * pad, a slice destination) offers that place to the step that makes the value. Going forwards, the
  * rest get buffers, and aliases become views. Lowering later copies whatever is not yet where it is
  * wanted, so declining an offer is always safe. */
-#include "opt/lower.h"
-#include "opt/moves.h"
+#include "opt/plan/moves.h"
+#include "opt/plan/views.h"
 
 /* Times count in half groups, so that a slice_assign can read its operand before it writes. */
 #define NEVER UINT32_MAX

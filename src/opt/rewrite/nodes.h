@@ -1,8 +1,8 @@
 /* Looking at nodes and building views, for the passes that rewrite a graph. A pointer to a node
  * goes stale when another is added, so rules work with values, and copy the nodes that they keep.
  */
-#ifndef TAC_OPT_NODES_H
-#define TAC_OPT_NODES_H
+#ifndef TAC_OPT_REWRITE_NODES_H
+#define TAC_OPT_REWRITE_NODES_H
 
 #include "graph/calls/builder.h"
 #include "graph/ops/rewrite.h"

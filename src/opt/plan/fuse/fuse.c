@@ -1,164 +1,148 @@
-/* Fusion puts nodes into groups, each of which becomes one step.
+/* Fusion makes one step of several nodes. Each pattern is an edge from a producer to a consumer,
+ * and what to do about it:
  *
- * An elementwise node joins the latest group that it reads from, so everything else that it needs
- * is ready by then and no cycle can form. An earlier elementwise group that nothing else reads is
- * then drawn in after it. It leaves alone a node that reads that group through a view, or has
- * another shape. */
-#include "opt/lower.h"
-#include "opt/products.h"
+ *   merge   One node takes the place of both. These change the graph, so they have a walk of their
+ *           own, before anything is known of its nodes.
+ *   join    The consumer goes into the producer's group. Only the latest group that it reads is
+ *           tried, so everything else that it needs is ready by then and no cycle can form.
+ *   absorb  The consumer's group takes in the producer's, which nothing else may read.
+ *
+ * The first pattern that fits is taken. */
+#include "opt/plan/fuse/patterns.h"
+#include "opt/plan/machines.h"
+#include "opt/plan/products.h"
+#include "opt/rewrite/nodes.h"
 
-static uint32_t group_of(const tac_compiler *c, tac_id id)
+/* One operator, or any that has these traits. */
+typedef struct selector {
+    tac_op op;
+    uint32_t traits;
+} selector;
+
+typedef struct pattern {
+    selector producer, consumer;
+    tac_merge_fn *merge;
+    tac_group_fn *join, *absorb;
+    size_t most_readers; /* Of a producer that is merged; 0 for any number. */
+    bool approximates;   /* It is not for precise_math. */
+} pattern;
+
+// clang-format off
+#define OP(name) {TAC_OP_##name, 0}
+#define ANY(trait) {TAC_OP_NONE, TAC_##trait}
+
+static const pattern patterns[] = {
+    {OP(YUV),             OP(RESIZE),          .merge = tac_resize_conversion},
+    {OP(YUV),             OP(SLICE),           .merge = tac_slice_conversion},
+    {OP(YUV),             OP(TRANSPOSE),       .merge = tac_transpose_conversion},
+    {ANY(ELEMENTWISE),    OP(RESIZE),          .merge = tac_resize_samples},
+    {ANY(VIEW),           OP(RESIZE),          .merge = tac_resize_samples},
+    {OP(MUL),             OP(SLICE),           .merge = tac_view_samples},
+    {OP(MUL),             OP(TRANSPOSE),       .merge = tac_view_samples},
+    {ANY(RESAMPLES),      OP(SLICE),           .merge = tac_crop_resize,      .most_readers = 1},
+    {ANY(RESAMPLES),      OP(PAD),             .merge = tac_pad_resize,       .most_readers = 1},
+    {ANY(RESAMPLES),      OP(TRANSPOSE),       .merge = tac_transpose_resize, .most_readers = 1},
+    {OP(SOFTMAX),         OP(RANK),            .merge = tac_rank_before_softmax,
+                                               .most_readers = 2, .approximates = true},
+    {OP(SOFTMAX),         OP(GATHER_ELEMENTS), .merge = tac_gather_top_softmax,
+                                               .most_readers = 1, .approximates = true},
+
+    {ANY(PRODUCT),        OP(ADD),             .join = tac_fuse_affine},
+    {ANY(PRODUCT),        OP(SUB),             .join = tac_fuse_affine},
+    {ANY(PRODUCT),        OP(MUL),             .join = tac_fuse_affine},
+    {ANY(PRODUCT),        OP(ADD),             .join = tac_fuse_products},
+    {ANY(PRODUCT),        OP(ADD),             .join = tac_fuse_residual},
+    {ANY(PRODUCT),        OP(CAST),            .join = tac_fuse_cast},
+    {ANY(PRODUCT),        OP(MIN),             .join = tac_fuse_clamp},
+    {ANY(PRODUCT),        OP(MAX),             .join = tac_fuse_clamp},
+    {ANY(PRODUCT),        OP(PRELU),           .join = tac_fuse_leak},
+    {ANY(PRODUCT),        OP(TANH),            .join = tac_fuse_tanh, .approximates = true},
+    {ANY(HOSTS_EPILOGUE), ANY(ELEMENTWISE),    .join = tac_extend_chain},
+    {ANY(ELEMENTWISE),    ANY(ELEMENTWISE),    .join = tac_extend_chain,
+                                               .absorb = tac_merge_chains},
+    {OP(MATMUL),          OP(RECURRENT),       .absorb = tac_fuse_projection},
+};
+// clang-format on
+
+static bool selects(selector s, tac_op op)
 {
-    return c->facts[c->facts[id].root].group;
+    return s.op ? op == s.op : tac_op_is(op, s.traits);
 }
 
-static tac_group *new_group(tac_compiler *c, tac_id id)
+static bool matches(const tac_compiler *c, const pattern *p, tac_op producer, tac_op consumer)
 {
-    c->facts[id].group = (uint32_t)c->group_count;
-    tac_group *group = TAC_APPEND(c, &c->scratch, c->groups, c->group_count);
-    *group = (tac_group){.per_frame = c->facts[id].per_frame};
-    return group;
+    return selects(p->producer, producer) && selects(p->consumer, consumer) &&
+           !(p->approximates && c->options.precise_math) && tac_pass_is_on(c, TAC_PASS_FUSION);
 }
 
-/* The members that one elementwise program would compute. */
-typedef struct chain {
-    tac_id items[TAC_MAP_MAX_NODES];
-    size_t count;
-} chain;
-
-/* The group's members after its head, merged in order with others. False if they are too many. */
-static bool make_chain(chain *all, const tac_group *group, const tac_id *others, size_t count)
+static tac_value merge(tac_rewriter *rewriter, tac_value consumer, void *compiler)
 {
-    size_t at = group->head.member_count, end = group->members.count, other = 0;
-    if (end - at + count > TAC_MAP_MAX_NODES)
+    tac_value producer = tac_operand(consumer, 0), result = consumer;
+    for (const pattern *p = patterns;
+         p < patterns + TAC_COUNT(patterns) && result.id == consumer.id; p++)
+        if (p->merge && matches(compiler, p, tac_op_of(producer), tac_op_of(consumer)) &&
+            (!p->most_readers || tac_use_count(rewriter, producer.id) <= p->most_readers))
+            result = p->merge(consumer);
+    return result;
+}
+
+void tac_merge_nodes(tac_compiler *c)
+{
+    c->changes += tac_rewrite(c->g, merge, c);
+    tac_check_graph(c);
+}
+
+typedef enum grouping { JOIN, ABSORB } grouping;
+
+static bool try_patterns(const tac_match *m, grouping how)
+{
+    tac_compiler *c = m->c;
+    tac_op producer = tac_node_at(c, tac_lead_of(m->producer))->op;
+    if (m->producer->per_frame != c->facts[m->consumer].per_frame)
         return false;
-    for (all->count = 0; at < end || other < count; all->count++) {
-        bool ours = other == count || (at < end && group->members.items[at] < others[other]);
-        all->items[all->count] = ours ? group->members.items[at++] : others[other++];
-    }
-    return true;
-}
-
-/* Adds to each node's mark the times that the chain reads it. */
-static void count_reads(tac_compiler *c, const chain *all, int each)
-{
-    for (size_t m = 0; m < all->count; m++) {
-        const tac_node *node = tac_node_at(c, all->items[m]);
-        for (uint32_t i = 0; i < node->input_count; i++)
-            c->facts[node->inputs[i]].mark += (uint32_t)each;
-    }
-}
-
-/* Whether the machine has operands enough for the chain, which must be the only reader of `inner`.
- */
-static bool chain_fits(tac_compiler *c, const chain *all, const tac_ids *inner, bool exact)
-{
-    count_reads(c, all, 1);
-    bool sole_reader = true;
-    for (size_t m = 0; inner && m < inner->count; m++)
-        sole_reader &= c->facts[inner->items[m]].mark == c->facts[inner->items[m]].readers;
-
-    size_t operands = 1; /* A host's own result may be stored too. */
-    for (size_t m = 0; m < all->count; m++) {
-        tac_facts *facts = &c->facts[all->items[m]];
-        operands += facts->mark < facts->readers;
-        facts->mark = 0;
-    }
-    for (size_t m = 0; m < all->count; m++) {
-        const tac_node *node = tac_node_at(c, all->items[m]);
-        for (uint32_t i = 0; i < node->input_count; i++) {
-            tac_facts *facts = &c->facts[node->inputs[i]];
-            float unused;
-            operands +=
-                facts->mark > 0 && (exact || !tac_is_immediate(c, node->inputs[i], &unused));
-            facts->mark = 0;
+    for (const pattern *p = patterns; p < patterns + TAC_COUNT(patterns); p++) {
+        tac_group_fn *fuse = how == JOIN ? p->join : p->absorb;
+        if (fuse && matches(c, p, producer, tac_node_at(c, m->consumer)->op) && fuse(m)) {
+            c->changes++;
+            return true;
         }
     }
-    return sole_reader && operands <= TAC_MAP_MAX_OPERANDS;
+    return false;
 }
 
-static void adopt_chain(tac_compiler *c, tac_group *group, const chain *all)
+/* The group that the node may join, or the placeholder. A step passes on values one by one, so it
+ * cannot give a member a view of its own results. */
+static tac_group *latest_producer(const tac_compiler *c, const tac_node *node)
 {
-    size_t at = group->head.member_count;
-    while (group->members.count < at + all->count)
-        tac_push_id(c, &group->members, 0);
-    for (size_t m = 0; m < all->count; m++) {
-        group->members.items[at + m] = all->items[m];
-        c->facts[all->items[m]].group = (uint32_t)(group - c->groups);
+    tac_group *latest = c->groups;
+    bool viewed = false;
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        const tac_facts *operand = &c->facts[node->inputs[i]];
+        tac_group *group = tac_group_of(c, operand->root);
+        if (group < latest)
+            continue;
+        viewed = operand->is_alias || (viewed && group == latest);
+        latest = group;
     }
-    c->changes++;
+    return viewed ? c->groups : latest;
 }
 
-static bool can_host(const tac_compiler *c, const tac_group *group, tac_id id)
-{
-    const tac_node *node = tac_node_at(c, id), *lead = tac_node_at(c, tac_lead_of(group));
-    if (group->anchor &&
-        !(tac_is_vector_float(lead->dtype) && tac_op_is(lead->op, TAC_HOSTS_EPILOGUE)))
-        return false;
-    for (uint32_t i = 0; i < node->input_count; i++)
-        if (c->facts[node->inputs[i]].is_alias && &c->groups[group_of(c, node->inputs[i])] == group)
-            return false;
-    return group->exact == tac_needs_exact_machine(c, node) &&
-           group->per_frame == c->facts[id].per_frame && tac_same_shape(&lead->shape, &node->shape);
-}
-
-static bool join(tac_compiler *c, tac_group *group, tac_id id)
-{
-    if (group == c->groups || !can_host(c, group, id))
-        return false;
-    if (tac_extend_head(c, group, id))
-        return true;
-    chain all;
-    if (group->head.rounded || !make_chain(&all, group, &id, 1) ||
-        !chain_fits(c, &all, NULL, group->exact))
-        return false;
-    adopt_chain(c, group, &all);
-    return true;
-}
-
-/* Arithmetic on a single number costs less done again for each tile than in a step of its own. */
-static bool is_small_change(const tac_compiler *c, const tac_group *group)
-{
-    bool cheap = group->members.count <= 4;
-    for (size_t m = 0; cheap && m < group->members.count; m++) {
-        const tac_node *node = tac_node_at(c, group->members.items[m]);
-        cheap = tac_element_count(c->g, &node->shape) == 1 && tac_op_is(node->op, TAC_CHEAP);
-    }
-    return cheap;
-}
-
-static void draw_in(tac_compiler *c, tac_group *group, tac_group *earlier)
-{
-    if (earlier == c->groups || earlier == group || earlier->anchor ||
-        earlier->exact != group->exact || earlier->per_frame != group->per_frame)
-        return;
-    if (!tac_same_shape(&tac_node_at(c, tac_lead_of(earlier))->shape,
-                        &tac_node_at(c, tac_lead_of(group))->shape) &&
-        !is_small_change(c, earlier))
-        return;
-    chain all;
-    if (make_chain(&all, group, earlier->members.items, earlier->members.count) &&
-        chain_fits(c, &all, &earlier->members, group->exact)) {
-        adopt_chain(c, group, &all);
-        *earlier = (tac_group){0};
-    }
-}
-
-static void add_elementwise(tac_compiler *c, tac_id id)
+static void start_group(tac_compiler *c, tac_id id)
 {
     const tac_node *node = tac_node_at(c, id);
-    bool fusing = tac_pass_is_on(c, TAC_PASS_FUSION);
-    uint32_t latest = 0;
-    for (uint32_t i = 0; i < node->input_count; i++)
-        latest = (uint32_t)tac_max64(latest, group_of(c, node->inputs[i]));
-
-    if (!fusing || !join(c, &c->groups[latest], id)) {
-        tac_group *group = new_group(c, id);
+    tac_group *group = TAC_APPEND(c, &c->scratch, c->groups, c->group_count);
+    *group = (tac_group){.per_frame = c->facts[id].per_frame};
+    tac_assign_group(c, id, group);
+    if (tac_op_is_elementwise(node->op)) {
         group->exact = tac_needs_exact_machine(c, node);
         tac_push_id(c, &group->members, id);
+    } else {
+        group->anchor = id;
     }
-    for (uint32_t i = 0; fusing && i < node->input_count; i++)
-        draw_in(c, &c->groups[c->facts[id].group], &c->groups[c->facts[node->inputs[i]].group]);
+    if (tac_is_product(node)) {
+        tac_push_id(c, &group->fused.terms, id);
+        group->fused.result = id;
+    }
 }
 
 static void find_escapes(tac_compiler *c)
@@ -176,23 +160,22 @@ static void find_escapes(tac_compiler *c)
         c->facts[g->states.items[i].next].escapes = true;
 }
 
-void tac_fuse(tac_compiler *c)
+void tac_group_nodes(tac_compiler *c)
 {
-    new_group(c, 0)->per_frame = false;
-    for (tac_id id = 1; id < c->g->node_count; id++) {
-        const tac_node *node = tac_node_at(c, id);
-        if (c->facts[id].is_alias || tac_op_is(node->op, TAC_SOURCE))
+    *TAC_APPEND(c, &c->scratch, c->groups, c->group_count) = (tac_group){0};
+    tac_match m = {.c = c, .read_counts = tac_scratch(c, c->g->node_count, sizeof *m.read_counts)};
+    for (m.consumer = 1; m.consumer < c->g->node_count; m.consumer++) {
+        const tac_node *node = tac_node_at(c, m.consumer);
+        if (c->facts[m.consumer].is_alias || tac_op_is(node->op, TAC_SOURCE))
             continue;
-        if (tac_op_is_elementwise(node->op)) {
-            add_elementwise(c, id);
-            continue;
+        m.producer = latest_producer(c, node);
+        if (!try_patterns(&m, JOIN))
+            start_group(c, m.consumer);
+        for (uint32_t i = 0; i < node->input_count; i++) {
+            m.producer = tac_group_of(c, node->inputs[i]);
+            if (m.producer != tac_group_of(c, m.consumer) && try_patterns(&m, ABSORB))
+                *m.producer = (tac_group){0};
         }
-        tac_group *group = new_group(c, id);
-        group->anchor = group->head.tip = id;
-        if (tac_is_product(node))
-            tac_push_id(c, &group->head.terms, id);
-        else if (node->op == TAC_OP_RECURRENT && tac_pass_is_on(c, TAC_PASS_FUSION))
-            tac_take_projection(c, group);
     }
     find_escapes(c);
 }

@@ -1,33 +1,89 @@
-/* The part of fusion that stays in a product's registers: its bias, other products summed with it,
- * a residual, and then a simple activation. Each link must have no other reader. */
-#include "opt/products.h"
-#include "opt/lower.h"
+/* What stays in a product's registers: its bias and scale, other products summed with it, a
+ * residual, and then a simple activation. Each link must have no other reader. */
+#include "opt/plan/products.h"
+
+#include "opt/plan/fuse/patterns.h"
+#include "opt/plan/machines.h"
 
 #include <math.h>
 
+/* With more inputs than this, the tiles of a matrix product beat a recurrent layer's own loop. */
+enum { MOST_PROJECTED = 16 };
+
+/* Whether the group's product is all that it has so far, and has only one reader. */
 static bool is_open(const tac_compiler *c, const tac_group *group)
 {
-    const tac_head *head = &group->head;
-    return head->terms.count > 0 && head->member_count == group->members.count &&
-           c->facts[head->tip].readers == 1;
+    return group->fused.result && group->fused.member_count == group->members.count &&
+           c->facts[group->fused.result].readers == 1;
 }
 
-static bool is_linear(const tac_head *head)
+static bool is_linear(const tac_compiler *c, const tac_group *group)
 {
-    return head->activation.kind == TAC_ACTIVATE_NOT && !head->rounded;
+    return is_open(c, group) && group->fused.activation.kind == TAC_ACTIVATE_NOT &&
+           !c->facts[group->fused.result].must_round;
 }
 
-static bool is_by_channel(const tac_compiler *c, const tac_group *group, tac_id id)
+static const tac_node *consumer_of(const tac_match *m)
 {
-    const tac_shape *shape = &tac_node_at(c, id)->shape,
-                    *result = &tac_node_at(c, group->anchor)->shape;
-    tac_product product = tac_as_product(c, group->anchor);
-    bool bias = tac_views_constant(c, id) && product.kind != TAC_CONV_MAX_POOL &&
-                tac_dim_is_fixed(product.channels);
+    return tac_node_at(m->c, m->consumer);
+}
+
+/* The consumer's operand that is not the product, or 0 if it would widen the product's shape. */
+static tac_id other_operand(const tac_match *m)
+{
+    const tac_node *node = consumer_of(m);
+    if (!tac_same_shape(&node->shape, &tac_node_at(m->c, m->producer->anchor)->shape))
+        return 0;
+    return node->inputs[0] == m->producer->fused.result ? node->inputs[1] : node->inputs[0];
+}
+
+static bool take_consumer(const tac_match *m)
+{
+    tac_group *group = m->producer;
+    tac_push_id(m->c, &group->members, m->consumer);
+    tac_assign_group(m->c, m->consumer, group);
+    group->fused.member_count++;
+    group->fused.result = m->consumer;
+    return true;
+}
+
+static void move_nodes(tac_compiler *c, const tac_ids *from, tac_ids *to, const tac_group *group)
+{
+    for (size_t i = 0; i < from->count; i++) {
+        tac_push_id(c, to, from->items[i]);
+        tac_assign_group(c, from->items[i], group);
+    }
+}
+
+/* A part that is cut from a constant at a flexible place is known only to each call. */
+static bool is_known(const tac_compiler *c, tac_id id)
+{
+    return tac_views_constant(c, id) && tac_known_data(tac_value_at(c->g, id), NULL);
+}
+
+static bool is_by_channel(const tac_compiler *c, tac_id anchor, tac_id id)
+{
+    const tac_shape *shape = &tac_node_at(c, id)->shape;
+    tac_product product = tac_as_product(c, anchor);
+    int channel_axis = product.channel_axis - (tac_node_at(c, anchor)->shape.rank - shape->rank);
+    bool fits = product.kind != TAC_CONV_MAX_POOL && tac_dim_is_fixed(product.channels);
     for (int axis = 0; axis < shape->rank; axis++)
-        bias &= shape->dims[axis] == 1 || axis + result->rank - shape->rank == product.channel_axis;
-    /* One that is cut from a constant at a flexible place is known only to each call. */
-    return bias && tac_known_data(tac_value_at(c->g, id), NULL);
+        fits &= shape->dims[axis] == 1 || axis == channel_axis;
+    return fits && is_known(c, id);
+}
+
+bool tac_fuse_affine(const tac_match *m)
+{
+    const tac_node *node = consumer_of(m);
+    tac_fused_product *fused = &m->producer->fused;
+    tac_id constant = other_operand(m);
+    if (!is_linear(m->c, m->producer) || (node->op == TAC_OP_MUL && fused->residual) ||
+        (node->op == TAC_OP_SUB && constant != node->inputs[1]) ||
+        !is_by_channel(m->c, m->producer->anchor, constant))
+        return false;
+    tac_push_id(m->c, &fused->affine, m->consumer);
+    fused->scaled |= node->op == TAC_OP_MUL;
+    return take_consumer(m);
 }
 
 /* The type that a term's weights are stored in, or 0 if they cannot share panels with others. */
@@ -42,9 +98,9 @@ static tac_dtype shareable_weights(const tac_compiler *c, tac_id id, const tac_p
 
 static bool can_sum(const tac_compiler *c, const tac_group *a, const tac_group *b)
 {
-    if (!is_open(c, b) || !is_linear(&b->head) || a->head.scaled || b->head.scaled ||
-        (a->head.residual && b->head.residual) || a->per_frame != b->per_frame ||
-        a->head.terms.count + b->head.terms.count > TAC_CONV_MAX_TERMS)
+    if (!is_linear(c, a) || !is_linear(c, b) || a->fused.scaled || b->fused.scaled ||
+        (a->fused.residual && b->fused.residual) || a->per_frame != b->per_frame ||
+        a->fused.terms.count + b->fused.terms.count > TAC_CONV_MAX_TERMS)
         return false;
     const tac_node *x = tac_node_at(c, a->anchor), *y = tac_node_at(c, b->anchor);
     tac_product p = tac_as_product(c, a->anchor), q = tac_as_product(c, b->anchor);
@@ -54,115 +110,99 @@ static bool can_sum(const tac_compiler *c, const tac_group *a, const tac_group *
            stored == shareable_weights(c, b->anchor, &q);
 }
 
-static void move_ids(tac_compiler *c, tac_ids *to, const tac_ids *from, uint32_t group)
+bool tac_fuse_products(const tac_match *m)
 {
-    for (size_t i = 0; i < from->count; i++) {
-        tac_push_id(c, to, from->items[i]);
-        if (group)
-            c->facts[from->items[i]].group = group;
-    }
-}
-
-static void take_over(tac_compiler *c, tac_group *group, tac_group *other)
-{
-    uint32_t index = (uint32_t)(group - c->groups);
-    move_ids(c, &group->head.terms, &other->head.terms, index);
-    move_ids(c, &group->members, &other->members, index);
-    move_ids(c, &group->head.affine, &other->head.affine, 0);
-    group->head.residual |= other->head.residual;
+    tac_compiler *c = m->c;
+    tac_group *group = m->producer, *other = tac_group_of(c, other_operand(m));
+    if (!can_sum(c, group, other))
+        return false;
+    move_nodes(c, &other->fused.terms, &group->fused.terms, group);
+    move_nodes(c, &other->fused.affine, &group->fused.affine, group);
+    move_nodes(c, &other->members, &group->members, group);
+    group->fused.member_count = group->members.count;
+    group->fused.residual |= other->fused.residual;
     *other = (tac_group){0};
     c->changes++;
+    return take_consumer(m);
 }
 
-static bool add_summand(tac_compiler *c, tac_group *group, tac_id summand)
+bool tac_fuse_residual(const tac_match *m)
 {
-    tac_group *other = &c->groups[c->facts[summand].group];
-    if (other->head.tip == summand && can_sum(c, group, other))
-        take_over(c, group, other);
-    else if (!group->head.residual)
-        group->head.residual = summand;
-    else
+    if (!is_linear(m->c, m->producer) || m->producer->fused.residual || !other_operand(m))
         return false;
-    return true;
+    m->producer->fused.residual = other_operand(m);
+    return take_consumer(m);
 }
 
-static bool add_affine(tac_compiler *c, tac_group *group, tac_id id, tac_id other)
+/* The sums are f32 already, and the store converts them. */
+bool tac_fuse_cast(const tac_match *m)
 {
-    const tac_node *node = tac_node_at(c, id);
-    tac_head *head = &group->head;
-    bool fits = node->op == TAC_OP_ADD || (node->op == TAC_OP_SUB && other == node->inputs[1]) ||
-                (node->op == TAC_OP_MUL && !head->residual);
-    if (!fits || !is_by_channel(c, group, other))
+    return is_open(m->c, m->producer) && !m->c->facts[m->producer->fused.result].must_round &&
+           tac_is_vector_float(consumer_of(m)->dtype) && take_consumer(m);
+}
+
+bool tac_fuse_clamp(const tac_match *m)
+{
+    tac_activation *activation = &m->producer->fused.activation;
+    float limit;
+    if (!is_open(m->c, m->producer) || !tac_is_immediate(m->c, other_operand(m), &limit) ||
+        isnan(limit))
         return false;
-    tac_push_id(c, &head->affine, id);
-    head->scaled |= node->op == TAC_OP_MUL;
-    return true;
-}
-
-/* The sums are f32 already. Rounding to f16 can wait for the store, since it commutes with a clamp,
- * so such a head has no epilogue. */
-static bool add_cast(const tac_compiler *c, tac_head *head, tac_id id)
-{
-    tac_dtype dtype = tac_node_at(c, id)->dtype;
-    if (head->rounded || !tac_is_float(dtype))
+    if (activation->kind == TAC_ACTIVATE_NOT)
+        *activation = (tac_activation){TAC_ACTIVATE_CLAMP, -INFINITY, INFINITY, 0};
+    if (activation->kind != TAC_ACTIVATE_CLAMP)
         return false;
-    head->rounded = dtype == TAC_F16;
-    return true;
+    float (*bound)(float, float) = consumer_of(m)->op == TAC_OP_MAX ? fmaxf : fminf;
+    activation->least = bound(activation->least, limit);
+    activation->greatest = bound(activation->greatest, limit);
+    return take_consumer(m);
 }
 
-static bool add_activation(const tac_compiler *c, tac_activation *activation, const tac_node *node,
-                           tac_id other)
+bool tac_fuse_leak(const tac_match *m)
 {
-    bool first = activation->kind == TAC_ACTIVATE_NOT;
-    float number = 0;
-    if (node->op == TAC_OP_TANH && first && !c->options.precise_math) {
-        activation->kind = TAC_ACTIVATE_TANH;
-        return true;
+    float slope;
+    if (!is_linear(m->c, m->producer) || other_operand(m) != consumer_of(m)->inputs[1] ||
+        !tac_is_immediate(m->c, other_operand(m), &slope) || !(slope > 0 && slope <= 1))
+        return false;
+    m->producer->fused.activation = (tac_activation){.kind = TAC_ACTIVATE_LEAK, .slope = slope};
+    return take_consumer(m);
+}
+
+bool tac_fuse_tanh(const tac_match *m)
+{
+    if (!is_linear(m->c, m->producer))
+        return false;
+    m->producer->fused.activation.kind = TAC_ACTIVATE_TANH;
+    return take_consumer(m);
+}
+
+/* Whether the group is an f32 product with a small constant matrix, and then only biases. */
+static bool is_projection(const tac_compiler *c, const tac_group *group)
+{
+    const tac_fused_product *fused = &group->fused;
+    const tac_id *sides = tac_node_at(c, group->anchor)->inputs;
+    const tac_shape *weights = &tac_node_at(c, sides[1])->shape;
+    bool fits = fused->terms.count == 1 && group->members.count == fused->affine.count &&
+                weights->rank == 2 && is_known(c, sides[1]) && weights->dims[0] > 0 &&
+                weights->dims[0] <= MOST_PROJECTED &&
+                tac_node_at(c, c->facts[sides[0]].root)->dtype == TAC_F32;
+    for (size_t i = 0; fits && i < fused->affine.count; i++) {
+        const tac_node *bias = tac_node_at(c, tac_affine_constant(c, fused->affine.items[i]));
+        fits = tac_node_at(c, fused->affine.items[i])->op == TAC_OP_ADD &&
+               tac_element_count(c->g, &bias->shape) == weights->dims[1];
     }
-    if (!other || !tac_is_immediate(c, other, &number) || isnan(number))
-        return false;
-    if (node->op == TAC_OP_PRELU && first && other == node->inputs[1] && number > 0 &&
-        number <= 1) {
-        *activation = (tac_activation){.kind = TAC_ACTIVATE_LEAK, .slope = number};
-        return true;
-    }
-
-    tac_activation clamp = {TAC_ACTIVATE_CLAMP, -INFINITY, INFINITY, 0};
-    if ((node->op != TAC_OP_MAX && node->op != TAC_OP_MIN) ||
-        (!first && activation->kind != TAC_ACTIVATE_CLAMP))
-        return false;
-    if (first)
-        *activation = clamp;
-    float (*bound)(float, float) = node->op == TAC_OP_MAX ? fmaxf : fminf;
-    activation->least = bound(activation->least, number);
-    activation->greatest = bound(activation->greatest, number);
-    return true;
+    return fits && tac_as_product(c, group->anchor).channel_axis == 2;
 }
 
-bool tac_extend_head(tac_compiler *c, tac_group *group, tac_id id)
+/* A recurrent layer makes its own gates. */
+bool tac_fuse_projection(const tac_match *m)
 {
-    const tac_node *node = tac_node_at(c, id);
-    tac_head *head = &group->head;
-    if (!is_open(c, group) || node->input_count > 2)
+    tac_compiler *c = m->c;
+    tac_group *product = m->producer, *layer = tac_group_of(c, m->consumer);
+    if (product->fused.result != consumer_of(m)->inputs[TAC_RECURRENT_GATES] ||
+        !is_open(c, product) || !is_projection(c, product))
         return false;
-
-    /* The node reads this group, and only the tip can still be read. */
-    tac_id other = node->input_count == 2 ? node->inputs[node->inputs[0] == head->tip] : 0;
-    bool taken;
-    if (node->op == TAC_OP_CAST)
-        taken = add_cast(c, head, id);
-    else if (node->op == TAC_OP_ADD || node->op == TAC_OP_SUB || node->op == TAC_OP_MUL)
-        taken = is_linear(head) && (add_affine(c, group, id, other) ||
-                                    (node->op == TAC_OP_ADD && add_summand(c, group, other)));
-    else
-        taken = (!head->rounded || node->op == TAC_OP_MIN || node->op == TAC_OP_MAX) &&
-                add_activation(c, &head->activation, node, other);
-    if (!taken)
-        return false;
-    tac_push_id(c, &group->members, id);
-    c->facts[id].group = (uint32_t)(group - c->groups);
-    head->member_count = group->members.count;
-    head->tip = id;
-    c->changes++;
+    move_nodes(c, &product->fused.terms, &layer->prologue, layer);
+    move_nodes(c, &product->members, &layer->prologue, layer);
     return true;
 }

@@ -1,8 +1,7 @@
 /* Merges a resize with what surrounds it, so that no image of the input's size is made: the
  * conversion of samples to levels or of YUV to colours before it, and a crop, a constant border or
- * a transposition after it. Slices and transpositions move above either conversion.
- * It leaves old nodes to the sweep. */
-#include "opt/passes.h"
+ * a transposition after it. Slices and transpositions move above either conversion. */
+#include "opt/plan/fuse/patterns.h"
 #include "opt/rewrite/nodes.h"
 
 #include <math.h>
@@ -78,7 +77,7 @@ static tac_value unscaled(tac_value value, bool exact, float *gain)
 }
 
 /* Has the resize read the samples that its input is made of, through the same views. */
-static tac_value read_samples(tac_value resize)
+tac_value tac_resize_samples(tac_value resize)
 {
     edit e = edit_of(resize);
     tac_resize_attrs *attrs = &e.node.attrs.resize;
@@ -107,7 +106,7 @@ static tac_value read_samples(tac_value resize)
 }
 
 /* Moves a view of an input's levels onto its samples, where the conversion can join its readers. */
-static tac_value view_samples(tac_value view)
+tac_value tac_view_samples(tac_value view)
 {
     float gain = 1;
     tac_value levels = tac_operand(view, 0), cast = unscaled(levels, true, &gain);
@@ -121,8 +120,10 @@ static tac_value view_samples(tac_value view)
     return tac_mul(wide, tac_scalar(wide, gain));
 }
 
-static tac_value convert_while_resizing(tac_value resize)
+tac_value tac_resize_conversion(tac_value resize)
 {
+    if (!is_conversion(tac_operand(resize, Y)))
+        return resize;
     edit e = edit_of(tac_operand(resize, Y));
     const tac_node *node = tac_node_of(resize);
     tac_resize_attrs old = e.node.attrs.resize, *attrs = &e.node.attrs.resize;
@@ -169,8 +170,10 @@ static void slice_planes(edit *e, int place, tac_dim start, tac_dim count, int64
     e->inputs[V] = slice_axis(e->inputs[V], axis, pair, pairs, step);
 }
 
-static tac_value slice_conversion(tac_value slice)
+tac_value tac_slice_conversion(tac_value slice)
 {
+    if (!is_conversion(tac_operand(slice, 0)))
+        return slice;
     edit e = edit_of(tac_operand(slice, 0));
     const tac_node *node = tac_node_of(slice);
     const tac_slice_attrs *s = &node->attrs.slice;
@@ -188,7 +191,7 @@ static tac_value slice_conversion(tac_value slice)
     return build(&e);
 }
 
-static tac_value transpose_inputs(tac_value transpose)
+tac_value tac_transpose_resize(tac_value transpose)
 {
     edit e = edit_of(tac_operand(transpose, 0));
     const tac_node *node = tac_node_of(transpose);
@@ -203,6 +206,11 @@ static tac_value transpose_inputs(tac_value transpose)
         if (i != REGION && i != MATRIX && tac_is_given(e.inputs[i]))
             e.inputs[i] = tac_rebuild(transpose.graph, node, &e.inputs[i], 1);
     return build(&e);
+}
+
+tac_value tac_transpose_conversion(tac_value transpose)
+{
+    return is_conversion(tac_operand(transpose, 0)) ? tac_transpose_resize(transpose) : transpose;
 }
 
 /* Gives the resize that `outer` reads these margins, if they are on resized axes that have none. */
@@ -224,7 +232,7 @@ static tac_value add_margins(tac_value outer, edit *e, const tac_dim *before)
     return build(e);
 }
 
-static tac_value crop_by_margins(tac_value slice)
+tac_value tac_crop_resize(tac_value slice)
 {
     edit e = edit_of(tac_operand(slice, 0));
     const tac_slice_attrs *s = &tac_node_of(slice)->attrs.slice;
@@ -237,7 +245,7 @@ static tac_value crop_by_margins(tac_value slice)
     return add_margins(slice, &e, before);
 }
 
-static tac_value pad_by_margins(tac_value pad)
+tac_value tac_pad_resize(tac_value pad)
 {
     edit e = edit_of(tac_operand(pad, 0));
     tac_resize_attrs *attrs = &e.node.attrs.resize;
@@ -248,32 +256,4 @@ static tac_value pad_by_margins(tac_value pad)
         !is_number(tac_operand(pad, 1), &attrs->outside))
         return pad;
     return add_margins(pad, &e, tac_node_of(pad)->attrs.pad.before);
-}
-
-static tac_value merge(tac_rewriter *rewriter, tac_value value, void *user)
-{
-    (void)user;
-    tac_op op = tac_op_of(value);
-    tac_value input = tac_operand(value, 0);
-    if (op == TAC_OP_RESIZE)
-        return is_conversion(input) ? convert_while_resizing(value) : read_samples(value);
-    bool is_view = op == TAC_OP_SLICE || op == TAC_OP_TRANSPOSE;
-    if (is_view && is_conversion(input))
-        return op == TAC_OP_SLICE ? slice_conversion(value) : transpose_inputs(value);
-    if (is_view && tac_op_of(input) == TAC_OP_MUL)
-        return view_samples(value);
-
-    tac_op producer = tac_op_of(input);
-    if ((producer != TAC_OP_RESIZE && producer != TAC_OP_YUV) ||
-        tac_use_count(rewriter, input.id) != 1)
-        return value;
-    return op == TAC_OP_SLICE       ? crop_by_margins(value)
-           : op == TAC_OP_PAD       ? pad_by_margins(value)
-           : op == TAC_OP_TRANSPOSE ? transpose_inputs(value)
-                                    : value;
-}
-
-size_t tac_merge_resizes(tac_graph *g)
-{
-    return tac_rewrite(g, merge, NULL);
 }

@@ -1,7 +1,7 @@
 /* The families of rules that tac_simplify applies, a file each, and what they ask about constants.
  * Results stay the same but for rounding, unless a rule's comment says otherwise. */
-#ifndef TAC_OPT_SIMPLIFY_RULES_H
-#define TAC_OPT_SIMPLIFY_RULES_H
+#ifndef TAC_OPT_REWRITE_SIMPLIFY_RULES_H
+#define TAC_OPT_REWRITE_SIMPLIFY_RULES_H
 
 #include "opt/rewrite/nodes.h"
 

@@ -1,5 +1,5 @@
 /* Rewrites a graph as a smaller or cheaper one, by the families of rules in simplify/. */
-#include "opt/passes.h"
+#include "opt/rewrite/passes.h"
 #include "opt/rewrite/simplify/rules.h"
 
 /* A rule sees what earlier ones built beneath it, so most graphs settle in two or three rounds. */

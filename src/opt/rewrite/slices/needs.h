@@ -1,6 +1,6 @@
 /* What each operator needs of its operands to compute one box of its result. */
-#ifndef TAC_OPT_SLICES_NEEDS_H
-#define TAC_OPT_SLICES_NEEDS_H
+#ifndef TAC_OPT_REWRITE_SLICES_NEEDS_H
+#define TAC_OPT_REWRITE_SLICES_NEEDS_H
 
 #include "opt/rewrite/nodes.h"
 

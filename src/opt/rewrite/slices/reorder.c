@@ -3,7 +3,7 @@
  * A walk backward gathers, for every node, one box around all that its readers want. A walk forward
  * then builds each node again for just that box, from slices of its operands. Left whole: outputs,
  * states, and an axis whose wanted parts cannot be put in order while sizes are unknown. */
-#include "opt/passes.h"
+#include "opt/rewrite/passes.h"
 #include "opt/rewrite/slices/needs.h"
 
 typedef struct demand {

@@ -3,13 +3,13 @@
  * A tensor that runs along time becomes a signal: a block of frames, the clock that says how many
  * each block has, and a delay. The frame that is i-th out of the stream is the offline tensor's
  * frame i - delay. The frames before those are warm-up, and hold nothing of use. */
-#ifndef TAC_OPT_STREAM_STREAM_H
-#define TAC_OPT_STREAM_STREAM_H
+#ifndef TAC_OPT_REWRITE_STREAM_STREAM_H
+#define TAC_OPT_REWRITE_STREAM_STREAM_H
 
 #include "graph/calls/builder.h"
 #include "graph/ops/operators.h"
 #include "graph/ops/rewrite.h"
-#include "opt/passes.h"
+#include "opt/rewrite/passes.h"
 
 /* Rates must repeat within this many input frames, and no signal keeps more of its past. */
 enum { TAC_LONGEST_PERIOD = 1 << 20, TAC_LONGEST_REACH = 1 << 26 };

@@ -1,4 +1,4 @@
-#include "opt/views.h"
+#include "opt/plan/views.h"
 
 tac_shape tac_view_shape(const tac_view *view)
 {

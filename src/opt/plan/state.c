@@ -1,6 +1,7 @@
 /* Lays out the state memory: two blocks for each state that is updated, and a ring for each value
  * that has a history. */
-#include "opt/lower.h"
+#include "opt/compiler.h"
+#include "opt/plan/views.h"
 
 /* A ring of small frames has room for this many, so that short blocks seldom begin a lap. */
 enum { FRAMES_A_LAP = 64, SMALL_FRAME_BYTES = 1024, FRAMES_ALIGNED = 16 };

@@ -1,8 +1,8 @@
 /* Nodes that only put their first inputs somewhere: concat, a constant pad, slice_assign, the first
  * history of a value, and an alias that is copied. Copy elision offers those places to the inputs'
  * makers, and lowering copies whatever did not take them. */
-#ifndef TAC_OPT_MOVES_H
-#define TAC_OPT_MOVES_H
+#ifndef TAC_OPT_PLAN_MOVES_H
+#define TAC_OPT_PLAN_MOVES_H
 
 #include "opt/compiler.h"
 

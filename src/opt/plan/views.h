@@ -1,6 +1,6 @@
 /* Arithmetic on views, whose numbers may be flexible sizes. */
-#ifndef TAC_OPT_VIEWS_H
-#define TAC_OPT_VIEWS_H
+#ifndef TAC_OPT_PLAN_VIEWS_H
+#define TAC_OPT_PLAN_VIEWS_H
 
 #include "graph/graph.h"
 #include "kernels/kernel.h"

@@ -1,5 +1,5 @@
 /* Moves what the passes made into the program's own memory, with only the sizes that it needs. */
-#include "opt/lower.h"
+#include "opt/lower/steps.h"
 
 /* Of a size. One that is only bounded says how much memory or work there can be. */
 enum { BOUNDED = 1, NEEDED = 2 | BOUNDED, SUPPLIED = 4, FROM_STRIDES = 8 };

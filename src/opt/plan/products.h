@@ -1,6 +1,6 @@
 /* Convolutions, matrix products and pools, seen as the one kernel of conv.h sees them. */
-#ifndef TAC_OPT_PRODUCTS_H
-#define TAC_OPT_PRODUCTS_H
+#ifndef TAC_OPT_PLAN_PRODUCTS_H
+#define TAC_OPT_PLAN_PRODUCTS_H
 
 #include "kernels/recurrent/recurrent.h"
 #include "opt/compiler.h"
@@ -29,7 +29,7 @@ static inline bool tac_views_constant(const tac_compiler *c, tac_id id)
     return tac_node_at(c, c->facts[id].root)->op == TAC_OP_CONSTANT;
 }
 
-/* The constant of one of a head's affine members. */
+/* The constant of one of a fused product's affine members. */
 static inline tac_id tac_affine_constant(const tac_compiler *c, tac_id member)
 {
     const tac_id *inputs = tac_node_at(c, member)->inputs;
@@ -38,12 +38,5 @@ static inline tac_id tac_affine_constant(const tac_compiler *c, tac_id member)
 
 /* The product as its kernel family weighs it. Its input is taken to be planar. */
 tac_conv_problem tac_conv_problem_of(tac_compiler *c, tac_id id);
-
-/* fusion_heads.c: makes the node part of the group's head, if it can be. */
-bool tac_extend_head(tac_compiler *c, tac_group *group, tac_id id);
-
-/* projections.c: a recurrent layer's group takes in the product that makes its gates, if that has
- * few inputs. Its members are then the matmul, and the additions of its biases. */
-void tac_take_projection(tac_compiler *c, tac_group *group);
 
 #endif

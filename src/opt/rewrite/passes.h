@@ -1,16 +1,12 @@
 /* The passes that rewrite a graph. Each returns how many changes it made; a failure sticks to the
  * graph. They keep the order of the inputs, outputs and states. */
-#ifndef TAC_OPT_PASSES_H
-#define TAC_OPT_PASSES_H
+#ifndef TAC_OPT_REWRITE_PASSES_H
+#define TAC_OPT_REWRITE_PASSES_H
 
 #include "graph/graph.h"
 
 size_t tac_simplify(tac_graph *g);
 size_t tac_reorder_slices(tac_graph *g);
-/* Part of fusion. It comes after those two, which do not know the margins that it makes. */
-size_t tac_merge_resizes(tac_graph *g);
-/* Part of fusion too. */
-size_t tac_merge_top_softmax(tac_graph *g);
 
 /* A symbol that starts at 0 and becomes `next` after each block. */
 typedef struct tac_counter {

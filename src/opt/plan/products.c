@@ -1,4 +1,4 @@
-#include "opt/products.h"
+#include "opt/plan/products.h"
 
 /* The weights are the right-hand side, unless only the left is constant. */
 static void describe_matmul(const tac_compiler *c, const tac_node *node, tac_product *product)

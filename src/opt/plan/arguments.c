@@ -1,5 +1,6 @@
 /* Gives the outputs and inputs their views. Their strides are symbols, which each call sets. */
-#include "opt/lower.h"
+#include "opt/compiler.h"
+#include "opt/plan/views.h"
 
 enum { MANY_READERS = 4 };
 

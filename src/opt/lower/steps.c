@@ -1,6 +1,4 @@
-#include "opt/lower.h"
-
-#include "opt/lower/lowerings.h"
+#include "opt/lower/steps.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,11 +19,13 @@ static int by_id(const void *a, const void *b)
 static void describe(tac_compiler *c, const tac_group *group, tac_program_step *step)
 {
     const tac_ids anchor = {(tac_id *)&group->anchor, group->anchor != 0};
-    const tac_ids *terms = group->head.terms.count ? &group->head.terms : &anchor;
-    size_t count = terms->count + group->members.count;
+    const tac_ids *terms = group->fused.terms.count ? &group->fused.terms : &anchor;
+    const tac_ids *parts[] = {&group->prologue, terms, &group->members};
+    size_t count = group->prologue.count + terms->count + group->members.count;
     tac_id *nodes = tac_keep_memory(c, count, sizeof *nodes);
-    for (size_t i = 0; i < count; i++)
-        nodes[i] = i < terms->count ? terms->items[i] : group->members.items[i - terms->count];
+    for (size_t part = 0, at = 0; part < TAC_COUNT(parts); part++)
+        for (size_t i = 0; i < parts[part]->count; i++)
+            nodes[at++] = parts[part]->items[i];
     qsort(nodes, count, sizeof *nodes, by_id);
 
     char text[96];
@@ -128,51 +128,4 @@ const void *tac_constant_data(const tac_compiler *c, const tac_view *view)
     for (int axis = 0; axis < view->rank; axis++)
         known &= tac_dim_is_fixed(view->dims[axis]) && tac_dim_is_fixed(view->strides[axis]);
     return known && base->data ? (const char *)base->data + view->offset * view->item : NULL;
-}
-
-/* Sources and aliases need no step. */
-#define tac_lower_none NULL
-#define LOWERING(ID, name, least, most, types, traits, infer, evaluate, attributes, stream, lower) \
-    [TAC_OP_##ID] = tac_lower_##lower,
-static tac_lower_fn *const lowerings[TAC_OP_COUNT] = {TAC_OPERATORS(LOWERING)};
-
-static void lower_group(tac_compiler *c, const tac_group *group)
-{
-    tac_id lead = tac_lead_of(group);
-    if (lead)
-        lowerings[tac_node_at(c, lead)->op](c, group);
-
-    for (size_t i = 0; i < group->copies.count; i++) {
-        tac_id id = group->copies.items[i];
-        tac_lower_copied_alias(c, &(tac_group){.anchor = id, .per_frame = c->facts[id].per_frame});
-    }
-    tac_check_graph(c);
-}
-
-/* A copy of an argument or a state computes no node. */
-static void copy_port(tac_compiler *c, tac_id id, tac_view to, tac_view from)
-{
-    size_t before = c->draft_count;
-    tac_add_copy(c, &(tac_group){.anchor = id, .per_frame = c->facts[id].per_frame}, to, from);
-    if (c->draft_count > before) {
-        c->drafts[before].step.operators = "copy";
-        c->drafts[before].step.node_count = 0;
-    }
-}
-
-void tac_lower(tac_compiler *c)
-{
-    const tac_graph *g = c->g;
-    for (size_t i = 0; i < g->inputs.count; i++)
-        copy_port(c, g->inputs.items[i].node, tac_view_of(c, g->inputs.items[i].node),
-                  c->program->arguments[g->outputs.count + i].view);
-    for (size_t i = 0; i < c->group_count; i++)
-        lower_group(c, &c->groups[i]);
-    for (const tac_port *state = g->states.items; state < g->states.items + g->states.count;
-         state++)
-        if (state->next)
-            copy_port(c, state->next, c->facts[state->node].next, tac_view_of(c, state->next));
-    for (size_t i = 0; i < g->outputs.count; i++)
-        copy_port(c, g->outputs.items[i].node, c->program->arguments[i].view,
-                  tac_view_of(c, g->outputs.items[i].node));
 }

@@ -1,16 +1,13 @@
-/* Lowering turns a group of nodes into steps. To give an operator a kernel, write its function in
- * lower/ and name it in the row in base/operators.h.
+/* What lowerings make steps with.
  *
  * By then every node has a view, whose numbers may be flexible sizes. A failure, of memory too,
  * leaves by tac_give_up, so nothing here returns NULL. */
-#ifndef TAC_OPT_LOWER_H
-#define TAC_OPT_LOWER_H
+#ifndef TAC_OPT_LOWER_STEPS_H
+#define TAC_OPT_LOWER_STEPS_H
 
 #include "kernels/map/map.h"
 #include "opt/compiler.h"
-#include "opt/views.h"
-
-typedef void tac_lower_fn(tac_compiler *c, const tac_group *group);
+#include "opt/plan/views.h"
 
 /* Appends a step. `params` is copied. The draft is valid until the next one is made. */
 tac_draft *tac_add_step(tac_compiler *c, const tac_group *group, const tac_kernel *kernel,
@@ -44,16 +41,7 @@ tac_view tac_add_temporary(tac_compiler *c, const tac_group *group, tac_dtype dt
 /* A packed constant, zeroed, for the caller to fill through `*data`. */
 tac_view tac_add_constant(tac_compiler *c, tac_dtype dtype, tac_shape shape, void **data);
 
-/* Gives a state that is never swapped memory of another size, whose start the caller must fill from
- * `*initial`. */
-void *tac_repack_state(tac_compiler *c, uint32_t base, size_t bytes, const void **initial);
-
 /* The first element of a view of a constant whose numbers are all fixed; otherwise NULL. */
 const void *tac_constant_data(const tac_compiler *c, const tac_view *view);
-
-/* Whether elementwise work needs the exact machine; and the number in a constant of one element
- * that the vector machine can hold. */
-bool tac_needs_exact_machine(const tac_compiler *c, const tac_node *node);
-bool tac_is_immediate(const tac_compiler *c, tac_id id, float *value);
 
 #endif

@@ -1,0 +1,111 @@
+/* Elementwise nodes that one program of the map machine computes, alone or as an epilogue. */
+#include "opt/plan/fuse/patterns.h"
+#include "opt/plan/machines.h"
+
+enum { MOST_CHEAP_NODES = 4 };
+
+typedef struct chain {
+    tac_id items[TAC_MAP_MAX_NODES];
+    size_t count;
+} chain;
+
+/* The group's own chain, merged in order with other nodes. False if they are too many. */
+static bool make_chain(chain *all, const tac_group *group, const tac_ids *others)
+{
+    size_t at = group->fused.member_count, end = group->members.count, other = 0;
+    if (end - at + others->count > TAC_MAP_MAX_NODES)
+        return false;
+    for (all->count = 0; at < end || other < others->count; all->count++) {
+        bool ours =
+            other == others->count || (at < end && group->members.items[at] < others->items[other]);
+        all->items[all->count] = ours ? group->members.items[at++] : others->items[other++];
+    }
+    return true;
+}
+
+/* Whether the machine has operands enough for the chain, which must be the only reader of `inner`.
+ */
+static bool chain_fits(const tac_match *m, const chain *all, const tac_ids *inner, bool exact)
+{
+    const tac_compiler *c = m->c;
+    uint32_t *reads = m->read_counts;
+    tac_id sources[3 * TAC_MAP_MAX_NODES];
+    size_t source_count = 0;
+    for (size_t n = 0; n < all->count; n++) {
+        const tac_node *node = tac_node_at(c, all->items[n]);
+        for (uint32_t i = 0; i < node->input_count; i++)
+            if (reads[node->inputs[i]]++ == 0)
+                sources[source_count++] = node->inputs[i];
+    }
+    bool sole_reader = true;
+    for (size_t n = 0; n < inner->count; n++)
+        sole_reader &= reads[inner->items[n]] == c->facts[inner->items[n]].readers;
+
+    size_t operands = 1; /* A host's own result may be stored too. */
+    for (size_t n = 0; n < all->count; n++) {
+        operands += reads[all->items[n]] < c->facts[all->items[n]].readers;
+        reads[all->items[n]] = 0;
+    }
+    for (size_t n = 0; n < source_count; n++) {
+        float number;
+        operands += reads[sources[n]] > 0 && (exact || !tac_is_immediate(c, sources[n], &number));
+        reads[sources[n]] = 0;
+    }
+    return sole_reader && operands <= TAC_MAP_MAX_OPERANDS;
+}
+
+static bool add_to_chain(const tac_match *m, tac_group *group, const tac_ids *nodes,
+                         const tac_ids *inner)
+{
+    chain all;
+    if (!make_chain(&all, group, nodes) || !chain_fits(m, &all, inner, group->exact))
+        return false;
+    for (size_t n = 0; n < nodes->count; n++) {
+        tac_push_id(m->c, &group->members, 0);
+        tac_assign_group(m->c, nodes->items[n], group);
+    }
+    memcpy(group->members.items + group->fused.member_count, all.items,
+           all.count * sizeof *all.items);
+    return true;
+}
+
+static const tac_shape *shape_of(const tac_compiler *c, const tac_group *group)
+{
+    return &tac_node_at(c, tac_lead_of(group))->shape;
+}
+
+bool tac_extend_chain(const tac_match *m)
+{
+    const tac_compiler *c = m->c;
+    tac_group *group = m->producer;
+    tac_id id = m->consumer;
+    const tac_node *node = tac_node_at(c, id);
+    /* An epilogue gets its host's values as f32, before a store has rounded them. */
+    if (group->anchor && (!tac_is_vector_float(tac_node_at(c, group->anchor)->dtype) ||
+                          c->facts[group->fused.result].must_round))
+        return false;
+    return group->exact == tac_needs_exact_machine(c, node) &&
+           tac_same_shape(shape_of(c, group), &node->shape) &&
+           add_to_chain(m, group, &(tac_ids){&id, 1}, &(tac_ids){0});
+}
+
+/* Arithmetic on a single number costs less done again for each tile than in a step of its own. */
+static bool is_cheap_scalar_chain(const tac_compiler *c, const tac_ids *nodes)
+{
+    bool cheap = nodes->count <= MOST_CHEAP_NODES;
+    for (size_t n = 0; cheap && n < nodes->count; n++) {
+        const tac_node *node = tac_node_at(c, nodes->items[n]);
+        cheap = tac_element_count(c->g, &node->shape) == 1 && tac_op_is(node->op, TAC_CHEAP);
+    }
+    return cheap;
+}
+
+bool tac_merge_chains(const tac_match *m)
+{
+    const tac_group *earlier = m->producer;
+    tac_group *group = tac_group_of(m->c, m->consumer);
+    return earlier->exact == group->exact &&
+           (tac_same_shape(shape_of(m->c, earlier), shape_of(m->c, group)) ||
+            is_cheap_scalar_chain(m->c, &earlier->members)) &&
+           add_to_chain(m, group, &earlier->members, &earlier->members);
+}
