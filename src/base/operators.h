@@ -19,29 +19,31 @@ enum {
     TAC_IN_PLACE       = 1 << 3,
     TAC_PICKS          = 1 << 4,  /* It reads only a part of its first operand. */
     TAC_REMEMBERS      = 1 << 5,  /* In a stream, it must see every block. */
-    TAC_FRAME_EDGE     = 1 << 6,  /* It passes between a signal and one frame of it. */
+    TAC_BODY_EDGE      = 1 << 6,  /* What lies between such nodes is a body; see plan/regions.c. */
+    TAC_OPENS_BODY     = 1 << 7 | TAC_BODY_EDGE,
+    TAC_CLOSES_BODY    = 1 << 8 | TAC_BODY_EDGE,
 
     /* What its kernel can do. */
-    TAC_HOSTS_EPILOGUE = 1 << 7,  /* Elementwise work on its result, through tac_add_epilogue. */
-    TAC_CONVERTS_INPUT = 1 << 8,  /* Read its first operand as f32 from another type. */
-    TAC_KEEPS_ORDER    = 1 << 9,  /* Write in its first operand's memory order. */
+    TAC_HOSTS_EPILOGUE = 1 << 9,  /* Elementwise work on its result, through tac_add_epilogue. */
+    TAC_CONVERTS_INPUT = 1 << 10, /* Read its first operand as f32 from another type. */
+    TAC_KEEPS_ORDER    = 1 << 11, /* Write in its first operand's memory order. */
 
     /* Kinds. */
-    TAC_SOURCE         = 1 << 10 | TAC_ASKS_TYPE | TAC_ASKS_SHAPE | TAC_IN_PLACE,
-    TAC_ELEMENTWISE    = 1 << 11 | TAC_PURE | TAC_IN_PLACE, /* Operands broadcast. */
-    TAC_MOVES          = 1 << 12 | TAC_PURE,                /* It rearranges elements... */
-    TAC_VIEW           = 1 << 13 | TAC_MOVES,               /* ...by strides alone... */
-    TAC_INDEXES        = 1 << 14 | TAC_MOVES,               /* ...or as its second operand says. */
-    TAC_PRODUCT        = 1 << 15 | TAC_PURE | TAC_HOSTS_EPILOGUE,
-    TAC_RESAMPLES      = 1 << 16 | TAC_PURE | TAC_ASKS_SHAPE | TAC_HOSTS_EPILOGUE |
+    TAC_SOURCE         = 1 << 12 | TAC_ASKS_TYPE | TAC_ASKS_SHAPE | TAC_IN_PLACE,
+    TAC_ELEMENTWISE    = 1 << 13 | TAC_PURE | TAC_IN_PLACE, /* Operands broadcast. */
+    TAC_MOVES          = 1 << 14 | TAC_PURE,                /* It rearranges elements... */
+    TAC_VIEW           = 1 << 15 | TAC_MOVES,               /* ...by strides alone... */
+    TAC_INDEXES        = 1 << 16 | TAC_MOVES,               /* ...or as its second operand says. */
+    TAC_PRODUCT        = 1 << 17 | TAC_PURE | TAC_HOSTS_EPILOGUE,
+    TAC_RESAMPLES      = 1 << 18 | TAC_PURE | TAC_ASKS_SHAPE | TAC_HOSTS_EPILOGUE |
                          TAC_CONVERTS_INPUT | TAC_KEEPS_ORDER,
 
     /* Of elementwise operators. With none of the first three, kernels call the maths library. */
-    TAC_NATIVE         = 1 << 17,              /* The map machines have an exact instruction... */
-    TAC_CHEAP          = 1 << 18 | TAC_NATIVE, /* ...that costs about as much as a sum. */
-    TAC_APPROXIMATED   = 1 << 19,              /* They have one for use without precise_math. */
-    TAC_COMMUTES       = 1 << 20,
-    TAC_COMPARES       = 1 << 21               /* Its result is bool. */
+    TAC_NATIVE         = 1 << 19,              /* The map machines have an exact instruction... */
+    TAC_CHEAP          = 1 << 20 | TAC_NATIVE, /* ...that costs about as much as a sum. */
+    TAC_APPROXIMATED   = 1 << 21,              /* They have one for use without precise_math. */
+    TAC_COMMUTES       = 1 << 22,
+    TAC_COMPARES       = 1 << 23               /* Its result is bool. */
 };
 
 /* The elementwise functions: the name in code and in text, the number of operands, their types,
@@ -175,10 +177,10 @@ enum {
                 yuv,             yuv,             resize,          never,           resize)        \
     X(SUPPRESS, suppress, 2, 3, ONLY_F32, TAC_PURE | TAC_ASKS_SHAPE,                               \
                 suppress,        suppress,        suppress,        never,           suppress)      \
-    X(EACH_FRAME, each_frame, 1, 1, ALL_TYPES, TAC_FRAME_EDGE,                                     \
+    X(EACH_FRAME, each_frame, 1, 1, ALL_TYPES, TAC_OPENS_BODY,                                     \
                 each_frame,      none,            axis,            by_walk,         none)          \
-    X(JOIN_FRAMES, join_frames, 1, 1, ALL_TYPES, TAC_FRAME_EDGE | TAC_ASKS_SHAPE,                  \
-                join_frames,     none,            axis,            by_walk,         none)          \
+    X(JOIN_FRAMES, join_frames, 1, 1, ALL_TYPES, TAC_CLOSES_BODY | TAC_ASKS_SHAPE,                 \
+                join_frames,     none,            axis,            by_walk,         move)          \
     X(HISTORY, history, 1, 1, ALL_TYPES, TAC_REMEMBERS | TAC_ASKS_SHAPE | TAC_KEEPS_ORDER,         \
                 none,            none,            history,         never,           move)
 

@@ -29,7 +29,7 @@ static size_t find_time_input(tac_compiler *c)
 static int64_t choose_chunk(tac_compiler *c)
 {
     const tac_graph *g = c->g;
-    int64_t least, bound, chunk = SHORTEST_CHUNK;
+    int64_t least, bound, chunk = tac_clamp64(c->stream.loop.gap, SHORTEST_CHUNK, LONGEST_CHUNK);
     tac_dim_range(g, c->stream.block, &least, &bound);
     for (size_t i = 0; i < g->outputs.count + g->inputs.count; i++)
         chunk = tac_max64(chunk, tac_min64(c->stream.arguments[i].hop, LONGEST_CHUNK / 16) * 16);
@@ -37,13 +37,12 @@ static int64_t choose_chunk(tac_compiler *c)
     /* The caller's own states move on once a call, so such a call cannot be cut up. */
     bool whole = bound <= 2 * chunk;
     for (size_t i = 0; i < g->states.count; i++)
-        whole |= g->states.items[i].next && bound != TAC_UNBOUNDED;
-    return tac_max64(tac_min64(whole ? bound : chunk, c->stream.longest_block), 1);
+        whole |= g->states.items[i].next && !c->stream.loop.owns_state[i] && bound != TAC_UNBOUNDED;
+    return tac_max64(whole ? bound : chunk, 1);
 }
 
 static void stream(tac_compiler *c)
 {
-    c->stream = (tac_stream_plan){.frames = 1};
     if (!c->options.streaming)
         return;
     c->changes = tac_make_streaming(c->g, find_time_input(c), c->options.time_axis, &c->stream);
@@ -65,6 +64,7 @@ static void fuse(tac_compiler *c)
     tac_expand_doubles(c->g);
     tac_merge_nodes(c);
     tac_find_facts(c);
+    tac_find_regions(c);
     tac_choose_types(c);
     tac_group_nodes(c);
 }

@@ -34,20 +34,28 @@ typedef struct tac_group {
     tac_fused_product fused;
     tac_ids copies; /* Views of its results that have to be copied out after it. */
     bool exact;     /* The members need the exact machine. */
-    bool per_frame; /* It runs only when tac_each_frame has a frame. */
 } tac_group;
+
+/* Nodes that run equally often, and become one range of steps. */
+typedef struct tac_planned_region {
+    bool in_body; /* It runs some number of turns, rather than once. */
+    tac_ids nodes;
+    uint32_t first_group; /* It has no nodes, but may have copies. */
+    uint32_t first_step;
+    tac_region kept; /* As the program will have it. */
+} tac_planned_region;
 
 /* What the passes have found out about one node. */
 typedef struct tac_facts {
     uint32_t readers; /* Outputs and states count. */
     bool is_alias;    /* It is a view of its first input, or a cast that its readers do. */
-    bool per_frame;
-    tac_id root; /* The first node up its chain of aliases that is none. */
+    tac_id root;      /* The first node up its chain of aliases that is none. */
 
+    uint32_t region;
     tac_dtype stored;
     bool must_round; /* To f16, before anything but a clamp is done with it. */
 
-    uint32_t group; /* 0 for an alias or a source. */
+    uint32_t group; /* 0 for a node that needs no step. */
     bool escapes;   /* Something outside its group needs it. */
 
     uint8_t order[TAC_MAX_RANK]; /* Its axes as it would like them in memory, outermost first. */
@@ -55,13 +63,12 @@ typedef struct tac_facts {
     bool is_copied;    /* An alias that needs memory of its own after all. */
     bool placed;       /* Its view is decided. */
     tac_view view;
-    tac_view next; /* Where it is kept for the next call: a state's, or a history's input. */
+    tac_view next; /* Where a state's next value goes, or the input of a history or an exit. */
 } tac_facts;
 
 /* A step being made. */
 typedef struct tac_draft {
     tac_program_step step;
-    bool per_frame;
     uint32_t written; /* A mask of the operands. */
     /* For each result, a mask of the sources that may be the very same view. */
     uint32_t may_overwrite[TAC_MAX_RESULTS];
@@ -75,8 +82,11 @@ typedef struct tac_compiler {
     int64_t declared_block; /* Its bound. */
     tac_program *program;
 
-    tac_facts *facts;  /* By node. */
-    tac_group *groups; /* In the order that they run. Group 0 is a placeholder. */
+    tac_facts *facts;            /* By node. */
+    tac_planned_region *regions; /* In the order that they run. */
+    size_t region_count;
+    uint32_t output_region;
+    tac_group *groups; /* In the order that they run. Group 0 is the first region's first. */
     size_t group_count;
     tac_draft *drafts;
     size_t draft_count;
@@ -126,6 +136,7 @@ double tac_typical_elements(tac_compiler *c, const tac_shape *shape);
 /* The passes from a graph to a program, in order. Each needs those before it. */
 void tac_merge_nodes(tac_compiler *c);
 void tac_find_facts(tac_compiler *c);
+void tac_find_regions(tac_compiler *c);
 void tac_choose_types(tac_compiler *c);
 void tac_group_nodes(tac_compiler *c);
 void tac_choose_layouts(tac_compiler *c);

@@ -71,6 +71,7 @@ typedef enum tac_base_kind {
 
 typedef struct tac_base {
     tac_base_kind kind;
+    uint32_t over;    /* The base that a cursor was made over. */
     const void *data; /* A constant's. */
     tac_dim bytes;
     /* If not 0, its contiguous lines have this length, and then room to the end of a vector. */

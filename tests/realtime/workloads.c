@@ -260,6 +260,15 @@ static void running_total(tac_graph *g, tac_dtype dtype)
     output(tac_cumulative_sum(input(g, dtype, TAC_SHAPE(3, TAC_UPTO(64))), 1, NULL));
 }
 
+static void frames_split_twice(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(2, TAC_UPTO(20)));
+    tac_value gain = tac_exp(input(g, dtype, TAC_SHAPE(2, 1)));
+    for (int i = 0; i < 2; i++)
+        x = tac_join_frames(tac_mul(tac_each_frame(x, 1), gain), 1);
+    output(x);
+}
+
 const workload workloads[] = {
     {"maths", maths, FLOATS_AND_F64},
     {"arithmetic", arithmetic, EVERY_TYPE},
@@ -280,6 +289,7 @@ const workload workloads[] = {
     {"streamed LSTM", streamed_lstm, STREAM},
     {"running total", running_total, STREAM},
     {"frame by frame", frame_by_frame, STREAM},
+    {"frames split twice", frames_split_twice, STREAM},
 };
 
 const size_t workload_count = sizeof workloads / sizeof *workloads;

@@ -68,33 +68,25 @@ static void find_watched_sizes(tac_compiler *c, tac_program_step *step)
         watch(c, step, step->sizes[i]);
 }
 
-static void add_region(tac_compiler *c, uint32_t end_step, bool per_frame)
+/* The first stays even if it is empty, so that a lone region is one that runs once. */
+static void keep_regions(tac_compiler *c, uint8_t *flags)
 {
     tac_program *program = c->program;
-    *TAC_APPEND(c, &program->pool, program->regions, program->region_count) =
-        (tac_region){.end_step = end_step, .end = per_frame ? c->stream.frames : 1};
-}
-
-static void keep_regions(tac_compiler *c)
-{
-    tac_program *program = c->program;
-    for (uint32_t s = 1; s <= c->draft_count; s++)
-        if (s == c->draft_count || c->drafts[s].per_frame != c->drafts[s - 1].per_frame)
-            add_region(c, s, c->drafts[s - 1].per_frame);
-    for (int per_frame = 0; per_frame < 2; per_frame++) {
-        for (uint32_t i = 0; i < c->g->states.count; i++) {
-            tac_id next = c->g->states.items[i].next;
-            if (!next || c->facts[next].per_frame != per_frame)
+    for (size_t r = 0; r < c->region_count; r++) {
+        tac_region region = c->regions[r].kept;
+        size_t used = 0;
+        for (size_t i = 0; i < region.cursor_count; i++) {
+            if (program->bases[region.cursors[i].base].first_step == UINT32_MAX)
                 continue;
-            if (!program->region_count ||
-                (program->regions[program->region_count - 1].end != 1) != per_frame)
-                add_region(c, (uint32_t)c->draft_count, per_frame);
-            tac_region *region = &program->regions[program->region_count - 1];
-            *TAC_APPEND(c, &program->pool, region->states, region->state_count) = i;
+            flag(flags, &region.cursors[i].step_bytes, 1, NEEDED);
+            region.cursors[used++] = region.cursors[i];
         }
+        region.cursor_count = used;
+        flag(flags, (tac_dim[]){region.begin, region.end}, 2, NEEDED);
+        if (r == 0 || region.end_step > c->regions[r].first_step || region.state_count > 0 ||
+            used > 0)
+            *TAC_APPEND(c, &program->pool, program->regions, program->region_count) = region;
     }
-    if (!program->region_count || program->regions->end != 1)
-        add_region(c, (uint32_t)c->draft_count, false);
 }
 
 static void keep_steps(tac_compiler *c, uint8_t *flags)
@@ -143,7 +135,6 @@ static void keep_stream(tac_compiler *c, uint8_t *flags)
     program->block = plan->block;
     program->ended = plan->ended;
     flag(flags, &plan->ended, 1, NEEDED | SUPPLIED);
-    flag(flags, &plan->frames, 1, NEEDED);
 
     program->counter_count = plan->counter_count;
     program->counters = tac_keep_memory(c, plan->counter_count, sizeof *program->counters);
@@ -239,9 +230,9 @@ void tac_assemble(tac_compiler *c)
     for (size_t s = 0; s < c->draft_count; s++)
         find_watched_sizes(c, &c->drafts[s].step);
     tac_check_graph(c);
-    keep_regions(c);
 
     uint8_t *flags = tac_scratch(c, c->g->sizes.count, sizeof *flags);
+    keep_regions(c, flags);
     keep_steps(c, flags);
     keep_bases(c, flags);
     keep_stream(c, flags);

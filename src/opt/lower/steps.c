@@ -45,7 +45,7 @@ tac_draft *tac_add_step(tac_compiler *c, const tac_group *group, const tac_kerne
                         const void *params, size_t bytes)
 {
     tac_draft *draft = TAC_APPEND(c, &c->scratch, c->drafts, c->draft_count);
-    *draft = (tac_draft){.step.kernel = kernel, .per_frame = group->per_frame};
+    *draft = (tac_draft){.step.kernel = kernel};
     if (bytes > 0)
         draft->step.params = memcpy(tac_keep_memory(c, 1, bytes), params, bytes);
     describe(c, group, &draft->step);

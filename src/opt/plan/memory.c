@@ -4,18 +4,27 @@
 #include "opt/compiler.h"
 #include "opt/plan/views.h"
 
-static void note_use(tac_base *base, uint32_t step)
+static void note_use(tac_base *base, uint32_t first, uint32_t last)
 {
-    base->first_step = step < base->first_step ? step : base->first_step;
-    base->last_step = step;
+    base->first_step = first < base->first_step ? first : base->first_step;
+    base->last_step = last > base->last_step ? last : base->last_step;
 }
 
+/* What a body is given must last for all its turns, and so must what its cursors move over. */
 static void find_lifetimes(tac_compiler *c)
 {
-    for (uint32_t s = 0; s < c->draft_count; s++) {
-        const tac_program_step *step = &c->drafts[s].step;
-        for (int i = 0; i < step->operand_count; i++)
-            note_use(&c->program->bases[step->operands[i].base], s);
+    tac_base *bases = c->program->bases;
+    for (const tac_planned_region *r = c->regions; r < c->regions + c->region_count; r++) {
+        uint32_t last = r->kept.end_step - 1;
+        for (uint32_t s = r->first_step; s < r->kept.end_step; s++) {
+            const tac_program_step *step = &c->drafts[s].step;
+            for (int i = 0; i < step->operand_count; i++) {
+                tac_base *base = &bases[step->operands[i].base];
+                note_use(base, s, r->in_body && base->first_step < r->first_step ? last : s);
+                if (base->kind == TAC_BASE_CURSOR)
+                    note_use(&bases[base->over], r->first_step, last);
+            }
+        }
     }
 }
 
@@ -87,6 +96,10 @@ static tac_sharing sharing_of(const tac_compiler *c, uint32_t output, uint32_t i
     if (read->last_step > written->first_step)
         return TAC_SHARE_NEVER;
 
+    for (const tac_planned_region *r = c->regions; r < c->regions + c->region_count; r++)
+        if (r->in_body && r->first_step <= read->last_step && read->last_step < r->kept.end_step)
+            return TAC_SHARE_NEVER;
+
     const tac_draft *draft = &c->drafts[read->last_step];
     for (int r = 0; r < draft->step.result_count; r++) {
         tac_view view = draft->step.operands[r];
@@ -123,14 +136,13 @@ static void share_arguments(tac_compiler *c)
     }
 }
 
-void tac_share_memory(tac_compiler *c)
+static void share_in_region(tac_compiler *c, tac_planned_region *region, uint32_t *renamed)
 {
-    find_lifetimes(c);
-    share_arguments(c);
-    if (!tac_pass_is_on(c, TAC_PASS_MEMORY_SHARING))
-        return;
-    uint32_t *renamed = tac_scratch(c, c->program->base_count, sizeof *renamed);
-    for (uint32_t s = 0; s < c->draft_count; s++) {
+    for (size_t i = 0; i < region->kept.cursor_count; i++) {
+        uint32_t *over = &region->kept.cursors[i].over;
+        *over = renamed[*over] ? renamed[*over] : *over;
+    }
+    for (uint32_t s = region->first_step; s < region->kept.end_step; s++) {
         tac_program_step *step = &c->drafts[s].step;
         rename_bases(step, renamed);
         for (int result = 0; result < step->result_count && result < TAC_MAX_RESULTS; result++) {
@@ -138,4 +150,15 @@ void tac_share_memory(tac_compiler *c)
             rename_bases(step, renamed);
         }
     }
+}
+
+void tac_share_memory(tac_compiler *c)
+{
+    find_lifetimes(c);
+    share_arguments(c);
+    if (!tac_pass_is_on(c, TAC_PASS_MEMORY_SHARING))
+        return;
+    uint32_t *renamed = tac_scratch(c, c->program->base_count, sizeof *renamed);
+    for (tac_planned_region *r = c->regions; r < c->regions + c->region_count; r++)
+        share_in_region(c, r, renamed);
 }

@@ -11,6 +11,7 @@ size_t tac_part_count(const tac_compiler *c, tac_id id)
     case TAC_OP_PAD:
         return node->attrs.pad.mode == TAC_PAD_CONSTANT;
     case TAC_OP_SLICE_ASSIGN:
+    case TAC_OP_JOIN_FRAMES:
         return 1;
     case TAC_OP_HISTORY:
         return c->facts[id].next.base != 0;
@@ -19,11 +20,22 @@ size_t tac_part_count(const tac_compiler *c, tac_id id)
     }
 }
 
+tac_view tac_add_cursor(tac_compiler *c, tac_id edge, tac_view whole)
+{
+    int axis = tac_node_at(c, edge)->attrs.axis;
+    tac_region *region = &c->regions[c->facts[edge].region].kept;
+    tac_view turn = tac_slice_view(c->g, whole, axis, 0, 1, 1);
+    turn.base = tac_add_base(c, (tac_base){.kind = TAC_BASE_CURSOR, .over = whole.base});
+    *TAC_APPEND(c, &c->program->pool, region->cursors, region->cursor_count) =
+        (tac_cursor){turn.base, whole.base, tac_dim_mul(c->g, whole.strides[axis], whole.item)};
+    return turn;
+}
+
 tac_view tac_next_part(tac_compiler *c, tac_id id, size_t index, tac_dim *at)
 {
     const tac_node *node = tac_node_at(c, id);
     const tac_shape *part = &tac_node_at(c, node->inputs[index])->shape;
-    tac_view view = node->op == TAC_OP_HISTORY ? c->facts[id].next : tac_view_of(c, id);
+    tac_view view = c->facts[id].next.base ? c->facts[id].next : tac_view_of(c, id);
     if (node->op == TAC_OP_CONCAT) {
         int axis = node->attrs.axis;
         view = tac_slice_view(c->g, view, axis, *at, part->dims[axis], 1);

@@ -1,9 +1,9 @@
 /* Copy elision gives every value its view.
  *
  * Going backwards, whatever would copy a value somewhere (an output, a state, a ring, a concat, a
- * pad, a slice destination) offers that place to the step that makes the value. Going forwards, the
- * rest get buffers, and aliases become views. Lowering later copies whatever is not yet where it is
- * wanted, so declining an offer is always safe. */
+ * pad, a slice destination, a body's exit) offers that place to the step that makes the value.
+ * Going forwards, the rest get buffers, and aliases become views. Lowering later copies whatever is
+ * not yet where it is wanted, so declining an offer is always safe. */
 #include "opt/plan/moves.h"
 #include "opt/plan/views.h"
 
@@ -25,6 +25,7 @@ static lifetime *find_lifetimes(tac_compiler *c)
         for (uint32_t i = 0; i < node->input_count; i++) {
             uint32_t *last = &times[c->facts[node->inputs[i]].root].last_read;
             uint32_t now = 2 * c->facts[id].group + (node->op != TAC_OP_SLICE_ASSIGN || i > 0);
+            now = tac_op_is(node->op, TAC_OPENS_BODY) ? NEVER : now;
             *last = now > *last ? now : *last;
         }
     }
@@ -46,7 +47,19 @@ static int innermost_axis(tac_compiler *c, const tac_view *view)
     return innermost;
 }
 
-static void offer(tac_compiler *c, lifetime *times, tac_id id, tac_view place, uint32_t overwritten)
+/* Whether the node is made as often as a place in the region is filled. An exit's value is whole
+ * only outside its body, and an entry has no memory of its own. */
+static bool keeps_pace(const tac_compiler *c, tac_id id, uint32_t region)
+{
+    tac_op op = tac_node_at(c, id)->op;
+    uint32_t own = c->facts[id].region;
+    if (!c->regions[own].in_body || tac_op_is(op, TAC_CLOSES_BODY))
+        return !c->regions[region].in_body;
+    return own == region && !tac_op_is(op, TAC_OPENS_BODY);
+}
+
+static void offer(tac_compiler *c, lifetime *times, tac_id id, tac_view place, uint32_t region,
+                  uint32_t overwritten)
 {
     if (times[c->facts[id].root].last_read > overwritten)
         return;
@@ -61,6 +74,8 @@ static void offer(tac_compiler *c, lifetime *times, tac_id id, tac_view place, u
             place = before;
             continue;
         }
+        if (!keeps_pace(c, id, region))
+            return;
         /* Other readers would suffer from an order that was not chosen for them. */
         if (shared && innermost_axis(c, &place) != innermost_axis(c, &facts->view))
             return;
@@ -95,26 +110,44 @@ static void give_buffer(tac_compiler *c, tac_id id)
     facts->placed = true;
 }
 
+/* Once nothing more can be offered to the node. */
+static void settle(tac_compiler *c, tac_id id)
+{
+    tac_facts *facts = &c->facts[id];
+    give_buffer(c, id);
+    if (tac_op_is(tac_node_at(c, id)->op, TAC_CLOSES_BODY) && !facts->next.base)
+        facts->next = tac_add_cursor(c, id, facts->view);
+}
+
+static void offer_ports(tac_compiler *c, lifetime *times)
+{
+    const tac_graph *g = c->g;
+    for (uint32_t r = 0; r < c->region_count; r++) {
+        for (size_t i = 0; i < c->regions[r].kept.state_count; i++) {
+            const tac_port *state = &g->states.items[c->regions[r].kept.states[i]];
+            offer(c, times, state->next, c->facts[state->node].next, r, NEVER);
+        }
+    }
+    for (size_t i = 0; i < g->outputs.count; i++)
+        offer(c, times, g->outputs.items[i].node, c->program->arguments[i].view, c->output_region,
+              NEVER);
+}
+
 static void offer_places(tac_compiler *c)
 {
-    tac_graph *g = c->g;
     lifetime *times = find_lifetimes(c);
-    for (size_t i = 0; i < g->states.count; i++)
-        if (g->states.items[i].next)
-            offer(c, times, g->states.items[i].next, c->facts[g->states.items[i].node].next, NEVER);
-    for (size_t i = 0; i < g->outputs.count; i++)
-        offer(c, times, g->outputs.items[i].node, c->program->arguments[i].view, NEVER);
-
-    for (tac_id id = g->node_count - 1; id > 0; id--) {
+    offer_ports(c, times);
+    for (tac_id id = c->g->node_count - 1; id > 0; id--) {
         const tac_node *node = tac_node_at(c, id);
         size_t count = tac_part_count(c, id);
         if (count > 0)
-            give_buffer(c, id);
+            settle(c, id);
         bool assigns = node->op == TAC_OP_SLICE_ASSIGN;
         uint32_t overwritten = assigns ? 2 * c->facts[id].group : times[id].overwritten;
         tac_dim at = 0;
         for (size_t i = 0; i < count; i++)
-            offer(c, times, node->inputs[i], tac_next_part(c, id, i, &at), overwritten);
+            offer(c, times, node->inputs[i], tac_next_part(c, id, i, &at), c->facts[id].region,
+                  overwritten);
     }
 }
 
@@ -132,7 +165,8 @@ static void view_alias(tac_compiler *c, tac_id id)
         facts->view = tac_packed_view(c->g, 0, view.dtype, &node->shape, NULL);
     facts->is_copied = true;
     give_buffer(c, id);
-    tac_push_id(c, &c->groups[c->facts[facts->root].group].copies, id);
+    int64_t group = tac_max64(c->facts[facts->root].group, c->regions[facts->region].first_group);
+    tac_push_id(c, &c->groups[group].copies, id);
 }
 
 void tac_place_values(tac_compiler *c)
@@ -152,7 +186,10 @@ void tac_place_values(tac_compiler *c)
     for (tac_id id = 1; id < c->g->node_count; id++) {
         if (c->facts[id].is_alias)
             view_alias(c, id);
+        else if (tac_op_is(tac_node_at(c, id)->op, TAC_OPENS_BODY))
+            c->facts[id].view =
+                tac_add_cursor(c, id, tac_view_of(c, tac_node_at(c, id)->inputs[0]));
         else if (c->facts[id].escapes)
-            give_buffer(c, id);
+            settle(c, id);
     }
 }

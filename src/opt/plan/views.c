@@ -146,7 +146,7 @@ bool tac_apply_view(tac_graph *g, tac_view *view, const tac_node *node)
             *view = tac_slice_view(g, *view, axis, node->attrs.slice.start[axis],
                                    node->shape.dims[axis], node->attrs.slice.step[axis]);
         break;
-    default: /* The same elements, seen as one frame or as a block, or yet to be cast. */
+    default: /* The same elements, seen as one frame, or yet to be cast. */
         memcpy(view->dims, node->shape.dims, sizeof view->dims);
         break;
     }

@@ -13,6 +13,13 @@ typedef struct tac_counter {
     tac_dim symbol, next;
 } tac_counter;
 
+/* How the body between tac_each_frame and tac_join_frames runs. All zero if there is none. */
+typedef struct tac_frame_loop {
+    tac_dim begin, end; /* Its frames of this block. Those before them are warm-up. */
+    int64_t gap;        /* The longest block that never brings two frames; 0 if any may. */
+    bool *owns_state;   /* For each state: whether it moves on with each frame. */
+} tac_frame_loop;
+
 /* What running a streamed graph needs. Its arrays are the graph's. */
 typedef struct tac_stream_plan {
     /* Every size along time is an expression over these symbols, right for a block of any length,
@@ -22,11 +29,7 @@ typedef struct tac_stream_plan {
     tac_counter *counters;
     size_t counter_count;
 
-    /* With tac_each_frame: the frames in this block, 0 or 1, and the longest block for which that
-     * holds. each_frame and join_frames nodes stay, as views. Otherwise 1 and TAC_UNBOUNDED. */
-    tac_dim frames;
-    int64_t longest_block;
-
+    tac_frame_loop loop;
     tac_stream_info *arguments; /* Outputs, then inputs. */
 } tac_stream_plan;
 

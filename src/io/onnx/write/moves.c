@@ -229,7 +229,7 @@ static onnx_term *scatter(const onnx_primitive *p)
     return ordered ? tac_draft_from_comparable(y, p->node.dtype) : y;
 }
 
-static onnx_term *per_frame(const onnx_primitive *p)
+static onnx_term *write_body_edge(const onnx_primitive *p)
 {
     if (p->d->is_plan) /* The file then takes one frame a call. */
         return p->in[0];
@@ -271,8 +271,8 @@ const onnx_rule *tac_onnx_move_rules(void)
         {"gather_nd", write_gather_nd, NULL},
         {"scatter_elements", scatter, "ScatterElements"},
         {"scatter_nd", scatter, "ScatterND"},
-        {"each_frame", per_frame, NULL},
-        {"join_frames", per_frame, NULL},
+        {"each_frame", write_body_edge, NULL},
+        {"join_frames", write_body_edge, NULL},
         {"history", write_history, NULL},
         {0},
     };

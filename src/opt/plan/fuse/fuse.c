@@ -97,8 +97,9 @@ typedef enum grouping { JOIN, ABSORB } grouping;
 static bool try_patterns(const tac_match *m, grouping how)
 {
     tac_compiler *c = m->c;
-    tac_op producer = tac_node_at(c, tac_lead_of(m->producer))->op;
-    if (m->producer->per_frame != c->facts[m->consumer].per_frame)
+    tac_id lead = tac_lead_of(m->producer);
+    tac_op producer = tac_node_at(c, lead)->op;
+    if (c->facts[lead].region != c->facts[m->consumer].region)
         return false;
     for (const pattern *p = patterns; p < patterns + TAC_COUNT(patterns); p++) {
         tac_group_fn *fuse = how == JOIN ? p->join : p->absorb;
@@ -127,11 +128,17 @@ static tac_group *latest_producer(const tac_compiler *c, const tac_node *node)
     return viewed ? c->groups : latest;
 }
 
+static tac_group *add_group(tac_compiler *c)
+{
+    tac_group *group = TAC_APPEND(c, &c->scratch, c->groups, c->group_count);
+    *group = (tac_group){0};
+    return group;
+}
+
 static void start_group(tac_compiler *c, tac_id id)
 {
     const tac_node *node = tac_node_at(c, id);
-    tac_group *group = TAC_APPEND(c, &c->scratch, c->groups, c->group_count);
-    *group = (tac_group){.per_frame = c->facts[id].per_frame};
+    tac_group *group = add_group(c);
     tac_assign_group(c, id, group);
     if (tac_op_is_elementwise(node->op)) {
         group->exact = tac_needs_exact_machine(c, node);
@@ -160,21 +167,32 @@ static void find_escapes(tac_compiler *c)
         c->facts[g->states.items[i].next].escapes = true;
 }
 
+static void group_node(tac_match *m)
+{
+    tac_compiler *c = m->c;
+    const tac_node *node = tac_node_at(c, m->consumer);
+    if (c->facts[m->consumer].is_alias || tac_op_is(node->op, TAC_SOURCE) ||
+        tac_op_is(node->op, TAC_OPENS_BODY))
+        return;
+    m->producer = latest_producer(c, node);
+    if (!try_patterns(m, JOIN))
+        start_group(c, m->consumer);
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        m->producer = tac_group_of(c, node->inputs[i]);
+        if (m->producer != tac_group_of(c, m->consumer) && try_patterns(m, ABSORB))
+            *m->producer = (tac_group){0};
+    }
+}
+
 void tac_group_nodes(tac_compiler *c)
 {
-    *TAC_APPEND(c, &c->scratch, c->groups, c->group_count) = (tac_group){0};
     tac_match m = {.c = c, .read_counts = tac_scratch(c, c->g->node_count, sizeof *m.read_counts)};
-    for (m.consumer = 1; m.consumer < c->g->node_count; m.consumer++) {
-        const tac_node *node = tac_node_at(c, m.consumer);
-        if (c->facts[m.consumer].is_alias || tac_op_is(node->op, TAC_SOURCE))
-            continue;
-        m.producer = latest_producer(c, node);
-        if (!try_patterns(&m, JOIN))
-            start_group(c, m.consumer);
-        for (uint32_t i = 0; i < node->input_count; i++) {
-            m.producer = tac_group_of(c, node->inputs[i]);
-            if (m.producer != tac_group_of(c, m.consumer) && try_patterns(&m, ABSORB))
-                *m.producer = (tac_group){0};
+    for (tac_planned_region *region = c->regions; region < c->regions + c->region_count; region++) {
+        region->first_group = (uint32_t)c->group_count;
+        add_group(c);
+        for (size_t i = 0; i < region->nodes.count; i++) {
+            m.consumer = region->nodes.items[i];
+            group_node(&m);
         }
     }
     find_escapes(c);

@@ -99,7 +99,8 @@ static tac_dtype shareable_weights(const tac_compiler *c, tac_id id, const tac_p
 static bool can_sum(const tac_compiler *c, const tac_group *a, const tac_group *b)
 {
     if (!is_linear(c, a) || !is_linear(c, b) || a->fused.scaled || b->fused.scaled ||
-        (a->fused.residual && b->fused.residual) || a->per_frame != b->per_frame ||
+        (a->fused.residual && b->fused.residual) ||
+        c->facts[a->anchor].region != c->facts[b->anchor].region ||
         a->fused.terms.count + b->fused.terms.count > TAC_CONV_MAX_TERMS)
         return false;
     const tac_node *x = tac_node_at(c, a->anchor), *y = tac_node_at(c, b->anchor);

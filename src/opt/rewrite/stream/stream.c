@@ -1,4 +1,4 @@
-/* Rewrites a graph for whole signals as one for a block: the walk, ports and tac_each_frame. */
+/* Rewrites a graph for whole signals as one for a block: the walk, and the ports. */
 #include "opt/rewrite/stream/stream.h"
 
 enum { WORK_LIMIT = 1 << 27 };
@@ -45,64 +45,6 @@ static tac_signal stream_input(tac_streamer *s)
         .block = tac_add_node(s->g, &node), .clock = s->input_clock, .sequences = 1};
 }
 
-/* The longest block that never brings two of the clock's frames. */
-static int64_t shortest_gap(tac_streamer *s, const tac_clock *clock)
-{
-    int64_t gap = clock->hop, previous = -clock->hop;
-    for (int64_t input = 1; input <= 2 * clock->hop && tac_ok(s->g); input++) {
-        int64_t frames = tac_total_of(s, clock, input) - tac_total_of(s, clock, input - 1);
-        if (frames > 1)
-            tac_cannot_stream(s, "one input frame brings several of its own. Split the frames "
-                                 "before raising the rate.");
-        if (frames > 0) {
-            gap = tac_min64(gap, input - previous);
-            previous = input;
-        }
-    }
-    return gap;
-}
-
-/* Warm-up frames are not run, so that they leave the states alone. */
-static void start_frames(tac_streamer *s, tac_signal x)
-{
-    tac_graph *g = s->g;
-    s->frames = x;
-    s->frames.delay = tac_max64(x.delay, 0);
-    tac_dim elapsed = tac_read_tally(s, &x.clock->since_start, x.delay);
-    tac_dim begun = tac_dim_clamp(g, tac_dim_add(g, elapsed, 1 - s->frames.delay), 0, 1);
-    s->plan->frames = x.delay > 0 ? tac_dim_min(g, x.clock->count, begun) : x.clock->count;
-    s->plan->longest_block = shortest_gap(s, x.clock);
-}
-
-static tac_signal stream_each_frame(tac_streamer *s, tac_signal x)
-{
-    if (!x.clock || x.axis != s->node.attrs.axis || !tac_is_one_signal(s, &x))
-        return tac_cannot_stream(s, "its axis %d is not time.", s->node.attrs.axis);
-    if (!s->frames.clock)
-        start_frames(s, x);
-    if (!tac_keeps_pace(s, x.length, s->frames.clock, 1) ||
-        tac_least_delay(s, &x, s->frames.clock) > s->frames.delay)
-        return tac_cannot_stream(s, "its frames come later than those of the graph's first "
-                                    "tac_each_frame, or at another rate. Split this signal first.");
-    x = tac_retime(s, x, s->frames.clock, s->frames.delay);
-    s->frames.memory = s->g->states.count ? TAC_FOREVER : tac_max64(s->frames.memory, x.memory);
-    return (tac_signal){.block = tac_rebuild(s->g, &s->node, &x.block, 1), .per_frame = true};
-}
-
-static tac_signal stream_join_frames(tac_streamer *s, tac_signal frame)
-{
-    if (!frame.per_frame || s->axis != s->node.attrs.axis)
-        return tac_cannot_stream(s, "its operand is not made from tac_each_frame.");
-    tac_signal result = s->frames;
-    tac_node node = s->node;
-    node.shape.dims[s->axis] = result.clock->count;
-    result.axis = s->axis;
-    result.fill = TAC_NONE;
-    result.block = tac_rebuild(s->g, &node, &frame.block, 1);
-    result.block = tac_mask_warm_up(s, &result, TAC_NONE);
-    return result;
-}
-
 /* Whether an attribute, such as an iota's start, holds the length. */
 static bool counts_length(const tac_streamer *s)
 {
@@ -128,7 +70,7 @@ static tac_signal stream_timeless(tac_streamer *s, const tac_signal *operands)
     for (uint32_t i = 0; blocks && i < s->node.input_count; i++) {
         blocks[i] = operands[i].block;
         changed |= blocks[i].id != s->node.inputs[i];
-        result.per_frame |= operands[i].per_frame;
+        result.is_frame |= operands[i].is_frame;
         result.from_cache |= operands[i].from_cache;
     }
     if (changed)
@@ -149,14 +91,14 @@ static tac_signal stream_timed(tac_streamer *s, tac_signal *operands)
     if (node->op == TAC_OP_INPUT)
         return stream_input(s);
     if (node->op == TAC_OP_JOIN_FRAMES)
-        return stream_join_frames(s, operands[0]);
+        return operands->from_cache ? refuse_cache(s) : tac_stream_join_frames(s, operands[0]);
     for (uint32_t i = 0; i < node->input_count; i++) {
         bool starts_signal = node->op == TAC_OP_RECURRENT
                                  ? i == TAC_RECURRENT_INITIAL && s->axis == 0
                                  : node->op == TAC_OP_CONCAT && i == 0;
         if (operands[i].from_cache && !starts_signal)
             return refuse_cache(s);
-        if (operands[i].per_frame)
+        if (operands[i].is_frame)
             return tac_cannot_stream(s, "it mixes one frame with a whole signal. Pass the frame "
                                         "through tac_join_frames first.");
     }
@@ -181,7 +123,7 @@ static tac_signal stream_one(tac_streamer *s)
         tac_cannot_stream(s, "it uses the signal's length or end, which a stream does not have. "
                              "Leave it out of the outputs, or run offline.");
     else if (operands && node->op == TAC_OP_EACH_FRAME)
-        result = stream_each_frame(s, operands[0]);
+        result = tac_stream_each_frame(s, operands[0]);
     else if (operands)
         result = timed ? stream_timed(s, operands) : stream_timeless(s, operands);
     tac_release(&s->g->pool.allocator, operands);
@@ -246,7 +188,7 @@ static tac_signal finish_output(tac_streamer *s, tac_id id)
 {
     tac_signal x = s->signals[id];
     set_current_node(s, id);
-    if (x.per_frame)
+    if (x.is_frame)
         return tac_cannot_stream(s, "an output is one frame. Pass it through tac_join_frames.");
     if (x.from_cache)
         return refuse_cache(s);
@@ -319,7 +261,7 @@ static bool find_time(tac_streamer *s, size_t input, int axis)
 
 size_t tac_make_streaming(tac_graph *g, size_t input, int axis, tac_stream_plan *plan)
 {
-    *plan = (tac_stream_plan){.frames = 1, .longest_block = TAC_UNBOUNDED};
+    *plan = (tac_stream_plan){0};
     tac_id end = g->node_count;
     size_t offline_states = g->states.count, histories = 0;
     tac_streamer s = {.g = g, .plan = plan, .work_left = WORK_LIMIT};
@@ -328,6 +270,7 @@ size_t tac_make_streaming(tac_graph *g, size_t input, int axis, tac_stream_plan 
         const char *label = g->label;
         retire_caches(&s);
         stream_nodes(&s, end);
+        tac_find_frame_states(&s, end, offline_states);
         finish_ports(&s, offline_states);
         tac_finish_clocks(&s);
         tac_graph_sweep(g);

@@ -46,7 +46,7 @@ typedef struct tac_signal {
     int64_t delay;
     tac_value fill;
     int64_t memory;  /* A frame depends on no input that came more than this many frames earlier. */
-    bool per_frame;  /* Made from tac_each_frame. */
+    bool is_frame;   /* Made from tac_each_frame. */
     bool from_cache; /* Made from a state that the stream's own history stands in for. */
 } tac_signal;
 
@@ -137,6 +137,12 @@ tac_signal tac_stream_slice(tac_streamer *s, tac_signal x);
 /* The timing of x once each frame has become `scale` of them. */
 tac_signal tac_speed_up(tac_streamer *s, tac_signal x, int64_t scale);
 tac_signal tac_stream_reshape(tac_streamer *s, tac_signal x);
+
+/* frames.c */
+tac_signal tac_stream_each_frame(tac_streamer *s, tac_signal x);
+tac_signal tac_stream_join_frames(tac_streamer *s, tac_signal frame);
+/* Of the offline graph, whose nodes come before `end`, once they have been streamed. */
+void tac_find_frame_states(tac_streamer *s, tac_id end, size_t offline_states);
 
 /* rules.c. Streams the current node, some of whose operands, or whose result, run along time. */
 tac_signal tac_stream_node(tac_streamer *s, tac_signal *operands);
