@@ -5,11 +5,11 @@
 #include "kernels/kernel.h"
 
 // clang-format off
-/* Compiled once. Each defines tac_kernel_NAME. */
+/* Compiled once. Each defines tac_kernel_NAME, as do those that an operator's row names. */
 #define TAC_SCALAR_KERNELS(X)                                                                      \
     X(copy) X(gather) X(scatter) X(iota) X(pad_from_edges)                                         \
     X(exact_map) X(exact_matmul) X(exact_reduce) X(scan)                                           \
-    X(pack_recurrence) X(sgemm) X(suppress)
+    X(pack_recurrence) X(sgemm)
 
 /* Compiled from FAMILY/vector/ for each instruction set that improves the family. Each defines
  * TAC_ISA(tac_kernel_NAME). */

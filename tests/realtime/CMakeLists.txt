@@ -12,15 +12,6 @@ target_link_libraries(realtime_watch PUBLIC test_support tactus_io tactus_npy
   PRIVATE PkgConfig::SECCOMP Threads::Threads)
 tactus_add_tests(realtime_watch)
 
-# The workloads must reach every kernel that the table lists.
-file(READ ${PROJECT_SOURCE_DIR}/src/kernels/table.h table)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-  ${PROJECT_SOURCE_DIR}/src/kernels/table.h)
-string(REGEX MATCHALL "(X\\(| tac_kernel_)[a-z0-9_]+" kernels "${table}")
-list(TRANSFORM kernels REPLACE "(X\\(| tac_kernel_)(.*)" "\"\\2\"")
-list(JOIN kernels , kernels)
-target_compile_definitions(realtime_graphs PRIVATE KERNEL_NAMES=${kernels})
-
 # Where the compiler checks TAC_RT, it must refuse this file.
 if(CMAKE_C_FLAGS MATCHES -Wfunction-effects)
   add_test(NAME realtime_function_effects

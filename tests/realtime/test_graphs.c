@@ -1,4 +1,5 @@
 /* Every kernel keeps the real-time contract, at every instruction set. */
+#include "kernels/table.h"
 #include "realtime/watch.h"
 #include "realtime/workloads.h"
 
@@ -25,7 +26,16 @@ static tac_context *compile_variant(const subject *s, tac_compile_options option
     return ctx;
 }
 
-static const char *const kernels[] = {KERNEL_NAMES};
+#define SCALAR(name) #name,
+#define VECTOR(isa, name) #name,
+#define kernel(name) , #name
+#define SECOND(first, second, ...) second
+#define IF_KERNEL(...) SECOND(__VA_ARGS__, "", )
+#define OF_ROW(ID, name, least, most, types, traits, infer, evaluate, attributes, stream, lower)   \
+    IF_KERNEL(lower),
+/* The workloads must reach them all. A row that names no kernel gives "". */
+static const char *const kernels[] = {TAC_SCALAR_KERNELS(SCALAR) TAC_VECTOR_KERNELS(VECTOR, )
+                                          TAC_OPERATORS(OF_ROW)};
 enum { KERNEL_COUNT = sizeof kernels / sizeof *kernels };
 
 static void mark_kernels(const observation *seen, bool *reached)
@@ -73,7 +83,7 @@ static void every_kernel_keeps_the_contract(void **state)
     print_message("the deepest stack was %zu bytes\n", deepest);
     assert_int_equal(breaches, 0);
     for (size_t i = 0; i < KERNEL_COUNT; i++)
-        if (!reached[i] && strcmp(kernels[i], "sgemm") != 0) /* Which is never real-time. */
+        if (!reached[i] && kernels[i][0] && strcmp(kernels[i], "sgemm") != 0) /* Never real-time. */
             fail_msg("no workload reaches the kernel %s", kernels[i]);
 }
 

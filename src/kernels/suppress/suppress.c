@@ -1,9 +1,9 @@
 /* Each round keeps the best candidate and sifts out those that it suppresses. That needs no sort,
- * and takes at most boxes * limit comparisons. */
-#include "kernels/suppress/suppress.h"
-
+ * and takes at most boxes * limit comparisons.
+ *
+ * Operands: the indices, boxes, scores, and classes if there are any. */
 #include "base/boxes.h"
-#include "kernels/table.h"
+#include "kernels/kernel.h"
 
 typedef struct scored_box {
     tac_corners box;
@@ -13,7 +13,7 @@ typedef struct scored_box {
 
 static int64_t find_candidates(const tac_step *step, const tac_worker *worker, scored_box *found)
 {
-    const tac_suppress_params *params = step->params;
+    const tac_suppress_attrs *params = step->params;
     const tac_view *boxes = &step->operands[1], *scores = &step->operands[2];
     const tac_view *classes = step->operand_count > 3 ? &step->operands[3] : NULL;
     int64_t count = 0, next = boxes->strides[1];
@@ -59,7 +59,7 @@ static void run_suppress(const tac_step *step, tac_worker *worker, int64_t begin
 {
     (void)begin;
     (void)end;
-    const tac_suppress_params *params = step->params;
+    const tac_suppress_attrs *params = step->params;
     const tac_view *result = &step->operands[0];
     int32_t *indices = (int32_t *)tac_data(worker, result);
     scored_box *candidates = (scored_box *)worker->scratch;

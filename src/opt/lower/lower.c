@@ -3,15 +3,26 @@
 
 /* Sources, entries and aliases need no step. */
 #define tac_lower_none NULL
+#define tac_lower_kernel(name) tac_lower_by_kernel, .kernel = &tac_kernel_##name
 #define LOWERING(ID, name, least, most, types, traits, infer, evaluate, attributes, stream, lower) \
-    [TAC_OP_##ID] = tac_lower_##lower,
-static tac_lower_fn *const lowerings[TAC_OP_COUNT] = {TAC_OPERATORS(LOWERING)};
+    [TAC_OP_##ID] = {.run = tac_lower_##lower},
+
+static const struct {
+    tac_lower_fn *run;
+    const tac_kernel *kernel;
+} lowerings[TAC_OP_COUNT] = {TAC_OPERATORS(LOWERING)};
+
+void tac_lower_by_kernel(tac_compiler *c, const tac_group *group)
+{
+    const tac_node *node = tac_node_at(c, group->anchor);
+    tac_add_plain_step(c, group, lowerings[node->op].kernel, &node->attrs, sizeof node->attrs);
+}
 
 static void lower_group(tac_compiler *c, const tac_group *group)
 {
     tac_id lead = tac_lead_of(group);
     if (lead)
-        lowerings[tac_node_at(c, lead)->op](c, group);
+        lowerings[tac_node_at(c, lead)->op].run(c, group);
 
     for (size_t i = 0; i < group->copies.count; i++) {
         tac_id id = group->copies.items[i];

@@ -1,4 +1,6 @@
 /* Elementwise nodes that one program of the map machine computes, alone or as an epilogue. */
+#include "graph/calls/builder.h"
+#include "graph/ops/rewrite.h"
 #include "opt/plan/fuse/patterns.h"
 #include "opt/plan/machines.h"
 
@@ -98,6 +100,15 @@ static bool is_cheap_scalar_chain(const tac_compiler *c, const tac_ids *nodes)
         cheap = tac_element_count(c->g, &node->shape) == 1 && tac_op_is(node->op, TAC_CHEAP);
     }
     return cheap;
+}
+
+/* What leaves a body often goes to a state too. A cast that changes nothing has the chain store it
+ * twice, which spares each turn a step to copy it. */
+tac_value tac_store_for_exit(tac_value join)
+{
+    tac_value result = tac_operand(join, 0);
+    tac_node node = *tac_node_of(join), same = {.op = TAC_OP_CAST, .dtype = node.dtype};
+    return tac_rebuild(join.graph, &node, TAC_VALUES(tac_emit(join.graph, same, &result, 1)));
 }
 
 bool tac_merge_chains(const tac_match *m)

@@ -46,6 +46,7 @@ static const pattern patterns[] = {
                                                .most_readers = 2, .approximates = true},
     {OP(SOFTMAX),         OP(GATHER_ELEMENTS), .merge = tac_gather_top_softmax,
                                                .most_readers = 1, .approximates = true},
+    {ANY(ELEMENTWISE),    ANY(CLOSES_BODY),    .merge = tac_store_for_exit},
 
     {ANY(PRODUCT),        OP(ADD),             .join = tac_fuse_affine},
     {ANY(PRODUCT),        OP(SUB),             .join = tac_fuse_affine},

@@ -28,6 +28,7 @@ tac_merge_fn tac_rank_before_softmax, tac_gather_top_softmax;
 tac_group_fn tac_fuse_affine, tac_fuse_products, tac_fuse_residual, tac_fuse_cast;
 tac_group_fn tac_fuse_clamp, tac_fuse_leak, tac_fuse_tanh, tac_fuse_projection;
 /* chains.c */
+tac_merge_fn tac_store_for_exit;
 tac_group_fn tac_extend_chain, tac_merge_chains;
 
 static inline tac_group *tac_group_of(const tac_compiler *c, tac_id id)
