@@ -25,7 +25,7 @@ GRAPH_LAYERS = [
 ]
 
 # The folders whose files may not call each other in a circle.
-WITHOUT_CIRCLES = ("base/", "graph/", "opt/rewrite/")
+WITHOUT_CIRCLES = ("base/", "graph/", "kernels/", "opt/", "rt/", "io/common/", "io/onnx/")
 
 Calls = dict[str, dict[str, str]]  # For each file: the files that it uses, and one symbol of each.
 

@@ -16,6 +16,10 @@
 #define TAC_INLINE static inline __attribute__((always_inline))
 #define TAC_NOINLINE __attribute__((noinline))
 
+/* Makes a value new to the compiler. In a loop, that keeps it from working out beforehand all that
+ * follows from the value, for which it has no registers. */
+#define TAC_FORGET(value) __asm__ volatile("" : "+r"(value))
+
 /* Floats in the widest vector of any instruction set. */
 enum { TAC_MOST_LANES = 16 };
 
@@ -40,7 +44,6 @@ typedef struct tac_worker {
 } tac_worker;
 
 typedef struct tac_step {
-    void *plan;         /* What the kernel works out when it binds. */
     const void *params; /* The kernel's own constants. */
     const tac_view *operands;
     int operand_count;
@@ -53,6 +56,12 @@ typedef struct tac_step {
     const int64_t *length;
     int64_t longest;
 } tac_step;
+
+/* What the kernel works out when it binds. It follows the step, so finding it costs no load. */
+static inline void *tac_plan_of(const tac_step *step)
+{
+    return (void *)(step + 1);
+}
 
 /* How a step runs at its present sizes. */
 typedef struct tac_kernel_call {

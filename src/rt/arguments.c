@@ -2,23 +2,6 @@
 #include "kernels/loops.h"
 #include "rt/context.h"
 
-static const tac_status statuses[] = {
-    [TAC_FAULT_COUNT] = TAC_ERR_ARGUMENT,   [TAC_FAULT_NO_ARENA] = TAC_ERR_ARGUMENT,
-    [TAC_FAULT_POINTER] = TAC_ERR_ARGUMENT, [TAC_FAULT_STRIDES] = TAC_ERR_ARGUMENT,
-    [TAC_FAULT_TYPE] = TAC_ERR_TYPE,        [TAC_FAULT_SHAPE] = TAC_ERR_SHAPE,
-    [TAC_FAULT_ROOM] = TAC_ERR_SHAPE,       [TAC_FAULT_CHECK] = TAC_ERR_SHAPE,
-    [TAC_FAULT_OVERLAP] = TAC_ERR_OVERLAP,  [TAC_FAULT_SCRATCH] = TAC_ERR_LIMIT,
-    [TAC_FAULT_INDEX] = TAC_ERR_INDEX,      [TAC_FAULT_NOT_FINITE] = TAC_ERR_NOT_FINITE,
-};
-
-tac_status tac_note_fault(tac_context *ctx, tac_fault_kind kind, size_t at) TAC_RT
-{
-    ctx->fault.kind = kind;
-    ctx->fault.at = at;
-    ctx->generation++;
-    return ctx->fault.status = statuses[kind];
-}
-
 static tac_status wrong_shape(tac_context *ctx, tac_fault_kind kind, size_t at,
                               const tac_shape *got, tac_shape wanted)
 {

@@ -15,13 +15,18 @@ typedef struct tac_guard {
 
 /* A step with plain numbers for its sizes, and how it runs at those. */
 typedef struct tac_bound_step {
-    tac_step step; /* First, so that a call leads back here. */
     tac_kernel_call call;
     tac_run_fn *run;
     tac_context *ctx;
     uint32_t index;
     tac_guard *guards, *guards_end; /* Its length's is the first. */
+    tac_step step;                  /* And then its plan. */
 } tac_bound_step;
+
+static inline const tac_bound_step *tac_bound_step_of(const tac_step *step)
+{
+    return (const tac_bound_step *)((const char *)step - offsetof(tac_bound_step, step));
+}
 
 typedef struct tac_bound_call {
     tac_run_fn *run;
@@ -34,7 +39,7 @@ typedef struct tac_setup {
     uint64_t generation; /* In which every guard last held; 0 if nothing is bound. */
     tac_bound_call *calls;
     const tac_bound_call **region_ends;
-    tac_bound_step *steps;
+    tac_bound_step **steps;
     tac_guard *guards;
     size_t guard_count;
 } tac_setup;
@@ -93,7 +98,7 @@ typedef struct tac_fault {
 typedef struct tac_ring_position {
     int64_t frame, count; /* Of the last block. */
     int64_t lap_end;
-    /* Before this frame, no window leaves the last lap, so they all just move on with the block. */
+    /* Up to this frame no lap begins and no window leaves the last, so they all just move on. */
     int64_t steady_until;
 } tac_ring_position;
 
@@ -170,7 +175,8 @@ void tac_bound_sizes(const tac_program *program, int64_t *least, int64_t *greate
 tac_shape tac_resolve_shape(const int64_t *sizes, const tac_view *view) TAC_RT;
 /* Gives `step` memory of its own for its numbers; false if there is none. */
 bool tac_make_step(const tac_program_step *from, tac_pool *pool, tac_step *step);
-void tac_resolve_step(const tac_program_step *from, const int64_t *sizes, tac_step *step) TAC_RT;
+void tac_resolve_step(const tac_program_step *from, const int64_t *sizes, const int64_t *greatest,
+                      tac_step *step) TAC_RT;
 int64_t tac_step_scratch(const tac_kernel *kernel, const tac_step *step) TAC_RT;
 
 /* setup.c */
@@ -192,9 +198,11 @@ void tac_free_room(const tac_program *program, tac_room *room);
 /* arena.c: gives each buffer an offset, from `room->bytes`. False if out of memory. */
 bool tac_plan_arena(const tac_program *program, tac_room *room);
 
+/* faults.c */
+tac_status tac_note_fault(tac_context *ctx, tac_fault_kind kind, size_t at) TAC_RT;
+
 /* arguments.c */
 
-tac_status tac_note_fault(tac_context *ctx, tac_fault_kind kind, size_t at) TAC_RT;
 /* Checks all of a call's arguments; or, where only those have changed, their addresses. */
 tac_status tac_take_layouts(tac_context *ctx, const tac_tensor *args) TAC_RT;
 tac_status tac_take_addresses(tac_context *ctx, const tac_tensor *args) TAC_RT;

@@ -7,7 +7,7 @@ static TAC_NOINLINE bool watch_calls(tac_context *ctx, const tac_bound_call *cal
 {
     for (; call < end; call++) {
         call->run(call->step, ctx->workers, 0, call->tasks);
-        if (ctx->watch(ctx, (const tac_bound_step *)call->step) != TAC_OK)
+        if (ctx->watch(ctx, tac_bound_step_of(call->step)) != TAC_OK)
             return false;
     }
     return true;

@@ -22,7 +22,7 @@ static TAC_NOINLINE void place_windows(tac_context *ctx, const tac_ring *ring,
     for (size_t w = 0; w < ring->window_count; w++) {
         int64_t back = tac_resolve(ctx->sizes, ring->backs[w]), start = position->frame - back;
         if (tac_is_flexible(ring->backs[w]))
-            steady_until = 0;
+            steady_until = -1;
         if (start < -ring->prefix) {
             start += position->lap_end;
             steady_until = tac_min64(steady_until, back - ring->prefix);
@@ -42,14 +42,14 @@ void tac_open_rings(tac_context *ctx) TAC_RT
         int64_t moved = position->count * ring->frame_bytes;
         position->frame += position->count;
         position->count = tac_resolve(sizes, ring->count);
-        if (position->frame >= position->steady_until ||
-            position->frame + position->count > ring->capacity) {
+        if (position->frame + position->count > position->steady_until) {
             place_windows(ctx, ring, position);
             continue;
         }
         char **window = bases + ring->first_base, **last = window + ring->window_count;
-        do
+        do {
+            TAC_FORGET(window); /* There are too few for vectors to pay. */
             *window += moved;
-        while (++window < last);
+        } while (++window < last);
     }
 }

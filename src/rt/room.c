@@ -123,7 +123,7 @@ static tac_status make_scratch(const tac_context *ctx, tac_room *room, tac_error
         tac_step step = {0};
         enough = tac_make_step(&program->steps[i], &numbers, &step);
         if (enough) {
-            tac_resolve_step(&program->steps[i], room->greatest, &step);
+            tac_resolve_step(&program->steps[i], room->greatest, room->greatest, &step);
             most = tac_max64(most, tac_step_scratch(program->steps[i].kernel, &step));
         }
     }

@@ -10,21 +10,22 @@ static bool add_step(tac_context *ctx, tac_setup *setup, uint32_t index)
     const tac_program_step *from = &ctx->program->steps[index];
     const tac_kernel *kernel = from->kernel;
     size_t tail = kernel->plan_tail_bytes ? kernel->plan_tail_bytes(from->params) : 0;
-    tac_bound_step *bound = &setup->steps[index];
-    *bound =
-        (tac_bound_step){.step = {.plan = tac_pool_take(&ctx->pool, 1, kernel->plan_bytes + tail),
-                                  .caller = ctx->workers,
-                                  .length = tac_locate_size(ctx, &from->length)},
-                         .ctx = ctx,
-                         .index = index,
-                         .guards = setup->guards + setup->guard_count};
+    tac_bound_step *bound = tac_pool_take(&ctx->pool, 1, sizeof *bound + kernel->plan_bytes + tail);
+    if (!bound)
+        return false;
+    setup->steps[index] = bound;
+    *bound = (tac_bound_step){
+        .step = {.caller = ctx->workers, .length = tac_locate_size(ctx, &from->length)},
+        .ctx = ctx,
+        .index = index,
+        .guards = setup->guards + setup->guard_count};
 
     for (int i = from->length_axis < 0 ? 0 : -1; i < from->watched_count; i++)
         setup->guards[setup->guard_count++] = (tac_guard){
             .size = i < 0 ? bound->step.length : tac_locate_size(ctx, &from->watched[i]),
             .step = bound};
     bound->guards_end = setup->guards + setup->guard_count;
-    return tac_make_step(from, &ctx->pool, &bound->step) && bound->step.plan;
+    return tac_make_step(from, &ctx->pool, &bound->step);
 }
 
 bool tac_make_setup(tac_context *ctx, tac_setup *setup)
@@ -34,7 +35,8 @@ bool tac_make_setup(tac_context *ctx, tac_setup *setup)
     for (size_t i = 0; i < program->step_count; i++)
         guards += (size_t)program->steps[i].watched_count + 1;
     setup->guards = tac_pool_take(&ctx->pool, guards, sizeof *setup->guards);
-    setup->steps = tac_pool_take(&ctx->pool, program->step_count, sizeof *setup->steps);
+    setup->steps =
+        (tac_bound_step **)tac_pool_take(&ctx->pool, program->step_count, sizeof *setup->steps);
     setup->calls = tac_pool_take(&ctx->pool, program->step_count, sizeof *setup->calls);
     setup->region_ends = (const tac_bound_call **)tac_pool_take(&ctx->pool, program->region_count,
                                                                 sizeof *setup->region_ends);
@@ -58,8 +60,7 @@ static bool bind_step(const tac_context *ctx, tac_bound_step *bound)
 {
     const tac_program_step *from = &ctx->program->steps[bound->index];
     tac_step *step = &bound->step;
-    tac_resolve_step(from, ctx->sizes, step);
-    step->longest = tac_resolve(ctx->room.greatest, from->length);
+    tac_resolve_step(from, ctx->sizes, ctx->room.greatest, step);
     if (tac_step_scratch(from->kernel, step) > (int64_t)ctx->room.scratch_bytes)
         return false;
 
@@ -77,9 +78,10 @@ static void list_calls(const tac_context *ctx, tac_setup *setup)
 {
     const tac_program *program = ctx->program;
     tac_bound_call *next = setup->calls;
-    const tac_bound_step *bound = setup->steps;
+    uint32_t index = 0;
     for (size_t r = 0; r < program->region_count; r++) {
-        for (; bound < setup->steps + program->regions[r].end_step; bound++) {
+        for (; index < program->regions[r].end_step; index++) {
+            const tac_bound_step *bound = setup->steps[index];
             const tac_kernel_call *call = &bound->call;
             bool shared =
                 ctx->worker_count > 1 && call->tasks > 1 && call->cost >= WORTH_SHARING_CYCLES;
@@ -110,8 +112,8 @@ tac_status tac_bind_steps(tac_context *ctx) TAC_RT
 
     bool changed = setup->generation == 0;
     for (size_t i = 0; changed && i < program->step_count; i++)
-        if (!bind_step(ctx, &setup->steps[i]))
-            return cannot_bind(ctx, setup, &setup->steps[i]);
+        if (!bind_step(ctx, setup->steps[i]))
+            return cannot_bind(ctx, setup, setup->steps[i]);
     for (const tac_guard *guard = setup->guards, *end = guard + setup->guard_count; guard < end;
          guard++) {
         if ((uint64_t)*guard->size - (uint64_t)guard->least <= guard->spread)

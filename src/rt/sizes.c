@@ -3,17 +3,17 @@
 /* Larger than any real size, and small enough to add to itself. */
 #define HUGE_SIZE ((int64_t)1 << 60)
 
-static int64_t apply(tac_dim_kind kind, int64_t a, int64_t b)
+static int64_t limit(int64_t size)
 {
-    return tac_clamp64(tac_size_apply(kind, a, b), -HUGE_SIZE, HUGE_SIZE);
+    return tac_clamp64(size, -HUGE_SIZE, HUGE_SIZE);
 }
 
 void tac_compute_sizes(const tac_program *program, int64_t *sizes) TAC_RT
 {
     for (size_t i = 0; i < program->running_size_steps; i++) {
         const tac_size_step *step = &program->size_steps[i];
-        sizes[step->index] =
-            apply(step->kind, tac_resolve(sizes, step->a), tac_resolve(sizes, step->b));
+        sizes[step->index] = limit(
+            tac_size_apply(step->kind, tac_resolve(sizes, step->a), tac_resolve(sizes, step->b)));
     }
 }
 
@@ -21,18 +21,11 @@ void tac_bound_sizes(const tac_program *program, int64_t *least, int64_t *greate
 {
     for (size_t i = 0; i < program->size_step_count; i++) {
         const tac_size_step *step = &program->size_steps[i];
-        int64_t a[] = {tac_resolve(least, step->a), tac_resolve(greatest, step->a)};
-        int64_t b_low = tac_resolve(least, step->b), b_high = tac_resolve(greatest, step->b);
-        /* Each operation is extreme at an end of its ranges or, dividing, at a divisor near 0. */
-        int64_t b[] = {b_low, b_high, tac_clamp64(-1, b_low, b_high), tac_clamp64(0, b_low, b_high),
-                       tac_clamp64(1, b_low, b_high)};
-        least[step->index] = HUGE_SIZE;
-        greatest[step->index] = -HUGE_SIZE;
-        for (size_t k = 0; k < TAC_COUNT(a) * TAC_COUNT(b); k++) {
-            int64_t result = apply(step->kind, a[k % TAC_COUNT(a)], b[k / TAC_COUNT(a)]);
-            least[step->index] = tac_min64(least[step->index], result);
-            greatest[step->index] = tac_max64(greatest[step->index], result);
-        }
+        tac_interval a = {tac_resolve(least, step->a), tac_resolve(greatest, step->a)};
+        tac_interval b = {tac_resolve(least, step->b), tac_resolve(greatest, step->b)};
+        tac_interval result = tac_interval_apply(step->kind, a, b);
+        least[step->index] = limit(result.least);
+        greatest[step->index] = limit(result.greatest);
     }
 }
 
@@ -55,7 +48,8 @@ bool tac_make_step(const tac_program_step *from, tac_pool *pool, tac_step *step)
     return step->operands && step->sizes;
 }
 
-void tac_resolve_step(const tac_program_step *from, const int64_t *sizes, tac_step *step) TAC_RT
+void tac_resolve_step(const tac_program_step *from, const int64_t *sizes, const int64_t *greatest,
+                      tac_step *step) TAC_RT
 {
     for (int i = 0; i < from->operand_count; i++) {
         const tac_view *flexible = &from->operands[i];
@@ -66,6 +60,7 @@ void tac_resolve_step(const tac_program_step *from, const int64_t *sizes, tac_st
             view->strides[axis] = tac_resolve(sizes, flexible->strides[axis]);
         }
     }
+    step->longest = tac_resolve(greatest, from->length);
     for (int i = 0; i < from->size_count; i++)
         ((int64_t *)step->sizes)[i] = tac_resolve(sizes, from->sizes[i]);
 }

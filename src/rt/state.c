@@ -30,7 +30,8 @@ void tac_attach_state(tac_context *ctx)
         point_at_state(ctx, i);
     }
     for (size_t i = 0; i < program->ring_count; i++)
-        ctx->ring_positions[i].lap_end = program->rings[i].capacity;
+        ctx->ring_positions[i] =
+            (tac_ring_position){.lap_end = program->rings[i].capacity, .steady_until = -1};
 }
 
 void tac_set_reset_point(tac_context *ctx) TAC_RT
@@ -47,7 +48,7 @@ void tac_reset(tac_context *ctx) TAC_RT
     for (size_t i = 0; i < ctx->program->state_count; i++)
         point_at_state(ctx, i);
     for (size_t i = 0; i < ctx->program->ring_count; i++)
-        ctx->ring_positions[i].steady_until = 0;
+        ctx->ring_positions[i].steady_until = -1;
     ctx->generation++;
 }
 

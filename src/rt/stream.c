@@ -3,7 +3,7 @@
 
 tac_status tac_stream_query(const tac_context *ctx, size_t position, tac_stream_info *info) TAC_RT
 {
-    if (position >= tac_argument_count(ctx) || !ctx->program->options.streaming)
+    if (!ctx || position >= ctx->program->argument_count || !ctx->program->options.streaming)
         return TAC_ERR_ARGUMENT;
     const tac_stream_info *ours = &ctx->program->arguments[position].stream;
     return tac_write_info(info, ours, sizeof *ours) ? TAC_OK : TAC_ERR_ARGUMENT;

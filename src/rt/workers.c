@@ -24,7 +24,7 @@ static void run_shares(void *job, size_t index) TAC_RT
 
 void tac_share_out(const tac_step *step, tac_worker *caller, int64_t begin, int64_t end) TAC_RT
 {
-    const tac_bound_step *bound = (const tac_bound_step *)step;
+    const tac_bound_step *bound = tac_bound_step_of(step);
     tac_context *ctx = bound->ctx;
     const tac_parallel *parallel = &ctx->program->options.parallel;
     int64_t workers = tac_min64((int64_t)ctx->worker_count, end - begin);

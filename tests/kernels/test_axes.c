@@ -149,6 +149,40 @@ static tac_value mean_of_a_large_picture(trial *t)
 }
 TRIAL_TEST(mean_of_a_large_picture, 1)
 
+static tac_value top_softmax(trial *t)
+{
+    int64_t classes = trial_size(t, 600);
+    tac_shape shape = TAC_SHAPE(trial_flexible(t, trial_size(t, 9)), classes);
+    tac_value odds = tac_softmax(trial_input(t, TAC_F32, shape, FILL_SMALL), 1);
+    t->relative = 2e-6;
+    return tac_top_k(odds, trial_size(t, classes < 8 ? classes : 8), 1, TAC_DESCENDING).values;
+}
+TRIAL_TEST(top_softmax, 40)
+
+/* Both sizes may be flexible, and the scratch must do for any ratio of them. */
+static tac_value resizing(trial *t)
+{
+    tac_shape shape = TAC_SHAPE(trial_flexible(t, trial_size(t, 40)),
+                                trial_flexible(t, trial_size(t, 40)), trial_size(t, 9));
+    tac_dim rows = trial_one_in(t, 3) ? shape.dims[1] : trial_size(t, 40);
+    tac_resize_options options = {
+        sizeof options, .filter = trial_one_in(t, 2) ? TAC_RESIZE_LINEAR : TAC_RESIZE_CUBIC,
+        .antialias = trial_one_in(t, 2)};
+    t->absolute = 1e-5;
+    return tac_resize(trial_input(t, TAC_F32, shape, FILL_SMALL), TAC_AXES(0, 1),
+                      TAC_SHAPE(rows, trial_size(t, 40)), &options);
+}
+TRIAL_TEST(resizing, 100)
+
+static tac_value suppression(trial *t)
+{
+    tac_dim count = trial_flexible(t, trial_size(t, 100));
+    tac_value boxes = trial_input(t, TAC_F32, TAC_SHAPE(count, 4), FILL_TIES);
+    tac_value scores = trial_input(t, TAC_F32, TAC_SHAPE(count), FILL_SMALL);
+    return tac_suppress(boxes, scores, trial_size(t, 20), 0.31F, NULL).indices;
+}
+TRIAL_TEST(suppression, 40)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +196,10 @@ int main(void)
         cmocka_unit_test(test_layer_norm),
         cmocka_unit_test(test_layer_norm_of_flat_lines),
         cmocka_unit_test(test_mean_of_a_large_picture),
+        cmocka_unit_test(test_top_softmax),
+        cmocka_unit_test(test_resizing),
+        cmocka_unit_test(test_suppression),
+        VARIANTS_TEST("axes"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

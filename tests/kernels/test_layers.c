@@ -333,15 +333,100 @@ static tac_value short_time_fourier(trial *t)
 }
 TRIAL_TEST(short_time_fourier, 40)
 
+static tac_value small_constant(trial *t, tac_shape shape, double scale)
+{
+    tac_value numbers = trial_constant(t, TAC_F32, shape, FILL_SMALL);
+    return tac_mul(numbers, tac_scalar(numbers, scale));
+}
+
+static tac_value causal_layer(trial *t, tac_value x, int64_t outputs, int64_t taps, int64_t groups)
+{
+    int64_t inputs = tac_dim_of(x, 1) / groups;
+    tac_conv_options options = {sizeof options, .padding = TAC_PADDING_CAUSAL,
+                                .dilation = {TRIAL_PICK(t, 1, 2, 7, 40)}, .groups = groups};
+    if (trial_one_in(t, 2))
+        options.bias = small_constant(t, TAC_SHAPE(outputs), 0.5);
+    double scale = 1 / sqrt((double)(inputs * taps));
+    return tac_conv(x, small_constant(t, TAC_SHAPE(outputs, inputs, taps), scale), &options);
+}
+
+static tac_value any_activation(trial *t, tac_value x)
+{
+    switch (trial_between(t, 0, 4)) {
+    case 0:
+        return tac_leaky_relu(x, 0.1F);
+    case 1:
+        return tac_relu(tac_mul(x, small_constant(t, TAC_SHAPE(tac_dim_of(x, 1), 1), 1)));
+    case 2:
+        return tac_mul(tac_sigmoid(x), x);
+    default:
+        return tac_tanh(x);
+    }
+}
+
+/* Residual layers of every narrow width, each of which also hears the input. */
+static tac_value streamed_stack(trial *t)
+{
+    int64_t groups = TRIAL_PICK(t, 1, 1, 1, 1, 2, 4);
+    int64_t channels =
+        groups * (trial_one_in(t, 8) ? trial_size(t, 40) : trial_between(t, 1, 16 / groups));
+    tac_shape shape = TAC_SHAPE(1, TRIAL_PICK(t, 1, 1, 2), trial_length(t, trial_size(t, 330)));
+    tac_value input = trial_input(t, TAC_F32, shape, FILL_SMALL);
+    tac_value x = causal_layer(t, input, channels, 1, 1), skips = {0};
+    for (int layer = 0; layer < 3; layer++) {
+        tac_value z = causal_layer(t, x, channels, TRIAL_PICK(t, 2, 3, 6), groups);
+        z = any_activation(t, tac_add(z, causal_layer(t, input, channels, 1, 1)));
+        skips = layer == 0 ? z : tac_add(skips, z);
+        x = tac_add(x, causal_layer(t, z, channels, 1, groups));
+    }
+    t->time_axis = 2;
+    t->absolute = t->relative = 1e-5;
+    return causal_layer(t, tac_add(skips, x), TRIAL_PICK(t, 1, 1, 2, 9), TRIAL_PICK(t, 1, 4), 1);
+}
+TRIAL_TEST(streamed_stack, 120)
+
+static tac_value streamed_cell(trial *t)
+{
+    int gates = (int)TRIAL_PICK(t, 1, 3, 4);
+    int64_t hidden = trial_size(t, 50), inputs = trial_size(t, 20),
+            batch = TRIAL_PICK(t, 1, 1, 1, 3, 18);
+    tac_value x = trial_input(
+        t, TAC_F32, TAC_SHAPE(batch, trial_length(t, trial_size(t, 20)), inputs), FILL_SMALL);
+    tac_recurrent_options options = TAC_INIT(tac_recurrent_options);
+    options.initial_hidden = small_constant(t, TAC_SHAPE(1, batch, hidden), 1);
+    if (gates == 4)
+        options.initial_cell = small_constant(t, TAC_SHAPE(1, batch, hidden), 1);
+    tac_value weights = small_constant(t, TAC_SHAPE(1, gates * hidden, inputs), 1);
+    tac_value loop =
+        small_constant(t, TAC_SHAPE(1, gates * hidden, hidden), 1 / sqrt((double)hidden));
+    tac_recurrent r =
+        (gates == 4   ? tac_lstm
+         : gates == 3 ? tac_gru
+                      : tac_rnn)(tac_transpose(x, TAC_AXES(1, 0, 2)), weights, loop, &options);
+    t->time_axis = 1;
+    t->absolute = t->relative = 5e-6;
+    return tac_unsqueeze(r.sequence, TAC_AXES(0));
+}
+TRIAL_TEST(streamed_cell, 90)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_convolution),        cmocka_unit_test(test_winograd),
-        cmocka_unit_test(test_sliding_depthwise),  cmocka_unit_test(test_narrow_layers),
-        cmocka_unit_test(test_skip_sums),          cmocka_unit_test(test_pooling),
-        cmocka_unit_test(test_float_product),      cmocka_unit_test(test_integer_product),
-        cmocka_unit_test(test_recurrence),         cmocka_unit_test(test_fourier),
-        cmocka_unit_test(test_short_time_fourier), cmocka_unit_test(test_mostly_padding),
+        cmocka_unit_test(test_convolution),
+        cmocka_unit_test(test_winograd),
+        cmocka_unit_test(test_sliding_depthwise),
+        cmocka_unit_test(test_narrow_layers),
+        cmocka_unit_test(test_skip_sums),
+        cmocka_unit_test(test_pooling),
+        cmocka_unit_test(test_float_product),
+        cmocka_unit_test(test_integer_product),
+        cmocka_unit_test(test_recurrence),
+        cmocka_unit_test(test_fourier),
+        cmocka_unit_test(test_short_time_fourier),
+        cmocka_unit_test(test_mostly_padding),
+        cmocka_unit_test(test_streamed_stack),
+        cmocka_unit_test(test_streamed_cell),
+        VARIANTS_TEST("layers"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -132,7 +132,7 @@ int main(void)
         cmocka_unit_test(test_casts),          cmocka_unit_test(test_bitcasts),
         cmocka_unit_test(test_integer_chains), cmocka_unit_test(test_comparisons),
         cmocka_unit_test(test_exact_floats),   cmocka_unit_test(test_maths),
-        cmocka_unit_test(test_float_chains),
+        cmocka_unit_test(test_float_chains),   VARIANTS_TEST("maps"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

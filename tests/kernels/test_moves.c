@@ -154,6 +154,7 @@ int main(void)
         cmocka_unit_test(test_concat),
         cmocka_unit_test(test_iota),
         cmocka_unit_test(test_a_bad_index_is_reported_only_if_asked),
+        VARIANTS_TEST("moves"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

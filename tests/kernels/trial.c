@@ -54,8 +54,11 @@ tac_shape trial_shape(trial *t, int rank, int64_t elements)
 
 tac_dim trial_flexible(trial *t, int64_t size)
 {
-    if (!trial_one_in(t, 4))
-        return size;
+    return trial_one_in(t, 4) ? trial_length(t, size) : size;
+}
+
+tac_dim trial_length(trial *t, int64_t size)
+{
     tac_dim bound = trial_one_in(t, 4) ? TAC_ANY : TAC_UPTO(size + trial_between(t, 2, 20));
     char name[] = {(char)('a' + t->flexible_count), 0};
     t->flexible[t->flexible_count].size = size;
@@ -150,8 +153,11 @@ tac_tensor *trial_last_input(trial *t)
 
 tac_value trial_weights(trial *t, tac_dtype dtype, tac_shape shape, trial_fill fill)
 {
-    if (trial_one_in(t, 4))
-        return trial_input(t, dtype, shape, fill);
+    return (trial_one_in(t, 4) ? trial_input : trial_constant)(t, dtype, shape, fill);
+}
+
+tac_value trial_constant(trial *t, tac_dtype dtype, tac_shape shape, trial_fill fill)
+{
     tac_tensor data = filled(t, dtype, shape, fill);
     tac_value constant = tac_constant(t->g, data);
     free(data.data);
@@ -225,11 +231,12 @@ static void run_backwards(void *user, void (*task)(void *job, size_t index), voi
         task(job, count);
 }
 
-static tac_context *compile(const attempt *a, tac_parallel parallel)
+static tac_context *compile(const attempt *a, tac_parallel parallel, bool streaming)
 {
     const trial *t = a->t;
-    tac_compile_options options = {sizeof options, .isa = a->isa, .precise_math = t->precise,
-                                   .parallel = parallel};
+    tac_compile_options options = {
+        sizeof options,       .isa = a->isa,          .precise_math = t->precise,
+        .parallel = parallel, .streaming = streaming, .time_axis = t->time_axis};
     tac_error error;
     tac_context *ctx = tac_compile(a->delayed ? a->delayed : t->g, &options, &error);
     if (!ctx || tac_reserve(ctx, a->calls[OWN]->shapes, t->input_count, &error) != TAC_OK)
@@ -248,6 +255,7 @@ static tac_tensor execute(const attempt *a, const call *c, tac_context *ctx, fen
         tac_context_error(ctx, &error);
         give_up(a, c, error.message);
     }
+    note_variants(ctx);
     tac_tensor got = new_tensor(c->want.dtype, c->want.shape);
     if (!fenced_take(&tensors[0], got.data))
         give_up(a, c, "a byte outside the result was written");
@@ -292,8 +300,8 @@ static void renew_buffers(trial *t, const call *c, fenced *tensors, bool first)
 static void try_isa(attempt *a)
 {
     trial *t = a->t;
-    tac_context *alone = compile(a, (tac_parallel){0});
-    tac_context *shared = compile(a, (tac_parallel){run_backwards, NULL, 3});
+    tac_context *alone = compile(a, (tac_parallel){0}, false);
+    tac_context *shared = compile(a, (tac_parallel){run_backwards, NULL, 3}, false);
     fenced tensors[TRIAL_MAX_TENSORS + 1];
     const call *previous = NULL;
     for (a->call_index = 0; a->call_index < sizeof call_order / sizeof *call_order;
@@ -320,6 +328,61 @@ static void try_isa(attempt *a)
         fenced_free(&tensors[i]);
     tac_context_free(alone);
     tac_context_free(shared);
+}
+
+/* Copies between a block and the frames from `first` of the whole, both packed. */
+static void copy_frames(const tac_tensor *whole, const tac_tensor *block, int axis, int64_t first,
+                        bool to_whole)
+{
+    int64_t frame = 1, frames = block->shape.dims[axis];
+    for (int inner = axis + 1; inner < whole->shape.rank; inner++)
+        frame *= whole->shape.dims[inner];
+    for (int64_t line = 0; line * frames * frame < tensor_count(block); line++) {
+        void *ours = tensor_at(block, line * frames * frame);
+        void *theirs = tensor_at(whole, (line * whole->shape.dims[axis] + first) * frame);
+        memcpy(to_whole ? theirs : ours, to_whole ? ours : theirs,
+               (size_t)(frames * frame) * tac_dtype_size(whole->dtype));
+    }
+}
+
+static void stream_block(attempt *a, tac_context *ctx, const tac_tensor *joined, int64_t first,
+                         int64_t frames, test_random *layouts)
+{
+    trial *t = a->t;
+    call c = *a->calls[OWN];
+    c.want.shape.dims[t->time_axis] = c.shapes[0].dims[t->time_axis] = frames;
+    c.inputs[0] = new_tensor(c.inputs[0].dtype, c.shapes[0]);
+    copy_frames(a->calls[OWN]->inputs, c.inputs, t->time_axis, first, false);
+    fenced tensors[TRIAL_MAX_TENSORS + 1] = {fenced_new(c.want.dtype, c.want.shape, layouts)};
+    for (size_t i = 0; i < t->input_count; i++) {
+        tensors[i + 1] = fenced_new(c.inputs[i].dtype, c.shapes[i], layouts);
+        fenced_write(&tensors[i + 1], c.inputs[i].data);
+    }
+    tac_tensor got = execute(a, &c, ctx, tensors);
+    copy_frames(joined, &got, t->time_axis, first, true);
+    for (size_t i = 0; i <= t->input_count; i++)
+        fenced_free(&tensors[i]);
+    free(got.data);
+    free(c.inputs[0].data);
+}
+
+static void try_stream(attempt *a)
+{
+    trial *t = a->t;
+    const call *whole = a->calls[OWN];
+    tac_context *ctx = compile(a, (tac_parallel){0}, true);
+    tac_tensor joined = new_tensor(whole->want.dtype, whole->want.shape);
+    int64_t length = joined.shape.dims[t->time_axis], longest = TRIAL_PICK(t, 1, 9, 40, 70, 300);
+    test_random *layouts = trial_one_in(t, 3) ? &t->random : NULL;
+    a->call_index = 0;
+    for (int64_t first = 0, frames; first < length; first += frames, a->call_index++) {
+        frames = trial_one_in(t, 4) ? 1 : trial_between(t, 1, longest);
+        frames = frames < length - first ? frames : length - first;
+        stream_block(a, ctx, &joined, first, frames, layouts);
+    }
+    compare(a, whole, &joined, &whole->want);
+    free(joined.data);
+    tac_context_free(ctx);
 }
 
 static tac_port_info port_of(const trial *t, tac_port_kind kind, size_t index)
@@ -412,6 +475,8 @@ static void run_trial(int seed, tac_value (*build)(trial *t), const bool *runs_h
         a.isa = isas[i];
         if (runs_here[i])
             try_isa(&a);
+        if (runs_here[i] && t.time_axis)
+            try_stream(&a);
     }
     free_call(&t, &own);
     free_call(&t, &shuffled);

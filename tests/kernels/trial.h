@@ -7,6 +7,7 @@
 #ifndef TESTS_KERNELS_TRIAL_H
 #define TESTS_KERNELS_TRIAL_H
 
+#include "kernels/variants.h"
 #include "support/tensors.h"
 
 enum { TRIAL_MAX_TENSORS = 10 };
@@ -24,6 +25,9 @@ typedef struct trial {
     /* A float may be wrong by `absolute`, plus `relative` times itself. The builder sets them. */
     double absolute, relative;
     bool precise;
+    /* The graph is causal along this axis of its first input and of its result, if it is not 0. It
+     * then also runs as a stream, in blocks of changing sizes. */
+    int time_axis;
     const char *kernel; /* If set, some trial of the test must compile to a step of this name. */
 
     tac_tensor inputs[TRIAL_MAX_TENSORS];
@@ -60,7 +64,8 @@ tac_dtype trial_any_type(trial *t);
 int64_t trial_size(trial *t, int64_t greatest);
 /* A fixed shape with at most that many elements. */
 tac_shape trial_shape(trial *t, int rank, int64_t elements);
-/* The size, or sometimes a flexible one that will be that. */
+/* A flexible size that will be this one; and sometimes that, but more often the size itself. */
+tac_dim trial_length(trial *t, int64_t size);
 tac_dim trial_flexible(trial *t, int64_t size);
 /* The shape with one axis perhaps made flexible, or empty. */
 tac_shape trial_loosen(trial *t, tac_shape shape);
@@ -68,6 +73,7 @@ tac_shape trial_loosen(trial *t, tac_shape shape);
 tac_value trial_input(trial *t, tac_dtype dtype, tac_shape shape, trial_fill fill);
 /* The data of the input just made, which the builder may change. */
 tac_tensor *trial_last_input(trial *t);
+tac_value trial_constant(trial *t, tac_dtype dtype, tac_shape shape, trial_fill fill);
 /* Of fixed shape: usually a constant, and sometimes an input. */
 tac_value trial_weights(trial *t, tac_dtype dtype, tac_shape shape, trial_fill fill);
 

@@ -147,7 +147,7 @@ static tac_plane locate(const tile *t, int slot)
     if (temporary >= 0)
         return (tac_plane){t->worker->scratch + temporary * TEMPORARY_BYTES, 0, 1, TAC_I64};
     const tac_view *operand = &t->step->operands[slot];
-    int64_t stride = tac_run_stride(t->step->plan, slot);
+    int64_t stride = tac_run_stride(tac_plan_of(t->step), slot);
     int64_t at = t->offsets[slot] + t->start * stride;
     return (tac_plane){tac_data(t->worker, operand) + at * operand->item, 0, stride,
                        operand->dtype};
@@ -197,7 +197,7 @@ static void run_tile(const tac_map_program *program, const tile *t)
 
 static void bind_exact_map(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
-    tac_runs *runs = step->plan;
+    tac_runs *runs = tac_plan_of(step);
     tac_plan_loops(&runs->loops, step->operands, step->operand_count, ~0U);
     tac_lengthen_runs(&runs->loops);
     call->tasks = tac_cut_runs(runs, TASK_ELEMENTS);
@@ -209,7 +209,7 @@ static void run_exact_map(const tac_step *step, tac_worker *worker, int64_t begi
 {
     tile t = {.step = step, .worker = worker};
     for (int64_t task = begin; task < end; task++) {
-        int64_t length = tac_locate_run(step->plan, task, t.offsets);
+        int64_t length = tac_locate_run(tac_plan_of(step), task, t.offsets);
         for (t.start = 0; t.start < length; t.start += TAC_WIDE_TILE) {
             t.count = tac_min64(TAC_WIDE_TILE, length - t.start);
             run_tile(step->params, &t);

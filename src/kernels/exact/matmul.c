@@ -12,7 +12,7 @@ static void bind_exact_matmul(const tac_step *step, tac_kernel_call *call) TAC_R
     tac_view views[] = {step->operands[RESULT], step->operands[A], step->operands[B]};
     int column_axis = views->rank - 1;
     views[A].strides[column_axis] = views[B].strides[column_axis - 1] = 0;
-    tac_runs *runs = step->plan;
+    tac_runs *runs = tac_plan_of(step);
     tac_plan_loops(&runs->loops, views, 3, ~0U);
     call->tasks = tac_cut_runs(runs, TAC_WIDE_TILE);
     call->cost = 2 * tac_loop_count(&runs->loops, 0) * views[A].dims[column_axis];
@@ -29,7 +29,7 @@ TAC_INLINE void add_products(int64_t *sums, const int64_t *x, const int64_t *y, 
 static void run_exact_matmul(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
     TAC_RT
 {
-    const tac_runs *runs = step->plan;
+    const tac_runs *runs = tac_plan_of(step);
     const tac_view *result = &step->operands[RESULT], *a = &step->operands[A];
     const tac_view *b = &step->operands[B];
     int last = result->rank - 1;

@@ -13,7 +13,7 @@ typedef struct exact_reduce_plan {
 static void bind_exact_reduce(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_reduce_params *params = step->params;
-    exact_reduce_plan *plan = step->plan;
+    exact_reduce_plan *plan = tac_plan_of(step);
     tac_plan_loops(&plan->kept, step->operands, 2, ~params->axes);
     tac_plan_loops(&plan->folded, &step->operands[1], 1, params->axes);
     call->tasks = tac_loop_count(&plan->kept, 0);
@@ -46,7 +46,7 @@ static void run_exact_reduce(const tac_step *step, tac_worker *worker, int64_t b
     TAC_RT
 {
     const tac_reduce_params *params = step->params;
-    const exact_reduce_plan *plan = step->plan;
+    const exact_reduce_plan *plan = tac_plan_of(step);
     const tac_view *result = &step->operands[0], *x = &step->operands[1];
     for (int64_t task = begin; task < end; task++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};

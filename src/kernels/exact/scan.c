@@ -58,7 +58,7 @@ TAC_INLINE void scan_tile(const tac_step *step, const tac_worker *worker, tile t
 static void bind_scan(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_reduce_params *params = step->params;
-    tac_runs *lines = step->plan;
+    tac_runs *lines = tac_plan_of(step);
     tac_plan_loops(&lines->loops, step->operands, 2, ~params->axes);
     call->tasks = tac_cut_runs(lines, TAC_WIDE_TILE);
     call->cost = 3 * tac_count_axes(step->operands, 0, step->operands->rank);
@@ -66,7 +66,7 @@ static void bind_scan(const tac_step *step, tac_kernel_call *call) TAC_RT
 
 static void run_scan(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
-    const tac_runs *lines = step->plan;
+    const tac_runs *lines = tac_plan_of(step);
     int axis = __builtin_ctz(((const tac_reduce_params *)step->params)->axes);
     int64_t length = step->operands[X].dims[axis];
     const int64_t along[] = {step->operands[RESULT].strides[axis], step->operands[X].strides[axis]};

@@ -38,7 +38,7 @@ void tac_copy_loops(const tac_loops *loops, char *to, const char *from, int64_t 
 
 static void bind_copy(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
-    tac_loops *loops = step->plan;
+    tac_loops *loops = tac_plan_of(step);
     tac_plan_loops(loops, step->operands, 2, ~0U);
     call->tasks = tac_loop_count(loops, 1);
     call->cost = tac_loop_count(loops, 0) / 4;
@@ -47,7 +47,8 @@ static void bind_copy(const tac_step *step, tac_kernel_call *call) TAC_RT
 static void run_copy(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     const tac_view *to = &step->operands[0], *from = &step->operands[1];
-    tac_copy_loops(step->plan, tac_data(worker, to), tac_data(worker, from), to->item, begin, end);
+    tac_copy_loops(tac_plan_of(step), tac_data(worker, to), tac_data(worker, from), to->item, begin,
+                   end);
 }
 
 const tac_kernel tac_kernel_copy = {

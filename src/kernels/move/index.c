@@ -133,7 +133,7 @@ TAC_INLINE void scatter_slice(char *x, const char *moved, slice s, tac_op combin
 
 TAC_INLINE void move_run(const tac_step *step, tac_worker *worker, int64_t run, bool gather)
 {
-    const index_plan *plan = step->plan;
+    const index_plan *plan = tac_plan_of(step);
     const slice each = plan->slice;
     tac_op combine = ((const tac_index_params *)step->params)->combine;
     tac_dtype dtype = plan->x->dtype;
@@ -157,7 +157,7 @@ TAC_INLINE void move_run(const tac_step *step, tac_worker *worker, int64_t run, 
 
 static void bind_gather(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
-    index_plan *plan = step->plan;
+    index_plan *plan = tac_plan_of(step);
     plan->moved = &step->operands[0];
     plan->x = &step->operands[1];
     plan->indices = &step->operands[2];
@@ -175,7 +175,7 @@ static void run_gather(const tac_step *step, tac_worker *worker, int64_t begin, 
 /* Updates may meet at one place, so they are one task, in row-major order. */
 static void bind_scatter(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
-    index_plan *plan = step->plan;
+    index_plan *plan = tac_plan_of(step);
     plan->x = &step->operands[0];
     plan->indices = &step->operands[1];
     plan->moved = &step->operands[2];
@@ -186,7 +186,7 @@ static void bind_scatter(const tac_step *step, tac_kernel_call *call) TAC_RT
 static void run_scatter(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     (void)begin, (void)end;
-    const tac_runs *runs = &((const index_plan *)step->plan)->runs;
+    const tac_runs *runs = &((const index_plan *)tac_plan_of(step))->runs;
     int64_t count = runs->per_row * tac_loop_count(&runs->loops, 1);
     for (int64_t run = 0; run < count; run++)
         move_run(step, worker, run, false);

@@ -40,7 +40,7 @@ static void bind_pad(const tac_step *step, tac_kernel_call *call) TAC_RT
             (result->dims[axis] > 1 &&
              tac_abs64(result->strides[axis]) <= tac_abs64(result->strides[inner])))
             inner = axis;
-    *(int *)step->plan = inner;
+    *(int *)tac_plan_of(step) = inner;
     int64_t elements = tac_count_axes(result, 0, result->rank);
     call->tasks = elements / result->dims[inner];
     call->cost = elements / 4 + 30 * call->tasks;
@@ -50,7 +50,7 @@ static void pad_row(const tac_step *step, const tac_worker *worker, int64_t row)
 {
     const tac_view *result = &step->operands[0], *x = &step->operands[1];
     tac_edge_rule rule = *(const tac_edge_rule *)step->params;
-    int inner = *(const int *)step->plan;
+    int inner = *(const int *)tac_plan_of(step);
     char *to = tac_data(worker, result);
     const char *from = tac_data(worker, x);
     for (int axis = result->rank - 1; axis >= 0; axis--) {

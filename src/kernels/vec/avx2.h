@@ -14,8 +14,16 @@ TAC_INLINE vec vec_splat(float x)
     return _mm256_set1_ps(x);
 }
 
+/* A masked load must wait for the stores before it to reach the cache, so a constant count is
+ * loaded in the pieces in which it was stored. */
 TAC_INLINE vec vec_load_first(const float *p, int64_t n)
 {
+    if (__builtin_constant_p(n) && n != 5 && n < 7) {
+        const float *pair = p + (n & 4);
+        __m128 rest = n & 2 ? _mm_castsi128_ps(_mm_loadu_si64(pair)) : _mm_setzero_ps();
+        rest = n == 1 ? _mm_load_ss(p) : n == 3 ? _mm_movelh_ps(rest, _mm_load_ss(p + 2)) : rest;
+        return n & 4 ? _mm256_set_m128(rest, _mm_loadu_ps(p)) : _mm256_zextps128_ps256(rest);
+    }
     return _mm256_maskload_ps(p, _mm256_loadu_si256((const __m256i *)(vec_ramp + 8 - n)));
 }
 

@@ -199,8 +199,33 @@ static tac_conv_choice choose(tac_compiler *c, const tac_group *group)
                            layout_of(c, group->anchor, channel_axis));
 }
 
+/* The group after which a term's input is there, or 0 if it is all from earlier blocks. */
+static uint32_t ready_after(const tac_compiler *c, tac_id term)
+{
+    tac_id root = c->facts[tac_as_product(c, term).input].root;
+    const tac_node *node = tac_node_at(c, root);
+    if (node->op != TAC_OP_HISTORY)
+        return c->facts[root].group;
+    bool is_past = node->attrs.history.back != 0 &&
+                   tac_same_shape(&node->shape, &tac_node_at(c, node->inputs[0])->shape);
+    return is_past ? 0 : c->facts[root].group;
+}
+
+/* The newest input goes last, so that the processor can sum the others while it waits for it. */
+static void sort_terms(const tac_compiler *c, const tac_ids *terms)
+{
+    for (size_t t = 1; t < terms->count; t++) {
+        tac_id term = terms->items[t];
+        size_t at = t;
+        for (; at > 0 && ready_after(c, terms->items[at - 1]) > ready_after(c, term); at--)
+            terms->items[at] = terms->items[at - 1];
+        terms->items[at] = term;
+    }
+}
+
 static void lower_by_tiles(tac_compiler *c, const tac_group *group)
 {
+    sort_terms(c, &group->fused.terms);
     const tac_fused_product *fused = &group->fused;
     const tac_node *anchor = tac_node_at(c, group->anchor);
     tac_product product = tac_as_product(c, group->anchor);

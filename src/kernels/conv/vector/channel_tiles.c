@@ -20,6 +20,8 @@ TAC_INLINE void dense_tile(const tac_block *block, const float *panel, int64_t c
 {
     const int size = rows * vectors, sets = size <= 2 ? 4 : size <= 4 ? 2 : 1;
     vec sums[TILE_MOST];
+    TAC_FORGET(block);
+    TAC_FORGET(channel);
     start_tile(TAC_CONV_DENSE, block, sums, channel, rows, vectors);
     TAC_UNROLLED(i, TILE_MOST)
         if (i >= size)
@@ -49,6 +51,7 @@ TAC_INLINE void dense_tile(const tac_block *block, const float *panel, int64_t c
         if (sets > 2)
             sums[i] += sums[2 * size + i] + sums[3 * size + i];
     }
+    TAC_FORGET(channel);
     scale_columns(block, sums, channel, rows, vectors);
     finish_tile(block, sums, position, channel, rows, vectors,
                 tac_min64(block->channels - channel - (vectors - 1) * VEC_LANES, VEC_LANES));

@@ -12,12 +12,12 @@ TAC_INLINE int64_t start_of(const tac_view *view, const int64_t *index)
     return start;
 }
 
-/* A block, and where it lies in the result. */
-typedef struct placed_block {
-    const tac_block *block;
+/* Results that wait in scratch for the epilogue, and where they lie in the result. */
+typedef struct raw_block {
+    const tac_address *values;
     const int64_t *index;
-    int64_t positions;
-} placed_block;
+    int64_t channels, positions;
+} raw_block;
 
 /* An operand's part of a block, with the vectors along its rows. */
 TAC_INLINE tac_plane plane_of(const tac_conv_plan *plan, const tac_worker *worker,
@@ -35,15 +35,13 @@ TAC_INLINE tac_address address_of(const tac_conv_task *t, const tac_view *view)
                          view->strides[by_channel ? 0 : t->plan->line]};
 }
 
-/* `columns` is how far apart a planar block's channels are while they wait for the epilogue. */
 static void point_at_results(const tac_step *step, const tac_conv_task *t, tac_block *block,
-                             int64_t columns)
+                             tac_address raw)
 {
     const tac_conv_plan *plan = t->plan;
     int last = t->params->epilogue->result_count - 1;
     if (!plan->direct) {
-        int64_t pitch = plan->planar ? columns : tac_is_single(plan) ? 1 : block->channels;
-        block->result = (tac_address){&t->worker->scratch, plan->scratch.raw, pitch};
+        block->result = raw;
     } else {
         block->result = address_of(t, &step->operands[last]);
         if (t->params->epilogue_kind == TAC_EPILOGUE_ADD_SKIP)
@@ -92,24 +90,26 @@ static tac_address find_weights(const tac_conv_task *t, int64_t *widened)
     return wide;
 }
 
-static void stage_residual(const tac_conv_plan *plan, const tac_worker *worker, placed_block at)
+static bool stages_residual(const tac_conv_plan *plan)
 {
-    const tac_block *block = at.block;
-    tac_plane residual = plane_of(plan, worker, plan->residual, at.index);
-    tac_read_plane(tac_locate(&block->result, 0), block->result.pitch, &residual,
-                   plan->planar ? block->channels : at.positions,
-                   plan->planar ? at.positions : block->channels);
+    return plan->residual && !plan->residual_in_place;
 }
 
-TAC_INLINE void run_epilogue(const tac_step *step, const tac_worker *worker, placed_block at)
+static void stage_residual(const tac_conv_plan *plan, const tac_worker *worker, raw_block at)
+{
+    tac_plane residual = plane_of(plan, worker, plan->residual, at.index);
+    tac_read_plane(tac_locate(at.values, 0), at.values->pitch, &residual,
+                   plan->planar ? at.channels : at.positions,
+                   plan->planar ? at.positions : at.channels);
+}
+
+TAC_INLINE void run_epilogue(const tac_step *step, const tac_worker *worker, raw_block at)
 {
     const tac_conv_params *params = step->params;
-    const tac_conv_plan *plan = step->plan;
-    const tac_block *block = at.block;
-    int64_t rows = plan->planar ? block->channels : at.positions;
-    int64_t columns = plan->planar ? at.positions : block->channels;
-    int64_t pitch = plan->planar ? block->result.pitch : columns;
-    float *raw = tac_locate(&block->result, 0);
+    const tac_conv_plan *plan = tac_plan_of(step);
+    int64_t rows = plan->planar ? at.channels : at.positions;
+    int64_t columns = plan->planar ? at.positions : at.channels, pitch = at.values->pitch;
+    float *raw = tac_locate(at.values, 0);
     tac_plane planes[TAC_MAP_MAX_OPERANDS + 1];
     planes[0] = plane_of(plan, worker, step->operands, at.index);
     if (params->epilogue_kind == TAC_EPILOGUE_STORE) {
@@ -122,16 +122,15 @@ TAC_INLINE void run_epilogue(const tac_step *step, const tac_worker *worker, pla
     tac_map_plane(params->epilogue, planes, rows, columns, worker);
 }
 
-static void start_tasks(const tac_step *step, const tac_worker *worker, tac_conv_task *t,
-                        tac_block *block, tac_conv_run *runs)
+static tac_block start_tasks(const tac_step *step, const tac_worker *worker, tac_conv_task *t,
+                             tac_conv_run *runs)
 {
     t->params = step->params;
-    t->plan = step->plan;
+    t->plan = tac_plan_of(step);
     t->worker = worker;
     t->runs = runs;
     memset(t->index, 0, sizeof t->index);
-    *block =
-        (tac_block){.runs = runs, .width = t->plan->width, .activation = t->params->activation};
+    return (tac_block){.runs = runs, .width = t->plan->width, .activation = t->params->activation};
 }
 
 /* Points the block at all that the task needs but its inputs and results. */
@@ -180,17 +179,20 @@ static void fill_by_segments(tac_conv_task *t, tac_block *block, int64_t positio
 
 static void run_tasks(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
-    const tac_conv_plan *plan = step->plan;
+    const tac_conv_plan *plan = tac_plan_of(step);
     tac_conv_task t;
-    tac_block block;
-    start_tasks(step, worker, &t, &block,
-                (tac_conv_run *)((float *)worker->scratch + plan->scratch.runs));
+    tac_block block = start_tasks(step, worker, &t,
+                                  (tac_conv_run *)((float *)worker->scratch + plan->scratch.runs));
     for (int64_t number = begin, widened = -1; number < end; number++) {
         locate_task(step->operands, &t, &block, number, &widened);
-        placed_block at = {&block, t.index,
-                           tac_min64(plan->stretch, plan->length - t.index[plan->line])};
-        point_at_results(step, &t, &block, at.positions);
-        if (plan->residual && !plan->residual_in_place)
+        raw_block at = {&block.result, t.index, block.channels,
+                        tac_min64(plan->stretch, *plan->positions - t.index[plan->line])};
+        if (at.positions <= 0)
+            continue;
+        point_at_results(step, &t, &block,
+                         (tac_address){&worker->scratch, plan->scratch.raw,
+                                       plan->planar ? at.positions : at.channels});
+        if (stages_residual(plan))
             stage_residual(plan, worker, at);
         fill_by_segments(&t, &block, at.positions);
         if (!plan->direct)
@@ -198,23 +200,33 @@ static void run_tasks(const tac_step *step, tac_worker *worker, int64_t begin, i
     }
 }
 
+static void run_position(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
+    TAC_RT
+{
+    (void)worker, (void)begin, (void)end;
+    const tac_conv_plan *plan = tac_plan_of(step);
+    plan->fill(plan->blocks, 1);
+}
+
 static void run_block(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     (void)worker, (void)begin, (void)end;
-    const tac_conv_plan *plan = step->plan;
-    plan->fill(&plan->block, (*plan->positions + plan->spare) & ~plan->spare);
+    const tac_conv_plan *plan = tac_plan_of(step);
+    plan->fill(plan->blocks, (*plan->positions + plan->spare) & ~plan->spare);
 }
 
-static void run_block_and_epilogue(const tac_step *step, tac_worker *worker, int64_t begin,
-                                   int64_t end) TAC_RT
+static void run_blocks(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
-    const tac_conv_plan *plan = step->plan;
-    placed_block at = {&plan->block, NULL, *plan->positions};
-    if (plan->residual && !plan->residual_in_place)
-        stage_residual(plan, worker, at);
-    run_block(step, worker, begin, end);
+    (void)begin, (void)end;
+    const tac_conv_plan *plan = tac_plan_of(step);
+    raw_block all = {&plan->blocks->result, NULL, step->operands->dims[0], *plan->positions};
+    if (stages_residual(plan))
+        stage_residual(plan, worker, all);
+    for (int64_t i = 0; i < plan->bound_blocks; i++)
+        plan->fill(&plan->blocks[i], (all.positions + plan->spare) & ~plan->spare);
+    all.positions = (all.positions + plan->epilogue_spare) & ~plan->epilogue_spare;
     if (!plan->direct)
-        run_epilogue(step, worker, at);
+        run_epilogue(step, worker, all);
 }
 
 static void link_alike_runs(tac_conv_run *runs, tac_conv_run *end, int64_t width)
@@ -227,43 +239,62 @@ static void link_alike_runs(tac_conv_run *runs, tac_conv_run *end, int64_t width
     }
 }
 
-/* Whether planar tiles may fill whole vectors, whatever the length. */
-static bool has_slack(const tac_step *step, const tac_conv_plan *plan)
+/* What the operands from `first` up to `end` have to spare after a line. */
+static int64_t find_spare(const tac_step *step, const tac_kernel_call *call, int first, int end)
 {
-    const tac_conv_params *params = step->params;
-    bool slack = plan->planar;
-    for (int i = plan->direct ? 0 : params->epilogue->operand_count; i < step->operand_count; i++)
-        slack &= step->operands[i].has_slack || &step->operands[i] == plan->weights;
-    return slack;
+    const tac_conv_plan *plan = tac_plan_of(step);
+    bool slack = plan->planar && call->any_length;
+    for (const tac_view *view = step->operands + first; view < step->operands + end; view++)
+        slack &=
+            view->strides[plan->line] == 0 || (view->has_slack && view->strides[plan->line] == 1);
+    return slack ? VEC_LANES - 1 : 0;
 }
 
-static void bind_block(const tac_step *step, tac_kernel_call *call)
+static void bind_blocks(const tac_step *step, const tac_kernel_call *call)
 {
-    tac_conv_plan *plan = step->plan;
+    tac_conv_plan *plan = tac_plan_of(step);
+    int64_t columns = call->any_length ? tac_round_up(plan->length, VEC_LANES) : plan->length;
     tac_conv_task t;
-    start_tasks(step, step->caller, &t, &plan->block, plan->runs);
-    locate_task(step->operands, &t, &plan->block, 0, &(int64_t){-1});
-    point_at_results(step, &t, &plan->block, call->any_length ? plan->stretch : plan->length);
-    t.at = 0;
-    TAC_ISA(tac_make_runs)(&t, plan->length);
-    plan->block.runs_end = t.runs_end;
-    link_alike_runs(plan->runs, t.runs_end, plan->width);
+    tac_conv_run *runs = plan->runs;
+    for (int64_t i = 0; i < plan->bound_blocks; i++, runs = t.runs_end) {
+        tac_block *block = &plan->blocks[i];
+        *block = start_tasks(step, step->caller, &t, runs);
+        locate_task(step->operands, &t, block, i, &(int64_t){-1});
+        int64_t pitch = plan->planar ? columns : tac_is_single(plan) ? 1 : step->operands->dims[0];
+        point_at_results(step, &t, block,
+                         (tac_address){&step->caller->scratch,
+                                       plan->scratch.raw + t.index[0] * (plan->planar ? pitch : 1),
+                                       pitch});
+        t.at = 0;
+        TAC_ISA(tac_make_runs)(&t, plan->length);
+        block->runs_end = t.runs_end;
+        link_alike_runs(runs, t.runs_end, plan->width);
+    }
 
-    plan->positions = call->any_length ? step->length : &plan->length;
-    plan->spare = call->any_length && has_slack(step, plan) ? VEC_LANES - 1 : 0;
-    if (!plan->direct || (plan->residual && !plan->residual_in_place))
-        call->variant = TAC_ONE_BLOCK_AND_EPILOGUE;
-    else if (!tac_is_single(plan))
-        call->variant = TAC_ONE_BLOCK;
+    int own = ((const tac_conv_params *)step->params)->epilogue->operand_count;
+    plan->spare = find_spare(step, call, plan->direct ? 0 : own, step->operand_count);
+    plan->epilogue_spare = plan->spare & find_spare(step, call, 0, own);
 }
 
 static void bind_conv(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
-    const tac_conv_plan *plan = step->plan;
+    tac_conv_plan *plan = tac_plan_of(step);
     TAC_ISA(tac_plan_conv)(step, call);
     call->variant = (int)plan->tiles;
-    if (plan->is_one_block)
-        bind_block(step, call);
+    if (plan->bound_blocks == 0)
+        return;
+
+    bind_blocks(step, call);
+    tac_block_fn *square = tac_is_single(plan) && plan->channel_blocks == 1
+                               ? TAC_ISA(tac_find_square_tile)(plan->blocks)
+                               : NULL;
+    plan->fill = square ? square : plan->fill;
+    if (plan->bound_blocks > 1 || !plan->direct || stages_residual(plan))
+        call->variant = TAC_BOUND_BLOCKS;
+    else if (square)
+        call->variant = TAC_ONE_SQUARE_BLOCK;
+    else if (!tac_is_single(plan))
+        call->variant = TAC_ONE_BLOCK;
 }
 
 static int64_t conv_scratch_bytes(const tac_step *step) TAC_RT
@@ -278,16 +309,17 @@ const tac_kernel TAC_ISA(tac_kernel_conv) = {
     .plan_tail_bytes = TAC_ISA(tac_conv_plan_tail_bytes),
     .scratch_bytes = conv_scratch_bytes,
     .bind = bind_conv,
-    .variants = TAC_VARIANTS(
-        [TAC_TILES_DENSE] = {"dense", run_tasks},
-        [TAC_TILES_PLANAR_DENSE] = {"planar dense", run_tasks},
-        [TAC_TILES_DEPTHWISE] = {"depthwise", run_tasks},
-        [TAC_TILES_PLANAR_DEPTHWISE] = {"planar depthwise", run_tasks},
-        [TAC_TILES_POOL] = {"pool", run_tasks},
-        [TAC_TILES_PLANAR_POOL] = {"planar pool", run_tasks}, [TAC_TILES_DOT] = {"dot", run_tasks},
-        [TAC_TILES_SINGLE_DOT] = {"one dot", run_block},
-        [TAC_TILES_SINGLE_NARROW] = {"one narrow position", run_block},
-        [TAC_TILES_SINGLE_WIDE] = {"one wide position", run_block},
-        [TAC_ONE_BLOCK] = {"one block", run_block},
-        [TAC_ONE_BLOCK_AND_EPILOGUE] = {"one block and its epilogue", run_block_and_epilogue}),
+    .variants = TAC_VARIANTS([TAC_TILES_DENSE] = {"dense", run_tasks},
+                             [TAC_TILES_PLANAR_DENSE] = {"planar dense", run_tasks},
+                             [TAC_TILES_DEPTHWISE] = {"depthwise", run_tasks},
+                             [TAC_TILES_PLANAR_DEPTHWISE] = {"planar depthwise", run_tasks},
+                             [TAC_TILES_POOL] = {"pool", run_tasks},
+                             [TAC_TILES_PLANAR_POOL] = {"planar pool", run_tasks},
+                             [TAC_TILES_DOT] = {"dot", run_tasks},
+                             [TAC_TILES_SINGLE_DOT] = {"one dot", run_position},
+                             [TAC_TILES_SINGLE_NARROW] = {"one narrow position", run_position},
+                             [TAC_TILES_SINGLE_WIDE] = {"one wide position", run_position},
+                             [TAC_ONE_BLOCK] = {"one block", run_block},
+                             [TAC_ONE_SQUARE_BLOCK] = {"one square block", run_position},
+                             [TAC_BOUND_BLOCKS] = {"bound blocks", run_blocks}),
 };

@@ -4,7 +4,6 @@
 #include "kernels/map/vector/planes.h"
 
 enum { PACKED, WEIGHTS };
-enum { AS_THEY_ARE, TRANSFORMED };
 
 typedef struct panel {
     char *to;
@@ -27,7 +26,6 @@ static int64_t panels_in_group(const tac_step *step)
 static void bind_pack(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_conv_method *method = step->params;
-    call->variant = method->winograd ? TRANSFORMED : AS_THEY_ARE;
     call->tasks = tac_count_axes(step->operands, 0, channel_axis(step)) * method->groups *
                   panels_in_group(step);
 }
@@ -67,7 +65,7 @@ static void copy_narrow(char *to, int64_t width, const tac_plane *from, int64_t 
     }
 }
 
-static void run_pack(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
+static void copy_panels(const tac_step *step, const tac_worker *worker, int64_t begin, int64_t end)
 {
     const tac_view *to = &step->operands[PACKED], *from = &step->operands[WEIGHTS];
     int channel = channel_axis(step), last = from->rank - 1;
@@ -102,8 +100,8 @@ static void to_points(float *points, int64_t apart, const float *taps, int64_t s
 }
 
 /* From f32 [output, y, x, input] to 16 sets of panels, one for each point. */
-static void run_transform(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
-    TAC_RT
+static void transform_panels(const tac_step *step, const tac_worker *worker, int64_t begin,
+                             int64_t end)
 {
     const int64_t *strides = step->operands[WEIGHTS].strides;
     int64_t inputs = step->operands[WEIGHTS].dims[3], apart = step->operands[PACKED].dims[0] / 16;
@@ -124,11 +122,17 @@ static void run_transform(const tac_step *step, tac_worker *worker, int64_t begi
     }
 }
 
+static void run_pack(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
+{
+    if (((const tac_conv_method *)step->params)->winograd)
+        transform_panels(step, worker, begin, end);
+    else
+        copy_panels(step, worker, begin, end);
+}
+
 const tac_kernel TAC_ISA(tac_kernel_pack) = {
     .name = "pack",
     .lanes = VEC_LANES,
     .bind = bind_pack,
-    .variants =
-        TAC_VARIANTS([AS_THEY_ARE] = {"panels", run_pack}, [TRANSFORMED] = {"Winograd's points",
-                                                                            run_transform}),
+    .variants = TAC_VARIANTS({"any", run_pack}),
 };

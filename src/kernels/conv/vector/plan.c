@@ -8,7 +8,8 @@ enum {
     STAGED_FLOATS = 8192,
     MOST_STAGED_FLOATS = 1 << 18,
     /* Up to this many channels, idle lanes in a short block cost less than binding it anew. */
-    NARROW_LAYER = 32
+    NARROW_LAYER = 32,
+    SMALL_STEP_CYCLES = 1 << 16 /* Less than threads would share. */
 };
 
 static int64_t count_taps(const tac_conv_params *params)
@@ -19,14 +20,21 @@ static int64_t count_taps(const tac_conv_params *params)
     return taps;
 }
 
+/* One for each group. */
+static int64_t room_for_blocks(const tac_conv_params *params)
+{
+    return tac_min64(params->method.groups, TAC_CONV_MOST_BOUND_BLOCKS);
+}
+
 static int64_t room_for_runs(const tac_conv_params *params)
 {
-    return tac_min64(count_taps(params), TAC_CONV_MOST_BOUND_TAPS);
+    return tac_min64(room_for_blocks(params) * count_taps(params), TAC_CONV_MOST_BOUND_RUNS);
 }
 
 size_t TAC_ISA(tac_conv_plan_tail_bytes)(const void *params)
 {
-    return (size_t)room_for_runs(params) * sizeof(tac_conv_run) +
+    return (size_t)room_for_blocks(params) * sizeof(tac_block) +
+           (size_t)room_for_runs(params) * sizeof(tac_conv_run) +
            (size_t)((const tac_conv_params *)params)->term_count * sizeof(tac_term_plan);
 }
 
@@ -53,11 +61,14 @@ tac_conv_scratch TAC_ISA(tac_lay_out_conv_scratch)(const tac_step *step) TAC_RT
         step->operands[step->operand_count - params->term_count - 1].dtype != TAC_F32)
         s.staged += depth * tac_round_up(dense_block_channels(step), params->method.width);
 
+    int64_t positions = 1;
+    for (int axis = 1; axis < result->rank; axis++)
+        positions =
+            tac_times(positions, axis == step->length_axis ? step->longest : result->dims[axis]);
     /* Staging has room for a few vectors of positions, and no more than all of them need. */
     int64_t each = tac_times(depth, params->kind == TAC_CONV_DENSE ? 1 : VEC_LANES);
     int64_t enough = tac_clamp64(tac_times(each, 2 * VEC_LANES), STAGED_FLOATS, MOST_STAGED_FLOATS);
-    s.end = s.staged + tac_min64(tac_max64(enough, each),
-                                 tac_times(each, tac_count_axes(result, 1, result->rank)));
+    s.end = s.staged + tac_min64(tac_max64(enough, each), tac_times(each, positions));
     return s;
 }
 
@@ -172,7 +183,8 @@ static void plan_term(const tac_step *step, tac_conv_plan *plan, int index, read
     r->rows += taps * tap_rows;
 
     tac_slide *line = &term->line;
-    line->extent += plan->length - step->operands->dims[plan->line]; /* Merged axes. */
+    line->extent +=
+        plan->length - step->operands->dims[plan->line]; /* Merged, or at its longest. */
     int64_t last = line->extent - 1 + line->before - (line->size - 1) * line->dilation;
     if (line->stride == 1) {
         plan->inner_begin = tac_max64(plan->inner_begin, line->before);
@@ -228,7 +240,7 @@ static tac_conv_variant choose_tiles(const tac_conv_params *params, const tac_co
                plan->planar;
     if (plan->planar)
         return TAC_TILES_PLANAR_DENSE;
-    if (!plan->is_one_block || plan->length > 1)
+    if (!plan->bound_blocks || plan->length > 1)
         return plan->width == 1 ? TAC_TILES_DOT : TAC_TILES_DENSE;
     return plan->width == 1           ? TAC_TILES_SINGLE_DOT
            : plan->width == VEC_LANES ? TAC_TILES_SINGLE_NARROW
@@ -248,14 +260,28 @@ static tac_block_fn *const block_functions[] = {
     [TAC_TILES_SINGLE_WIDE] = TAC_ISA(tac_single_wide_block),
 };
 
-/* Whether the step is one line, which is short enough to be one block however long it gets. */
-static bool is_short_line(const tac_step *step, const tac_conv_plan *plan)
+static int64_t cycles_of(const tac_step *step, int64_t results)
+{
+    return tac_times(results, step->sizes[TAC_CONV_DEPTH] + 8) / (2 * VEC_LANES);
+}
+
+/* Whether the step is one short line that never meets padding. It is then planned at its longest.
+ */
+static bool takes_any_length(const tac_step *step, const tac_conv_plan *plan)
 {
     const tac_conv_params *params = step->params;
-    return plan->line == step->length_axis && plan->outer == 0 && plan->length > 1 &&
-           plan->length == step->operands->dims[plan->line] && step->longest <= LONGEST_STRETCH &&
-           tac_round_up(step->longest, VEC_LANES) * plan->channels <= TAC_CONV_RAW_FLOATS &&
-           (!params->method.planar || plan->channels <= NARROW_LAYER);
+    int64_t channels = step->operands->dims[0], longest = tac_round_up(step->longest, VEC_LANES);
+    bool any = plan->line == step->length_axis && plan->outer == 0 && plan->length > 1 &&
+               plan->length == step->operands->dims[plan->line] && longest <= LONGEST_STRETCH &&
+               longest * channels <= TAC_CONV_RAW_FLOATS &&
+               (!params->method.planar || channels <= NARROW_LAYER) &&
+               cycles_of(step, longest * channels) <= SMALL_STEP_CYCLES;
+    for (int term = 0; any && term < params->term_count; term++) {
+        tac_slide s = slide_of(step, term, plan->line);
+        any =
+            s.stride == 1 && s.before == 0 && s.extent >= plan->length + (s.size - 1) * s.dilation;
+    }
+    return any;
 }
 
 static bool fills_planar_vectors(int64_t channels, int64_t length)
@@ -269,6 +295,7 @@ static void find_operands(const tac_step *step, tac_conv_plan *plan)
     static const tac_view no_weights = {.dtype = TAC_F32};
     const tac_conv_params *params = step->params;
     const tac_view *inputs = step->operands + step->operand_count - params->term_count;
+    plan->runs = (tac_conv_run *)(plan->blocks + room_for_blocks(params));
     plan->terms = (tac_term_plan *)(plan->runs + room_for_runs(params));
     plan->scratch = TAC_ISA(tac_lay_out_conv_scratch)(step);
     plan->weights = params->has_weights ? inputs - 1 : &no_weights;
@@ -281,14 +308,17 @@ static void find_operands(const tac_step *step, tac_conv_plan *plan)
 void TAC_ISA(tac_plan_conv)(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_conv_params *params = step->params;
-    tac_conv_plan *plan = step->plan;
+    tac_conv_plan *plan = tac_plan_of(step);
     const tac_view *result = step->operands;
     find_operands(step, plan);
     choose_line(step, plan);
-    bool short_line = is_short_line(step, plan), dense = params->kind == TAC_CONV_DENSE;
-    plan->planar = params->method.planar &&
-                   fills_planar_vectors(plan->channels, short_line ? step->longest : plan->length);
+    call->any_length = takes_any_length(step, plan);
+    call->cost = cycles_of(step, call->cost);
+    plan->positions = call->any_length ? step->length : &plan->length;
+    plan->length = call->any_length ? step->longest : plan->length;
+    plan->planar = params->method.planar && fills_planar_vectors(plan->channels, plan->length);
 
+    bool dense = params->kind == TAC_CONV_DENSE;
     reads r = {0};
     plan->inner_begin = 0;
     plan->inner_end = plan->length;
@@ -307,18 +337,23 @@ void TAC_ISA(tac_plan_conv)(const tac_step *step, tac_kernel_call *call) TAC_RT
     for (int axis = 1; axis < result->rank; axis++)
         call->tasks *= plan->outer >> axis & 1 ? result->dims[axis] : 1;
 
-    plan->is_one_block = call->tasks == 1 && (short_line || plan->stretches == 1) && !r.staged &&
-                         !padded && r.taps <= TAC_CONV_MOST_BOUND_TAPS &&
-                         plan->weights->dtype == TAC_F32;
-    call->any_length = plan->is_one_block && short_line;
-    if (call->any_length) {
-        plan->stretch = tac_round_up(step->longest, VEC_LANES);
-        plan->stretches = 1;
+    /* Blocks that wait together for one epilogue must fit its buffer. */
+    bool small = call->tasks == 1 ||
+                 (call->cost <= SMALL_STEP_CYCLES &&
+                  result->dims[0] * tac_round_up(plan->length, VEC_LANES) <= TAC_CONV_RAW_FLOATS);
+    bool binds = small && plan->outer == 0 && (call->any_length || plan->stretches == 1) &&
+                 !r.staged && !padded && call->tasks <= room_for_blocks(params) &&
+                 call->tasks * r.taps <= room_for_runs(params) && plan->weights->dtype == TAC_F32;
+    plan->bound_blocks = binds ? call->tasks : 0;
+    if (binds) {
+        plan->stretch = plan->length;
+        plan->stretches = call->tasks = 1;
     }
     call->tasks *= plan->stretches;
-    call->cost = call->cost * (r.rows + 8) / (2 * VEC_LANES);
 
     plan->tiles = choose_tiles(params, plan);
+    plan->keeps_taps_apart =
+        tac_is_single(plan) && plan->channels > 1 && plan->channels <= TAC_PANEL;
     plan->fill = block_functions[plan->tiles];
     plan->residual_in_place = plan->residual && suits_tiles(plan, plan->residual);
     plan->direct = is_direct(step, plan);

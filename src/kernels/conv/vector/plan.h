@@ -10,11 +10,12 @@
 enum {
     TAC_CONV_RAW_FLOATS = 8192,  /* A block of results waiting for its epilogue. */
     TAC_CONV_WIDEST_BLOCK = 192, /* In channels. */
-    TAC_CONV_MOST_BOUND_TAPS = 64
+    TAC_CONV_MOST_BOUND_BLOCKS = 16,
+    TAC_CONV_MOST_BOUND_RUNS = 128
 };
 
-/* The kernel's variants: first by the tiles that fill its tasks, then for a step that is one block.
- * Such a block, with its runs, is made when the call is bound. */
+/* The kernel's variants: first by the tiles that fill its tasks. A small step has its blocks, with
+ * their runs, made when the call is bound; those for one position are all such. */
 typedef enum tac_conv_variant {
     TAC_TILES_DENSE,
     TAC_TILES_PLANAR_DENSE,
@@ -26,8 +27,9 @@ typedef enum tac_conv_variant {
     TAC_TILES_SINGLE_DOT,
     TAC_TILES_SINGLE_NARROW,
     TAC_TILES_SINGLE_WIDE,
+    TAC_ONE_SQUARE_BLOCK,
     TAC_ONE_BLOCK,
-    TAC_ONE_BLOCK_AND_EPILOGUE
+    TAC_BOUND_BLOCKS
 } tac_conv_variant;
 
 /* A term's window along one axis of its input. */
@@ -58,8 +60,9 @@ typedef struct tac_conv_plan {
     tac_term_plan *terms;
     tac_conv_scratch scratch;
     tac_conv_variant tiles;
-    bool planar, is_one_block;
-    bool direct; /* The tiles do all that the epilogue would. */
+    bool planar;
+    bool keeps_taps_apart; /* Each is a run, even where they follow on. */
+    bool direct;           /* The tiles do all that the epilogue would. */
     bool residual_in_place;
     const tac_view *residual, *weights;
     int64_t width, panel_floats; /* Of the weights. A pool's width is 0: its taps share a row. */
@@ -70,13 +73,15 @@ typedef struct tac_conv_plan {
     int64_t channels, block_channels, channel_blocks; /* Of one group. */
     int64_t inner_begin, inner_end; /* Between these, no window of the line meets padding. */
 
-    /* All that a call of one block reads lies together. It fills *positions, rounded up to a
-     * multiple of `spare` + 1. */
+    int64_t bound_blocks; /* Or 0, if each task makes its own. */
+    tac_conv_run *runs;
+
+    /* All that a call of one block reads lies together. A line has *positions, which the tiles may
+     * round up to a multiple of `spare` + 1, and the epilogue likewise. */
     tac_block_fn *fill;
     const int64_t *positions;
-    int64_t spare;
-    tac_block block;
-    tac_conv_run runs[]; /* And then the terms. */
+    int64_t spare, epilogue_spare;
+    tac_block blocks[]; /* And then the runs, and the terms. */
 } tac_conv_plan;
 
 static inline bool tac_is_single(const tac_conv_plan *plan)
@@ -86,7 +91,7 @@ static inline bool tac_is_single(const tac_conv_plan *plan)
 
 size_t TAC_ISA(tac_conv_plan_tail_bytes)(const void *params);
 tac_conv_scratch TAC_ISA(tac_lay_out_conv_scratch)(const tac_step *step) TAC_RT;
-/* Fills all of the plan up to `block`, and all of the call but its variant. */
+/* Fills all of the plan but its blocks and their spares, and all of the call but its variant. */
 void TAC_ISA(tac_plan_conv)(const tac_step *step, tac_kernel_call *call) TAC_RT;
 
 #endif

@@ -47,6 +47,8 @@ TAC_INLINE void planar_tile(tac_conv_kind kind, const tac_block *block, const fl
                             int64_t channel, int64_t position, int64_t end, int rows, int vectors)
 {
     vec sums[TILE_MOST];
+    TAC_FORGET(block);
+    TAC_FORGET(channel);
     TAC_UNROLLED(r, rows) {
         vec bias = kind == TAC_CONV_MAX_POOL || !block->bias ? no_sum(kind)
                                                              : vec_splat(block->bias[channel + r]);
@@ -59,8 +61,9 @@ TAC_INLINE void planar_tile(tac_conv_kind kind, const tac_block *block, const fl
         const float *inputs =
             tac_locate(&run->inputs, kind == TAC_CONV_DENSE ? 0 : channel) + position;
         const float *weights = panel + run->weights;
+        int64_t step = run->step, width = block->width;
         TAC_NOT_UNROLLED
-        for (int64_t k = run->count; k > 0; k--, inputs += run->step, weights += block->width) {
+        for (int64_t k = run->count; k > 0; k--, inputs += step, weights += width) {
             if (kind == TAC_CONV_DENSE)
                 add_products(sums, inputs, weights, rows, vectors, lanes);
             else
@@ -68,16 +71,25 @@ TAC_INLINE void planar_tile(tac_conv_kind kind, const tac_block *block, const fl
                                  lanes);
         }
     }
+    TAC_FORGET(channel);
     scale_rows(block, sums, channel, rows, vectors);
     finish_tile(block, sums, channel, position, rows, vectors, lanes);
 }
 
+/* Fills as many of its tiles as fit from `position` up to `end`, and returns where they end. */
+typedef int64_t planar_fn(const tac_block *block, const float *weights, int64_t channel,
+                          int64_t position, int64_t end) TAC_RT;
+
 #define DEFINE_TILE(name, kind, rows, vectors)                                                     \
-    static void name##_##rows##x##vectors(const tac_block *block, const float *weights,            \
-                                          int64_t channel, int64_t begin, int64_t end) TAC_RT      \
+    static int64_t name##_##rows##x##vectors(const tac_block *block, const float *weights,         \
+                                             int64_t channel, int64_t position, int64_t end)       \
+        TAC_RT                                                                                     \
     {                                                                                              \
-        for (int64_t position = begin; position < end; position += (vectors) * VEC_LANES)          \
+        do {                                                                                       \
             planar_tile(kind, block, weights, channel, position, end, rows, vectors);              \
+            position += (vectors) * VEC_LANES;                                                     \
+        } while (end - position >= (vectors) * VEC_LANES);                                         \
+        return position;                                                                           \
     }
 #define DEFINE_TILES(name, kind, rows)                                                             \
     DEFINE_TILE(name, kind, rows, 1) DEFINE_TILE(name, kind, rows, 2)
@@ -89,6 +101,7 @@ DEFINE_TILES(dense, TAC_CONV_DENSE, 3)
 DEFINE_TILES(dense, TAC_CONV_DENSE, 4)
 DEFINE_TILES(dense, TAC_CONV_DENSE, 5)
 DEFINE_TILES(dense, TAC_CONV_DENSE, 6)
+DEFINE_TILE(dense, TAC_CONV_DENSE, 8, 1)
 DEFINE_TILE(dense, TAC_CONV_DENSE, 4, 3)
 DEFINE_TILE(dense, TAC_CONV_DENSE, 1, 4)
 DEFINE_TILE(dense, TAC_CONV_DENSE, 2, 4)
@@ -100,54 +113,68 @@ DEFINE_TILE(depthwise, TAC_CONV_DEPTHWISE, 1, 8)
 DEFINE_TILES(pool, TAC_CONV_MAX_POOL, 1)
 DEFINE_TILES(pool, TAC_CONV_MAX_POOL, 4)
 
-/* By rows, and then for each of these numbers of vectors. */
-static const int widths[] = {1, 2, 3, 4, 8};
-typedef tile_fn *const tile_widths[5];
+/* By rows, and then by the whole vectors that are left, up to 8. 2 + 2 beats 3 + 1. */
+enum { MOST_VECTORS = 8 };
+typedef planar_fn *const tile_widths[MOST_VECTORS + 1];
+#define WIDTHS(name, a, b, c, d, e)                                                                \
+    {name##x1, name##x1, name##x2, name##x##a, name##x##b, name##x##c, name##x##c, name##x##d, name##x##e}
 static tile_widths dense_tiles[] = {
-    [1] = {dense_1x1, dense_1x2, NULL, dense_1x4, dense_1x8},
-    [2] = {dense_2x1, dense_2x2, NULL, dense_2x4},
-    [3] = {dense_3x1, dense_3x2, NULL, dense_3x4},
-    [4] = {dense_4x1, dense_4x2, dense_4x3},
-    [5] = {dense_5x1, dense_5x2},
-    [6] = {dense_6x1, dense_6x2},
+    [1] = WIDTHS(dense_1, 2, 4, 4, 4, 8),
+    [2] = WIDTHS(dense_2, 2, 4, 4, 4, 4),
+    [3] = WIDTHS(dense_3, 2, 4, 4, 4, 4),
+    [4] = WIDTHS(dense_4, 3, 2, 3, 3, 3),
+    [5] = WIDTHS(dense_5, 2, 2, 2, 2, 2),
+    [6] = WIDTHS(dense_6, 2, 2, 2, 2, 2),
 };
 static tile_widths depthwise_tiles[] = {
-    [1] = {depthwise_1x1, depthwise_1x2, NULL, NULL, depthwise_1x8},
-    [4] = {depthwise_4x1, depthwise_4x2},
+    [1] = WIDTHS(depthwise_1, 2, 2, 2, 2, 8),
+    [4] = WIDTHS(depthwise_4, 2, 2, 2, 2, 2),
 };
-static tile_widths pool_tiles[] = {[1] = {pool_1x1, pool_1x2}, [4] = {pool_4x1, pool_4x2}};
+static tile_widths pool_tiles[] = {
+    [1] = WIDTHS(pool_1, 2, 2, 2, 2, 2),
+    [4] = WIDTHS(pool_4, 2, 2, 2, 2, 2),
+};
 // clang-format on
 
 TAC_INLINE void fill_rows(const tac_block *block, const float *weights, int64_t channel,
                           int64_t positions, tile_widths tiles)
 {
-    size_t at = 0, left = (size_t)positions / VEC_LANES;
-    TAC_UNROLLED(i, 4) {
-        size_t width = (size_t)widths[4 - i];
-        if (left < width || !tiles[4 - i] || (width == 3 && left == 4))
-            continue;
-        size_t over = width == 3 && left % 3 == 1 ? 4 : left % width; /* 2 + 2 beats 3 + 1. */
-        size_t end = at + (left - over) * VEC_LANES;
-        tiles[4 - i](block, weights, channel, (int64_t)at, (int64_t)end);
-        at = end;
-        left = over;
-    }
-    if ((int64_t)at < positions)
-        tiles[0](block, weights, channel, (int64_t)at, positions);
+    int64_t at = 0;
+    do {
+        uint64_t left = (uint64_t)(positions - at) / VEC_LANES;
+        at = tiles[left < MOST_VECTORS ? left : MOST_VECTORS](block, weights, channel, at,
+                                                              positions);
+    } while (at < positions);
 }
 
-void TAC_ISA(tac_planar_dense_block)(const tac_block *block, int64_t positions) TAC_RT
+static TAC_NOINLINE void fill_panels(const tac_block *block, int64_t positions)
 {
     const float *panel = tac_locate(&block->weights, 0);
     for (int64_t first = 0; first < block->channels;
          first += TAC_PANEL, panel += block->weights.pitch) {
-        int64_t count = tac_min64(block->channels - first, TAC_PANEL);
-        for (int64_t done = 0, rows; done < count; done += rows) {
+        int64_t count = tac_min64(block->channels - first, TAC_PANEL), done = 0;
+        for (; positions <= VEC_LANES && count - done >= 8; done += 8)
+            dense_8x1(block, panel + done, first + done, 0, positions);
+        for (int64_t rows; done < count; done += rows) {
             int64_t left = count - done;
             rows = left <= 6 ? left : left < 10 ? (left + 1) / 2 : 6;
             fill_rows(block, panel + done, first + done, positions, dense_tiles[rows]);
         }
     }
+}
+
+/* A narrow layer and a short block are often a single tile. */
+void TAC_ISA(tac_planar_dense_block)(const tac_block *block, int64_t positions) TAC_RT
+{
+    uint64_t vectors = (uint64_t)positions / VEC_LANES;
+    if (block->channels > 6)
+        fill_panels(block, positions);
+    else if (positions == 2 * VEC_LANES || positions <= VEC_LANES)
+        dense_tiles[block->channels][vectors](block, tac_locate(&block->weights, 0), 0, 0,
+                                              positions);
+    else
+        fill_rows(block, tac_locate(&block->weights, 0), 0, positions,
+                  dense_tiles[block->channels]);
 }
 
 TAC_INLINE void fill_depthwise(const tac_block *block, int64_t positions, tile_widths *tiles)

@@ -56,7 +56,8 @@ TAC_INLINE void add_taps(tac_conv_task *t, const tac_term_plan *term, taps these
         run.inputs.pitch = these.channel_stride;
 
     /* Taps whose inputs and weights both follow on are one run. */
-    if (term->taps_join && (rows == 1 || these.step == rows * these.channel_stride)) {
+    bool follow_on = these.step == rows * these.channel_stride && !t->plan->keeps_taps_apart;
+    if (term->taps_join && (rows == 1 || follow_on)) {
         run.count *= these.count;
         run.step = run.count == 1 ? 1 : rows == 1 ? these.step : these.channel_stride;
         *t->runs_end++ = run;

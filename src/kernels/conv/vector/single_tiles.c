@@ -65,21 +65,6 @@ TAC_INLINE void add_long_runs(vec (*sums)[2], const tac_conv_run *run, const flo
     } while (++run < end);
 }
 
-TAC_INLINE void add_runs(vec (*sums)[2], const tac_conv_run *run, const float *weights, int width)
-{
-    // clang-format off
-    switch (run->count) {
-    case 1:  add_short_runs(sums, run, weights, 1, width); break;
-    case 2:  add_short_runs(sums, run, weights, 2, width); break;
-    case 3:  add_short_runs(sums, run, weights, 3, width); break;
-    case 4:  add_short_runs(sums, run, weights, 4, width); break;
-    case 6:  add_short_runs(sums, run, weights, 6, width); break;
-    case 8:  add_short_runs(sums, run, weights, 8, width); break;
-    default: add_long_runs(sums, run, weights, width); break;
-    }
-    // clang-format on
-}
-
 TAC_INLINE vec load_channels(const tac_address *address, int64_t channel, int64_t count)
 {
     return vec_load_strided(tac_locate(address, channel), address->pitch, count);
@@ -93,8 +78,6 @@ TAC_INLINE void store_channels(const tac_address *address, int64_t channel, int6
 /* Up to a vector of channels. */
 TAC_INLINE void finish_channels(const tac_block *block, vec sums, int64_t channel, int64_t count)
 {
-    if (block->residual.origin)
-        sums += load_channels(&block->residual, channel, count);
     activate(&sums, 1, &block->activation);
     if (block->addend.origin) {
         if (block->kept.origin)
@@ -104,25 +87,94 @@ TAC_INLINE void finish_channels(const tac_block *block, vec sums, int64_t channe
     store_channels(&block->result, channel, count, sums);
 }
 
-TAC_INLINE void fill_panel(const tac_block *block, const float *panel, int64_t channel, int width)
+TAC_INLINE int64_t lanes_of(int64_t left, int vector)
 {
-    const int vectors = vectors_in(width);
-    vec sums[SETS][2];
+    return tac_min64(left - vector * VEC_LANES, VEC_LANES);
+}
+
+/* `left` channels remain from `channel` on. */
+TAC_INLINE void add_residual(const tac_block *block, vec *sums, int64_t channel, int64_t left,
+                             int vectors)
+{
+    TAC_UNROLLED(v, vectors)
+        if (block->residual.origin && (v == 0 || left > VEC_LANES))
+            sums[v] += load_channels(&block->residual, channel + v * VEC_LANES, lanes_of(left, v));
+}
+
+/* What is not scaled goes in first, off the path from the newest input to the result. */
+TAC_INLINE void start_sums(const tac_block *block, vec (*sums)[2], int64_t channel, int64_t left,
+                           int vectors)
+{
     TAC_UNROLLED(s, SETS)
         TAC_UNROLLED(v, vectors)
-            sums[s][v] = vec_zero();
+            sums[s][v] = vec_splat(-0.0F);
     start_tile(TAC_CONV_DENSE, block, sums[0], channel, 1, vectors);
-    for (const tac_conv_run *run = block->runs; run < block->runs_end; run = run->unlike)
-        add_runs(sums, run, panel + run->weights, width);
+    if (!block->scale)
+        add_residual(block, sums[1], channel, left, vectors);
+}
 
+TAC_INLINE void finish_sums(const tac_block *block, vec (*sums)[2], int64_t channel, int64_t left,
+                            int vectors)
+{
     TAC_UNROLLED(v, vectors)
         sums[0][v] = (sums[0][v] + sums[1][v]) + (sums[2][v] + sums[3][v]);
-    scale_columns(block, sums[0], channel, 1, vectors);
-    int64_t left = block->channels - channel;
-    finish_channels(block, sums[0][0], channel, vectors == 1 ? left : tac_min64(left, VEC_LANES));
-    if (vectors == 2 && left > VEC_LANES)
-        finish_channels(block, sums[0][1], channel + VEC_LANES,
-                        tac_min64(left - VEC_LANES, VEC_LANES));
+    if (__builtin_expect(block->scale != NULL, false)) {
+        scale_columns(block, sums[0], channel, 1, vectors);
+        add_residual(block, sums[0], channel, left, vectors);
+    }
+    TAC_UNROLLED(v, vectors)
+        if (v == 0 || left > VEC_LANES)
+            finish_channels(block, sums[0][v], channel + v * VEC_LANES, lanes_of(left, v));
+}
+
+TAC_INLINE void fill_panel(const tac_block *block, const float *panel, int64_t channel, int width)
+{
+    vec sums[SETS][2];
+    start_sums(block, sums, channel, block->channels - channel, vectors_in(width));
+    for (const tac_conv_run *run = block->runs; run < block->runs_end; run = run->unlike)
+        add_long_runs(sums, run, panel + run->weights, width);
+    finish_sums(block, sums, channel, block->channels - channel, vectors_in(width));
+}
+
+/* A layer whose taps have as many inputs as it has channels, or else one, as in a residual stack.
+ * With that number a constant, little is left but the sums. */
+TAC_INLINE void fill_square(const tac_block *block, int channels)
+{
+    const int width = channels > VEC_LANES ? TAC_PANEL : VEC_LANES;
+    const float *panel = tac_locate(&block->weights, 0);
+    vec sums[SETS][2];
+    start_sums(block, sums, 0, channels, vectors_in(width));
+    const tac_conv_run *run = block->runs;
+    do {
+        if (run->count == 1)
+            add_short_runs(sums, run, panel + run->weights, 1, width);
+        else
+            add_short_runs(sums, run, panel + run->weights, channels, width);
+        run = run->unlike;
+    } while (run < block->runs_end);
+    finish_sums(block, sums, 0, channels, vectors_in(width));
+}
+
+#define SQUARE_SIZES(X) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(12) X(16)
+#define DEFINE_SQUARE(channels)                                                                    \
+    static void square_##channels(const tac_block *block, int64_t positions) TAC_RT                \
+    {                                                                                              \
+        (void)positions;                                                                           \
+        if ((channels) <= TAC_PANEL)                                                               \
+            fill_square(block, channels);                                                          \
+    }
+SQUARE_SIZES(DEFINE_SQUARE)
+
+tac_block_fn *TAC_ISA(tac_find_square_tile)(const tac_block *block) TAC_RT
+{
+#define SQUARE_ROW(channels) [channels] = square_##channels,
+    static tac_block_fn *const squares[TAC_MOST_LANES + 1] = {SQUARE_SIZES(SQUARE_ROW)};
+    bool square = block->channels <= tac_min64(TAC_PANEL, TAC_MOST_LANES) &&
+                  block->width == tac_round_up(block->channels, VEC_LANES) &&
+                  block->runs < block->runs_end;
+    for (const tac_conv_run *run = block->runs; run < block->runs_end; run++)
+        square &= run->count == 1 || run->count == block->channels;
+    return square ? squares[block->channels] : NULL;
 }
 
 void TAC_ISA(tac_single_narrow_block)(const tac_block *block, int64_t positions) TAC_RT
@@ -164,5 +216,6 @@ void TAC_ISA(tac_single_dot_block)(const tac_block *block, int64_t positions) TA
     vec total = (sums[0][0] + sums[1][0]) + (sums[2][0] + sums[3][0]) + vec_sum(along);
     total += block->bias ? *block->bias : 0;
     scale_rows(block, &total, 0, 1, 1);
+    add_residual(block, &total, 0, 1, 1);
     finish_channels(block, total, 0, 1);
 }

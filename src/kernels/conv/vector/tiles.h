@@ -50,6 +50,9 @@ tac_block_fn TAC_ISA(tac_dot_block);
 tac_block_fn TAC_ISA(tac_single_dot_block), TAC_ISA(tac_single_narrow_block),
     TAC_ISA(tac_single_wide_block);
 
+/* A quicker one for this very block, or NULL. */
+tac_block_fn *TAC_ISA(tac_find_square_tile)(const tac_block *block) TAC_RT;
+
 static inline float *tac_locate(const tac_address *address, int64_t row)
 {
     return (float *)*address->origin + address->start + row * address->pitch;

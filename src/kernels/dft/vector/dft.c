@@ -158,8 +158,8 @@ static void complex_transform(const tac_dft_params *params, const workspace *w,
 static void bind_dft(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_dft_params *params = step->params;
-    tac_plan_loops(step->plan, step->operands, 2, (1U << (step->operands->rank - 2)) - 1);
-    call->tasks = tac_loop_count(step->plan, 0);
+    tac_plan_loops(tac_plan_of(step), step->operands, 2, (1U << (step->operands->rank - 2)) - 1);
+    call->tasks = tac_loop_count(tac_plan_of(step), 0);
     call->cost = call->tasks * params->table_floats * 32 / VEC_LANES;
 }
 
@@ -183,7 +183,7 @@ static void run_dft(const tac_step *step, tac_worker *worker, int64_t begin, int
                    {(cvec *)tables, (cvec *)(tables + params->table_floats)}};
     for (int64_t task = begin; task < end; task++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
-        tac_loop_offsets(step->plan, 0, task, offsets);
+        tac_loop_offsets(tac_plan_of(step), 0, task, offsets);
         signal_plane x = locate(worker, &step->operands[X], offsets[X]);
         signal_plane result = locate(worker, &step->operands[RESULT], offsets[RESULT]);
         if (!params->half_turns.re)

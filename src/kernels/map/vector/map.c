@@ -31,7 +31,7 @@ TAC_INLINE char *locate(const bound_operand *operand)
 
 TAC_INLINE void find_planes(const tac_step *step, tac_plane *planes)
 {
-    const map_plan *plan = step->plan;
+    const map_plan *plan = tac_plan_of(step);
     for (int i = 0; i < step->operand_count; i++)
         planes[i] = (tac_plane){locate(&plan->operands[i]), plan->loops.strides[i][1],
                                 plan->loops.strides[i][0], step->operands[i].dtype};
@@ -98,7 +98,7 @@ static int64_t plan_tasks(const tac_step *step, map_plan *plan)
 static void bind_map(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_map_program *program = step->params;
-    map_plan *plan = step->plan;
+    map_plan *plan = tac_plan_of(step);
     const int64_t *sizes = plan->loops.sizes;
     for (int i = 0; i < step->operand_count; i++) {
         const tac_view *view = &step->operands[i];
@@ -128,7 +128,7 @@ static void bind_map(const tac_step *step, tac_kernel_call *call) TAC_RT
 
 static void run_tasks(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
-    const map_plan *plan = step->plan;
+    const map_plan *plan = tac_plan_of(step);
     const tac_loops *loops = &plan->loops;
     int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
     tac_plane planes[TAC_MAP_MAX_OPERANDS];
@@ -150,7 +150,7 @@ static void run_tasks(const tac_step *step, tac_worker *worker, int64_t begin, i
 static void run_plane(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     (void)begin, (void)end;
-    const map_plan *plan = step->plan;
+    const map_plan *plan = tac_plan_of(step);
     tac_plane planes[TAC_MAP_MAX_OPERANDS];
     find_planes(step, planes);
     tac_map_plane(step->params, planes, *plan->rows, (*plan->columns + plan->spare) & ~plan->spare,
@@ -160,7 +160,7 @@ static void run_plane(const tac_step *step, tac_worker *worker, int64_t begin, i
 static void run_row(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     (void)worker, (void)begin, (void)end;
-    map_plan *plan = step->plan;
+    map_plan *plan = tac_plan_of(step);
     for (int64_t i = step->operand_count; i-- > 0;)
         plan->slots[i].data = (float *)locate(&plan->operands[i]);
     TAC_ISA(tac_run_machine)(step->params, plan->slots,

@@ -22,7 +22,7 @@ static void bind_recurrent(const tac_step *step, tac_kernel_call *call) TAC_RT
     bool usual = params->is_usual && has_rows(result) &&
                  (params->projection || has_rows(&step->operands[TAC_CELL_GATES]));
     bool one_step = params->carries_state && result->dims[0] == 1 && result->dims[1] == 1;
-    recurrent_plan *plan = step->plan;
+    recurrent_plan *plan = tac_plan_of(step);
     plan->advance = !usual                          ? TAC_ISA(tac_advance_any_cell)
                     : params->cell == TAC_CELL_LSTM ? TAC_ISA(tac_advance_lstm)
                     : params->cell == TAC_CELL_GRU  ? TAC_ISA(tac_advance_gru)
@@ -50,7 +50,7 @@ static void run_recurrent(const tac_step *step, tac_worker *worker, int64_t begi
     TAC_RT
 {
     const tac_cell_params *params = step->params;
-    const recurrent_plan *plan = step->plan;
+    const recurrent_plan *plan = tac_plan_of(step);
     const tac_view *result = &step->operands[TAC_CELL_RESULT];
     const tac_view *gates = &step->operands[TAC_CELL_GATES];
     const tac_view *initial = &step->operands[TAC_CELL_INITIAL];

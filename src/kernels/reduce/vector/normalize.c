@@ -29,7 +29,7 @@ static const tac_view *operand_at(const tac_step *step, int i)
 static void bind_normalize(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_normalize_params *params = step->params;
-    normalize_plan *plan = step->plan;
+    normalize_plan *plan = tac_plan_of(step);
     tac_view views[TAC_MAP_MAX_OPERANDS + 1];
     for (int i = 0; i < step->operand_count; i++)
         views[i] = *operand_at(step, i);
@@ -65,7 +65,7 @@ static void correct_centres(const tac_fold_plan *fold, tac_fold_job job, double 
 static void measure(const tac_step *step, const char *x, int64_t width, statistics *s)
 {
     const tac_normalize_params *params = step->params;
-    const tac_fold_plan *fold = &((const normalize_plan *)step->plan)->fold;
+    const tac_fold_plan *fold = &((const normalize_plan *)tac_plan_of(step))->fold;
     tac_fold_job job = {TAC_FOLD_SUM, x, width, 0, fold->length, s->centres};
     double totals[TAC_FOLD_WIDTH], share = 1 / (double)fold->length;
     for (int64_t line = 0; line < width; line += VEC_LANES) {
@@ -153,7 +153,7 @@ static void finish_region(const tac_step *step, tac_worker *worker, const region
 static void finish_bundle(const tac_step *step, tac_worker *worker, const int64_t *offsets,
                           int64_t width, const statistics *s)
 {
-    const normalize_plan *plan = step->plan;
+    const normalize_plan *plan = tac_plan_of(step);
     const tac_loops *within = &plan->within;
     region r;
     r.arrangement = plan->fold.across   ? LINE_PER_COLUMN
@@ -187,7 +187,7 @@ static void finish_bundle(const tac_step *step, tac_worker *worker, const int64_
 static void run_normalize(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
     TAC_RT
 {
-    const normalize_plan *plan = step->plan;
+    const normalize_plan *plan = tac_plan_of(step);
     const tac_view *x = operand_at(step, 0);
     for (int64_t task = begin; task < end; task++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};

@@ -177,7 +177,7 @@ static void best_across(const tac_plane *result, const tac_plane *x, int64_t len
 static void bind_rank(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     int axis = ((const tac_rank_params *)step->params)->axis;
-    rank_plan *plan = step->plan;
+    rank_plan *plan = tac_plan_of(step);
     const tac_view *x = &step->operands[X];
     int64_t length = x->dims[axis], k = step->operands[RESULT].dims[axis];
     tac_plan_loops(&plan->lines.loops, step->operands, 2, ~(1U << axis));
@@ -191,7 +191,7 @@ static void bind_rank(const tac_step *step, tac_kernel_call *call) TAC_RT
 static void run_rank(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     const tac_rank_params *params = step->params;
-    const rank_plan *plan = step->plan;
+    const rank_plan *plan = tac_plan_of(step);
     int64_t length = step->operands[X].dims[params->axis];
     heap h = {.items = (candidate *)worker->scratch,
               .capacity = step->operands[RESULT].dims[params->axis],

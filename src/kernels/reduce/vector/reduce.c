@@ -7,7 +7,7 @@ enum { X, RESULT };
 static void bind_reduce(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_reduce_params *params = step->params;
-    tac_fold_plan *plan = step->plan;
+    tac_fold_plan *plan = tac_plan_of(step);
     tac_view views[] = {[X] = step->operands[1], [RESULT] = step->operands[0]};
     call->tasks = TAC_ISA(tac_plan_fold)(plan, views, 2, params->axes) * params->parts;
     call->cost = tac_loop_count(&plan->lines.loops, 0) * (plan->length / VEC_LANES + 4);
@@ -32,7 +32,7 @@ static void store(const tac_plane *to, const double *totals, int64_t width, int6
 static void run_reduce(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     const tac_reduce_params *params = step->params;
-    const tac_fold_plan *plan = step->plan;
+    const tac_fold_plan *plan = tac_plan_of(step);
     const tac_view *result = &step->operands[0], *x = &step->operands[1];
     tac_fold_job job = {.kind = params->combine == TAC_OP_ADD   ? TAC_FOLD_SUM
                                 : params->combine == TAC_OP_MUL ? TAC_FOLD_PRODUCT

@@ -106,7 +106,7 @@ TAC_INLINE void softmax_columns(float *x, int64_t pitch, int64_t count, variant 
 
 TAC_INLINE void softmax_bundle(const tac_step *step, tac_worker *worker, int64_t task, variant v)
 {
-    const softmax_plan *plan = step->plan;
+    const softmax_plan *plan = tac_plan_of(step);
     int axis = ((const tac_softmax_params *)step->params)->axis;
     int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0},
             width = tac_locate_run(&plan->lines, task, offsets);
@@ -135,7 +135,7 @@ TAC_INLINE void softmax_bundle(const tac_step *step, tac_worker *worker, int64_t
 static void bind_softmax(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     int axis = ((const tac_softmax_params *)step->params)->axis;
-    softmax_plan *plan = step->plan;
+    softmax_plan *plan = tac_plan_of(step);
     const tac_view *x = &step->operands[X];
     tac_plan_loops(&plan->lines.loops, step->operands, 2, ~(1U << axis));
     int64_t width = tac_lines_in_tile(x->dims[axis]);

@@ -60,7 +60,7 @@ static void top_of_line(const tac_plane *planes, int64_t length, int64_t k)
 
 static void bind_top_softmax(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
-    tac_runs *lines = step->plan;
+    tac_runs *lines = tac_plan_of(step);
     tac_plan_loops(&lines->loops, step->operands, 3, ~(1U << *(const int *)step->params));
     call->tasks = tac_cut_runs(lines, 1);
     call->cost = tac_count_axes(&step->operands[X], 0, step->operands[X].rank) * 5 / VEC_LANES;
@@ -72,10 +72,10 @@ static void run_top_softmax(const tac_step *step, tac_worker *worker, int64_t be
     int axis = *(const int *)step->params;
     for (int64_t task = begin; task < end; task++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
-        tac_locate_run(step->plan, task, offsets);
+        tac_locate_run(tac_plan_of(step), task, offsets);
         tac_plane planes[3];
         for (int i = 0; i < 3; i++)
-            planes[i] = tac_bundle_plane(step, worker, step->plan, offsets, i, axis);
+            planes[i] = tac_bundle_plane(step, worker, tac_plan_of(step), offsets, i, axis);
         top_of_line(planes, step->operands[X].dims[axis], step->operands[RESULT].dims[axis]);
     }
 }

@@ -40,7 +40,7 @@ static int axis_of(const tac_resize_params *params, int direction)
 static void bind_resize(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_resize_params *params = step->params;
-    resize_plan *plan = step->plan;
+    resize_plan *plan = tac_plan_of(step);
     const int axes[] = {axis_of(params, TAC_RESIZE_COLUMNS), axis_of(params, TAC_RESIZE_ROWS),
                         params->channel_axis};
     uint32_t others = ~0U;
@@ -348,7 +348,7 @@ static void start_resizer(resizer *w)
 
 static void run_resize(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
-    const resize_plan *plan = step->plan;
+    const resize_plan *plan = tac_plan_of(step);
     resizer w = {.step = step, .params = step->params, .plan = plan, .worker = worker};
     start_resizer(&w);
     bool in_place = writes_result(&w);
