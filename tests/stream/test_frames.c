@@ -99,7 +99,7 @@ static recording step_by_hand(network *body, uint64_t seed, recording input)
     tac_context *ctx = tac_compile(g, NULL, NULL);
     recording output = silence(CHANNELS, input.frames);
     for (int64_t i = 0; i < input.frames; i++) {
-        float x[CHANNELS], y[CHANNELS];
+        float x[CHANNELS], y[CHANNELS] = {0};
         for (int c = 0; c < CHANNELS; c++)
             x[c] = input.samples[c * input.frames + i];
         tac_tensor args[] = {tac_tensor_wrap(y, TAC_F32, TAC_SHAPE(1, CHANNELS, 1)),
