@@ -136,11 +136,32 @@ static void totals_are_the_offline_ones_bit_for_bit(void **state)
     free(input.samples);
 }
 
+/* The offset would swallow the signal in f32. */
+static tac_value filter_in_double(tac_value x, test_random *r)
+{
+    tac_value wide = tac_cast(x, TAC_F64), offset = tac_scalar(wide, 0x1p30);
+    tac_value mean = tac_average_pool(tac_add(wide, offset),
+                                      TAC_OPTIONS(tac_pool_options, .window = {5}, .stride = {2}));
+    tac_value filter =
+        tac_cast(random_weights(x.graph, r, TAC_SHAPE(CHANNELS, CHANNELS, 3)), TAC_F64);
+    tac_value y =
+        tac_conv(tac_sub(mean, offset), filter,
+                 TAC_OPTIONS(tac_conv_options, .dilation = {9}, .padding = TAC_PADDING_CAUSAL));
+    return tac_cast(y, TAC_F32);
+}
+
+static void windows_of_doubles_stream(void **state)
+{
+    (void)state;
+    assert_streams(filter_in_double, 1, 300, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_oscillator_is_in_tune_after_a_minute),
         cmocka_unit_test(a_phase_in_double_is_in_tune_after_an_hour),
+        cmocka_unit_test(windows_of_doubles_stream),
         cmocka_unit_test(totals_are_the_offline_ones_bit_for_bit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
