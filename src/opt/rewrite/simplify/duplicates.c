@@ -1,8 +1,7 @@
-/* Merges nodes that compute the same thing. Inputs and states are never the same; large constants
- * are only if they share their memory. */
+/* Merges nodes that compute the same thing. Inputs and states are never the same. */
 #include "opt/rewrite/simplify/rules.h"
 
-enum { MAX_COMPARED_BYTES = 1024 };
+enum { MOST_HASHED_WORDS = 128 }; /* Of a large constant, spread evenly over it. */
 
 /* An open hash table of the nodes seen so far, never more than half full. */
 typedef struct table {
@@ -22,8 +21,6 @@ static bytes details_of(const tac_node *node)
         return (bytes){&node->attrs, sizeof node->attrs};
     size_t size =
         (size_t)tac_fixed_product(&node->shape, 0, node->shape.rank) * tac_dtype_size(node->dtype);
-    if (size > MAX_COMPARED_BYTES)
-        return (bytes){(const void *)&node->attrs.constant.data, sizeof(void *)};
     return (bytes){node->attrs.constant.data, size};
 }
 
@@ -34,7 +31,8 @@ static bytes inputs_of(const tac_node *node)
 
 static uint64_t mix(uint64_t hash, bytes more)
 {
-    for (size_t at = 0; at < more.size; at += sizeof(uint64_t)) {
+    size_t step = (more.size / sizeof(uint64_t) / MOST_HASHED_WORDS + 1) * sizeof(uint64_t);
+    for (size_t at = 0; at < more.size; at += step) {
         uint64_t word = 0;
         size_t left = more.size - at;
         memcpy(&word, (const char *)more.data + at, left < sizeof word ? left : sizeof word);
@@ -53,7 +51,8 @@ static uint64_t hash_of(const tac_node *node)
 
 static bool same_bytes(bytes a, bytes b)
 {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    return a.size == b.size &&
+           (a.size == 0 || a.data == b.data || memcmp(a.data, b.data, a.size) == 0);
 }
 
 static bool same_node(const tac_node *a, const tac_node *b)

@@ -22,8 +22,9 @@ static tac_value apply_rules(tac_rewriter *rewriter, tac_value value, void *user
 
 size_t tac_simplify(tac_graph *g)
 {
-    /* First, since folding would widen the weights. */
-    size_t total = tac_rewrite(g, tac_keep_weights_narrow, NULL);
+    /* Before folding, which would copy a weight for each use, and widen it. */
+    size_t total = tac_merge_duplicates(g);
+    total += tac_rewrite(g, tac_keep_weights_narrow, NULL);
     for (int round = 0; round < MAX_ROUNDS && tac_ok(g); round++) {
         size_t changes = tac_rewrite(g, apply_rules, NULL);
         changes += tac_merge_duplicates(g);
