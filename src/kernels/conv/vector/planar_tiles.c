@@ -163,18 +163,19 @@ static TAC_NOINLINE void fill_panels(const tac_block *block, int64_t positions)
     }
 }
 
-/* A narrow layer and a short block are often a single tile. */
+/* A narrow layer in a short block is only a tile or two, which are worth finding quickly. */
 void TAC_ISA(tac_planar_dense_block)(const tac_block *block, int64_t positions) TAC_RT
 {
-    uint64_t vectors = (uint64_t)positions / VEC_LANES;
-    if (block->channels > 6)
+    const float *weights = tac_locate(&block->weights, 0);
+    int64_t channels = block->channels, half = channels / 2;
+    if (channels <= 6 && (positions <= VEC_LANES || positions == 2 * VEC_LANES)) {
+        dense_tiles[channels][(uint64_t)positions / VEC_LANES](block, weights, 0, 0, positions);
+    } else if (channels <= tac_min64(12, TAC_PANEL) && positions == 2 * VEC_LANES) {
+        dense_tiles[half][2](block, weights, 0, 0, positions);
+        dense_tiles[channels - half][2](block, weights + half, half, 0, positions);
+    } else {
         fill_panels(block, positions);
-    else if (positions == 2 * VEC_LANES || positions <= VEC_LANES)
-        dense_tiles[block->channels][vectors](block, tac_locate(&block->weights, 0), 0, 0,
-                                              positions);
-    else
-        fill_rows(block, tac_locate(&block->weights, 0), 0, positions,
-                  dense_tiles[block->channels]);
+    }
 }
 
 TAC_INLINE void fill_depthwise(const tac_block *block, int64_t positions, tile_widths *tiles)
