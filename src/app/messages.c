@@ -1,5 +1,4 @@
 #include "app/messages.h"
-#include "app/output.h"
 
 #include <err.h>
 #include <stdarg.h>
@@ -14,9 +13,17 @@ __attribute__((format(printf, 1, 0))) static void say(const char *format, va_lis
     vwarnx(format, values);
 }
 
+static void (*clean_up)(void);
+
+void app_on_failure(void (*function)(void))
+{
+    clean_up = function;
+}
+
 static _Noreturn void give_up(int status)
 {
-    app_discard_outputs();
+    if (clean_up)
+        clean_up();
     _Exit(status);
 }
 

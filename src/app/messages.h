@@ -7,12 +7,14 @@
 
 #define APP_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
 
-/* Each prints the program's name and a line to standard error. The first two then remove any
- * unfinished output, and exit: with 1 for a bad file or a failed check, and with 2 for bad usage.
- */
+/* Each prints the program's name and a line to standard error. The first two then exit: with 1
+ * for a bad file or a failed check, and with 2 for bad usage. */
 _Noreturn void app_fail(const char *format, ...) APP_PRINTF(1);
 _Noreturn void app_fail_usage(const char *format, ...) APP_PRINTF(1);
 void app_note(const char *format, ...) APP_PRINTF(1);
+
+/* Sets the one function that a failure calls before it exits. */
+void app_on_failure(void (*function)(void));
 
 /* Zeroed memory on a cache line, and formatted text, both to be given to free. */
 void *app_allocate(size_t count, size_t size);

@@ -22,7 +22,7 @@ static output *_Atomic open_outputs;
 static _Atomic bool holding;
 static _Atomic int held_signal;
 
-void app_discard_outputs(void)
+static void discard_outputs(void)
 {
     for (const output *out = open_outputs; out; out = out->next)
         if (out->temporary)
@@ -35,7 +35,7 @@ static void on_signal(int number)
         held_signal = number;
         return;
     }
-    app_discard_outputs();
+    discard_outputs();
     signal(number, SIG_DFL);
     raise(number);
 }
@@ -120,6 +120,7 @@ FILE *app_open_output(const char *path)
             app_fail("%s is given for two outputs. Choose another for one of them.", path);
     out->next = open_outputs;
     open_outputs = out;
+    app_on_failure(discard_outputs);
 
     if (strcmp(path, "-") == 0)
         out->file = fdopen(dup(STDOUT_FILENO), "wb");

@@ -17,7 +17,6 @@ FILE *app_open_scratch(FILE *beside);
 
 /* Checks that every write to every open output succeeded, then puts them all in place. */
 void app_commit_outputs(void);
-void app_discard_outputs(void);
 
 /* Call it once, at the start. A signal that ends the process then discards the outputs first. */
 void app_watch_signals(void);
