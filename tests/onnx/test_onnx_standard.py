@@ -11,6 +11,9 @@ from onnx import defs, helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 from onnx_support import case_runner
 
+# Generating the cases takes longer than running them, so one worker has all these tests.
+pytestmark = pytest.mark.xdist_group("node_cases")
+
 Case = namedtuple("Case", "name model inputs outputs rtol atol")
 
 # The operators that docs/formats.md lists as not read.
