@@ -111,7 +111,29 @@ def test_chained_ogg(copy, subtype):
     np.testing.assert_allclose(soundfile.read(copy(b"".join(links)))[0], want, atol=1e-4)
 
 
-@pytest.mark.parametrize(("container", "cause"), [("OGG", "differ"), ("MP3", "changes")])
+def flac_stating(frames, samples):
+    return overwrite(encode(samples, "FLAC"), b"fLaC", 22, struct.pack(">I", frames))
+
+
+@pytest.mark.parametrize(
+    "tags", [(b"", b""), (b"ID3\3\0\0\0\0\0d" + bytes(100), b"TAG" + bytes(125))]
+)
+def test_joined_flac(copy, tags):
+    parts = [(NOISE, "PCM_16"), (NOISE[:300] / 256, "PCM_24"), (NOISE[:8192], "PCM_16")]
+    data = b"".join(encode(samples, "FLAC", subtype).join(tags) for samples, subtype in parts)
+    want = np.concatenate([samples for samples, _ in parts])
+    np.testing.assert_array_equal(soundfile.read(copy(data))[0], want)
+
+
+def test_length_of_flac(copy):
+    assert soundfile.info(copy(2 * flac_stating(0, NOISE))).frames == 2 * len(NOISE)
+    for stated, cause in (4096, "goes on"), (19999, "goes on"), (20001, "cut short"):
+        assert cause in copy(flac_stating(stated, NOISE), name="refused.wav", status=1)
+
+
+@pytest.mark.parametrize(
+    ("container", "cause"), [("OGG", "differ"), ("FLAC", "differ"), ("MP3", "changes")]
+)
 @pytest.mark.parametrize(("samples", "rate"), [(NOISE, 44100), (NOISE[:, 0], RATE)])
 def test_joined_files_that_differ(copy, container, cause, samples, rate):
     data = encode(NOISE, container) + encode(samples, container, rate=rate)

@@ -27,8 +27,12 @@ typedef struct app_sound_decoder {
     void (*close)(app_sound *in); /* May be NULL. */
 } app_sound_decoder;
 
-/* Each takes a regular file that libsndfile has opened, and corrects `in->info.frames`. */
-app_sound_decoder *app_ogg_decoder(app_sound *in);
+/* Moves `link`, empty at first, to the next of the streams that a file joins. False at the end. */
+typedef bool app_next_link(const char *path, app_excerpt *link);
+app_next_link app_next_ogg_link, app_next_flac_link;
+
+/* Each takes a regular file that libsndfile has opened, and corrects `in->info`. */
+app_sound_decoder *app_chain_decoder(app_sound *in, app_next_link *next);
 app_sound_decoder *app_mpeg_decoder(app_sound *in);
 
 #endif

@@ -1,18 +1,12 @@
-/* An Ogg file is a chain of links, as from a radio stream or `cat`. libsndfile reads one. */
+/* An Ogg file is a chain of links, as from a radio stream or `cat`. */
 #include "app/messages.h"
 #include "app/sound/decoder.h"
 
 #include <ogg/ogg.h>
 #include <unistd.h>
 
-typedef struct chain {
-    app_sound_decoder decoder;
-    app_excerpt link;
-    SNDFILE *playing; /* NULL after the last link. */
-} chain;
-
-/* Moves `link` to the next: from a stream's first page until every stream begun has ended. */
-static bool find_next_link(const char *path, app_excerpt *link)
+/* A link goes from a stream's first page until every stream begun has ended. */
+bool app_next_ogg_link(const char *path, app_excerpt *link)
 {
     enum { STEP = 4096 };
     ogg_sync_state sync;
@@ -43,56 +37,4 @@ static bool find_next_link(const char *path, app_excerpt *link)
         app_fail("%s is cut short: an Ogg stream in it has no last page", path);
     link->end = at;
     return begun;
-}
-
-static SNDFILE *open_next_link(const app_sound *in, app_excerpt *link, SF_INFO *info)
-{
-    if (!find_next_link(in->path, link))
-        return NULL;
-    SNDFILE *file = app_open_excerpt(in->path, link, info);
-    if (info->samplerate != in->info.samplerate || info->channels != in->info.channels)
-        app_fail("%s chains Ogg streams that differ: %d channels at %d Hz, then %d at %d Hz",
-                 in->path, in->info.channels, in->info.samplerate, info->channels,
-                 info->samplerate);
-    return file;
-}
-
-static size_t read_chain(app_sound *in, float *samples, size_t frames)
-{
-    chain *c = (chain *)in->decoder;
-    size_t done = 0;
-    while (c->playing && done < frames) {
-        done += app_read_frames(in->path, c->playing, samples + done * (size_t)in->info.channels,
-                                frames - done);
-        if (done < frames) {
-            sf_close(c->playing);
-            c->playing = open_next_link(in, &c->link, &(SF_INFO){0});
-        }
-    }
-    if (done < frames && in->info.frames != SF_COUNT_MAX &&
-        in->done + (int64_t)done < in->info.frames)
-        app_fail("%s is damaged: some of its Ogg pages are missing", in->path);
-    return done;
-}
-
-static void close_chain(app_sound *in)
-{
-    chain *c = (chain *)in->decoder;
-    if (c->playing)
-        sf_close(c->playing);
-}
-
-app_sound_decoder *app_ogg_decoder(app_sound *in)
-{
-    app_excerpt link = {.file = in->descriptor};
-    SF_INFO info;
-    in->info.frames = 0;
-    for (SNDFILE *file; (file = open_next_link(in, &link, &info)); sf_close(file))
-        if (__builtin_add_overflow(in->info.frames, info.frames, &in->info.frames))
-            in->info.frames = SF_COUNT_MAX;
-
-    chain *c = app_allocate(1, sizeof *c);
-    *c = (chain){.decoder = {read_chain, close_chain}, .link.file = in->descriptor};
-    c->playing = open_next_link(in, &c->link, &info);
-    return &c->decoder;
 }

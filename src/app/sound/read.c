@@ -82,11 +82,7 @@ static void check_length(const char *path, app_excerpt *whole)
 
 static size_t read_plain(app_sound *in, float *samples, size_t frames)
 {
-    size_t count = app_read_frames(in->path, in->file, samples, frames);
-    if (count < frames && container_of(in->info.format) == SF_FORMAT_FLAC &&
-        in->info.frames != SF_COUNT_MAX && in->done + (int64_t)count < in->info.frames)
-        app_fail_as_cut_short(in->path);
-    return count;
+    return app_read_frames(in->path, in->file, samples, frames);
 }
 
 static size_t fill(int pipe, unsigned char bytes[APP_TRAILER_HEAD])
@@ -116,6 +112,21 @@ static size_t read_pipe(app_sound *in, float *samples, size_t frames)
     return count;
 }
 
+/* NULL where libsndfile alone reads the whole file. */
+static app_sound_decoder *decoder_for(app_sound *in)
+{
+    switch (container_of(in->info.format)) {
+    case SF_FORMAT_OGG:
+        return app_chain_decoder(in, app_next_ogg_link);
+    case SF_FORMAT_FLAC:
+        return app_chain_decoder(in, app_next_flac_link);
+    case SF_FORMAT_MPEG:
+        return app_mpeg_decoder(in);
+    default:
+        return NULL;
+    }
+}
+
 app_sound app_sound_open(const char *path)
 {
     app_sound in = {.path = path};
@@ -138,10 +149,10 @@ app_sound app_sound_open(const char *path)
     if (!in.file)
         app_fail("cannot read %s as sound: %s", path, sf_strerror(NULL));
 
-    int container = container_of(in.info.format);
-    if (is_file && (container == SF_FORMAT_OGG || container == SF_FORMAT_MPEG)) {
+    app_sound_decoder *own = is_file ? decoder_for(&in) : NULL;
+    if (own) {
         free(in.decoder);
-        in.decoder = container == SF_FORMAT_OGG ? app_ogg_decoder(&in) : app_mpeg_decoder(&in);
+        in.decoder = own;
     }
     return in;
 }
