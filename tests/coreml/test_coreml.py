@@ -129,6 +129,7 @@ DAMAGE = {
     'pad_type "vague"': (MODEL, replacing(b"valid", b"vague")),
     'argument "troops" is unknown': (MODEL, replacing(b"\x06groups", b"\x06troops")),
     'argument "gain" is unknown': (MODEL, replacing(b"\x04name", b"\x04gain")),
+    "of type fp64": (MODEL, replacing(b"\x08\x0b\x10\x03", b"\x08\x0c\x10\x03")),
     'the opset is "CoreMLX"': (MODEL, replacing(b"CoreML8", b"CoreMLX")),
     "the file is cut short": (WEIGHTS, lambda data: data[:-8]),
     "no blob begins there": (WEIGHTS, lambda data: bytes(len(data))),

@@ -49,6 +49,22 @@ def test_graph(name, run_model, tmp_path):
     assert_same(run_model(tmp_path, INPUTS.values()), [np.asarray(expected)])
 
 
+@pytest.mark.parametrize("name", [name for name in CASES if "multilinear" not in CASES[name][0]])
+def test_graph_in_doubles(name, run_model, tmp_path):
+    body, expected = CASES[name]
+    text = graph_text(f"wide = variable(shape = [2, 3], label = 'w'); {body}", FRAGMENTS, **INPUTS)
+    write_folder(tmp_path, {"graph.nnef": text, "w.dat": tensor_file(W.astype("f8"))})
+    assert_same(run_model(tmp_path, INPUTS.values()), [np.asarray(expected)])
+
+
+def test_a_variable_of_doubles_widens_the_whole_graph(run_model, tmp_path):
+    body = "a = x + 1000000000.1; w = variable(shape = [2, 3], label = 'w'); y = a - w;"
+    write_folder(tmp_path, {"graph.nnef": graph_text(body, x=X), "w.dat": tensor_file(W + 1e9)})
+    (y,) = run_model(tmp_path, [X])
+    assert y.dtype == np.float32
+    np.testing.assert_allclose(y, X + 0.1 - W, atol=1e-6)
+
+
 def test_a_declaration_gives_its_own_defaults(run_model, tmp_path):
     declared = "fragment elu(x: tensor<scalar>, alpha: scalar = 0.25) -> (y: tensor<scalar>);"
     model = write_folder(tmp_path, {"graph.nnef": graph_text("y = elu(-x);", declared, x=X)})

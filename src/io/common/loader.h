@@ -64,4 +64,10 @@ void tac_loader_fail_unknown(tac_loader *loader, tac_value value, const char *wh
 bool tac_loader_prepare_bindings(tac_loader *loader);
 void tac_loader_check_bindings(tac_loader *loader);
 
+/* The type in which a model's input or output is passed. */
+static inline tac_dtype tac_argument_type(tac_dtype dtype)
+{
+    return dtype == TAC_F64 ? TAC_F32 : dtype;
+}
+
 #endif

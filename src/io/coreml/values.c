@@ -7,25 +7,15 @@ enum { BLOB_RECORD_BYTES = 64, AT_BLOB_TYPE = 4, AT_BLOB_LENGTH = 8, AT_BLOB_DAT
 static const uint32_t blob_mark = 0xdeadbeef;
 
 static const mil_element elements[] = {
-    {1, TAC_BOOL, 8, 0, false},
-    {10, TAC_F16, 16, 1, true},
-    {11, TAC_F32, 32, 2, true},
-    {DATA_TYPE_FLOAT64, TAC_F32, 64, 0, true},
-    {DATA_TYPE_BFLOAT16, TAC_F32, 16, 5, true},
-    {21, TAC_I8, 8, 4, true},
-    {22, TAC_I16, 16, 6, true},
-    {23, TAC_I32, 32, 14, true},
-    {24, TAC_I64, 64, 0, true},
-    {25, TAC_I8, 4, 8, true},
-    {31, TAC_U8, 8, 3, false},
-    {32, TAC_U16, 16, 7, false},
-    {33, TAC_U32, 32, 15, false},
-    {34, TAC_U64, 64, 0, false},
-    {35, TAC_U8, 4, 11, false},
-    {36, TAC_U8, 2, 10, false},
-    {37, TAC_U8, 1, 9, false},
-    {38, TAC_U8, 6, 13, false},
-    {39, TAC_U8, 3, 12, false},
+    {1, TAC_BOOL, 8, 0, false},  {10, TAC_F16, 16, 1, true},
+    {11, TAC_F32, 32, 2, true},  {DATA_TYPE_BFLOAT16, TAC_F32, 16, 5, true},
+    {21, TAC_I8, 8, 4, true},    {22, TAC_I16, 16, 6, true},
+    {23, TAC_I32, 32, 14, true}, {24, TAC_I64, 64, 0, true},
+    {25, TAC_I8, 4, 8, true},    {31, TAC_U8, 8, 3, false},
+    {32, TAC_U16, 16, 7, false}, {33, TAC_U32, 32, 15, false},
+    {34, TAC_U64, 64, 0, false}, {35, TAC_U8, 4, 11, false},
+    {36, TAC_U8, 2, 10, false},  {37, TAC_U8, 1, 9, false},
+    {38, TAC_U8, 6, 13, false},  {39, TAC_U8, 3, 12, false},
 };
 
 static tac_shape read_shape(mil_reader *r, tac_bytes tensor)
@@ -59,7 +49,11 @@ mil_type tac_mil_type(mil_reader *r, tac_bytes value_type)
     for (size_t i = 0; i < TAC_COUNT(elements); i++)
         if (elements[i].code == code)
             type.element = &elements[i];
-    if (code && !type.element && !type.is_string)
+    if (code == DATA_TYPE_FLOAT64)
+        tac_mil_fail(r, TAC_ERR_UNSUPPORTED,
+                     "it has a value of type fp64, which Core ML itself does not run. Convert the "
+                     "model again with coremltools");
+    else if (code && !type.element && !type.is_string)
         tac_mil_fail(r, TAC_ERR_UNSUPPORTED, "tactus does not support MIL's data type %llu",
                      (unsigned long long)code);
     return type;
@@ -94,15 +88,10 @@ const void *tac_mil_unpack(mil_reader *r, const void *packed, size_t count, uint
 static void store(const mil_element *element, void *data, size_t i, uint64_t bits)
 {
     size_t size = tac_dtype_size(element->dtype);
-    if (element->code == DATA_TYPE_FLOAT64) {
-        double number;
-        memcpy(&number, &bits, sizeof number);
-        bits = tac_float_bits((float)number);
-    } else if (element->code == DATA_TYPE_BFLOAT16) {
+    if (element->code == DATA_TYPE_BFLOAT16)
         bits <<= 16;
-    } else if (element->dtype == TAC_BOOL) {
+    else if (element->dtype == TAC_BOOL)
         bits = bits != 0;
-    }
     memcpy((char *)data + i * size, &bits, size);
 }
 
@@ -138,11 +127,9 @@ static tac_value from_list(mil_reader *r, const mil_type *type, size_t count, ta
 {
     const mil_element *element = type->element;
     tac_pb_wire wire = list.tag == ELEMENTS_FLOATS ? TAC_PB_FIXED32 : TAC_PB_VARINT;
-    if (list.tag == ELEMENTS_DOUBLES)
-        wire = TAC_PB_FIXED64;
-    bool fits = wire == TAC_PB_VARINT ? !tac_is_float(element->dtype)
-                                      : tac_is_float(element->dtype) &&
-                                            element->bits == (wire == TAC_PB_FIXED32 ? 32 : 64);
+    bool fits = list.tag == ELEMENTS_FLOATS
+                    ? tac_is_float(element->dtype) && element->bits == 32
+                    : !tac_is_float(element->dtype) && list.tag != ELEMENTS_DOUBLES;
 
     size_t found = 0;
     void *data = fits && count <= list.bytes.count

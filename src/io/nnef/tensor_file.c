@@ -73,7 +73,7 @@ static tac_status read_header(tac_bytes file, tac_shape *shape, item_format *ite
     return TAC_OK;
 }
 
-/* A double holds every item that f32 or i32 can, so all pass through one. */
+/* A double holds every item that is kept, so all pass through one. */
 static double read_item(const unsigned char *data, item_format items, size_t i)
 {
     if (items.bits == 1)
@@ -93,8 +93,14 @@ static double read_item(const unsigned char *data, item_format items, size_t i)
     return number;
 }
 
-tac_status tac_nnef_read_tensor(tac_bytes file, const tac_allocator *allocator, nnef_stored *stored,
-                                tac_error *error)
+bool tac_nnef_holds_doubles(tac_bytes file)
+{
+    return file.count >= HEADER_BYTES && field(file, AT_TYPE) == ITEM_FLOAT &&
+           field(file, AT_BITS) == 64;
+}
+
+tac_status tac_nnef_read_tensor(tac_bytes file, tac_dtype scalar, const tac_allocator *allocator,
+                                nnef_stored *stored, tac_error *error)
 {
     tac_shape shape = TAC_SCALAR;
     item_format items = {0};
@@ -102,7 +108,9 @@ tac_status tac_nnef_read_tensor(tac_bytes file, const tac_allocator *allocator, 
     if (status != TAC_OK)
         return status;
 
-    tac_dtype dtype = items.type == ITEM_TRUTH ? TAC_BOOL : TAC_F32;
+    tac_dtype dtype = items.type == ITEM_TRUTH ? TAC_BOOL : scalar;
+    if (tac_nnef_holds_doubles(file))
+        dtype = TAC_F64;
     if (items.type == ITEM_SIGNED || items.type == ITEM_UNSIGNED)
         dtype = TAC_I32;
     void *data = tac_allocate(allocator, items.count, tac_dtype_size(dtype));
@@ -112,6 +120,8 @@ tac_status tac_nnef_read_tensor(tac_bytes file, const tac_allocator *allocator, 
         double item = read_item(file.data + HEADER_BYTES, items, i);
         if (dtype == TAC_F32) {
             ((float *)data)[i] = (float)item;
+        } else if (dtype == TAC_F64) {
+            ((double *)data)[i] = item;
         } else if (dtype == TAC_BOOL) {
             ((uint8_t *)data)[i] = item != 0;
         } else if (item >= INT32_MIN && item <= INT32_MAX) {
@@ -123,7 +133,7 @@ tac_status tac_nnef_read_tensor(tac_bytes file, const tac_allocator *allocator, 
         }
     }
     *stored = (nnef_stored){tac_tensor_wrap(data, dtype, shape),
-                            dtype == TAC_F32 && items.type != ITEM_FLOAT};
+                            dtype == scalar && items.type != ITEM_FLOAT};
     return TAC_OK;
 }
 

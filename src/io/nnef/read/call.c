@@ -197,7 +197,7 @@ nnef_value tac_nnef_call(nnef_reader *r, const nnef_term *term)
         return NNEF_NOTHING;
     nnef_value result = perform(&call);
     if (call.fragment->standard && term->generic != NNEF_NONE && result.kind == NNEF_TENSOR &&
-        tac_dtype_of(result.tensor) != tac_nnef_dtype(call.generic))
+        tac_dtype_of(result.tensor) != tac_nnef_dtype(r, call.generic))
         tac_nnef_refuse(&call, "it gives a %s, whatever stands in its angle brackets",
                         tac_nnef_type_name(result));
     return result;

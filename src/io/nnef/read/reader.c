@@ -5,6 +5,7 @@
 #include "io/nnef/metadata.h"
 #include "io/nnef/read/ops/operations.h"
 #include "io/nnef/syntax/parse.h"
+#include "io/nnef/tensor_file.h"
 
 /* Whether the statement is `name = operation(...);`. */
 static bool assigns_call(const nnef_term *statement, const char *operation)
@@ -65,15 +66,34 @@ static void declare_outputs(nnef_reader *r, const nnef_graph *graph)
     for (const nnef_term *output = graph->outputs->operands; output; output = output->next) {
         nnef_value value = tac_nnef_evaluate(r, output);
         if (tac_nnef_coerce(r, output->place, &any_tensor, &r->generic, &value))
-            tac_output(output->symbol->text, value.tensor);
+            tac_output(output->symbol->text,
+                       tac_cast(value.tensor, tac_argument_type(tac_dtype_of(value.tensor))));
         else
             nnef_error(r->doc, output->place, "the output %s is of type %s, and must be a tensor",
                        output->symbol->text, tac_nnef_type_name(value));
     }
 }
 
+/* NNEF has one type of scalar, so the widest variable decides for the whole graph. */
+static tac_dtype scalar_type(nnef_reader *r, const nnef_graph *graph)
+{
+    for (const nnef_term *s = graph->body->operands; s; s = s->next) {
+        if (!assigns_call(s, "variable"))
+            continue;
+        for (const nnef_term *argument = s->last->operands; argument; argument = argument->next) {
+            if (argument->form != NNEF_FORM_LITERAL || argument->literal.kind != NNEF_STRING)
+                continue;
+            const nnef_symbol *label = tac_nnef_open_label(r, argument->literal.text);
+            if (label && tac_nnef_holds_doubles(label->file))
+                return TAC_F64;
+        }
+    }
+    return TAC_F32;
+}
+
 static void build(nnef_reader *r, const nnef_graph *graph)
 {
+    r->scalar = scalar_type(r, graph);
     declare_inputs(r, graph);
     for (const nnef_term *s = graph->body->operands; s && nnef_ok(r->doc); s = s->next) {
         const nnef_symbol *name = s->operands->symbol;

@@ -22,6 +22,7 @@ typedef struct nnef_reader {
     nnef_document *doc;
     tac_graph *graph;
     nnef_container container;
+    tac_dtype scalar; /* What tensors of scalars are computed in. */
 
     nnef_binding *latest;
     uint32_t frame;
@@ -35,7 +36,7 @@ typedef struct nnef_reader {
 
 /* As nnef_kind_name, with a tensor's element type. */
 const char *tac_nnef_type_name(nnef_value value);
-tac_dtype tac_nnef_dtype(nnef_kind element);
+tac_dtype tac_nnef_dtype(const nnef_reader *r, nnef_kind element);
 
 /* Makes `list` an array or tuple, and returns its items to fill. On NULL, it has no kind. */
 nnef_value *tac_nnef_new_list(nnef_reader *r, nnef_place place, nnef_kind kind, uint64_t count,

@@ -17,11 +17,11 @@ const char *tac_nnef_type_name(nnef_value value)
     return nnef_kind_name(value.kind);
 }
 
-tac_dtype tac_nnef_dtype(nnef_kind element)
+tac_dtype tac_nnef_dtype(const nnef_reader *r, nnef_kind element)
 {
     if (element == NNEF_LOGICAL)
         return TAC_BOOL;
-    return element == NNEF_INTEGER ? TAC_I32 : TAC_F32;
+    return element == NNEF_INTEGER ? TAC_I32 : r->scalar;
 }
 
 nnef_value *tac_nnef_new_list(nnef_reader *r, nnef_place place, nnef_kind kind, uint64_t count,
@@ -43,11 +43,13 @@ static bool is_number(nnef_value value)
 
 tac_value tac_nnef_constant(nnef_reader *r, const nnef_value *items, size_t count, tac_shape shape)
 {
-    tac_dtype dtype = tac_nnef_dtype(items[0].kind);
+    tac_dtype dtype = tac_nnef_dtype(r, items[0].kind);
     void *data = tac_nnef_allocate(r->doc, count, tac_dtype_size(dtype));
     for (size_t i = 0; data && i < count; i++) {
         if (dtype == TAC_F32)
             ((float *)data)[i] = (float)items[i].scalar;
+        else if (dtype == TAC_F64)
+            ((double *)data)[i] = items[i].scalar;
         else if (dtype == TAC_I32)
             ((int32_t *)data)[i] = (int32_t)items[i].integer;
         else

@@ -2,6 +2,8 @@
 #ifndef TAC_IO_NNEF_SYNTAX_TREE_H
 #define TAC_IO_NNEF_SYNTAX_TREE_H
 
+#include "io/common/bytes.h"
+
 #include <string.h>
 #include <tactus/tactus.h>
 
@@ -99,7 +101,9 @@ struct nnef_symbol {
     /* The reader's notes. */
     struct nnef_binding *binding;
     const nnef_term *external; /* The statement that makes it a graph input. */
-    tac_value stored;          /* As a label: the tensor read from its file, */
+    bool has_file;             /* As a label: whether it names a file, */
+    tac_bytes file;            /* that file's bytes, */
+    tac_value stored;          /* and the tensor read from them, */
     bool stored_codes;         /* which holds quantised values. */
 };
 

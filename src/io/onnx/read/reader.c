@@ -24,11 +24,6 @@ static const char *dim_name(onnx_document *document, tac_bytes dim)
     return name && name[0] && strcmp(name, "?") != 0 && strcmp(name, "None") != 0 ? name : NULL;
 }
 
-static tac_dtype argument_type(tac_dtype dtype)
-{
-    return dtype == TAC_F64 ? TAC_F32 : dtype;
-}
-
 static tac_value declare_input(onnx_document *document, const char *name, tac_bytes type)
 {
     tac_loader *loader = document->loader;
@@ -59,7 +54,7 @@ static tac_value declare_input(onnx_document *document, const char *name, tac_by
     }
     tac_onnx_check_intact(document);
     tac_dtype dtype = tac_onnx_dtype(element);
-    return tac_cast(tac_loader_input(loader, name, argument_type(dtype), shape, names), dtype);
+    return tac_cast(tac_loader_input(loader, name, tac_argument_type(dtype), shape, names), dtype);
 }
 
 static bool is_own_file(onnx_document *document)
@@ -114,7 +109,7 @@ static void build_model(onnx_document *document)
             tac_state_update(states[i], outputs[i]);
         else
             tac_output(names->items[i],
-                       tac_cast(outputs[i], argument_type(tac_dtype_of(outputs[i]))));
+                       tac_cast(outputs[i], tac_argument_type(tac_dtype_of(outputs[i]))));
     }
 }
 

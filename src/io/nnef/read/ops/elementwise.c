@@ -41,7 +41,7 @@ static tac_value gelu(tac_value x)
 
 static tac_value elu(nnef_call *call)
 {
-    return tac_elu(nnef_operand(call, 0), nnef_scalar_argument(call, "alpha"));
+    return tac_elu(nnef_operand(call, 0), (float)nnef_scalar_argument(call, "alpha"));
 }
 
 static tac_value selu(nnef_call *call)
@@ -52,7 +52,7 @@ static tac_value selu(nnef_call *call)
 
 static tac_value leaky_relu(nnef_call *call)
 {
-    return tac_leaky_relu(nnef_operand(call, 0), nnef_scalar_argument(call, "alpha"));
+    return tac_leaky_relu(nnef_operand(call, 0), (float)nnef_scalar_argument(call, "alpha"));
 }
 
 static tac_value softabs(nnef_call *call)
@@ -82,7 +82,7 @@ static tac_value cast(nnef_call *call)
 {
     if (call->generic == NNEF_NONE || call->generic == NNEF_STRING)
         return tac_nnef_refuse(call, "write cast<scalar>, cast<integer> or cast<logical>");
-    return tac_cast(nnef_operand(call, 0), tac_nnef_dtype(call->generic));
+    return tac_cast(nnef_operand(call, 0), tac_nnef_dtype(call->reader, call->generic));
 }
 
 static tac_value add_n(nnef_call *call)

@@ -118,7 +118,8 @@ tac_value tac_nnef_binary_op(tac_value (*binary)(tac_value, tac_value), tac_valu
 tac_value tac_nnef_add_bias(tac_value x, tac_value bias)
 {
     tac_tensor known;
-    if (nnef_rank(bias) == 0 && tac_known_data(bias, &known) && *(const float *)known.data == 0)
+    if (nnef_rank(bias) == 0 && tac_known_data(bias, &known) && known.dtype == TAC_F32 &&
+        *(const float *)known.data == 0)
         return x;
     return tac_nnef_binary_op(tac_add, x, bias);
 }
@@ -136,5 +137,5 @@ tac_value tac_nnef_round(tac_value x)
 {
     tac_value whole = tac_floor(x);
     tac_value up = tac_greater_equal(tac_sub(x, whole), tac_scalar(x, 0.5));
-    return tac_add(whole, tac_cast(up, TAC_F32));
+    return tac_add(whole, tac_cast(up, tac_dtype_of(x)));
 }

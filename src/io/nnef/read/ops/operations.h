@@ -20,6 +20,10 @@ extern const nnef_operation tac_nnef_source_operations[], tac_nnef_elementwise_o
     tac_nnef_shape_operations[], tac_nnef_reduce_operations[], tac_nnef_convolution_operations[],
     tac_nnef_pool_operations[], tac_nnef_quantize_operations[];
 
+/* The symbol for a variable's label, with the `file` that it names if there is one. NULL if the
+ * label leads outside the model, or the load has failed. */
+nnef_symbol *tac_nnef_open_label(nnef_reader *r, const char *label);
+
 /* NULL if there is none of that name. */
 const nnef_operation *tac_nnef_find_standard(const nnef_symbol *name);
 
@@ -54,9 +58,9 @@ static inline int64_t nnef_integer_argument(const nnef_call *call, const char *n
     return value.kind == NNEF_NONE ? 0 : value.integer;
 }
 
-static inline float nnef_scalar_argument(const nnef_call *call, const char *name)
+static inline double nnef_scalar_argument(const nnef_call *call, const char *name)
 {
-    return (float)tac_nnef_argument(call, name).scalar;
+    return tac_nnef_argument(call, name).scalar;
 }
 
 static inline int nnef_rank(tac_value x)

@@ -43,7 +43,7 @@ static tac_value min_max(nnef_call *call)
 
 static tac_value from_codes(const nnef_call *call, tac_value codes)
 {
-    tac_value zero = tac_cast(nnef_operand(call, 1), TAC_F32);
+    tac_value zero = tac_cast(nnef_operand(call, 1), call->reader->scalar);
     return tac_nnef_binary_op(tac_mul, tac_nnef_binary_op(tac_sub, codes, zero),
                               nnef_operand(call, 2));
 }
@@ -53,7 +53,7 @@ static tac_value zero_point(nnef_call *call)
     code_range codes = codes_of(call);
     tac_value x = tac_nnef_binary_op(tac_div, nnef_operand(call, 0), nnef_operand(call, 2));
     x = tac_nnef_round(x);
-    x = tac_nnef_binary_op(tac_add, x, tac_cast(nnef_operand(call, 1), TAC_F32));
+    x = tac_nnef_binary_op(tac_add, x, tac_cast(nnef_operand(call, 1), call->reader->scalar));
     return from_codes(call, tac_clip(x, tac_scalar(x, codes.least), tac_scalar(x, codes.greatest)));
 }
 

@@ -9,7 +9,7 @@ static tac_dtype dtype_of(const nnef_call *call)
 {
     if (call->generic == NNEF_STRING)
         tac_nnef_refuse(call, "a tensor cannot hold strings");
-    return tac_nnef_dtype(call->generic);
+    return tac_nnef_dtype(call->reader, call->generic);
 }
 
 /* The name that the graph gives the call's result: an empty one, inside a larger expression. */
@@ -26,7 +26,10 @@ static tac_value external(nnef_call *call)
     if (!name->external)
         return tac_nnef_refuse(call, "it must be the whole right side of an assignment");
     tac_shape shape = tac_nnef_extents(call, "shape");
-    return tac_loader_input(call->reader->doc->loader, name->text, dtype_of(call), shape, NULL);
+    tac_dtype dtype = dtype_of(call);
+    tac_loader *loader = call->reader->doc->loader;
+    return tac_cast(tac_loader_input(loader, name->text, tac_argument_type(dtype), shape, NULL),
+                    dtype);
 }
 
 static tac_value constant(nnef_call *call)
@@ -42,27 +45,32 @@ static tac_value constant(nnef_call *call)
 }
 
 /* Labels that are equal but for case share one symbol, and so one tensor. */
+nnef_symbol *tac_nnef_open_label(nnef_reader *r, const char *label)
+{
+    const char *name = tac_nnef_file_name(r->doc->loader, label, ".dat");
+    nnef_symbol *symbol = name ? tac_nnef_symbol(r->doc, name, strlen(name)) : NULL;
+    if (symbol && !symbol->has_file)
+        symbol->has_file = tac_nnef_find_file(&r->container, name, &symbol->file);
+    return symbol;
+}
+
 static nnef_symbol *read_label(const nnef_call *call)
 {
     nnef_reader *r = call->reader;
     const char *label = tac_nnef_argument(call, "label").text;
     if (!tac_nnef_count_terms(r->doc, call->place, strlen(label) / 8))
         return NULL;
-    const char *name = tac_nnef_file_name(r->doc->loader, label, ".dat");
-    if (!name) {
+    nnef_symbol *file = tac_nnef_open_label(r, label);
+    if (!file)
         tac_nnef_refuse(call, "the label '%.200s' leads outside the model", label);
-        return NULL;
-    }
-    nnef_symbol *file = tac_nnef_symbol(r->doc, name, strlen(name));
     if (!file || file->stored.graph)
         return file;
 
-    tac_bytes bytes;
     tac_error error = {TAC_ERR_FORMAT, "it is missing"};
     nnef_stored stored;
-    if (tac_nnef_find_file(&r->container, name, &bytes) &&
-        tac_nnef_read_tensor(bytes, &r->doc->loader->options.allocator, &stored, &error) ==
-            TAC_OK) {
+    if (file->has_file &&
+        tac_nnef_read_tensor(file->file, r->scalar, &r->doc->loader->options.allocator, &stored,
+                             &error) == TAC_OK) {
         file->stored = tac_constant(r->graph, stored.tensor);
         file->stored_codes = stored.codes;
         tac_release(&r->doc->loader->options.allocator, stored.tensor.data);

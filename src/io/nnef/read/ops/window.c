@@ -146,7 +146,7 @@ static tac_value pad_if_any(tac_value x, tac_shape before, tac_shape after,
 }
 
 /* A border mirrors the whole tensor, so cropping comes second. */
-tac_value tac_nnef_apply_padding(tac_value x, nnef_window *window, float value)
+tac_value tac_nnef_apply_padding(tac_value x, nnef_window *window, double value)
 {
     tac_graph *g = x.graph;
     tac_pad_options options = {sizeof options, window->border, tac_scalar(x, value)};

@@ -31,7 +31,7 @@ nnef_window tac_nnef_window(const nnef_call *call, tac_value x, tac_shape size, 
 nnef_window tac_nnef_reverse_window(const nnef_call *call, tac_value x, tac_shape size, int first);
 
 /* Pads x as the window says, with `value` for a constant border, and leaves it no padding. */
-tac_value tac_nnef_apply_padding(tac_value x, nnef_window *window, float value);
+tac_value tac_nnef_apply_padding(tac_value x, nnef_window *window, double value);
 /* Whether the builder's own options can express its padding. */
 bool tac_nnef_is_zero_padding(const tac_graph *g, const nnef_window *window);
 
