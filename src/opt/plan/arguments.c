@@ -80,14 +80,16 @@ void tac_declare_arguments(tac_compiler *c)
     const uint32_t *readers = count_true_readers(c);
     for (size_t i = 0; i < g->inputs.count; i++) {
         tac_argument *argument = &program->arguments[g->outputs.count + i];
-        tac_facts *facts = &c->facts[g->inputs.items[i].node];
+        tac_id id = g->inputs.items[i].node;
+        tac_facts *facts = &c->facts[id];
         if (argument->packed)
-            memcpy(argument->view.strides, facts->view.strides, sizeof facts->view.strides);
+            argument->view = tac_packed_view(g, argument->view.base, facts->stored,
+                                             &tac_node_at(c, id)->shape, NULL);
+        facts->escapes = true; /* Though only views may read it, which have no group either. */
         /* One copy to a buffer with slack spares them all the caller's strides and a part-filled
          * last vector. */
-        if (facts->line_room && readers[g->inputs.items[i].node] >= MANY_READERS)
-            continue;
-        facts->view = argument->view;
-        facts->placed = true;
+        facts->placed = !facts->line_room || readers[id] < MANY_READERS;
+        if (facts->placed)
+            facts->view = argument->view;
     }
 }
