@@ -1,8 +1,6 @@
 /* Merges nodes that compute the same thing. Inputs and states are never the same. */
 #include "opt/rewrite/simplify/rules.h"
 
-enum { MOST_HASHED_WORDS = 128 }; /* Of a large constant, spread evenly over it. */
-
 /* An open hash table of the nodes seen so far, never more than half full. */
 typedef struct table {
     tac_id *slots;
@@ -31,11 +29,12 @@ static bytes inputs_of(const tac_node *node)
 
 static uint64_t mix(uint64_t hash, bytes more)
 {
-    size_t step = (more.size / sizeof(uint64_t) / MOST_HASHED_WORDS + 1) * sizeof(uint64_t);
-    for (size_t at = 0; at < more.size; at += step) {
+    for (size_t at = 0; at < more.size; at += sizeof hash) {
         uint64_t word = 0;
-        size_t left = more.size - at;
-        memcpy(&word, (const char *)more.data + at, left < sizeof word ? left : sizeof word);
+        if (more.size - at >= sizeof word)
+            memcpy(&word, (const char *)more.data + at, sizeof word);
+        else
+            memcpy(&word, (const char *)more.data + at, more.size - at);
         hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
         hash ^= hash >> 32;
     }
