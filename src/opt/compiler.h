@@ -69,7 +69,7 @@ typedef struct tac_facts {
 /* A step being made. */
 typedef struct tac_draft {
     tac_program_step step;
-    uint32_t written; /* A mask of the operands. */
+    bool in_body;
     /* For each result, a mask of the sources that may be the very same view. */
     uint32_t may_overwrite[TAC_MAX_RESULTS];
 } tac_draft;

@@ -52,9 +52,12 @@ static tac_copying remedy(const tac_context *ctx, size_t output, size_t input)
     if (ctx->block > program->chunk && !in_step)
         return TAC_COPY_WHOLE;
 
-    size_t input_count = program->argument_count - program->output_count;
-    uint8_t sharing = program->sharing[output * input_count + input - program->output_count];
-    if (sharing == TAC_SHARE_FREELY || (sharing == TAC_SHARE_EXACTLY && exact))
+    const tac_base *read = &program->bases[input];
+    bool safe =
+        read->first_step == UINT32_MAX || read->last_step < program->bases[output].first_step;
+    for (size_t i = 0; exact && i < in->twin_count; i++)
+        safe |= in->twins[i] == output;
+    if (safe)
         return TAC_COPY_NOTHING;
     return in_step ? TAC_COPY_PIECES : TAC_COPY_WHOLE;
 }

@@ -43,20 +43,15 @@ typedef struct tac_program_check {
     const char *message;
 } tac_program_check;
 
-/* How an output's memory may coincide with an input's. */
-typedef enum tac_sharing {
-    TAC_SHARE_NEVER,
-    TAC_SHARE_EXACTLY, /* Element for element: one step reads each before writing it. */
-    TAC_SHARE_FREELY   /* The input is finished with before the output is begun. */
-} tac_sharing;
-
 /* Argument i is base i. */
 typedef struct tac_argument {
     const char *name;
     tac_view view;      /* Its strides are symbols that each call sets, unless it is `packed`. */
     tac_shape declared; /* As tac_argument_shape gives it. */
     bool packed;        /* The steps need it so. */
-    bool copyable; /* An input with room for a copy, to pack it or to save it from an output. */
+    bool copyable;   /* An input with room for a copy, to pack it or to save it from an output. */
+    uint32_t *twins; /* Outputs that may lie over this input element for element. */
+    size_t twin_count;
     tac_stream_info stream;
     const tac_knob *knob; /* If the graph says that it is one. */
 } tac_argument;
@@ -156,7 +151,6 @@ typedef struct tac_program {
 
     tac_argument *arguments;
     size_t argument_count, output_count;
-    uint8_t *sharing; /* A tac_sharing for each output, for each input. */
 
     size_t size_count;
     tac_symbol *symbols;

@@ -73,7 +73,6 @@ void tac_add_updated(tac_compiler *c, tac_draft *step, tac_view view)
     view.has_slack = false;
     for (int axis = 0; line != 0 && axis < view.rank; axis++)
         view.has_slack |= view.strides[axis] == 1 && view.dims[axis] == line;
-    step->written |= 1U << step->step.operand_count;
     add_operand(c, step, view);
 }
 

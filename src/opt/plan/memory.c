@@ -18,6 +18,7 @@ static void find_lifetimes(tac_compiler *c)
         uint32_t last = r->kept.end_step - 1;
         for (uint32_t s = r->first_step; s < r->kept.end_step; s++) {
             const tac_program_step *step = &c->drafts[s].step;
+            c->drafts[s].in_body = r->in_body;
             for (int i = 0; i < step->operand_count; i++) {
                 tac_base *base = &bases[step->operands[i].base];
                 note_use(base, s, r->in_body && base->first_step < r->first_step ? last : s);
@@ -87,28 +88,39 @@ static bool counterpart(const tac_argument *output, const tac_argument *input, t
     return true;
 }
 
-static tac_sharing sharing_of(const tac_compiler *c, uint32_t output, uint32_t input)
+/* Whether the step reads each element of the input before it writes the same one of the output. */
+static bool may_coincide(const tac_program *program, const tac_draft *draft, uint32_t output,
+                         uint32_t input)
 {
-    const tac_program *program = c->program;
-    const tac_base *written = &program->bases[output], *read = &program->bases[input];
-    if (read->first_step == UINT32_MAX || read->last_step < written->first_step)
-        return TAC_SHARE_FREELY;
-    if (read->last_step > written->first_step)
-        return TAC_SHARE_NEVER;
-
-    for (const tac_planned_region *r = c->regions; r < c->regions + c->region_count; r++)
-        if (r->in_body && r->first_step <= read->last_step && read->last_step < r->kept.end_step)
-            return TAC_SHARE_NEVER;
-
-    const tac_draft *draft = &c->drafts[read->last_step];
     for (int r = 0; r < draft->step.result_count; r++) {
         tac_view view = draft->step.operands[r];
         if (view.base == output &&
             !(counterpart(&program->arguments[output], &program->arguments[input], &view) &&
               reads_before_writing(draft, r, view, input)))
-            return TAC_SHARE_NEVER;
+            return false;
     }
-    return TAC_SHARE_EXACTLY;
+    return true;
+}
+
+/* Lists the outputs that may be the very same memory as an input, of those that are begun by the
+ * last step to read it. False if that is not all of them. */
+static bool find_twins(tac_compiler *c, uint32_t input)
+{
+    tac_program *program = c->program;
+    tac_argument *argument = &program->arguments[input];
+    uint32_t last = program->bases[input].last_step;
+    const tac_draft *draft = &c->drafts[last];
+    bool all = true;
+    for (int r = 0; r < draft->step.result_count; r++) {
+        uint32_t output = draft->step.operands[r].base;
+        if (output >= program->output_count || program->bases[output].first_step != last)
+            continue;
+        if (!draft->in_body && may_coincide(program, draft, output, input))
+            *TAC_APPEND(c, &program->pool, argument->twins, argument->twin_count) = output;
+        else
+            all = false;
+    }
+    return all;
 }
 
 static bool promises_in_place(const tac_graph *g)
@@ -122,17 +134,16 @@ static bool promises_in_place(const tac_graph *g)
 static void share_arguments(tac_compiler *c)
 {
     tac_program *program = c->program;
-    size_t inputs = program->argument_count - program->output_count;
     bool promised = promises_in_place(c->g);
-    program->sharing = tac_keep_memory(c, program->output_count, inputs);
+    int64_t first_written = UINT32_MAX;
+    for (uint32_t i = 0; i < program->output_count; i++)
+        first_written = tac_min64(first_written, program->bases[i].first_step);
     for (uint32_t i = (uint32_t)program->output_count; i < program->argument_count; i++) {
-        tac_argument *input = &program->arguments[i];
-        input->copyable = input->packed || c->options.streaming;
-        for (uint32_t output = 0; output < program->output_count; output++) {
-            tac_sharing sharing = sharing_of(c, output, i);
-            program->sharing[output * inputs + i - program->output_count] = (uint8_t)sharing;
-            input->copyable |= promised && sharing == TAC_SHARE_NEVER;
-        }
+        const tac_base *read = &program->bases[i];
+        bool clashes = read->first_step != UINT32_MAX &&
+                       (!find_twins(c, i) || first_written < read->last_step);
+        program->arguments[i].copyable =
+            program->arguments[i].packed || c->options.streaming || (promised && clashes);
     }
 }
 
