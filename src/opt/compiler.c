@@ -1,5 +1,7 @@
 #include "opt/compiler.h"
 
+#include <stdlib.h>
+
 /* Stands in for a size that has no bound, or a huge one. */
 enum { TYPICAL_SIZE = 1024 };
 
@@ -45,6 +47,12 @@ void *tac_keep_memory(tac_compiler *c, size_t count, size_t size)
     return take(c, &c->program->pool, count, size);
 }
 
+void *tac_keep_copy(tac_compiler *c, const void *from, size_t count, size_t size)
+{
+    void *copy = tac_keep_memory(c, count, size);
+    return count > 0 ? memcpy(copy, from, count * size) : copy;
+}
+
 const char *tac_keep_string(tac_compiler *c, const char *text)
 {
     return or_refuse(c, tac_pool_string(&c->program->pool, text));
@@ -58,6 +66,16 @@ void *tac_grow(tac_compiler *c, tac_pool *pool, void *items, size_t count, size_
 void tac_push_id(tac_compiler *c, tac_ids *ids, tac_id id)
 {
     *TAC_APPEND(c, &c->scratch, ids->items, ids->count) = id;
+}
+
+static int by_id(const void *a, const void *b)
+{
+    return (*(const tac_id *)a > *(const tac_id *)b) - (*(const tac_id *)a < *(const tac_id *)b);
+}
+
+void tac_sort_ids(tac_id *ids, size_t count)
+{
+    qsort(ids, count, sizeof *ids, by_id);
 }
 
 uint32_t tac_add_base(tac_compiler *c, tac_base base)

@@ -48,6 +48,7 @@ typedef struct tac_planned_region {
 /* What the passes have found out about one node. */
 typedef struct tac_facts {
     uint32_t readers; /* Outputs and states count. */
+    bool is_result;   /* It is an output, or the next value of a state. */
     bool is_alias;    /* It is a view of its first input, or a cast that its readers do. */
     tac_id root;      /* The first node up its chain of aliases that is none. */
 
@@ -55,8 +56,9 @@ typedef struct tac_facts {
     tac_dtype stored;
     bool must_round; /* To f16, before anything but a clamp is done with it. */
 
-    uint32_t group; /* 0 for a node that needs no step. */
-    bool escapes;   /* Something outside its group needs it. */
+    uint32_t group;        /* 0 for a node that needs no step. */
+    bool escapes;          /* Something outside its group needs it. */
+    uint32_t true_readers; /* Nodes that are no alias, through any that are. */
 
     uint8_t order[TAC_MAX_RANK]; /* Its axes as it would like them in memory, outermost first. */
     int64_t line_room; /* If not 0, its innermost axis has room for this many, whatever its size. */
@@ -110,13 +112,15 @@ void tac_check_graph(tac_compiler *c);
 /* Zeroed memory until compiling ends, and for as long as the program lasts. */
 void *tac_scratch(tac_compiler *c, size_t count, size_t size);
 void *tac_keep_memory(tac_compiler *c, size_t count, size_t size);
+void *tac_keep_copy(tac_compiler *c, const void *from, size_t count, size_t size);
 const char *tac_keep_string(tac_compiler *c, const char *text);
 
 /* Makes room for one more in an array from that pool, and gives the new element. */
 void *tac_grow(tac_compiler *c, tac_pool *pool, void *items, size_t count, size_t size);
 #define TAC_APPEND(c, pool, items, count)                                                          \
-    ((items) = tac_grow(c, pool, items, count, sizeof *(items)), &(items)[(count)++])
+    ((items) = tac_grow(c, pool, items, (size_t)(count), sizeof *(items)), &(items)[(count)++])
 void tac_push_id(tac_compiler *c, tac_ids *ids, tac_id id);
+void tac_sort_ids(tac_id *ids, size_t count);
 
 uint32_t tac_add_base(tac_compiler *c, tac_base base);
 
@@ -132,6 +136,14 @@ void tac_bound_by_piece(tac_compiler *c, bool by_piece);
 /* A size at a likely call, for weighing one choice against another. */
 int64_t tac_typical(tac_compiler *c, tac_dim dim);
 double tac_typical_elements(tac_compiler *c, const tac_shape *shape);
+
+/* Whether elementwise work needs the exact machine; and the number in a constant of one element
+ * that the vector machine can hold. */
+bool tac_needs_exact_machine(const tac_compiler *c, const tac_node *node);
+bool tac_is_immediate(const tac_compiler *c, tac_id id, float *value);
+
+/* The innermost axis of a node's order whose size is not 1, or -1. */
+int tac_line_axis(const tac_compiler *c, tac_id id);
 
 /* The passes from a graph to a program, in order. Each needs those before it. */
 void tac_merge_nodes(tac_compiler *c);

@@ -18,7 +18,8 @@ enum {
 enum {
     TAC_CELL_DEPTH_STEP = 4, /* The inputs of the product are padded to a multiple of this. */
     TAC_CELL_EXTRAS = 3,
-    TAC_CELL_ROWS = 16 /* An even number of rows of the batch that advance together. */
+    TAC_CELL_MOST_INPUTS = 16, /* To project. With more, the tiles of a matrix product win. */
+    TAC_CELL_ROWS = 16         /* An even number of rows of the batch that advance together. */
 };
 
 /* Units go in blocks of one vector. A block's weights are [depth][gate][lane], and then

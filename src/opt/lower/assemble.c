@@ -18,22 +18,13 @@ static void flag_view(uint8_t *flags, const tac_view *view)
     flag(flags, view->strides, view->rank, NEEDED);
 }
 
-static void *keep_copy(tac_compiler *c, const void *from, size_t count, size_t size)
-{
-    void *copy = tac_keep_memory(c, count, size);
-    return count > 0 ? memcpy(copy, from, count * size) : copy;
-}
-
 static void watch(tac_compiler *c, tac_program_step *step, tac_dim dim)
 {
     bool is_new = tac_is_flexible(dim);
     for (int i = 0; is_new && i < step->watched_count; i++)
         is_new = step->watched[i] != dim;
-    if (is_new) {
-        step->watched =
-            tac_grow(c, &c->program->pool, step->watched, (size_t)step->watched_count, sizeof dim);
-        step->watched[step->watched_count++] = dim;
-    }
+    if (is_new)
+        *TAC_APPEND(c, &c->program->pool, step->watched, step->watched_count) = dim;
 }
 
 static void find_length(tac_program_step *step)
@@ -98,7 +89,7 @@ static void keep_steps(tac_compiler *c, uint8_t *flags)
         tac_program_step *step = &program->steps[s];
         *step = c->drafts[s].step;
         step->operands =
-            keep_copy(c, step->operands, (size_t)step->operand_count, sizeof(tac_view));
+            tac_keep_copy(c, step->operands, (size_t)step->operand_count, sizeof(tac_view));
         for (int i = 0; i < step->operand_count; i++)
             flag_view(flags, &step->operands[i]);
         flag(flags, step->sizes, step->size_count, NEEDED);
@@ -109,7 +100,7 @@ static void keep_steps(tac_compiler *c, uint8_t *flags)
 static void keep_bases(tac_compiler *c, uint8_t *flags)
 {
     tac_program *program = c->program;
-    program->bases = keep_copy(c, program->bases, program->base_count, sizeof *program->bases);
+    program->bases = tac_keep_copy(c, program->bases, program->base_count, sizeof *program->bases);
     for (uint32_t i = 0; i < program->base_count; i++) {
         tac_base *base = &program->bases[i];
         if (base->first_step == UINT32_MAX) {
@@ -123,7 +114,7 @@ static void keep_bases(tac_compiler *c, uint8_t *flags)
             bool may_stay =
                 c->options.not_real_time && tac_node_at(c, base->node)->attrs.constant.borrowed;
             if (base->node && !may_stay)
-                base->data = keep_copy(c, base->data, (size_t)base->bytes, 1);
+                base->data = tac_keep_copy(c, base->data, (size_t)base->bytes, 1);
         }
     }
 }

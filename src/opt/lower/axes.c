@@ -1,6 +1,6 @@
 /* The operators that work along axes. */
+#include "kernels/dft/dft.h"
 #include "kernels/reduce/reduce.h"
-
 #include "opt/lower/lowerings.h"
 
 static tac_dim count_along(tac_compiler *c, const tac_view *view, uint32_t axes)
@@ -86,4 +86,16 @@ void tac_lower_normalize(tac_compiler *c, const tac_group *group)
                                      attrs->axes, attrs->center, attrs->epsilon};
     step->step.params = params;
     tac_add_source(c, step, x);
+}
+
+void tac_lower_dft(tac_compiler *c, const tac_group *group)
+{
+    const tac_node *node = tac_node_at(c, group->anchor);
+    const tac_dft_attrs *attrs = &node->attrs.dft;
+    const tac_shape *x = &tac_node_at(c, node->inputs[0])->shape;
+    bool real = attrs->one_sided && (attrs->inverse || x->dims[x->rank - 1] == 1);
+    tac_dft_params params = {.length = attrs->length, .inverse = attrs->inverse};
+    if (!tac_plan_dft(c->kernels.dft, real, &c->program->pool, &params))
+        tac_give_up(c, TAC_ERR_MEMORY, "out of memory while planning a Fourier transform.");
+    tac_add_plain_step(c, group, c->kernels.dft, &params, sizeof params);
 }

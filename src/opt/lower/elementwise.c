@@ -1,7 +1,6 @@
 /* Writes programs for the machines of map.h. */
 #include "opt/lower/lowerings.h"
 #include "opt/lower/schedule.h"
-#include "opt/plan/machines.h"
 
 #include <math.h>
 
@@ -185,16 +184,14 @@ static const tac_map_program *keep_program(tac_compiler *c, tac_map_program prog
         if (ternary && in->other < program.operand_count)
             program.only_moved &= ~(1U << in->other);
     }
-    return memcpy(tac_keep_memory(c, 1, sizeof program), &program, sizeof program);
+    return tac_keep_copy(c, &program, 1, sizeof program);
 }
 
-static const tac_map_program *write_program(coder *k, const tac_group *group, tac_id raw,
-                                            size_t first_member)
+const tac_map_program *tac_add_epilogue(tac_compiler *c, tac_draft *step, const tac_group *group,
+                                        tac_id raw, size_t first_member)
 {
-    tac_compiler *c = k->c;
+    coder *k = &(coder){.c = c, .step = step, .program.hosted = raw != 0, .exact = group->exact};
     const tac_schedule *s = &k->schedule;
-    k->exact = group->exact;
-    k->program.hosted = raw != 0;
     tac_make_schedule(c, &k->schedule, group, raw, first_member);
     assign_slots(k, &tac_node_at(c, tac_lead_of(group))->shape);
 
@@ -212,15 +209,9 @@ static const tac_map_program *write_program(coder *k, const tac_group *group, ta
             k->held = NULL;
         }
     }
-    size_t bytes = (size_t)k->program.constant_count * sizeof(float);
-    k->program.constants = memcpy(tac_keep_memory(c, 1, bytes), k->constants, bytes);
+    k->program.constants =
+        tac_keep_copy(c, k->constants, (size_t)k->program.constant_count, sizeof(float));
     return keep_program(c, k->program, k->code, k->length, once);
-}
-
-const tac_map_program *tac_add_epilogue(tac_compiler *c, tac_draft *step, const tac_group *group,
-                                        tac_id raw, size_t first_member)
-{
-    return write_program(&(coder){.c = c, .step = step}, group, raw, first_member);
 }
 
 void tac_lower_elementwise(tac_compiler *c, const tac_group *group)

@@ -1,4 +1,4 @@
-/* The lowerings that the operator table names, and those that they share. */
+/* The lowerings that the operator table names, and that of an alias which is copied. */
 #ifndef TAC_OPT_LOWER_LOWERINGS_H
 #define TAC_OPT_LOWER_LOWERINGS_H
 
@@ -16,6 +16,6 @@ TAC_OPERATORS(TAC_DECLARE_LOWERING)
 #undef TAC_DECLARE_LOWERING
 #undef tac_lower_kernel
 
-tac_lower_fn tac_lower_copied_alias, tac_lower_pad_from_edges, tac_lower_integer_matmul;
+tac_lower_fn tac_lower_copied_alias;
 
 #endif

@@ -1,5 +1,7 @@
+/* The operators that move elements, or number them. */
 #include "opt/plan/moves.h"
 
+#include "kernels/move/move.h"
 #include "opt/lower/lowerings.h"
 
 void tac_lower_move(tac_compiler *c, const tac_group *group)
@@ -32,12 +34,31 @@ void tac_lower_slice_assign(tac_compiler *c, const tac_group *group)
     tac_add_copy(c, group, to, update);
 }
 
+static void pad_from_edges(tac_compiler *c, const tac_group *group)
+{
+    static const tac_edge_rule rules[] = {
+        [TAC_PAD_EDGE] = TAC_EDGE_REPEAT,
+        [TAC_PAD_REFLECT] = TAC_EDGE_REFLECT,
+        [TAC_PAD_SYMMETRIC] = TAC_EDGE_SYMMETRIC,
+        [TAC_PAD_WRAP] = TAC_EDGE_WRAP,
+    };
+    const tac_node *node = tac_node_at(c, group->anchor);
+    if (node->shape.rank == 0) {
+        tac_add_copy(c, group, tac_view_of(c, group->anchor), tac_view_of(c, node->inputs[0]));
+        return;
+    }
+    tac_draft *step = tac_add_plain_step(c, group, &tac_kernel_pad_from_edges,
+                                         &rules[node->attrs.pad.mode], sizeof *rules);
+    for (int axis = 0; axis < node->shape.rank; axis++)
+        tac_add_size(c, step, node->attrs.pad.before[axis]);
+}
+
 void tac_lower_pad(tac_compiler *c, const tac_group *group)
 {
     const tac_node *node = tac_node_at(c, group->anchor);
     const tac_pad_attrs *pad = &node->attrs.pad;
     if (pad->mode != TAC_PAD_CONSTANT) {
-        tac_lower_pad_from_edges(c, group);
+        pad_from_edges(c, group);
         return;
     }
     tac_lower_move(c, group);
@@ -53,4 +74,36 @@ void tac_lower_pad(tac_compiler *c, const tac_group *group)
         tac_add_copy(c, group, tac_slice_view(g, rest, axis, end, pad->after[axis], 1), value);
         rest = tac_slice_view(g, rest, axis, pad->before[axis], kept, 1);
     }
+}
+
+void tac_lower_gather(tac_compiler *c, const tac_group *group)
+{
+    const tac_node *node = tac_node_at(c, group->anchor);
+    tac_index_params params = {.op = node->op, .axis = node->attrs.index.axis};
+    tac_add_plain_step(c, group, &tac_kernel_gather, &params, sizeof params);
+}
+
+void tac_lower_scatter(tac_compiler *c, const tac_group *group)
+{
+    static const tac_op combines[] = {
+        [TAC_SCATTER_REPLACE] = TAC_OP_NONE, [TAC_SCATTER_ADD] = TAC_OP_ADD,
+        [TAC_SCATTER_SUB] = TAC_OP_SUB,      [TAC_SCATTER_MUL] = TAC_OP_MUL,
+        [TAC_SCATTER_DIV] = TAC_OP_DIV,      [TAC_SCATTER_MIN] = TAC_OP_MIN,
+        [TAC_SCATTER_MAX] = TAC_OP_MAX,
+    };
+    const tac_node *node = tac_node_at(c, group->anchor);
+    tac_view result = tac_view_of(c, group->anchor);
+    tac_add_copy(c, group, result, tac_view_of(c, node->inputs[0]));
+
+    tac_index_params params = {node->op, node->attrs.index.axis, combines[node->attrs.index.mode]};
+    tac_draft *step = tac_add_step(c, group, &tac_kernel_scatter, &params, sizeof params);
+    tac_add_updated(c, step, result);
+    tac_add_source(c, step, tac_view_of(c, node->inputs[1]));
+    tac_add_source(c, step, tac_view_of(c, node->inputs[2]));
+}
+
+void tac_lower_iota(tac_compiler *c, const tac_group *group)
+{
+    tac_draft *step = tac_add_plain_step(c, group, &tac_kernel_iota, NULL, 0);
+    tac_add_size(c, step, tac_node_at(c, group->anchor)->attrs.start);
 }

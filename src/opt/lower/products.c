@@ -1,6 +1,7 @@
 /* Convolutions, matrix products and pools. */
 #include "opt/plan/products.h"
 
+#include "graph/ops/reference.h"
 #include "opt/lower/lowerings.h"
 #include "opt/lower/weights.h"
 
@@ -26,15 +27,10 @@ static void fold_affine(tac_compiler *c, const tac_fused_product *fused, int64_t
           *scale = fused->scaled ? by_channel(c, channels, 1) : NULL;
     for (size_t m = 0; m < fused->affine.count; m++) {
         const tac_node *node = tac_node_at(c, fused->affine.items[m]);
-        tac_tensor by;
-        if (!tac_known_data(tac_value_at(c->g, tac_affine_constant(c, fused->affine.items[m])),
-                            &by))
-            tac_give_up(c, TAC_ERR_MEMORY, "out of memory while compiling");
+        tac_tensor by = tac_elements_of(c, tac_affine_constant(c, fused->affine.items[m]));
         int64_t step = tac_element_count(c->g, &by.shape) > 1;
         for (int64_t i = 0; i < channels; i++) {
-            float x = by.dtype == TAC_F32
-                          ? ((const float *)by.data)[i * step]
-                          : tac_half_to_float(((const uint16_t *)by.data)[i * step]);
+            float x = (float)tac_load_real(&by, i * step);
             if (scale && node->op == TAC_OP_MUL) {
                 scale[i] *= x;
                 bias[i] = bias[i] == 0 ? 0 : bias[i] * x; /* Even if x is infinite. */
@@ -95,12 +91,10 @@ static tac_view pack_weights(tac_compiler *c, const tac_group *group, const tac_
     packing.shape.dims[packing.shape.rank - 1] =
         tac_dim_mul(g, channels, tac_dim_add(g, depth, choice->extra_depth));
 
-    void *data = NULL;
-    bool now = tac_can_pack_now(c, sources, terms->count);
-    tac_view packed = now ? tac_add_packed(c, &packing, &data)
-                          : tac_add_temporary(c, group, TAC_F32, packing.shape);
+    tac_view packed;
+    bool unfilled = tac_place_packed(c, group, &packing, &packed);
     tac_dim sizes[] = {[TAC_PACK_DEPTH] = depth, [TAC_PACK_DEPTH_BEFORE] = 0};
-    for (size_t t = 0; (data || !now) && t < terms->count; t++) {
+    for (size_t t = 0; unfilled && t < terms->count; t++) {
         tac_step step = {.params = &choice->method,
                          .operands = (tac_view[]){packed, sources[t]},
                          .operand_count = 2,
@@ -108,7 +102,7 @@ static tac_view pack_weights(tac_compiler *c, const tac_group *group, const tac_
         tac_add_packing_step(c, group, c->kernels.pack, step, sizeof choice->method,
                              TAC_COUNT(sizes));
         sizes[TAC_PACK_DEPTH_BEFORE] =
-            tac_dim_add(g, sizes[TAC_PACK_DEPTH_BEFORE], tac_as_product(c, terms->items[t]).rows);
+            tac_dim_add(g, sizes[TAC_PACK_DEPTH_BEFORE], tac_as_product(c, terms->items[t]).depth);
     }
     return as_operand(&packed, anchor->shape.rank);
 }
@@ -120,7 +114,7 @@ static tac_view input_of(const tac_compiler *c, tac_id term)
     tac_view view = tac_view_of(c, product.input);
     if (node->op == TAC_OP_MATMUL) {
         tac_shape shape = node->shape;
-        shape.dims[product.channel_axis] = product.rows;
+        shape.dims[product.channel_axis] = product.depth;
         view = tac_broadcast_view(view, &shape);
     }
     return tac_move_view_axis(view, product.channel_axis, 0);
@@ -175,12 +169,7 @@ static void add_windows(tac_compiler *c, tac_draft *step, const tac_group *group
 /* As the layout pass meant it to lie, since an argument's strides are not known. */
 static tac_layout layout_of(const tac_compiler *c, tac_id id, int channel_axis)
 {
-    const tac_shape *shape = &tac_node_at(c, id)->shape;
-    int level = shape->rank - 1;
-    while (level > 0 && shape->dims[c->facts[id].order[level]] == 1)
-        level--;
-    bool last = c->facts[id].order[level] == channel_axis && shape->dims[channel_axis] != 1;
-    return last ? TAC_CHANNELS_LAST : TAC_CHANNELS_FIRST;
+    return tac_line_axis(c, id) == channel_axis ? TAC_CHANNELS_LAST : TAC_CHANNELS_FIRST;
 }
 
 static tac_conv_choice choose(tac_compiler *c, const tac_group *group)
@@ -231,7 +220,7 @@ static void lower_by_tiles(tac_compiler *c, const tac_group *group)
     tac_product product = tac_as_product(c, group->anchor);
     tac_dim depth = 0;
     for (size_t t = 0; t < fused->terms.count; t++)
-        depth = tac_dim_add(c->g, depth, tac_as_product(c, fused->terms.items[t]).rows);
+        depth = tac_dim_add(c->g, depth, tac_as_product(c, fused->terms.items[t]).depth);
 
     tac_conv_choice choice = choose(c, group);
     tac_conv_params *params = tac_keep_memory(c, 1, sizeof *params);
@@ -279,9 +268,9 @@ static bool suits_sgemm(tac_compiler *c, const tac_group *group)
     if (!c->options.not_real_time || !c->options.sgemm || node->op != TAC_OP_MATMUL ||
         node->shape.rank != 2 || group->members.count > 0 || tac_views_constant(c, product.weights))
         return false;
-    tac_dim sizes[] = {node->shape.dims[0], node->shape.dims[1], product.rows};
-    bool suits =
-        tac_typical_elements(c, &node->shape) * (double)tac_typical(c, product.rows) >= WORTH_SGEMM;
+    tac_dim sizes[] = {node->shape.dims[0], node->shape.dims[1], product.depth};
+    bool suits = tac_typical_elements(c, &node->shape) * (double)tac_typical(c, product.depth) >=
+                 WORTH_SGEMM;
     for (size_t i = 0; i < TAC_COUNT(sizes); i++)
         suits &= tac_dim_is_fixed(sizes[i]) && sizes[i] <= INT32_MAX;
     return suits;
@@ -302,6 +291,21 @@ static void lower_by_sgemm(tac_compiler *c, const tac_group *group)
     tac_add_copy(c, group, tac_view_of(c, group->anchor), product);
 }
 
+/* Integers and doubles. */
+static void lower_exactly(tac_compiler *c, const tac_group *group)
+{
+    const tac_node *node = tac_node_at(c, group->anchor);
+    tac_draft *step = tac_add_step(c, group, &tac_kernel_exact_matmul, NULL, 0);
+    tac_add_result(c, step, tac_view_of(c, group->anchor));
+    for (int side = 0; side < 2; side++) {
+        tac_view view = tac_view_of(c, node->inputs[side]);
+        tac_shape shape = node->shape;
+        tac_dim depth = shape.dims[shape.rank - 1 - side] = view.dims[view.rank - 1 - side];
+        tac_add_source(c, step, tac_broadcast_view(view, &shape));
+        step->step.multiply_adds = tac_dim_mul(c->g, tac_element_count(c->g, &node->shape), depth);
+    }
+}
+
 void tac_lower_product(tac_compiler *c, const tac_group *group)
 {
     const tac_node *node = tac_node_at(c, group->anchor);
@@ -311,7 +315,7 @@ void tac_lower_product(tac_compiler *c, const tac_group *group)
         tac_give_up(c, TAC_ERR_UNSUPPORTED, "%s has no kernel for %s. Convert with tac_cast.",
                     tac_op_name(node->op), tac_dtype_name(node->dtype));
     if (!tac_is_product(node))
-        tac_lower_integer_matmul(c, group);
+        lower_exactly(c, group);
     else if (suits_sgemm(c, group))
         lower_by_sgemm(c, group);
     else

@@ -4,11 +4,6 @@
 #include "opt/lower/weights.h"
 #include "opt/plan/products.h"
 
-static tac_id operand_of(const tac_node *node, uint32_t index)
-{
-    return index < node->input_count ? node->inputs[index] : 0;
-}
-
 static tac_cell_params params_for(const tac_compiler *c, const tac_node *node)
 {
     const tac_recurrent_attrs *attrs = &node->attrs.recurrent;
@@ -16,8 +11,8 @@ static tac_cell_params params_for(const tac_compiler *c, const tac_node *node)
         .cell = attrs->cell,
         .clip = attrs->clip,
         .reset_before = attrs->reset_before,
-        .has_peepholes = operand_of(node, TAC_RECURRENT_PEEPHOLES) != 0,
-        .has_active = operand_of(node, TAC_RECURRENT_ACTIVE) != 0,
+        .has_peepholes = tac_input_of(c->g, node, TAC_RECURRENT_PEEPHOLES).id != 0,
+        .has_active = tac_input_of(c->g, node, TAC_RECURRENT_ACTIVE).id != 0,
         .carries_state = attrs->carries_state,
         .precise = c->options.precise_math,
     };
@@ -31,29 +26,19 @@ static tac_view pack_weights(tac_compiler *c, const tac_group *group, const tac_
                              const tac_cell_params *params)
 {
     const tac_node *node = tac_node_at(c, group->anchor);
-    tac_id extras = operand_of(node, params->has_peepholes ? TAC_RECURRENT_PEEPHOLES
-                                                           : TAC_RECURRENT_RESET_BIAS);
+    size_t place = params->has_peepholes ? TAC_RECURRENT_PEEPHOLES : TAC_RECURRENT_RESET_BIAS;
+    tac_id extras = tac_input_of(c->g, node, place).id;
     tac_view operands[] = {
         {0}, tac_view_of(c, node->inputs[TAC_RECURRENT_WEIGHTS]), tac_view_of(c, extras)};
     tac_packing packing = {kernel,         {0},     operands + 1,
                            extras ? 2 : 1, TAC_F32, TAC_SHAPE(params->layout.packed_floats)};
-    void *data = NULL;
-    bool now = tac_can_pack_now(c, packing.sources, packing.count);
-    tac_view packed = operands[0] = now ? tac_add_packed(c, &packing, &data)
-                                        : tac_add_temporary(c, group, TAC_F32, packing.shape);
+    bool unfilled = tac_place_packed(c, group, &packing, operands);
+    tac_view packed = operands[0];
     tac_step step = {
         .params = &params->layout, .operands = operands, .operand_count = (int)packing.count + 1};
-    if (data || !now)
+    if (unfilled)
         tac_add_packing_step(c, group, &tac_kernel_pack_recurrence, step, sizeof params->layout, 0);
     return packed;
-}
-
-static const float *floats_of(tac_compiler *c, tac_id id)
-{
-    tac_tensor constant;
-    if (!tac_known_data(tac_value_at(c->g, id), &constant))
-        tac_give_up(c, TAC_ERR_MEMORY, "out of memory while compiling");
-    return constant.data;
 }
 
 /* The weights of the product that makes the gates, and the sum of its biases. */
@@ -72,10 +57,11 @@ static const float *pack_projection(tac_compiler *c, const tac_group *group,
     void *data;
     tac_view packed = tac_add_packed(c, &packing, &data);
     for (size_t i = 0; data && i < biases->count; i++)
-        tac_pack_projection_rows(params, data,
-                                 floats_of(c, tac_affine_constant(c, biases->items[i])), 0, 1);
+        tac_pack_projection_rows(
+            params, data, tac_elements_of(c, tac_affine_constant(c, biases->items[i])).data, 0, 1);
     if (data)
-        tac_pack_projection_rows(params, data, floats_of(c, product->inputs[1]), 1, params->inputs);
+        tac_pack_projection_rows(params, data, tac_elements_of(c, product->inputs[1]).data, 1,
+                                 params->inputs);
     return tac_constant_data(c, &packed);
 }
 

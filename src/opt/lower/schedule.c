@@ -59,11 +59,9 @@ static void visit(tac_schedule *s, tac_map_term *term)
     s->order[s->length++] = term;
 }
 
-void tac_make_schedule(tac_compiler *c, tac_schedule *schedule, const tac_group *group, tac_id raw,
+void tac_make_schedule(tac_compiler *c, tac_schedule *s, const tac_group *group, tac_id raw,
                        size_t first_member)
 {
-    tac_schedule *s = schedule;
-    s->count = s->length = 0;
     if (raw)
         find(s, raw);
     for (size_t m = first_member; m < group->members.count; m++)

@@ -28,7 +28,8 @@ typedef struct tac_schedule {
     int length;
 } tac_schedule;
 
-void tac_make_schedule(tac_compiler *c, tac_schedule *schedule, const tac_group *group, tac_id raw,
+/* Fills one that is zeroed. */
+void tac_make_schedule(tac_compiler *c, tac_schedule *s, const tac_group *group, tac_id raw,
                        size_t first_member);
 
 #endif

@@ -1,7 +1,6 @@
 #include "opt/lower/steps.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 static const char *name_of(const tac_compiler *c, const tac_group *group)
 {
@@ -9,11 +8,6 @@ static const char *name_of(const tac_compiler *c, const tac_group *group)
     for (size_t m = 0; !name && m < group->members.count; m++)
         name = tac_node_at(c, group->members.items[m])->name;
     return name ? name : tac_op_name(tac_node_at(c, tac_lead_of(group))->op);
-}
-
-static int by_id(const void *a, const void *b)
-{
-    return (*(const tac_id *)a > *(const tac_id *)b) - (*(const tac_id *)a < *(const tac_id *)b);
 }
 
 static void describe(tac_compiler *c, const tac_group *group, tac_program_step *step)
@@ -26,7 +20,7 @@ static void describe(tac_compiler *c, const tac_group *group, tac_program_step *
     for (size_t part = 0, at = 0; part < TAC_COUNT(parts); part++)
         for (size_t i = 0; i < parts[part]->count; i++)
             nodes[at++] = parts[part]->items[i];
-    qsort(nodes, count, sizeof *nodes, by_id);
+    tac_sort_ids(nodes, count);
 
     char text[96];
     size_t length = 0, shown = 0;
@@ -47,23 +41,15 @@ tac_draft *tac_add_step(tac_compiler *c, const tac_group *group, const tac_kerne
     tac_draft *draft = TAC_APPEND(c, &c->scratch, c->drafts, c->draft_count);
     *draft = (tac_draft){.step.kernel = kernel};
     if (bytes > 0)
-        draft->step.params = memcpy(tac_keep_memory(c, 1, bytes), params, bytes);
+        draft->step.params = tac_keep_copy(c, params, 1, bytes);
     describe(c, group, &draft->step);
     return draft;
-}
-
-static void add_operand(tac_compiler *c, tac_draft *step, tac_view view)
-{
-    tac_program_step *made = &step->step;
-    made->operands =
-        tac_grow(c, &c->scratch, made->operands, (size_t)made->operand_count, sizeof view);
-    made->operands[made->operand_count++] = view;
 }
 
 void tac_add_source(tac_compiler *c, tac_draft *step, tac_view view)
 {
     view.has_slack = c->program->bases[view.base].slack_after != 0;
-    add_operand(c, step, view);
+    *TAC_APPEND(c, &c->scratch, step->step.operands, step->step.operand_count) = view;
 }
 
 /* Only after a whole line is there nothing to lose. */
@@ -73,7 +59,7 @@ void tac_add_updated(tac_compiler *c, tac_draft *step, tac_view view)
     view.has_slack = false;
     for (int axis = 0; line != 0 && axis < view.rank; axis++)
         view.has_slack |= view.strides[axis] == 1 && view.dims[axis] == line;
-    add_operand(c, step, view);
+    *TAC_APPEND(c, &c->scratch, step->step.operands, step->step.operand_count) = view;
 }
 
 void tac_add_result(tac_compiler *c, tac_draft *step, tac_view view)
@@ -84,10 +70,7 @@ void tac_add_result(tac_compiler *c, tac_draft *step, tac_view view)
 
 void tac_add_size(tac_compiler *c, tac_draft *step, tac_dim size)
 {
-    tac_program_step *made = &step->step;
-    made->sizes =
-        tac_grow(c, &c->program->pool, made->sizes, (size_t)made->size_count, sizeof size);
-    made->sizes[made->size_count++] = size;
+    *TAC_APPEND(c, &c->program->pool, step->step.sizes, step->step.size_count) = size;
 }
 
 tac_draft *tac_add_plain_step(tac_compiler *c, const tac_group *group, const tac_kernel *kernel,
@@ -110,16 +93,6 @@ tac_view tac_add_temporary(tac_compiler *c, const tac_group *group, tac_dtype dt
     return tac_packed_view(c->g, tac_add_base(c, base), dtype, &shape, NULL);
 }
 
-tac_view tac_add_constant(tac_compiler *c, tac_dtype dtype, tac_shape shape, void **data)
-{
-    tac_dim count = tac_element_count(c->g, &shape);
-    tac_check_graph(c);
-    *data = tac_keep_memory(c, (size_t)count, tac_dtype_size(dtype));
-    tac_base base = {
-        .kind = TAC_BASE_CONSTANT, .data = *data, .bytes = count * tac_item_size(dtype)};
-    return tac_packed_view(c->g, tac_add_base(c, base), dtype, &shape, NULL);
-}
-
 const void *tac_constant_data(const tac_compiler *c, const tac_view *view)
 {
     const tac_base *base = &c->program->bases[view->base];
@@ -127,4 +100,12 @@ const void *tac_constant_data(const tac_compiler *c, const tac_view *view)
     for (int axis = 0; axis < view->rank; axis++)
         known &= tac_dim_is_fixed(view->dims[axis]) && tac_dim_is_fixed(view->strides[axis]);
     return known && base->data ? (const char *)base->data + view->offset * view->item : NULL;
+}
+
+tac_tensor tac_elements_of(tac_compiler *c, tac_id id)
+{
+    tac_tensor elements;
+    if (!tac_known_data(tac_value_at(c->g, id), &elements))
+        tac_give_up(c, TAC_ERR_MEMORY, "out of memory while compiling");
+    return elements;
 }

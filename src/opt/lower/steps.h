@@ -38,8 +38,8 @@ void tac_add_copy(tac_compiler *c, const tac_group *group, tac_view to, tac_view
 tac_view tac_add_temporary(tac_compiler *c, const tac_group *group, tac_dtype dtype,
                            tac_shape shape);
 
-/* A packed constant, zeroed, for the caller to fill through `*data`. */
-tac_view tac_add_constant(tac_compiler *c, tac_dtype dtype, tac_shape shape, void **data);
+/* Of a node that constants decide, packed. */
+tac_tensor tac_elements_of(tac_compiler *c, tac_id id);
 
 /* The first element of a view of a constant whose numbers are all fixed; otherwise NULL. */
 const void *tac_constant_data(const tac_compiler *c, const tac_view *view);

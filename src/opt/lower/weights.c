@@ -10,14 +10,6 @@ typedef struct tac_packed {
     tac_view view;
 } tac_packed;
 
-bool tac_can_pack_now(const tac_compiler *c, const tac_view *sources, size_t count)
-{
-    bool now = tac_pass_is_on(c, TAC_PASS_WEIGHT_REPACKING);
-    for (size_t i = 0; i < count; i++)
-        now &= tac_constant_data(c, &sources[i]) != NULL;
-    return now;
-}
-
 static bool is_same_packing(const tac_packing *a, const tac_packing *b)
 {
     bool same = a->kernel == b->kernel && a->dtype == b->dtype && a->count == b->count &&
@@ -39,14 +31,32 @@ tac_view tac_add_packed(tac_compiler *c, const tac_packing *packing, void **data
         if (is_same_packing(&packed->packing, packing))
             return packed->view;
 
+    tac_dim count = tac_element_count(c->g, &packing->shape);
+    tac_check_graph(c);
+    *data = tac_keep_memory(c, (size_t)count, tac_dtype_size(packing->dtype));
+    uint32_t base = tac_add_base(c, (tac_base){.kind = TAC_BASE_CONSTANT,
+                                               .data = *data,
+                                               .bytes = count * tac_item_size(packing->dtype)});
     tac_packed *packed = tac_scratch(c, 1, sizeof *packed);
-    *packed =
-        (tac_packed){*first, *packing, tac_add_constant(c, packing->dtype, packing->shape, data)};
+    *packed = (tac_packed){*first, *packing,
+                           tac_packed_view(c->g, base, packing->dtype, &packing->shape, NULL)};
     packed->packing.sources = memcpy(tac_scratch(c, packing->count, sizeof(tac_view)),
                                      packing->sources, packing->count * sizeof(tac_view));
     *first = packed;
     c->changes++;
     return packed->view;
+}
+
+bool tac_place_packed(tac_compiler *c, const tac_group *group, const tac_packing *packing,
+                      tac_view *packed)
+{
+    bool now = tac_pass_is_on(c, TAC_PASS_WEIGHT_REPACKING);
+    for (size_t i = 0; i < packing->count; i++)
+        now &= tac_constant_data(c, &packing->sources[i]) != NULL;
+    void *data = NULL;
+    *packed = now ? tac_add_packed(c, packing, &data)
+                  : tac_add_temporary(c, group, TAC_F32, packing->shape);
+    return data || !now;
 }
 
 void tac_add_packing_step(tac_compiler *c, const tac_group *group, const tac_kernel *kernel,

@@ -14,10 +14,12 @@ typedef struct tac_packing {
     tac_shape shape;
 } tac_packing;
 
-bool tac_can_pack_now(const tac_compiler *c, const tac_view *sources, size_t count);
-
 /* The constant. If it is new, `*data` is its zeroed memory, to be filled; otherwise NULL. */
 tac_view tac_add_packed(tac_compiler *c, const tac_packing *packing, void **data);
+
+/* That constant, or a buffer if only a call knows the sources. True if it has yet to be filled. */
+bool tac_place_packed(tac_compiler *c, const tac_group *group, const tac_packing *packing,
+                      tac_view *packed);
 
 /* Runs a packing kernel at once if its result is a constant, and otherwise in each call. It may
  * change the step's operands. */

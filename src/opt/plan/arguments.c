@@ -53,16 +53,6 @@ static void find_packed_inputs(tac_compiler *c)
     }
 }
 
-/* How many nodes read each one, through any alias. */
-static uint32_t *count_true_readers(tac_compiler *c)
-{
-    uint32_t *readers = tac_scratch(c, c->g->node_count, sizeof *readers);
-    for (tac_id id = 1; id < c->g->node_count; id++)
-        for (uint32_t i = 0; !c->facts[id].is_alias && i < tac_node_at(c, id)->input_count; i++)
-            readers[c->facts[tac_node_at(c, id)->inputs[i]].root]++;
-    return readers;
-}
-
 void tac_declare_arguments(tac_compiler *c)
 {
     tac_graph *g = c->g;
@@ -77,7 +67,6 @@ void tac_declare_arguments(tac_compiler *c)
     tac_check_graph(c);
 
     find_packed_inputs(c);
-    const uint32_t *readers = count_true_readers(c);
     for (size_t i = 0; i < g->inputs.count; i++) {
         tac_argument *argument = &program->arguments[g->outputs.count + i];
         tac_id id = g->inputs.items[i].node;
@@ -88,8 +77,34 @@ void tac_declare_arguments(tac_compiler *c)
         facts->escapes = true; /* Though only views may read it, which have no group either. */
         /* One copy to a buffer with slack spares them all the caller's strides and a part-filled
          * last vector. */
-        facts->placed = !facts->line_room || readers[id] < MANY_READERS;
+        facts->placed = !facts->line_room || facts->true_readers < MANY_READERS;
         if (facts->placed)
             facts->view = argument->view;
     }
+}
+
+static tac_argument *input_named(tac_program *program, const char *name)
+{
+    tac_argument *input = &program->arguments[program->output_count];
+    while (strcmp(input->name, name) != 0)
+        input++;
+    return input;
+}
+
+/* Gives the program its own copy of what the graph states about playback. */
+void tac_keep_playback(tac_compiler *c, const tac_playback *stated)
+{
+    tac_program *program = c->program;
+    tac_knob *knobs = tac_keep_memory(c, stated->knob_count, sizeof *knobs);
+    for (size_t i = 0; i < stated->knob_count; i++) {
+        tac_argument *input = input_named(program, stated->knobs[i].name);
+        knobs[i] = stated->knobs[i];
+        knobs[i].name = input->name;
+        input->knob = &knobs[i];
+    }
+    program->playback = *stated;
+    program->playback.knobs = knobs;
+    program->playback.prewarmed = c->options.prewarm;
+    if (stated->time_input)
+        program->playback.time_input = input_named(program, stated->time_input)->name;
 }

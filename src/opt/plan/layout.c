@@ -76,12 +76,6 @@ static void weigh_families(tac_compiler *c, family *families)
     }
 }
 
-static void row_major(uint8_t *order)
-{
-    for (uint8_t axis = 0; axis < TAC_MAX_RANK; axis++)
-        order[axis] = axis;
-}
-
 /* By falling stride. An axis with no stride stays just inside the axis before it. */
 static void order_like(tac_compiler *c, const tac_view *view, uint8_t *order)
 {
@@ -101,8 +95,6 @@ static void order_product(tac_compiler *c, tac_id id, const family *weighed, uin
 {
     tac_product p = tac_as_product(c, id);
     int rank = tac_node_at(c, id)->shape.rank;
-    if (p.channel_axis == rank - 1)
-        return;
     if (weighed->cycles[TAC_CHANNELS_LAST] < weighed->cycles[TAC_CHANNELS_FIRST]) {
         memmove(order + p.channel_axis, order + p.channel_axis + 1,
                 (size_t)(rank - 1 - p.channel_axis));
@@ -142,18 +134,26 @@ static tac_id example_for(tac_compiler *c, tac_id id)
     return best;
 }
 
+int tac_line_axis(const tac_compiler *c, tac_id id)
+{
+    const tac_shape *shape = &tac_node_at(c, id)->shape;
+    for (int level = shape->rank - 1; level >= 0; level--)
+        if (shape->dims[c->facts[id].order[level]] != 1)
+            return c->facts[id].order[level];
+    return -1;
+}
+
 /* Where a stream's block has a few short lines along time, each gets room for the longest block.
  * Then no stride changes with the block's size, but that a single frame is packed. */
-static void give_lines_room(tac_compiler *c, tac_facts *facts)
+static void give_lines_room(tac_compiler *c, tac_id id)
 {
     tac_graph *g = c->g;
-    tac_shape room = tac_view_shape(&facts->view);
-    int level = room.rank - 1;
-    while (level > 0 && room.dims[facts->order[level]] == 1)
-        level--;
-    if (!c->options.streaming || level < 0 || !tac_pass_is_on(c, TAC_PASS_LAYOUT))
+    tac_facts *facts = &c->facts[id];
+    tac_shape room = tac_node_at(c, id)->shape;
+    int axis = tac_line_axis(c, id);
+    if (!c->options.streaming || axis < 0 || !tac_pass_is_on(c, TAC_PASS_LAYOUT))
         return;
-    tac_dim *line = &room.dims[facts->order[level]], length = *line;
+    tac_dim *line = &room.dims[axis], length = *line;
     int64_t longest = tac_greatest(c, length);
     *line = 1;
     tac_dim lines = tac_element_count(g, &room);
@@ -173,7 +173,8 @@ static void lay_out(tac_compiler *c, tac_id id, family *families)
 {
     const tac_node *node = tac_node_at(c, id);
     tac_facts *facts = &c->facts[id];
-    row_major(facts->order);
+    for (uint8_t axis = 0; axis < TAC_MAX_RANK; axis++)
+        facts->order[axis] = axis;
     if (facts->is_alias || tac_op_is(node->op, TAC_OPENS_BODY)) {
         facts->view = c->facts[node->inputs[0]].view;
         facts->is_copied = !tac_pass_is_on(c, TAC_PASS_COPY_ELISION) && tac_op_is_view(node->op);
@@ -197,7 +198,7 @@ static void lay_out(tac_compiler *c, tac_id id, family *families)
     facts->view = tac_packed_view(c->g, 0, stored, &node->shape, facts->order);
     tac_view plain = tac_packed_view(c->g, 0, stored, &node->shape, NULL);
     c->changes += facts->escapes && !tac_same_view(&facts->view, &plain);
-    give_lines_room(c, facts);
+    give_lines_room(c, id);
 }
 
 void tac_choose_layouts(tac_compiler *c)

@@ -22,6 +22,8 @@ static lifetime *find_lifetimes(tac_compiler *c)
     for (tac_id id = 1; id < g->node_count; id++) {
         const tac_node *node = tac_node_at(c, id);
         times[id].overwritten = NEVER;
+        if (c->facts[id].is_result)
+            times[c->facts[id].root].last_read = NEVER;
         for (uint32_t i = 0; i < node->input_count; i++) {
             uint32_t *last = &times[c->facts[node->inputs[i]].root].last_read;
             uint32_t now = 2 * c->facts[id].group + (node->op != TAC_OP_SLICE_ASSIGN || i > 0);
@@ -29,10 +31,6 @@ static lifetime *find_lifetimes(tac_compiler *c)
             *last = now > *last ? now : *last;
         }
     }
-    for (size_t i = 0; i < g->outputs.count; i++)
-        times[c->facts[g->outputs.items[i].node].root].last_read = NEVER;
-    for (size_t i = 0; i < g->states.count; i++)
-        times[c->facts[g->states.items[i].next].root].last_read = NEVER;
     return times;
 }
 

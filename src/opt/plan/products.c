@@ -11,7 +11,7 @@ static void describe_matmul(const tac_compiler *c, const tac_node *node, tac_pro
     product->channels = node->shape.dims[product->channel_axis];
     /* The input's inner size is equal, but may be flexible where the weights' is a number. */
     const tac_shape *weights = &tac_node_at(c, product->weights)->shape;
-    product->rows = weights->dims[weights->rank - 2 + swapped];
+    product->depth = weights->dims[weights->rank - 2 + swapped];
 }
 
 static void describe_window(const tac_compiler *c, const tac_node *node, tac_product *product)
@@ -21,7 +21,7 @@ static void describe_window(const tac_compiler *c, const tac_node *node, tac_pro
     product->input = node->inputs[0];
     product->channel_axis = 1;
     product->channels = node->shape.dims[1];
-    product->rows = 1;
+    product->depth = 1;
     product->padded = attrs->before[spatial - 1] != 0 || attrs->after[spatial - 1] != 0;
     for (int axis = 0; axis < spatial; axis++) {
         int w = TAC_CONV_WINDOW_AXES - spatial + axis;
@@ -29,7 +29,7 @@ static void describe_window(const tac_compiler *c, const tac_node *node, tac_pro
         product->window.stride[w] = attrs->stride[axis];
         product->window.dilation[w] = attrs->dilation[axis];
         product->before[w] = attrs->before[axis];
-        product->rows *= attrs->size[axis];
+        product->depth *= attrs->size[axis];
     }
     if (node->op == TAC_OP_POOL) {
         product->kind = attrs->combine == TAC_OP_MAX ? TAC_CONV_MAX_POOL : TAC_CONV_DEPTHWISE;
@@ -44,7 +44,7 @@ static void describe_window(const tac_compiler *c, const tac_node *node, tac_pro
     }
     product->groups = attrs->groups;
     product->channels = filter->dims[0] / attrs->groups;
-    product->rows *= filter->dims[1];
+    product->depth *= filter->dims[1];
 }
 
 tac_product tac_as_product(const tac_compiler *c, tac_id id)
@@ -71,9 +71,9 @@ tac_conv_problem tac_conv_problem_of(tac_compiler *c, tac_id id)
         .padded = p.padded,
         .groups = p.groups,
         .channels = tac_typical(c, p.channels),
-        .depth = tac_typical(c, p.rows),
+        .depth = tac_typical(c, p.depth),
         .flexible_channels = !tac_dim_is_fixed(p.channels),
-        .flexible_depth = !tac_dim_is_fixed(p.rows),
+        .flexible_depth = !tac_dim_is_fixed(p.depth),
         .position_axes = last,
         .height = tac_typical(c, result->dims[last - 1]),
         .length = tac_typical(c, result->dims[last]),

@@ -2,7 +2,6 @@
 #ifndef TAC_OPT_PLAN_PRODUCTS_H
 #define TAC_OPT_PLAN_PRODUCTS_H
 
-#include "kernels/recurrent/recurrent.h"
 #include "opt/compiler.h"
 
 typedef struct tac_product {
@@ -11,7 +10,7 @@ typedef struct tac_product {
     int channel_axis;      /* Of the input and of the result. */
     int64_t groups;        /* 1 unless it is dense. */
     tac_dim channels;      /* Of one group of the result. */
-    tac_dim rows;          /* The inputs to each result. */
+    tac_dim depth;         /* The inputs to each result. */
     tac_conv_window window;
     tac_dim before[TAC_CONV_WINDOW_AXES];
     bool padded; /* Along the last axis. */

@@ -36,7 +36,7 @@ static void declare_state(tac_compiler *c, const tac_port *port)
     size_t bytes = (size_t)tac_element_count(c->g, &initial.shape) * tac_dtype_size(node->dtype);
     tac_swapped_state state = {.bytes = bytes, .pitch = port->next ? tac_align(bytes) : 0};
     state.offset = take_state(c, (double)(state.pitch + bytes));
-    state.initial = memcpy(tac_keep_memory(c, 1, bytes), initial.data, bytes);
+    state.initial = tac_keep_copy(c, initial.data, 1, bytes);
     state.current = add_state_base(c, 0);
     state.next = port->next ? add_state_base(c, 0) : state.current;
     *TAC_APPEND(c, &program->pool, program->states, program->state_count) = state;

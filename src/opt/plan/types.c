@@ -5,7 +5,6 @@
  *
  *   a cast                  is left to its readers, as an alias of its operand;
  *   an f16 product's sums   stay f32, which is what the next product's tiles read. */
-#include "opt/plan/machines.h"
 #include "opt/plan/products.h"
 
 /* What a value's readers ask of it. */
@@ -31,21 +30,20 @@ static demand demand_of(const tac_compiler *c, const demand *demands, tac_id rea
     return as_it_is(c, node->inputs[input]);
 }
 
+static void add_demand(demand *d, demand more)
+{
+    *d = (demand){d->refused | more.refused, d->rounded || more.rounded};
+}
+
 static demand *find_demands(tac_compiler *c)
 {
-    const tac_graph *g = c->g;
-    demand *demands = tac_scratch(c, g->node_count, sizeof *demands);
-    for (size_t i = 0; i < g->outputs.count; i++)
-        demands[g->outputs.items[i].node] = as_it_is(c, g->outputs.items[i].node);
-    for (size_t i = 0; i < g->states.count; i++)
-        demands[g->states.items[i].next] = as_it_is(c, g->states.items[i].next);
-    for (tac_id id = g->node_count - 1; id > 0; id--) {
+    demand *demands = tac_scratch(c, c->g->node_count, sizeof *demands);
+    for (tac_id id = c->g->node_count - 1; id > 0; id--) {
         const tac_node *node = tac_node_at(c, id);
-        for (uint32_t i = 0; i < node->input_count; i++) {
-            demand more = demand_of(c, demands, id, i);
-            demands[node->inputs[i]].refused |= more.refused;
-            demands[node->inputs[i]].rounded |= more.rounded;
-        }
+        if (c->facts[id].is_result)
+            add_demand(&demands[id], as_it_is(c, id));
+        for (uint32_t i = 0; i < node->input_count; i++)
+            add_demand(&demands[node->inputs[i]], demand_of(c, demands, id, i));
     }
     return demands;
 }

@@ -75,14 +75,6 @@ tac_view tac_slice_view(tac_graph *g, tac_view view, int axis, tac_dim start, ta
     return view;
 }
 
-static bool is_empty(const tac_shape *shape)
-{
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (shape->dims[axis] == 0)
-            return true;
-    return false;
-}
-
 /* Walks both shapes from the inside. The old axes fall into runs that are evenly spaced in memory,
  * and each run must be exactly the product of some new axes.
  * False if the strides are not known to allow it. */
@@ -93,7 +85,7 @@ static bool reshape(tac_graph *g, tac_view *view, const tac_shape *shape)
     memcpy(result.dims, shape->dims, sizeof result.dims);
     memset(result.strides, 0, sizeof result.strides);
 
-    int old = is_empty(shape) ? -1 : view->rank - 1, axis = shape->rank - 1;
+    int old = tac_element_count(g, shape) == 0 ? -1 : view->rank - 1, axis = shape->rank - 1;
     while (old >= 0) {
         tac_dim run = view->dims[old], stride = view->strides[old];
         old--;

@@ -1,5 +1,8 @@
 #include "opt/rewrite/nodes.h"
 
+#include "graph/ops/operators.h"
+#include "graph/ops/reference.h"
+
 int64_t tac_fixed_product(const tac_shape *shape, int first, int end)
 {
     int64_t product = 1;
@@ -39,6 +42,37 @@ int tac_kept_axis(const tac_shape *from, const tac_shape *to, int axis)
     return -1;
 }
 
+bool tac_is_uniform(tac_value value, double *number)
+{
+    if (tac_op_of(value) == TAC_OP_BROADCAST)
+        value = tac_operand(value, 0);
+    if (!tac_is_constant(value) || tac_fixed_count(value) != 1)
+        return false;
+    tac_tensor data =
+        tac_packed(tac_node_of(value)->attrs.constant.data, tac_dtype_of(value), TAC_SCALAR);
+    *number = tac_load_real(&data, 0);
+    return tac_is_float(data.dtype) || (*number >= INT32_MIN && *number <= INT32_MAX);
+}
+
+bool tac_varies_only_along(tac_value operand, int axis, int rank)
+{
+    const tac_shape *shape = &tac_node_of(operand)->shape;
+    for (int i = 0; i < shape->rank; i++)
+        if (shape->dims[i] != 1 && i + rank - shape->rank != axis)
+            return false;
+    return shape->rank <= rank;
+}
+
+bool tac_works_along(const tac_node *node, int axis)
+{
+    tac_axes axes = tac_attribute_dims(node, "axes");
+    axes = axes.rank < 0 ? tac_attribute_dims(node, "axis") : axes;
+    for (int i = 0; i < axes.rank; i++)
+        if (axes.dims[i] == axis)
+            return true;
+    return false;
+}
+
 tac_box tac_whole_box(tac_value value)
 {
     const tac_shape *shape = &tac_node_of(value)->shape;
@@ -48,13 +82,13 @@ tac_box tac_whole_box(tac_value value)
     return box;
 }
 
-bool tac_is_whole(tac_value value, const tac_box *box)
+uint32_t tac_cut_axes(tac_value value, const tac_box *box)
 {
-    const tac_shape *shape = &tac_node_of(value)->shape;
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (!tac_same_range(box->ranges[axis], tac_whole_range(shape->dims[axis])))
-            return false;
-    return true;
+    uint32_t cut = 0;
+    for (int axis = 0; axis < tac_rank_of(value); axis++)
+        if (!tac_same_range(box->ranges[axis], tac_whole_range(tac_dim_of(value, axis))))
+            cut |= 1U << axis;
+    return cut;
 }
 
 tac_box tac_box_of(tac_value slice)
@@ -77,9 +111,20 @@ tac_axis_range tac_compose_ranges(tac_graph *g, tac_axis_range outer, tac_axis_r
                             taken && inner.count != 1 ? outer.step * inner.step : 1};
 }
 
+static tac_node node_for_box(tac_op op, int rank, const tac_box *box)
+{
+    tac_node node = {.op = op, .shape.rank = rank};
+    for (int axis = 0; axis < rank; axis++) {
+        node.shape.dims[axis] = box->ranges[axis].count;
+        node.attrs.slice.start[axis] = box->ranges[axis].start;
+        node.attrs.slice.step[axis] = box->ranges[axis].step;
+    }
+    return node;
+}
+
 tac_value tac_sliced(tac_value x, const tac_box *box)
 {
-    if (tac_is_whole(x, box))
+    if (!tac_cut_axes(x, box))
         return x;
     tac_box total = *box;
     if (tac_op_of(x) == TAC_OP_SLICE) {
@@ -87,16 +132,24 @@ tac_value tac_sliced(tac_value x, const tac_box *box)
         for (int axis = 0; axis < tac_rank_of(x); axis++)
             total.ranges[axis] = tac_compose_ranges(x.graph, outer.ranges[axis], box->ranges[axis]);
         x = tac_operand(x, 0);
-        if (tac_is_whole(x, &total))
+        if (!tac_cut_axes(x, &total))
             return x;
     }
-    tac_node node = {.op = TAC_OP_SLICE, .shape.rank = tac_rank_of(x)};
-    for (int axis = 0; axis < node.shape.rank; axis++) {
-        node.shape.dims[axis] = total.ranges[axis].count;
-        node.attrs.slice.start[axis] = total.ranges[axis].start;
-        node.attrs.slice.step[axis] = total.ranges[axis].step;
-    }
-    return tac_emit(x.graph, node, TAC_VALUES(x));
+    return tac_emit(x.graph, node_for_box(TAC_OP_SLICE, tac_rank_of(x), &total), TAC_VALUES(x));
+}
+
+tac_value tac_sliced_along(tac_value x, int axis, tac_axis_range range)
+{
+    tac_box box = tac_whole_box(x);
+    box.ranges[axis] = range;
+    return tac_sliced(x, &box);
+}
+
+tac_value tac_assigned(tac_value x, const tac_box *box, tac_value update,
+                       tac_value (*fit)(tac_value, tac_shape))
+{
+    tac_node node = node_for_box(TAC_OP_SLICE_ASSIGN, tac_rank_of(x), box);
+    return tac_emit(x.graph, node, TAC_VALUES(x, fit(update, node.shape)));
 }
 
 tac_value tac_reshaped(tac_value x, tac_shape shape)

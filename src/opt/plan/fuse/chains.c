@@ -1,33 +1,13 @@
 /* Elementwise nodes that one program of the map machine computes, alone or as an epilogue. */
-#include "graph/calls/builder.h"
-#include "graph/ops/rewrite.h"
+#include "kernels/map/map.h"
 #include "opt/plan/fuse/patterns.h"
-#include "opt/plan/machines.h"
+#include "opt/rewrite/nodes.h"
 
 enum { MOST_CHEAP_NODES = 4 };
 
-typedef struct chain {
-    tac_id items[TAC_MAP_MAX_NODES];
-    size_t count;
-} chain;
-
-/* The group's own chain, merged in order with other nodes. False if they are too many. */
-static bool make_chain(chain *all, const tac_group *group, const tac_ids *others)
-{
-    size_t at = group->fused.member_count, end = group->members.count, other = 0;
-    if (end - at + others->count > TAC_MAP_MAX_NODES)
-        return false;
-    for (all->count = 0; at < end || other < others->count; all->count++) {
-        bool ours =
-            other == others->count || (at < end && group->members.items[at] < others->items[other]);
-        all->items[all->count] = ours ? group->members.items[at++] : others->items[other++];
-    }
-    return true;
-}
-
 /* Whether the machine has operands enough for the chain, which must be the only reader of `inner`.
  */
-static bool chain_fits(const tac_match *m, const chain *all, const tac_ids *inner, bool exact)
+static bool chain_fits(const tac_match *m, const tac_ids *all, const tac_ids *inner, bool exact)
 {
     const tac_compiler *c = m->c;
     uint32_t *reads = m->read_counts;
@@ -59,15 +39,18 @@ static bool chain_fits(const tac_match *m, const chain *all, const tac_ids *inne
 static bool add_to_chain(const tac_match *m, tac_group *group, const tac_ids *nodes,
                          const tac_ids *inner)
 {
-    chain all;
-    if (!make_chain(&all, group, nodes) || !chain_fits(m, &all, inner, group->exact))
+    tac_ids *members = &group->members;
+    size_t first = group->fused.member_count, count = members->count;
+    for (size_t n = 0; n < nodes->count; n++)
+        tac_push_id(m->c, members, nodes->items[n]);
+    tac_ids all = {members->items + first, members->count - first};
+    if (all.count > TAC_MAP_MAX_NODES || !chain_fits(m, &all, inner, group->exact)) {
+        members->count = count;
         return false;
-    for (size_t n = 0; n < nodes->count; n++) {
-        tac_push_id(m->c, &group->members, 0);
-        tac_assign_group(m->c, nodes->items[n], group);
     }
-    memcpy(group->members.items + group->fused.member_count, all.items,
-           all.count * sizeof *all.items);
+    tac_sort_ids(all.items, all.count);
+    for (size_t n = 0; n < nodes->count; n++)
+        tac_assign_group(m->c, nodes->items[n], group);
     return true;
 }
 
@@ -106,9 +89,8 @@ static bool is_cheap_scalar_chain(const tac_compiler *c, const tac_ids *nodes)
  * twice, which spares each turn a step to copy it. */
 tac_value tac_store_for_exit(tac_value join)
 {
-    tac_value result = tac_operand(join, 0);
-    tac_node node = *tac_node_of(join), same = {.op = TAC_OP_CAST, .dtype = node.dtype};
-    return tac_rebuild(join.graph, &node, TAC_VALUES(tac_emit(join.graph, same, &result, 1)));
+    tac_node same = {.op = TAC_OP_CAST, .dtype = tac_dtype_of(join)};
+    return tac_redo(join, TAC_VALUES(tac_emit(join.graph, same, TAC_VALUES(tac_operand(join, 0)))));
 }
 
 bool tac_merge_chains(const tac_match *m)

@@ -9,7 +9,6 @@
  *
  * The first pattern that fits is taken. */
 #include "opt/plan/fuse/patterns.h"
-#include "opt/plan/machines.h"
 #include "opt/plan/products.h"
 #include "opt/rewrite/nodes.h"
 
@@ -155,17 +154,15 @@ static void start_group(tac_compiler *c, tac_id id)
 
 static void find_escapes(tac_compiler *c)
 {
-    const tac_graph *g = c->g;
-    for (tac_id id = 1; id < g->node_count; id++) {
+    for (tac_id id = 1; id < c->g->node_count; id++) {
         const tac_node *node = tac_node_at(c, id);
-        for (uint32_t i = 0; i < node->input_count; i++)
-            c->facts[node->inputs[i]].escapes |=
-                c->facts[node->inputs[i]].group != c->facts[id].group;
+        c->facts[id].escapes = c->facts[id].is_result;
+        for (uint32_t i = 0; i < node->input_count; i++) {
+            tac_facts *operand = &c->facts[node->inputs[i]];
+            operand->escapes |= operand->group != c->facts[id].group;
+            c->facts[operand->root].true_readers += !c->facts[id].is_alias;
+        }
     }
-    for (size_t i = 0; i < g->outputs.count; i++)
-        c->facts[g->outputs.items[i].node].escapes = true;
-    for (size_t i = 0; i < g->states.count; i++)
-        c->facts[g->states.items[i].next].escapes = true;
 }
 
 static void group_node(tac_match *m)

@@ -2,13 +2,11 @@
  * residual, and then a simple activation. Each link must have no other reader. */
 #include "opt/plan/products.h"
 
+#include "kernels/recurrent/recurrent.h"
 #include "opt/plan/fuse/patterns.h"
-#include "opt/plan/machines.h"
+#include "opt/rewrite/nodes.h"
 
 #include <math.h>
-
-/* With more inputs than this, the tiles of a matrix product beat a recurrent layer's own loop. */
-enum { MOST_PROJECTED = 16 };
 
 /* Whether the group's product is all that it has so far, and has only one reader. */
 static bool is_open(const tac_compiler *c, const tac_group *group)
@@ -63,13 +61,11 @@ static bool is_known(const tac_compiler *c, tac_id id)
 
 static bool is_by_channel(const tac_compiler *c, tac_id anchor, tac_id id)
 {
-    const tac_shape *shape = &tac_node_at(c, id)->shape;
     tac_product product = tac_as_product(c, anchor);
-    int channel_axis = product.channel_axis - (tac_node_at(c, anchor)->shape.rank - shape->rank);
-    bool fits = product.kind != TAC_CONV_MAX_POOL && tac_dim_is_fixed(product.channels);
-    for (int axis = 0; axis < shape->rank; axis++)
-        fits &= shape->dims[axis] == 1 || axis == channel_axis;
-    return fits && is_known(c, id);
+    return product.kind != TAC_CONV_MAX_POOL && tac_dim_is_fixed(product.channels) &&
+           tac_varies_only_along(tac_value_at(c->g, id), product.channel_axis,
+                                 tac_node_at(c, anchor)->shape.rank) &&
+           is_known(c, id);
 }
 
 bool tac_fuse_affine(const tac_match *m)
@@ -185,7 +181,7 @@ static bool is_projection(const tac_compiler *c, const tac_group *group)
     const tac_shape *weights = &tac_node_at(c, sides[1])->shape;
     bool fits = fused->terms.count == 1 && group->members.count == fused->affine.count &&
                 weights->rank == 2 && is_known(c, sides[1]) && weights->dims[0] > 0 &&
-                weights->dims[0] <= MOST_PROJECTED &&
+                weights->dims[0] <= TAC_CELL_MOST_INPUTS &&
                 tac_node_at(c, c->facts[sides[0]].root)->dtype == TAC_F32;
     for (size_t i = 0; fits && i < fused->affine.count; i++) {
         const tac_node *bias = tac_node_at(c, tac_affine_constant(c, fused->affine.items[i]));

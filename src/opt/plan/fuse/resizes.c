@@ -49,29 +49,20 @@ static bool is_conversion(tac_value value)
     return a->grid == TAC_GRID_HALF_PIXEL && a->rounding == TAC_NEAREST_HALF_DOWN;
 }
 
-static bool is_number(tac_value value, float *number)
-{
-    const tac_node *node = tac_node_of(value);
-    if (node->op != TAC_OP_CONSTANT || node->dtype != TAC_F32 ||
-        tac_element_count(value.graph, &node->shape) != 1)
-        return false;
-    *number = *(const float *)node->attrs.constant.data;
-    return true;
-}
-
 /* What `value` is a multiple of, or none. A nearest resize is exact, and 1 / n would not be. */
 static tac_value unscaled(tac_value value, bool exact, float *gain)
 {
     const tac_node *node = tac_node_of(value);
+    bool scales = node->op == TAC_OP_MUL || (node->op == TAC_OP_DIV && !exact);
+    if (!scales || node->dtype != TAC_F32 || (exact && *gain != 1))
+        return TAC_NONE;
     for (size_t i = node->op == TAC_OP_DIV; i < 2; i++) {
         tac_value other = tac_operand(value, 1 - i);
-        float factor;
-        if ((node->op != TAC_OP_MUL && (node->op != TAC_OP_DIV || exact)) ||
-            !is_number(tac_operand(value, i), &factor) || !tac_has_shape(other, &node->shape) ||
-            (exact && *gain != 1))
-            continue;
-        *gain = node->op == TAC_OP_MUL ? *gain * factor : *gain / factor;
-        return other;
+        double factor;
+        if (tac_is_uniform(tac_operand(value, i), &factor) && tac_has_shape(other, &node->shape)) {
+            *gain = node->op == TAC_OP_MUL ? *gain * (float)factor : *gain / (float)factor;
+            return other;
+        }
     }
     return TAC_NONE;
 }
@@ -144,13 +135,6 @@ tac_value tac_resize_conversion(tac_value resize)
     return build(&e);
 }
 
-static tac_value slice_axis(tac_value x, int axis, tac_dim start, tac_dim count, int64_t step)
-{
-    tac_box box = tac_whole_box(x);
-    box.ranges[axis] = (tac_axis_range){start, count, step};
-    return tac_sliced(x, &box);
-}
-
 static void slice_planes(edit *e, int place, tac_dim start, tac_dim count, int64_t step)
 {
     tac_graph *g = e->inputs[Y].graph;
@@ -165,9 +149,9 @@ static void slice_planes(edit *e, int place, tac_dim start, tac_dim count, int64
     tac_dim pairs = tac_dim_min(g, tac_dim_div(g, tac_dim_add(g, halves, 1), 2), count);
 
     e->node.shape.dims[axis] = count;
-    e->inputs[Y] = slice_axis(e->inputs[Y], axis, start, count, step);
-    e->inputs[U] = slice_axis(e->inputs[U], axis, pair, pairs, step);
-    e->inputs[V] = slice_axis(e->inputs[V], axis, pair, pairs, step);
+    e->inputs[Y] = tac_sliced_along(e->inputs[Y], axis, (tac_axis_range){start, count, step});
+    e->inputs[U] = tac_sliced_along(e->inputs[U], axis, (tac_axis_range){pair, pairs, step});
+    e->inputs[V] = tac_sliced_along(e->inputs[V], axis, (tac_axis_range){pair, pairs, step});
 }
 
 tac_value tac_slice_conversion(tac_value slice)
@@ -186,8 +170,8 @@ tac_value tac_slice_conversion(tac_value slice)
     for (int i = 0; i < 2; i++)
         slice_planes(&e, i, s->start[axes[i]], node->shape.dims[axes[i]], s->step[axes[i]]);
     e.node.shape = node->shape;
-    e.inputs[MATRIX] = tac_fold(slice_axis(e.inputs[MATRIX], 0, s->start[channels],
-                                           node->shape.dims[channels], s->step[channels]));
+    e.inputs[MATRIX] =
+        tac_fold(tac_sliced_along(e.inputs[MATRIX], 0, tac_box_of(slice).ranges[channels]));
     return build(&e);
 }
 
@@ -252,8 +236,10 @@ tac_value tac_pad_resize(tac_value pad)
     bool outside_in_use = attrs->grid == TAC_GRID_CROP_AND_RESIZE;
     for (int i = 0; i < attrs->axis_count; i++)
         outside_in_use |= attrs->before[i] != 0 || attrs->after[i] != 0;
+    double outside;
     if (tac_node_of(pad)->attrs.pad.mode != TAC_PAD_CONSTANT || outside_in_use ||
-        !is_number(tac_operand(pad, 1), &attrs->outside))
+        !tac_is_uniform(tac_operand(pad, 1), &outside))
         return pad;
+    attrs->outside = (float)outside;
     return add_margins(pad, &e, tac_node_of(pad)->attrs.pad.before);
 }

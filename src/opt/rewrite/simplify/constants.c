@@ -1,8 +1,8 @@
 /* Computes what constants alone decide. Left alone, since they cost nothing as they are: a
  * broadcast, a transpose or slice of a large constant, and the cast of narrow weights. */
-#include "graph/ops/reference.h"
 #include "opt/rewrite/simplify/rules.h"
 
+#include <float.h>
 #include <math.h>
 
 static bool is_large(tac_value value)
@@ -37,20 +37,14 @@ bool tac_is_static(tac_value value)
     return is_stored(value) || is_narrow_weight(value);
 }
 
-/* The same elements under another shape, with no copy. */
-static tac_value reshaped_constant(tac_value constant, tac_shape shape)
-{
-    tac_node node = *tac_node_of(constant);
-    node.shape = shape;
-    return tac_add_node(constant.graph, &node);
-}
-
 tac_value tac_settled(tac_value value)
 {
-    if (tac_op_of(value) == TAC_OP_RESHAPE && tac_is_constant(tac_operand(value, 0)) &&
-        tac_fixed_count(value) >= 0)
-        return reshaped_constant(tac_operand(value, 0), tac_shape_of(value));
-    return tac_is_static(value) ? value : tac_fold(value);
+    tac_node beneath = *tac_node_of(tac_operand(value, 0));
+    if (tac_op_of(value) != TAC_OP_RESHAPE || beneath.op != TAC_OP_CONSTANT ||
+        tac_fixed_count(value) < 0)
+        return tac_is_static(value) ? value : tac_fold(value);
+    beneath.shape = tac_shape_of(value); /* The same elements, with no copy. */
+    return tac_add_node(value.graph, &beneath);
 }
 
 static bool is_foldable(tac_value value)
@@ -91,31 +85,24 @@ tac_value tac_fold_constants(tac_rewriter *rewriter, tac_value value, void *user
     return is_foldable(value) ? tac_settled(value) : widen_stray_weights(value);
 }
 
-bool tac_is_uniform(tac_value value, double *number)
-{
-    if (tac_op_of(value) == TAC_OP_BROADCAST)
-        value = tac_operand(value, 0);
-    if (!tac_is_constant(value) || tac_fixed_count(value) != 1)
-        return false;
-    tac_tensor data =
-        tac_packed(tac_node_of(value)->attrs.constant.data, tac_dtype_of(value), TAC_SCALAR);
-    *number = tac_load_real(&data, 0);
-    return tac_is_float(data.dtype) || (*number >= INT32_MIN && *number <= INT32_MAX);
-}
-
 bool tac_is_number(tac_value value, double number)
 {
     double found;
     return tac_is_uniform(value, &found) && found == number && !signbit(found) == !signbit(number);
 }
 
-bool tac_is_finite(tac_value constant)
+bool tac_is_within(tac_value constant, float least, float greatest)
 {
     if (!tac_is_constant(constant))
         return false;
     const float *elements = tac_node_of(constant)->attrs.constant.data;
     for (int64_t i = tac_fixed_count(constant); i-- > 0;)
-        if (!isfinite(elements[i]))
+        if (!(elements[i] >= least && elements[i] <= greatest))
             return false;
     return true;
+}
+
+bool tac_is_finite(tac_value constant)
+{
+    return tac_is_within(constant, -FLT_MAX, FLT_MAX);
 }

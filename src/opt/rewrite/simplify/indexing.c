@@ -103,9 +103,8 @@ static tac_value as_windows(const places *p, const lattice *l)
     if (l->rank != 2 || rank == TAC_MAX_RANK || l->steps[within][0] != 1 || hop < 1)
         return TAC_NONE;
 
-    tac_box box = tac_whole_box(p->x);
-    box.ranges[axis] = (tac_axis_range){l->origin[0], (l->counts[across] - 1) * hop + length, 1};
-    tac_value windows = tac_unfold(tac_sliced(p->x, &box), axis, length, hop);
+    tac_axis_range covered = {l->origin[0], (l->counts[across] - 1) * hop + length, 1};
+    tac_value windows = tac_unfold(tac_sliced_along(p->x, axis, covered), axis, length, hop);
     int order[TAC_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
     order[axis] = axis + across;
     order[axis + 1] = axis + within;
@@ -129,18 +128,6 @@ static bool find_box(places *p, tac_box *box)
     return find_lattice(p, tac_rank_of(p->indices) - 1, &l) && as_box(p, &l, box);
 }
 
-static tac_value assign(tac_value x, const tac_box *box, tac_value updates)
-{
-    tac_node node = {.op = TAC_OP_SLICE_ASSIGN};
-    tac_shape shape = {.rank = tac_rank_of(x)};
-    for (int axis = 0; axis < shape.rank; axis++) {
-        node.attrs.slice.start[axis] = box->ranges[axis].start;
-        node.attrs.slice.step[axis] = box->ranges[axis].step;
-        shape.dims[axis] = box->ranges[axis].count;
-    }
-    return tac_emit(x.graph, node, TAC_VALUES(x, tac_reshaped(updates, shape)));
-}
-
 tac_value tac_simplify_indexing(tac_rewriter *rewriter, tac_value value, void *user)
 {
     (void)rewriter, (void)user;
@@ -157,5 +144,5 @@ tac_value tac_simplify_indexing(tac_rewriter *rewriter, tac_value value, void *u
         return value;
     if (op == TAC_OP_GATHER_ND)
         return tac_reshaped(tac_sliced(p.x, &box), tac_shape_of(value));
-    return assign(p.x, &box, tac_operand(value, 2));
+    return tac_assigned(p.x, &box, tac_operand(value, 2), tac_reshaped);
 }

@@ -119,38 +119,24 @@ static tac_value slice_of_assignment(tac_value value, tac_value assigned)
     return x.id == assigned.id ? value : tac_sliced(x, &box);
 }
 
-/* The one axis along which a box is not all of x; -1 if there are several, or none. */
-static int cut_axis(tac_value x, const tac_box *box)
-{
-    int found = -1;
-    for (int axis = 0; axis < tac_rank_of(x); axis++) {
-        if (tac_same_range(box->ranges[axis], tac_whole_range(tac_dim_of(x, axis))))
-            continue;
-        if (found >= 0)
-            return -1;
-        found = axis;
-    }
-    return found;
-}
-
 /* A chain of assignments that leaves nothing of the original is a concatenation. */
 static tac_value simplify_assignment(tac_value value)
 {
     tac_box box = tac_box_of(value);
-    if (tac_is_whole(value, &box))
+    uint32_t cut = tac_cut_axes(value, &box);
+    if (!cut)
         return tac_operand(value, 1);
-    int axis = cut_axis(value, &box), rank = tac_rank_of(value);
-    if (axis < 0)
-        return value;
+    int axis = __builtin_ctz(cut), rank = tac_rank_of(value);
 
     parts sorted = {0};
     tac_box boxes[MAX_PARTS];
     int64_t covered = 0;
-    for (tac_value x = value; covered != tac_dim_of(value, axis); x = tac_operand(x, 0)) {
+    for (tac_value x = value; !sorted.count || covered != tac_dim_of(value, axis);
+         x = tac_operand(x, 0)) {
         if (tac_op_of(x) != TAC_OP_SLICE_ASSIGN || sorted.count == MAX_PARTS)
             return value;
         box = tac_box_of(x);
-        if (cut_axis(x, &box) != axis || !is_plain(box.ranges[axis]))
+        if (tac_cut_axes(x, &box) != 1U << axis || !is_plain(box.ranges[axis]))
             return value;
         size_t at = sorted.count++;
         for (; at > 0 && boxes[at - 1].ranges[axis].start > box.ranges[axis].start; at--) {
@@ -224,36 +210,24 @@ static tac_value simplify_concat(const tac_rewriter *rewriter, tac_value value)
     }
     if (!flattened && list.count == node.input_count && list.count > 1)
         return value;
-    tac_value joined = join(&list, axis);
-    /* Parts may spell a flexible size in different ways. */
-    return tac_has_shape(joined, &node.shape) ? joined : value;
-}
-
-static tac_value simplify_slice(const tac_rewriter *rewriter, tac_value value)
-{
-    tac_value x = tac_operand(value, 0), result = value;
-    if (tac_op_of(x) == TAC_OP_CONCAT)
-        result = slice_of_concat(value, x, tac_read_once(rewriter, x));
-    else if (tac_op_of(x) == TAC_OP_PAD)
-        result = slice_of_pad(value, x);
-    else if (tac_op_of(x) == TAC_OP_SLICE_ASSIGN)
-        result = slice_of_assignment(value, x);
-    return result;
+    return join(&list, axis);
 }
 
 tac_value tac_simplify_joins(tac_rewriter *rewriter, tac_value value, void *user)
 {
     (void)user;
-    const tac_node *node = tac_node_of(value);
-    switch (node->op) {
+    tac_value x = tac_operand(value, 0);
+    switch (tac_op_of(value)) {
     case TAC_OP_SLICE:
-        return simplify_slice(rewriter, value);
+        if (tac_op_of(x) == TAC_OP_CONCAT)
+            return slice_of_concat(value, x, tac_read_once(rewriter, x));
+        return tac_op_of(x) == TAC_OP_PAD ? slice_of_pad(value, x) : slice_of_assignment(value, x);
     case TAC_OP_CONCAT:
         return simplify_concat(rewriter, value);
     case TAC_OP_SLICE_ASSIGN:
         return simplify_assignment(value);
     case TAC_OP_PAD:
-        return tac_has_shape(tac_operand(value, 0), &node->shape) ? tac_operand(value, 0) : value;
+        return tac_has_shape(x, &tac_node_of(value)->shape) ? x : value;
     default:
         return value;
     }

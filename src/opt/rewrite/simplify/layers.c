@@ -16,15 +16,6 @@ int tac_weight_channel_axis(tac_value product)
     return tac_op_of(product) == TAC_OP_CONV ? 0 : tac_rank_of(tac_operand(product, 1)) - 1;
 }
 
-bool tac_varies_only_along(tac_value operand, int axis, int rank)
-{
-    const tac_shape *shape = &tac_node_of(operand)->shape;
-    for (int i = 0; i < shape->rank; i++)
-        if (shape->dims[i] != 1 && i + rank - shape->rank != axis)
-            return false;
-    return shape->rank <= rank;
-}
-
 static tac_value absorb_padding(tac_value value)
 {
     tac_node node = *tac_node_of(value);
@@ -43,8 +34,7 @@ static tac_value absorb_padding(tac_value value)
         window->after[i] = tac_dim_add(value.graph, window->after[i], pad.after[2 + i]);
     }
     tac_value operands[] = {tac_operand(padded, 0), tac_operand(value, node.input_count - 1)};
-    tac_value result = tac_rebuild(value.graph, &node, operands, node.input_count);
-    return tac_has_shape(result, &node.shape) ? result : value;
+    return tac_rebuild(value.graph, &node, operands, node.input_count);
 }
 
 /* A pool whose one window is all of its input is a reduction. */
@@ -152,9 +142,7 @@ static tac_value simplify_epilogue(const tac_rewriter *rewriter, tac_value value
         return value;
     uint32_t side =
         (op == TAC_OP_ADD || op == TAC_OP_MUL) && tac_is_constant(tac_operand(value, 0));
-    tac_value result =
-        extend_layer(rewriter, op, tac_operand(value, side), tac_operand(value, !side));
-    return tac_is_given(result) ? result : value;
+    return extend_layer(rewriter, op, tac_operand(value, side), tac_operand(value, !side));
 }
 
 tac_value tac_simplify_layers(tac_rewriter *rewriter, tac_value value, void *user)

@@ -97,15 +97,6 @@ static bool find_weights(tac_value product, weights *w)
             tac_varies_only_along(w->scale, w->channel_axis, tac_rank_of(w->stored)));
 }
 
-static bool all_equal(tac_value constant, float number)
-{
-    const float *elements = tac_node_of(constant)->attrs.constant.data;
-    for (int64_t i = tac_fixed_count(constant); i-- > 0;)
-        if (elements[i] != number)
-            return false;
-    return true;
-}
-
 static bool all_bytes(tac_value constant)
 {
     const float *elements = tac_node_of(constant)->attrs.constant.data;
@@ -119,12 +110,13 @@ static bool all_bytes(tac_value constant)
 static tac_value centre(const weights *w)
 {
     tac_dtype dtype = tac_dtype_of(w->stored);
-    if (!tac_is_given(w->zero) || all_equal(w->zero, 0))
+    if (!tac_is_given(w->zero) || tac_is_within(w->zero, 0, 0))
         return w->stored;
     if (dtype == TAC_F16 || !all_bytes(w->zero))
         return TAC_NONE;
     tac_value difference = tac_sub(tac_cast(w->stored, TAC_F32), w->zero);
-    return tac_cast(difference, dtype == TAC_U8 && all_equal(w->zero, 128) ? TAC_I8 : TAC_F16);
+    return tac_cast(difference,
+                    dtype == TAC_U8 && tac_is_within(w->zero, 128, 128) ? TAC_I8 : TAC_F16);
 }
 
 tac_value tac_keep_weights_narrow(tac_rewriter *rewriter, tac_value value, void *user)

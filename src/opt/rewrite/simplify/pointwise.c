@@ -68,11 +68,9 @@ tac_value tac_merge_pointwise(tac_rewriter *rewriter, tac_value value, void *use
     (void)user;
     if (tac_op_of(value) != TAC_OP_CONV || !is_pointwise(value) || !has_small_weights(value))
         return value;
-    tac_value x = tac_operand(value, 0), result = value;
+    tac_value x = tac_operand(value, 0);
     if (tac_op_of(x) == TAC_OP_RESHAPE && tac_op_of(tac_operand(x, 0)) == TAC_OP_UNFOLD)
-        result = merge_unfolding(value, x);
-    else if (tac_op_of(x) == TAC_OP_CONV && tac_dtype_of(x) == TAC_F32 && has_small_weights(x) &&
-             tac_read_once(rewriter, x))
-        result = merge_convolutions(value, x);
-    return tac_has_shape(result, &tac_node_of(value)->shape) ? result : value;
+        return merge_unfolding(value, x);
+    bool merges = tac_op_of(x) == TAC_OP_CONV && tac_dtype_of(x) == TAC_F32 && has_small_weights(x);
+    return merges && tac_read_once(rewriter, x) ? merge_convolutions(value, x) : value;
 }

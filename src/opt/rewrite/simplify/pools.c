@@ -76,11 +76,7 @@ static tac_value slide_and_thin(tac_value x, axis_window w, tac_dim outputs)
     w.after = tac_dim_add(x.graph, w.after, w.stride - 1);
     w.stride = 1;
     x = slide_in_chain(x, w);
-    if (!tac_ok(x.graph))
-        return x;
-    tac_box box = tac_whole_box(x);
-    box.ranges[2 + w.axis] = kept;
-    return tac_sliced(x, &box);
+    return tac_ok(x.graph) ? tac_sliced_along(x, 2 + w.axis, kept) : x;
 }
 
 static double reads_along(tac_value pool, int i)
@@ -108,8 +104,7 @@ static bool is_worth_splitting(tac_value pool)
 
 tac_value tac_split_pools(tac_rewriter *rewriter, tac_value value, void *user)
 {
-    (void)rewriter;
-    (void)user;
+    (void)rewriter, (void)user;
     if (tac_op_of(value) != TAC_OP_POOL || !is_worth_splitting(value))
         return value;
 
@@ -129,5 +124,5 @@ tac_value tac_split_pools(tac_rewriter *rewriter, tac_value value, void *user)
         else if (w.size > 1 || w.stride > 1 || w.before || w.after)
             x = slide(x, w);
     }
-    return tac_has_shape(x, &node.shape) ? x : value;
+    return x;
 }

@@ -5,16 +5,18 @@
 /* A rule sees what earlier ones built beneath it, so most graphs settle in two or three rounds. */
 enum { MAX_ROUNDS = 8 };
 
-/* Applies the first rule that fits. */
+/* Applies the first rule that fits. One may decline by giving none, and is passed over if its
+ * result spells a flexible size in another way. */
 static tac_value apply_rules(tac_rewriter *rewriter, tac_value value, void *user)
 {
     static tac_rule *const rules[] = {
         tac_simplify_views,    tac_fold_constants,      tac_simplify_joins,
         tac_simplify_indexing, tac_simplify_arithmetic, tac_simplify_layers,
         tac_split_pools,       tac_merge_pointwise,     tac_recognise_norms};
-    for (size_t i = 0; i < TAC_COUNT(rules); i++) {
+    for (size_t i = 0; i < TAC_COUNT(rules) && tac_ok(value.graph); i++) {
         tac_value result = rules[i](rewriter, value, user);
-        if (result.id != value.id)
+        if (tac_is_given(result) && result.id != value.id &&
+            tac_has_shape(result, &tac_node_of(value)->shape))
             return result;
     }
     return value;

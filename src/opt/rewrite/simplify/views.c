@@ -21,54 +21,39 @@ static bool moves_only_unit_axes(const tac_node *transpose)
     return true;
 }
 
-static tac_value simplify_transpose(tac_value value, tac_value x)
+/* The view, built by a call that merges it with what is beneath. */
+static tac_value merged(tac_value view, tac_value x)
 {
-    tac_node node = *tac_node_of(value);
-    /* Streaming follows a flexible axis more surely through a transpose than a reshape. */
-    if (moves_only_unit_axes(&node) && tac_fixed_count(value) >= 0)
+    const tac_node node = *tac_node_of(view);
+    tac_box box;
+    switch (node.op) {
+    case TAC_OP_RESHAPE:
         return tac_reshaped(x, node.shape);
-    bool moves = false;
-    for (int axis = 0; axis < node.shape.rank; axis++)
-        moves |= node.attrs.order[axis] != axis;
-    return !moves || tac_op_of(x) == TAC_OP_TRANSPOSE ? tac_transposed(x, node.attrs.order) : value;
-}
-
-static tac_value simplify_slice(tac_value value, tac_value x)
-{
-    tac_box box = tac_box_of(value);
-    return tac_is_whole(x, &box) || tac_op_of(x) == TAC_OP_SLICE ? tac_sliced(x, &box) : value;
-}
-
-static tac_value simplify_broadcast(tac_value value, tac_value x)
-{
-    tac_shape shape = tac_shape_of(value);
-    if (tac_has_shape(x, &shape) ||
-        (tac_fixed_count(x) > 0 && tac_fixed_count(x) == tac_fixed_count(value)))
-        return tac_reshaped(x, shape);
-    return tac_op_of(x) == TAC_OP_BROADCAST ? tac_broadcast(tac_operand(x, 0), shape) : value;
+    case TAC_OP_TRANSPOSE:
+        /* Streaming follows a flexible axis more surely through a transpose than a reshape. */
+        if (moves_only_unit_axes(&node) && tac_fixed_count(view) >= 0)
+            return tac_reshaped(x, node.shape);
+        return tac_transposed(x, node.attrs.order);
+    case TAC_OP_SLICE:
+        box = tac_box_of(view);
+        return tac_sliced(x, &box);
+    case TAC_OP_BROADCAST:
+        if (tac_has_shape(x, &node.shape) ||
+            (tac_fixed_count(x) > 0 && tac_fixed_count(x) == tac_fixed_count(view)))
+            return tac_reshaped(x, node.shape);
+        return tac_op_of(x) == node.op ? tac_broadcast(tac_operand(x, 0), node.shape) : view;
+    default:
+        return view;
+    }
 }
 
 tac_value tac_simplify_views(tac_rewriter *rewriter, tac_value value, void *user)
 {
     (void)rewriter, (void)user;
-    tac_op op = tac_op_of(value);
-    if (!tac_op_is_view(op))
-        return value;
     tac_value x = tac_operand(value, 0);
-    tac_shape shape = tac_shape_of(value);
-    if (is_splat(x))
-        return tac_broadcast(tac_reshaped(tac_operand(x, 0), TAC_SCALAR), shape);
-
-    switch (op) {
-    case TAC_OP_RESHAPE:
-        return tac_has_shape(x, &shape) || tac_op_of(x) == op ? tac_reshaped(x, shape) : value;
-    case TAC_OP_TRANSPOSE:
-        return simplify_transpose(value, x);
-    case TAC_OP_SLICE:
-        return simplify_slice(value, x);
-    case TAC_OP_BROADCAST:
-        return simplify_broadcast(value, x);
-    default:
-        return value;
-    }
+    if (tac_op_is_view(tac_op_of(value)) && is_splat(x))
+        return tac_broadcast(tac_reshaped(tac_operand(x, 0), TAC_SCALAR), tac_shape_of(value));
+    tac_value result = merged(value, x);
+    bool same = tac_op_of(result) == tac_op_of(value) && tac_operand(result, 0).id == x.id;
+    return same ? value : result;
 }

@@ -1,10 +1,5 @@
 #include "opt/rewrite/slices/needs.h"
 
-static bool is_whole_axis(const tac_node *node, const tac_box *box, int axis)
-{
-    return tac_same_range(box->ranges[axis], tac_whole_range(node->shape.dims[axis]));
-}
-
 static bool is_pointwise(const tac_window_attrs *w, int i)
 {
     return w->size[i] == 1 && !w->before[i] && !w->after[i];
@@ -32,7 +27,6 @@ static bool can_cut_window(tac_value value, int axis, tac_axis_range range)
 static bool can_cut(tac_value value, int axis, tac_axis_range range)
 {
     const tac_node *node = tac_node_of(value);
-    const tac_attrs *attrs = &node->attrs;
     switch (node->op) {
     case TAC_OP_TRANSPOSE:
     case TAC_OP_SLICE:
@@ -40,17 +34,14 @@ static bool can_cut(tac_value value, int axis, tac_axis_range range)
         return true;
     case TAC_OP_RESHAPE:
         return tac_kept_axis(&tac_node_of(tac_operand(value, 0))->shape, &node->shape, axis) >= 0;
-    case TAC_OP_CONCAT:
-        return axis != attrs->axis;
     case TAC_OP_PAD:
-        return !attrs->pad.before[axis] && !attrs->pad.after[axis];
+        return !node->attrs.pad.before[axis] && !node->attrs.pad.after[axis];
+    case TAC_OP_CONCAT:
     case TAC_OP_REDUCE:
     case TAC_OP_SCAN:
-        return !(attrs->reduce.axes >> axis & 1);
     case TAC_OP_NORMALIZE:
-        return !(attrs->normalize.axes >> axis & 1);
     case TAC_OP_SOFTMAX:
-        return axis != attrs->softmax.axis;
+        return !tac_works_along(node, axis);
     case TAC_OP_MATMUL: /* Weights are packed once, so their columns must be known. */
         return axis < node->shape.rank - 1 || (range.count > 0 && tac_dim_is_fixed(range.start));
     case TAC_OP_CONV:
@@ -63,10 +54,10 @@ static bool can_cut(tac_value value, int axis, tac_axis_range range)
 
 void tac_widen_to_computable(tac_value value, tac_box *box)
 {
-    const tac_node *node = tac_node_of(value);
-    for (int axis = 0; axis < node->shape.rank; axis++)
-        if (!is_whole_axis(node, box, axis) && !can_cut(value, axis, box->ranges[axis]))
-            box->ranges[axis] = tac_whole_range(node->shape.dims[axis]);
+    uint32_t cut = tac_cut_axes(value, box);
+    for (int axis = 0; axis < tac_rank_of(value); axis++)
+        if (cut >> axis & 1 && !can_cut(value, axis, box->ranges[axis]))
+            box->ranges[axis] = tac_whole_range(tac_dim_of(value, axis));
 }
 
 /* The inputs under a range of windows along spatial axis i, and the padding that is left. */
@@ -131,10 +122,9 @@ tac_box tac_operand_needs(tac_value value, const tac_box *box, uint32_t operand)
     const tac_node *node = tac_node_of(value);
     tac_box needed =
         node->op == TAC_OP_SLICE ? tac_box_of(value) : tac_whole_box(tac_operand(value, operand));
-    for (int axis = 0; axis < node->shape.rank; axis++) {
+    for (uint32_t cut = tac_cut_axes(value, box); cut; cut &= cut - 1) {
+        int axis = __builtin_ctz(cut);
         tac_axis_range range = box->ranges[axis];
-        if (is_whole_axis(node, box, axis))
-            continue;
         if (node->op == TAC_OP_SLICE) {
             needed.ranges[axis] = tac_compose_ranges(value.graph, needed.ranges[axis], range);
         } else if (node->op == TAC_OP_CONV || node->op == TAC_OP_POOL) {
@@ -153,19 +143,16 @@ tac_value tac_compute_part(tac_value value, const tac_box *box, const tac_value 
     tac_node node = *tac_node_of(value);
     if (node.op == TAC_OP_SLICE)
         return operands[0];
-    bool slides = node.op == TAC_OP_CONV || node.op == TAC_OP_POOL;
+    uint32_t cut = node.op == TAC_OP_CONV || node.op == TAC_OP_POOL ? tac_cut_axes(value, box) : 0;
+    tac_box exact = {0};
     for (int axis = 0; axis < node.shape.rank; axis++) {
-        if (slides && axis >= 2 && !is_whole_axis(&node, box, axis))
+        if (axis >= 2 && cut >> axis & 1)
             under_windows(value, axis - 2, box->ranges[axis], &node.attrs.window);
         node.shape.dims[axis] = box->ranges[axis].count;
+        exact.ranges[axis] = tac_whole_range(node.shape.dims[axis]);
     }
     if (node.op == TAC_OP_CONV && node.attrs.window.groups > 1 && is_depthwise(value))
         node.attrs.window.groups = node.shape.dims[1];
-    tac_value part = tac_rebuild(value.graph, &node, operands, node.input_count);
-
     /* Inference may spell a flexible size in another way. */
-    tac_box exact = {0};
-    for (int axis = 0; axis < node.shape.rank; axis++)
-        exact.ranges[axis] = tac_whole_range(node.shape.dims[axis]);
-    return tac_sliced(part, &exact);
+    return tac_sliced(tac_rebuild(value.graph, &node, operands, node.input_count), &exact);
 }

@@ -60,7 +60,7 @@ static void demand_whole(tac_graph *g, demand *demands, tac_id id)
     add_demand(tac_value_at(g, id), &demands[id], &box);
 }
 
-static bool gather_demands(tac_graph *g, demand *demands, tac_pool *pool)
+static void gather_demands(tac_graph *g, demand *demands)
 {
     for (size_t i = 0; i < g->outputs.count; i++)
         demand_whole(g, demands, g->outputs.items[i].node);
@@ -73,16 +73,13 @@ static bool gather_demands(tac_graph *g, demand *demands, tac_pool *pool)
         uint32_t count = g->nodes[id].input_count;
         if (!d->read || count == 0)
             continue;
-        d->inputs = tac_pool_copy(pool, g->nodes[id].inputs, count, sizeof(tac_id));
-        if (!d->inputs)
-            return false;
+        d->inputs = g->nodes[id].inputs;
         tac_widen_to_computable(value, &d->box);
         for (uint32_t i = 0; i < count; i++) {
             tac_box needed = tac_operand_needs(value, &d->box, i);
             add_demand(tac_operand(value, i), &demands[d->inputs[i]], &needed);
         }
     }
-    return true;
 }
 
 /* The box `wanted` of an operand, from its part if that has been built. */
@@ -122,7 +119,7 @@ static tac_value build_part(tac_rewriter *rewriter, tac_value value, void *user)
     if (!d->inputs)
         return value;
     /* A view costs nothing, so it is built again only to reach a part beneath it. */
-    bool whole = tac_is_whole(value, &d->box);
+    bool whole = !tac_cut_axes(value, &d->box);
     bool costs = !tac_op_is_view(op) &&
                  !(op == TAC_OP_CAST && tac_op_of(tac_operand(value, 0)) == TAC_OP_CONSTANT);
     if (!reads_a_part(value, demands, d) && (whole || !costs))
@@ -150,15 +147,12 @@ static bool has_slices(const tac_graph *g)
 
 size_t tac_reorder_slices(tac_graph *g)
 {
-    if (!tac_ok(g) || !has_slices(g))
+    demand *demands =
+        tac_ok(g) && has_slices(g) ? tac_graph_scratch(g, g->node_count, sizeof *demands) : NULL;
+    if (!demands)
         return 0;
-    tac_pool pool = {.allocator = g->pool.allocator};
-    demand *demands = tac_pool_take(&pool, g->node_count, sizeof *demands);
-    size_t moved = 0;
-    if (demands && gather_demands(g, demands, &pool))
-        moved = tac_rewrite(g, build_part, demands);
-    else
-        tac_fail(g, TAC_ERR_MEMORY, "out of memory while reordering slices");
-    tac_pool_free(&pool);
+    gather_demands(g, demands);
+    size_t moved = tac_rewrite(g, build_part, demands);
+    tac_release(&g->pool.allocator, demands);
     return moved;
 }

@@ -56,16 +56,6 @@ static tac_signal stream_across(tac_streamer *s, tac_signal *operands)
     return stream_by_frame(s, operands);
 }
 
-static bool works_along(const tac_node *node, int axis)
-{
-    tac_axes axes = tac_attribute_dims(node, "axes");
-    axes = axes.rank < 0 ? tac_attribute_dims(node, "axis") : axes;
-    for (int i = 0; i < axes.rank; i++)
-        if (axes.dims[i] == axis)
-            return true;
-    return false;
-}
-
 static tac_signal refuse_along_time(tac_streamer *s, int axis)
 {
     return tac_cannot_stream(s, "it %s over axis %d, which is time. %s",
@@ -203,7 +193,7 @@ static tac_value new_state(tac_streamer *s, tac_value initial)
  * does too, and gives the same bits at any block size. */
 static tac_signal stream_scan(tac_streamer *s, tac_signal *operands)
 {
-    if (!works_along(&s->node, operands->axis))
+    if (!tac_works_along(&s->node, operands->axis))
         return stream_by_frame(s, operands);
     tac_signal x = tac_align_signals(s, operands, 1);
     if (!tac_is_one_signal(s, &x))
@@ -260,7 +250,7 @@ static tac_signal stream_resize(tac_streamer *s, tac_signal *operands)
     tac_signal x = operands[0];
     if (!x.clock)
         return stream_across(s, operands);
-    if (!works_along(&s->node, x.axis))
+    if (!tac_works_along(&s->node, x.axis))
         return stream_by_frame(s, operands);
 
     const tac_resize_attrs *resize = &s->node.attrs.resize;
@@ -281,24 +271,14 @@ static tac_signal stream_resize(tac_streamer *s, tac_signal *operands)
     return x;
 }
 
-static tac_signal stream_reshape(tac_streamer *s, tac_signal *x)
-{
-    return tac_stream_reshape(s, *x);
-}
-
-static tac_signal stream_slice(tac_streamer *s, tac_signal *x)
-{
-    return tac_stream_slice(s, *x);
-}
-
 static tac_signal stream_unfold(tac_streamer *s, tac_signal *x)
 {
-    return works_along(&s->node, x->axis) ? tac_stream_unfold(s, *x) : stream_view(s, x);
+    return tac_works_along(&s->node, x->axis) ? tac_stream_unfold(s, *x) : stream_view(s, x);
 }
 
 static tac_signal stream_gather(tac_streamer *s, tac_signal *operands)
 {
-    if (operands->clock && works_along(&s->node, operands->axis))
+    if (operands->clock && tac_works_along(&s->node, operands->axis))
         return refuse_along_time(s, operands->axis);
     return stream_by_frame(s, operands);
 }
@@ -311,6 +291,8 @@ static tac_signal stream_never(tac_streamer *s, tac_signal *operands)
 
 /* The walk in stream.c sees to sources, and to the edges of tac_each_frame. */
 #define stream_by_walk NULL
+#define stream_reshape tac_stream_reshape
+#define stream_slice tac_stream_slice
 #define RULE(ID, name, least, most, types, traits, infer, evaluate, attributes, stream, lower)     \
     [TAC_OP_##ID] = stream_##stream,
 typedef tac_signal rule(tac_streamer *s, tac_signal *operands);
@@ -324,7 +306,7 @@ tac_signal tac_stream_node(tac_streamer *s, tac_signal *operands)
     if (!timed)
         return stream_source(s, operands);
 
-    if (rules[s->node.op] == stream_across && works_along(&s->node, timed->axis))
+    if (rules[s->node.op] == stream_across && tac_works_along(&s->node, timed->axis))
         return refuse_along_time(s, timed->axis);
     if (s->axis < 0)
         return tac_cannot_stream(s,

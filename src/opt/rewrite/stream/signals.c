@@ -129,16 +129,12 @@ static tac_dim count_before(tac_streamer *s, const tac_signal *x, tac_dim first)
 }
 
 /* In a steady stream the run is empty, so this costs far less than tac_select would. */
-static tac_value overwrite(tac_streamer *s, const tac_signal *x, tac_dim start, tac_dim count,
-                           tac_value fill)
+static tac_value overwrite(const tac_signal *x, tac_dim start, tac_dim count, tac_value fill)
 {
-    tac_node node = {.op = TAC_OP_SLICE_ASSIGN, .shape = tac_shape_of(x->block)};
-    for (int axis = 0; axis < node.shape.rank; axis++)
-        node.attrs.slice.step[axis] = 1;
-    node.attrs.slice.start[x->axis] = start;
-    node.shape.dims[x->axis] = count;
-    fill = tac_is_given(fill) ? fill : tac_scalar(x->block, 0);
-    return tac_emit(s->g, node, TAC_VALUES(x->block, tac_broadcast(fill, node.shape)));
+    tac_box box = tac_whole_box(x->block);
+    box.ranges[x->axis] = (tac_axis_range){start, count, 1};
+    return tac_assigned(x->block, &box, tac_is_given(fill) ? fill : tac_scalar(x->block, 0),
+                        tac_broadcast);
 }
 
 tac_value tac_has_begun(tac_streamer *s, const tac_signal *x)
@@ -148,7 +144,7 @@ tac_value tac_has_begun(tac_streamer *s, const tac_signal *x)
 
 tac_value tac_mask_warm_up(tac_streamer *s, const tac_signal *x, tac_value fill)
 {
-    return x->delay > 0 ? overwrite(s, x, 0, count_before(s, x, from_start(s, x)), fill) : x->block;
+    return x->delay > 0 ? overwrite(x, 0, count_before(s, x, from_start(s, x)), fill) : x->block;
 }
 
 /* The frames of the signal that have yet to come out when an input of this length ends. */
@@ -210,7 +206,7 @@ tac_signal tac_pad_signal(tac_streamer *s, tac_signal x, int64_t before, bool af
         x = tac_retime(s, x, x.clock, 0);
     if (after) {
         tac_dim first = from_end(s, &x, 0), left = count_before(s, &x, first);
-        x.block = overwrite(s, &x, left, tac_dim_sub(s->g, x.clock->count, left), fill);
+        x.block = overwrite(&x, left, tac_dim_sub(s->g, x.clock->count, left), fill);
     }
     if (before > 0) {
         x.block = tac_mask_warm_up(s, &x, fill);

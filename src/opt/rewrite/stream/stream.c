@@ -235,10 +235,6 @@ static void finish_ports(tac_streamer *s, size_t offline_states)
 static bool find_time(tac_streamer *s, size_t input, int axis)
 {
     tac_graph *g = s->g;
-    if (input >= g->inputs.count) {
-        tac_fail(g, TAC_ERR_ARGUMENT, "cannot stream: the graph has no input to be the signal.");
-        return false;
-    }
     tac_value signal = tac_value_at(g, g->inputs.items[input].node);
     int rank = tac_shape_of(signal).rank;
     tac_dim time = axis >= -rank && axis < rank ? tac_dim_of(signal, axis) : 0;

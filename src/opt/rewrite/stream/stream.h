@@ -6,9 +6,8 @@
 #ifndef TAC_OPT_REWRITE_STREAM_STREAM_H
 #define TAC_OPT_REWRITE_STREAM_STREAM_H
 
-#include "graph/calls/builder.h"
 #include "graph/ops/operators.h"
-#include "graph/ops/rewrite.h"
+#include "opt/rewrite/nodes.h"
 #include "opt/rewrite/passes.h"
 
 /* Rates must repeat within this many input frames, and no signal keeps more of its past. */
@@ -133,10 +132,10 @@ tac_signal tac_surround_signal(tac_streamer *s, tac_signal x, tac_value before, 
 /* windows.c: the rules for operators that slide along time or change its rate. */
 tac_signal tac_stream_window(tac_streamer *s, tac_signal x, tac_value filter);
 tac_signal tac_stream_unfold(tac_streamer *s, tac_signal x);
-tac_signal tac_stream_slice(tac_streamer *s, tac_signal x);
+tac_signal tac_stream_slice(tac_streamer *s, tac_signal *operands);
 /* The timing of x once each frame has become `scale` of them. */
 tac_signal tac_speed_up(tac_streamer *s, tac_signal x, int64_t scale);
-tac_signal tac_stream_reshape(tac_streamer *s, tac_signal x);
+tac_signal tac_stream_reshape(tac_streamer *s, tac_signal *operands);
 
 /* frames.c */
 tac_signal tac_stream_each_frame(tac_streamer *s, tac_signal x);

@@ -1,6 +1,5 @@
 /* Streams the operators that slide along time or change its rate. A window's result comes out in
  * the block that brings its last frame. */
-#include "opt/rewrite/nodes.h"
 #include "opt/rewrite/stream/stream.h"
 
 #include <math.h>
@@ -48,9 +47,7 @@ static tac_value read_tap(tac_streamer *s, const windows *w, int64_t age)
     tac_dim count = w->result.clock->count;
     tac_value frames =
         tac_read_frames(s, &w->x, tac_dim_add(g, w->back, age), tac_dim_mul(g, count, w->stride));
-    tac_box box = tac_whole_box(frames);
-    box.ranges[w->x.axis] = (tac_axis_range){w->stride - 1, count, w->stride};
-    return tac_sliced(frames, &box);
+    return tac_sliced_along(frames, w->x.axis, (tac_axis_range){w->stride - 1, count, w->stride});
 }
 
 static tac_value slide(const tac_node *node, tac_value frames, tac_value filter)
@@ -111,8 +108,9 @@ tac_signal tac_stream_unfold(tac_streamer *s, tac_signal x)
     return w.result;
 }
 
-tac_signal tac_stream_slice(tac_streamer *s, tac_signal x)
+tac_signal tac_stream_slice(tac_streamer *s, tac_signal *operands)
 {
+    tac_signal x = operands[0];
     tac_dim start = s->node.attrs.slice.start[x.axis];
     int64_t step = s->node.attrs.slice.step[x.axis];
     if (step < 0)
@@ -171,8 +169,9 @@ static bool ratio(tac_graph *g, tac_dim a, tac_dim b, int64_t *above, int64_t *b
 }
 
 /* Axes after time that join or leave it change the rate; those before it, the sequences. */
-tac_signal tac_stream_reshape(tac_streamer *s, tac_signal x)
+tac_signal tac_stream_reshape(tac_streamer *s, tac_signal *operands)
 {
+    tac_signal x = operands[0];
     tac_graph *g = s->g;
     tac_shape from = tac_shape_of(x.block), to = s->node.shape;
     int64_t scale, group, sequences, remainder;
