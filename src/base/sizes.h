@@ -20,6 +20,13 @@ static inline tac_dim tac_size_at(size_t index)
 /* One operation on plain numbers. It saturates, and INT64_MIN and INT64_MAX act as infinities. */
 int64_t tac_size_apply(tac_dim_kind kind, int64_t a, int64_t b) TAC_RT;
 
+/* `slack` must not be negative or, if `exact`, must be zero. */
+typedef struct tac_size_check {
+    tac_dim slack;
+    bool exact;
+    const char *message; /* Names the operator and the rule. */
+} tac_size_check;
+
 /* INT64_MIN and INT64_MAX stand for the infinities. */
 typedef struct tac_interval {
     int64_t least, greatest;

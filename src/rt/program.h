@@ -37,12 +37,6 @@ typedef struct tac_program_counter {
     tac_dim next;
 } tac_program_counter;
 
-typedef struct tac_program_check {
-    tac_dim slack;
-    bool exact;
-    const char *message;
-} tac_program_check;
-
 /* Argument i is base i. */
 typedef struct tac_argument {
     const char *name;
@@ -160,7 +154,7 @@ typedef struct tac_program {
     tac_size_step *size_steps;
     size_t size_step_count, running_size_steps; /* Calls need only so many, which come first. */
     bool sizes_follow_strides;                  /* Such as the offset of a slice of an argument. */
-    tac_program_check *checks;
+    tac_size_check *checks;
     size_t check_count;
 
     tac_base *bases;

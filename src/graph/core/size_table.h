@@ -22,13 +22,6 @@ typedef struct tac_size {
     bool checked_not_negative, checked_zero; /* It is the slack of such a check already. */
 } tac_size;
 
-/* `slack` must not be negative or, if `exact`, must be zero. */
-typedef struct tac_size_check {
-    tac_dim slack;
-    bool exact;
-    const char *message; /* Names the operator and the rule. */
-} tac_size_check;
-
 typedef struct tac_sizes {
     tac_size *items;
     size_t count;

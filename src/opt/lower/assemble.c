@@ -145,15 +145,12 @@ static void keep_stream(tac_compiler *c, uint8_t *flags)
 
 static void keep_checks(tac_compiler *c, uint8_t *flags)
 {
-    tac_program *program = c->program;
-    const tac_sizes *sizes = &c->g->sizes;
-    program->check_count = sizes->check_count;
-    program->checks = tac_keep_memory(c, sizes->check_count, sizeof *program->checks);
-    for (size_t i = 0; i < sizes->check_count; i++) {
-        const tac_size_check *check = &sizes->checks[i];
-        program->checks[i] =
-            (tac_program_check){check->slack, check->exact, tac_keep_string(c, check->message)};
-        flag(flags, &check->slack, 1, NEEDED);
+    size_t count = c->program->check_count = c->g->sizes.check_count;
+    tac_size_check *checks = c->program->checks =
+        tac_keep_copy(c, c->g->sizes.checks, count, sizeof *checks);
+    for (size_t i = 0; i < count; i++) {
+        checks[i].message = tac_keep_string(c, checks[i].message);
+        flag(flags, &checks[i].slack, 1, NEEDED);
     }
 }
 

@@ -1,16 +1,8 @@
 /* The operators that work along axes. */
 #include "kernels/dft/dft.h"
 #include "kernels/reduce/reduce.h"
-#include "opt/lower/lowerings.h"
-
-static tac_dim count_along(tac_compiler *c, const tac_view *view, uint32_t axes)
-{
-    tac_dim count = 1;
-    for (int axis = 0; axis < view->rank; axis++)
-        if (axes >> axis & 1)
-            count = tac_dim_mul(c->g, count, view->dims[axis]);
-    return count;
-}
+#include "opt/lower/steps.h"
+#include "opt/rewrite/nodes.h"
 
 static void add_reduction(tac_compiler *c, const tac_group *group, const tac_kernel *kernel,
                           tac_reduce_params params, tac_view to, tac_view from, tac_dim divisor)
@@ -26,7 +18,7 @@ void tac_lower_reduce(tac_compiler *c, const tac_group *group)
     const tac_node *node = tac_node_at(c, group->anchor);
     tac_view result = tac_view_of(c, group->anchor), x = tac_view_of(c, node->inputs[0]);
     tac_reduce_params params = {node->attrs.reduce.combine, node->attrs.reduce.axes, 1};
-    tac_dim length = count_along(c, &x, params.axes);
+    tac_dim length = tac_count_along(c->g, tac_view_shape(&x), params.axes);
     tac_dim divisor = node->attrs.reduce.mean ? length : 1;
 
     bool picks = params.combine == TAC_OP_MIN || params.combine == TAC_OP_MAX;
@@ -34,8 +26,9 @@ void tac_lower_reduce(tac_compiler *c, const tac_group *group)
         add_reduction(c, group, &tac_kernel_exact_reduce, params, result, x, divisor);
         return;
     }
-    int64_t part_count = tac_choose_reduce_parts(tac_greatest(c, count_along(c, &x, ~params.axes)),
-                                                 tac_greatest(c, length));
+    int64_t part_count = tac_choose_reduce_parts(
+        tac_greatest(c, tac_count_along(c->g, tac_view_shape(&x), ~params.axes)),
+        tac_greatest(c, length));
     if (part_count > 1) {
         tac_reduce_params in_parts = {params.combine, params.axes, part_count};
         tac_shape shape = node->shape;

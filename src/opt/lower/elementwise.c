@@ -1,5 +1,4 @@
 /* Writes programs for the machines of map.h. */
-#include "opt/lower/lowerings.h"
 #include "opt/lower/schedule.h"
 
 #include <math.h>

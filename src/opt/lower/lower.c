@@ -1,5 +1,5 @@
 /* Turns each group into steps, by the lowering that its operator names. */
-#include "opt/lower/lowerings.h"
+#include "opt/lower/steps.h"
 
 /* Sources, entries and aliases need no step. */
 #define tac_lower_none NULL

@@ -2,7 +2,7 @@
 #include "opt/plan/moves.h"
 
 #include "kernels/move/move.h"
-#include "opt/lower/lowerings.h"
+#include "opt/lower/steps.h"
 
 void tac_lower_move(tac_compiler *c, const tac_group *group)
 {

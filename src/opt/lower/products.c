@@ -2,8 +2,7 @@
 #include "opt/plan/products.h"
 
 #include "graph/ops/reference.h"
-#include "opt/lower/lowerings.h"
-#include "opt/lower/weights.h"
+#include "opt/lower/steps.h"
 
 enum { WORTH_SGEMM = 1 << 21 };
 

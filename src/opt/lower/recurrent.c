@@ -1,7 +1,6 @@
 #include "kernels/recurrent/recurrent.h"
 
-#include "opt/lower/lowerings.h"
-#include "opt/lower/weights.h"
+#include "opt/lower/steps.h"
 #include "opt/plan/products.h"
 
 static tac_cell_params params_for(const tac_compiler *c, const tac_node *node)

@@ -1,6 +1,6 @@
 /* resize and yuv. */
 #include "kernels/resize/resize.h"
-#include "opt/lower/lowerings.h"
+#include "opt/lower/steps.h"
 
 #include <math.h>
 

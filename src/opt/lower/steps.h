@@ -1,4 +1,4 @@
-/* What lowerings make steps with.
+/* The lowerings, and what they make steps with.
  *
  * By then every node has a view, whose numbers may be flexible sizes. A failure, of memory too,
  * leaves by tac_give_up, so nothing here returns NULL. */
@@ -43,5 +43,42 @@ tac_tensor tac_elements_of(tac_compiler *c, tac_id id);
 
 /* The first element of a view of a constant whose numbers are all fixed; otherwise NULL. */
 const void *tac_constant_data(const tac_compiler *c, const tac_view *view);
+
+/* All that decides a packed constant. */
+typedef struct tac_packing {
+    const tac_kernel *kernel; /* That reads it. */
+    int64_t method[2];
+    const tac_view *sources;
+    size_t count;
+    tac_dtype dtype;
+    tac_shape shape;
+} tac_packing;
+
+/* The constant. If it is new, `*data` is its zeroed memory, to be filled; otherwise NULL. */
+tac_view tac_add_packed(tac_compiler *c, const tac_packing *packing, void **data);
+
+/* That constant, or a buffer if only a call knows the sources. True if it has yet to be filled. */
+bool tac_place_packed(tac_compiler *c, const tac_group *group, const tac_packing *packing,
+                      tac_view *packed);
+
+/* Runs a packing kernel at once if its result is a constant, and otherwise in each call. It may
+ * change the step's operands. */
+void tac_add_packing_step(tac_compiler *c, const tac_group *group, const tac_kernel *kernel,
+                          tac_step step, size_t params_bytes, int size_count);
+
+/* The lowerings that the operator table names, and that of an alias which is copied. */
+typedef void tac_lower_fn(tac_compiler *c, const tac_group *group);
+
+#define tac_lower_kernel(name)                                                                     \
+    tac_lower_by_kernel;                                                                           \
+    extern const tac_kernel tac_kernel_##name
+#define TAC_DECLARE_LOWERING(ID, name, least, most, types, traits, infer, evaluate, attributes,    \
+                             stream, lower)                                                        \
+    tac_lower_fn tac_lower_##lower;
+TAC_OPERATORS(TAC_DECLARE_LOWERING)
+#undef TAC_DECLARE_LOWERING
+#undef tac_lower_kernel
+
+tac_lower_fn tac_lower_copied_alias;
 
 #endif

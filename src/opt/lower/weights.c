@@ -1,6 +1,6 @@
 /* Weight repacking lays constants out as their kernel reads them, once however many steps use them.
  * Weights that are only known at run time get the same from steps. */
-#include "opt/lower/weights.h"
+#include "opt/lower/steps.h"
 
 enum { BUCKETS = 1024 };
 

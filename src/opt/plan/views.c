@@ -33,13 +33,14 @@ tac_view tac_packed_view(tac_graph *g, uint32_t base, tac_dtype dtype, const tac
     return view;
 }
 
-/* Axis i of the result is axis order[i] of the view. */
-static tac_view permute(tac_view view, const int *order)
+/* Axis i of the transposed view is axis order[i] of the other. */
+static tac_view permute(tac_view view, const int *order, bool backwards)
 {
     tac_view result = view;
     for (int axis = 0; axis < view.rank; axis++) {
-        result.dims[axis] = view.dims[order[axis]];
-        result.strides[axis] = view.strides[order[axis]];
+        int to = backwards ? order[axis] : axis, from = backwards ? axis : order[axis];
+        result.dims[to] = view.dims[from];
+        result.strides[to] = view.strides[from];
     }
     return result;
 }
@@ -125,7 +126,7 @@ bool tac_apply_view(tac_graph *g, tac_view *view, const tac_node *node)
     case TAC_OP_RESHAPE:
         return reshape(g, view, &node->shape);
     case TAC_OP_TRANSPOSE:
-        *view = permute(*view, node->attrs.order);
+        *view = permute(*view, node->attrs.order, false);
         break;
     case TAC_OP_BROADCAST:
         *view = tac_broadcast_view(*view, &node->shape);
@@ -148,14 +149,11 @@ bool tac_apply_view(tac_graph *g, tac_view *view, const tac_node *node)
 bool tac_undo_view(tac_graph *g, tac_view *view, const tac_node *node)
 {
     const tac_shape *input = &g->nodes[node->inputs[0]].shape;
-    int inverse[TAC_MAX_RANK] = {0};
     switch (node->op) {
     case TAC_OP_RESHAPE:
         return reshape(g, view, input);
     case TAC_OP_TRANSPOSE:
-        for (int axis = 0; axis < view->rank; axis++)
-            inverse[node->attrs.order[axis]] = axis;
-        *view = permute(*view, inverse);
+        *view = permute(*view, node->attrs.order, true);
         return true;
     case TAC_OP_SLICE: /* One that keeps everything is a reversal, and its own inverse. */
         return tac_same_shape(input, &node->shape) && tac_apply_view(g, view, node);

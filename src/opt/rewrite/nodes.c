@@ -15,6 +15,13 @@ int64_t tac_fixed_product(const tac_shape *shape, int first, int end)
     return product;
 }
 
+tac_dim tac_count_along(tac_graph *g, tac_shape shape, uint32_t axes)
+{
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.dims[axis] = axes >> axis & 1 ? shape.dims[axis] : 1;
+    return tac_element_count(g, &shape);
+}
+
 int64_t tac_fixed_count(tac_value value)
 {
     return tac_fixed_product(&tac_node_of(value)->shape, 0, tac_rank_of(value));

@@ -38,6 +38,8 @@ static inline tac_value tac_redo(tac_value value, const tac_value *operands, siz
 int64_t tac_fixed_product(const tac_shape *shape, int first, int end);
 /* The same for all of a value's axes. */
 int64_t tac_fixed_count(tac_value value);
+/* The product, which may be flexible, of the sizes of the axes in a mask. */
+tac_dim tac_count_along(tac_graph *g, tac_shape shape, uint32_t axes);
 
 /* Whether the value is a constant of one element, or a broadcast of one, that a double holds. */
 bool tac_is_uniform(tac_value value, double *number);

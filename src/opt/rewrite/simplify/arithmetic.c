@@ -21,11 +21,9 @@ static tac_value simplify_cast(tac_value value, tac_value x)
     tac_dtype dtype = tac_dtype_of(value);
     if (tac_dtype_of(x) == dtype)
         return x;
-    if (tac_op_of(x) != TAC_OP_CAST)
-        return value;
     tac_value source = tac_operand(x, 0);
-    if (!holds_all_of(tac_dtype_of(x), tac_dtype_of(source)))
-        return value;
+    if (tac_op_of(x) != TAC_OP_CAST || !holds_all_of(tac_dtype_of(x), tac_dtype_of(source)))
+        return TAC_NONE;
     return tac_dtype_of(source) == dtype ? source : tac_cast(source, dtype);
 }
 
@@ -135,7 +133,7 @@ tac_value tac_simplify_arithmetic(tac_rewriter *rewriter, tac_value value, void 
     tac_value result = tac_op_is_elementwise(op) ? simplify_elementwise(value) : TAC_NONE;
     if (!tac_is_given(result))
         return value;
-    if (result.id != value.id && tac_op_is_elementwise(tac_op_of(result)))
+    if (tac_op_is_elementwise(tac_op_of(result)))
         result = tac_fold_constants(rewriter, result, user);
     return tac_has_shape(result, &shape) ? result : tac_broadcast(result, shape);
 }

@@ -26,8 +26,7 @@ static bool is_narrow_weight(tac_value value)
         tac_fixed_count(value) < TAC_NARROW_WEIGHTS)
         return false;
     tac_value source = tac_operand(value, 0);
-    tac_dtype dtype = tac_dtype_of(source);
-    return tac_is_constant(source) && (dtype == TAC_F16 || dtype == TAC_I8 || dtype == TAC_U8);
+    return tac_is_constant(source) && tac_is_narrow(tac_dtype_of(source));
 }
 
 bool tac_is_static(tac_value value)

@@ -20,12 +20,6 @@ static tac_value transpose_constant(tac_value constant, const int *order, int ra
     return tac_fold(tac_transposed(tac_reshaped(constant, full), order));
 }
 
-static void invert(const int *order, int rank, int *inverse)
-{
-    for (int axis = 0; axis < rank; axis++)
-        inverse[order[axis]] = axis;
-}
-
 /* A vector for `axis` of the shape `to`, as one for the axis of `from` that contains it; or none.
  */
 static tac_value reshape_vector(tac_value vector, int axis, const tac_shape *from,
@@ -58,8 +52,8 @@ static tac_value constant_beneath(tac_value constant, tac_value view)
 {
     const tac_node node = *tac_node_of(view);
     int inverse[TAC_MAX_RANK] = {0};
-    if (node.op == TAC_OP_TRANSPOSE)
-        invert(node.attrs.order, node.shape.rank, inverse);
+    for (int axis = 0; node.op == TAC_OP_TRANSPOSE && axis < node.shape.rank; axis++)
+        inverse[node.attrs.order[axis]] = axis;
     if (node.op == TAC_OP_TRANSPOSE || tac_fixed_count(constant) == 1)
         return transpose_constant(constant, inverse, node.shape.rank);
 

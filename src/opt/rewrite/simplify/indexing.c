@@ -95,7 +95,7 @@ static bool as_box(const places *p, const lattice *l, tac_box *box)
 }
 
 /* A table of runs of neighbours, as exporters write an unfold, or none. */
-static tac_value as_windows(const places *p, const lattice *l)
+static tac_value as_windows(const places *p, const lattice *l, tac_value gather)
 {
     int axis = p->first_axis, rank = tac_rank_of(p->x);
     int within = l->steps[1][0] == 1, across = !within;
@@ -108,24 +108,7 @@ static tac_value as_windows(const places *p, const lattice *l)
     int order[TAC_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
     order[axis] = axis + across;
     order[axis + 1] = axis + within;
-    return tac_transposed(windows, order);
-}
-
-static tac_value simplify_gather(tac_value value, places *p)
-{
-    lattice l;
-    tac_box box;
-    if (!find_lattice(p, tac_rank_of(p->indices), &l))
-        return value;
-    tac_value taken = as_box(p, &l, &box) ? tac_sliced(p->x, &box) : as_windows(p, &l);
-    return tac_is_given(taken) ? tac_reshaped(taken, tac_shape_of(value)) : value;
-}
-
-static bool find_box(places *p, tac_box *box)
-{
-    lattice l;
-    p->width = (int)tac_dim_of(p->indices, -1);
-    return find_lattice(p, tac_rank_of(p->indices) - 1, &l) && as_box(p, &l, box);
+    return tac_reshaped(tac_transposed(windows, order), tac_shape_of(gather));
 }
 
 tac_value tac_simplify_indexing(tac_rewriter *rewriter, tac_value value, void *user)
@@ -135,14 +118,18 @@ tac_value tac_simplify_indexing(tac_rewriter *rewriter, tac_value value, void *u
     if (op != TAC_OP_GATHER && op != TAC_OP_GATHER_ND && op != TAC_OP_SCATTER_ND)
         return value;
     tac_index_attrs attrs = tac_node_of(value)->attrs.index;
-    places p = {tac_operand(value, 0), tac_operand(value, 1), attrs.axis, 1, 0};
-    if (op == TAC_OP_GATHER)
-        return simplify_gather(value, &p);
+    bool is_nd = op != TAC_OP_GATHER;
+    places p = {tac_operand(value, 0), tac_operand(value, 1), attrs.axis,
+                is_nd ? (int)tac_dim_of(tac_operand(value, 1), -1) : 1, 0};
+    lattice l;
+    if ((is_nd && (attrs.axis != 0 || attrs.mode != TAC_SCATTER_REPLACE)) ||
+        !find_lattice(&p, tac_rank_of(p.indices) - is_nd, &l))
+        return value;
 
     tac_box box;
-    if (attrs.axis != 0 || attrs.mode != TAC_SCATTER_REPLACE || !find_box(&p, &box))
-        return value;
-    if (op == TAC_OP_GATHER_ND)
-        return tac_reshaped(tac_sliced(p.x, &box), tac_shape_of(value));
-    return tac_assigned(p.x, &box, tac_operand(value, 2), tac_reshaped);
+    if (!as_box(&p, &l, &box))
+        return is_nd ? value : as_windows(&p, &l, value);
+    if (op == TAC_OP_SCATTER_ND)
+        return tac_assigned(p.x, &box, tac_operand(value, 2), tac_reshaped);
+    return tac_reshaped(tac_sliced(p.x, &box), tac_shape_of(value));
 }

@@ -135,30 +135,15 @@ static tac_value extend_layer(const tac_rewriter *rewriter, tac_op op, tac_value
     return tac_add(l.product, tac_fold(tac_is_given(l.bias) ? tac_add(l.bias, offset) : offset));
 }
 
-static tac_value simplify_epilogue(const tac_rewriter *rewriter, tac_value value)
-{
-    tac_op op = tac_op_of(value);
-    if (tac_dtype_of(value) != TAC_F32)
-        return value;
-    uint32_t side =
-        (op == TAC_OP_ADD || op == TAC_OP_MUL) && tac_is_constant(tac_operand(value, 0));
-    return extend_layer(rewriter, op, tac_operand(value, side), tac_operand(value, !side));
-}
-
 tac_value tac_simplify_layers(tac_rewriter *rewriter, tac_value value, void *user)
 {
     (void)user;
-    switch (tac_op_of(value)) {
-    case TAC_OP_CONV:
-        return absorb_padding(value);
-    case TAC_OP_POOL:
-        return simplify_pool(value);
-    case TAC_OP_ADD:
-    case TAC_OP_SUB:
-    case TAC_OP_MUL:
-    case TAC_OP_DIV:
-        return simplify_epilogue(rewriter, value);
-    default:
+    tac_op op = tac_op_of(value);
+    if (op == TAC_OP_CONV || op == TAC_OP_POOL)
+        return op == TAC_OP_CONV ? absorb_padding(value) : simplify_pool(value);
+    bool commutes = op == TAC_OP_ADD || op == TAC_OP_MUL;
+    if ((!commutes && op != TAC_OP_SUB && op != TAC_OP_DIV) || tac_dtype_of(value) != TAC_F32)
         return value;
-    }
+    uint32_t side = commutes && tac_is_constant(tac_operand(value, 0));
+    return extend_layer(rewriter, op, tac_operand(value, side), tac_operand(value, !side));
 }

@@ -13,11 +13,6 @@ typedef struct weights {
     int channel_axis; /* Of `stored`, or -1 if the views hide it. */
 } weights;
 
-static bool is_narrow(tac_dtype dtype)
-{
-    return dtype == TAC_F16 || dtype == TAC_I8 || dtype == TAC_U8;
-}
-
 static bool is_float_cast(tac_value value)
 {
     return tac_op_of(value) == TAC_OP_CAST && tac_is_vector_float(tac_dtype_of(value));
@@ -90,7 +85,8 @@ static bool find_weights(tac_value product, weights *w)
     w->stored = tac_operand(value, 0);
 
     weights beneath = {0};
-    return is_narrow(tac_dtype_of(w->stored)) && tac_is_constant(skip_views(w->stored, &beneath)) &&
+    return tac_is_narrow(tac_dtype_of(w->stored)) &&
+           tac_is_constant(skip_views(w->stored, &beneath)) &&
            tac_fixed_count(tac_operand(product, 1)) >= TAC_NARROW_WEIGHTS && resolve(&w->scale) &&
            resolve(&w->zero) &&
            (!tac_is_given(w->scale) ||

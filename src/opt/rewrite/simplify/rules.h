@@ -42,6 +42,11 @@ static inline bool tac_is_conv_or_matmul(tac_value value)
     return tac_op_of(value) == TAC_OP_CONV || tac_op_of(value) == TAC_OP_MATMUL;
 }
 
+static inline bool tac_is_narrow(tac_dtype dtype)
+{
+    return dtype == TAC_F16 || dtype == TAC_I8 || dtype == TAC_U8;
+}
+
 static inline bool tac_read_once(const tac_rewriter *rewriter, tac_value value)
 {
     return tac_use_count(rewriter, value.id) == 1;

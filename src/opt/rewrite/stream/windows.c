@@ -140,13 +140,6 @@ tac_signal tac_speed_up(tac_streamer *s, tac_signal x, int64_t scale)
     return x;
 }
 
-static tac_dim product(tac_graph *g, const tac_shape *shape, int first, int end)
-{
-    tac_shape part = {.rank = end - first};
-    memcpy(part.dims, shape->dims + first, (size_t)part.rank * sizeof(tac_dim));
-    return tac_element_count(g, &part);
-}
-
 /* a / b in lowest terms. False unless that is a ratio of positive numbers. */
 static bool ratio(tac_graph *g, tac_dim a, tac_dim b, int64_t *above, int64_t *below)
 {
@@ -175,10 +168,10 @@ tac_signal tac_stream_reshape(tac_streamer *s, tac_signal *operands)
     tac_graph *g = s->g;
     tac_shape from = tac_shape_of(x.block), to = s->node.shape;
     int64_t scale, group, sequences, remainder;
-    if (!ratio(g, product(g, &from, x.axis + 1, from.rank), product(g, &to, s->axis + 1, to.rank),
+    if (!ratio(g, tac_count_along(g, from, ~1U << x.axis), tac_count_along(g, to, ~1U << s->axis),
                &scale, &group) ||
-        !ratio(g, tac_dim_mul(g, product(g, &from, 0, x.axis), x.sequences),
-               product(g, &to, 0, s->axis), &sequences, &remainder) ||
+        !ratio(g, tac_dim_mul(g, tac_count_along(g, from, (1U << x.axis) - 1), x.sequences),
+               tac_count_along(g, to, (1U << s->axis) - 1), &sequences, &remainder) ||
         remainder != 1)
         return tac_cannot_stream(s, "it deals time out over an earlier or a flexible axis. Split "
                                     "time as [..., time / n, n], or use tac_unfold.");
