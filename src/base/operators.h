@@ -261,6 +261,17 @@ typedef struct tac_index_attrs {
     tac_scatter_mode mode;
 } tac_index_attrs;
 
+/* How an update meets what is there; none replaces it. */
+static inline tac_op tac_scatter_combiner(tac_scatter_mode mode)
+{
+    static const tac_op combiners[] = {
+        [TAC_SCATTER_ADD] = TAC_OP_ADD, [TAC_SCATTER_SUB] = TAC_OP_SUB,
+        [TAC_SCATTER_MUL] = TAC_OP_MUL, [TAC_SCATTER_DIV] = TAC_OP_DIV,
+        [TAC_SCATTER_MIN] = TAC_OP_MIN, [TAC_SCATTER_MAX] = TAC_OP_MAX,
+    };
+    return combiners[mode];
+}
+
 /* reduce (x): the axes stay, with size 1. scan (x): inclusive and forward, along one axis. */
 typedef struct tac_reduce_attrs {
     tac_op combine; /* add, mul, min or max */

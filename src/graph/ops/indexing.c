@@ -121,11 +121,6 @@ void tac_evaluate_gather(tac_evaluation *e)
 /* Moves element `i` of the picked ones from, or to, its place in x. */
 static void transfer(tac_evaluation *e, int64_t i, int64_t place)
 {
-    static const tac_op combiners[] = {
-        [TAC_SCATTER_ADD] = TAC_OP_ADD, [TAC_SCATTER_SUB] = TAC_OP_SUB,
-        [TAC_SCATTER_MUL] = TAC_OP_MUL, [TAC_SCATTER_DIV] = TAC_OP_DIV,
-        [TAC_SCATTER_MIN] = TAC_OP_MIN, [TAC_SCATTER_MAX] = TAC_OP_MAX,
-    };
     tac_scatter_mode mode = e->node->attrs.index.mode;
     if (e->node->input_count == 2)
         tac_copy_element(&e->out, i, &e->in[0], place);
@@ -133,7 +128,7 @@ static void transfer(tac_evaluation *e, int64_t i, int64_t place)
         tac_copy_element(&e->out, place, &e->in[2], i);
     else
         tac_store_element(&e->out, place,
-                          tac_combine_elements(combiners[mode], e->out.dtype,
+                          tac_combine_elements(tac_scatter_combiner(mode), e->out.dtype,
                                                tac_load_element(&e->out, place),
                                                tac_load_element(&e->in[2], i)));
 }
