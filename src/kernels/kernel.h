@@ -83,6 +83,7 @@ typedef struct tac_variant {
 } tac_variant;
 
 #define TAC_VARIANTS(...) ((const tac_variant[]){__VA_ARGS__, {0}})
+#define TAC_ONE_VARIANT(run) TAC_VARIANTS({"any", run})
 
 /* None of these is called while the first result is empty. */
 typedef struct tac_kernel {
@@ -102,9 +103,18 @@ typedef struct tac_kernel {
     const tac_variant *variants; /* Made by TAC_VARIANTS. */
 } tac_kernel;
 
+/* Defines tac_kernel_ID, from the fields after `lanes`. */
+#define TAC_SCALAR_KERNEL(id, ...) const tac_kernel tac_kernel_##id = {.name = #id, __VA_ARGS__}
+
 static inline char *tac_data(const tac_worker *worker, const tac_view *operand)
 {
     return worker->bases[operand->base] + operand->offset * operand->item;
+}
+
+/* The element `at` from an operand's first. */
+static inline char *tac_data_at(const tac_worker *worker, const tac_view *operand, int64_t at)
+{
+    return worker->bases[operand->base] + (operand->offset + at) * operand->item;
 }
 
 /* Takes the lowest digit, of the given base, off a task's number. It rarely has to divide. */

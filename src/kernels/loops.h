@@ -55,4 +55,45 @@ void tac_copy_row(char *to, int64_t to_stride, const char *from, int64_t from_st
 void tac_copy_loops(const tac_loops *loops, char *to, const char *from, int64_t item, int64_t begin,
                     int64_t end) TAC_RT;
 
+/* Loops whose innermost level is cut into stretches, each of which is a task. */
+typedef struct tac_stretches {
+    int64_t length, per_row;
+    tac_loops loops;
+} tac_stretches;
+
+/* For work that may be done in any order. Starting a stretch costs as much as several elements, so
+ * a longer loop takes the place of a very short one, though it strides. */
+static inline void tac_lengthen_stretches(tac_loops *loops)
+{
+    enum { SHORT_STRETCH = 16 };
+    for (int level = 1; level < loops->depth && loops->sizes[0] < SHORT_STRETCH; level++)
+        if (loops->sizes[level] > loops->sizes[0])
+            tac_swap_levels(loops, 0, level);
+}
+
+/* Cuts loops that are already planned, and returns the number of stretches. */
+static inline int64_t tac_cut_stretches(tac_stretches *stretches, int64_t longest)
+{
+    stretches->length = tac_clamp64(stretches->loops.sizes[0], 1, longest);
+    stretches->per_row = tac_ceil_div(stretches->loops.sizes[0], stretches->length);
+    return stretches->per_row * tac_loop_count(&stretches->loops, 1);
+}
+
+/* Gives each operand's offset, in elements, at the start of a stretch, and returns its length. */
+static inline int64_t tac_locate_stretch(const tac_stretches *stretches, int64_t stretch,
+                                         int64_t *offsets)
+{
+    int64_t start = tac_take_digit(&stretch, stretches->per_row) * stretches->length;
+    tac_loop_offsets(&stretches->loops, 1, stretch, offsets);
+    for (int i = 0; i < stretches->loops.operand_count; i++)
+        offsets[i] += start * stretches->loops.strides[i][0];
+    return tac_min64(stretches->length, stretches->loops.sizes[0] - start);
+}
+
+/* An operand's stride along a stretch. */
+static inline int64_t tac_stretch_stride(const tac_stretches *stretches, int operand)
+{
+    return stretches->loops.strides[operand][0];
+}
+
 #endif

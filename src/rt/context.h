@@ -173,15 +173,12 @@ void tac_compute_sizes(const tac_program *program, int64_t *sizes) TAC_RT;
 /* Bounds every size: takes the greatest of each symbol, whose least is 0. */
 void tac_bound_sizes(const tac_program *program, int64_t *least, int64_t *greatest);
 tac_shape tac_resolve_shape(const int64_t *sizes, const tac_view *view) TAC_RT;
-/* Gives `step` memory of its own for its numbers; false if there is none. */
-bool tac_make_step(const tac_program_step *from, tac_pool *pool, tac_step *step);
-void tac_resolve_step(const tac_program_step *from, const int64_t *sizes, const int64_t *greatest,
-                      tac_step *step) TAC_RT;
-int64_t tac_step_scratch(const tac_kernel *kernel, const tac_step *step) TAC_RT;
 
 /* setup.c */
 
 bool tac_make_setup(tac_context *ctx, tac_setup *setup);
+/* Asks each step's kernel, at these bounds of the sizes. That leaves every setup unbound. */
+int64_t tac_most_scratch(tac_context *ctx, const int64_t *greatest);
 /* Makes ctx->setup fit the symbols in ctx->sizes. */
 tac_status tac_bind_steps(tac_context *ctx) TAC_RT;
 

@@ -18,7 +18,7 @@ tac_status tac_note_fault(tac_context *ctx, tac_fault_kind kind, size_t at) TAC_
     return ctx->fault.status = statuses[kind];
 }
 
-static void explain_argument(const tac_context *ctx, tac_error *error)
+static tac_status explain_argument(const tac_context *ctx, tac_error *error)
 {
     const tac_fault *fault = &ctx->fault;
     const tac_argument *argument = &ctx->program->arguments[fault->at];
@@ -53,8 +53,8 @@ static void explain_argument(const tac_context *ctx, tac_error *error)
         tac_error_set(&cause, TAC_OK, "must be %s, but is %s", wanted, got);
         break;
     }
-    tac_error_set(error, fault->status, "%s \"%s\" (argument %zu) %s", role, argument->name,
-                  fault->at, cause.message);
+    return tac_error_set(error, fault->status, "%s \"%s\" (argument %zu) %s", role, argument->name,
+                         fault->at, cause.message);
 }
 
 tac_status tac_context_error(const tac_context *ctx, tac_error *error)
@@ -66,34 +66,28 @@ tac_status tac_context_error(const tac_context *ctx, tac_error *error)
     switch (fault->kind) {
     case TAC_FAULT_NONE:
         tac_error_clear(error);
-        break;
+        return TAC_OK;
     case TAC_FAULT_COUNT:
-        tac_error_set(error, fault->status,
-                      "the context takes %zu outputs and then %zu inputs, but was given %zu in all",
-                      program->output_count, program->argument_count - program->output_count,
-                      fault->at);
-        break;
+        return tac_error_set(
+            error, fault->status,
+            "the context takes %zu outputs and then %zu inputs, but was given %zu in all",
+            program->output_count, program->argument_count - program->output_count, fault->at);
     case TAC_FAULT_NO_ARENA:
-        tac_error_set(error, fault->status, "the context has no arena yet. Call tac_use_arena.");
-        break;
+        return tac_error_set(error, fault->status,
+                             "the context has no arena yet. Call tac_use_arena.");
     case TAC_FAULT_CHECK:
-        tac_error_set(error, fault->status, "%s", program->checks[fault->at].message);
-        break;
+        return tac_error_set(error, fault->status, "%s", program->checks[fault->at].message);
     case TAC_FAULT_SCRATCH:
-        tac_error_set(error, fault->status,
-                      "step %zu (%s, \"%s\") needs more scratch than at its bounds", fault->at,
-                      program->steps[fault->at].operators, program->steps[fault->at].name);
-        break;
+        return tac_error_set(
+            error, fault->status, "step %zu (%s, \"%s\") needs more scratch than at its bounds",
+            fault->at, program->steps[fault->at].operators, program->steps[fault->at].name);
     case TAC_FAULT_INDEX:
-        tac_error_set(error, fault->status, "a gather or scatter index was out of range");
-        break;
+        return tac_error_set(error, fault->status, "a gather or scatter index was out of range");
     case TAC_FAULT_NOT_FINITE:
-        tac_error_set(error, fault->status, "step %zu (%s, \"%s\") gave NaN or infinity", fault->at,
-                      program->steps[fault->at].operators, program->steps[fault->at].name);
-        break;
+        return tac_error_set(error, fault->status, "step %zu (%s, \"%s\") gave NaN or infinity",
+                             fault->at, program->steps[fault->at].operators,
+                             program->steps[fault->at].name);
     default:
-        explain_argument(ctx, error);
-        break;
+        return explain_argument(ctx, error);
     }
-    return fault->status;
 }

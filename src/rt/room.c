@@ -91,14 +91,12 @@ static tac_status plan_copies(const tac_program *program, tac_room *room, tac_er
 
 static tac_status plan_arena(const tac_program *program, tac_room *room, tac_error *error)
 {
-    for (size_t i = 0; i < program->base_count; i++) {
-        const tac_base *base = &program->bases[i];
-        if (base->kind != TAC_BASE_ARENA || base->first_step > base->last_step)
-            continue;
-        int64_t bytes = tac_max64(tac_resolve(room->greatest, base->bytes), 0);
+    for (size_t i = 0; i < program->buffer_count; i++) {
+        uint32_t base = program->buffers[i];
+        int64_t bytes = tac_max64(tac_resolve(room->greatest, program->bases[base].bytes), 0);
         if ((uint64_t)bytes > program->options.memory_limit)
             return past_limit(program, error);
-        room->bytes[i] = tac_align((size_t)bytes);
+        room->bytes[base] = tac_align((size_t)bytes);
     }
     if (!tac_plan_arena(program, room))
         return out_of_memory(error);
@@ -112,28 +110,16 @@ static tac_status plan_arena(const tac_program *program, tac_room *room, tac_err
     return TAC_OK;
 }
 
-/* Asks each step's kernel, at the bounds of its sizes. */
-static tac_status make_scratch(const tac_context *ctx, tac_room *room, tac_error *error)
+static tac_status make_scratch(tac_context *ctx, tac_room *room, tac_error *error)
 {
     const tac_program *program = ctx->program;
-    tac_pool numbers = {.allocator = program->options.allocator};
-    int64_t most = 0;
-    bool enough = true;
-    for (size_t i = 0; enough && i < program->step_count; i++) {
-        tac_step step = {0};
-        enough = tac_make_step(&program->steps[i], &numbers, &step);
-        if (enough) {
-            tac_resolve_step(&program->steps[i], room->greatest, room->greatest, &step);
-            most = tac_max64(most, tac_step_scratch(program->steps[i].kernel, &step));
-        }
-    }
-    tac_pool_free(&numbers);
+    int64_t most = tac_most_scratch(ctx, room->greatest);
     if (most > SMALL_SCRATCH && (uint64_t)most > program->options.memory_limit / ctx->worker_count)
         return past_limit(program, error);
 
     room->scratch_bytes = tac_align((size_t)most);
     room->scratches = (char **)tac_pool_take(&room->pool, ctx->worker_count, sizeof(char *));
-    enough &= room->scratches != NULL;
+    bool enough = room->scratches != NULL;
     for (size_t i = 0; enough && i < ctx->worker_count; i++)
         enough = (room->scratches[i] = tac_pool_take(&room->pool, 1, room->scratch_bytes)) != NULL;
     return enough ? TAC_OK : out_of_memory(error);
@@ -160,7 +146,7 @@ static tac_status choose_limits(const tac_program *program, tac_room *room, cons
     return inputs ? widen_limits(program, room->limits, inputs, error) : TAC_OK;
 }
 
-static tac_status plan_room(const tac_context *ctx, tac_room *room, tac_error *error)
+static tac_status plan_room(tac_context *ctx, tac_room *room, tac_error *error)
 {
     const tac_program *program = ctx->program;
     tac_pool *pool = &room->pool;
@@ -212,8 +198,6 @@ static void move_into(tac_context *ctx, tac_room room)
     char *next = memset(room.bulk, 0, room.bulk_bytes); /* Brings in its pages. */
     for (size_t i = 0; i < ctx->worker_count; i++)
         ctx->workers[i].scratch = room.scratches[i];
-    for (size_t i = 0; i < TAC_SETUPS; i++)
-        ctx->setups[i].generation = 0;
     for (size_t i = 0; i < program->argument_count; i++) {
         room.given[i].view = program->arguments[i].view;
         room.given[i].copy = next;

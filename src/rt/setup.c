@@ -15,7 +15,14 @@ static bool add_step(tac_context *ctx, tac_setup *setup, uint32_t index)
         return false;
     setup->steps[index] = bound;
     *bound = (tac_bound_step){
-        .step = {.caller = ctx->workers, .length = tac_locate_size(ctx, &from->length)},
+        .step = {.params = from->params,
+                 .operands = tac_pool_copy(&ctx->pool, from->operands, (size_t)from->operand_count,
+                                           sizeof(tac_view)),
+                 .operand_count = from->operand_count,
+                 .sizes = tac_pool_take(&ctx->pool, (size_t)from->size_count, sizeof(int64_t)),
+                 .caller = ctx->workers,
+                 .length_axis = from->length_axis,
+                 .length = tac_locate_size(ctx, &from->length)},
         .ctx = ctx,
         .index = index,
         .guards = setup->guards + setup->guard_count};
@@ -25,7 +32,7 @@ static bool add_step(tac_context *ctx, tac_setup *setup, uint32_t index)
             .size = i < 0 ? bound->step.length : tac_locate_size(ctx, &from->watched[i]),
             .step = bound};
     bound->guards_end = setup->guards + setup->guard_count;
-    return tac_make_step(from, &ctx->pool, &bound->step);
+    return bound->step.operands && bound->step.sizes;
 }
 
 bool tac_make_setup(tac_context *ctx, tac_setup *setup)
@@ -46,6 +53,38 @@ bool tac_make_setup(tac_context *ctx, tac_setup *setup)
     return made;
 }
 
+/* Gives a step its numbers, and returns the bytes of scratch that it needs for them. */
+static int64_t resolve_step(const tac_program_step *from, const int64_t *sizes,
+                            const int64_t *greatest, tac_step *step)
+{
+    for (int i = 0; i < from->operand_count; i++) {
+        const tac_view *flexible = &from->operands[i];
+        tac_view *view = (tac_view *)&step->operands[i];
+        view->offset = tac_resolve(sizes, flexible->offset);
+        for (int axis = 0; axis < flexible->rank; axis++) {
+            view->dims[axis] = tac_max64(tac_resolve(sizes, flexible->dims[axis]), 0);
+            view->strides[axis] = tac_resolve(sizes, flexible->strides[axis]);
+        }
+    }
+    step->longest = tac_resolve(greatest, from->length);
+    for (int i = 0; i < from->size_count; i++)
+        ((int64_t *)step->sizes)[i] = tac_resolve(sizes, from->sizes[i]);
+
+    bool runs = tac_count_axes(step->operands, 0, step->operands->rank) > 0;
+    return runs && from->kernel->scratch_bytes ? from->kernel->scratch_bytes(step) : 0;
+}
+
+int64_t tac_most_scratch(tac_context *ctx, const int64_t *greatest)
+{
+    int64_t most = 0;
+    for (size_t i = 0; i < ctx->program->step_count; i++)
+        most = tac_max64(most, resolve_step(&ctx->program->steps[i], greatest, greatest,
+                                            &ctx->setups->steps[i]->step));
+    for (size_t i = 0; i < TAC_SETUPS; i++)
+        ctx->setups[i].generation = 0;
+    return most;
+}
+
 static void set_guards(const tac_bound_step *bound)
 {
     for (tac_guard *guard = bound->guards; guard < bound->guards_end; guard++) {
@@ -60,8 +99,7 @@ static bool bind_step(const tac_context *ctx, tac_bound_step *bound)
 {
     const tac_program_step *from = &ctx->program->steps[bound->index];
     tac_step *step = &bound->step;
-    tac_resolve_step(from, ctx->sizes, ctx->room.greatest, step);
-    if (tac_step_scratch(from->kernel, step) > (int64_t)ctx->room.scratch_bytes)
+    if (resolve_step(from, ctx->sizes, ctx->room.greatest, step) > (int64_t)ctx->room.scratch_bytes)
         return false;
 
     int64_t elements = tac_count_axes(step->operands, 0, step->operands->rank);

@@ -7,8 +7,7 @@ enum { CBLAS_ROW_MAJOR = 101, CBLAS_NO_TRANSPOSE = 111 };
 TAC_TRUST_BEGIN
 static void run_sgemm(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
-    (void)begin;
-    (void)end;
+    (void)begin, (void)end;
     const tac_sgemm_params *params = step->params;
     const tac_view *product = &step->operands[0], *a = &step->operands[1], *b = &step->operands[2];
     int m = (int)a->dims[0], k = (int)a->dims[1], n = (int)b->dims[1];
@@ -18,4 +17,4 @@ static void run_sgemm(const tac_step *step, tac_worker *worker, int64_t begin, i
 }
 TAC_TRUST_END
 
-const tac_kernel tac_kernel_sgemm = {.name = "sgemm", .variants = TAC_VARIANTS({"any", run_sgemm})};
+TAC_SCALAR_KERNEL(sgemm, .variants = TAC_ONE_VARIANT(run_sgemm));

@@ -2,7 +2,7 @@
  * decoded once for the tile. */
 #include "kernels/map/map.h"
 #include "kernels/exact/wide.h"
-#include "kernels/runs.h"
+#include "kernels/loops.h"
 #include "kernels/table.h"
 
 enum { TASK_ELEMENTS = 4096, TEMPORARY_BYTES = TAC_WIDE_TILE * sizeof(int64_t) };
@@ -42,67 +42,44 @@ static void wrap(int64_t *acc, int64_t count, tac_dtype dtype)
         acc[i] = (int64_t)((((uint64_t)acc[i] - least) & mask) + least);
 }
 
-/* Sets each element `a` of the accumulator to the expression, in which `b` is the slot's. */
-#define UNARY(expression)                                                                          \
+/* Sets each element of the accumulator to an expression of the operands' `a` and `b`. */
+#define APPLY(expression)                                                                          \
     for (int64_t i = 0; i < count; i++) {                                                          \
-        int64_t a = acc[i];                                                                        \
-        acc[i] = (expression);                                                                     \
-    }                                                                                              \
-    break
-#define BINARY(expression)                                                                         \
-    for (int64_t i = 0; i < count; i++) {                                                          \
-        int64_t a = acc[i], b = slot[i];                                                           \
+        int64_t a = first[i], b = second[i];                                                       \
+        (void)b;                                                                                   \
         acc[i] = (expression);                                                                     \
     }                                                                                              \
     break
 #define COMBINE(op, x, y) tac_combine_integers(TAC_OP_##op, x, y, type)
 #define LESS(x, y) tac_wide_less(x, y, type)
 
-static void apply_unary(const tac_map_instruction *in, int64_t *acc, int64_t count)
+static void apply_to_integers(tac_op op, tac_dtype type, int64_t *acc, const int64_t *first,
+                              const int64_t *second, int64_t count)
 {
-    tac_dtype type = (tac_dtype)in->from;
     // clang-format off
-    switch (in->opcode) {
-    case TAC_OP_CAST: tac_cast_wide(acc, count, type, (tac_dtype)in->to); break;
-    case TAC_OP_NEG:  UNARY(COMBINE(SUB, 0, a));
-    case TAC_OP_ABS:  UNARY(LESS(a, 0) ? COMBINE(SUB, 0, a) : a);
-    case TAC_OP_SIGN: UNARY(LESS(0, a) - LESS(a, 0));
-    case TAC_OP_NOT:  UNARY(~a);
-    default:          break; /* A bitcast only wraps. */
-    }
-    // clang-format on
-}
-
-static void apply_binary(const tac_map_instruction *in, int64_t *acc, const int64_t *slot,
-                         int64_t count)
-{
-    tac_dtype type = (tac_dtype)in->from;
-    // clang-format off
-    switch (in->opcode) {
-    case TAC_OP_ADD:            BINARY(COMBINE(ADD, a, b));
-    case TAC_OP_SUB:            BINARY(COMBINE(SUB, a, b));
-    case TAC_MAP_SUB_FROM:      BINARY(COMBINE(SUB, b, a));
-    case TAC_OP_MUL:            BINARY(COMBINE(MUL, a, b));
-    case TAC_OP_DIV:            BINARY(COMBINE(DIV, a, b));
-    case TAC_MAP_DIV_INTO:      BINARY(COMBINE(DIV, b, a));
-    case TAC_OP_REM:            BINARY(remainder_of(a, b, type));
-    case TAC_OP_POW:            BINARY(power(a, b, type));
-    case TAC_MAP_AT_MOST:
-    case TAC_OP_MIN:            BINARY(COMBINE(MIN, a, b));
-    case TAC_MAP_AT_LEAST:
-    case TAC_OP_MAX:            BINARY(COMBINE(MAX, a, b));
-    case TAC_OP_PRELU:          BINARY(LESS(a, 0) ? COMBINE(MUL, a, b) : a);
-    case TAC_OP_EQUAL:          BINARY(a == b);
-    case TAC_OP_LESS:           BINARY(LESS(a, b));
-    case TAC_OP_LESS_EQUAL:     BINARY(!LESS(b, a));
-    case TAC_MAP_GREATER:       BINARY(LESS(b, a));
-    case TAC_MAP_GREATER_EQUAL: BINARY(!LESS(a, b));
-    case TAC_OP_AND:            BINARY(a & b);
-    case TAC_OP_OR:             BINARY(a | b);
-    case TAC_OP_XOR:            BINARY(a ^ b);
-    case TAC_OP_SHIFT_LEFT:     BINARY((uint64_t)b < 64 ? (int64_t)((uint64_t)a << b) : 0);
-    case TAC_OP_SHIFT_RIGHT:    BINARY(shift_right(a, (uint64_t)b, type));
-    default:                    break;
+    switch (op) {
+    case TAC_OP_NEG:         APPLY(COMBINE(SUB, 0, a));
+    case TAC_OP_ABS:         APPLY(LESS(a, 0) ? COMBINE(SUB, 0, a) : a);
+    case TAC_OP_SIGN:        APPLY(LESS(0, a) - LESS(a, 0));
+    case TAC_OP_NOT:         APPLY(~a);
+    case TAC_OP_ADD:         APPLY(COMBINE(ADD, a, b));
+    case TAC_OP_SUB:         APPLY(COMBINE(SUB, a, b));
+    case TAC_OP_MUL:         APPLY(COMBINE(MUL, a, b));
+    case TAC_OP_DIV:         APPLY(COMBINE(DIV, a, b));
+    case TAC_OP_REM:         APPLY(remainder_of(a, b, type));
+    case TAC_OP_POW:         APPLY(power(a, b, type));
+    case TAC_OP_MIN:         APPLY(COMBINE(MIN, a, b));
+    case TAC_OP_MAX:         APPLY(COMBINE(MAX, a, b));
+    case TAC_OP_PRELU:       APPLY(LESS(a, 0) ? COMBINE(MUL, a, b) : a);
+    case TAC_OP_EQUAL:       APPLY(a == b);
+    case TAC_OP_LESS:        APPLY(LESS(a, b));
+    case TAC_OP_LESS_EQUAL:  APPLY(!LESS(b, a));
+    case TAC_OP_AND:         APPLY(a & b);
+    case TAC_OP_OR:          APPLY(a | b);
+    case TAC_OP_XOR:         APPLY(a ^ b);
+    case TAC_OP_SHIFT_LEFT:  APPLY((uint64_t)b < 64 ? (int64_t)((uint64_t)a << b) : 0);
+    case TAC_OP_SHIFT_RIGHT: APPLY(shift_right(a, (uint64_t)b, type));
+    default:                 break;
     }
     // clang-format on
 }
@@ -121,17 +98,24 @@ static tac_op exchanged(int opcode)
     // clang-format on
 }
 
-static void apply_to_doubles(const tac_map_instruction *in, int64_t *acc, const int64_t *slot,
-                             int64_t count)
+/* `slot` is the accumulator itself for a unary operator. */
+static void apply(const tac_map_instruction *in, int64_t *acc, const int64_t *slot, int64_t count)
 {
     tac_op op = exchanged(in->opcode);
     const int64_t *a = op ? slot : acc, *b = op ? acc : slot;
     op = op ? op : (tac_op)in->opcode;
-    for (int64_t i = 0; i < count; i++) {
-        double y =
-            tac_compute_real(op, tac_wide_to_real(a[i], TAC_F64), tac_wide_to_real(b[i], TAC_F64));
-        acc[i] = in->to == TAC_BOOL ? y != 0 : tac_wide_from_real(y, TAC_F64);
+    if (op == TAC_OP_CAST) {
+        tac_cast_wide(acc, count, (tac_dtype)in->from, (tac_dtype)in->to);
+    } else if (in->from != TAC_F64) {
+        apply_to_integers(op, (tac_dtype)in->from, acc, a, b, count);
+    } else if (op != TAC_OP_BITCAST) {
+        for (int64_t i = 0; i < count; i++) {
+            double y = tac_compute_real(op, tac_wide_to_real(a[i], TAC_F64),
+                                        tac_wide_to_real(b[i], TAC_F64));
+            acc[i] = in->to == TAC_BOOL ? y != 0 : tac_wide_from_real(y, TAC_F64);
+        }
     }
+    wrap(acc, count, (tac_dtype)in->to); /* That is all that a bitcast does. */
 }
 
 /* Where the slots of one tile lie. */
@@ -147,21 +131,15 @@ static tac_plane locate(const tile *t, int slot)
     if (temporary >= 0)
         return (tac_plane){t->worker->scratch + temporary * TEMPORARY_BYTES, 0, 1, TAC_I64};
     const tac_view *operand = &t->step->operands[slot];
-    int64_t stride = tac_run_stride(tac_plan_of(t->step), slot);
+    int64_t stride = tac_stretch_stride(tac_plan_of(t->step), slot);
     int64_t at = t->offsets[slot] + t->start * stride;
-    return (tac_plane){tac_data(t->worker, operand) + at * operand->item, 0, stride,
-                       operand->dtype};
+    return (tac_plane){tac_data_at(t->worker, operand, at), 0, stride, operand->dtype};
 }
 
 static void fetch(const tile *t, int slot, int64_t *to)
 {
     tac_plane from = locate(t, slot);
     tac_read_wide(to, from.data, from.column_stride, t->count, from.dtype);
-}
-
-static bool is_unary(int opcode)
-{
-    return opcode < TAC_OP_COUNT && tac_op_is_unary((tac_op)opcode);
 }
 
 static void run_tile(const tac_map_program *program, const tile *t)
@@ -178,30 +156,22 @@ static void run_tile(const tac_map_program *program, const tile *t)
             fetch(t, in->other, other);
             for (int64_t i = 0; i < t->count; i++)
                 acc[i] = acc[i] ? slot[i] : other[i];
-        } else if (in->from == TAC_F64 && in->opcode != TAC_OP_CAST &&
-                   in->opcode != TAC_OP_BITCAST) {
-            bool unary = is_unary(in->opcode);
-            if (!unary)
-                fetch(t, in->slot, slot);
-            apply_to_doubles(in, acc, unary ? acc : slot, t->count);
-        } else if (is_unary(in->opcode)) {
-            apply_unary(in, acc, t->count);
-            wrap(acc, t->count, (tac_dtype)in->to);
+        } else if (in->opcode < TAC_OP_COUNT && tac_op_is_unary((tac_op)in->opcode)) {
+            apply(in, acc, acc, t->count);
         } else {
             fetch(t, in->slot, slot);
-            apply_binary(in, acc, slot, t->count);
-            wrap(acc, t->count, (tac_dtype)in->to);
+            apply(in, acc, slot, t->count);
         }
     }
 }
 
 static void bind_exact_map(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
-    tac_runs *runs = tac_plan_of(step);
-    tac_plan_loops(&runs->loops, step->operands, step->operand_count, ~0U);
-    tac_lengthen_runs(&runs->loops);
-    call->tasks = tac_cut_runs(runs, TASK_ELEMENTS);
-    call->cost = 4 * tac_loop_count(&runs->loops, 0);
+    tac_stretches *stretches = tac_plan_of(step);
+    tac_plan_loops(&stretches->loops, step->operands, step->operand_count, ~0U);
+    tac_lengthen_stretches(&stretches->loops);
+    call->tasks = tac_cut_stretches(stretches, TASK_ELEMENTS);
+    call->cost = 4 * tac_loop_count(&stretches->loops, 0);
 }
 
 static void run_exact_map(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
@@ -209,7 +179,7 @@ static void run_exact_map(const tac_step *step, tac_worker *worker, int64_t begi
 {
     tile t = {.step = step, .worker = worker};
     for (int64_t task = begin; task < end; task++) {
-        int64_t length = tac_locate_run(tac_plan_of(step), task, t.offsets);
+        int64_t length = tac_locate_stretch(tac_plan_of(step), task, t.offsets);
         for (t.start = 0; t.start < length; t.start += TAC_WIDE_TILE) {
             t.count = tac_min64(TAC_WIDE_TILE, length - t.start);
             run_tile(step->params, &t);
@@ -222,10 +192,6 @@ static int64_t exact_map_scratch_bytes(const tac_step *step) TAC_RT
     return ((const tac_map_program *)step->params)->temporary_count * (int64_t)TEMPORARY_BYTES;
 }
 
-const tac_kernel tac_kernel_exact_map = {
-    .name = "exact_map",
-    .plan_bytes = sizeof(tac_runs),
-    .scratch_bytes = exact_map_scratch_bytes,
-    .bind = bind_exact_map,
-    .variants = TAC_VARIANTS({"any", run_exact_map}),
-};
+TAC_SCALAR_KERNEL(exact_map, .plan_bytes = sizeof(tac_stretches),
+                  .scratch_bytes = exact_map_scratch_bytes, .bind = bind_exact_map,
+                  .variants = TAC_ONE_VARIANT(run_exact_map));

@@ -1,7 +1,7 @@
 /* The product of matrices of f64, or of integers, which wrap around. The operands are the result, a
  * and b, with the same leading axes. */
 #include "kernels/exact/wide.h"
-#include "kernels/runs.h"
+#include "kernels/loops.h"
 #include "kernels/table.h"
 
 enum { RESULT, A, B };
@@ -12,10 +12,10 @@ static void bind_exact_matmul(const tac_step *step, tac_kernel_call *call) TAC_R
     tac_view views[] = {step->operands[RESULT], step->operands[A], step->operands[B]};
     int column_axis = views->rank - 1;
     views[A].strides[column_axis] = views[B].strides[column_axis - 1] = 0;
-    tac_runs *runs = tac_plan_of(step);
-    tac_plan_loops(&runs->loops, views, 3, ~0U);
-    call->tasks = tac_cut_runs(runs, TAC_WIDE_TILE);
-    call->cost = 2 * tac_loop_count(&runs->loops, 0) * views[A].dims[column_axis];
+    tac_stretches *stretches = tac_plan_of(step);
+    tac_plan_loops(&stretches->loops, views, 3, ~0U);
+    call->tasks = tac_cut_stretches(stretches, TAC_WIDE_TILE);
+    call->cost = 2 * tac_loop_count(&stretches->loops, 0) * views[A].dims[column_axis];
 }
 
 TAC_INLINE void add_products(int64_t *sums, const int64_t *x, const int64_t *y, int64_t count,
@@ -29,32 +29,28 @@ TAC_INLINE void add_products(int64_t *sums, const int64_t *x, const int64_t *y, 
 static void run_exact_matmul(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
     TAC_RT
 {
-    const tac_runs *runs = tac_plan_of(step);
+    const tac_stretches *stretches = tac_plan_of(step);
     const tac_view *result = &step->operands[RESULT], *a = &step->operands[A];
     const tac_view *b = &step->operands[B];
     int last = result->rank - 1;
     for (int64_t task = begin; task < end; task++) {
-        int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, count = tac_locate_run(runs, task, offsets);
+        int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0},
+                count = tac_locate_stretch(stretches, task, offsets);
         int64_t sums[TAC_WIDE_TILE] = {0}, x[TAC_WIDE_TILE], y[TAC_WIDE_TILE];
         for (int64_t k = 0; k < a->dims[last]; k++) {
-            tac_read_wide(x, tac_data(worker, a) + (offsets[A] + k * a->strides[last]) * a->item,
-                          tac_run_stride(runs, A), count, a->dtype);
-            tac_read_wide(y,
-                          tac_data(worker, b) + (offsets[B] + k * b->strides[last - 1]) * b->item,
-                          tac_run_stride(runs, B), count, b->dtype);
+            tac_read_wide(x, tac_data_at(worker, a, offsets[A] + k * a->strides[last]),
+                          tac_stretch_stride(stretches, A), count, a->dtype);
+            tac_read_wide(y, tac_data_at(worker, b, offsets[B] + k * b->strides[last - 1]),
+                          tac_stretch_stride(stretches, B), count, b->dtype);
             if (result->dtype == TAC_F64)
                 add_products(sums, x, y, count, TAC_F64);
             else
                 add_products(sums, x, y, count, TAC_I64);
         }
-        tac_write_wide(tac_data(worker, result) + offsets[RESULT] * result->item,
-                       tac_run_stride(runs, RESULT), sums, count, result->dtype);
+        tac_write_wide(tac_data_at(worker, result, offsets[RESULT]),
+                       tac_stretch_stride(stretches, RESULT), sums, count, result->dtype);
     }
 }
 
-const tac_kernel tac_kernel_exact_matmul = {
-    .name = "exact_matmul",
-    .plan_bytes = sizeof(tac_runs),
-    .bind = bind_exact_matmul,
-    .variants = TAC_VARIANTS({"any", run_exact_matmul}),
-};
+TAC_SCALAR_KERNEL(exact_matmul, .plan_bytes = sizeof(tac_stretches), .bind = bind_exact_matmul,
+                  .variants = TAC_ONE_VARIANT(run_exact_matmul));

@@ -51,19 +51,14 @@ static void run_exact_reduce(const tac_step *step, tac_worker *worker, int64_t b
     for (int64_t task = begin; task < end; task++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
         tac_loop_offsets(&plan->kept, 0, task, offsets);
-        int64_t total = fold_line(&plan->folded, tac_data(worker, x) + offsets[1] * x->item,
-                                  params->combine, x->dtype);
+        int64_t total =
+            fold_line(&plan->folded, tac_data_at(worker, x, offsets[1]), params->combine, x->dtype);
         int64_t divisor = x->dtype == TAC_F64 ? tac_wide_from_real((double)step->sizes[0], TAC_F64)
                                               : step->sizes[0];
         total = tac_combine_wide(TAC_OP_DIV, total, divisor, x->dtype);
-        tac_write_wide(tac_data(worker, result) + offsets[0] * result->item, 0, &total, 1,
-                       result->dtype);
+        tac_write_wide(tac_data_at(worker, result, offsets[0]), 0, &total, 1, result->dtype);
     }
 }
 
-const tac_kernel tac_kernel_exact_reduce = {
-    .name = "exact_reduce",
-    .plan_bytes = sizeof(exact_reduce_plan),
-    .bind = bind_exact_reduce,
-    .variants = TAC_VARIANTS({"any", run_exact_reduce}),
-};
+TAC_SCALAR_KERNEL(exact_reduce, .plan_bytes = sizeof(exact_reduce_plan), .bind = bind_exact_reduce,
+                  .variants = TAC_ONE_VARIANT(run_exact_reduce));

@@ -1,8 +1,8 @@
 /* Running totals along one axis. Floats are carried in double. A task is a few neighbouring lines,
  * which advance one after another if each lies together in memory, and otherwise side by side. */
 #include "kernels/exact/wide.h"
+#include "kernels/loops.h"
 #include "kernels/reduce/reduce.h"
-#include "kernels/runs.h"
 #include "kernels/table.h"
 
 enum { RESULT, X };
@@ -58,21 +58,22 @@ TAC_INLINE void scan_tile(const tac_step *step, const tac_worker *worker, tile t
 static void bind_scan(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     const tac_reduce_params *params = step->params;
-    tac_runs *lines = tac_plan_of(step);
+    tac_stretches *lines = tac_plan_of(step);
     tac_plan_loops(&lines->loops, step->operands, 2, ~params->axes);
-    call->tasks = tac_cut_runs(lines, TAC_WIDE_TILE);
+    call->tasks = tac_cut_stretches(lines, TAC_WIDE_TILE);
     call->cost = 3 * tac_count_axes(step->operands, 0, step->operands->rank);
 }
 
 static void run_scan(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
-    const tac_runs *lines = tac_plan_of(step);
+    const tac_stretches *lines = tac_plan_of(step);
     int axis = __builtin_ctz(((const tac_reduce_params *)step->params)->axes);
     int64_t length = step->operands[X].dims[axis];
     const int64_t along[] = {step->operands[RESULT].strides[axis], step->operands[X].strides[axis]};
-    const int64_t across[] = {tac_run_stride(lines, RESULT), tac_run_stride(lines, X)};
+    const int64_t across[] = {tac_stretch_stride(lines, RESULT), tac_stretch_stride(lines, X)};
     for (int64_t task = begin; task < end; task++) {
-        int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, width = tac_locate_run(lines, task, offsets);
+        int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0},
+                width = tac_locate_stretch(lines, task, offsets);
         total totals[TAC_WIDE_TILE] = {{0}};
         bool side_by_side = width >= SHORT_LINE && (tac_abs64(along[X]) > 1 || length < SHORT_LINE);
         for (int64_t i = 0; side_by_side && i < length; i++) {
@@ -93,9 +94,5 @@ static void run_scan(const tac_step *step, tac_worker *worker, int64_t begin, in
     }
 }
 
-const tac_kernel tac_kernel_scan = {
-    .name = "scan",
-    .plan_bytes = sizeof(tac_runs),
-    .bind = bind_scan,
-    .variants = TAC_VARIANTS({"any", run_scan}),
-};
+TAC_SCALAR_KERNEL(scan, .plan_bytes = sizeof(tac_stretches), .bind = bind_scan,
+                  .variants = TAC_ONE_VARIANT(run_scan));

@@ -70,4 +70,12 @@ typedef struct tac_plane {
     tac_dtype dtype;
 } tac_plane;
 
+/* What lies from a row and a column onwards. */
+static inline tac_plane tac_plane_from(tac_plane plane, int64_t row, int64_t column)
+{
+    plane.data +=
+        (row * plane.row_stride + column * plane.column_stride) * tac_item_size(plane.dtype);
+    return plane;
+}
+
 #endif

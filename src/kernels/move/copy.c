@@ -51,9 +51,5 @@ static void run_copy(const tac_step *step, tac_worker *worker, int64_t begin, in
                    end);
 }
 
-const tac_kernel tac_kernel_copy = {
-    .name = "copy",
-    .plan_bytes = sizeof(tac_loops),
-    .bind = bind_copy,
-    .variants = TAC_VARIANTS({"any", run_copy}),
-};
+TAC_SCALAR_KERNEL(copy, .plan_bytes = sizeof(tac_loops), .bind = bind_copy,
+                  .variants = TAC_ONE_VARIANT(run_copy));

@@ -2,8 +2,8 @@
  * beside the indices and x, seen with the same shape. x stands still along the axes that are
  * indexed, and each index adds its own offset. */
 #include "kernels/exact/wide.h"
+#include "kernels/loops.h"
 #include "kernels/move/move.h"
-#include "kernels/runs.h"
 #include "kernels/table.h"
 
 /* The loops nest in the order of the first. */
@@ -20,7 +20,7 @@ typedef struct index_plan {
     int first_axis, components; /* An index names a place on this many axes of x. */
     int64_t component_stride;
     slice slice;
-    tac_runs runs; /* Of slices. */
+    tac_stretches stretches; /* Of slices. */
 } index_plan;
 
 /* Takes the innermost loop away, if the index stands still along it. */
@@ -63,9 +63,9 @@ static void plan_index(const tac_step *step, tac_kernel_call *call, index_plan *
             views[ORDER].strides[axis] = packed;
         packed *= views[ORDER].dims[axis];
     }
-    tac_plan_loops(&plan->runs.loops, views, WALKED, ~0U);
-    plan->slice = take_slice(&plan->runs.loops);
-    call->cost = packed / 4 + 4 * tac_loop_count(&plan->runs.loops, 0);
+    tac_plan_loops(&plan->stretches.loops, views, WALKED, ~0U);
+    plan->slice = take_slice(&plan->stretches.loops);
+    call->cost = packed / 4 + 4 * tac_loop_count(&plan->stretches.loops, 0);
 }
 
 /* An index that is negative counts from the end, and one out of range is clamped. */
@@ -78,21 +78,20 @@ static TAC_NOINLINE int64_t mend_index(int64_t index, int64_t size, tac_dtype dt
     return index < 0 ? 0 : tac_min64(index, size - 1);
 }
 
-/* The offsets in x of a run's slices, from the one numbered `first`. */
+/* The offsets in x of a stretch's slices, from the one numbered `first`. */
 static void resolve(const index_plan *plan, tac_worker *worker, const int64_t *offsets,
                     int64_t first, int64_t count, int64_t *restrict places)
 {
     const tac_view *indices = plan->indices;
-    int64_t x_stride = tac_run_stride(&plan->runs, X);
-    int64_t index_stride = tac_run_stride(&plan->runs, INDICES);
+    int64_t x_stride = tac_stretch_stride(&plan->stretches, X);
+    int64_t index_stride = tac_stretch_stride(&plan->stretches, INDICES);
     for (int64_t i = 0; i < count; i++)
         places[i] = offsets[X] + (first + i) * x_stride;
     for (int component = 0; component < plan->components; component++) {
         int64_t size = plan->x->dims[plan->first_axis + component];
         int64_t stride = plan->x->strides[plan->first_axis + component], given[TAC_WIDE_TILE];
         int64_t at = offsets[INDICES] + first * index_stride + component * plan->component_stride;
-        tac_read_wide(given, tac_data(worker, indices) + at * indices->item, index_stride, count,
-                      indices->dtype);
+        tac_read_wide(given, tac_data_at(worker, indices, at), index_stride, count, indices->dtype);
         for (int64_t i = 0; i < count; i++) {
             bool plain = (uint64_t)given[i] < (uint64_t)size;
             places[i] +=
@@ -131,15 +130,15 @@ TAC_INLINE void scatter_slice(char *x, const char *moved, slice s, tac_op combin
             update(x + i * s.x_stride * item, moved + i * s.moved_stride * item, combine, dtype);
 }
 
-TAC_INLINE void move_run(const tac_step *step, tac_worker *worker, int64_t run, bool gather)
+TAC_INLINE void move_stretch(const tac_step *step, tac_worker *worker, int64_t stretch, bool gather)
 {
     const index_plan *plan = tac_plan_of(step);
     const slice each = plan->slice;
     tac_op combine = ((const tac_index_params *)step->params)->combine;
     tac_dtype dtype = plan->x->dtype;
     int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, places[TAC_WIDE_TILE];
-    int64_t length = tac_locate_run(&plan->runs, run, offsets), item = plan->x->item;
-    int64_t pitch = tac_run_stride(&plan->runs, MOVED) * item;
+    int64_t length = tac_locate_stretch(&plan->stretches, stretch, offsets), item = plan->x->item;
+    int64_t pitch = tac_stretch_stride(&plan->stretches, MOVED) * item;
     char *moved = tac_data(worker, plan->moved) + offsets[MOVED] * item;
     char *x = tac_data(worker, plan->x);
     for (int64_t first = 0; first < length; first += TAC_WIDE_TILE) {
@@ -162,14 +161,15 @@ static void bind_gather(const tac_step *step, tac_kernel_call *call) TAC_RT
     plan->x = &step->operands[1];
     plan->indices = &step->operands[2];
     plan_index(step, call, plan, false);
-    tac_lengthen_runs(&plan->runs.loops);
-    call->tasks = tac_cut_runs(&plan->runs, 1 + TASK_ELEMENTS / tac_max64(plan->slice.count, 1));
+    tac_lengthen_stretches(&plan->stretches.loops);
+    call->tasks =
+        tac_cut_stretches(&plan->stretches, 1 + TASK_ELEMENTS / tac_max64(plan->slice.count, 1));
 }
 
 static void run_gather(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     for (int64_t task = begin; task < end; task++)
-        move_run(step, worker, task, true);
+        move_stretch(step, worker, task, true);
 }
 
 /* Updates may meet at one place, so they are one task, in row-major order. */
@@ -180,27 +180,19 @@ static void bind_scatter(const tac_step *step, tac_kernel_call *call) TAC_RT
     plan->indices = &step->operands[1];
     plan->moved = &step->operands[2];
     plan_index(step, call, plan, true);
-    tac_cut_runs(&plan->runs, TAC_MAX_ELEMENTS);
+    tac_cut_stretches(&plan->stretches, TAC_MAX_ELEMENTS);
 }
 
 static void run_scatter(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     (void)begin, (void)end;
-    const tac_runs *runs = &((const index_plan *)tac_plan_of(step))->runs;
-    int64_t count = runs->per_row * tac_loop_count(&runs->loops, 1);
-    for (int64_t run = 0; run < count; run++)
-        move_run(step, worker, run, false);
+    const tac_stretches *stretches = &((const index_plan *)tac_plan_of(step))->stretches;
+    int64_t count = stretches->per_row * tac_loop_count(&stretches->loops, 1);
+    for (int64_t stretch = 0; stretch < count; stretch++)
+        move_stretch(step, worker, stretch, false);
 }
 
-const tac_kernel tac_kernel_gather = {
-    .name = "gather",
-    .plan_bytes = sizeof(index_plan),
-    .bind = bind_gather,
-    .variants = TAC_VARIANTS({"any", run_gather}),
-};
-const tac_kernel tac_kernel_scatter = {
-    .name = "scatter",
-    .plan_bytes = sizeof(index_plan),
-    .bind = bind_scatter,
-    .variants = TAC_VARIANTS({"any", run_scatter}),
-};
+TAC_SCALAR_KERNEL(gather, .plan_bytes = sizeof(index_plan), .bind = bind_gather,
+                  .variants = TAC_ONE_VARIANT(run_gather));
+TAC_SCALAR_KERNEL(scatter, .plan_bytes = sizeof(index_plan), .bind = bind_scatter,
+                  .variants = TAC_ONE_VARIANT(run_scatter));

@@ -10,7 +10,4 @@ static void run_iota(const tac_step *step, tac_worker *worker, int64_t begin, in
         to[i * result->strides[0]] = step->sizes[0] + i;
 }
 
-const tac_kernel tac_kernel_iota = {
-    .name = "iota",
-    .variants = TAC_VARIANTS({"any", run_iota}),
-};
+TAC_SCALAR_KERNEL(iota, .variants = TAC_ONE_VARIANT(run_iota));

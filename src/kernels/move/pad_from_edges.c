@@ -8,11 +8,6 @@ typedef struct stretch {
     int64_t start, step, count;
 } stretch;
 
-static int64_t modulo(int64_t a, int64_t b)
-{
-    return a - tac_floor_div(a, b) * b;
-}
-
 /* What lies from position `at` onwards, along an axis that x fills from 0 up to `size`. */
 static stretch stretch_from(tac_edge_rule rule, int64_t at, int64_t size)
 {
@@ -24,7 +19,7 @@ static stretch stretch_from(tac_edge_rule rule, int64_t at, int64_t size)
         return at < 0 ? (stretch){0, 0, -at} : (stretch){size - 1, 0, INT64_MAX};
 
     int64_t period = rule == TAC_EDGE_WRAP ? size : 2 * (size - (rule == TAC_EDGE_REFLECT));
-    int64_t phase = modulo(at, period);
+    int64_t phase = at - tac_floor_div(at, period) * period;
     if (phase < size)
         return (stretch){phase, 1, size - phase};
     return (stretch){period - phase - (rule == TAC_EDGE_SYMMETRIC), -1, period - phase};
@@ -78,9 +73,5 @@ static void run_pad(const tac_step *step, tac_worker *worker, int64_t begin, int
         pad_row(step, worker, row);
 }
 
-const tac_kernel tac_kernel_pad_from_edges = {
-    .name = "pad_from_edges",
-    .plan_bytes = sizeof(int),
-    .bind = bind_pad,
-    .variants = TAC_VARIANTS({"any", run_pad}),
-};
+TAC_SCALAR_KERNEL(pad_from_edges, .plan_bytes = sizeof(int), .bind = bind_pad,
+                  .variants = TAC_ONE_VARIANT(run_pad));

@@ -56,7 +56,4 @@ static void run_pack(const tac_step *step, tac_worker *worker, int64_t begin, in
                         extras ? (const float *)tac_data(worker, extras) : NULL, extras);
 }
 
-const tac_kernel tac_kernel_pack_recurrence = {
-    .name = "pack_recurrence",
-    .variants = TAC_VARIANTS({"any", run_pack}),
-};
+TAC_SCALAR_KERNEL(pack_recurrence, .variants = TAC_ONE_VARIANT(run_pack));

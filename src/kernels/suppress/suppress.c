@@ -57,8 +57,7 @@ static int64_t sift(scored_box *candidates, int64_t count, scored_box kept, floa
 static void run_suppress(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
     TAC_RT
 {
-    (void)begin;
-    (void)end;
+    (void)begin, (void)end;
     const tac_suppress_attrs *params = step->params;
     const tac_view *result = &step->operands[0];
     int32_t *indices = (int32_t *)tac_data(worker, result);
@@ -76,8 +75,5 @@ static int64_t suppress_scratch_bytes(const tac_step *step) TAC_RT
     return tac_times(step->operands[1].dims[0], sizeof(scored_box));
 }
 
-const tac_kernel tac_kernel_suppress = {
-    .name = "suppress",
-    .scratch_bytes = suppress_scratch_bytes,
-    .variants = TAC_VARIANTS({"any", run_suppress}),
-};
+TAC_SCALAR_KERNEL(suppress, .scratch_bytes = suppress_scratch_bytes,
+                  .variants = TAC_ONE_VARIANT(run_suppress));

@@ -9,11 +9,6 @@ typedef int32_t ivec __attribute__((vector_size(32)));
 
 static const int32_t vec_ramp[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
 
-TAC_INLINE vec vec_splat(float x)
-{
-    return _mm256_set1_ps(x);
-}
-
 /* A masked load must wait for the stores before it to reach the cache, so a constant count is
  * loaded in the pieces in which it was stored. */
 TAC_INLINE vec vec_load_first(const float *p, int64_t n)
@@ -54,24 +49,14 @@ TAC_INLINE vec vec_load_f16(const uint16_t *p)
     return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)p));
 }
 
-TAC_INLINE vec vec_load_u8(const uint8_t *p)
+TAC_INLINE ivec vec_widen(const void *p, tac_dtype dtype)
 {
-    return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(p)));
-}
-
-TAC_INLINE vec vec_load_i8(const int8_t *p)
-{
-    return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadu_si64(p)));
-}
-
-TAC_INLINE vec vec_load_u16(const uint16_t *p)
-{
-    return _mm256_cvtepi32_ps(_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)p)));
-}
-
-TAC_INLINE vec vec_load_i16(const int16_t *p)
-{
-    return _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(_mm_loadu_si128((const __m128i *)p)));
+    if (tac_item_size(dtype) == 1) {
+        __m128i bytes = _mm_loadu_si64(p);
+        return (ivec)(dtype == TAC_I8 ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes));
+    }
+    __m128i words = _mm_loadu_si128(p);
+    return (ivec)(dtype == TAC_I16 ? _mm256_cvtepi16_epi32(words) : _mm256_cvtepu16_epi32(words));
 }
 
 TAC_INLINE void vec_store_f16(uint16_t *p, vec v)
@@ -79,20 +64,11 @@ TAC_INLINE void vec_store_f16(uint16_t *p, vec v)
     _mm_storeu_si128((__m128i *)p, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
 
-TAC_INLINE __m128i vec_to_i16(vec v)
+TAC_INLINE void vec_store_bytes(void *p, vec v)
 {
-    __m256i whole = _mm256_cvttps_epi32(v);
-    return _mm_packs_epi32(_mm256_castsi256_si128(whole), _mm256_extracti128_si256(whole, 1));
-}
-
-TAC_INLINE void vec_store_u8(uint8_t *p, vec v)
-{
-    _mm_storeu_si64(p, _mm_packus_epi16(vec_to_i16(v), _mm_setzero_si128()));
-}
-
-TAC_INLINE void vec_store_i8(int8_t *p, vec v)
-{
-    _mm_storeu_si64(p, _mm_packs_epi16(vec_to_i16(v), _mm_setzero_si128()));
+    __m256i low = _mm256_shuffle_epi8(_mm256_cvttps_epi32(v), _mm256_set1_epi32(0x0c080400));
+    __m128i first = _mm256_castsi256_si128(low), second = _mm256_extracti128_si256(low, 1);
+    _mm_storeu_si64(p, _mm_unpacklo_epi32(first, second));
 }
 
 TAC_INLINE vec vec_fma(vec a, vec b, vec c)
@@ -135,11 +111,6 @@ TAC_INLINE vec vec_round(vec x)
     return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
 }
 
-TAC_INLINE vec vec_trunc(vec x)
-{
-    return _mm256_round_ps(x, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
-}
-
 TAC_INLINE float vec_sum(vec v)
 {
     __m128 four = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
@@ -157,11 +128,6 @@ TAC_INLINE float vec_greatest(vec v)
 TAC_INLINE uint32_t vec_mask_bits(ivec mask)
 {
     return (uint32_t)_mm256_movemask_ps((vec)mask);
-}
-
-TAC_INLINE bool vec_any(ivec mask)
-{
-    return _mm256_movemask_ps((vec)mask) != 0;
 }
 
 TAC_INLINE void vec_transpose(vec *rows)

@@ -7,11 +7,6 @@ enum { VEC_LANES = 16, VEC_REGISTERS = 32, VEC_HAS_FMA = 1 };
 typedef float vec __attribute__((vector_size(64)));
 typedef int32_t ivec __attribute__((vector_size(64)));
 
-TAC_INLINE vec vec_splat(float x)
-{
-    return _mm512_set1_ps(x);
-}
-
 TAC_INLINE __mmask16 vec_first_lanes(int64_t n)
 {
     return (__mmask16)((1U << n) - 1);
@@ -32,24 +27,14 @@ TAC_INLINE vec vec_load_f16(const uint16_t *p)
     return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)p));
 }
 
-TAC_INLINE vec vec_load_u8(const uint8_t *p)
+TAC_INLINE ivec vec_widen(const void *p, tac_dtype dtype)
 {
-    return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)p)));
-}
-
-TAC_INLINE vec vec_load_i8(const int8_t *p)
-{
-    return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)p)));
-}
-
-TAC_INLINE vec vec_load_u16(const uint16_t *p)
-{
-    return _mm512_cvtepi32_ps(_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)p)));
-}
-
-TAC_INLINE vec vec_load_i16(const int16_t *p)
-{
-    return _mm512_cvtepi32_ps(_mm512_cvtepi16_epi32(_mm256_loadu_si256((const __m256i *)p)));
+    if (tac_item_size(dtype) == 1) {
+        __m128i bytes = _mm_loadu_si128(p);
+        return (ivec)(dtype == TAC_I8 ? _mm512_cvtepi8_epi32(bytes) : _mm512_cvtepu8_epi32(bytes));
+    }
+    __m256i words = _mm256_loadu_si256(p);
+    return (ivec)(dtype == TAC_I16 ? _mm512_cvtepi16_epi32(words) : _mm512_cvtepu16_epi32(words));
 }
 
 TAC_INLINE void vec_store_f16(uint16_t *p, vec v)
@@ -57,14 +42,9 @@ TAC_INLINE void vec_store_f16(uint16_t *p, vec v)
     _mm256_storeu_si256((__m256i *)p, _mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
 
-TAC_INLINE void vec_store_u8(uint8_t *p, vec v)
+TAC_INLINE void vec_store_bytes(void *p, vec v)
 {
     _mm_storeu_si128((__m128i *)p, _mm512_cvtepi32_epi8(_mm512_cvttps_epi32(v)));
-}
-
-TAC_INLINE void vec_store_i8(int8_t *p, vec v)
-{
-    vec_store_u8((uint8_t *)p, v);
 }
 
 TAC_INLINE vec vec_fma(vec a, vec b, vec c)
@@ -108,11 +88,6 @@ TAC_INLINE vec vec_round(vec x)
     return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
 }
 
-TAC_INLINE vec vec_trunc(vec x)
-{
-    return _mm512_roundscale_ps(x, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
-}
-
 TAC_INLINE float vec_sum(vec v)
 {
     return _mm512_reduce_add_ps(v);
@@ -126,11 +101,6 @@ TAC_INLINE float vec_greatest(vec v)
 TAC_INLINE uint32_t vec_mask_bits(ivec mask)
 {
     return _mm512_movepi32_mask((__m512i)mask);
-}
-
-TAC_INLINE bool vec_any(ivec mask)
-{
-    return vec_mask_bits(mask) != 0;
 }
 
 /* Two rounds transpose each block of 4 by 4, and two more move the blocks. */

@@ -7,11 +7,6 @@ enum { VEC_LANES = 4, VEC_REGISTERS = 32, VEC_HAS_FMA = 1 };
 typedef float vec __attribute__((vector_size(16)));
 typedef int32_t ivec __attribute__((vector_size(16)));
 
-TAC_INLINE vec vec_splat(float x)
-{
-    return vdupq_n_f32(x);
-}
-
 TAC_INLINE vec vec_load_first(const float *p, int64_t n)
 {
     if (n == VEC_LANES)
@@ -40,31 +35,15 @@ TAC_INLINE vec vec_load_f16(const uint16_t *p)
     return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(p)));
 }
 
-TAC_INLINE uint8x8_t vec_load_bytes(const void *p)
+TAC_INLINE ivec vec_widen(const void *p, tac_dtype dtype)
 {
+    if (tac_item_size(dtype) == 2)
+        return dtype == TAC_I16 ? (ivec)vmovl_s16(vld1_s16(p)) : (ivec)vmovl_u16(vld1_u16(p));
     uint32_t four;
     memcpy(&four, p, sizeof four);
-    return vreinterpret_u8_u32(vdup_n_u32(four));
-}
-
-TAC_INLINE vec vec_load_u8(const uint8_t *p)
-{
-    return vcvtq_f32_u32(vmovl_u16(vget_low_u16(vmovl_u8(vec_load_bytes(p)))));
-}
-
-TAC_INLINE vec vec_load_i8(const int8_t *p)
-{
-    return vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_u8(vec_load_bytes(p))))));
-}
-
-TAC_INLINE vec vec_load_u16(const uint16_t *p)
-{
-    return vcvtq_f32_u32(vmovl_u16(vld1_u16(p)));
-}
-
-TAC_INLINE vec vec_load_i16(const int16_t *p)
-{
-    return vcvtq_f32_s32(vmovl_s16(vld1_s16(p)));
+    uint32x2_t bytes = vdup_n_u32(four);
+    return dtype == TAC_I8 ? (ivec)vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_u32(bytes))))
+                           : (ivec)vmovl_u16(vget_low_u16(vmovl_u8(vreinterpret_u8_u32(bytes))));
 }
 
 TAC_INLINE void vec_store_f16(uint16_t *p, vec v)
@@ -72,16 +51,11 @@ TAC_INLINE void vec_store_f16(uint16_t *p, vec v)
     vst1_u16(p, vreinterpret_u16_f16(vcvt_f16_f32(v)));
 }
 
-TAC_INLINE void vec_store_u8(uint8_t *p, vec v)
+TAC_INLINE void vec_store_bytes(void *p, vec v)
 {
     int16x4_t halves = vmovn_s32(vcvtq_s32_f32(v));
     uint32_t four = vget_lane_u32(vreinterpret_u32_s8(vmovn_s16(vcombine_s16(halves, halves))), 0);
     memcpy(p, &four, sizeof four);
-}
-
-TAC_INLINE void vec_store_i8(int8_t *p, vec v)
-{
-    vec_store_u8((uint8_t *)p, v);
 }
 
 TAC_INLINE vec vec_fma(vec a, vec b, vec c)
@@ -124,11 +98,6 @@ TAC_INLINE vec vec_round(vec x)
     return vrndnq_f32(x);
 }
 
-TAC_INLINE vec vec_trunc(vec x)
-{
-    return vrndq_f32(x);
-}
-
 TAC_INLINE float vec_sum(vec v)
 {
     return vaddvq_f32(v);
@@ -142,11 +111,6 @@ TAC_INLINE float vec_greatest(vec v)
 TAC_INLINE uint32_t vec_mask_bits(ivec mask)
 {
     return vaddvq_u32((uint32x4_t)(mask & (ivec){1, 2, 4, 8}));
-}
-
-TAC_INLINE bool vec_any(ivec mask)
-{
-    return vmaxvq_u32((uint32x4_t)mask) != 0;
 }
 
 TAC_INLINE void vec_transpose(vec *rows)

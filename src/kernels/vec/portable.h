@@ -18,11 +18,6 @@ typedef int32_t ivec __attribute__((vector_size(4 * VEC_LANES)));
         result[i] = (expression);                                                                  \
     return result
 
-TAC_INLINE vec vec_splat(float x)
-{
-    return x - (vec){0};
-}
-
 TAC_INLINE vec vec_select(ivec mask, vec if_set, vec if_clear)
 {
     return (vec)((mask & (ivec)if_set) | (~mask & (ivec)if_clear));
@@ -40,61 +35,32 @@ TAC_INLINE void vec_store_first(float *p, vec v, int64_t n)
             p[i] = v[i];
 }
 
-TAC_INLINE ivec vec_widen_u16(const uint16_t *p)
+TAC_INLINE ivec vec_widen(const void *p, tac_dtype dtype)
 {
-#ifdef __SSE2__
-    return (ivec)_mm_unpacklo_epi16(_mm_loadu_si64(p), _mm_setzero_si128());
-#else
-    ivec wide = {0};
-    TAC_UNROLLED(i, VEC_LANES)
-        wide[i] = p[i];
-    return wide;
-#endif
-}
-
-TAC_INLINE ivec vec_widen_u8(const uint8_t *p)
-{
+    bool bytes = tac_item_size(dtype) == 1;
 #ifdef __SSE2__
     int32_t four;
     memcpy(&four, p, sizeof four);
     __m128i zero = _mm_setzero_si128();
-    return (ivec)_mm_unpacklo_epi16(_mm_unpacklo_epi8(_mm_cvtsi32_si128(four), zero), zero);
+    __m128i words = bytes ? _mm_unpacklo_epi8(_mm_cvtsi32_si128(four), zero) : _mm_loadu_si64(p);
+    ivec wide = (ivec)_mm_unpacklo_epi16(words, zero);
 #else
     ivec wide = {0};
     TAC_UNROLLED(i, VEC_LANES)
-        wide[i] = p[i];
-    return wide;
+        wide[i] = bytes ? ((const uint8_t *)p)[i] : ((const uint16_t *)p)[i];
 #endif
+    int32_t sign = dtype == TAC_I8 ? 0x80 : dtype == TAC_I16 ? 0x8000 : 0;
+    return (wide ^ sign) - sign;
 }
 
 /* tac_half_to_float, without its branches. */
 TAC_INLINE vec vec_load_f16(const uint16_t *p)
 {
-    ivec half = vec_widen_u16(p), magnitude = half & 0x7fff;
+    ivec half = vec_widen(p, TAC_U16), magnitude = half & 0x7fff;
     ivec rebias = (127 - 15) + ((magnitude >= 0x7c00) & (127 - 15));
     vec small = __builtin_convertvector(magnitude, vec) * 0x1p-24F;
     vec value = vec_select(magnitude < 0x400, small, (vec)((magnitude << 13) + (rebias << 23)));
     return (vec)((ivec)value | ((half > 0x7fff) & INT32_MIN));
-}
-
-TAC_INLINE vec vec_load_u8(const uint8_t *p)
-{
-    return __builtin_convertvector(vec_widen_u8(p), vec);
-}
-
-TAC_INLINE vec vec_load_i8(const int8_t *p)
-{
-    return __builtin_convertvector((vec_widen_u8((const uint8_t *)p) ^ 0x80) - 0x80, vec);
-}
-
-TAC_INLINE vec vec_load_u16(const uint16_t *p)
-{
-    return __builtin_convertvector(vec_widen_u16(p), vec);
-}
-
-TAC_INLINE vec vec_load_i16(const int16_t *p)
-{
-    return __builtin_convertvector((vec_widen_u16((const uint16_t *)p) ^ 0x8000) - 0x8000, vec);
 }
 
 /* tac_float_to_half, likewise. */
@@ -115,7 +81,7 @@ TAC_INLINE void vec_store_f16(uint16_t *p, vec v)
 #endif
 }
 
-TAC_INLINE void vec_store_u8(uint8_t *p, vec v)
+TAC_INLINE void vec_store_bytes(void *p, vec v)
 {
     ivec bytes = __builtin_convertvector(v, ivec) & 0xff;
 #ifdef __SSE2__
@@ -124,13 +90,8 @@ TAC_INLINE void vec_store_u8(uint8_t *p, vec v)
     memcpy(p, &four, sizeof four);
 #else
     TAC_UNROLLED(i, VEC_LANES)
-        p[i] = (uint8_t)bytes[i];
+        ((uint8_t *)p)[i] = (uint8_t)bytes[i];
 #endif
-}
-
-TAC_INLINE void vec_store_i8(int8_t *p, vec v)
-{
-    vec_store_u8((uint8_t *)p, v);
 }
 
 TAC_INLINE vec vec_fma(vec a, vec b, vec c)
@@ -165,17 +126,12 @@ TAC_INLINE vec vec_sqrt(vec x)
 #endif
 }
 
-TAC_INLINE vec vec_with_sign_of(vec magnitude, vec x)
-{
-    return (vec)(((ivec)magnitude & INT32_MAX) | ((ivec)x & INT32_MIN));
-}
-
 /* Floats from 2^23 up are whole, so adding that rounds. */
 TAC_INLINE vec vec_round(vec x)
 {
     vec magnitude = (vec)((ivec)x & INT32_MAX);
-    vec rounded = magnitude + 0x1p23F - 0x1p23F;
-    return vec_select(magnitude < 0x1p23F, vec_with_sign_of(rounded, x), x);
+    ivec rounded = (ivec)(magnitude + 0x1p23F - 0x1p23F);
+    return vec_select(magnitude < 0x1p23F, (vec)(rounded | ((ivec)x & INT32_MIN)), x);
 }
 
 TAC_INLINE vec vec_floor(vec x)
@@ -187,11 +143,6 @@ TAC_INLINE vec vec_floor(vec x)
 TAC_INLINE vec vec_ceil(vec x)
 {
     return -vec_floor(-x);
-}
-
-TAC_INLINE vec vec_trunc(vec x)
-{
-    return vec_with_sign_of(vec_floor((vec)((ivec)x & INT32_MAX)), x);
 }
 
 TAC_INLINE float vec_sum(vec v)
@@ -222,24 +173,15 @@ TAC_INLINE uint32_t vec_mask_bits(ivec mask)
 #endif
 }
 
-TAC_INLINE bool vec_any(ivec mask)
-{
-    return vec_mask_bits(mask) != 0;
-}
-
-TAC_INLINE vec vec_column(const vec *rows, int column)
-{
-    VEC_BY_LANE(rows[i][column]);
-}
-
 TAC_INLINE void vec_transpose(vec *rows)
 {
 #ifdef __SSE2__
     _MM_TRANSPOSE4_PS(rows[0], rows[1], rows[2], rows[3]);
 #else
-    vec columns[VEC_LANES];
+    vec columns[VEC_LANES] = {0};
     TAC_UNROLLED(i, VEC_LANES)
-        columns[i] = vec_column(rows, i);
+        TAC_UNROLLED(j, VEC_LANES)
+            columns[i][j] = rows[j][i];
     memcpy(rows, columns, sizeof columns);
 #endif
 }

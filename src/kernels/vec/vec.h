@@ -5,15 +5,15 @@
  * many i32, and a comparison gives one of all ones or all zeros. A header in vec/ adds what C
  * cannot say. Loads and stores need only their element's alignment.
  *
- *   vec_splat(x)
  *   vec_load_first(p, n), vec_store_first(p, v, n)   0 < n <= VEC_LANES lanes; the rest load 0.
- *   vec_load_f16, _u8, _i8, _u16, _i16               Widening loads.
- *   vec_store_f16, _u8, _i8                          The last two from whole numbers in range.
+ *   vec_load_f16(p), vec_store_f16(p, v)
+ *   vec_widen(p, dtype)                              From integers of 8 or 16 bits, to an ivec.
+ *   vec_store_bytes(p, v)                            From whole numbers that fit i8 or u8.
  *   vec_fma(a, b, c)                                 a * b + c, rounded once if VEC_HAS_FMA.
  *   vec_min(a, b), vec_max(a, b)                     NaN if b is; anything if only a is.
  *   vec_select(mask, if_set, if_clear)
- *   vec_sqrt, vec_floor, vec_ceil, vec_round, vec_trunc
- *   vec_sum(v), vec_greatest(v), vec_any(mask)       Across the lanes.
+ *   vec_sqrt, vec_floor, vec_ceil, vec_round
+ *   vec_sum(v), vec_greatest(v)                      Across the lanes.
  *   vec_mask_bits(mask)                              Bit i is set if lane i is.
  *   vec_transpose(rows)                              VEC_LANES vectors, in place. */
 #ifndef TAC_KERNELS_VEC_VEC_H
@@ -29,6 +29,10 @@
 /* The same for what the map family lends to the others, which a set may leave as it was. */
 #define TAC_MAP_ISA(name) TAC_PASTE(name, TAC_MAP_ISA_NAME)
 
+/* As TAC_SCALAR_KERNEL, for this instruction set's version of a kernel. */
+#define TAC_VECTOR_KERNEL(id, ...)                                                                 \
+    const tac_kernel TAC_ISA(tac_kernel_##id) = {.name = #id, .lanes = VEC_LANES, __VA_ARGS__}
+
 /* A loop to a bound known when compiling, unrolled so that arrays of vectors become registers. */
 #ifdef __clang__
 #define TAC_UNROLL _Pragma("clang loop unroll(full)")
@@ -43,18 +47,20 @@
 
 _Static_assert((int)VEC_LANES <= TAC_MOST_LANES, "slack is sized for the widest vector");
 
-TAC_INLINE vec vec_load(const float *p)
+TAC_INLINE vec vec_load(const void *p)
 {
     vec v;
     memcpy(&v, p, sizeof v);
     return v;
 }
 
-TAC_INLINE vec vec_load_i32(const int32_t *p)
+/* From element `at` of an array of f32, f16, i32, or integers of 8 or 16 bits. */
+TAC_INLINE vec vec_load_as(const void *array, int64_t at, tac_dtype dtype)
 {
-    ivec v;
-    memcpy(&v, p, sizeof v);
-    return __builtin_convertvector(v, vec);
+    const void *p = (const char *)array + at * tac_item_size(dtype);
+    if (dtype == TAC_F32 || dtype == TAC_F16)
+        return dtype == TAC_F32 ? vec_load(p) : vec_load_f16(p);
+    return __builtin_convertvector(dtype == TAC_I32 ? (ivec)vec_load(p) : vec_widen(p, dtype), vec);
 }
 
 TAC_INLINE void vec_store(float *p, vec v)
@@ -65,6 +71,21 @@ TAC_INLINE void vec_store(float *p, vec v)
 TAC_INLINE vec vec_zero(void)
 {
     return (vec){0};
+}
+
+TAC_INLINE vec vec_splat(float x)
+{
+    return x - (vec){0};
+}
+
+TAC_INLINE bool vec_any(ivec mask)
+{
+    return vec_mask_bits(mask) != 0;
+}
+
+TAC_INLINE ivec vec_is_nan(vec x)
+{
+    return x != x; // NOLINT(misc-redundant-expression)
 }
 
 /* Stops the compiler from loading a vector again for each use. */

@@ -44,7 +44,8 @@ static void test_every_16_bit_pattern_widens(void **state)
     for (int first = 0; first <= UINT16_MAX; first += VEC_LANES) {
         for (int i = 0; i < VEC_LANES; i++)
             p[i] = (uint16_t)(first + i);
-        vec half = vec_load_f16(p), natural = vec_load_u16(p), whole = vec_load_i16((int16_t *)p);
+        vec half = vec_load_f16(p), natural = vec_load_as(p, 0, TAC_U16),
+            whole = vec_load_as(p, 0, TAC_I16);
         for (int i = 0; i < VEC_LANES; i++) {
             assert_same(half[i], tac_half_to_float(p[i]));
             assert_same(natural[i], p[i]);
@@ -59,10 +60,10 @@ static void test_every_byte_goes_there_and_back(void **state)
     (void)state;
     fenced f = fenced_new(TAC_U8, TAC_SHAPE(VEC_LANES), NULL);
     for (int first = 0; first <= UINT8_MAX; first += VEC_LANES) {
-        vec_store_u8(f.tensor.data, counting_from((float)first));
-        vec natural = vec_load_u8(f.tensor.data);
-        vec_store_i8(f.tensor.data, counting_from((float)first - 128));
-        vec whole = vec_load_i8(f.tensor.data);
+        vec_store_bytes(f.tensor.data, counting_from((float)first));
+        vec natural = vec_load_as(f.tensor.data, 0, TAC_U8);
+        vec_store_bytes(f.tensor.data, counting_from((float)first - 128));
+        vec whole = vec_load_as(f.tensor.data, 0, TAC_I8);
         int8_t stored[VEC_LANES];
         assert_true(fenced_take(&f, stored));
         for (int i = 0; i < VEC_LANES; i++) {
@@ -91,7 +92,7 @@ static void test_rounding_and_roots(void **state)
     test_random random = {1};
     for (int n = 0; n < 200000; n += VEC_LANES) {
         vec x = any_floats(&random), root = vec_sqrt(x), size = vec_abs(x);
-        vec down = vec_floor(x), up = vec_ceil(x), nearest = vec_round(x), cut = vec_trunc(x);
+        vec down = vec_floor(x), up = vec_ceil(x), nearest = vec_round(x);
         uint16_t halves[VEC_LANES];
         vec_store_f16(halves, x);
         for (int i = 0; i < VEC_LANES; i++) {
@@ -100,7 +101,6 @@ static void test_rounding_and_roots(void **state)
             assert_same(down[i], floorf(x[i]));
             assert_same(up[i], ceilf(x[i]));
             assert_same(nearest[i], rintf(x[i]));
-            assert_same(cut[i], truncf(x[i]));
             assert_same(tac_half_to_float(halves[i]), tac_half_to_float(tac_float_to_half(x[i])));
         }
     }

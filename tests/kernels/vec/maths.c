@@ -1,4 +1,4 @@
-/* The bounds that vector/maths.h states. TACTUS_TRIALS=N samples N times as densely; from 8191 up,
+/* The bounds that vec/maths.h states. TACTUS_TRIALS=N samples N times as densely; from 8191 up,
  * that is every float. */
 #include "kernels/vec/maths.h"
 

@@ -50,7 +50,7 @@ static void point_at_results(const tac_step *step, const tac_conv_task *t, tac_b
             block->kept = address_of(t, &step->operands[0]);
     }
     if (plan->residual)
-        block->residual = plan->residual_in_place ? address_of(t, plan->residual) : block->result;
+        block->residual = plan->stages_residual ? block->result : address_of(t, plan->residual);
 }
 
 #define FOUR(x) x, x, x, x
@@ -88,11 +88,6 @@ static tac_address find_weights(const tac_conv_task *t, int64_t *widened)
         *widened = weights.start;
     }
     return wide;
-}
-
-static bool stages_residual(const tac_conv_plan *plan)
-{
-    return plan->residual && !plan->residual_in_place;
 }
 
 static void stage_residual(const tac_conv_plan *plan, const tac_worker *worker, raw_block at)
@@ -192,7 +187,7 @@ static void run_tasks(const tac_step *step, tac_worker *worker, int64_t begin, i
         point_at_results(step, &t, &block,
                          (tac_address){&worker->scratch, plan->scratch.raw,
                                        plan->planar ? at.positions : at.channels});
-        if (stages_residual(plan))
+        if (plan->stages_residual)
             stage_residual(plan, worker, at);
         fill_by_segments(&t, &block, at.positions);
         if (!plan->direct)
@@ -220,7 +215,7 @@ static void run_blocks(const tac_step *step, tac_worker *worker, int64_t begin, 
     (void)begin, (void)end;
     const tac_conv_plan *plan = tac_plan_of(step);
     raw_block all = {&plan->blocks->result, NULL, step->operands->dims[0], *plan->positions};
-    if (stages_residual(plan))
+    if (plan->stages_residual)
         stage_residual(plan, worker, all);
     for (int64_t i = 0; i < plan->bound_blocks; i++)
         plan->fill(&plan->blocks[i], (all.positions + plan->spare) & ~plan->spare);
@@ -285,11 +280,9 @@ static void bind_conv(const tac_step *step, tac_kernel_call *call) TAC_RT
         return;
 
     bind_blocks(step, call);
-    tac_block_fn *square = tac_is_single(plan) && plan->channel_blocks == 1
-                               ? TAC_ISA(tac_find_square_tile)(plan->blocks)
-                               : NULL;
+    tac_block_fn *square = tac_is_single(plan) ? TAC_ISA(tac_find_square_tile)(plan->blocks) : NULL;
     plan->fill = square ? square : plan->fill;
-    if (plan->bound_blocks > 1 || !plan->direct || stages_residual(plan))
+    if (plan->bound_blocks > 1 || !plan->direct || plan->stages_residual)
         call->variant = TAC_BOUND_BLOCKS;
     else if (square)
         call->variant = TAC_ONE_SQUARE_BLOCK;
@@ -302,13 +295,9 @@ static int64_t conv_scratch_bytes(const tac_step *step) TAC_RT
     return TAC_ISA(tac_lay_out_conv_scratch)(step).end * (int64_t)sizeof(float);
 }
 
-const tac_kernel TAC_ISA(tac_kernel_conv) = {
-    .name = "conv",
-    .lanes = VEC_LANES,
-    .plan_bytes = sizeof(tac_conv_plan),
-    .plan_tail_bytes = TAC_ISA(tac_conv_plan_tail_bytes),
-    .scratch_bytes = conv_scratch_bytes,
-    .bind = bind_conv,
+TAC_VECTOR_KERNEL(
+    conv, .plan_bytes = sizeof(tac_conv_plan), .plan_tail_bytes = TAC_ISA(tac_conv_plan_tail_bytes),
+    .scratch_bytes = conv_scratch_bytes, .bind = bind_conv,
     .variants = TAC_VARIANTS([TAC_TILES_DENSE] = {"dense", run_tasks},
                              [TAC_TILES_PLANAR_DENSE] = {"planar dense", run_tasks},
                              [TAC_TILES_DEPTHWISE] = {"depthwise", run_tasks},
@@ -321,5 +310,4 @@ const tac_kernel TAC_ISA(tac_kernel_conv) = {
                              [TAC_TILES_SINGLE_WIDE] = {"one wide position", run_position},
                              [TAC_ONE_BLOCK] = {"one block", run_block},
                              [TAC_ONE_SQUARE_BLOCK] = {"one square block", run_position},
-                             [TAC_BOUND_BLOCKS] = {"bound blocks", run_blocks}),
-};
+                             [TAC_BOUND_BLOCKS] = {"bound blocks", run_blocks}));

@@ -1,6 +1,7 @@
 /* Lays weights out as the panels of conv.h: once if they are constant, else in a step. A task is a
  * panel. */
 #include "kernels/conv/conv.h"
+#include "kernels/loops.h"
 #include "kernels/map/vector/planes.h"
 
 enum { PACKED, WEIGHTS };
@@ -46,23 +47,8 @@ static panel locate_panel(const tac_step *step, const tac_worker *worker, int64_
         to_at += index * to->strides[axis];
         from_at += index * from->strides[axis];
     }
-    return (panel){tac_data(worker, to) + to_at * to->item,
-                   tac_data(worker, from) + from_at * from->item,
+    return (panel){tac_data_at(worker, to, to_at), tac_data_at(worker, from, from_at),
                    tac_min64(method->width, channels - first)};
-}
-
-static void copy_narrow(char *to, int64_t width, const tac_plane *from, int64_t rows,
-                        int64_t columns)
-{
-    for (int64_t row = 0; row < rows; row++) {
-        for (int64_t column = 0; column < columns; column++) {
-            int64_t at = row * from->row_stride + column * from->column_stride;
-            if (tac_item_size(from->dtype) == 1)
-                to[row * width + column] = from->data[at];
-            else
-                ((uint16_t *)to)[row * width + column] = ((const uint16_t *)from->data)[at];
-        }
-    }
 }
 
 static void copy_panels(const tac_step *step, const tac_worker *worker, int64_t begin, int64_t end)
@@ -84,7 +70,9 @@ static void copy_panels(const tac_step *step, const tac_worker *worker, int64_t 
             if (to->dtype == TAC_F32)
                 tac_read_plane((float *)p.to, width, &plane, run, p.columns);
             else
-                copy_narrow(p.to, width, &plane, run, p.columns);
+                for (int64_t i = 0; i < run; i++)
+                    tac_copy_row(p.to + i * width * to->item, 1, tac_plane_from(plane, i, 0).data,
+                                 plane.column_stride, p.columns, to->item);
         }
     }
 }
@@ -130,9 +118,4 @@ static void run_pack(const tac_step *step, tac_worker *worker, int64_t begin, in
         copy_panels(step, worker, begin, end);
 }
 
-const tac_kernel TAC_ISA(tac_kernel_pack) = {
-    .name = "pack",
-    .lanes = VEC_LANES,
-    .bind = bind_pack,
-    .variants = TAC_VARIANTS({"any", run_pack}),
-};
+TAC_VECTOR_KERNEL(pack, .bind = bind_pack, .variants = TAC_ONE_VARIANT(run_pack));

@@ -212,8 +212,7 @@ static bool is_direct(const tac_step *step, const tac_conv_plan *plan)
     for (int i = 0; direct && i < params->epilogue->operand_count; i++)
         direct = suits_tiles(plan, &step->operands[i]);
     /* A staged residual waits where the result will be, which the addend may share. */
-    bool staged_residual = plan->residual && !plan->residual_in_place;
-    return direct && !(staged_residual &&
+    return direct && !(plan->stages_residual &&
                        (params->epilogue_kind == TAC_EPILOGUE_ADD_SKIP || tac_is_single(plan)));
 }
 
@@ -355,6 +354,6 @@ void TAC_ISA(tac_plan_conv)(const tac_step *step, tac_kernel_call *call) TAC_RT
     plan->keeps_taps_apart =
         tac_is_single(plan) && plan->channels > 1 && plan->channels <= TAC_PANEL;
     plan->fill = block_functions[plan->tiles];
-    plan->residual_in_place = plan->residual && suits_tiles(plan, plan->residual);
+    plan->stages_residual = plan->residual && !suits_tiles(plan, plan->residual);
     plan->direct = is_direct(step, plan);
 }

@@ -63,7 +63,7 @@ typedef struct tac_conv_plan {
     bool planar;
     bool keeps_taps_apart; /* Each is a run, even where they follow on. */
     bool direct;           /* The tiles do all that the epilogue would. */
-    bool residual_in_place;
+    bool stages_residual;  /* The tiles cannot read it where it lies. */
     const tac_view *residual, *weights;
     int64_t width, panel_floats; /* Of the weights. A pool's width is 0: its taps share a row. */
 

@@ -12,7 +12,7 @@ TAC_INLINE vec accumulate(tac_conv_kind kind, vec x, vec weight, vec sum)
 {
     if (kind != TAC_CONV_MAX_POOL)
         return vec_fma(x, weight, sum);
-    return (vec)((ivec)vec_max(x, sum) | (x != x)); // NOLINT(misc-redundant-expression)
+    return (vec)((ivec)vec_max(x, sum) | vec_is_nan(x));
 }
 
 TAC_INLINE vec no_sum(tac_conv_kind kind)

@@ -49,8 +49,8 @@ typedef struct task {
 static tac_plane plane_at(const task *t, const tac_view *view, int64_t row, int64_t column)
 {
     int64_t at = t->image * view->strides[1] + row * view->strides[2] + column * view->strides[3];
-    return (tac_plane){tac_data(t->worker, view) + at * view->item, view->strides[3],
-                       view->strides[0], view->dtype};
+    return (tac_plane){tac_data_at(t->worker, view, at), view->strides[3], view->strides[0],
+                       view->dtype};
 }
 
 /* Points at the four lines under the task: where they lie if it can, else at padded copies. */
@@ -242,10 +242,5 @@ static int64_t winograd_scratch_bytes(const tac_step *step) TAC_RT
     return lay_out_scratch(step).end * (int64_t)sizeof(float);
 }
 
-const tac_kernel TAC_ISA(tac_kernel_winograd) = {
-    .name = "winograd",
-    .lanes = VEC_LANES,
-    .scratch_bytes = winograd_scratch_bytes,
-    .bind = bind_winograd,
-    .variants = TAC_VARIANTS({"any", run_winograd}),
-};
+TAC_VECTOR_KERNEL(winograd, .scratch_bytes = winograd_scratch_bytes, .bind = bind_winograd,
+                  .variants = TAC_ONE_VARIANT(run_winograd));

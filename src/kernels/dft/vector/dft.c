@@ -166,7 +166,7 @@ static void bind_dft(const tac_step *step, tac_kernel_call *call) TAC_RT
 static signal_plane locate(const tac_worker *worker, const tac_view *view, int64_t offset)
 {
     int axis = view->rank - 2;
-    return (signal_plane){{tac_data(worker, view) + offset * view->item, view->strides[axis],
+    return (signal_plane){{tac_data_at(worker, view, offset), view->strides[axis],
                            view->strides[axis + 1], view->dtype},
                           view->dims[axis],
                           view->dims[axis + 1]};
@@ -201,11 +201,5 @@ static int64_t dft_scratch_bytes(const tac_step *step) TAC_RT
     return 2 * (params->signal_floats + params->table_floats) * (int64_t)sizeof(float);
 }
 
-const tac_kernel TAC_ISA(tac_kernel_dft) = {
-    .name = "dft",
-    .lanes = VEC_LANES,
-    .plan_bytes = sizeof(tac_loops),
-    .scratch_bytes = dft_scratch_bytes,
-    .bind = bind_dft,
-    .variants = TAC_VARIANTS({"any", run_dft}),
-};
+TAC_VECTOR_KERNEL(dft, .plan_bytes = sizeof(tac_loops), .scratch_bytes = dft_scratch_bytes,
+                  .bind = bind_dft, .variants = TAC_ONE_VARIANT(run_dft));

@@ -35,14 +35,6 @@ TAC_INLINE bool use_in_place(tac_slot *slot, const tac_plane *plane, int64_t row
     return halves ? flat : plane->dtype == TAC_F32 && (flat || is_scalar(plane, rows, columns));
 }
 
-TAC_INLINE tac_plane part_of(const tac_plane *plane, const strip *s)
-{
-    tac_plane part = *plane;
-    part.data += (s->row * plane->row_stride + s->column * plane->column_stride) *
-                 tac_item_size(plane->dtype);
-    return part;
-}
-
 /* Memory would idle while the machine works on converted strips, so it is sent for the next ones.
  */
 static void fetch_ahead(const tac_plane *planes, uint32_t staged, const strip *s)
@@ -51,7 +43,7 @@ static void fetch_ahead(const tac_plane *planes, uint32_t staged, const strip *s
         if (!(staged & 1) || planes[i].column_stride != 1)
             continue;
         uintptr_t bytes = TAC_MAP_STRIP * (uintptr_t)tac_item_size(planes[i].dtype);
-        uintptr_t next = (uintptr_t)part_of(&planes[i], s).data + 2 * bytes;
+        uintptr_t next = (uintptr_t)tac_plane_from(planes[i], s->row, s->column).data + 2 * bytes;
         for (uintptr_t at = 0; at < bytes; at += 64)
             __builtin_prefetch((const void *)(next + at));
     }
@@ -63,7 +55,7 @@ static void run_strip(const tac_map_program *program, const tac_plane *planes, t
 {
     uint32_t staged = 0;
     for (int i = 0; i < program->operand_count + program->hosted; i++) {
-        tac_plane part = part_of(&planes[i], s);
+        tac_plane part = tac_plane_from(planes[i], s->row, s->column);
         if (use_in_place(&slots[i], &part, s->rows, s->columns, reads_halves(program, planes, i)))
             continue;
         bool read = i >= program->result_count;
@@ -84,7 +76,7 @@ static void run_strip(const tac_map_program *program, const tac_plane *planes, t
 
     for (int i = 0; i < program->result_count; i++) {
         if (staged >> i & 1) {
-            tac_plane part = part_of(&planes[i], s);
+            tac_plane part = tac_plane_from(planes[i], s->row, s->column);
             tac_write_plane(&part, slots[i].data, s->columns, s->rows, s->columns);
         }
     }

@@ -14,7 +14,7 @@ static const float ranges[][2] = {
 /* Through an integer, which drops the fraction and the sign of a zero. */
 TAC_INLINE vec saturate(vec x, vec least, vec greatest)
 {
-    vec number = (vec)((ivec)x & (x == x)); // NOLINT(misc-redundant-expression)
+    vec number = (vec)((ivec)x & ~vec_is_nan(x));
     ivec whole = __builtin_convertvector(vec_min(greatest, vec_max(least, number)), ivec);
     return __builtin_convertvector(whole, vec);
 }
@@ -51,7 +51,7 @@ TAC_INLINE vec sign_of(vec x)
 
 TAC_INLINE vec keep_nan(vec x, vec result)
 {
-    return vec_select(x == x, result, x); // NOLINT(misc-redundant-expression)
+    return vec_select(vec_is_nan(x), x, result);
 }
 
 /* Each width is a function of its own, so that it has all the registers to itself. */

@@ -138,10 +138,10 @@ static void run_tasks(const tac_step *step, tac_worker *worker, int64_t begin, i
         int64_t row = tac_take_digit(&outer, plan->row_blocks) * plan->task_rows;
         tac_loop_offsets(loops, 2, outer, offsets);
         find_planes(step, planes);
-        for (int i = 0; i < step->operand_count; i++)
-            planes[i].data +=
-                (offsets[i] + row * planes[i].row_stride + column * planes[i].column_stride) *
-                step->operands[i].item;
+        for (int i = 0; i < step->operand_count; i++) {
+            planes[i] = tac_plane_from(planes[i], row, column);
+            planes[i].data += offsets[i] * step->operands[i].item;
+        }
         tac_map_plane(step->params, planes, tac_min64(plan->task_rows, loops->sizes[1] - row),
                       tac_min64(plan->task_columns, loops->sizes[0] - column), worker);
     }
@@ -172,13 +172,8 @@ static int64_t map_scratch_bytes(const tac_step *step) TAC_RT
     return tac_map_scratch_floats(step->params) * (int64_t)sizeof(float);
 }
 
-const tac_kernel TAC_ISA(tac_kernel_map) = {
-    .name = "map",
-    .lanes = VEC_LANES,
-    .plan_bytes = sizeof(map_plan),
-    .scratch_bytes = map_scratch_bytes,
-    .bind = bind_map,
+TAC_VECTOR_KERNEL(
+    map, .plan_bytes = sizeof(map_plan), .scratch_bytes = map_scratch_bytes, .bind = bind_map,
     .variants =
         TAC_VARIANTS([BY_TASKS] = {"tasks", run_tasks}, [ONE_PLANE] = {"one plane", run_plane},
-                     [ONE_ROW] = {"one row", run_row}),
-};
+                     [ONE_ROW] = {"one row", run_row}));

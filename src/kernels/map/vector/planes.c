@@ -22,19 +22,10 @@ TAC_INLINE float read_one(const char *data, int64_t at, tac_dtype dtype)
 
 TAC_INLINE vec read_vector(const char *data, int64_t at, tac_dtype dtype)
 {
-    // clang-format off
-    switch (dtype) {
-    case TAC_F32:  return vec_load((const float *)data + at);
-    case TAC_F16:  return vec_load_f16((const uint16_t *)data + at);
-    case TAC_BOOL: return vec_from_mask(vec_load_u8((const uint8_t *)data + at) != 0);
-    case TAC_I8:   return vec_load_i8((const int8_t *)data + at);
-    case TAC_U8:   return vec_load_u8((const uint8_t *)data + at);
-    case TAC_I16:  return vec_load_i16((const int16_t *)data + at);
-    case TAC_U16:  return vec_load_u16((const uint16_t *)data + at);
-    case TAC_I32:  return vec_load_i32((const int32_t *)data + at);
-    default:       break;
-    }
-    // clang-format on
+    if (dtype == TAC_BOOL)
+        return vec_from_mask(vec_load_as(data, at, TAC_U8) != 0);
+    if (dtype != TAC_U32 && tac_item_size(dtype) < 8)
+        return vec_load_as(data, at, dtype);
     vec v = vec_zero();
     for (int i = 0; i < VEC_LANES; i++)
         v[i] = read_one(data, at + i, dtype);
@@ -61,10 +52,8 @@ TAC_INLINE void write_vector(char *data, int64_t at, vec v, tac_dtype dtype)
         vec_store((float *)data + at, v);
     else if (dtype == TAC_F16)
         vec_store_f16((uint16_t *)data + at, v);
-    else if (dtype == TAC_U8)
-        vec_store_u8((uint8_t *)data + at, v);
-    else if (dtype == TAC_I8)
-        vec_store_i8((int8_t *)data + at, v);
+    else if (tac_item_size(dtype) == 1)
+        vec_store_bytes(data + at, v);
     else
         for (int i = 0; i < VEC_LANES; i++)
             write_one(data, at + i, v[i], dtype);
@@ -90,54 +79,63 @@ static TAC_NOINLINE void copy_strided(float *to, int64_t to_stride, const float 
         to[i * to_stride] = from[i * from_stride];
 }
 
-TAC_INLINE void read_strided(float *to, int64_t pitch, const char *data, int64_t start,
-                             int64_t stride, int64_t count, tac_dtype dtype)
+/* Reading and writing walk a plane alike. Both fields are constants wherever they are inlined. */
+typedef struct transfer {
+    enum { READ, WRITE } direction;
+    tac_dtype dtype;
+} transfer;
+
+TAC_INLINE void move_strided(transfer t, float *floats, int64_t pitch, char *data, int64_t start,
+                             int64_t stride, int64_t count)
 {
-    if (dtype == TAC_F32 && count >= VEC_LANES)
-        copy_strided(to, pitch, (const float *)data + start, stride, count);
+    bool copies = t.dtype == TAC_F32 && count >= VEC_LANES;
+    if (copies && t.direction == READ)
+        copy_strided(floats, pitch, (const float *)data + start, stride, count);
+    else if (copies)
+        copy_strided((float *)data + start, stride, floats, pitch, count);
+    else if (t.direction == READ)
+        for (int64_t i = 0; i < count; i++)
+            floats[i * pitch] = read_one(data, start + i * stride, t.dtype);
     else
         for (int64_t i = 0; i < count; i++)
-            to[i * pitch] = read_one(data, start + i * stride, dtype);
+            write_one(data, start + i * stride, floats[i * pitch], t.dtype);
 }
 
-TAC_INLINE void write_strided(char *data, int64_t start, int64_t stride, const float *from,
-                              int64_t pitch, int64_t count, tac_dtype dtype)
+TAC_INLINE void move_vector(transfer t, float *floats, char *data, int64_t at)
 {
-    if (dtype == TAC_F32 && count >= VEC_LANES)
-        copy_strided((float *)data + start, stride, from, pitch, count);
+    if (t.direction == READ)
+        vec_store(floats, read_vector(data, at, t.dtype));
     else
-        for (int64_t i = 0; i < count; i++)
-            write_one(data, start + i * stride, from[i * pitch], dtype);
+        write_vector(data, at, vec_load(floats), t.dtype);
 }
 
-TAC_INLINE void read_row(float *to, const char *data, int64_t start, int64_t stride, int64_t count,
-                         tac_dtype dtype)
+TAC_INLINE void move_row(transfer t, float *floats, char *data, int64_t start, int64_t stride,
+                         int64_t count)
 {
     if (stride == 1 && count >= VEC_LANES) {
         int64_t last = count - VEC_LANES;
         for (int64_t i = 0; i < last; i += VEC_LANES)
-            vec_store(to + i, read_vector(data, start + i, dtype));
-        vec_store(to + last, read_vector(data, start + last, dtype));
-    } else if (stride == 0 && count >= VEC_LANES) {
-        vec same = vec_splat(read_one(data, start, dtype));
+            move_vector(t, floats + i, data, start + i);
+        move_vector(t, floats + last, data, start + last);
+    } else if (t.direction == READ && stride == 0 && count >= VEC_LANES) {
+        vec same = vec_splat(read_one(data, start, t.dtype));
         for (int64_t i = 0; i < count; i = next_vector(i, count))
-            vec_store(to + i, same);
+            vec_store(floats + i, same);
     } else {
-        read_strided(to, 1, data, start, stride, count, dtype);
+        move_strided(t, floats, 1, data, start, stride, count);
     }
 }
 
-TAC_INLINE void write_row(char *data, int64_t start, int64_t stride, const float *from,
-                          int64_t count, tac_dtype dtype)
+TAC_INLINE void move_rows(transfer t, float *floats, int64_t pitch, tac_plane p, int64_t rows,
+                          int64_t columns)
 {
-    if (stride == 1 && count >= VEC_LANES) {
-        int64_t last = count - VEC_LANES;
-        for (int64_t i = 0; i < last; i += VEC_LANES)
-            write_vector(data, start + i, vec_load(from + i), dtype);
-        write_vector(data, start + last, vec_load(from + last), dtype);
-    } else {
-        write_strided(data, start, stride, from, 1, count, dtype);
-    }
+    if (columns < SHORT_ROW && rows > columns)
+        for (int64_t column = 0; column < columns; column++)
+            move_strided(t, floats + column, pitch, p.data, column * p.column_stride, p.row_stride,
+                         rows);
+    else
+        for (int64_t row = 0; row < rows; row++)
+            move_row(t, floats + row * pitch, p.data, row * p.row_stride, p.column_stride, columns);
 }
 
 /* to[row][column] = from[column][row], for at least a vector each way. */
@@ -162,34 +160,6 @@ static bool runs_down_columns(const tac_plane *plane, int64_t rows, int64_t colu
            rows >= VEC_LANES && columns >= VEC_LANES;
 }
 
-TAC_INLINE void read_rows(float *to, int64_t pitch, tac_plane from, int64_t rows, int64_t columns,
-                          tac_dtype dtype)
-{
-    if (columns < SHORT_ROW && rows > columns) {
-        for (int64_t column = 0; column < columns; column++)
-            read_strided(to + column, pitch, from.data, column * from.column_stride,
-                         from.row_stride, rows, dtype);
-        return;
-    }
-    for (int64_t row = 0; row < rows; row++)
-        read_row(to + row * pitch, from.data, row * from.row_stride, from.column_stride, columns,
-                 dtype);
-}
-
-TAC_INLINE void write_rows(tac_plane to, const float *from, int64_t pitch, int64_t rows,
-                           int64_t columns, tac_dtype dtype)
-{
-    if (columns < SHORT_ROW && rows > columns) {
-        for (int64_t column = 0; column < columns; column++)
-            write_strided(to.data, column * to.column_stride, to.row_stride, from + column, pitch,
-                          rows, dtype);
-        return;
-    }
-    for (int64_t row = 0; row < rows; row++)
-        write_row(to.data, row * to.row_stride, to.column_stride, from + row * pitch, columns,
-                  dtype);
-}
-
 /* Makes rows that follow each other on both sides into one. */
 static void join_rows(const tac_plane *plane, int64_t pitch, int64_t *rows, int64_t *columns)
 {
@@ -209,16 +179,16 @@ void tac_read_plane(float *to, int64_t pitch, const tac_plane *from, int64_t row
     }
     // clang-format off
     switch (from->dtype) {
-    case TAC_F32:  read_rows(to, pitch, *from, rows, columns, TAC_F32); break;
-    case TAC_F16:  read_rows(to, pitch, *from, rows, columns, TAC_F16); break;
-    case TAC_BOOL: read_rows(to, pitch, *from, rows, columns, TAC_BOOL); break;
-    case TAC_I8:   read_rows(to, pitch, *from, rows, columns, TAC_I8); break;
-    case TAC_U8:   read_rows(to, pitch, *from, rows, columns, TAC_U8); break;
-    case TAC_I16:  read_rows(to, pitch, *from, rows, columns, TAC_I16); break;
-    case TAC_U16:  read_rows(to, pitch, *from, rows, columns, TAC_U16); break;
-    case TAC_I32:  read_rows(to, pitch, *from, rows, columns, TAC_I32); break;
-    case TAC_I64:  read_rows(to, pitch, *from, rows, columns, TAC_I64); break;
-    default:       read_rows(to, pitch, *from, rows, columns, from->dtype); break;
+    case TAC_F32:  move_rows((transfer){READ, TAC_F32}, to, pitch, *from, rows, columns); break;
+    case TAC_F16:  move_rows((transfer){READ, TAC_F16}, to, pitch, *from, rows, columns); break;
+    case TAC_BOOL: move_rows((transfer){READ, TAC_BOOL}, to, pitch, *from, rows, columns); break;
+    case TAC_I8:   move_rows((transfer){READ, TAC_I8}, to, pitch, *from, rows, columns); break;
+    case TAC_U8:   move_rows((transfer){READ, TAC_U8}, to, pitch, *from, rows, columns); break;
+    case TAC_I16:  move_rows((transfer){READ, TAC_I16}, to, pitch, *from, rows, columns); break;
+    case TAC_U16:  move_rows((transfer){READ, TAC_U16}, to, pitch, *from, rows, columns); break;
+    case TAC_I32:  move_rows((transfer){READ, TAC_I32}, to, pitch, *from, rows, columns); break;
+    case TAC_I64:  move_rows((transfer){READ, TAC_I64}, to, pitch, *from, rows, columns); break;
+    default:       move_rows((transfer){READ, from->dtype}, to, pitch, *from, rows, columns); break;
     }
     // clang-format on
 }
@@ -231,14 +201,15 @@ void tac_write_plane(const tac_plane *to, const float *from, int64_t pitch, int6
         transpose((float *)to->data, to->column_stride, from, pitch, columns, rows);
         return;
     }
+    float *floats = (float *)from; /* They are only read. */
     // clang-format off
     switch (to->dtype) {
-    case TAC_F32: write_rows(*to, from, pitch, rows, columns, TAC_F32); break;
-    case TAC_F16: write_rows(*to, from, pitch, rows, columns, TAC_F16); break;
-    case TAC_I8:  write_rows(*to, from, pitch, rows, columns, TAC_I8); break;
-    case TAC_I16: write_rows(*to, from, pitch, rows, columns, TAC_I16); break;
-    case TAC_U16: write_rows(*to, from, pitch, rows, columns, TAC_U16); break;
-    default:      write_rows(*to, from, pitch, rows, columns, TAC_U8); break;
+    case TAC_F32: move_rows((transfer){WRITE, TAC_F32}, floats, pitch, *to, rows, columns); break;
+    case TAC_F16: move_rows((transfer){WRITE, TAC_F16}, floats, pitch, *to, rows, columns); break;
+    case TAC_I8:  move_rows((transfer){WRITE, TAC_I8}, floats, pitch, *to, rows, columns); break;
+    case TAC_I16: move_rows((transfer){WRITE, TAC_I16}, floats, pitch, *to, rows, columns); break;
+    case TAC_U16: move_rows((transfer){WRITE, TAC_U16}, floats, pitch, *to, rows, columns); break;
+    default:      move_rows((transfer){WRITE, TAC_U8}, floats, pitch, *to, rows, columns); break;
     }
     // clang-format on
 }

@@ -21,6 +21,21 @@ typedef struct tac_sequence {
     int64_t padded;
 } tac_sequence;
 
+/* One row of the batch, at one step. */
+typedef struct tac_cell_row {
+    const float *source, *h;
+    float *next_h, *c, *result;
+} tac_cell_row;
+
+TAC_INLINE tac_cell_row tac_cell_row_at(const tac_sequence *s, int64_t time, int64_t row)
+{
+    float *c = s->states + (3 * row + 1) * s->padded;
+    int64_t side = time & 1 ? s->padded : -s->padded;
+    return (tac_cell_row){s->gates + time * s->gates_strides[0] + row * s->gates_strides[1],
+                          c + side, c - side, c,
+                          s->result + time * s->result_strides[0] + row * s->result_strides[1]};
+}
+
 typedef void tac_advance_fn(const tac_sequence *s) TAC_RT;
 
 /* cells_usual.c, for rows of the result and of ready-made gates that are contiguous. */

@@ -4,10 +4,8 @@
 
 typedef struct cell {
     const tac_sequence *s;
-    const float *source, *h; /* The whole of the last one. */
-    float *c, *result;
-    float *reset_h; /* Where the reset gate comes before the product. */
-    int64_t unit;   /* The block's first. */
+    tac_cell_row row;
+    int64_t unit; /* The block's first. */
 } cell;
 
 static vec tanh_of(const tac_cell_params *params, vec x)
@@ -61,7 +59,7 @@ static vec extra(const cell *b, int which)
 
 TAC_INLINE void open_sums(vec sums[][TAC_MAX_GATES], const cell *b, int gates)
 {
-    tac_open_sums(sums, b->s->params, (tac_tile_form){gates, 1, 1}, b->source, 0,
+    tac_open_sums(sums, b->s->params, (tac_tile_form){gates, 1, 1}, b->row.source, 0,
                   b->s->gates_strides[2], b->unit, false);
 }
 
@@ -75,7 +73,7 @@ static vec step_rnn(const cell *b)
 {
     vec sums[1][TAC_MAX_GATES];
     open_sums(sums, b, 1);
-    add_product(sums, b, b->h, 1);
+    add_product(sums, b, b->row.h, 1);
     return activate(b->s->params, 0, sums[0][0]);
 }
 
@@ -86,10 +84,10 @@ static void open_gru_gates(const cell *b)
 {
     vec sums[1][TAC_MAX_GATES];
     open_sums(sums, b, 3);
-    add_product(sums, b, b->h, 3);
+    add_product(sums, b, b->row.h, 3);
     vec reset = activate(b->s->params, 0, sums[0][RESET]);
-    vec_store(b->reset_h + b->unit, reset * vec_load(b->h + b->unit));
-    vec_store(b->c + b->unit, sums[0][UPDATE]);
+    vec_store(b->s->reset_h + b->unit, reset * vec_load(b->row.h + b->unit));
+    vec_store(b->row.c + b->unit, sums[0][UPDATE]);
 }
 
 static vec step_gru(const cell *b)
@@ -99,69 +97,64 @@ static vec step_gru(const cell *b)
     open_sums(sums, b, 3);
     vec from_input = sums[0][NEW];
     sums[0][NEW] = extra(b, 0);
-    add_product(sums, b, params->reset_before ? b->reset_h : b->h, 3);
+    add_product(sums, b, params->reset_before ? b->s->reset_h : b->row.h, 3);
     if (params->reset_before)
-        sums[0][UPDATE] = vec_load(b->c + b->unit);
+        sums[0][UPDATE] = vec_load(b->row.c + b->unit);
     else
         sums[0][NEW] *= activate(params, 0, sums[0][RESET]);
     vec update = activate(params, 0, sums[0][UPDATE]);
     return vec_fma(1 - update, activate(params, 1, from_input + sums[0][NEW]),
-                   update * vec_load(b->h + b->unit));
+                   update * vec_load(b->row.h + b->unit));
 }
 
 static vec step_lstm(const cell *b)
 {
     enum { INPUT, FORGET, CANDIDATE, OUTPUT };
     const tac_cell_params *params = b->s->params;
-    vec sums[1][TAC_MAX_GATES], *gates = sums[0], c = vec_load(b->c + b->unit);
+    vec sums[1][TAC_MAX_GATES], *gates = sums[0], c = vec_load(b->row.c + b->unit);
     open_sums(sums, b, 4);
-    add_product(sums, b, b->h, 4);
+    add_product(sums, b, b->row.h, 4);
     if (params->has_peepholes) {
         gates[INPUT] = vec_fma(extra(b, 0), c, gates[INPUT]);
         gates[FORGET] = vec_fma(extra(b, 2), c, gates[FORGET]);
     }
     c = vec_fma(activate(params, 0, gates[INPUT]), activate(params, 1, gates[CANDIDATE]),
                 activate(params, 0, gates[FORGET]) * c);
-    vec_store(b->c + b->unit, c);
+    vec_store(b->row.c + b->unit, c);
     if (params->has_peepholes)
         gates[OUTPUT] = vec_fma(extra(b, 1), c, gates[OUTPUT]);
     return activate(params, 0, gates[OUTPUT]) * activate(params, 2, c);
 }
 
-static void step_row(cell *b, float *next_h, bool held)
+static void step_row(cell *b, bool held)
 {
     const tac_cell_params *params = b->s->params;
     int64_t hidden = params->layout.hidden, stride = b->s->result_strides[2];
     for (b->unit = 0; params->reset_before && b->unit < hidden; b->unit += VEC_LANES)
         open_gru_gates(b);
     for (b->unit = 0; b->unit < hidden; b->unit += VEC_LANES) {
-        vec h = held                            ? vec_load(b->h + b->unit)
+        vec h = held                            ? vec_load(b->row.h + b->unit)
                 : params->cell == TAC_CELL_LSTM ? step_lstm(b)
                 : params->cell == TAC_CELL_GRU  ? step_gru(b)
                                                 : step_rnn(b);
         /* Unbounded functions could turn the padding into NaN. */
         int64_t left = hidden - b->unit;
-        vec_store(next_h + b->unit, vec_keep_first(h, left, vec_zero()));
-        tac_store_units(b->result + b->unit * stride, stride, h, left);
+        vec_store(b->row.next_h + b->unit, vec_keep_first(h, left, vec_zero()));
+        tac_store_units(b->row.result + b->unit * stride, stride, h, left);
         if (params->cell == TAC_CELL_LSTM)
-            tac_store_units(b->result + (hidden + b->unit) * stride, stride,
-                            vec_load(b->c + b->unit), left);
+            tac_store_units(b->row.result + (hidden + b->unit) * stride, stride,
+                            vec_load(b->row.c + b->unit), left);
     }
 }
 
 void TAC_ISA(tac_advance_any_cell)(const tac_sequence *s) TAC_RT
 {
-    cell b = {.s = s, .reset_h = s->reset_h};
     for (int64_t time = 0; time < s->steps; time++) {
         for (int64_t row = 0; row < s->rows; row++) {
-            int64_t side = time & 1 ? s->padded : -s->padded;
-            b.c = s->states + (3 * row + 1) * s->padded;
-            b.h = b.c + side;
-            b.source = s->gates + time * s->gates_strides[0] + row * s->gates_strides[1];
-            b.result = s->result + time * s->result_strides[0] + row * s->result_strides[1];
+            cell b = {s, tac_cell_row_at(s, time, row), 0};
             bool held =
                 s->active && !s->active[time * s->active_strides[0] + row * s->active_strides[1]];
-            step_row(&b, b.c - side, held);
+            step_row(&b, held);
         }
     }
 }

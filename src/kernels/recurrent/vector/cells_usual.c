@@ -55,12 +55,6 @@ TAC_INLINE vec keeping_gate(vec x)
     return vec_min(vec_splat(1), sigmoid_times(x, 1));
 }
 
-/* The first row of a tile, at one step. */
-typedef struct place {
-    const float *source, *h;
-    float *next_h, *c, *result;
-} place;
-
 /* The sequence's numbers, where no store can be thought to change them. */
 typedef struct geometry {
     const tac_cell_params *params;
@@ -69,13 +63,13 @@ typedef struct geometry {
 } geometry;
 
 /* `at` is the cell's offset among the states, and `ahead` in the result. */
-TAC_INLINE void put_h(const place *p, int64_t at, int64_t ahead, int64_t left, vec h)
+TAC_INLINE void put_h(const tac_cell_row *p, int64_t at, int64_t ahead, int64_t left, vec h)
 {
     vec_store(p->next_h + at, h);
     vec_store_up_to(p->result + ahead, h, left);
 }
 
-TAC_INLINE void run_tile(const geometry *g, const place *p, int64_t unit, tac_tile_form form)
+TAC_INLINE void run_tile(const geometry *g, const tac_cell_row *p, int64_t unit, tac_tile_form form)
 {
     const tac_cell_layout *layout = &g->params->layout;
     const int cells = form.blocks * form.rows;
@@ -135,15 +129,6 @@ TAC_INLINE geometry geometry_of(const tac_sequence *s, const tac_cell_params *pa
         3 * s->padded};
 }
 
-TAC_INLINE place place_of(const tac_sequence *s, int64_t time, int64_t row)
-{
-    float *c = s->states + (3 * row + 1) * s->padded;
-    int64_t side = time & 1 ? s->padded : -s->padded;
-    return (place){s->gates + time * s->gates_strides[0] + row * s->gates_strides[1], c + side,
-                   c - side, c,
-                   s->result + time * s->result_strides[0] + row * s->result_strides[1]};
-}
-
 /* Pairs of rows share their weights' loads, and take turns so that their chains overlap. */
 TAC_INLINE void advance_pairs(const tac_sequence *s, int gates)
 {
@@ -152,27 +137,33 @@ TAC_INLINE void advance_pairs(const tac_sequence *s, int gates)
     for (int64_t time = 0; time < s->steps; time++) {
         for (int64_t unit = 0; unit < params.layout.hidden; unit += VEC_LANES) {
             for (int64_t row = 0; row + 1 < s->rows; row += 2) {
-                place p = place_of(s, time, row);
+                tac_cell_row p = tac_cell_row_at(s, time, row);
                 run_tile(&g, &p, unit, (tac_tile_form){gates, 1, 2});
             }
         }
     }
 }
 
+TAC_INLINE void run_row(const geometry *g, const tac_cell_row *p, int64_t units, int gates,
+                        bool one_block)
+{
+    int64_t unit = 0;
+    for (; !one_block && unit + VEC_LANES < units; unit += 2 * VEC_LANES)
+        run_tile(g, p, unit, (tac_tile_form){gates, 2, 1});
+    if (one_block || unit < units)
+        run_tile(g, p, unit, (tac_tile_form){gates, 1, 1});
+}
+
 TAC_INLINE void advance_last_row(const tac_sequence *s, int gates, bool one_block)
 {
     const tac_cell_params params = *s->params;
     const geometry g = geometry_of(s, &params);
-    int64_t hidden = params.layout.hidden;
-    place p = place_of(s, 0, s->rows - 1);
+    tac_cell_row p = tac_cell_row_at(s, 0, s->rows - 1);
     int64_t source_step = s->gates_strides[0], result_step = s->result_strides[0];
     for (int64_t left = s->steps; left > 0; left--) {
-        int64_t unit = 0;
-        for (; !one_block && unit + VEC_LANES < hidden; unit += 2 * VEC_LANES)
-            run_tile(&g, &p, unit, (tac_tile_form){gates, 2, 1});
-        if (one_block || unit < hidden)
-            run_tile(&g, &p, unit, (tac_tile_form){gates, 1, 1});
-        p = (place){p.source + source_step, p.next_h, (float *)p.h, p.c, p.result + result_step};
+        run_row(&g, &p, params.layout.hidden, gates, one_block);
+        p = (tac_cell_row){p.source + source_step, p.next_h, (float *)p.h, p.c,
+                           p.result + result_step};
     }
 }
 
@@ -188,21 +179,6 @@ TAC_INLINE void advance(const tac_sequence *s, int gates)
         advance_last_row(s, gates, false);
 }
 
-void TAC_ISA(tac_advance_rnn)(const tac_sequence *s) TAC_RT
-{
-    advance(s, 1);
-}
-
-void TAC_ISA(tac_advance_gru)(const tac_sequence *s) TAC_RT
-{
-    advance(s, 3);
-}
-
-void TAC_ISA(tac_advance_lstm)(const tac_sequence *s) TAC_RT
-{
-    advance(s, 4);
-}
-
 /* A cell of one tile has read all of h before it writes any, so it needs no second h. */
 TAC_INLINE void step_once(const tac_step *step, const tac_worker *worker, int gates)
 {
@@ -213,40 +189,30 @@ TAC_INLINE void step_once(const tac_step *step, const tac_worker *worker, int ga
                         .source_stride = operands[TAC_CELL_GATES].strides[2]};
     int64_t blocks = params->layout.blocks, padded = blocks * VEC_LANES;
     float *h = tac_floats_at(worker, &operands[TAC_CELL_INITIAL]);
-    place p = {tac_floats_at(worker, &operands[TAC_CELL_GATES]), h,
-               blocks > TAC_TILE_CELLS ? h + 2 * padded : h, h + padded,
-               tac_floats_at(worker, &operands[TAC_CELL_RESULT])};
+    tac_cell_row p = {tac_floats_at(worker, &operands[TAC_CELL_GATES]), h,
+                      blocks > TAC_TILE_CELLS ? h + 2 * padded : h, h + padded,
+                      tac_floats_at(worker, &operands[TAC_CELL_RESULT])};
 
-    if (blocks == 1) {
-        run_tile(&g, &p, 0, (tac_tile_form){gates, 1, 1});
-        return;
-    }
-    int64_t unit = 0;
-    for (; unit + VEC_LANES < padded; unit += 2 * VEC_LANES)
-        run_tile(&g, &p, unit, (tac_tile_form){gates, 2, 1});
-    if (unit < padded)
-        run_tile(&g, &p, unit, (tac_tile_form){gates, 1, 1});
+    if (blocks == 1)
+        run_row(&g, &p, padded, gates, true);
+    else
+        run_row(&g, &p, padded, gates, false);
     if (p.next_h != h)
         tac_copy_vectors(h, p.next_h, padded);
 }
 
-void TAC_ISA(tac_step_rnn)(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
-    TAC_RT
-{
-    (void)begin, (void)end;
-    step_once(step, worker, 1);
-}
+#define DEFINE_CELL(name, gates)                                                                   \
+    void TAC_ISA(tac_advance_##name)(const tac_sequence *s) TAC_RT                                 \
+    {                                                                                              \
+        advance(s, gates);                                                                         \
+    }                                                                                              \
+    void TAC_ISA(tac_step_##name)(const tac_step *step, tac_worker *worker, int64_t begin,         \
+                                  int64_t end) TAC_RT                                              \
+    {                                                                                              \
+        (void)begin, (void)end;                                                                    \
+        step_once(step, worker, gates);                                                            \
+    }
 
-void TAC_ISA(tac_step_gru)(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
-    TAC_RT
-{
-    (void)begin, (void)end;
-    step_once(step, worker, 3);
-}
-
-void TAC_ISA(tac_step_lstm)(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
-    TAC_RT
-{
-    (void)begin, (void)end;
-    step_once(step, worker, 4);
-}
+DEFINE_CELL(rnn, 1)
+DEFINE_CELL(gru, 3)
+DEFINE_CELL(lstm, 4)

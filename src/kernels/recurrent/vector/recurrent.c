@@ -89,16 +89,12 @@ static int64_t recurrent_scratch_bytes(const tac_step *step) TAC_RT
     return (3 * rows + 1) * layout->blocks * (int64_t)sizeof(vec);
 }
 
-const tac_kernel TAC_ISA(tac_kernel_recurrent) = {
-    .name = "recurrent",
-    .lanes = VEC_LANES,
-    .plan_bytes = sizeof(recurrent_plan),
-    .scratch_bytes = recurrent_scratch_bytes,
+TAC_VECTOR_KERNEL(
+    recurrent, .plan_bytes = sizeof(recurrent_plan), .scratch_bytes = recurrent_scratch_bytes,
     .bind = bind_recurrent,
     .variants = TAC_VARIANTS([RNN] = {"RNN", run_recurrent}, [GRU] = {"GRU", run_recurrent},
                              [LSTM] = {"LSTM", run_recurrent},
                              [ONE_RNN_STEP] = {"one RNN step", TAC_ISA(tac_step_rnn)},
                              [ONE_GRU_STEP] = {"one GRU step", TAC_ISA(tac_step_gru)},
                              [ONE_LSTM_STEP] = {"one LSTM step", TAC_ISA(tac_step_lstm)},
-                             [ANY_CELL] = {"any cell", run_recurrent}),
-};
+                             [ANY_CELL] = {"any cell", run_recurrent}));

@@ -67,13 +67,6 @@ TAC_INLINE float join_lanes(tac_fold_kind kind, vec v)
     return kind == TAC_FOLD_MAX ? vec_greatest(v) : -vec_greatest(-v);
 }
 
-TAC_INLINE vec load(const char *data, int64_t at, tac_dtype dtype)
-{
-    return dtype == TAC_F32   ? vec_load((const float *)data + at)
-           : dtype == TAC_F16 ? vec_load_f16((const uint16_t *)data + at)
-                              : vec_load_u8((const uint8_t *)data + at);
-}
-
 /* Only f32 may end in part of a vector. */
 TAC_INLINE float fold_block(tac_fold_kind kind, const char *data, int64_t count, tac_dtype dtype,
                             vec centre)
@@ -84,11 +77,12 @@ TAC_INLINE float fold_block(tac_fold_kind kind, const char *data, int64_t count,
         vec chains[CHAINS] = {total, total, total, total};
         for (; at + CHAINS * VEC_LANES <= count; at += CHAINS * VEC_LANES)
             TAC_UNROLLED(i, CHAINS)
-                chains[i] = absorb(kind, chains[i], load(data, at + i * VEC_LANES, dtype), centre);
+                chains[i] =
+                    absorb(kind, chains[i], vec_load_as(data, at + i * VEC_LANES, dtype), centre);
         total = join(kind, join(kind, chains[0], chains[1]), join(kind, chains[2], chains[3]));
     }
     for (; at + VEC_LANES <= count; at += VEC_LANES)
-        total = absorb(kind, total, load(data, at, dtype), centre);
+        total = absorb(kind, total, vec_load_as(data, at, dtype), centre);
     if (dtype == TAC_F32 && at < count) {
         vec tail = vec_load_first((const float *)data + at, count - at);
         total = vec_keep_first(absorb(kind, total, tail, centre), count - at, total);
@@ -110,16 +104,15 @@ TAC_INLINE void fold_along(tac_fold_kind kind, const tac_fold_job *job, const ta
         else if (direct && row.dtype == TAC_U8)
             part = fold_block(kind, row.data, count, TAC_U8, centre);
         else
-            part = fold_block(kind, (const char *)tac_floats_of(&row, count, stage), count, TAC_F32,
-                              centre);
+            part = fold_block(kind, (const char *)tac_floats_of(&row, 1, count, stage).first, count,
+                              TAC_F32, centre);
         totals[line] = tac_combine_reals(operator_of(kind), totals[line], part);
     }
 }
 
 /* Folds `vectors` of lines, from line `first`, down the rows. A lone vector may be partial. */
-TAC_INLINE void fold_columns(tac_fold_kind kind, const tac_fold_job *job, const float *rows,
-                             int64_t pitch, int64_t count, int64_t first, int vectors,
-                             double *totals)
+TAC_INLINE void fold_columns(tac_fold_kind kind, const tac_fold_job *job, tac_float_rows rows,
+                             int64_t count, int64_t first, int vectors, double *totals)
 {
     vec chains[CHAINS], centres[CHAINS];
     TAC_UNROLLED(i, vectors) {
@@ -129,7 +122,7 @@ TAC_INLINE void fold_columns(tac_fold_kind kind, const tac_fold_job *job, const 
     int64_t left = vectors == 1 ? job->width - first : VEC_LANES;
     for (int64_t row = 0; row < count; row++)
         TAC_UNROLLED(i, vectors) {
-            vec x = vec_load_up_to(rows + row * pitch + first + i * VEC_LANES, left);
+            vec x = vec_load_up_to(rows.first + row * rows.pitch + first + i * VEC_LANES, left);
             chains[i] = absorb(kind, chains[i], x, centres[i]);
         }
 
@@ -143,17 +136,12 @@ TAC_INLINE void fold_columns(tac_fold_kind kind, const tac_fold_job *job, const 
 TAC_INLINE void fold_across(tac_fold_kind kind, const tac_fold_job *job, const tac_plane *block,
                             int64_t count, double *totals, float *stage)
 {
-    const float *rows = (const float *)block->data;
-    int64_t pitch = block->row_stride, first = 0;
-    if (!tac_is_float_row(block)) {
-        rows = stage;
-        pitch = job->width;
-        tac_read_plane(stage, pitch, block, count, job->width);
-    }
+    tac_float_rows rows = tac_floats_of(block, count, job->width, stage);
+    int64_t first = 0;
     for (; first + CHAINS * VEC_LANES <= job->width; first += CHAINS * VEC_LANES)
-        fold_columns(kind, job, rows, pitch, count, first, CHAINS, totals);
+        fold_columns(kind, job, rows, count, first, CHAINS, totals);
     for (; first < job->width; first += VEC_LANES)
-        fold_columns(kind, job, rows, pitch, count, first, 1, totals);
+        fold_columns(kind, job, rows, count, first, 1, totals);
 }
 
 TAC_INLINE void fold(tac_fold_kind kind, const tac_fold_plan *plan, const tac_fold_job *job,
@@ -164,7 +152,8 @@ TAC_INLINE void fold(tac_fold_kind kind, const tac_fold_plan *plan, const tac_fo
         totals[line] = identity_of(kind);
 
     const tac_loops *folded = &plan->folded;
-    tac_plane block = {NULL, folded->strides[0][0], tac_run_stride(&plan->lines, 0), plan->dtype};
+    tac_plane block = {NULL, folded->strides[0][0], tac_stretch_stride(&plan->lines, 0),
+                       plan->dtype};
     int64_t most = !plan->across              ? tac_min64(STAGE, DEPTH * CHAINS * VEC_LANES)
                    : tac_is_float_row(&block) ? DEPTH
                                               : tac_min64(DEPTH, STAGE / job->width);
@@ -212,5 +201,5 @@ int64_t TAC_ISA(tac_plan_fold)(tac_fold_plan *plan, const tac_view *views, int c
     plan->across =
         tac_goes_across(&plan->lines, 0, plan->folded.sizes[0], plan->folded.strides[0][0]);
     int64_t along = tac_clamp64(BUNDLE_ELEMENTS / tac_max64(plan->length, 1), 1, TAC_FOLD_WIDTH);
-    return tac_cut_runs(&plan->lines, plan->across ? TAC_FOLD_WIDTH : along);
+    return tac_cut_stretches(&plan->lines, plan->across ? TAC_FOLD_WIDTH : along);
 }

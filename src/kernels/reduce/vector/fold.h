@@ -20,7 +20,7 @@ typedef struct tac_fold_plan {
     bool across;
     tac_dtype dtype;
     int64_t length; /* Of a line. */
-    tac_runs lines;
+    tac_stretches lines;
     tac_loops folded;
 } tac_fold_plan;
 

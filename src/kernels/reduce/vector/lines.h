@@ -3,12 +3,18 @@
 #ifndef TAC_KERNELS_REDUCE_LINES_H
 #define TAC_KERNELS_REDUCE_LINES_H
 
+#include "kernels/loops.h"
 #include "kernels/map/vector/planes.h"
 #include "kernels/reduce/reduce.h"
-#include "kernels/runs.h"
 
 /* Short or strided lines are worked on side by side, in a tile of up to this many floats. */
 enum { TAC_LINE_TILE = 4096 };
+
+/* Each stretch is a bundle of lines. */
+typedef struct tac_bundle_plan {
+    bool across;
+    tac_stretches lines;
+} tac_bundle_plan;
 
 /* A whole vector, or the `left` elements that remain. */
 TAC_INLINE vec vec_load_up_to(const float *p, int64_t left)
@@ -31,18 +37,13 @@ TAC_INLINE vec vec_keep_first(vec v, int64_t count, vec filler)
     return vec_select(vec_load(numbers) < (float)count, v, filler);
 }
 
-TAC_INLINE ivec vec_is_nan(vec x)
-{
-    return x != x; // NOLINT(misc-redundant-expression)
-}
-
 /* Whether vectors should go across `lines`, in which x is the given operand, when each line is
  * stretches of `length` elements, `stride` apart. */
-static inline bool tac_goes_across(const tac_runs *lines, int operand, int64_t length,
+static inline bool tac_goes_across(const tac_stretches *lines, int operand, int64_t length,
                                    int64_t stride)
 {
     int64_t count = lines->loops.sizes[0];
-    if (stride != 1 && tac_run_stride(lines, operand) == 1)
+    if (stride != 1 && tac_stretch_stride(lines, operand) == 1)
         return count >= tac_min64(length, 3);
     return length < VEC_LANES && count > length;
 }
@@ -63,19 +64,18 @@ static inline int64_t tac_line_tile_bytes(const tac_view *x, int axis)
 
 /* A bundle of an operand's lines along one axis, as the columns of a plane. */
 static inline tac_plane tac_bundle_plane(const tac_step *step, const tac_worker *worker,
-                                         const tac_runs *lines, const int64_t *offsets, int operand,
-                                         int axis)
+                                         const tac_stretches *lines, const int64_t *offsets,
+                                         int operand, int axis)
 {
     const tac_view *view = &step->operands[operand];
-    return (tac_plane){tac_data(worker, view) + offsets[operand] * view->item, view->strides[axis],
-                       tac_run_stride(lines, operand), view->dtype};
+    return (tac_plane){tac_data_at(worker, view, offsets[operand]), view->strides[axis],
+                       tac_stretch_stride(lines, operand), view->dtype};
 }
 
 /* One column of a plane, from row `start` on, as a row. */
 static inline tac_plane tac_column_of(const tac_plane *plane, int64_t column, int64_t start)
 {
-    int64_t at = column * plane->column_stride + start * plane->row_stride;
-    return (tac_plane){plane->data + at * tac_item_size(plane->dtype), 0, plane->row_stride,
+    return (tac_plane){tac_plane_from(*plane, start, column).data, 0, plane->row_stride,
                        plane->dtype};
 }
 
@@ -84,13 +84,20 @@ static inline bool tac_is_float_row(const tac_plane *row)
     return row->dtype == TAC_F32 && row->column_stride == 1;
 }
 
-/* The first `count` elements of a row as floats: where they lie, or else converted in `buffer`. */
-static inline const float *tac_floats_of(const tac_plane *row, int64_t count, float *buffer)
+/* Rows of floats, `pitch` apart. */
+typedef struct tac_float_rows {
+    const float *first;
+    int64_t pitch;
+} tac_float_rows;
+
+/* A plane as floats: where they lie, or else converted in `buffer`. */
+static inline tac_float_rows tac_floats_of(const tac_plane *plane, int64_t rows, int64_t columns,
+                                           float *buffer)
 {
-    if (tac_is_float_row(row))
-        return (const float *)row->data;
-    tac_read_plane(buffer, count, row, 1, count);
-    return buffer;
+    if (tac_is_float_row(plane))
+        return (tac_float_rows){(const float *)plane->data, plane->row_stride};
+    tac_read_plane(buffer, columns, plane, rows, columns);
+    return (tac_float_rows){buffer, columns};
 }
 
 #endif

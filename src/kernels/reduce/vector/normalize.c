@@ -97,13 +97,7 @@ static void measure(const tac_step *step, const char *x, int64_t width, statisti
 static void scale(float *tile, const tac_plane *x, int64_t rows, int64_t columns, arrangement a,
                   const statistics *s, int64_t line)
 {
-    const float *from = (const float *)x->data;
-    int64_t pitch = x->row_stride;
-    if (!tac_is_float_row(x)) {
-        tac_read_plane(tile, columns, x, rows, columns);
-        from = tile;
-        pitch = columns;
-    }
+    tac_float_rows from = tac_floats_of(x, rows, columns, tile);
     for (int64_t row = 0; row < rows; row++, line += a == LINE_PER_ROW) {
         vec centre = vec_splat(s->centres[line]), factor = vec_splat(s->scales[line]);
         vec correction = vec_splat(s->corrections[line]);
@@ -113,17 +107,10 @@ static void scale(float *tile, const tac_plane *x, int64_t rows, int64_t columns
                 correction = vec_load(s->corrections + i);
                 factor = vec_load(s->scales + i);
             }
-            vec value = vec_load_up_to(from + row * pitch + i, columns - i) - centre;
+            vec value = vec_load_up_to(from.first + row * from.pitch + i, columns - i) - centre;
             vec_store_up_to(tile + row * columns + i, (value - correction) * factor, columns - i);
         }
     }
-}
-
-static tac_plane part_from(tac_plane plane, int64_t row, int64_t column)
-{
-    plane.data +=
-        (row * plane.row_stride + column * plane.column_stride) * tac_item_size(plane.dtype);
-    return plane;
 }
 
 static void finish_region(const tac_step *step, tac_worker *worker, const region *r,
@@ -137,11 +124,12 @@ static void finish_region(const tac_step *step, tac_worker *worker, const region
         for (int64_t column = 0; column < r->columns; column += TAC_LINE_TILE) {
             int64_t rows = tac_min64(most_rows, r->rows - row);
             int64_t columns = tac_min64(TAC_LINE_TILE, r->columns - column);
-            tac_plane x = part_from(r->planes[0], row, column), planes[TAC_MAP_MAX_OPERANDS + 1];
+            tac_plane x = tac_plane_from(r->planes[0], row, column),
+                      planes[TAC_MAP_MAX_OPERANDS + 1];
             scale(tile, &x, rows, columns, r->arrangement, s,
                   r->arrangement == LINE_PER_ROW ? row : r->first_line);
             for (int i = 0; i < hosted; i++)
-                planes[i] = part_from(r->planes[i + 1], row, column);
+                planes[i] = tac_plane_from(r->planes[i + 1], row, column);
             planes[hosted] = (tac_plane){(char *)tile, columns, 1, TAC_F32};
             tac_map_plane(params->epilogue, planes, rows, columns, worker);
         }
@@ -171,9 +159,9 @@ static void finish_bundle(const tac_step *step, tac_worker *worker, const int64_
             for (int i = 0; i < within->operand_count; i++) {
                 const tac_view *view = operand_at(step, i);
                 const int64_t *strides = within->strides[i];
-                int64_t apart = tac_run_stride(&plan->fold.lines, i);
+                int64_t apart = tac_stretch_stride(&plan->fold.lines, i);
                 int64_t at = offsets[i] + outer[i] + r.first_line * apart;
-                r.planes[i] = (tac_plane){tac_data(worker, view) + at * view->item,
+                r.planes[i] = (tac_plane){tac_data_at(worker, view, at),
                                           across  ? strides[0]
                                           : alone ? strides[1]
                                                   : apart,
@@ -191,9 +179,9 @@ static void run_normalize(const tac_step *step, tac_worker *worker, int64_t begi
     const tac_view *x = operand_at(step, 0);
     for (int64_t task = begin; task < end; task++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
-        int64_t width = tac_locate_run(&plan->fold.lines, task, offsets);
+        int64_t width = tac_locate_stretch(&plan->fold.lines, task, offsets);
         statistics s;
-        measure(step, tac_data(worker, x) + offsets[0] * x->item, width, &s);
+        measure(step, tac_data_at(worker, x, offsets[0]), width, &s);
         finish_bundle(step, worker, offsets, width, &s);
     }
 }
@@ -206,11 +194,6 @@ static int64_t normalize_scratch_bytes(const tac_step *step) TAC_RT
     return (tac_map_scratch_floats(params->epilogue) + tile) * (int64_t)sizeof(float);
 }
 
-const tac_kernel TAC_ISA(tac_kernel_normalize) = {
-    .name = "normalize",
-    .lanes = VEC_LANES,
-    .plan_bytes = sizeof(normalize_plan),
-    .scratch_bytes = normalize_scratch_bytes,
-    .bind = bind_normalize,
-    .variants = TAC_VARIANTS({"any", run_normalize}),
-};
+TAC_VECTOR_KERNEL(normalize, .plan_bytes = sizeof(normalize_plan),
+                  .scratch_bytes = normalize_scratch_bytes, .bind = bind_normalize,
+                  .variants = TAC_ONE_VARIANT(run_normalize));

@@ -11,11 +11,6 @@ typedef struct candidate {
     int64_t index;
 } candidate;
 
-typedef struct rank_plan {
-    bool across;
-    tac_runs lines;
-} rank_plan;
-
 typedef struct heap {
     candidate *items;
     int64_t count, capacity;
@@ -115,7 +110,7 @@ static void offer_line(heap *h, const tac_plane *x, int64_t line, int64_t length
         tac_plane row = tac_column_of(x, line, start);
         int64_t count = tac_min64(most, length - start), values[TAC_WIDE_TILE];
         if (tac_fits_f32(x->dtype)) {
-            offer_floats(h, tac_floats_of(&row, count, tile), start, count);
+            offer_floats(h, tac_floats_of(&row, 1, count, tile).first, start, count);
             continue;
         }
         tac_read_wide(values, row.data, row.column_stride, count, row.dtype);
@@ -153,17 +148,11 @@ TAC_INLINE vec best_rows(const float *x, int64_t pitch, int64_t length, int64_t 
 static void best_across(const tac_plane *result, const tac_plane *x, int64_t length, int64_t width,
                         bool ascending, float *tile)
 {
-    const float *rows = (const float *)x->data;
-    int64_t pitch = x->row_stride;
-    if (!tac_is_float_row(x)) {
-        tac_read_plane(tile, width, x, length, width);
-        rows = tile;
-        pitch = width;
-    }
+    tac_float_rows rows = tac_floats_of(x, length, width, tile);
     for (int64_t line = 0; line < width; line += VEC_LANES) {
         int64_t left = tac_min64(width - line, VEC_LANES);
-        vec where = ascending ? best_rows(rows + line, pitch, length, left, true)
-                              : best_rows(rows + line, pitch, length, left, false);
+        vec where = ascending ? best_rows(rows.first + line, rows.pitch, length, left, true)
+                              : best_rows(rows.first + line, rows.pitch, length, left, false);
         ivec indices = __builtin_convertvector(where, ivec);
         int32_t *to = (int32_t *)result->data + line * result->column_stride;
         if (left == VEC_LANES && result->column_stride == 1)
@@ -177,13 +166,13 @@ static void best_across(const tac_plane *result, const tac_plane *x, int64_t len
 static void bind_rank(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     int axis = ((const tac_rank_params *)step->params)->axis;
-    rank_plan *plan = tac_plan_of(step);
+    tac_bundle_plan *plan = tac_plan_of(step);
     const tac_view *x = &step->operands[X];
     int64_t length = x->dims[axis], k = step->operands[RESULT].dims[axis];
     tac_plan_loops(&plan->lines.loops, step->operands, 2, ~(1U << axis));
     plan->across =
         k == 1 && tac_fits_f32(x->dtype) && length <= SHORT_LINE && plan->lines.loops.sizes[0] > 1;
-    call->tasks = tac_cut_runs(&plan->lines, plan->across ? tac_lines_in_tile(length) : 1);
+    call->tasks = tac_cut_stretches(&plan->lines, plan->across ? tac_lines_in_tile(length) : 1);
     call->cost =
         tac_loop_count(&plan->lines.loops, 0) * (length / 2 + (plan->across ? 0 : 200 * k));
 }
@@ -191,7 +180,7 @@ static void bind_rank(const tac_step *step, tac_kernel_call *call) TAC_RT
 static void run_rank(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     const tac_rank_params *params = step->params;
-    const rank_plan *plan = tac_plan_of(step);
+    const tac_bundle_plan *plan = tac_plan_of(step);
     int64_t length = step->operands[X].dims[params->axis];
     heap h = {.items = (candidate *)worker->scratch,
               .capacity = step->operands[RESULT].dims[params->axis],
@@ -199,7 +188,7 @@ static void run_rank(const tac_step *step, tac_worker *worker, int64_t begin, in
     float *tile = (float *)(h.items + h.capacity);
     for (int64_t task = begin; task < end; task++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0},
-                width = tac_locate_run(&plan->lines, task, offsets);
+                width = tac_locate_stretch(&plan->lines, task, offsets);
         tac_plane x = tac_bundle_plane(step, worker, &plan->lines, offsets, X, params->axis);
         tac_plane to = tac_bundle_plane(step, worker, &plan->lines, offsets, RESULT, params->axis);
         if (plan->across) {
@@ -218,11 +207,5 @@ static int64_t rank_scratch_bytes(const tac_step *step) TAC_RT
            tac_line_tile_bytes(&step->operands[X], axis);
 }
 
-const tac_kernel TAC_ISA(tac_kernel_rank) = {
-    .name = "rank",
-    .lanes = VEC_LANES,
-    .plan_bytes = sizeof(rank_plan),
-    .scratch_bytes = rank_scratch_bytes,
-    .bind = bind_rank,
-    .variants = TAC_VARIANTS({"any", run_rank}),
-};
+TAC_VECTOR_KERNEL(rank, .plan_bytes = sizeof(tac_bundle_plan), .scratch_bytes = rank_scratch_bytes,
+                  .bind = bind_rank, .variants = TAC_ONE_VARIANT(run_rank));

@@ -47,24 +47,19 @@ static void run_reduce(const tac_step *step, tac_worker *worker, int64_t begin, 
     for (int64_t task = begin; task < end; task++) {
         int64_t bundle = task, part = tac_take_digit(&bundle, params->parts);
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
-        job.width = tac_locate_run(&plan->lines, bundle, offsets);
-        job.data = tac_data(worker, x) + offsets[X] * x->item;
+        job.width = tac_locate_stretch(&plan->lines, bundle, offsets);
+        job.data = tac_data_at(worker, x, offsets[X]);
         job.begin = part * part_length;
         job.end = tac_min64(job.begin + part_length, plan->length);
         double totals[TAC_FOLD_WIDTH];
         TAC_ISA(tac_fold)(plan, &job, totals);
 
         int64_t at = offsets[RESULT] + part * part_stride;
-        tac_plane to = {tac_data(worker, result) + at * result->item, 0,
-                        tac_run_stride(&plan->lines, RESULT), result->dtype};
+        tac_plane to = {tac_data_at(worker, result, at), 0,
+                        tac_stretch_stride(&plan->lines, RESULT), result->dtype};
         store(&to, totals, job.width, step->sizes[0]);
     }
 }
 
-const tac_kernel TAC_ISA(tac_kernel_reduce) = {
-    .name = "reduce",
-    .lanes = VEC_LANES,
-    .plan_bytes = sizeof(tac_fold_plan),
-    .bind = bind_reduce,
-    .variants = TAC_VARIANTS({"any", run_reduce}),
-};
+TAC_VECTOR_KERNEL(reduce, .plan_bytes = sizeof(tac_fold_plan), .bind = bind_reduce,
+                  .variants = TAC_ONE_VARIANT(run_reduce));

@@ -7,11 +7,6 @@
 enum { RESULT, X };
 enum { CHAINS = 4, BLOCK = 64 * VEC_LANES };
 
-typedef struct softmax_plan {
-    bool across;
-    tac_runs lines;
-} softmax_plan;
-
 /* Every use of the flags is inlined where they are constants. */
 typedef struct variant {
     bool log, precise;
@@ -106,10 +101,10 @@ TAC_INLINE void softmax_columns(float *x, int64_t pitch, int64_t count, variant 
 
 TAC_INLINE void softmax_bundle(const tac_step *step, tac_worker *worker, int64_t task, variant v)
 {
-    const softmax_plan *plan = tac_plan_of(step);
+    const tac_bundle_plan *plan = tac_plan_of(step);
     int axis = ((const tac_softmax_params *)step->params)->axis;
     int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0},
-            width = tac_locate_run(&plan->lines, task, offsets);
+            width = tac_locate_stretch(&plan->lines, task, offsets);
     int64_t count = step->operands[X].dims[axis];
     tac_plane x = tac_bundle_plane(step, worker, &plan->lines, offsets, X, axis);
     tac_plane result = tac_bundle_plane(step, worker, &plan->lines, offsets, RESULT, axis);
@@ -126,7 +121,8 @@ TAC_INLINE void softmax_bundle(const tac_step *step, tac_worker *worker, int64_t
     for (int64_t line = 0; line < width; line++) {
         tac_plane from = tac_column_of(&x, line, 0), to = tac_column_of(&result, line, 0);
         bool direct = tac_is_float_row(&to);
-        softmax_row(direct ? (float *)to.data : tile, tac_floats_of(&from, count, tile), count, v);
+        softmax_row(direct ? (float *)to.data : tile, tac_floats_of(&from, 1, count, tile).first,
+                    count, v);
         if (!direct)
             tac_write_plane(&to, tile, count, 1, count);
     }
@@ -135,12 +131,12 @@ TAC_INLINE void softmax_bundle(const tac_step *step, tac_worker *worker, int64_t
 static void bind_softmax(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     int axis = ((const tac_softmax_params *)step->params)->axis;
-    softmax_plan *plan = tac_plan_of(step);
+    tac_bundle_plan *plan = tac_plan_of(step);
     const tac_view *x = &step->operands[X];
     tac_plan_loops(&plan->lines.loops, step->operands, 2, ~(1U << axis));
     int64_t width = tac_lines_in_tile(x->dims[axis]);
     plan->across = width > 0 && tac_goes_across(&plan->lines, X, x->dims[axis], x->strides[axis]);
-    call->tasks = tac_cut_runs(&plan->lines, tac_max64(width, 1));
+    call->tasks = tac_cut_stretches(&plan->lines, tac_max64(width, 1));
     call->cost = tac_count_axes(x, 0, x->rank) * 12 / VEC_LANES;
 }
 
@@ -164,11 +160,6 @@ static int64_t softmax_scratch_bytes(const tac_step *step) TAC_RT
     return tac_max64(tac_times(x->dims[axis], sizeof(float)), tac_line_tile_bytes(x, axis));
 }
 
-const tac_kernel TAC_ISA(tac_kernel_softmax) = {
-    .name = "softmax",
-    .lanes = VEC_LANES,
-    .plan_bytes = sizeof(softmax_plan),
-    .scratch_bytes = softmax_scratch_bytes,
-    .bind = bind_softmax,
-    .variants = TAC_VARIANTS({"any", run_softmax}),
-};
+TAC_VECTOR_KERNEL(softmax, .plan_bytes = sizeof(tac_bundle_plan),
+                  .scratch_bytes = softmax_scratch_bytes, .bind = bind_softmax,
+                  .variants = TAC_ONE_VARIANT(run_softmax));

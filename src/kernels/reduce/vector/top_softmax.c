@@ -44,7 +44,7 @@ static void top_of_line(const tac_plane *planes, int64_t length, int64_t k)
     for (int64_t start = 0; start < length; start += BLOCK) {
         tac_plane row = tac_column_of(&planes[X], 0, start);
         int64_t count = tac_min64(BLOCK, length - start);
-        sum += sum_exponentials(tac_floats_of(&row, count, stage), count, peak);
+        sum += sum_exponentials(tac_floats_of(&row, 1, count, stage).first, count, peak);
     }
     for (int64_t start = 0; start < k; start += VEC_LANES) {
         int64_t count = tac_min64(VEC_LANES, k - start);
@@ -60,9 +60,9 @@ static void top_of_line(const tac_plane *planes, int64_t length, int64_t k)
 
 static void bind_top_softmax(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
-    tac_runs *lines = tac_plan_of(step);
+    tac_stretches *lines = tac_plan_of(step);
     tac_plan_loops(&lines->loops, step->operands, 3, ~(1U << *(const int *)step->params));
-    call->tasks = tac_cut_runs(lines, 1);
+    call->tasks = tac_cut_stretches(lines, 1);
     call->cost = tac_count_axes(&step->operands[X], 0, step->operands[X].rank) * 5 / VEC_LANES;
 }
 
@@ -72,7 +72,7 @@ static void run_top_softmax(const tac_step *step, tac_worker *worker, int64_t be
     int axis = *(const int *)step->params;
     for (int64_t task = begin; task < end; task++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
-        tac_locate_run(tac_plan_of(step), task, offsets);
+        tac_locate_stretch(tac_plan_of(step), task, offsets);
         tac_plane planes[3];
         for (int i = 0; i < 3; i++)
             planes[i] = tac_bundle_plane(step, worker, tac_plan_of(step), offsets, i, axis);
@@ -80,10 +80,5 @@ static void run_top_softmax(const tac_step *step, tac_worker *worker, int64_t be
     }
 }
 
-const tac_kernel TAC_ISA(tac_kernel_top_softmax) = {
-    .name = "top_softmax",
-    .lanes = VEC_LANES,
-    .plan_bytes = sizeof(tac_runs),
-    .bind = bind_top_softmax,
-    .variants = TAC_VARIANTS({"any", run_top_softmax}),
-};
+TAC_VECTOR_KERNEL(top_softmax, .plan_bytes = sizeof(tac_stretches), .bind = bind_top_softmax,
+                  .variants = TAC_ONE_VARIANT(run_top_softmax));

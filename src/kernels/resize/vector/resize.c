@@ -66,7 +66,7 @@ static tac_picture picture_of(const resizer *w, const tac_view *view, int64_t of
 {
     int64_t stride = tac_stride_along(view, axis_of(w->params, TAC_RESIZE_COLUMNS));
     return (tac_picture){
-        .data = tac_data(w->worker, view) + (offset + column * stride) * view->item,
+        .data = tac_data_at(w->worker, view, offset + column * stride),
         .dtype = view->dtype,
         .columns = w->x.inputs,
         .channels = tac_size_along(view, w->params->channel_axis),
@@ -249,9 +249,8 @@ static void finish(const resizer *w, const int64_t *offsets, int64_t row, int64_
         int64_t at = offsets[i] +
                      row * tac_stride_along(view, axis_of(w->params, TAC_RESIZE_ROWS)) +
                      channel * tac_stride_along(view, w->params->channel_axis);
-        planes[i] = (tac_plane){tac_data(w->worker, view) + at * view->item,
-                                tac_stride_along(view, axes[0]), tac_stride_along(view, axes[1]),
-                                view->dtype};
+        planes[i] = (tac_plane){tac_data_at(w->worker, view, at), tac_stride_along(view, axes[0]),
+                                tac_stride_along(view, axes[1]), view->dtype};
     }
     planes[program->operand_count] = (tac_plane){(char *)values, columns, 1, TAC_F32};
     tac_map_plane(program, planes, rows, columns, w->worker);
@@ -369,11 +368,5 @@ static int64_t resize_scratch_bytes(const tac_step *step) TAC_RT
     return tac_lay_out_resize_scratch(step).end * (int64_t)sizeof(float);
 }
 
-const tac_kernel TAC_ISA(tac_kernel_resize) = {
-    .name = "resize",
-    .lanes = VEC_LANES,
-    .plan_bytes = sizeof(resize_plan),
-    .scratch_bytes = resize_scratch_bytes,
-    .bind = bind_resize,
-    .variants = TAC_VARIANTS({"any", run_resize}),
-};
+TAC_VECTOR_KERNEL(resize, .plan_bytes = sizeof(resize_plan), .scratch_bytes = resize_scratch_bytes,
+                  .bind = bind_resize, .variants = TAC_ONE_VARIANT(run_resize));

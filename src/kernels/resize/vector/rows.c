@@ -4,18 +4,6 @@
 
 enum { BLOCK = 4, STAGED = 512 };
 
-TAC_INLINE vec load_samples(const char *row, int64_t at, tac_dtype dtype)
-{
-    // clang-format off
-    switch (dtype) {
-    case TAC_U8:  return vec_load_u8((const uint8_t *)row + at);
-    case TAC_U16: return vec_load_u16((const uint16_t *)row + at);
-    case TAC_F16: return vec_load_f16((const uint16_t *)row + at);
-    default:      return vec_load((const float *)row + at);
-    }
-    // clang-format on
-}
-
 /* Consecutive samples of the rows to blend. */
 typedef struct run {
     const char *first;
@@ -30,13 +18,12 @@ TAC_INLINE void blend_vectors(float *to, const run *r, int64_t at, int width, in
 {
     vec sums[BLOCK];
     TAC_UNROLLED(i, width)
-        sums[i] = load_samples(r->first, at + i * VEC_LANES, dtype) * r->ends[0];
+        sums[i] = vec_load_as(r->first, at + i * VEC_LANES, dtype) * r->ends[0];
     for (int64_t row = 1; row < rows; row++) {
         vec weight = rows == 2 ? r->ends[1] : vec_splat(r->weights[row * r->stride]);
         TAC_UNROLLED(i, width)
-            sums[i] =
-                vec_fma(load_samples(r->first + row * r->row_bytes, at + i * VEC_LANES, dtype),
-                        weight, sums[i]);
+            sums[i] = vec_fma(vec_load_as(r->first + row * r->row_bytes, at + i * VEC_LANES, dtype),
+                              weight, sums[i]);
     }
     TAC_UNROLLED(i, width)
         vec_store(to + at + i * VEC_LANES, sums[i]);
