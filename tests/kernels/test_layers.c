@@ -409,6 +409,23 @@ static tac_value streamed_cell(trial *t)
 }
 TRIAL_TEST(streamed_cell, 90)
 
+/* The gates saturate, so the state stays finite, in a vector's idle lanes too. */
+static tac_value cell_with_infinite_input(trial *t)
+{
+    int gates = (int)TRIAL_PICK(t, 1, 3, 4);
+    int64_t hidden = trial_between(t, 1, 19);
+    tac_value x = trial_input(t, TAC_F32, TAC_SHAPE(6, 1, 1), FILL_SMALL);
+    tac_value weights = trial_constant(t, TAC_F32, TAC_SHAPE(1, gates * hidden, 1), FILL_POSITIVE);
+    tac_value loop = small_constant(t, TAC_SHAPE(1, gates * hidden, hidden), 0.2);
+    x = tac_div(x, tac_round(x));
+    t->absolute = t->relative = 5e-6;
+    return (gates == 4   ? tac_lstm
+            : gates == 3 ? tac_gru
+                         : tac_rnn)(x, weights, loop, NULL)
+        .sequence;
+}
+TRIAL_TEST(cell_with_infinite_input, 20)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -426,6 +443,7 @@ int main(void)
         cmocka_unit_test(test_mostly_padding),
         cmocka_unit_test(test_streamed_stack),
         cmocka_unit_test(test_streamed_cell),
+        cmocka_unit_test(test_cell_with_infinite_input),
         VARIANTS_TEST("layers"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -20,16 +20,18 @@ void tac_pack_recurrence(const tac_cell_layout *layout, float *packed, const flo
     }
 }
 
+/* Idle lanes repeat the last unit. With weights of zero, an infinite input would make them NaN, and
+ * the padded product would spread that to units that had only saturated. */
 void tac_pack_projection_rows(const tac_cell_params *params, float *packed, const float *from,
                               int64_t first_row, int64_t rows)
 {
     const tac_cell_layout *layout = &params->layout;
+    int64_t lanes = layout->lanes;
     for (int64_t row = first_row; row < first_row + rows; row++) {
-        for (int gate = 0; gate < layout->gates; gate++) {
-            for (int64_t unit = 0; unit < layout->hidden; unit++) {
-                int64_t vector =
-                    (unit / layout->lanes * (params->inputs + 1) + row) * layout->gates;
-                packed[(vector + gate) * layout->lanes + unit % layout->lanes] += *from++;
+        for (int gate = 0; gate < layout->gates; gate++, from += layout->hidden) {
+            for (int64_t unit = 0; unit < layout->blocks * lanes; unit++) {
+                int64_t vector = (unit / lanes * (params->inputs + 1) + row) * layout->gates + gate;
+                packed[vector * lanes + unit % lanes] += from[tac_min64(unit, layout->hidden - 1)];
             }
         }
     }
