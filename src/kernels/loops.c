@@ -26,7 +26,7 @@ static bool continues_level(const tac_loops *loops, int level, const tac_view *o
 
 void tac_plan_loops(tac_loops *loops, const tac_view *operands, int count, uint32_t axes) TAC_RT
 {
-    loops->depth = 0;
+    loops->levels = 0;
     loops->operand_count = count;
     for (int level = 0; level < TAC_MAX_RANK; level++)
         loops->sizes[level] = 1;
@@ -37,11 +37,11 @@ void tac_plan_loops(tac_loops *loops, const tac_view *operands, int count, uint3
     int axis_count = order_axes(operands, axes, order);
     for (int n = 0; n < axis_count; n++) {
         int axis = order[n];
-        if (loops->depth == 0 || !continues_level(loops, loops->depth - 1, operands, axis)) {
+        if (loops->levels == 0 || !continues_level(loops, loops->levels - 1, operands, axis)) {
             for (int i = 0; i < count; i++)
-                loops->strides[i][loops->depth] = operands[i].strides[axis];
-            loops->depth++;
+                loops->strides[i][loops->levels] = operands[i].strides[axis];
+            loops->levels++;
         }
-        loops->sizes[loops->depth - 1] *= operands->dims[axis];
+        loops->sizes[loops->levels - 1] *= operands->dims[axis];
     }
 }

@@ -6,9 +6,9 @@
 
 enum { TAC_MAX_LOOP_OPERANDS = 20 };
 
-/* Level 0 is the innermost. Levels past `depth` have size 1. */
+/* Level 0 is the innermost. Those from `levels` on have size 1. */
 typedef struct tac_loops {
-    int depth, operand_count;
+    int levels, operand_count;
     int64_t sizes[TAC_MAX_RANK];
     int64_t strides[TAC_MAX_LOOP_OPERANDS][TAC_MAX_RANK];
 } tac_loops;
@@ -22,7 +22,7 @@ void tac_plan_loops(tac_loops *loops, const tac_view *operands, int count, uint3
 static inline int64_t tac_loop_count(const tac_loops *loops, int level)
 {
     int64_t count = 1;
-    for (; level < loops->depth; level++)
+    for (; level < loops->levels; level++)
         count *= loops->sizes[level];
     return count;
 }
@@ -66,7 +66,7 @@ typedef struct tac_stretches {
 static inline void tac_lengthen_stretches(tac_loops *loops)
 {
     enum { SHORT_STRETCH = 16 };
-    for (int level = 1; level < loops->depth && loops->sizes[0] < SHORT_STRETCH; level++)
+    for (int level = 1; level < loops->levels && loops->sizes[0] < SHORT_STRETCH; level++)
         if (loops->sizes[level] > loops->sizes[0])
             tac_swap_levels(loops, 0, level);
 }

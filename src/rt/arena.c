@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* Among more neighbours than CROWD, a buffer just goes on top, which keeps planning quick. */
-enum { RUN = 64, CROWD = 512, SHUFFLES = 48, SHUFFLE_BUDGET = 20000 };
+enum { GROUP = 64, CROWD = 512, SHUFFLES = 48, SHUFFLE_BUDGET = 20000 };
 
 typedef struct buffer {
     size_t bytes, offset;
@@ -18,8 +18,8 @@ typedef struct planner {
     buffer *buffers; /* By first step. */
     size_t count;
     buffer **order, **neighbours;
-    uint32_t *run_ends; /* For each RUN of buffers, one past the last step of those placed. */
-    size_t *alive;      /* Bytes, by step. */
+    uint32_t *group_ends; /* For each GROUP of buffers, one past the last step of those placed. */
+    size_t *alive;        /* Bytes, by step. */
 } planner;
 
 static int compare(double a, double b)
@@ -47,11 +47,11 @@ static int by_offset(const void *a, const void *b)
 static size_t find_neighbours(const planner *p, const buffer *b)
 {
     size_t found = 0;
-    for (size_t run = 0; run < p->count && p->buffers[run].first <= b->last; run += RUN) {
-        if (p->run_ends[run / RUN] <= b->first)
+    for (size_t group = 0; group < p->count && p->buffers[group].first <= b->last; group += GROUP) {
+        if (p->group_ends[group / GROUP] <= b->first)
             continue;
-        for (buffer *n = p->buffers + run; n < p->buffers + p->count && n < p->buffers + run + RUN;
-             n++)
+        for (buffer *n = p->buffers + group;
+             n < p->buffers + p->count && n < p->buffers + group + GROUP; n++)
             if (n->placed && n->first <= b->last && n->last >= b->first)
                 p->neighbours[found++] = n;
     }
@@ -81,7 +81,7 @@ static size_t find_offset(const planner *p, const buffer *b, size_t ceiling)
 static size_t place_all(planner *p, size_t ceiling)
 {
     qsort((void *)p->order, p->count, sizeof *p->order, by_priority);
-    memset(p->run_ends, 0, (p->count / RUN + 1) * sizeof *p->run_ends);
+    memset(p->group_ends, 0, (p->count / GROUP + 1) * sizeof *p->group_ends);
     for (size_t i = 0; i < p->count; i++)
         p->buffers[i].placed = false;
 
@@ -90,7 +90,7 @@ static size_t place_all(planner *p, size_t ceiling)
         buffer *b = p->order[i];
         b->offset = find_offset(p, b, ceiling);
         b->placed = true;
-        uint32_t *end = &p->run_ends[(size_t)(b - p->buffers) / RUN];
+        uint32_t *end = &p->group_ends[(size_t)(b - p->buffers) / GROUP];
         *end = b->last >= *end ? b->last + 1 : *end;
         total = b->offset + b->bytes > total ? b->offset + b->bytes : total;
     }
@@ -154,10 +154,10 @@ bool tac_plan_arena(const tac_program *program, tac_room *room)
         .buffers = tac_pool_take(&pool, most, sizeof *p.buffers),
         .order = (buffer **)tac_pool_take(&pool, most, sizeof *p.order),
         .neighbours = (buffer **)tac_pool_take(&pool, most, sizeof *p.neighbours),
-        .run_ends = tac_pool_take(&pool, most / RUN + 1, sizeof *p.run_ends),
+        .group_ends = tac_pool_take(&pool, most / GROUP + 1, sizeof *p.group_ends),
         .alive = tac_pool_take(&pool, program->step_count + 1, sizeof *p.alive),
     };
-    bool enough = p.buffers && p.order && p.neighbours && p.run_ends && p.alive;
+    bool enough = p.buffers && p.order && p.neighbours && p.group_ends && p.alive;
     for (uint32_t i = 0; enough && i < most; i++) {
         const tac_base *base = &program->bases[i];
         if (room->bytes[i] == 0)

@@ -7,7 +7,7 @@
  * input. A term slides its window over the last three axes. The step's sizes are the inputs to each
  * result, and then each term's padding before those axes.
  *
- * Packed weights are one opaque run along axis 0. Their other strides are 0 unless the product is
+ * Packed weights are one opaque array along axis 0. Their other strides are 0 unless the product is
  * batched. */
 #ifndef TAC_KERNELS_CONV_CONV_H
 #define TAC_KERNELS_CONV_CONV_H

@@ -1,11 +1,11 @@
-/* The exact machine of map.h. Its accumulator is a tile of wide elements, so an instruction is
- * decoded once for the tile. */
+/* The exact machine of map.h. Its accumulator is a strip of wide elements, so an instruction is
+ * decoded once for the strip. */
 #include "kernels/map/map.h"
 #include "kernels/exact/wide.h"
 #include "kernels/loops.h"
 #include "kernels/table.h"
 
-enum { TASK_ELEMENTS = 4096, TEMPORARY_BYTES = TAC_WIDE_TILE * sizeof(int64_t) };
+enum { TASK_ELEMENTS = 4096, TEMPORARY_BYTES = TAC_WIDE_STRIP * sizeof(int64_t) };
 
 static int64_t remainder_of(int64_t a, int64_t b, tac_dtype dtype)
 {
@@ -42,10 +42,10 @@ static void wrap(int64_t *acc, int64_t count, tac_dtype dtype)
         acc[i] = (int64_t)((((uint64_t)acc[i] - least) & mask) + least);
 }
 
-/* Sets each element of the accumulator to an expression of the operands' `a` and `b`. */
+/* Sets each element `a` of the accumulator to the expression, in which `b` is the slot's. */
 #define APPLY(expression)                                                                          \
     for (int64_t i = 0; i < count; i++) {                                                          \
-        int64_t a = first[i], b = second[i];                                                       \
+        int64_t a = acc[i], b = slot[i];                                                           \
         (void)b;                                                                                   \
         acc[i] = (expression);                                                                     \
     }                                                                                              \
@@ -53,8 +53,8 @@ static void wrap(int64_t *acc, int64_t count, tac_dtype dtype)
 #define COMBINE(op, x, y) tac_combine_integers(TAC_OP_##op, x, y, type)
 #define LESS(x, y) tac_wide_less(x, y, type)
 
-static void apply_to_integers(tac_op op, tac_dtype type, int64_t *acc, const int64_t *first,
-                              const int64_t *second, int64_t count)
+static void apply_to_integers(tac_op op, tac_dtype type, int64_t *restrict acc,
+                              const int64_t *restrict slot, int64_t count)
 {
     // clang-format off
     switch (op) {
@@ -98,34 +98,32 @@ static tac_op exchanged(int opcode)
     // clang-format on
 }
 
-/* `slot` is the accumulator itself for a unary operator. */
-static void apply(const tac_map_instruction *in, int64_t *acc, const int64_t *slot, int64_t count)
+static void apply(tac_op op, tac_dtype from, tac_dtype to, int64_t *acc, const int64_t *slot,
+                  int64_t count)
 {
-    tac_op op = exchanged(in->opcode);
-    const int64_t *a = op ? slot : acc, *b = op ? acc : slot;
-    op = op ? op : (tac_op)in->opcode;
     if (op == TAC_OP_CAST) {
-        tac_cast_wide(acc, count, (tac_dtype)in->from, (tac_dtype)in->to);
-    } else if (in->from != TAC_F64) {
-        apply_to_integers(op, (tac_dtype)in->from, acc, a, b, count);
+        tac_cast_wide(acc, count, from, to);
+    } else if (from != TAC_F64) {
+        apply_to_integers(op, from, acc, slot, count);
     } else if (op != TAC_OP_BITCAST) {
         for (int64_t i = 0; i < count; i++) {
-            double y = tac_compute_real(op, tac_wide_to_real(a[i], TAC_F64),
-                                        tac_wide_to_real(b[i], TAC_F64));
-            acc[i] = in->to == TAC_BOOL ? y != 0 : tac_wide_from_real(y, TAC_F64);
+            double y = tac_compute_real(op, tac_wide_to_real(acc[i], from),
+                                        tac_wide_to_real(slot[i], from));
+            acc[i] = to == TAC_BOOL ? y != 0 : tac_wide_from_real(y, from);
         }
     }
-    wrap(acc, count, (tac_dtype)in->to); /* That is all that a bitcast does. */
+    wrap(acc, count, to); /* That is all that a bitcast does. */
 }
 
-/* Where the slots of one tile lie. */
-typedef struct tile {
+/* Where the slots of one strip lie, and room for an instruction's operands. */
+typedef struct strip {
     const tac_step *step;
     const tac_worker *worker;
     int64_t offsets[TAC_MAX_LOOP_OPERANDS], start, count;
-} tile;
+    int64_t values[3][TAC_WIDE_STRIP];
+} strip;
 
-static tac_plane locate(const tile *t, int slot)
+static tac_plane locate(const strip *t, int slot)
 {
     int temporary = slot - t->step->operand_count;
     if (temporary >= 0)
@@ -136,15 +134,15 @@ static tac_plane locate(const tile *t, int slot)
     return (tac_plane){tac_data_at(t->worker, operand, at), 0, stride, operand->dtype};
 }
 
-static void fetch(const tile *t, int slot, int64_t *to)
+static void fetch(const strip *t, int slot, int64_t *to)
 {
     tac_plane from = locate(t, slot);
     tac_read_wide(to, from.data, from.column_stride, t->count, from.dtype);
 }
 
-static void run_tile(const tac_map_program *program, const tile *t)
+static void run_strip(const tac_map_program *program, strip *t)
 {
-    int64_t acc[TAC_WIDE_TILE] = {0}, slot[TAC_WIDE_TILE], other[TAC_WIDE_TILE];
+    int64_t *acc = t->values[0], *slot = t->values[1], *other = t->values[2];
     for (const tac_map_instruction *in = program->code; in->opcode != TAC_MAP_END; in++) {
         if (in->opcode == TAC_MAP_LOAD) {
             fetch(t, in->slot, acc);
@@ -156,11 +154,16 @@ static void run_tile(const tac_map_program *program, const tile *t)
             fetch(t, in->other, other);
             for (int64_t i = 0; i < t->count; i++)
                 acc[i] = acc[i] ? slot[i] : other[i];
-        } else if (in->opcode < TAC_OP_COUNT && tac_op_is_unary((tac_op)in->opcode)) {
-            apply(in, acc, acc, t->count);
+        } else if (exchanged(in->opcode)) {
+            int64_t *second = acc;
+            acc = slot;
+            slot = second;
+            fetch(t, in->slot, acc);
+            apply(exchanged(in->opcode), in->from, in->to, acc, slot, t->count);
         } else {
-            fetch(t, in->slot, slot);
-            apply(in, acc, slot, t->count);
+            if (!tac_op_is_unary((tac_op)in->opcode))
+                fetch(t, in->slot, slot);
+            apply((tac_op)in->opcode, in->from, in->to, acc, slot, t->count);
         }
     }
 }
@@ -177,12 +180,12 @@ static void bind_exact_map(const tac_step *step, tac_kernel_call *call) TAC_RT
 static void run_exact_map(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
     TAC_RT
 {
-    tile t = {.step = step, .worker = worker};
+    strip t = {.step = step, .worker = worker};
     for (int64_t task = begin; task < end; task++) {
         int64_t length = tac_locate_stretch(tac_plan_of(step), task, t.offsets);
-        for (t.start = 0; t.start < length; t.start += TAC_WIDE_TILE) {
-            t.count = tac_min64(TAC_WIDE_TILE, length - t.start);
-            run_tile(step->params, &t);
+        for (t.start = 0; t.start < length; t.start += TAC_WIDE_STRIP) {
+            t.count = tac_min64(TAC_WIDE_STRIP, length - t.start);
+            run_strip(step->params, &t);
         }
     }
 }

@@ -6,7 +6,7 @@
 
 enum { RESULT, A, B };
 
-/* A task is a tile of one row of the result. */
+/* A task is a stretch of one row of the result. */
 static void bind_exact_matmul(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     tac_view views[] = {step->operands[RESULT], step->operands[A], step->operands[B]};
@@ -14,7 +14,7 @@ static void bind_exact_matmul(const tac_step *step, tac_kernel_call *call) TAC_R
     views[A].strides[column_axis] = views[B].strides[column_axis - 1] = 0;
     tac_stretches *stretches = tac_plan_of(step);
     tac_plan_loops(&stretches->loops, views, 3, ~0U);
-    call->tasks = tac_cut_stretches(stretches, TAC_WIDE_TILE);
+    call->tasks = tac_cut_stretches(stretches, TAC_WIDE_STRIP);
     call->cost = 2 * tac_loop_count(&stretches->loops, 0) * views[A].dims[column_axis];
 }
 
@@ -36,7 +36,7 @@ static void run_exact_matmul(const tac_step *step, tac_worker *worker, int64_t b
     for (int64_t task = begin; task < end; task++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0},
                 count = tac_locate_stretch(stretches, task, offsets);
-        int64_t sums[TAC_WIDE_TILE] = {0}, x[TAC_WIDE_TILE], y[TAC_WIDE_TILE];
+        int64_t sums[TAC_WIDE_STRIP] = {0}, x[TAC_WIDE_STRIP], y[TAC_WIDE_STRIP];
         for (int64_t k = 0; k < a->dims[last]; k++) {
             tac_read_wide(x, tac_data_at(worker, a, offsets[A] + k * a->strides[last]),
                           tac_stretch_stride(stretches, A), count, a->dtype);

@@ -29,10 +29,10 @@ static int64_t fold_line(const tac_loops *folded, const char *data, tac_op combi
     tac_cast_wide(&total, 1, TAC_F64, dtype); /* It saturates. */
     int64_t length = folded->sizes[0], stride = folded->strides[0][0];
     for (int64_t row = 0, rows = tac_loop_count(folded, 1); row < rows && length > 0; row++) {
-        int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, values[TAC_WIDE_TILE];
+        int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, values[TAC_WIDE_STRIP];
         tac_loop_offsets(folded, 1, row, offsets);
-        for (int64_t start = 0; start < length; start += TAC_WIDE_TILE) {
-            int64_t count = tac_min64(TAC_WIDE_TILE, length - start);
+        for (int64_t start = 0; start < length; start += TAC_WIDE_STRIP) {
+            int64_t count = tac_min64(TAC_WIDE_STRIP, length - start);
             tac_read_wide(values, data + (offsets[0] + start * stride) * tac_item_size(dtype),
                           stride, count, dtype);
             for (int64_t i = 0; i < count; i++)

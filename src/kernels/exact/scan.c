@@ -29,18 +29,18 @@ TAC_INLINE void accumulate(int64_t *restrict values, int64_t count, total *restr
     }
 }
 
-/* A tile of elements: where it starts in each operand, and how it steps. */
-typedef struct tile {
+/* A strip of elements: where it starts in each operand, and how it steps. */
+typedef struct strip {
     int64_t at[2], strides[2], count;
-} tile;
+} strip;
 
-/* `fresh` says how many of the tile's first elements begin a line. */
-TAC_INLINE void scan_tile(const tac_step *step, const tac_worker *worker, tile t, total *totals,
-                          int spread, int64_t fresh)
+/* `fresh` says how many of the strip's first elements begin a line. */
+TAC_INLINE void scan_strip(const tac_step *step, const tac_worker *worker, strip t, total *totals,
+                           int spread, int64_t fresh)
 {
     const tac_view *result = &step->operands[RESULT], *x = &step->operands[X];
     tac_op combine = ((const tac_reduce_params *)step->params)->combine;
-    int64_t values[TAC_WIDE_TILE];
+    int64_t values[TAC_WIDE_STRIP];
     tac_read_wide(values, tac_data(worker, x) + t.at[X] * x->item, t.strides[X], t.count, x->dtype);
     for (int64_t i = 0; i < fresh; i++)
         totals[i] = tac_is_float(x->dtype) ? (total){.real = tac_wide_to_real(values[i], x->dtype)}
@@ -60,7 +60,7 @@ static void bind_scan(const tac_step *step, tac_kernel_call *call) TAC_RT
     const tac_reduce_params *params = step->params;
     tac_stretches *lines = tac_plan_of(step);
     tac_plan_loops(&lines->loops, step->operands, 2, ~params->axes);
-    call->tasks = tac_cut_stretches(lines, TAC_WIDE_TILE);
+    call->tasks = tac_cut_stretches(lines, TAC_WIDE_STRIP);
     call->cost = 3 * tac_count_axes(step->operands, 0, step->operands->rank);
 }
 
@@ -74,21 +74,21 @@ static void run_scan(const tac_step *step, tac_worker *worker, int64_t begin, in
     for (int64_t task = begin; task < end; task++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0},
                 width = tac_locate_stretch(lines, task, offsets);
-        total totals[TAC_WIDE_TILE] = {{0}};
+        total totals[TAC_WIDE_STRIP] = {{0}};
         bool side_by_side = width >= SHORT_LINE && (tac_abs64(along[X]) > 1 || length < SHORT_LINE);
         for (int64_t i = 0; side_by_side && i < length; i++) {
-            tile t = {{offsets[RESULT] + i * along[RESULT], offsets[X] + i * along[X]},
-                      {across[RESULT], across[X]},
-                      width};
-            scan_tile(step, worker, t, totals, 1, i == 0 ? width : 0);
+            strip t = {{offsets[RESULT] + i * along[RESULT], offsets[X] + i * along[X]},
+                       {across[RESULT], across[X]},
+                       width};
+            scan_strip(step, worker, t, totals, 1, i == 0 ? width : 0);
         }
         for (int64_t line = 0; !side_by_side && line < width; line++) {
-            for (int64_t i = 0; i < length; i += TAC_WIDE_TILE) {
-                tile t = {{offsets[RESULT] + line * across[RESULT] + i * along[RESULT],
-                           offsets[X] + line * across[X] + i * along[X]},
-                          {along[RESULT], along[X]},
-                          tac_min64(TAC_WIDE_TILE, length - i)};
-                scan_tile(step, worker, t, totals, 0, i == 0);
+            for (int64_t i = 0; i < length; i += TAC_WIDE_STRIP) {
+                strip t = {{offsets[RESULT] + line * across[RESULT] + i * along[RESULT],
+                            offsets[X] + line * across[X] + i * along[X]},
+                           {along[RESULT], along[X]},
+                           tac_min64(TAC_WIDE_STRIP, length - i)};
+                scan_strip(step, worker, t, totals, 0, i == 0);
             }
         }
     }

@@ -6,7 +6,7 @@
 #include "kernels/kernel.h"
 
 /* How many of them a kernel keeps on its stack at a time. */
-enum { TAC_WIDE_TILE = 64 };
+enum { TAC_WIDE_STRIP = 64 };
 
 void tac_read_wide(int64_t *to, const char *from, int64_t stride, int64_t count, tac_dtype dtype)
     TAC_RT;

@@ -30,8 +30,8 @@ static slice take_slice(tac_loops *loops)
         return (slice){.count = 1};
     slice taken = {loops->sizes[0], loops->strides[MOVED][0], loops->strides[X][0]};
     loops->sizes[0] = 1;
-    loops->depth--;
-    for (int level = 0; level < loops->depth; level++)
+    loops->levels--;
+    for (int level = 0; level < loops->levels; level++)
         tac_swap_levels(loops, level, level + 1);
     return taken;
 }
@@ -89,7 +89,7 @@ static void resolve(const index_plan *plan, tac_worker *worker, const int64_t *o
         places[i] = offsets[X] + (first + i) * x_stride;
     for (int component = 0; component < plan->components; component++) {
         int64_t size = plan->x->dims[plan->first_axis + component];
-        int64_t stride = plan->x->strides[plan->first_axis + component], given[TAC_WIDE_TILE];
+        int64_t stride = plan->x->strides[plan->first_axis + component], given[TAC_WIDE_STRIP];
         int64_t at = offsets[INDICES] + first * index_stride + component * plan->component_stride;
         tac_read_wide(given, tac_data_at(worker, indices, at), index_stride, count, indices->dtype);
         for (int64_t i = 0; i < count; i++) {
@@ -136,13 +136,13 @@ TAC_INLINE void move_stretch(const tac_step *step, tac_worker *worker, int64_t s
     const slice each = plan->slice;
     tac_op combine = ((const tac_index_params *)step->params)->combine;
     tac_dtype dtype = plan->x->dtype;
-    int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, places[TAC_WIDE_TILE];
+    int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, places[TAC_WIDE_STRIP];
     int64_t length = tac_locate_stretch(&plan->stretches, stretch, offsets), item = plan->x->item;
     int64_t pitch = tac_stretch_stride(&plan->stretches, MOVED) * item;
     char *moved = tac_data(worker, plan->moved) + offsets[MOVED] * item;
     char *x = tac_data(worker, plan->x);
-    for (int64_t first = 0; first < length; first += TAC_WIDE_TILE) {
-        int64_t count = tac_min64(TAC_WIDE_TILE, length - first);
+    for (int64_t first = 0; first < length; first += TAC_WIDE_STRIP) {
+        int64_t count = tac_min64(TAC_WIDE_STRIP, length - first);
         resolve(plan, worker, offsets, first, count, places);
         for (int64_t i = 0; i < count; i++) {
             if (gather)

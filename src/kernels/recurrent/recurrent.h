@@ -8,8 +8,7 @@
 /* The kernel's operands, all f32 but the last, which may be missing. */
 enum {
     TAC_CELL_RESULT,  /* [time, batch, state] */
-    TAC_CELL_INITIAL, /* [batch, state]; or, if the state is carried, as tac_pack_cell_state leaves
-                         it. */
+    TAC_CELL_INITIAL, /* [batch, state]; if carried, as tac_pack_cell_state leaves it. */
     TAC_CELL_GATES,   /* [time, batch, gates * hidden], or [time, batch, inputs] to project. */
     TAC_CELL_WEIGHTS, /* Packed. */
     TAC_CELL_ACTIVE   /* bool [time, batch] */

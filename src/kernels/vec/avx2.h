@@ -67,8 +67,8 @@ TAC_INLINE void vec_store_f16(uint16_t *p, vec v)
 TAC_INLINE void vec_store_bytes(void *p, vec v)
 {
     __m256i low = _mm256_shuffle_epi8(_mm256_cvttps_epi32(v), _mm256_set1_epi32(0x0c080400));
-    __m128i first = _mm256_castsi256_si128(low), second = _mm256_extracti128_si256(low, 1);
-    _mm_storeu_si64(p, _mm_unpacklo_epi32(first, second));
+    __m256i joined = _mm256_permutevar8x32_epi32(low, _mm256_setr_epi32(0, 4, 0, 0, 0, 0, 0, 0));
+    _mm_storeu_si64(p, _mm256_castsi256_si128(joined));
 }
 
 TAC_INLINE vec vec_fma(vec a, vec b, vec c)

@@ -30,7 +30,7 @@ TAC_INLINE tac_plane plane_of(const tac_conv_plan *plan, const tac_worker *worke
 
 TAC_INLINE tac_address address_of(const tac_conv_task *t, const tac_view *view)
 {
-    bool by_channel = t->plan->planar || tac_is_single(t->plan);
+    bool by_channel = t->plan->planar || tac_is_one_position(t->plan);
     return (tac_address){&t->worker->bases[view->base], start_of(view, t->index),
                          view->strides[by_channel ? 0 : t->plan->line]};
 }
@@ -255,7 +255,9 @@ static void bind_blocks(const tac_step *step, const tac_kernel_call *call)
         tac_block *block = &plan->blocks[i];
         *block = start_tasks(step, step->caller, &t, runs);
         locate_task(step->operands, &t, block, i, &(int64_t){-1});
-        int64_t pitch = plan->planar ? columns : tac_is_single(plan) ? 1 : step->operands->dims[0];
+        int64_t pitch = plan->planar                ? columns
+                        : tac_is_one_position(plan) ? 1
+                                                    : step->operands->dims[0];
         point_at_results(step, &t, block,
                          (tac_address){&step->caller->scratch,
                                        plan->scratch.raw + t.index[0] * (plan->planar ? pitch : 1),
@@ -280,13 +282,14 @@ static void bind_conv(const tac_step *step, tac_kernel_call *call) TAC_RT
         return;
 
     bind_blocks(step, call);
-    tac_block_fn *square = tac_is_single(plan) ? TAC_ISA(tac_find_square_tile)(plan->blocks) : NULL;
+    tac_block_fn *square =
+        tac_is_one_position(plan) ? TAC_ISA(tac_find_square_tile)(plan->blocks) : NULL;
     plan->fill = square ? square : plan->fill;
     if (plan->bound_blocks > 1 || !plan->direct || plan->stages_residual)
         call->variant = TAC_BOUND_BLOCKS;
     else if (square)
         call->variant = TAC_ONE_SQUARE_BLOCK;
-    else if (!tac_is_single(plan))
+    else if (!tac_is_one_position(plan))
         call->variant = TAC_ONE_BLOCK;
 }
 

@@ -55,22 +55,22 @@ static void copy_panels(const tac_step *step, const tac_worker *worker, int64_t 
 {
     const tac_view *to = &step->operands[PACKED], *from = &step->operands[WEIGHTS];
     int channel = channel_axis(step), last = from->rank - 1;
-    int64_t rows = tac_count_axes(from, channel + 1, from->rank), run = from->dims[last];
+    int64_t rows = tac_count_axes(from, channel + 1, from->rank), innermost = from->dims[last];
     int64_t width = ((const tac_conv_method *)step->params)->width;
     for (int64_t task = begin; task < end; task++) {
         panel p = locate_panel(step, worker, task, step->sizes[TAC_PACK_DEPTH]);
         if (p.columns < width)
             memset(p.to, 0, (size_t)(rows * width * to->item));
-        for (int64_t row = 0; row < rows; row += run, p.to += run * width * to->item) {
-            int64_t at = 0, outer = row / run;
+        for (int64_t row = 0; row < rows; row += innermost, p.to += innermost * width * to->item) {
+            int64_t at = 0, outer = row / innermost;
             for (int axis = last - 1; axis > channel; axis--)
                 at += tac_take_digit(&outer, from->dims[axis]) * from->strides[axis];
             tac_plane plane = {(char *)p.from + at * from->item, from->strides[last],
                                from->strides[channel], from->dtype};
             if (to->dtype == TAC_F32)
-                tac_read_plane((float *)p.to, width, &plane, run, p.columns);
+                tac_read_plane((float *)p.to, width, &plane, innermost, p.columns);
             else
-                for (int64_t i = 0; i < run; i++)
+                for (int64_t i = 0; i < innermost; i++)
                     tac_copy_row(p.to + i * width * to->item, 1, tac_plane_from(plane, i, 0).data,
                                  plane.column_stride, p.columns, to->item);
         }

@@ -153,7 +153,7 @@ static int64_t channels_in_group(const tac_conv_params *params, const tac_view *
 
 /* What one result is made of. */
 typedef struct reads {
-    int64_t taps, rows;
+    int64_t taps, depth;
     bool staged;
 } reads;
 
@@ -164,23 +164,23 @@ static void plan_term(const tac_step *step, tac_conv_plan *plan, int index, read
     tac_term_plan *term = &plan->terms[index];
     term->input = &step->operands[step->operand_count - params->term_count + index];
     term->channels = channels_in_group(params, term->input);
-    term->weights = r->rows * plan->width;
+    term->weights = r->depth * plan->width;
     term->across_count = 0;
 
-    int64_t tap_rows = dense ? term->channels : 1, taps = 1;
+    int64_t tap_depth = dense ? term->channels : 1, taps = 1;
     for (int axis = 1; axis < term->input->rank; axis++) {
         tac_slide slide = slide_of(step, index, axis);
         taps *= slide.size;
         if (axis == plan->line)
             term->taps_join = slide.weights == 1 || slide.size == 1;
-        slide.weights *= tap_rows * plan->width;
+        slide.weights *= tap_depth * plan->width;
         if (axis == plan->line)
             term->line = slide;
         else if (plan->outer >> axis & 1 || is_window(step, &slide))
             term->across[term->across_count++] = slide;
     }
     r->taps += taps;
-    r->rows += taps * tap_rows;
+    r->depth += taps * tap_depth;
 
     tac_slide *line = &term->line;
     line->extent +=
@@ -202,7 +202,7 @@ static void plan_term(const tac_step *step, tac_conv_plan *plan, int index, read
 /* Whether the tiles can read or write an operand of the result's shape where it lies. */
 static bool suits_tiles(const tac_conv_plan *plan, const tac_view *view)
 {
-    return tac_is_single(plan) ? view->dtype == TAC_F32 : lies_along_vectors(plan, view);
+    return tac_is_one_position(plan) ? view->dtype == TAC_F32 : lies_along_vectors(plan, view);
 }
 
 static bool is_direct(const tac_step *step, const tac_conv_plan *plan)
@@ -212,19 +212,19 @@ static bool is_direct(const tac_step *step, const tac_conv_plan *plan)
     for (int i = 0; direct && i < params->epilogue->operand_count; i++)
         direct = suits_tiles(plan, &step->operands[i]);
     /* A staged residual waits where the result will be, which the addend may share. */
-    return direct && !(plan->stages_residual &&
-                       (params->epilogue_kind == TAC_EPILOGUE_ADD_SKIP || tac_is_single(plan)));
+    return direct && !(plan->stages_residual && (params->epilogue_kind == TAC_EPILOGUE_ADD_SKIP ||
+                                                 tac_is_one_position(plan)));
 }
 
 static void choose_stretches(tac_conv_plan *plan, const reads *r, bool dense)
 {
     int64_t unit = plan->planar ? 2 * VEC_LANES : 24;
-    int64_t depth =
-        tac_max64(plan->block_channels, tac_min64(r->rows / tac_max64(r->taps, 1), 128));
-    int64_t most = tac_min64(STRETCH_FLOATS / tac_max64(depth, 1), LONGEST_STRETCH);
+    int64_t position_floats =
+        tac_max64(plan->block_channels, tac_min64(r->depth / tac_max64(r->taps, 1), 128));
+    int64_t most = tac_min64(STRETCH_FLOATS / tac_max64(position_floats, 1), LONGEST_STRETCH);
     if (r->staged)
         most = tac_min64(most, (plan->scratch.end - plan->scratch.staged) /
-                                   tac_max64(r->rows * (dense ? 1 : plan->block_channels), 1));
+                                   tac_max64(r->depth * (dense ? 1 : plan->block_channels), 1));
     most = most >= unit ? most / unit * unit : tac_max64(most, 1);
     plan->stretches = tac_ceil_div(plan->length, most);
     plan->stretch =
@@ -264,8 +264,7 @@ static int64_t cycles_of(const tac_step *step, int64_t results)
     return tac_times(results, step->sizes[TAC_CONV_DEPTH] + 8) / (2 * VEC_LANES);
 }
 
-/* Whether the step is one short line that never meets padding. It is then planned at its longest.
- */
+/* Whether the step is one short line that meets no padding. It is then planned at its longest. */
 static bool takes_any_length(const tac_step *step, const tac_conv_plan *plan)
 {
     const tac_conv_params *params = step->params;
@@ -352,7 +351,7 @@ void TAC_ISA(tac_plan_conv)(const tac_step *step, tac_kernel_call *call) TAC_RT
 
     plan->tiles = choose_tiles(params, plan);
     plan->keeps_taps_apart =
-        tac_is_single(plan) && plan->channels > 1 && plan->channels <= TAC_PANEL;
+        tac_is_one_position(plan) && plan->channels > 1 && plan->channels <= TAC_PANEL;
     plan->fill = block_functions[plan->tiles];
     plan->stages_residual = plan->residual && !suits_tiles(plan, plan->residual);
     plan->direct = is_direct(step, plan);

@@ -84,7 +84,7 @@ typedef struct tac_conv_plan {
     tac_block blocks[]; /* And then the runs, and the terms. */
 } tac_conv_plan;
 
-static inline bool tac_is_single(const tac_conv_plan *plan)
+static inline bool tac_is_one_position(const tac_conv_plan *plan)
 {
     return plan->tiles >= TAC_TILES_SINGLE_DOT;
 }

@@ -22,20 +22,20 @@ void TAC_ISA(tac_find_lines)(tac_conv_task *t) TAC_RT
             t->params->kind == TAC_CONV_DENSE ? t->group * term->channels : t->index[0];
         lines->start = term->input->offset + channel * term->input->strides[0];
         lines->weights = term->weights;
-        lines->depth = 0;
+        lines->level_count = 0;
         for (const tac_slide *s = term->across; s < term->across + term->across_count; s++) {
             int64_t from = t->index[s->axis] * s->stride - s->before, begin, end;
             clip(from, s->dilation, s->size, s->extent, &begin, &end);
             if (begin == end) {
-                lines->depth = -1;
+                lines->level_count = -1;
                 break;
             }
             lines->start += (from + begin * s->dilation) * s->pitch;
             lines->weights += begin * s->weights;
             if (end - begin > 1) {
-                lines->levels[lines->depth].count = end - begin;
-                lines->levels[lines->depth].pitch = s->dilation * s->pitch;
-                lines->levels[lines->depth++].weights = s->weights;
+                lines->levels[lines->level_count].count = end - begin;
+                lines->levels[lines->level_count].pitch = s->dilation * s->pitch;
+                lines->levels[lines->level_count++].weights = s->weights;
             }
         }
     }
@@ -50,16 +50,16 @@ typedef struct taps {
 TAC_INLINE void add_taps(tac_conv_task *t, const tac_term_plan *term, taps these)
 {
     bool dense = t->params->kind == TAC_CONV_DENSE;
-    int64_t rows = dense ? term->channels : 1;
-    tac_conv_run run = {these.inputs, rows, these.channel_stride, these.weights, NULL};
+    int64_t tap_depth = dense ? term->channels : 1;
+    tac_conv_run run = {these.inputs, tap_depth, these.channel_stride, these.weights, NULL};
     if (!dense && t->plan->planar)
         run.inputs.pitch = these.channel_stride;
 
     /* Taps whose inputs and weights both follow on are one run. */
-    bool follow_on = these.step == rows * these.channel_stride && !t->plan->keeps_taps_apart;
-    if (term->taps_join && (rows == 1 || follow_on)) {
+    bool follow_on = these.step == tap_depth * these.channel_stride && !t->plan->keeps_taps_apart;
+    if (term->taps_join && (tap_depth == 1 || follow_on)) {
         run.count *= these.count;
-        run.step = run.count == 1 ? 1 : rows == 1 ? these.step : these.channel_stride;
+        run.step = run.count == 1 ? 1 : tap_depth == 1 ? these.step : these.channel_stride;
         *t->runs_end++ = run;
         return;
     }
@@ -135,7 +135,7 @@ static TAC_NOINLINE void stage_lines(tac_conv_task *t, const tac_term_plan *term
     for (int64_t number = 0;; number++) {
         reach moved = r;
         int64_t start = lines->start, rest = number;
-        for (int level = lines->depth - 1; level >= 0; level--) {
+        for (int level = lines->level_count - 1; level >= 0; level--) {
             int64_t index = tac_take_digit(&rest, lines->levels[level].count);
             start += index * lines->levels[level].pitch;
             moved.weights += index * lines->levels[level].weights;
@@ -152,7 +152,7 @@ static void add_term(tac_conv_task *t, const tac_term_plan *term, const tac_line
     int64_t from = t->at * line->stride - line->before;
     int64_t sweep = (t->positions - 1) * line->stride, begin, end;
     clip(from + sweep, line->dilation, line->size, line->extent + sweep, &begin, &end);
-    if (begin == end || lines->depth < 0 || line->extent == 0)
+    if (begin == end || lines->level_count < 0 || line->extent == 0)
         return;
     reach r = {from + begin * line->dilation, sweep + (end - begin - 1) * line->dilation + 1,
                end - begin, lines->weights + begin * line->weights};
@@ -169,7 +169,7 @@ static void add_term(tac_conv_task *t, const tac_term_plan *term, const tac_line
         t, term,
         (taps){inputs, term->input->strides[0], line->dilation * line->pitch, r.count, r.weights});
     tac_conv_run *to = t->runs_end;
-    for (int level = lines->depth - 1; level >= 0; level--) {
+    for (int level = lines->level_count - 1; level >= 0; level--) {
         const tac_conv_run *source = first;
         for (int64_t n = (to - first) * (lines->levels[level].count - 1); n > 0; n--, to++) {
             *to = *source++;

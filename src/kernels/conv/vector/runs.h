@@ -11,7 +11,7 @@
 /* The lines of a term's input that a task's windows meet. */
 typedef struct tac_lines {
     int64_t start, weights; /* Of the first. */
-    int depth;              /* Or -1 if there are none. */
+    int level_count;        /* Or -1 if there are none. */
     struct {
         int64_t count, pitch, weights;
     } levels[TAC_CONV_WINDOW_AXES];

@@ -35,8 +35,7 @@ TAC_INLINE bool use_in_place(tac_slot *slot, const tac_plane *plane, int64_t row
     return halves ? flat : plane->dtype == TAC_F32 && (flat || is_scalar(plane, rows, columns));
 }
 
-/* Memory would idle while the machine works on converted strips, so it is sent for the next ones.
- */
+/* Memory would idle while the machine works on converted strips, so this prefetches the next. */
 static void fetch_ahead(const tac_plane *planes, uint32_t staged, const strip *s)
 {
     for (int i = 0; staged; i++, staged >>= 1) {

@@ -9,8 +9,8 @@
  * tile; or it is a scalar, data[0]. */
 typedef struct tac_slot {
     float *data;
-    int32_t moves;   /* All ones for a row: a mask for the tile's position. */
-    int32_t variant; /* Added to an opcode, to find its code for this kind of slot. */
+    int32_t position_mask; /* All ones for a row, which moves with the tile. */
+    int32_t opcode_offset; /* Added to an opcode, to find its code for this kind of slot. */
 } tac_slot;
 
 static inline tac_slot tac_row_slot(float *data)

@@ -3,11 +3,11 @@
  * of one vector may be partial. */
 
 #define LANES (WIDTH == 1 ? tac_min64(count - at, VEC_LANES) : VEC_LANES)
-#define ROW(s) ((float *)((char *)(s)->data + (at * (int64_t)sizeof(float) & (s)->moves)))
+#define ROW(s) ((float *)((char *)(s)->data + (at * (int64_t)sizeof(float) & (s)->position_mask)))
 #define FETCH(p) (LANES < VEC_LANES ? vec_load_first(p, LANES) : vec_load((p) + i * VEC_LANES))
 #define DISPATCH()                                                                                 \
     slot = &slots[in->slot];                                                                       \
-    goto *targets[in->opcode + slot->variant]
+    goto *targets[in->opcode + slot->opcode_offset]
 
 /* clang cannot unroll a loop that a computed goto jumps straight into, so an empty statement stands
  * between them. */
@@ -33,7 +33,7 @@
     body(expression, scalar)
 #define ONE_MORE(expression, first) APPLY(expression, , b = first)
 #define TWO_MORE(expression, first)                                                                \
-    if (slots[in->other].variant) {                                                                \
+    if (slots[in->other].opcode_offset) {                                                          \
         vec other = vec_splat(*slots[in->other].data);                                             \
         APPLY(expression, , b = first, c = other)                                                  \
     } else {                                                                                       \
@@ -141,14 +141,14 @@ precise: {
     EACH_VECTOR(i)
         vec_store(x + i * VEC_LANES, acc[i]);
     for (int i = 0; i < WIDTH && !tac_op_is_unary((tac_op)in->other); i++)
-        vec_store(y + i * VEC_LANES, slot->variant ? vec_splat(*slot->data) : FETCH(ROW(slot)));
+        vec_store(y + i * VEC_LANES, slot->opcode_offset ? vec_splat(*slot->data) : FETCH(ROW(slot)));
     tac_precise_maths((tac_op)in->other, x, y, WIDTH);
     APPLY(((void)a, vec_load(x + i * VEC_LANES)), )
 }
 store:
     row = ROW(slot);
     EACH_VECTOR(i)
-        vec_store_first(row + i * VEC_LANES, acc[i], slot->moves ? LANES : VEC_LANES);
+        vec_store_first(row + i * VEC_LANES, acc[i], slot->position_mask ? LANES : VEC_LANES);
     in++;
     DISPATCH();
 load_half:

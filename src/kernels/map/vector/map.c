@@ -42,7 +42,7 @@ TAC_INLINE void find_planes(const tac_step *step, tac_plane *planes)
 static void bring_transpose_inwards(tac_loops *loops)
 {
     for (int i = 1; i < loops->operand_count; i++) {
-        for (int level = 2; level < loops->depth; level++) {
+        for (int level = 2; level < loops->levels; level++) {
             if (loops->strides[i][level] != 1 || tac_abs64(loops->strides[i][0]) <= 1 ||
                 loops->sizes[level] < tac_min64(loops->sizes[1], VEC_LANES))
                 continue;
@@ -60,7 +60,7 @@ static bool plan_any_length(const tac_step *step, map_plan *plan)
         return false;
     tac_loops *loops = &plan->loops;
     tac_plan_loops(loops, step->operands, step->operand_count, ~(1U << axis));
-    if (loops->depth > 1 || tac_times(loops->sizes[0], step->longest) > TASK_ELEMENTS)
+    if (loops->levels > 1 || tac_times(loops->sizes[0], step->longest) > TASK_ELEMENTS)
         return false;
 
     bool slack = true;
@@ -70,7 +70,7 @@ static bool plan_any_length(const tac_step *step, map_plan *plan)
     }
     loops->sizes[1] = step->longest;
     plan->rows = step->length;
-    if (loops->depth == 0 || tac_abs64(loops->strides[0][1]) < tac_abs64(loops->strides[0][0])) {
+    if (loops->levels == 0 || tac_abs64(loops->strides[0][1]) < tac_abs64(loops->strides[0][0])) {
         tac_swap_levels(loops, 0, 1);
         plan->rows = &loops->sizes[1];
         plan->columns = step->length;

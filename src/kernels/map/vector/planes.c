@@ -188,7 +188,9 @@ void tac_read_plane(float *to, int64_t pitch, const tac_plane *from, int64_t row
     case TAC_U16:  move_rows((transfer){READ, TAC_U16}, to, pitch, *from, rows, columns); break;
     case TAC_I32:  move_rows((transfer){READ, TAC_I32}, to, pitch, *from, rows, columns); break;
     case TAC_I64:  move_rows((transfer){READ, TAC_I64}, to, pitch, *from, rows, columns); break;
-    default:       move_rows((transfer){READ, from->dtype}, to, pitch, *from, rows, columns); break;
+    case TAC_U32:  move_rows((transfer){READ, TAC_U32}, to, pitch, *from, rows, columns); break;
+    case TAC_U64:  move_rows((transfer){READ, TAC_U64}, to, pitch, *from, rows, columns); break;
+    case TAC_F64:  move_rows((transfer){READ, TAC_F64}, to, pitch, *from, rows, columns); break;
     }
     // clang-format on
 }

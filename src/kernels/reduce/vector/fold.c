@@ -5,9 +5,9 @@
 #include <math.h>
 
 enum {
-    CHAINS = 4,   /* Vectors folded side by side, to hide the latency of each. */
-    DEPTH = 32,   /* Elements that meet in one lane of f32. */
-    STAGE = 1024, /* Floats converted at a time. */
+    CHAINS = 4,      /* Vectors folded side by side, to hide the latency of each. */
+    LANE_TERMS = 32, /* Elements that meet in one lane of f32. */
+    STAGE = 1024,    /* Floats converted at a time. */
     BUNDLE_ELEMENTS = 2048
 };
 
@@ -154,9 +154,9 @@ TAC_INLINE void fold(tac_fold_kind kind, const tac_fold_plan *plan, const tac_fo
     const tac_loops *folded = &plan->folded;
     tac_plane block = {NULL, folded->strides[0][0], tac_stretch_stride(&plan->lines, 0),
                        plan->dtype};
-    int64_t most = !plan->across              ? tac_min64(STAGE, DEPTH * CHAINS * VEC_LANES)
-                   : tac_is_float_row(&block) ? DEPTH
-                                              : tac_min64(DEPTH, STAGE / job->width);
+    int64_t most = !plan->across              ? tac_min64(STAGE, LANE_TERMS * CHAINS * VEC_LANES)
+                   : tac_is_float_row(&block) ? LANE_TERMS
+                                              : tac_min64(LANE_TERMS, STAGE / job->width);
     for (int64_t at = job->begin; at < job->end;) {
         int64_t row = at, start = tac_take_digit(&row, folded->sizes[0]);
         int64_t offsets[TAC_MAX_LOOP_OPERANDS];

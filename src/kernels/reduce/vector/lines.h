@@ -7,8 +7,8 @@
 #include "kernels/map/vector/planes.h"
 #include "kernels/reduce/reduce.h"
 
-/* Short or strided lines are worked on side by side, in a tile of up to this many floats. */
-enum { TAC_LINE_TILE = 4096 };
+/* Short or strided lines are worked on side by side, in a workspace of up to this many floats. */
+enum { TAC_WORKSPACE_FLOATS = 4096 };
 
 /* Each stretch is a bundle of lines. */
 typedef struct tac_bundle_plan {
@@ -48,17 +48,18 @@ static inline bool tac_goes_across(const tac_stretches *lines, int operand, int6
     return length < VEC_LANES && count > length;
 }
 
-/* How many lines of this length fit side by side in a tile, in whole vectors; perhaps none. */
-static inline int64_t tac_lines_in_tile(int64_t length)
+/* How many lines of this length fit side by side in the workspace, in whole vectors; perhaps none.
+ */
+static inline int64_t tac_lines_in_workspace(int64_t length)
 {
-    return tac_min64(TAC_LINE_TILE / tac_max64(length, 1), 256) / VEC_LANES * VEC_LANES;
+    return tac_min64(TAC_WORKSPACE_FLOATS / tac_max64(length, 1), 256) / VEC_LANES * VEC_LANES;
 }
 
-/* As much of a tile as the lines of x along `axis` can fill. */
-static inline int64_t tac_line_tile_bytes(const tac_view *x, int axis)
+/* As much of the workspace as the lines of x along `axis` can fill. */
+static inline int64_t tac_workspace_bytes(const tac_view *x, int axis)
 {
     int64_t lines = tac_times(tac_count_axes(x, 0, axis), tac_count_axes(x, axis + 1, x->rank));
-    return tac_min64(tac_times(lines + VEC_LANES, x->dims[axis]), TAC_LINE_TILE) *
+    return tac_min64(tac_times(lines + VEC_LANES, x->dims[axis]), TAC_WORKSPACE_FLOATS) *
            (int64_t)sizeof(float);
 }
 

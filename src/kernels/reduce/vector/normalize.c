@@ -1,4 +1,4 @@
-/* Finds the centre and spread of a bundle of lines, then scales it into the epilogue by tiles. */
+/* Finds the centre and spread of a bundle of lines, then scales it into the epilogue by parts. */
 #include "kernels/reduce/vector/fold.h"
 
 typedef struct normalize_plan {
@@ -15,11 +15,11 @@ typedef struct statistics {
 typedef enum arrangement { LINE_PER_ROW, LINE_PER_COLUMN, ONE_LINE } arrangement;
 
 /* A plane of each operand, x first. */
-typedef struct region {
+typedef struct plane_set {
     arrangement arrangement;
     int64_t rows, columns, first_line;
     tac_plane planes[TAC_MAP_MAX_OPERANDS + 1];
-} region;
+} plane_set;
 
 static const tac_view *operand_at(const tac_step *step, int i)
 {
@@ -93,11 +93,11 @@ static void measure(const tac_step *step, const char *x, int64_t width, statisti
         vec_store(s->scales + line, 1 / vec_sqrt(vec_load(s->scales + line)));
 }
 
-/* Fills `tile`, whose rows are packed, from a plane of x whose first line is `line`. */
-static void scale(float *tile, const tac_plane *x, int64_t rows, int64_t columns, arrangement a,
-                  const statistics *s, int64_t line)
+/* Fills `workspace`, whose rows are packed, from a plane of x whose first line is `line`. */
+static void scale(float *workspace, const tac_plane *x, int64_t rows, int64_t columns,
+                  arrangement a, const statistics *s, int64_t line)
 {
-    tac_float_rows from = tac_floats_of(x, rows, columns, tile);
+    tac_float_rows from = tac_floats_of(x, rows, columns, workspace);
     for (int64_t row = 0; row < rows; row++, line += a == LINE_PER_ROW) {
         vec centre = vec_splat(s->centres[line]), factor = vec_splat(s->scales[line]);
         vec correction = vec_splat(s->corrections[line]);
@@ -108,29 +108,30 @@ static void scale(float *tile, const tac_plane *x, int64_t rows, int64_t columns
                 factor = vec_load(s->scales + i);
             }
             vec value = vec_load_up_to(from.first + row * from.pitch + i, columns - i) - centre;
-            vec_store_up_to(tile + row * columns + i, (value - correction) * factor, columns - i);
+            vec_store_up_to(workspace + row * columns + i, (value - correction) * factor,
+                            columns - i);
         }
     }
 }
 
-static void finish_region(const tac_step *step, tac_worker *worker, const region *r,
+static void finish_planes(const tac_step *step, tac_worker *worker, const plane_set *r,
                           const statistics *s)
 {
     const tac_normalize_params *params = step->params;
-    float *tile = (float *)worker->scratch + tac_map_scratch_floats(params->epilogue);
+    float *workspace = (float *)worker->scratch + tac_map_scratch_floats(params->epilogue);
     int hosted = step->operand_count - 1;
-    int64_t most_rows = r->rows == 1 ? 1 : tac_max64(TAC_LINE_TILE / r->columns, 1);
+    int64_t most_rows = r->rows == 1 ? 1 : tac_max64(TAC_WORKSPACE_FLOATS / r->columns, 1);
     for (int64_t row = 0; row < r->rows; row += most_rows) {
-        for (int64_t column = 0; column < r->columns; column += TAC_LINE_TILE) {
+        for (int64_t column = 0; column < r->columns; column += TAC_WORKSPACE_FLOATS) {
             int64_t rows = tac_min64(most_rows, r->rows - row);
-            int64_t columns = tac_min64(TAC_LINE_TILE, r->columns - column);
+            int64_t columns = tac_min64(TAC_WORKSPACE_FLOATS, r->columns - column);
             tac_plane x = tac_plane_from(r->planes[0], row, column),
                       planes[TAC_MAP_MAX_OPERANDS + 1];
-            scale(tile, &x, rows, columns, r->arrangement, s,
+            scale(workspace, &x, rows, columns, r->arrangement, s,
                   r->arrangement == LINE_PER_ROW ? row : r->first_line);
             for (int i = 0; i < hosted; i++)
                 planes[i] = tac_plane_from(r->planes[i + 1], row, column);
-            planes[hosted] = (tac_plane){(char *)tile, columns, 1, TAC_F32};
+            planes[hosted] = (tac_plane){(char *)workspace, columns, 1, TAC_F32};
             tac_map_plane(params->epilogue, planes, rows, columns, worker);
         }
     }
@@ -143,17 +144,17 @@ static void finish_bundle(const tac_step *step, tac_worker *worker, const int64_
 {
     const normalize_plan *plan = tac_plan_of(step);
     const tac_loops *within = &plan->within;
-    region r;
-    r.arrangement = plan->fold.across   ? LINE_PER_COLUMN
-                    : within->depth > 1 ? ONE_LINE
-                                        : LINE_PER_ROW;
+    plane_set r;
+    r.arrangement = plan->fold.across    ? LINE_PER_COLUMN
+                    : within->levels > 1 ? ONE_LINE
+                                         : LINE_PER_ROW;
     bool across = r.arrangement == LINE_PER_COLUMN, alone = r.arrangement == ONE_LINE;
     r.rows = across ? within->sizes[0] : alone ? within->sizes[1] : width;
     r.columns = across ? width : within->sizes[0];
 
-    int64_t regions = tac_loop_count(within, 1 + alone);
+    int64_t plane_count = tac_loop_count(within, 1 + alone);
     for (r.first_line = 0; r.first_line < (alone ? width : 1); r.first_line++) {
-        for (int64_t n = 0; n < regions; n++) {
+        for (int64_t n = 0; n < plane_count; n++) {
             int64_t outer[TAC_MAX_LOOP_OPERANDS] = {0};
             tac_loop_offsets(within, 1 + alone, n, outer);
             for (int i = 0; i < within->operand_count; i++) {
@@ -167,7 +168,7 @@ static void finish_bundle(const tac_step *step, tac_worker *worker, const int64_
                                                   : apart,
                                           across ? apart : strides[0], view->dtype};
             }
-            finish_region(step, worker, &r, s);
+            finish_planes(step, worker, &r, s);
         }
     }
 }
@@ -189,9 +190,9 @@ static void run_normalize(const tac_step *step, tac_worker *worker, int64_t begi
 static int64_t normalize_scratch_bytes(const tac_step *step) TAC_RT
 {
     const tac_normalize_params *params = step->params;
-    int64_t tile =
-        tac_min64(tac_count_axes(step->operands, 0, step->operands->rank), TAC_LINE_TILE);
-    return (tac_map_scratch_floats(params->epilogue) + tile) * (int64_t)sizeof(float);
+    int64_t floats =
+        tac_min64(tac_count_axes(step->operands, 0, step->operands->rank), TAC_WORKSPACE_FLOATS);
+    return (tac_map_scratch_floats(params->epilogue) + floats) * (int64_t)sizeof(float);
 }
 
 TAC_VECTOR_KERNEL(normalize, .plan_bytes = sizeof(normalize_plan),

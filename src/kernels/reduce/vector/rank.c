@@ -103,14 +103,14 @@ static uint64_t key_of_wide(int64_t x, tac_dtype dtype)
     return __builtin_isnan(real) ? UINT64_MAX : real < 0 ? ~bits : bits | sign;
 }
 
-static void offer_line(heap *h, const tac_plane *x, int64_t line, int64_t length, float *tile)
+static void offer_line(heap *h, const tac_plane *x, int64_t line, int64_t length, float *workspace)
 {
-    int64_t most = tac_fits_f32(x->dtype) ? TAC_LINE_TILE : TAC_WIDE_TILE;
+    int64_t most = tac_fits_f32(x->dtype) ? TAC_WORKSPACE_FLOATS : TAC_WIDE_STRIP;
     for (int64_t start = 0; start < length; start += most) {
         tac_plane row = tac_column_of(x, line, start);
-        int64_t count = tac_min64(most, length - start), values[TAC_WIDE_TILE];
+        int64_t count = tac_min64(most, length - start), values[TAC_WIDE_STRIP];
         if (tac_fits_f32(x->dtype)) {
-            offer_floats(h, tac_floats_of(&row, 1, count, tile).first, start, count);
+            offer_floats(h, tac_floats_of(&row, 1, count, workspace).first, start, count);
             continue;
         }
         tac_read_wide(values, row.data, row.column_stride, count, row.dtype);
@@ -146,9 +146,9 @@ TAC_INLINE vec best_rows(const float *x, int64_t pitch, int64_t length, int64_t 
 }
 
 static void best_across(const tac_plane *result, const tac_plane *x, int64_t length, int64_t width,
-                        bool ascending, float *tile)
+                        bool ascending, float *workspace)
 {
-    tac_float_rows rows = tac_floats_of(x, length, width, tile);
+    tac_float_rows rows = tac_floats_of(x, length, width, workspace);
     for (int64_t line = 0; line < width; line += VEC_LANES) {
         int64_t left = tac_min64(width - line, VEC_LANES);
         vec where = ascending ? best_rows(rows.first + line, rows.pitch, length, left, true)
@@ -172,7 +172,8 @@ static void bind_rank(const tac_step *step, tac_kernel_call *call) TAC_RT
     tac_plan_loops(&plan->lines.loops, step->operands, 2, ~(1U << axis));
     plan->across =
         k == 1 && tac_fits_f32(x->dtype) && length <= SHORT_LINE && plan->lines.loops.sizes[0] > 1;
-    call->tasks = tac_cut_stretches(&plan->lines, plan->across ? tac_lines_in_tile(length) : 1);
+    call->tasks =
+        tac_cut_stretches(&plan->lines, plan->across ? tac_lines_in_workspace(length) : 1);
     call->cost =
         tac_loop_count(&plan->lines.loops, 0) * (length / 2 + (plan->across ? 0 : 200 * k));
 }
@@ -185,16 +186,16 @@ static void run_rank(const tac_step *step, tac_worker *worker, int64_t begin, in
     heap h = {.items = (candidate *)worker->scratch,
               .capacity = step->operands[RESULT].dims[params->axis],
               .flip = params->ascending ? 0 : UINT64_MAX};
-    float *tile = (float *)(h.items + h.capacity);
+    float *workspace = (float *)(h.items + h.capacity);
     for (int64_t task = begin; task < end; task++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0},
                 width = tac_locate_stretch(&plan->lines, task, offsets);
         tac_plane x = tac_bundle_plane(step, worker, &plan->lines, offsets, X, params->axis);
         tac_plane to = tac_bundle_plane(step, worker, &plan->lines, offsets, RESULT, params->axis);
         if (plan->across) {
-            best_across(&to, &x, length, width, params->ascending, tile);
+            best_across(&to, &x, length, width, params->ascending, workspace);
         } else {
-            offer_line(&h, &x, 0, length, tile);
+            offer_line(&h, &x, 0, length, workspace);
             drain(&h, (int32_t *)to.data, to.row_stride);
         }
     }
@@ -204,7 +205,7 @@ static int64_t rank_scratch_bytes(const tac_step *step) TAC_RT
 {
     int axis = ((const tac_rank_params *)step->params)->axis;
     return tac_times(step->operands[RESULT].dims[axis], sizeof(candidate)) +
-           tac_line_tile_bytes(&step->operands[X], axis);
+           tac_workspace_bytes(&step->operands[X], axis);
 }
 
 TAC_VECTOR_KERNEL(rank, .plan_bytes = sizeof(tac_bundle_plan), .scratch_bytes = rank_scratch_bytes,

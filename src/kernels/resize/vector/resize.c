@@ -92,7 +92,7 @@ static void open_yuv(resizer *w, int64_t column)
 }
 
 /* Pixels of up to four samples are blended as they lie, whichever of the samples are wanted, and in
- * whatever order: a row of them is then one long run. */
+ * whatever order: a row of them is then contiguous. */
 static void open_narrow(resizer *w)
 {
     tac_picture *p = &w->source.y;

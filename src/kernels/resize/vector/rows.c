@@ -5,15 +5,15 @@
 enum { BLOCK = 4, STAGED = 512 };
 
 /* Consecutive samples of the rows to blend. */
-typedef struct run {
+typedef struct source_rows {
     const char *first;
     int64_t row_bytes;
     const float *weights;
     int64_t stride;
     vec ends[2]; /* The first weight and the last, which are all that two rows need. */
-} run;
+} source_rows;
 
-TAC_INLINE void blend_vectors(float *to, const run *r, int64_t at, int width, int64_t rows,
+TAC_INLINE void blend_vectors(float *to, const source_rows *r, int64_t at, int width, int64_t rows,
                               tac_dtype dtype)
 {
     vec sums[BLOCK];
@@ -29,7 +29,8 @@ TAC_INLINE void blend_vectors(float *to, const run *r, int64_t at, int width, in
         vec_store(to + at + i * VEC_LANES, sums[i]);
 }
 
-TAC_INLINE void blend_run(float *to, run r, int64_t count, int64_t rows, tac_dtype dtype)
+TAC_INLINE void blend_samples(float *to, source_rows r, int64_t count, int64_t rows,
+                              tac_dtype dtype)
 {
     int64_t at = 0;
     for (; at + BLOCK * VEC_LANES <= count; at += BLOCK * VEC_LANES)
@@ -42,15 +43,16 @@ TAC_INLINE void blend_packed(float *to, const tac_picture *from, const tac_row_b
                              tac_dtype dtype)
 {
     int64_t row_bytes = from->row_stride * tac_item_size(dtype), rows = blend->count;
-    run r = {from->data + blend->first * row_bytes,
-             row_bytes,
-             blend->weights,
-             blend->stride,
-             {vec_splat(blend->weights[0]), vec_splat(blend->weights[(rows - 1) * blend->stride])}};
+    source_rows r = {
+        from->data + blend->first * row_bytes,
+        row_bytes,
+        blend->weights,
+        blend->stride,
+        {vec_splat(blend->weights[0]), vec_splat(blend->weights[(rows - 1) * blend->stride])}};
     if (rows == 2)
-        blend_run(to, r, from->columns * from->channels, 2, dtype);
+        blend_samples(to, r, from->columns * from->channels, 2, dtype);
     else
-        blend_run(to, r, from->columns * from->channels, rows, dtype);
+        blend_samples(to, r, from->columns * from->channels, rows, dtype);
 }
 
 /* Any type and strides, through a small buffer. */

@@ -1,5 +1,5 @@
 /* The vertical stage of a resize from YUV. Pixels are converted and clamped before they are
- * blended, so the result is that of converting the whole frame first. */
+ * blended, so the result is that of converting the whole picture first. */
 #include "kernels/map/vector/planes.h"
 #include "kernels/resize/vector/stages.h"
 
