@@ -40,4 +40,8 @@ tac_value tac_onnx_tap_places(tac_graph *g, const onnx_window *window, const tac
 /* A convolution with the node's attributes. */
 tac_value tac_onnx_convolve(onnx_call *c, tac_value x, tac_value filter, tac_value bias);
 
+/* The position in the whole of x of the first element in each window that equals its maximum. */
+tac_value tac_onnx_max_pool_indices(tac_value x, const onnx_window *window, tac_shape pooled,
+                                    bool column_major);
+
 #endif

@@ -87,55 +87,6 @@ static tac_pool_options pool_options(onnx_call *c, const onnx_window *window)
     return options;
 }
 
-/* Each is [taps, windows]. */
-typedef struct taps {
-    tac_value index;  /* Into the flattened image; 0 for a tap on the padding. */
-    tac_value inside; /* False for those. */
-} taps;
-
-static taps locate_taps(tac_graph *g, onnx_window window, const tac_shape *image,
-                        const tac_shape *counts, bool column_major)
-{
-    taps found = {0};
-    int rank = window.size.rank;
-    for (int i = 0; i < rank; i++) {
-        int axis = column_major ? rank - 1 - i : i;
-        tac_resolve_padding(g, tac_onnx_sliding(&window, axis), image->dims[axis], window.padding,
-                            &window.before[axis], &window.after[axis]);
-        tac_value place = tac_onnx_tap_places(g, &window, counts, axis);
-        tac_value size = tac_onnx_size_like(place, image->dims[axis]);
-        tac_value inside =
-            tac_and(tac_greater_equal(place, tac_scalar(place, 0)), tac_less(place, size));
-        found.index = i ? tac_fma(found.index, size, place) : place;
-        found.inside = i ? tac_and(found.inside, inside) : inside;
-    }
-    found.index = tac_select(found.inside, found.index, tac_scalar(found.index, 0));
-    return found;
-}
-
-/* The position in the whole of x of the first element in each window that equals its maximum. */
-static tac_value max_pool_indices(onnx_call *c, const onnx_window *window, tac_value maxima,
-                                  bool column_major)
-{
-    tac_graph *g = c->g;
-    tac_value x = tac_onnx_flatten_spatial(c->in[0]);
-    tac_shape image = tac_onnx_spatial(c->in[0]), counts = tac_onnx_spatial(maxima);
-    taps read = locate_taps(g, *window, &image, &counts, false);
-    taps reported = column_major ? locate_taps(g, *window, &image, &counts, true) : read;
-
-    tac_value sought = tac_unsqueeze(tac_onnx_flatten_spatial(maxima), TAC_AXES(2));
-    tac_value hits = tac_and(tac_equal(tac_gather(x, read.index, 2), sought), read.inside);
-    tac_value first = tac_argmax(tac_cast(hits, TAC_F32), 2, TAC_KEEP_AXES);
-    tac_value in_plane =
-        tac_gather_elements(tac_broadcast(reported.index, tac_shape_of(hits)), first, 2);
-
-    tac_shape flat = tac_shape_of(x);
-    tac_value planes = tac_reshape(tac_iota(g, tac_onnx_product(g, &flat, 0, 2)),
-                                   TAC_SHAPE(flat.dims[0], flat.dims[1], 1, 1));
-    return tac_reshape(tac_fma(planes, tac_onnx_size_like(planes, flat.dims[2]), in_plane),
-                       tac_shape_of(maxima));
-}
-
 static tac_value op_max_pool(onnx_call *c)
 {
     onnx_window window = tac_onnx_auto_pad(c, pool_window(c));
@@ -144,8 +95,8 @@ static tac_value op_max_pool(onnx_call *c)
     tac_value x = is_bytes ? tac_cast(c->in[0], TAC_F32) : c->in[0];
     tac_value maxima = tac_onnx_cast_like(tac_max_pool(x, &options), c->in[0]);
     bool column_major = tac_onnx_int(c, "storage_order", 0);
-    if (tac_onnx_wants(c, 1))
-        c->out[1] = max_pool_indices(c, &window, maxima, column_major);
+    if (tac_onnx_wants(c, 1) && tac_graph_error(c->g, NULL) == TAC_OK)
+        c->out[1] = tac_onnx_max_pool_indices(x, &window, tac_shape_of(maxima), column_major);
     return maxima;
 }
 
@@ -167,15 +118,12 @@ static tac_value op_lp_pool(onnx_call *c)
 {
     onnx_window window = tac_onnx_auto_pad(c, pool_window(c));
     tac_pool_options options = pool_options(c, &window);
-    tac_value euclidean = tac_l2_pool(c->in[0], &options);
-    int64_t p = tac_onnx_count(c, "p", 2, 1);
-    if (p == 2)
-        return euclidean;
-    tac_shape image = tac_onnx_spatial(c->in[0]), counts = tac_onnx_spatial(euclidean);
-    taps read = locate_taps(c->g, window, &image, &counts, false);
-    tac_value windows = tac_gather(tac_onnx_flatten_spatial(c->in[0]), read.index, 2);
-    windows = tac_select(read.inside, windows, tac_scalar(windows, 0));
-    return tac_reshape(lp_norm(windows, p, TAC_AXES(2)), tac_shape_of(euclidean));
+    tac_value x = c->in[0];
+    double half = (double)tac_onnx_count(c, "p", 2, 1) / 2;
+    if (half == 1)
+        return tac_l2_pool(x, &options);
+    tac_value roots = tac_l2_pool(tac_pow(tac_abs(x), tac_scalar(x, half)), &options);
+    return tac_pow(roots, tac_scalar(x, 1 / half));
 }
 
 static tac_axes spatial_axes(onnx_call *c)
@@ -217,6 +165,30 @@ static tac_value op_max_unpool(onnx_call *c)
     return tac_reshape(filled, shape);
 }
 
+/* Each is [taps, windows]. */
+typedef struct taps {
+    tac_value index;  /* Into the flattened image; 0 for a tap on the padding. */
+    tac_value inside; /* False for those. */
+} taps;
+
+static taps locate_taps(tac_graph *g, onnx_window window, const tac_shape *image,
+                        const tac_shape *counts)
+{
+    taps found = {0};
+    for (int axis = 0; axis < window.size.rank; axis++) {
+        tac_resolve_padding(g, tac_onnx_sliding(&window, axis), image->dims[axis], window.padding,
+                            &window.before[axis], &window.after[axis]);
+        tac_value place = tac_onnx_tap_places(g, &window, counts, axis);
+        tac_value size = tac_onnx_size_like(place, image->dims[axis]);
+        tac_value inside =
+            tac_and(tac_greater_equal(place, tac_scalar(place, 0)), tac_less(place, size));
+        found.index = axis ? tac_fma(found.index, size, place) : place;
+        found.inside = axis ? tac_and(found.inside, inside) : inside;
+    }
+    found.index = tac_select(found.inside, found.index, tac_scalar(found.index, 0));
+    return found;
+}
+
 static tac_value op_col2im(onnx_call *c)
 {
     tac_graph *g = c->g;
@@ -227,7 +199,7 @@ static tac_value op_col2im(onnx_call *c)
     if (!tac_onnx_has_rank(c, 0, 3, 3) || sizes.count != block.count)
         return tac_onnx_fail(c, TAC_ERR_SHAPE, "its image and its block differ in rank");
     tac_shape counts = tac_onnx_window_counts(g, &window, &image);
-    taps written = locate_taps(g, window, &image, &counts, false);
+    taps written = locate_taps(g, window, &image, &counts);
 
     tac_dim batch = tac_dim_of(c->in[0], 0), tap_count = tac_dim_of(written.index, 0);
     tac_dim channels = tac_dim_div(g, tac_dim_of(c->in[0], 1), tac_max64(tap_count, 1));
