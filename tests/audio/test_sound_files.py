@@ -93,7 +93,23 @@ def test_cut_short(copy, container):
 def test_length_that_is_out_of_date(copy):
     data = encode(NOISE[:5000], "WAV") + encode(NOISE[5000:], "RAW", "PCM_16")
     assert "60000 bytes after the length" in copy(data, status=1)
-    assert "several files joined" in copy(2 * encode(NOISE, "WAV"), status=1)
+
+
+@pytest.mark.parametrize("container", LENGTHS)
+def test_joined_files_that_each_state_a_length(copy, container):
+    assert "several files joined" in copy(2 * encode(NOISE, container), status=1)
+
+
+@pytest.mark.parametrize(("first", "second"), [("WAV", "FLAC"), ("WAV", "OGG"), ("OGG", "MP3")])
+def test_joined_files_of_different_formats(copy, first, second):
+    assert "join" in copy(encode(NOISE, first) + encode(NOISE, second), status=1)
+
+
+def test_damage_inside_an_mp3_that_states_no_length(copy):
+    data = encode(NOISE, "MP3").replace(b"Xing", bytes(4))
+    tagged = b"ID3\3\0\0\0\0\0d" + bytes(100) + data + b"TAG" + bytes(125)
+    assert soundfile.info(copy(2 * tagged, name="whole.wav")).frames >= 2 * len(NOISE)
+    assert "damaged" in copy(data[:3000] + b"\x55" * 2000 + data[5000:], status=1)
 
 
 @pytest.mark.parametrize(
@@ -140,6 +156,12 @@ def test_joined_files_that_differ(copy, container, cause, samples, rate):
     assert cause in copy(data, status=1)
 
 
+@pytest.mark.parametrize("container", ["OGG", "FLAC", "MP3"])
+@pytest.mark.parametrize("trailer", [bytes(9000), b"TAG" + bytes(125)], ids=len)
+def test_what_follows_compressed_sound_is_not_played(copy, container, trailer):
+    assert soundfile.info(copy(encode(NOISE, container) + trailer)).frames == len(NOISE)
+
+
 def test_corrupt_ogg_page(copy):
     data = bytearray(encode(NOISE, "OGG"))
     data[len(data) // 2] ^= 1
@@ -168,14 +190,16 @@ def test_real_files(copy, shared, name, least, most):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
+        *((encode(NOISE, container), None) for container in [*LENGTHS, "OGG", "FLAC", "MP3"]),
         (encode(NOISE, "WAV") + chunk(b"ResU", bytes(9000)), None),
         (overwrite(encode(NOISE, "WAV"), b"data", 4, b"\xff" * 4), None),
-        (encode(NOISE, "OGG"), None),
         (overwrite(encode(NOISE, "WAV"), *LENGTHS["WAV"]), b"unfinished"),
-        (encode(NOISE, "OGG") + encode(NOISE, "OGG"), b"joined"),
+        (2 * encode(NOISE[:10000], "OGG"), None),
+        (2 * encode(NOISE, "W64"), b"joined"),
         (encode(NOISE, "WAV")[:-2000], b"cut short"),
+        (encode(NOISE, "OGG")[:-2000], b"cut short"),
     ],
-    ids=range(6),
+    ids=range(16),
 )
 def test_from_a_pipe(tactus_path, wire, tmp_path, data, cause):
     command = [tactus_path, "audio", wire, "-", tmp_path / "out.wav"]

@@ -26,6 +26,14 @@ static const app_layout layouts[] = {
     {"dns.", .big_endian = false, .samples_at = 8, .fixed_width = 4},
 };
 
+static const app_layout *layout_of(const unsigned char magic[4])
+{
+    for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++)
+        if (memcmp(magic, layouts[i].magic, 4) == 0)
+            return &layouts[i];
+    return NULL;
+}
+
 uint64_t app_read_field(int file, app_field field)
 {
     unsigned char bytes[8];
@@ -52,9 +60,7 @@ app_outline app_outline_of(int file)
         return outline;
     outline.bytes = status.st_size;
     while (pread(file, head, sizeof head, outline.start) == sizeof head) {
-        for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++)
-            if (memcmp(head, layouts[i].magic, 4) == 0)
-                outline.layout = &layouts[i];
+        outline.layout = layout_of(head);
         if (memcmp(head, "ID3", 3) != 0)
             break;
         outline.start += 10 + (head[6] << 21 | head[7] << 14 | head[8] << 7 | head[9]);
@@ -136,20 +142,23 @@ static bool is_chunk(const unsigned char *head, int64_t left)
     }
     static const unsigned char wave64_id_ending[] = {0x4f, 0x8e, 0xdb, 0x8a};
     bool fits = little <= left || big <= left || memcmp(head + 12, wave64_id_ending, 4) == 0;
-    return fits && memcmp(head, "RIFF", 4) != 0 && memcmp(head, "FORM", 4) != 0;
+    return fits && !layout_of(head) && memcmp(head, "OggS", 4) != 0 && memcmp(head, "fLaC", 4) != 0;
 }
 
-bool app_is_trailer(const unsigned char head[APP_TRAILER_HEAD], int64_t left)
+bool app_is_trailer(int file, int64_t begin, int64_t end)
 {
     enum { MOST_ALIGNMENT = 8 };
-    int64_t zeros = 0;
+    unsigned char head[APP_TRAILER_HEAD] = {0};
+    if (pread(file, head, sizeof head, begin) < 0)
+        return false;
+    int64_t left = end - begin, zeros = 0;
     while (zeros < left && zeros < APP_TRAILER_HEAD && head[zeros] == 0)
         zeros++;
     if (zeros == left || left < MOST_ALIGNMENT)
         return true;
     if (zeros >= MOST_ALIGNMENT)
         return false;
-    head += zeros;
-    return is_chunk(head, left) || memcmp(head, "ID3", 3) == 0 || memcmp(head, "TAG", 3) == 0 ||
-           memcmp(head, "APETAGEX", 8) == 0;
+    const unsigned char *next = head + zeros;
+    return is_chunk(next, left) || memcmp(next, "ID3", 3) == 0 || memcmp(next, "TAG", 3) == 0 ||
+           memcmp(next, "APETAGEX", 8) == 0 || memcmp(next, "LYRICSBEGIN", 11) == 0;
 }

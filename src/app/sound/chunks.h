@@ -43,9 +43,8 @@ bool app_find_samples(const app_outline *outline, app_chunk *chunk);
 /* The length of the whole file, as a WAV or AIFF has it, less 8; of width 0 in other files. */
 app_field app_outer_length(const app_outline *outline);
 
-/* True if the `left` bytes after the samples, which begin with `head`, are no more sound, but
- * chunks, a tag or padding. */
-enum { APP_TRAILER_HEAD = 4096 };
-bool app_is_trailer(const unsigned char head[APP_TRAILER_HEAD], int64_t left);
+/* True if the bytes from `begin` to `end` are no more sound, but chunks, a tag or padding. */
+enum { APP_TRAILER_HEAD = 4096 }; /* It looks at so many. */
+bool app_is_trailer(int file, int64_t begin, int64_t end);
 
 #endif

@@ -21,6 +21,9 @@ size_t app_read_frames(const char *path, SNDFILE *file, float *samples, size_t f
 
 _Noreturn void app_fail_as_cut_short(const char *path);
 
+/* Fails unless these bytes, which a decoder would pass over, are only tags or padding. */
+void app_check_gap(const char *path, int file, int64_t begin, int64_t end);
+
 /* The first member of each kind of decoder, which is then given to free. */
 typedef struct app_sound_decoder {
     size_t (*read)(app_sound *in, float *samples, size_t frames);

@@ -69,3 +69,11 @@ void app_fail_as_cut_short(const char *path)
 {
     app_fail("%s is cut short: it holds fewer samples than its header says", path);
 }
+
+void app_check_gap(const char *path, int file, int64_t begin, int64_t end)
+{
+    if (!app_is_trailer(file, begin, end))
+        app_fail("%s is damaged, or joins files of different formats: what begins at byte %lld is "
+                 "neither its sound nor a tag",
+                 path, (long long)begin);
+}

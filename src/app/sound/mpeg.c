@@ -32,6 +32,22 @@ static void close_mpeg(app_sound *in)
     mpg123_delete(((mpeg *)in->decoder)->handle);
 }
 
+/* The decoder finds its place again after damage, and says nothing of the frames that it lost. */
+static void check_gaps(const app_sound *in, mpg123_handle *handle)
+{
+    int64_t end = -1; /* Of the frame before. */
+    for (int result; (result = mpg123_framebyframe_next(handle)) != MPG123_DONE;) {
+        check(in, handle, result);
+        struct mpg123_frameinfo frame;
+        check(in, handle, mpg123_info(handle, &frame));
+        int64_t begin = mpg123_framepos(handle);
+        if (end >= 0 && begin > end)
+            app_check_gap(in->path, in->descriptor, end, begin);
+        end = begin + frame.framesize;
+    }
+    check(in, handle, mpg123_seek(handle, 0, SEEK_SET) == 0 ? MPG123_OK : MPG123_ERR);
+}
+
 app_sound_decoder *app_mpeg_decoder(app_sound *in)
 {
     mpg123_handle *handle = mpg123_new(NULL, NULL);
@@ -51,6 +67,7 @@ app_sound_decoder *app_mpeg_decoder(app_sound *in)
     in->info.frames = mpg123_length(handle);
     if (in->info.frames < stated)
         app_fail_as_cut_short(in->path);
+    check_gaps(in, handle);
 
     mpeg *m = app_allocate(1, sizeof *m);
     *m = (mpeg){{read_mpeg, close_mpeg}, handle};

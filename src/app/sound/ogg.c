@@ -35,6 +35,10 @@ bool app_next_ogg_link(const char *path, app_excerpt *link)
     ogg_sync_clear(&sync);
     if (open_streams > 0)
         app_fail("%s is cut short: an Ogg stream in it has no last page", path);
+    /* Padding may be of any length, so only the start of a gap is judged. */
+    int64_t gap = (begun ? link->begin : filled) - link->end;
+    app_check_gap(path, link->file, link->end,
+                  link->end + (gap < APP_TRAILER_HEAD ? gap : APP_TRAILER_HEAD));
     link->end = at;
     return begun;
 }

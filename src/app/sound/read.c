@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -30,13 +31,6 @@ static _Noreturn void fail_as_overlong(const char *path, int64_t left)
              path, left);
 }
 
-static bool ends_with_trailer(const app_outline *outline, int64_t at)
-{
-    unsigned char head[APP_TRAILER_HEAD] = {0};
-    return pread(outline->file, head, sizeof head, at) >= 0 &&
-           app_is_trailer(head, outline->bytes - at);
-}
-
 /* A few stray bytes, which the finished header counts as part of the file. */
 static bool ends_with_junk(const app_outline *outline, int64_t at)
 {
@@ -58,7 +52,7 @@ static void check_length(const char *path, app_excerpt *whole)
     if (samples.end > outline.bytes && !is_unknown)
         app_fail_as_cut_short(path);
     if (samples.end < outline.bytes) {
-        if (ends_with_trailer(&outline, samples.end))
+        if (app_is_trailer(outline.file, samples.end, outline.bytes))
             return;
         is_unknown |= samples.end == samples.begin;
         if (!is_unknown && ends_with_junk(&outline, samples.end))
@@ -85,33 +79,6 @@ static size_t read_plain(app_sound *in, float *samples, size_t frames)
     return app_read_frames(in->path, in->file, samples, frames);
 }
 
-static size_t fill(int pipe, unsigned char bytes[APP_TRAILER_HEAD])
-{
-    size_t filled = 0;
-    for (ssize_t count; (count = read(pipe, bytes + filled, APP_TRAILER_HEAD - filled)) > 0;)
-        filled += (size_t)count;
-    return filled;
-}
-
-/* A pipe cannot be looked into beforehand, so its length is judged at the end. */
-static size_t read_pipe(app_sound *in, float *samples, size_t frames)
-{
-    size_t count = read_plain(in, samples, frames);
-    if (count == frames)
-        return count;
-    double stated = (double)in->info.frames * in->info.channels * app_sample_bits(in->info.format);
-    if (in->done + (int64_t)count < in->info.frames && stated > 0 && stated / 8 < 0x7e000000)
-        app_fail_as_cut_short(in->path);
-
-    unsigned char head[APP_TRAILER_HEAD] = {0}, rest[APP_TRAILER_HEAD];
-    int64_t left = (int64_t)fill(in->descriptor, head);
-    for (size_t more; (more = fill(in->descriptor, rest)) > 0;)
-        left += (int64_t)more;
-    if (!app_is_trailer(head, left))
-        fail_as_overlong(in->path, left);
-    return count;
-}
-
 /* NULL where libsndfile alone reads the whole file. */
 static app_sound_decoder *decoder_for(app_sound *in)
 {
@@ -127,6 +94,54 @@ static app_sound_decoder *decoder_for(app_sound *in)
     }
 }
 
+/* What is left of a pipe, in a file that has no name. */
+static int copy_to_file(const char *path, int source)
+{
+    FILE *copy = tmpfile();
+    char bytes[1 << 14];
+    ssize_t count = -1;
+    while (copy && (count = read(source, bytes, sizeof bytes)) > 0)
+        if (fwrite(bytes, 1, (size_t)count, copy) != (size_t)count)
+            break;
+    int file = count == 0 && fflush(copy) == 0 ? dup(fileno(copy)) : -1;
+    if (file < 0)
+        app_fail("cannot read %s into a temporary file: %s", path, strerror(errno));
+    fclose(copy);
+    lseek(file, 0, SEEK_SET);
+    return file;
+}
+
+/* Recorders write these to a pipe as they go. tee looks without taking. */
+static bool is_live_format(int source)
+{
+    int ends[2];
+    char magic[5] = "";
+    if (pipe(ends) != 0)
+        return false;
+    bool seen = tee(source, ends[1], 4, 0) == 4 && read(ends[0], magic, 4) == 4;
+    close(ends[0]);
+    close(ends[1]);
+    return seen && (!strcmp(magic, "RIFF") || !strcmp(magic, "FORM") || !strcmp(magic, ".snd"));
+}
+
+/* A pipe that plays as it comes has its length judged at the end. */
+static size_t read_live(app_sound *in, float *samples, size_t frames)
+{
+    size_t count = read_plain(in, samples, frames);
+    if (count == frames)
+        return count;
+    double stated = (double)in->info.frames * in->info.channels * app_sample_bits(in->info.format);
+    if (in->done + (int64_t)count < in->info.frames && stated > 0 && stated / 8 < 0x7e000000)
+        app_fail_as_cut_short(in->path);
+
+    int rest = copy_to_file(in->path, in->descriptor);
+    int64_t left = lseek(rest, 0, SEEK_END);
+    if (!app_is_trailer(rest, 0, left))
+        fail_as_overlong(in->path, left);
+    close(rest);
+    return count;
+}
+
 app_sound app_sound_open(const char *path)
 {
     app_sound in = {.path = path};
@@ -134,22 +149,28 @@ app_sound app_sound_open(const char *path)
     struct stat status;
     if (in.descriptor < 0 || fstat(in.descriptor, &status) != 0)
         app_fail("cannot read %s: %s", path, strerror(errno));
-    bool is_file = S_ISREG(status.st_mode);
+    bool is_pipe = S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
+    bool is_live = is_pipe && is_live_format(in.descriptor);
+    if (is_pipe && !is_live) {
+        int copy = copy_to_file(path, in.descriptor);
+        close(in.descriptor);
+        in.descriptor = copy;
+    }
 
     plain *p = app_allocate(1, sizeof *p);
-    *p = (plain){.decoder.read = is_file ? read_plain : read_pipe, .whole.file = in.descriptor};
+    *p = (plain){.decoder.read = is_live ? read_live : read_plain, .whole.file = in.descriptor};
     in.decoder = &p->decoder;
     check_length(path, &p->whole);
     if (p->whole.corrected.width > 0)
         in.file = app_open_excerpt(path, &p->whole, &in.info);
-    else if (is_file) /* By name, which alone identifies some formats. */
-        in.file = sf_open(path, SFM_READ, &in.info);
-    else
+    else if (is_pipe)
         in.file = sf_open_fd(in.descriptor, SFM_READ, &in.info, SF_FALSE);
+    else /* By name, which alone identifies some formats. */
+        in.file = sf_open(path, SFM_READ, &in.info);
     if (!in.file)
         app_fail("cannot read %s as sound: %s", path, sf_strerror(NULL));
 
-    app_sound_decoder *own = is_file ? decoder_for(&in) : NULL;
+    app_sound_decoder *own = is_live ? NULL : decoder_for(&in);
     if (own) {
         free(in.decoder);
         in.decoder = own;
