@@ -3,6 +3,7 @@
  * Nothing in a context says which it is, so this plays noise through it to see. */
 #include "audio/network.h"
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/numbers.h"
 
 #include <inttypes.h>
@@ -55,34 +56,45 @@ static bool is_seamless(const probe *p)
     return false;
 }
 
-/* Fills `other` with the result when `count` frames of the window, from `start`, are different. */
-static void change_input(const probe *p, int64_t start, int64_t count)
+/* Which parts of the result are moved by a change to the window. */
+typedef struct reach {
+    bool first_half, second_half, start, end;
+} reach;
+
+/* Both silence and louder noise are tried: a gate notices only the one, and a peak the other. */
+static reach reach_of(const probe *p, int64_t start, int64_t count)
 {
-    memcpy(p->changed, p->noise, (size_t)p->length * sizeof(float));
-    memcpy(p->changed + p->length - p->window + start, p->noise + p->length,
-           (size_t)count * sizeof(float));
-    respond(p, p->other, p->changed);
+    static const float gains[] = {0, 4};
+    int64_t middle = p->given / 2, edge = tac_ceil_div(p->given, 8);
+    reach found = {0};
+    for (size_t k = 0; k < TAC_COUNT(gains); k++) {
+        memcpy(p->changed, p->noise, (size_t)p->length * sizeof(float));
+        for (int64_t i = 0; i < count; i++)
+            p->changed[p->length - p->window + start + i] = gains[k] * p->noise[p->length + i];
+        respond(p, p->other, p->changed);
+        found.first_half |= differ(p, p->first, p->other, middle);
+        found.second_half |= differ(p, p->first + middle, p->other + middle, p->given - middle);
+        found.start |= differ(p, p->first, p->other, edge);
+        found.end |= differ(p, p->first + p->given - edge, p->other + p->given - edge, edge);
+    }
+    return found;
 }
 
 /* A filter carries sound across the middle of the window, but not to both of its ends, as a
  * transform of the whole frame does. */
 static bool is_filter(const probe *p)
 {
-    int64_t half = p->window / 2, middle = p->given / 2, end = tac_ceil_div(p->given, 8);
-    change_input(p, 0, half);
-    bool crosses = differ(p, p->first + middle, p->other + middle, p->given - middle);
-    bool reaches_last = differ(p, p->first + p->given - end, p->other + p->given - end, end);
-    change_input(p, half, p->window - half);
-    crosses |= differ(p, p->first, p->other, middle);
-    return crosses && !(reaches_last && differ(p, p->first, p->other, end));
+    int64_t half = p->window / 2;
+    reach early = reach_of(p, 0, half), late = reach_of(p, half, p->window - half);
+    return (early.second_half || late.first_half) && !(early.end && late.start);
 }
 
-static bool has_seams(probe *p)
+static bool has_seams_at(probe *p, float level)
 {
     uint32_t random = 1;
     for (int64_t i = 0; i < 2 * p->length; i++) {
         random = random * 1664525 + 1013904223;
-        p->noise[i] = (float)(random >> 8) * 0x1p-24F - 0.5F;
+        p->noise[i] = level * ((float)(random >> 8) * 0x1p-23F - 1);
     }
     respond(p, p->first, p->noise);
     float least = INFINITY, greatest = -INFINITY;
@@ -94,8 +106,44 @@ static bool has_seams(probe *p)
     return !is_seamless(p) && is_filter(p);
 }
 
+/* A limiter has a past only when it is loud, and an expander when it is quiet. */
+static bool has_seams(probe *p)
+{
+    return has_seams_at(p, 0.5F) || has_seams_at(p, 2) || has_seams_at(p, 0x1p-8F);
+}
+
+/* A knob such as a mix may hide the filter until it is turned. */
+static bool has_seams_with_knobs_turned(probe *p)
+{
+    tac_network *network = p->network;
+    float kept[TAC_MAX_KNOBS];
+    memcpy(kept, network->knobs, sizeof kept);
+    for (size_t i = 0; i < network->knob_map.count; i++) {
+        const tac_knob *knob = &network->knob_map.knobs[i];
+        float range = knob->greatest - knob->least;
+        network->knobs[i] =
+            range > 0 && isfinite(range) ? knob->least + 0.7F * range : kept[i] + 0.3F;
+    }
+    bool found = network->knob_map.count > 0 && has_seams(p);
+    memcpy(network->knobs, kept, sizeof kept);
+    return found;
+}
+
+static tac_status refuse(int64_t window, tac_error *error)
+{
+    return tac_error_set(
+        error, TAC_ERR_UNSUPPORTED,
+        "cannot play this model: it is a filter whose length is fixed at %" PRId64
+        " frames, so it would forget its past at each call. Export it as ONNX with a "
+        "symbolic time axis. To play it in separate pieces all the same, set `hop`.",
+        window);
+}
+
 tac_status tac_check_seams(tac_network *network, const tac_allocator *allocator, tac_error *error)
 {
+    /* One frame has no seam to find, but only a model with a past asks to be prewarmed. */
+    if (network->window == 1 && (network->stated.settles || network->stated.prewarm > 1))
+        return refuse(1, error);
     if (network->window == 0 || network->hop == 1)
         return TAC_OK;
     probe p = {.network = network, .window = network->window, .given = network->hop};
@@ -106,14 +154,7 @@ tac_status tac_check_seams(tac_network *network, const tac_allocator *allocator,
     p.changed = p.noise + 2 * p.length;
     p.first = p.changed + p.length;
     p.other = p.first + p.given;
-    bool refused = has_seams(&p);
+    bool refused = has_seams(&p) || has_seams_with_knobs_turned(&p);
     tac_release(allocator, p.noise);
-    if (!refused)
-        return TAC_OK;
-    return tac_error_set(
-        error, TAC_ERR_UNSUPPORTED,
-        "cannot play this model: it is a filter whose length is fixed at %" PRId64
-        " frames, so it would forget its past at each call. Export it with a "
-        "symbolic time axis. To play it in separate pieces all the same, set `hop`.",
-        p.window);
+    return refused ? refuse(p.window, error) : TAC_OK;
 }

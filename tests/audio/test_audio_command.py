@@ -184,7 +184,26 @@ CUT_FILTERS = {
     "centred": f"{FILTER} {{ y = Conv<pads = [9, 9], dilations = [9]>(x, w, b) }}",
     "partly padded": f"{FILTER} {{ h = Conv<pads = [2, 0]>(x, w, b)\n y = Conv(h, w, b) }}",
     "endless": f"{AXIS} {{ y = CumSum(x, axis) }}",
+    "gate": """<float least = {0.02}> { a = Abs(x)
+        e = AveragePool<kernel_shape = [64], pads = [63, 0], count_include_pad = 1>(a)
+        open = Greater(e, least)  gain = Cast<to = 1>(open)  y = Mul(x, gain) }""",
+    "limiter": """<float least = {0.9}> { a = Abs(x)
+        e = MaxPool<kernel_shape = [64], pads = [63, 0]>(a)
+        peak = Max(e, least)  y = Div(x, peak) }""",
 }
+
+
+def test_filter_that_a_knob_hides_is_refused(play, graph):
+    body = "h = Conv<pads = [2, 0]>(x, w, b)\n wet = Mul(h, mix)\n y = Add(x, wet)"
+    text = f"(float[1, 1, 512] x, float[1] mix) => (float[1, 1, m] y) {FILTER} {{ {body} }}"
+    assert "symbolic time axis" in play(graph(text, **{"knob.mix": 0}), MONO, status=1)
+
+
+@pytest.mark.parametrize("frames", [1, 2, 64])
+def test_filter_fixed_as_nnef_is_refused(play, graph, tactus, tmp_path, frames):
+    model = graph(f"(float[1, 1, time] x) => (float[1, 1, m] y) {CUT_FILTERS['causal']}", prewarm=3)
+    tactus("convert", model, tmp_path / "fir.tgz", f"--dim=time={frames}")
+    assert "as ONNX" in play(tmp_path / "fir.tgz", MONO, status=1)
 
 
 @pytest.mark.parametrize("name", CUT_FILTERS)
@@ -198,6 +217,7 @@ def test_filter_of_fixed_length_is_refused(play, graph, name):
 
 FRAME_BY_FRAME = {
     "whole frame": "{ y = Softmax(x) }",
+    "normalised": "{ e = Exp(x)\n peak = ReduceMax(e)\n y = Div(x, peak) }",
     "small frames": f"{AXIS} {{ r = Reshape(x, rows)\n s = Softmax(r)\n y = Reshape(s, flat) }}",
 }
 
