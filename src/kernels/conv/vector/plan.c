@@ -122,6 +122,7 @@ static void choose_line(const tac_step *step, tac_conv_plan *plan)
     plan->outer = 0;
     for (int axis = result->rank - 1; axis >= 1; axis--) {
         int64_t best = result->dims[plan->line];
+        // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): a rank is at most TAC_MAX_RANK.
         plan->outer |= (uint32_t)(result->dims[axis] > 1) << axis;
         if (best < SHORT_LINE && result->dims[axis] > best && plan->weights->strides[axis] == 0 &&
             (best == 1 || has_window(step, plan->line) ||
