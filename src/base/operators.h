@@ -111,7 +111,8 @@ enum {
  *              graph/ops        graph/ops        graph/ops        stream/rules.c   opt/lower
  *
  * The lowering kernel(NAME) is one step of tac_kernel_NAME, whose operands are the result and then
- * the node's, and whose parameters are the node's attributes. */
+ * the node's, and whose parameters are the node's attributes. vector_kernel(NAME) is the same for
+ * one of kernels/table.h. */
 #define TAC_OPERATORS(X)                                                                           \
     X(INPUT, input, 0, 0, ALL_TYPES, TAC_SOURCE,                                                   \
                 none,            none,            no,              by_walk,         none)          \
@@ -157,13 +158,13 @@ enum {
     X(REDUCE, reduce, 1, 1, ALL_TYPES, TAC_PURE | TAC_CONVERTS_INPUT | TAC_KEEPS_ORDER,            \
                 reduce,          reduce,          reduce,          across,          reduce)        \
     X(SCAN, scan, 1, 1, NUMBERS, TAC_PURE | TAC_KEEPS_ORDER,                                       \
-                none,            scan,            scan,            scan,            scan)          \
+                none,            scan,            scan,            scan,        kernel(scan))      \
     X(RANK, rank, 1, 1, ALL_TYPES, TAC_PURE | TAC_ASKS_SHAPE | TAC_KEEPS_ORDER,                    \
-                rank,            rank,            rank,            across,          rank)          \
+                rank,            rank,            rank,            across, vector_kernel(rank))    \
     X(SOFTMAX, softmax, 1, 1, FLOATS, TAC_PURE | TAC_CONVERTS_INPUT | TAC_KEEPS_ORDER,             \
                 softmax,         softmax,         softmax,         across,          softmax)       \
     X(TOP_SOFTMAX, top_softmax, 2, 2, ONLY_F32, TAC_PURE | TAC_KEEPS_ORDER,                        \
-                top_softmax,     top_softmax,     axis,            never,           top_softmax)   \
+                top_softmax, top_softmax, axis, never, vector_kernel(top_softmax))                 \
     X(NORMALIZE, normalize, 1, 1, FLOATS,                                                          \
       TAC_PURE | TAC_HOSTS_EPILOGUE | TAC_CONVERTS_INPUT | TAC_KEEPS_ORDER,                        \
                 none,            normalize,       normalize,       across,          normalize)     \

@@ -17,6 +17,11 @@ static inline tac_dim tac_size_at(size_t index)
     return TAC_FIRST_FLEXIBLE + (tac_dim)index;
 }
 
+/* A symbol that starts at 0 and becomes `next` after each piece of a stream. */
+typedef struct tac_counter {
+    tac_dim symbol, next;
+} tac_counter;
+
 /* One operation on plain numbers. It saturates, and INT64_MIN and INT64_MAX act as infinities. */
 int64_t tac_size_apply(tac_dim_kind kind, int64_t a, int64_t b) TAC_RT;
 

@@ -8,7 +8,7 @@
 /* Compiled once. Each defines tac_kernel_NAME, as do those that an operator's row names. */
 #define TAC_SCALAR_KERNELS(X)                                                                      \
     X(copy) X(gather) X(scatter) X(iota) X(pad_from_edges)                                         \
-    X(exact_map) X(exact_matmul) X(exact_reduce) X(scan)                                           \
+    X(exact_map) X(exact_matmul) X(exact_reduce)                                                   \
     X(pack_recurrence) X(sgemm)
 
 /* Compiled from FAMILY/vector/ for each instruction set that improves the family. Each defines

@@ -31,12 +31,6 @@ typedef struct tac_symbol {
     int64_t bound; /* INT64_MAX for TAC_ANY. */
 } tac_symbol;
 
-/* A symbol that starts at 0 and becomes `next` after each piece of a stream. */
-typedef struct tac_program_counter {
-    uint32_t index;
-    tac_dim next;
-} tac_program_counter;
-
 /* Argument i is base i. */
 typedef struct tac_argument {
     const char *name;
@@ -149,7 +143,7 @@ typedef struct tac_program {
     size_t size_count;
     tac_symbol *symbols;
     size_t symbol_count;
-    tac_program_counter *counters;
+    tac_counter *counters;
     size_t counter_count;
     tac_size_step *size_steps;
     size_t size_step_count, running_size_steps; /* Calls need only so many, which come first. */

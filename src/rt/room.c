@@ -59,8 +59,8 @@ static void first_limits(const tac_program *program, int64_t *limits)
         limits[symbol->index] = symbol->bound == INT64_MAX ? 0 : symbol->bound;
     }
     for (size_t i = 0; i < program->counter_count; i++)
-        if (limits[program->counters[i].index] == 0)
-            limits[program->counters[i].index] = TAC_MAX_ELEMENTS;
+        if (limits[tac_size_index(program->counters[i].symbol)] == 0)
+            limits[tac_size_index(program->counters[i].symbol)] = TAC_MAX_ELEMENTS;
 }
 
 /* Bounds every size, with a stream's block at most `block`. */

@@ -56,7 +56,7 @@ void tac_load_counters(tac_context *ctx) TAC_RT
 {
     const tac_program *program = ctx->program;
     for (size_t i = 0; i < program->counter_count; i++)
-        ctx->sizes[program->counters[i].index] = ctx->counters[i];
+        ctx->sizes[tac_size_index(program->counters[i].symbol)] = ctx->counters[i];
     if (tac_is_flexible(program->ended))
         ctx->sizes[tac_size_index(program->ended)] = *ctx->ended;
 }

@@ -1,42 +1,32 @@
 #include "kernels/variants.h"
 
-#include "kernels/table.h"
 #include "rt/context.h"
+#include "support/kernel_names.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
-/* The program whose trials must reach each kernel. One without a line here does not compile. */
-#define PROGRAM_copy "moves"
-#define PROGRAM_gather "moves"
-#define PROGRAM_scatter "moves"
-#define PROGRAM_iota "moves"
-#define PROGRAM_pad_from_edges "moves"
-#define PROGRAM_map "maps"
-#define PROGRAM_exact_map "maps"
-#define PROGRAM_exact_reduce "axes"
-#define PROGRAM_scan "axes"
-#define PROGRAM_reduce "axes"
-#define PROGRAM_normalize "axes"
-#define PROGRAM_softmax "axes"
-#define PROGRAM_top_softmax "axes"
-#define PROGRAM_rank "axes"
-#define PROGRAM_resize "axes"
-#define PROGRAM_suppress "axes"
-#define PROGRAM_conv "layers"
-#define PROGRAM_pack "layers"
-#define PROGRAM_winograd "layers"
-#define PROGRAM_exact_matmul "layers"
-#define PROGRAM_recurrent "layers"
-#define PROGRAM_pack_recurrence "layers"
-#define PROGRAM_dft "layers"
-#define PROGRAM_sgemm "" /* The caller's own code. */
-
+/* The kernels that each program's trials must reach. */
 static const struct {
-    const char *kernel, *program;
+    const char *program, *kernels;
 } duties[] = {
-#define DUTY(name) {#name, PROGRAM_##name},
-#define VECTOR_DUTY(isa, name) DUTY(name)
-    TAC_SCALAR_KERNELS(DUTY) TAC_VECTOR_KERNELS(VECTOR_DUTY, )};
+    {"moves", " copy gather scatter iota pad_from_edges "},
+    {"maps", " map exact_map "},
+    {"axes", " exact_reduce scan reduce normalize softmax top_softmax rank resize suppress "},
+    {"layers", " conv pack winograd exact_matmul recurrent pack_recurrence dft "},
+    {"none, as it is the caller's own code", " sgemm "},
+};
+
+static const char *program_of(const char *kernel)
+{
+    char word[64];
+    snprintf(word, sizeof word, " %s ", kernel);
+    for (size_t i = 0; i < TAC_COUNT(duties); i++)
+        if (strstr(duties[i].kernels, word))
+            return duties[i].program;
+    fail_msg("no program tries the kernel %s", kernel);
+    return "";
+}
 
 /* A kernel of one instruction set. */
 static struct reached {
@@ -85,8 +75,8 @@ void every_variant_was_reached(void **state)
     if (getenv("TACTUS_SEED") || getenv("TACTUS_TRIALS"))
         skip();
     int missed = 0;
-    for (size_t i = 0; i < TAC_COUNT(duties); i++)
-        if (strcmp(duties[i].program, *state) == 0)
-            missed += count_missed(duties[i].kernel);
+    for (size_t i = 0; i < KERNEL_COUNT; i++)
+        if (*kernel_names[i] && strcmp(program_of(kernel_names[i]), *state) == 0)
+            missed += count_missed(kernel_names[i]);
     assert_int_equal(missed, 0);
 }

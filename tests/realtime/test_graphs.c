@@ -1,7 +1,7 @@
 /* Every kernel keeps the real-time contract, at every instruction set. */
-#include "kernels/table.h"
 #include "realtime/watch.h"
 #include "realtime/workloads.h"
+#include "support/kernel_names.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -26,23 +26,11 @@ static tac_context *compile_variant(const subject *s, tac_compile_options option
     return ctx;
 }
 
-#define SCALAR(name) #name,
-#define VECTOR(isa, name) #name,
-#define kernel(name) , #name
-#define SECOND(first, second, ...) second
-#define IF_KERNEL(...) SECOND(__VA_ARGS__, "", )
-#define OF_ROW(ID, name, least, most, types, traits, infer, evaluate, attributes, stream, lower)   \
-    IF_KERNEL(lower),
-/* The workloads must reach them all. A row that names no kernel gives "". */
-static const char *const kernels[] = {TAC_SCALAR_KERNELS(SCALAR) TAC_VECTOR_KERNELS(VECTOR, )
-                                          TAC_OPERATORS(OF_ROW)};
-enum { KERNEL_COUNT = sizeof kernels / sizeof *kernels };
-
 static void mark_kernels(const observation *seen, bool *reached)
 {
     for (size_t i = 0; i < KERNEL_COUNT; i++) {
         char word[64];
-        snprintf(word, sizeof word, " %s ", kernels[i]);
+        snprintf(word, sizeof word, " %s ", kernel_names[i]);
         reached[i] |= strstr(seen->kernels, word) != NULL;
     }
 }
@@ -83,8 +71,9 @@ static void every_kernel_keeps_the_contract(void **state)
     print_message("the deepest stack was %zu bytes\n", deepest);
     assert_int_equal(breaches, 0);
     for (size_t i = 0; i < KERNEL_COUNT; i++)
-        if (!reached[i] && kernels[i][0] && strcmp(kernels[i], "sgemm") != 0) /* Never real-time. */
-            fail_msg("no workload reaches the kernel %s", kernels[i]);
+        if (!reached[i] && kernel_names[i][0] &&
+            strcmp(kernel_names[i], "sgemm") != 0) /* Never real-time. */
+            fail_msg("no workload reaches the kernel %s", kernel_names[i]);
 }
 
 int main(void)

@@ -146,6 +146,15 @@ static tac_dtype packed_dtype(const tac_conv_problem *terms, size_t count, int64
     return narrow ? stored : TAC_F32;
 }
 
+static const char *name_of(const tac_conv_problem *p, bool planar)
+{
+    static const char *const names[][2] = {{"conv_channels", "conv_planar"},
+                                           {"depthwise_channels", "depthwise_planar"},
+                                           {"pool_channels", "pool_planar"},
+                                           {"gemm", "gemm_planar"}};
+    return names[p->op == TAC_OP_MATMUL ? 3 : p->op == TAC_OP_POOL ? 2 : (int)p->kind][planar];
+}
+
 tac_conv_choice tac_conv_choose(const tac_kernels *kernels, const tac_conv_problem *terms,
                                 size_t count, tac_layout result)
 {
@@ -166,5 +175,5 @@ tac_conv_choice tac_conv_choose(const tac_kernels *kernels, const tac_conv_probl
                              .method = method,
                              .packed_dtype = packed_dtype(terms, count, method.width),
                              .channel_multiple = method.width,
-                             .along_positions = method.planar};
+                             .name = name_of(terms, method.planar)};
 }

@@ -53,6 +53,7 @@ typedef struct tac_activation {
 
 /* One term, at likely sizes. */
 typedef struct tac_conv_problem {
+    tac_op op;
     tac_conv_kind kind;
     tac_conv_window window;
     bool padded; /* Along the last axis. */
@@ -89,7 +90,7 @@ typedef struct tac_conv_choice {
      * many each as the depth and `extra_depth`. */
     tac_dtype packed_dtype;
     int64_t channel_multiple, extra_depth;
-    bool along_positions; /* For naming the step. */
+    const char *name; /* Of the step, if not the kernel's. */
 } tac_conv_choice;
 
 /* Rough cycles for a term whose input, and whose result, have these layouts. With -1 for either,

@@ -1,5 +1,4 @@
 #include "kernels/conv/conv.h"
-#include "kernels/table.h"
 
 enum { CBLAS_ROW_MAJOR = 101, CBLAS_NO_TRANSPOSE = 111 };
 

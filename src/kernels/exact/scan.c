@@ -2,8 +2,6 @@
  * which advance one after another if each lies together in memory, and otherwise side by side. */
 #include "kernels/exact/wide.h"
 #include "kernels/loops.h"
-#include "kernels/reduce/reduce.h"
-#include "kernels/table.h"
 
 enum { RESULT, X };
 enum { SHORT_LINE = 8 };
@@ -39,7 +37,7 @@ TAC_INLINE void scan_strip(const tac_step *step, const tac_worker *worker, strip
                            int spread, int64_t fresh)
 {
     const tac_view *result = &step->operands[RESULT], *x = &step->operands[X];
-    tac_op combine = ((const tac_reduce_params *)step->params)->combine;
+    tac_op combine = ((const tac_reduce_attrs *)step->params)->combine;
     int64_t values[TAC_WIDE_STRIP];
     tac_read_wide(values, tac_data(worker, x) + t.at[X] * x->item, t.strides[X], t.count, x->dtype);
     for (int64_t i = 0; i < fresh; i++)
@@ -57,7 +55,7 @@ TAC_INLINE void scan_strip(const tac_step *step, const tac_worker *worker, strip
 
 static void bind_scan(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
-    const tac_reduce_params *params = step->params;
+    const tac_reduce_attrs *params = step->params;
     tac_stretches *lines = tac_plan_of(step);
     tac_plan_loops(&lines->loops, step->operands, 2, ~params->axes);
     call->tasks = tac_cut_stretches(lines, TAC_WIDE_STRIP);
@@ -67,7 +65,7 @@ static void bind_scan(const tac_step *step, tac_kernel_call *call) TAC_RT
 static void run_scan(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     const tac_stretches *lines = tac_plan_of(step);
-    int axis = __builtin_ctz(((const tac_reduce_params *)step->params)->axes);
+    int axis = __builtin_ctz(((const tac_reduce_attrs *)step->params)->axes);
     int64_t length = step->operands[X].dims[axis];
     const int64_t along[] = {step->operands[RESULT].strides[axis], step->operands[X].strides[axis]};
     const int64_t across[] = {tac_stretch_stride(lines, RESULT), tac_stretch_stride(lines, X)};

@@ -4,14 +4,6 @@
 
 #include "kernels/kernel.h"
 
-/* pad_from_edges (result, x), with a size for the count before each axis. */
-typedef enum tac_edge_rule {
-    TAC_EDGE_REPEAT,    /* a a | a b c */
-    TAC_EDGE_REFLECT,   /* c b | a b c */
-    TAC_EDGE_SYMMETRIC, /* b a | a b c */
-    TAC_EDGE_WRAP       /* b c | a b c */
-} tac_edge_rule;
-
 /* gather (result, x, indices) and scatter (x, indices, updates), which updates x. */
 typedef struct tac_index_params {
     tac_op op;

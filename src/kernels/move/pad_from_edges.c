@@ -1,7 +1,6 @@
 /* Padding that is made of x's own elements. A task is a row of the result, which is a few evenly
- * spaced stretches of one row of x. */
+ * spaced stretches of one row of x. The sizes are the counts before each axis. */
 #include "kernels/loops.h"
-#include "kernels/move/move.h"
 #include "kernels/table.h"
 
 typedef struct stretch {
@@ -9,20 +8,20 @@ typedef struct stretch {
 } stretch;
 
 /* What lies from position `at` onwards, along an axis that x fills from 0 up to `size`. */
-static stretch stretch_from(tac_edge_rule rule, int64_t at, int64_t size)
+static stretch stretch_from(tac_pad_mode rule, int64_t at, int64_t size)
 {
     if (size == 1)
         return (stretch){0, 0, INT64_MAX};
     if (at >= 0 && at < size)
         return (stretch){at, 1, size - at};
-    if (rule == TAC_EDGE_REPEAT)
+    if (rule == TAC_PAD_EDGE)
         return at < 0 ? (stretch){0, 0, -at} : (stretch){size - 1, 0, INT64_MAX};
 
-    int64_t period = rule == TAC_EDGE_WRAP ? size : 2 * (size - (rule == TAC_EDGE_REFLECT));
+    int64_t period = rule == TAC_PAD_WRAP ? size : 2 * (size - (rule == TAC_PAD_REFLECT));
     int64_t phase = at - tac_floor_div(at, period) * period;
     if (phase < size)
         return (stretch){phase, 1, size - phase};
-    return (stretch){period - phase - (rule == TAC_EDGE_SYMMETRIC), -1, period - phase};
+    return (stretch){period - phase - (rule == TAC_PAD_SYMMETRIC), -1, period - phase};
 }
 
 /* The plan is the axis that rows lie along. */
@@ -44,7 +43,7 @@ static void bind_pad(const tac_step *step, tac_kernel_call *call) TAC_RT
 static void pad_row(const tac_step *step, const tac_worker *worker, int64_t row)
 {
     const tac_view *result = &step->operands[0], *x = &step->operands[1];
-    tac_edge_rule rule = *(const tac_edge_rule *)step->params;
+    tac_pad_mode rule = *(const tac_pad_mode *)step->params;
     int inner = *(const int *)tac_plan_of(step);
     char *to = tac_data(worker, result);
     const char *from = tac_data(worker, x);

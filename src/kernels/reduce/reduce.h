@@ -5,7 +5,7 @@
 
 #include "kernels/map/map.h"
 
-/* reduce, exact_reduce and scan. A reduction's one size is what it divides by. */
+/* reduce and exact_reduce. Their one size is what it divides by. */
 typedef struct tac_reduce_params {
     tac_op combine;
     uint32_t axes;
@@ -27,9 +27,6 @@ static inline int64_t tac_choose_reduce_parts(int64_t lines, int64_t length)
     return lines <= FEW_LINES && length > LONG_LINE ? PARTS : 1;
 }
 
-/* top_softmax's operands are the result, x and the indices, and its parameter is the axis, an int.
- */
-
 /* Its first operands are the epilogue's. */
 typedef struct tac_normalize_params {
     const tac_map_program *epilogue;
@@ -37,10 +34,5 @@ typedef struct tac_normalize_params {
     bool center;
     float epsilon;
 } tac_normalize_params;
-
-typedef struct tac_rank_params {
-    int axis;
-    bool ascending;
-} tac_rank_params;
 
 #endif

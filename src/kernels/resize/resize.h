@@ -43,8 +43,8 @@ typedef struct tac_resize_params {
     bool narrow, has_region, is_yuv;
     /* With a ceiling and two directions, their order matters, and one of these is set. */
     bool rows_first, columns_first;
-    bool coarse;      /* Bytes may be blended in fixed point. */
-    bool only_stores; /* The epilogue computes nothing. */
+    bool coarse;          /* Bytes may be blended in fixed point. */
+    bool has_no_epilogue; /* But for the store. */
     float gain, outside, ceiling;
     /* A narrow result's channels are scaled and shifted before the epilogue. */
     float scales[TAC_RESIZE_NARROW], shifts[TAC_RESIZE_NARROW];

@@ -128,11 +128,10 @@ static void keep_stream(tac_compiler *c, uint8_t *flags)
     flag(flags, &plan->ended, 1, NEEDED | SUPPLIED);
 
     program->counter_count = plan->counter_count;
-    program->counters = tac_keep_memory(c, plan->counter_count, sizeof *program->counters);
+    program->counters =
+        tac_keep_copy(c, plan->counters, plan->counter_count, sizeof *program->counters);
     for (size_t i = 0; i < plan->counter_count; i++) {
         const tac_counter *counter = &plan->counters[i];
-        program->counters[i] =
-            (tac_program_counter){tac_size_index(counter->symbol), counter->next};
         flag(flags, &counter->symbol, 1, NEEDED | SUPPLIED);
         flag(flags, &counter->next, 1, NEEDED);
     }

@@ -40,32 +40,12 @@ void tac_lower_reduce(tac_compiler *c, const tac_group *group)
     add_reduction(c, group, c->kernels.reduce, params, result, x, divisor);
 }
 
-void tac_lower_scan(tac_compiler *c, const tac_group *group)
-{
-    const tac_reduce_attrs *attrs = &tac_node_at(c, group->anchor)->attrs.reduce;
-    tac_reduce_params params = {attrs->combine, attrs->axes, 1};
-    tac_add_plain_step(c, group, &tac_kernel_scan, &params, sizeof params);
-}
-
-void tac_lower_rank(tac_compiler *c, const tac_group *group)
-{
-    const tac_node *node = tac_node_at(c, group->anchor);
-    tac_rank_params params = {node->attrs.rank.axis, node->attrs.rank.order == TAC_ASCENDING};
-    tac_add_plain_step(c, group, c->kernels.rank, &params, sizeof params);
-}
-
 void tac_lower_softmax(tac_compiler *c, const tac_group *group)
 {
     const tac_node *node = tac_node_at(c, group->anchor);
     tac_softmax_params params = {node->attrs.softmax.axis, node->attrs.softmax.log,
                                  c->options.precise_math};
     tac_add_plain_step(c, group, c->kernels.softmax, &params, sizeof params);
-}
-
-void tac_lower_top_softmax(tac_compiler *c, const tac_group *group)
-{
-    int axis = tac_node_at(c, group->anchor)->attrs.axis;
-    tac_add_plain_step(c, group, c->kernels.top_softmax, &axis, sizeof axis);
 }
 
 void tac_lower_normalize(tac_compiler *c, const tac_group *group)

@@ -4,18 +4,23 @@
 /* Sources, entries and aliases need no step. */
 #define tac_lower_none NULL
 #define tac_lower_kernel(name) tac_lower_by_kernel, .kernel = &tac_kernel_##name
+#define tac_lower_vector_kernel(name) tac_lower_by_kernel, .field = offsetof(tac_kernels, name)
 #define LOWERING(ID, name, least, most, types, traits, infer, evaluate, attributes, stream, lower) \
     [TAC_OP_##ID] = {.run = tac_lower_##lower},
 
 static const struct {
     tac_lower_fn *run;
     const tac_kernel *kernel;
+    size_t field; /* Of tac_kernels, if the kernel depends on the instruction set. */
 } lowerings[TAC_OP_COUNT] = {TAC_OPERATORS(LOWERING)};
 
 void tac_lower_by_kernel(tac_compiler *c, const tac_group *group)
 {
     const tac_node *node = tac_node_at(c, group->anchor);
-    tac_add_plain_step(c, group, lowerings[node->op].kernel, &node->attrs, sizeof node->attrs);
+    const tac_kernel *kernel = lowerings[node->op].kernel;
+    if (!kernel)
+        kernel = *(const tac_kernel **)((char *)&c->kernels + lowerings[node->op].field);
+    tac_add_plain_step(c, group, kernel, &node->attrs, sizeof node->attrs);
 }
 
 static void lower_group(tac_compiler *c, const tac_group *group)

@@ -240,17 +240,7 @@ static void lower_by_tiles(tac_compiler *c, const tac_group *group)
     if (product.weights)
         step->step.multiply_adds =
             tac_dim_mul(c->g, tac_element_count(c->g, &anchor->shape), depth);
-    if (choice.kernel != c->kernels.conv)
-        return;
-
-    static const char *const names[][2] = {{"conv_channels", "conv_planar"},
-                                           {"depthwise_channels", "depthwise_planar"},
-                                           {"pool_channels", "pool_planar"},
-                                           {"gemm", "gemm_planar"}};
-    step->step.variant =
-        names[anchor->op == TAC_OP_MATMUL ? 3
-              : anchor->op == TAC_OP_POOL ? 2
-                                          : (int)product.kind][choice.along_positions];
+    step->step.variant = choice.name;
 }
 
 static tac_view packed_copy(tac_compiler *c, const tac_group *group, tac_id id)

@@ -123,8 +123,8 @@ void tac_lower_resize(tac_compiler *c, const tac_group *group)
 
     tac_resize_params *kept = tac_keep_memory(c, 1, sizeof params);
     tac_draft *step = tac_add_step(c, group, c->kernels.resize, NULL, 0);
-    params.only_stores = fold_epilogue(c, group, &params);
-    size_t folded = params.only_stores ? group->members.count : 0;
+    params.has_no_epilogue = fold_epilogue(c, group, &params);
+    size_t folded = params.has_no_epilogue ? group->members.count : 0;
     params.epilogue = tac_add_epilogue(
         c, step, group, folded ? group->members.items[folded - 1] : group->anchor, folded);
     *kept = params;

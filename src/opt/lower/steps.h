@@ -69,6 +69,7 @@ void tac_add_packing_step(tac_compiler *c, const tac_group *group, const tac_ker
 /* The lowerings that the operator table names, and that of an alias which is copied. */
 typedef void tac_lower_fn(tac_compiler *c, const tac_group *group);
 
+#define tac_lower_vector_kernel(name) tac_lower_by_kernel
 #define tac_lower_kernel(name)                                                                     \
     tac_lower_by_kernel;                                                                           \
     extern const tac_kernel tac_kernel_##name
@@ -78,6 +79,7 @@ typedef void tac_lower_fn(tac_compiler *c, const tac_group *group);
 TAC_OPERATORS(TAC_DECLARE_LOWERING)
 #undef TAC_DECLARE_LOWERING
 #undef tac_lower_kernel
+#undef tac_lower_vector_kernel
 
 tac_lower_fn tac_lower_copied_alias;
 

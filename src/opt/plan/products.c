@@ -66,6 +66,7 @@ tac_conv_problem tac_conv_problem_of(tac_compiler *c, tac_id id)
     bool constant = p.weights && tac_views_constant(c, p.weights) &&
                     tac_pass_is_on(c, TAC_PASS_WEIGHT_REPACKING);
     return (tac_conv_problem){
+        .op = tac_node_at(c, id)->op,
         .kind = p.kind,
         .window = p.window,
         .padded = p.padded,

@@ -8,11 +8,6 @@
 size_t tac_simplify(tac_graph *g);
 size_t tac_reorder_slices(tac_graph *g);
 
-/* A symbol that starts at 0 and becomes `next` after each block. */
-typedef struct tac_counter {
-    tac_dim symbol, next;
-} tac_counter;
-
 /* How the body between tac_each_frame and tac_join_frames runs. All zero if there is none. */
 typedef struct tac_frame_loop {
     tac_dim begin, end; /* Its frames of this block. Those before them are warm-up. */

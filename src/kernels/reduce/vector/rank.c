@@ -165,7 +165,7 @@ static void best_across(const tac_plane *result, const tac_plane *x, int64_t len
 
 static void bind_rank(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
-    int axis = ((const tac_rank_params *)step->params)->axis;
+    int axis = ((const tac_rank_attrs *)step->params)->axis;
     tac_bundle_plan *plan = tac_plan_of(step);
     const tac_view *x = &step->operands[X];
     int64_t length = x->dims[axis], k = step->operands[RESULT].dims[axis];
@@ -180,12 +180,12 @@ static void bind_rank(const tac_step *step, tac_kernel_call *call) TAC_RT
 
 static void run_rank(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
-    const tac_rank_params *params = step->params;
+    const tac_rank_attrs *params = step->params;
     const tac_bundle_plan *plan = tac_plan_of(step);
     int64_t length = step->operands[X].dims[params->axis];
     heap h = {.items = (candidate *)worker->scratch,
               .capacity = step->operands[RESULT].dims[params->axis],
-              .flip = params->ascending ? 0 : UINT64_MAX};
+              .flip = params->order == TAC_ASCENDING ? 0 : UINT64_MAX};
     float *workspace = (float *)(h.items + h.capacity);
     for (int64_t task = begin; task < end; task++) {
         int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0},
@@ -193,7 +193,7 @@ static void run_rank(const tac_step *step, tac_worker *worker, int64_t begin, in
         tac_plane x = tac_bundle_plane(step, worker, &plan->lines, offsets, X, params->axis);
         tac_plane to = tac_bundle_plane(step, worker, &plan->lines, offsets, RESULT, params->axis);
         if (plan->across) {
-            best_across(&to, &x, length, width, params->ascending, workspace);
+            best_across(&to, &x, length, width, params->order == TAC_ASCENDING, workspace);
         } else {
             offer_line(&h, &x, 0, length, workspace);
             drain(&h, (int32_t *)to.data, to.row_stride);
@@ -203,7 +203,7 @@ static void run_rank(const tac_step *step, tac_worker *worker, int64_t begin, in
 
 static int64_t rank_scratch_bytes(const tac_step *step) TAC_RT
 {
-    int axis = ((const tac_rank_params *)step->params)->axis;
+    int axis = ((const tac_rank_attrs *)step->params)->axis;
     return tac_times(step->operands[RESULT].dims[axis], sizeof(candidate)) +
            tac_workspace_bytes(&step->operands[X], axis);
 }

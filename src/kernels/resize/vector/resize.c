@@ -285,7 +285,7 @@ static bool writes_result(const resizer *w)
     const tac_resize_params *params = w->params;
     const tac_view *result = w->step->operands;
     int64_t channels = w->plan->channels;
-    if (!params->only_stores || params->ceiling > 0 || result->dtype != TAC_F32 ||
+    if (!params->has_no_epilogue || params->ceiling > 0 || result->dtype != TAC_F32 ||
         tac_stride_along(result, axis_of(params, TAC_RESIZE_COLUMNS)) != w->pixel)
         return false;
     return params->narrow ||
