@@ -9,10 +9,11 @@ add_library(tactus::tactus ALIAS tactus)
 tactus_target_defaults(tactus)
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
   # Building and optimising a graph is a third of the library, and never runs in a callback.
-  set(cold_sources ${core_sources})
-  list(FILTER cold_sources EXCLUDE REGEX "/src/(rt|graph/ops)/[^/]*$")
-  set_source_files_properties(${cold_sources} PROPERTIES
+  set_source_files_properties(${core_sources} PROPERTIES
     COMPILE_OPTIONS $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-Os>)
+  # The runtime's and the reference's loops are short, so -O3 only makes them larger.
+  list(FILTER core_sources INCLUDE REGEX "/src/(rt|graph/ops)/[^/]*$")
+  set_source_files_properties(${core_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 endif()
 target_include_directories(tactus PUBLIC
   $<BUILD_INTERFACE:${tactus_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)

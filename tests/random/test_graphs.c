@@ -203,7 +203,7 @@ static void the_default_graphs_reach_special_kernels(void **state)
         tac_graph_free(r.g);
     }
     for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++) {
-        print_message("%zu %s steps\n", counts[k], kernels[k]);
+        print_message("%d %s steps\n", (int)counts[k], kernels[k]);
         assert_true(counts[k] >= OFTEN);
     }
 }

@@ -53,7 +53,7 @@ TAC_INLINE void dense_tile(const tac_block *block, const float *panel, int64_t c
     }
     TAC_FORGET(channel);
     scale_columns(block, sums, channel, rows, vectors);
-    finish_tile(block, sums, position, channel, rows, vectors,
+    finish_tile(TAC_CONV_DENSE, block, sums, position, channel, rows, vectors,
                 tac_min64(block->channels - channel - (vectors - 1) * VEC_LANES, VEC_LANES));
 }
 

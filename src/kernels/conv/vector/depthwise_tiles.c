@@ -29,7 +29,7 @@ TAC_INLINE void any_tile(tac_conv_kind kind, const tac_block *block, const float
         }
     }
     scale_columns(block, sums, channel, rows, vectors);
-    finish_tile(block, sums, position, channel, rows, vectors, lanes);
+    finish_tile(kind, block, sums, position, channel, rows, vectors, lanes);
 }
 
 /* Neighbouring positions share most of a window, so each input is loaded once for all of them. */
@@ -52,7 +52,7 @@ TAC_INLINE void sliding_tile(const tac_block *block, const float *panel, int64_t
         }
     }
     scale_columns(block, sums, channel, rows, 1);
-    finish_rows(block, sums, position, channel, rows, 1, VEC_LANES);
+    finish_rows(TAC_CONV_DEPTHWISE, block, sums, position, channel, rows, 1, VEC_LANES);
 }
 
 // clang-format off

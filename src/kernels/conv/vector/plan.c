@@ -289,9 +289,10 @@ static bool fills_planar_vectors(int64_t channels, int64_t length)
                              channels * tac_ceil_div(length, VEC_LANES);
 }
 
+static const tac_view no_weights = {.dtype = TAC_F32};
+
 static void find_operands(const tac_step *step, tac_conv_plan *plan)
 {
-    static const tac_view no_weights = {.dtype = TAC_F32};
     const tac_conv_params *params = step->params;
     const tac_view *inputs = step->operands + step->operand_count - params->term_count;
     plan->runs = (tac_conv_run *)(plan->blocks + room_for_blocks(params));

@@ -78,7 +78,7 @@ TAC_INLINE void store_channels(const tac_address *address, int64_t channel, int6
 /* Up to a vector of channels. */
 TAC_INLINE void finish_channels(const tac_block *block, vec sums, int64_t channel, int64_t count)
 {
-    activate(&sums, 1, &block->activation);
+    activate(TAC_CONV_DENSE, &sums, 1, &block->activation);
     if (block->addend.origin) {
         if (block->kept.origin)
             store_channels(&block->kept, channel, count, sums);
@@ -143,6 +143,8 @@ TAC_INLINE void fill_square(const tac_block *block, int channels)
     const int width = channels > VEC_LANES ? TAC_PANEL : VEC_LANES;
     const float *panel = tac_locate(&block->weights, 0);
     vec sums[SETS][2];
+    if (block->scale) /* tac_find_square_tile has seen to it. */
+        __builtin_unreachable();
     start_sums(block, sums, 0, channels, vectors_in(width));
     const tac_conv_run *run = block->runs;
     do {
@@ -164,12 +166,12 @@ TAC_INLINE void fill_square(const tac_block *block, int channels)
             fill_square(block, channels);                                                          \
     }
 SQUARE_SIZES(DEFINE_SQUARE)
+#define SQUARE_ROW(channels) [channels] = square_##channels,
+static tac_block_fn *const squares[TAC_MOST_LANES + 1] = {SQUARE_SIZES(SQUARE_ROW)};
 
 tac_block_fn *TAC_ISA(tac_find_square_tile)(const tac_block *block) TAC_RT
 {
-#define SQUARE_ROW(channels) [channels] = square_##channels,
-    static tac_block_fn *const squares[TAC_MOST_LANES + 1] = {SQUARE_SIZES(SQUARE_ROW)};
-    bool square = block->channels <= tac_min64(TAC_PANEL, TAC_MOST_LANES) &&
+    bool square = !block->scale && block->channels <= tac_min64(TAC_PANEL, TAC_MOST_LANES) &&
                   block->width == tac_round_up(block->channels, VEC_LANES) &&
                   block->runs < block->runs_end;
     for (const tac_conv_run *run = block->runs; run < block->runs_end; run++)

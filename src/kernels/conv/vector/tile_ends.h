@@ -20,7 +20,10 @@ TAC_INLINE vec no_sum(tac_conv_kind kind)
     return kind == TAC_CONV_MAX_POOL ? vec_splat(-__builtin_inff()) : vec_zero();
 }
 
-TAC_INLINE void activate(vec *sums, int count, const tac_activation *activation)
+void TAC_ISA(tac_tanh_vectors)(vec *vectors, int count) TAC_RT;
+
+/* tanh is most of a tile's code, so only the tuned dense tiles have it inline. */
+TAC_INLINE void activate(tac_conv_kind kind, vec *sums, int count, const tac_activation *activation)
 {
     if (activation->kind == TAC_ACTIVATE_CLAMP) {
         vec least = vec_splat(activation->least), greatest = vec_splat(activation->greatest);
@@ -34,8 +37,14 @@ TAC_INLINE void activate(vec *sums, int count, const tac_activation *activation)
         TAC_UNROLLED(i, count)
             sums[i] = vec_max(sums[i] * slope, sums[i]);
     } else if (activation->kind == TAC_ACTIVATE_TANH) {
+        const bool in_line = kind == TAC_CONV_DENSE && VEC_HAS_FMA;
+        vec spilled[TILE_MOST];
         TAC_UNROLLED(i, count)
-            sums[i] = vec_tanh(sums[i]);
+            spilled[i] = in_line ? vec_tanh(sums[i]) : sums[i];
+        if (!in_line)
+            TAC_ISA(tac_tanh_vectors)(spilled, count);
+        TAC_UNROLLED(i, count)
+            sums[i] = spilled[i];
     }
 }
 
@@ -100,12 +109,12 @@ TAC_INLINE void store_rows(const vec *sums, const tac_address *address, int64_t 
     }
 }
 
-TAC_INLINE void finish_rows(const tac_block *block, vec *sums, int64_t row, int64_t column,
-                            int rows, int vectors, int64_t lanes)
+TAC_INLINE void finish_rows(tac_conv_kind kind, const tac_block *block, vec *sums, int64_t row,
+                            int64_t column, int rows, int vectors, int64_t lanes)
 {
     if (block->residual.origin)
         add_rows(sums, &block->residual, row, column, rows, vectors, lanes);
-    activate(sums, rows * vectors, &block->activation);
+    activate(kind, sums, rows * vectors, &block->activation);
     if (block->addend.origin) {
         if (block->kept.origin)
             store_rows(sums, &block->kept, row, column, rows, vectors, lanes);
@@ -118,11 +127,11 @@ TAC_INLINE void finish_rows(const tac_block *block, vec *sums, int64_t row, int6
 void TAC_ISA(tac_finish_partial_tile)(const tac_block *block, const vec *sums, int64_t row,
                                       int64_t column, int rows, int vectors, int64_t lanes) TAC_RT;
 
-TAC_INLINE void finish_tile(const tac_block *block, vec *sums, int64_t row, int64_t column,
-                            int rows, int vectors, int64_t lanes)
+TAC_INLINE void finish_tile(tac_conv_kind kind, const tac_block *block, vec *sums, int64_t row,
+                            int64_t column, int rows, int vectors, int64_t lanes)
 {
     if (lanes == VEC_LANES) {
-        finish_rows(block, sums, row, column, rows, vectors, VEC_LANES);
+        finish_rows(kind, block, sums, row, column, rows, vectors, VEC_LANES);
         return;
     }
     vec spilled[TILE_MOST];

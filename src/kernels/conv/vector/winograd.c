@@ -163,7 +163,7 @@ static void transform_products(const task *t)
                 if (params->has_residual)
                     sums[i] += vec_load(to[i]);
             }
-            activate(sums, 4, &params->activation);
+            activate(TAC_CONV_DENSE, sums, 4, &params->activation);
             TAC_UNROLLED(i, 4)
                 vec_store(to[i], sums[i]);
         }

@@ -193,10 +193,7 @@ TAC_INLINE void step_once(const tac_step *step, const tac_worker *worker, int ga
                       blocks > TAC_TILE_CELLS ? h + 2 * padded : h, h + padded,
                       tac_floats_at(worker, &operands[TAC_CELL_RESULT])};
 
-    if (blocks == 1)
-        run_row(&g, &p, padded, gates, true);
-    else
-        run_row(&g, &p, padded, gates, false);
+    run_row(&g, &p, padded, gates, false);
     if (p.next_h != h)
         tac_copy_vectors(h, p.next_h, padded);
 }
