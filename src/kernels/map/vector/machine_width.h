@@ -7,7 +7,7 @@
 #define FETCH(p) (LANES < VEC_LANES ? vec_load_first(p, LANES) : vec_load((p) + i * VEC_LANES))
 #define DISPATCH()                                                                                 \
     slot = &slots[in->slot];                                                                       \
-    goto *targets[in->opcode + slot->opcode_offset]
+    goto *((char *) && end + targets[in->opcode + slot->opcode_offset])
 
 /* clang cannot unroll a loop that a computed goto jumps straight into, so an empty statement stands
  * between them. */
@@ -43,10 +43,12 @@
 #define BINARY(name, expression) WITH_SLOT(name, ONE_MORE, expression)
 #define TERNARY(name, expression) WITH_SLOT(name, TWO_MORE, expression)
 
+/* Offsets take an eighth of the room of addresses with their relocations. */
+#define AT(label) ((char *) && label - (char *) && end)
 #define SAME(opcode, name)                                                                         \
-    [opcode] = &&name, [(opcode) + TAC_MAP_OPCODES] = &&name,                                      \
-    [(opcode) + 2 * TAC_MAP_OPCODES] = &&name
-#define BOTH(opcode, name) [opcode] = &&name, [(opcode) + TAC_MAP_OPCODES] = &&name##_scalar
+    [opcode] = AT(name), [(opcode) + TAC_MAP_OPCODES] = AT(name),                                  \
+    [(opcode) + 2 * TAC_MAP_OPCODES] = AT(name)
+#define BOTH(opcode, name) [opcode] = AT(name), [(opcode) + TAC_MAP_OPCODES] = AT(name##_scalar)
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wpedantic"
@@ -58,9 +60,9 @@ static TAC_NOINLINE int64_t TAC_PASTE(run_by, WIDTH)(const tac_map_program *prog
                                                      const tac_slot *slots, int64_t at, int64_t count) TAC_RT
 {
     TAC_TRUST_BEGIN /* A constant table: nothing initialises it at run time. */
-    static const void *const targets[3 * TAC_MAP_OPCODES] = {
+    static const int32_t targets[3 * TAC_MAP_OPCODES] = {
         SAME(TAC_MAP_END, end),               BOTH(TAC_MAP_LOAD, load),
-        [TAC_MAP_STORE] = &&store,            SAME(TAC_OP_CAST, cast),
+        [TAC_MAP_STORE] = AT(store),          SAME(TAC_OP_CAST, cast),
         BOTH(TAC_OP_ADD, add),                BOTH(TAC_OP_MUL, mul),
         BOTH(TAC_OP_SUB, sub),                BOTH(TAC_MAP_SUB_FROM, sub_from),
         BOTH(TAC_OP_DIV, div),                BOTH(TAC_MAP_DIV_INTO, div_into),
@@ -79,8 +81,8 @@ static TAC_NOINLINE int64_t TAC_PASTE(run_by, WIDTH)(const tac_map_program *prog
         SAME(TAC_OP_EXP, exp),                SAME(TAC_OP_TANH, tanh),
         SAME(TAC_OP_SIGMOID, sigmoid),        SAME(TAC_OP_ERF, erf),
         SAME(TAC_MAP_PRECISE, precise),
-        [TAC_MAP_LOAD + 2 * TAC_MAP_OPCODES] = &&load_half,
-        [TAC_MAP_STORE + 2 * TAC_MAP_OPCODES] = &&store_half,
+        [TAC_MAP_LOAD + 2 * TAC_MAP_OPCODES] = AT(load_half),
+        [TAC_MAP_STORE + 2 * TAC_MAP_OPCODES] = AT(store_half),
     };
     TAC_TRUST_END
     const tac_map_instruction *in = program->code;
