@@ -129,8 +129,8 @@ static tac_block start_tasks(const tac_step *step, const tac_worker *worker, tac
 }
 
 /* Points the block at all that the task needs but its inputs and results. */
-static void locate_task(const tac_view *result, tac_conv_task *t, tac_block *block, int64_t number,
-                        int64_t *widened)
+TAC_INLINE void locate_task(const tac_view *result, tac_conv_task *t, tac_block *block,
+                            int64_t number, int64_t *widened)
 {
     const tac_conv_plan *plan = t->plan;
     t->index[plan->line] = tac_take_digit(&number, plan->stretches) * plan->stretch;
