@@ -117,6 +117,19 @@ def test_names_become_identifiers(tactus, tmp_path):
     assert inputs == ["x", "i", "in_put", "in_put_1", "t1_1", "graph_1", "_0"]
 
 
+@pytest.mark.parametrize(
+    "large",
+    ["k = Constant<value = double {1000000000.25}>()", "s = Mul(d, d) e = Exp(s) k = Mul(e, e)"],
+    ids=["constant", "computed"],
+)
+def test_doubles_stay_doubles(large, tactus, run_model, tmp_path):
+    """In f32, adding the large number would lose x."""
+    body = f"d = Cast<to = 11>(x) {large} a = Add(d, k) b = Sub(a, k) y = Cast<to = 1>(b)"
+    x = np.full((1, 2, 4), 3, "f4") + X.clip(0, 0.125)
+    tactus("convert", save_onnx(tmp_path, body), tmp_path / "m.nnef")
+    assert_same(run_model(tmp_path / "m.nnef", [x, INDICES.astype("i4")]), [x])
+
+
 def test_state_and_archive(tactus, run_model, tmp_path):
     body = "w = variable(shape = [1, 2, 4], label = 'w'); y = update(w, w + x);"
     write_folder(tmp_path, {"graph.nnef": graph_text(body, x=X), "w.dat": tensor_file(X)})
@@ -133,6 +146,7 @@ def test_state_and_archive(tactus, run_model, tmp_path):
         ("y = Relu(x)", {"shape": "n"}, 'cannot express the input "x", which is f32[n]'),
         ("y = Relu(x)", {"shape": "0"}, "each size must be at least 1"),
         ("[odd] y = Mod<fmod = 1>(x, x)", {}, 'cannot express rem "odd"'),
+        ("d = Cast<to = 11>(x) e = Erf(d) y = Cast<to = 1>(e)", {}, "as exact as f64"),
         ("y = Mul(i, i)", {"result": "int64"}, "cannot express mul"),
         ("y = BitwiseXor(i, i)", {"result": "int64"}, "the bits of integers"),
         (ints("k", 2) + "y, j = TopK(x, k)", {}, "but not sort"),

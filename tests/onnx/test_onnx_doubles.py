@@ -69,8 +69,3 @@ def test_a_written_f32_transform_is_read_as_one(tactus, tmp_path):
     tactus("convert", saved(model, tmp_path), copy)
     assert [node.op_type for node in onnx.load(copy).graph.node] == ["Cast", "DFT", "Cast"]
     assert "exact_" not in tactus("inspect", copy).stdout
-
-
-def test_nnef_refuses_doubles(tactus, tmp_path):
-    path = saved(model_with(BODIES["sine"]), tmp_path)
-    assert "f64" in tactus("convert", path, tmp_path / "copy.tgz", status=1).stderr

@@ -152,12 +152,12 @@ void tac_nnef_write_tensor(tac_buffer *out, tac_tensor tensor)
         count *= (size_t)tensor.shape.dims[axis];
     }
     bool truth = tensor.dtype == TAC_BOOL;
-    uint32_t type = tensor.dtype == TAC_F32 ? ITEM_FLOAT : ITEM_SIGNED;
-    size_t length = truth ? (count + 7) / 8 : count * 4;
+    uint32_t type = tensor.dtype == TAC_I32 ? ITEM_SIGNED : ITEM_FLOAT;
+    size_t bits = truth ? 1 : 8 * tac_dtype_size(tensor.dtype), length = (count * bits + 7) / 8;
     memcpy(header, signature, sizeof signature);
     put_field(header, AT_LENGTH, length);
     put_field(header, AT_RANK, (uint64_t)tensor.shape.rank);
-    put_field(header, AT_BITS, truth ? 1 : 32);
+    put_field(header, AT_BITS, bits);
     put_field(header, AT_TYPE, truth ? ITEM_TRUTH : type);
     tac_buffer_append(out, header, sizeof header);
 

@@ -15,7 +15,7 @@ bool tac_nnef_holds_doubles(tac_bytes file);
 tac_status tac_nnef_read_tensor(tac_bytes file, tac_dtype scalar, const tac_allocator *allocator,
                                 nnef_stored *stored, tac_error *error);
 
-/* Appends the file for a packed f32, i32 or bool tensor of less than 4 GiB. */
+/* Appends the file for a packed f32, f64, i32 or bool tensor of less than 4 GiB. */
 void tac_nnef_write_tensor(tac_buffer *out, tac_tensor tensor);
 
 #endif

@@ -233,10 +233,10 @@ static tac_value choose(const nnef_node *node)
     return tac_select(operands[0], operands[1], operands[2]);
 }
 
-static bool computes_in_double(const nnef_node *node)
+static bool is_approximated(const nnef_node *node)
 {
-    return node->info.dtype == TAC_F64 ||
-           (node->info.input_count > 0 && tac_dtype_of(x_of(node)) == TAC_F64);
+    return nnef_node_is(node, "erf") || nnef_node_is(node, "expm1") ||
+           nnef_node_is(node, "log1p") || nnef_node_is(node, "dft");
 }
 
 tac_value tac_nnef_rebuild(const nnef_node *node)
@@ -262,8 +262,8 @@ tac_value tac_nnef_rebuild(const nnef_node *node)
                     {"and", tac_and},   {"or", tac_or},
                     {"xor", tac_xor}};
 
-    if (computes_in_double(node))
-        return tac_nnef_refuse_node(node, "it works on f64, and NNEF's scalars may be any float");
+    if (node->info.dtype == TAC_F64 && is_approximated(node))
+        return tac_nnef_refuse_node(node, "it has no form that is as exact as f64");
     for (size_t i = 0; i < TAC_COUNT(others); i++)
         if (nnef_node_is(node, others[i].op))
             return others[i].rebuild(node);

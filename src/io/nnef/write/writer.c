@@ -58,11 +58,11 @@ static nnef_text identifier(nnef_writer *w, const char *name)
 static size_t store(nnef_writer *w, tac_value value)
 {
     tac_dtype dtype = tac_dtype_of(value);
-    if (dtype != TAC_BOOL)
+    if (dtype != TAC_BOOL && dtype != TAC_F64)
         dtype = tac_is_float(dtype) ? TAC_F32 : TAC_I32;
     nnef_node node = nnef_node_of(value);
     tac_tensor data;
-    if (nnef_element_count(node.info.shape) > UINT32_MAX / 4)
+    if (nnef_element_count(node.info.shape) > UINT32_MAX / (dtype == TAC_F64 ? 8 : 4))
         tac_nnef_refuse_node(&node, "a tensor file holds less than 4 GiB");
     if (dtype == TAC_I32 && extend_notes(w, value.id) && w->notes[value.id].magnitude > 0x1p31)
         tac_nnef_refuse_node(&node, "it holds an integer that does not fit in 32 bits");
@@ -88,7 +88,8 @@ static nnef_text write_constant(nnef_writer *w, const nnef_node *node)
 {
     tac_tensor data;
     if (node->info.shape.rank == 0 && tac_is_float(node->info.dtype) &&
-        tac_known_data(tac_cast(node->value, TAC_F32), &data) && isfinite(*(float *)data.data)) {
+        node->info.dtype != TAC_F64 && tac_known_data(tac_cast(node->value, TAC_F32), &data) &&
+        isfinite(*(float *)data.data)) {
         nnef_text literal;
         snprintf(literal.text, sizeof literal.text, "%s",
                  tac_nnef_format_number(*(float *)data.data).text);
@@ -97,6 +98,16 @@ static nnef_text write_constant(nnef_writer *w, const nnef_node *node)
     return tac_nnef_emit(w, "variable<%s>(shape = %s, label = 'v%zu')",
                          tac_nnef_element_name(node->info.dtype),
                          tac_nnef_format_list(node->info.shape).text, store(w, node->value));
+}
+
+/* Nothing but a variable of 64 bits tells a reader how wide the scalars must be. */
+static void ask_for_doubles(nnef_writer *w)
+{
+    double zero = 0;
+    nnef_node node =
+        nnef_node_of(tac_constant(w->graph, tac_tensor_wrap(&zero, TAC_F64, TAC_SCALAR)));
+    write_constant(w, &node);
+    w->has_doubles = true;
 }
 
 static bool check_shape(const nnef_node *node)
@@ -119,6 +130,10 @@ static uint32_t try_to_write(nnef_writer *w, uint32_t id)
         if (nnef_writer_ok(w))
             w->notes[id].written = text;
         return 0;
+    }
+    if (node.info.dtype == TAC_F64 && !w->has_doubles) {
+        ask_for_doubles(w);
+        return id;
     }
     if (!w->notes[id].replacement) {
         tac_graph_set_label(w->graph, node.info.name);

@@ -29,6 +29,7 @@ typedef struct nnef_writer {
     tac_buffer body;
     tac_named_bytes *files;
     size_t file_count;
+    bool has_doubles;
 } nnef_writer;
 
 static inline bool nnef_writer_ok(const nnef_writer *w)
