@@ -27,7 +27,7 @@ static void a_packed_input_is_packed_without_room(void **state)
                              tac_reshape(table, TAC_SHAPE(ROWS, tac_dim_of(table, 2))), 1, NULL));
     tac_context *ctx = compile_stream(g, NULL);
 
-    float in = 1, out, rows[ROWS][LENGTH], totals[ROWS][LENGTH];
+    float in = 1, out = 0, rows[ROWS][LENGTH], totals[ROWS][LENGTH];
     for (int row = 0; row < ROWS; row++)
         for (int i = 0; i < LENGTH; i++)
             rows[row][i] = (float)row;
