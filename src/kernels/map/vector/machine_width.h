@@ -7,7 +7,7 @@
 #define FETCH(p) (LANES < VEC_LANES ? vec_load_first(p, LANES) : vec_load((p) + i * VEC_LANES))
 #define DISPATCH()                                                                                 \
     slot = &slots[in->slot];                                                                       \
-    goto *((char *) && end + targets[in->opcode + slot->opcode_offset])
+    goto *((char *)(&&end) + targets[in->opcode + slot->opcode_offset])
 
 /* clang cannot unroll a loop that a computed goto jumps straight into, so an empty statement stands
  * between them. */
@@ -44,7 +44,7 @@
 #define TERNARY(name, expression) WITH_SLOT(name, TWO_MORE, expression)
 
 /* Offsets take an eighth of the room of addresses with their relocations. */
-#define AT(label) ((char *) && label - (char *) && end)
+#define AT(label) ((char *)(&&label) - (char *)(&&end))
 #define SAME(opcode, name)                                                                         \
     [opcode] = AT(name), [(opcode) + TAC_MAP_OPCODES] = AT(name),                                  \
     [(opcode) + 2 * TAC_MAP_OPCODES] = AT(name)
