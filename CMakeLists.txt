@@ -7,6 +7,7 @@ option(TACTUS_IO "Build libtactus-io, the file formats" ${PROJECT_IS_TOP_LEVEL})
 option(TACTUS_AUDIO "Build libtactus-audio, the audio processor" ${PROJECT_IS_TOP_LEVEL})
 option(TACTUS_SLEEF "Use SLEEF for vector maths, rather than libm" ${PROJECT_IS_TOP_LEVEL})
 option(TACTUS_INSTALL "Add the install rules and packages" ${PROJECT_IS_TOP_LEVEL})
+set(TACTUS_ISAS all CACHE STRING "The instruction sets to build beside portable C: a list, or all")
 option(TACTUS_WERROR "Treat warnings as errors" OFF)
 cmake_dependent_option(TACTUS_COMMAND "Build the tactus command" ${PROJECT_IS_TOP_LEVEL}
   "TACTUS_IO;TACTUS_AUDIO" OFF)

@@ -20,7 +20,10 @@ list(TRANSFORM every_family REPLACE /vector "")
 macro(tactus_instruction_set isa)
   cmake_parse_arguments(set "" PROCESSOR "FLAGS;FAMILIES" ${ARGN})
   string(APPEND names " X(${isa})")
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "${set_PROCESSOR}")
+  string(APPEND listed " ${isa}")
+  list(REMOVE_ITEM unknown_sets ${isa})
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "${set_PROCESSOR}" AND
+     ("${isa}" IN_LIST wanted_sets OR "all" IN_LIST wanted_sets))
     if(NOT set_FAMILIES)
       set(set_FAMILIES ${every_family})
     endif()
@@ -41,6 +44,10 @@ macro(tactus_instruction_set isa)
 endmacro()
 
 # The instruction sets, from the plainest up. Each has a test in cpu.h.
+set(wanted_sets portable ${TACTUS_ISAS})
+set(unknown_sets ${TACTUS_ISAS})
+list(REMOVE_ITEM unknown_sets all)
+set(listed "")
 set(names "")
 set(overrides "")
 set(x86 "x86_64|AMD64")
@@ -50,6 +57,9 @@ tactus_instruction_set(avx2 PROCESSOR ${x86} FLAGS ${avx2_flags})
 tactus_instruction_set(avx512 PROCESSOR ${x86}
   FLAGS ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 tactus_instruction_set(neon PROCESSOR "aarch64|arm64|ARM64")
+if(unknown_sets)
+  message(FATAL_ERROR "TACTUS_ISAS names ${unknown_sets}, but the instruction sets are:${listed}")
+endif()
 
 tactus_add_kernels(scalar "*.c;*/*.c")
 file(GENERATE OUTPUT instruction_sets.h CONTENT
