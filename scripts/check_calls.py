@@ -20,6 +20,7 @@ GRAPH_LAYERS = [
     "graph/known/",
     "graph/calls/",
     "graph/compose/",
+    "graph/dsp/",
     "graph/image/",
     "graph/",
 ]
