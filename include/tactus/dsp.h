@@ -9,6 +9,11 @@ TAC_BEGIN_C
 
 /* Filters. */
 
+/* y[t] = taps[0] x[t] + taps[1] x[t - 1] + ..., as long as x, which is silent before it starts.
+ * `taps` is [n], or [channels, n]; the channels are the last of x's other axes, and a single one
+ * is fed to every row. A long filter runs by FFT, with no latency. */
+TAC_API tac_value tac_fir(tac_value x, tac_value taps, int axis);
+
 /* Loops and delay lines. */
 
 /* Sources. */

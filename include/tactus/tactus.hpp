@@ -377,6 +377,12 @@ Value<T> conv_transpose(Value<T> x, Value<T> filter, const tac_conv_options *opt
     return Value<T>(tac_conv_transpose(x, filter, options));
 }
 
+template <class T, detail::require<detail::is_float<T>> = 0>
+Value<T> fir(Value<T> x, Value<T> taps, int axis = -1)
+{
+    return Value<T>(tac_fir(x, taps, axis));
+}
+
 /* Owns a tac_graph. */
 class Graph
 {
