@@ -20,7 +20,9 @@ tac_value tac_fir(tac_value x, tac_value taps, int axis)
         return tac_leave(g, tac_refuse(g, TAC_ERR_SHAPE,
                                        "%s and %s. Give one row of taps, or one for each channel.",
                                        tac_show(x), tac_show(taps)));
-    tac_dim batch = tac_count_along(g, shape, (1U << (last - (rows != 1))) - 1);
+    tac_dim batch = 1;
+    for (int i = 0; i < last - (rows != 1); i++)
+        batch = tac_dim_mul(g, batch, shape.dims[i]);
     signal = tac_reshape(signal, TAC_SHAPE(batch, channels, shape.dims[last]));
     tac_value filter = tac_reshape(taps, TAC_SHAPE(rows, 1, tac_dim_of(taps, -1)));
     tac_value y =
