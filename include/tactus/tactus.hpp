@@ -383,6 +383,36 @@ Value<T> fir(Value<T> x, Value<T> taps, int axis = -1)
     return Value<T>(tac_fir(x, taps, axis));
 }
 
+template <class T, detail::require<detail::is_float<T>> = 0>
+Value<T> uniform_noise(Value<T> like, double low = -1, double high = 1, uint32_t seed = 0)
+{
+    return Value<T>(tac_uniform_noise(like, low, high, seed));
+}
+
+template <class T, detail::require<detail::is_float<T>> = 0>
+Value<T> normal_noise(Value<T> like, double mean = 0, double deviation = 1, uint32_t seed = 0)
+{
+    return Value<T>(tac_normal_noise(like, mean, deviation, seed));
+}
+
+template <class T, detail::require<detail::is_float<T>> = 0>
+Value<T> phase(Value<T> frequency, int axis = -1)
+{
+    return Value<T>(tac_phase(frequency, axis));
+}
+
+template <class T, detail::require<detail::is_float<T>> = 0>
+Value<T> upsample(Value<T> x, int factor, int axis = -1)
+{
+    return Value<T>(tac_upsample(x, factor, axis));
+}
+
+template <class T, detail::require<detail::is_float<T>> = 0>
+Value<T> downsample(Value<T> x, int factor, int axis = -1)
+{
+    return Value<T>(tac_downsample(x, factor, axis));
+}
+
 /* Owns a tac_graph. */
 class Graph
 {

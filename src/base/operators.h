@@ -5,6 +5,7 @@
 #ifndef TAC_BASE_OPERATORS_H
 #define TAC_BASE_OPERATORS_H
 
+#include "base/random.h"
 #include "base/recurrent.h"
 #include "base/sampling.h"
 #include "base/window.h"
@@ -122,6 +123,8 @@ enum {
                 none,            none,            no,              by_walk,         none)          \
     X(IOTA, iota, 0, 0, ONLY_I64, TAC_PURE | TAC_ASKS_SHAPE | TAC_IN_PLACE,                        \
                 iota,            iota,            iota,            by_walk,         iota)          \
+    X(RANDOM, random, 0, 1, ONLY_I64, TAC_ASKS_SHAPE | TAC_IN_PLACE,                               \
+                random,          random,          random,          by_walk,     kernel(random))    \
     X(CAST, cast, 1, 1, ALL_TYPES, TAC_ELEMENTWISE | TAC_CHEAP | TAC_ASKS_TYPE,                    \
                 none,            unary,           no,              by_element,      elementwise)   \
     X(BITCAST, bitcast, 1, 1, ALL_TYPES, TAC_ELEMENTWISE | TAC_CHEAP | TAC_ASKS_TYPE,              \
@@ -235,6 +238,14 @@ typedef struct tac_constant_attrs {
     const void *data; /* Packed, and aligned to its element. */
     bool borrowed;    /* From tac_constant_borrowed. */
 } tac_constant_attrs;
+
+/* random (i64 counter or none): f32 from 0 up to 1, or else normal; see base/random.h. The counter,
+ * which the optimiser adds, moves every element's coordinate on `axis`. */
+typedef struct tac_random_attrs {
+    int64_t seed;
+    bool normal;
+    int axis; /* TAC_CALL_AXIS, or a stream's time. */
+} tac_random_attrs;
 
 /* slice (x): element i of an axis is x[start + i * step]. The node's shape gives the counts.
  * slice_assign (x, update): the same places, as many as `update` has, which has x's rank. */
@@ -378,6 +389,7 @@ typedef union tac_attrs {
     int order[TAC_MAX_RANK]; /* transpose (x) */
     tac_dim start;           /* iota */
     tac_constant_attrs constant;
+    tac_random_attrs random;
     tac_slice_attrs slice;
     tac_unfold_attrs unfold;
     tac_pad_attrs pad;

@@ -10,6 +10,7 @@ typedef struct call {
     tac_value *values; /* The same for its nodes. */
     uint32_t *uses;
     tac_value *operands;
+    int64_t seeds_taken; /* By `g`, so that no two calls draw the same numbers. */
 } call;
 
 static tac_dim size_in_caller(const call *c, tac_dim dim)
@@ -107,6 +108,8 @@ static tac_value copy_node(const call *c, tac_id id)
         c->g->label = label;
         return constant;
     }
+    if (node.op == TAC_OP_RANDOM && tac_is_automatic_seed(node.attrs.random.seed))
+        node.attrs.random.seed += c->seeds_taken;
     for (uint32_t i = 0; i < node.input_count; i++)
         c->operands[i] = c->values[node.inputs[i]];
     return tac_emit(c->g, node, c->operands, node.input_count);
@@ -155,6 +158,7 @@ static void build_with_tables(tac_graph *g, const tac_graph *callee, const tac_v
             most_operands = callee->nodes[id].input_count;
     call c = {.g = g,
               .callee = callee,
+              .seeds_taken = g->automatic_seeds,
               .sizes = tac_graph_take(g, callee->sizes.count, sizeof *c.sizes),
               .values = tac_graph_take(g, callee->node_count, sizeof *c.values),
               .uses = tac_graph_take(g, callee->node_count, sizeof *c.uses),

@@ -43,6 +43,7 @@ static int64_t choose_chunk(tac_compiler *c)
 
 static void stream(tac_compiler *c)
 {
+    tac_count_draws(c->g);
     if (!c->options.streaming)
         return;
     c->changes = tac_make_streaming(c->g, find_time_input(c), c->options.time_axis, &c->stream);

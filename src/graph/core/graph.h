@@ -55,6 +55,7 @@ struct tac_graph {
     tac_id node_count, node_capacity;
     tac_known *known; /* One for each node. */
     int64_t folding_spent, constant_bytes;
+    int64_t automatic_seeds; /* How many are taken. */
     tac_ports inputs, outputs, states;
     tac_sizes sizes;
     tac_stated stated;

@@ -8,6 +8,11 @@
 size_t tac_simplify(tac_graph *g);
 size_t tac_reorder_slices(tac_graph *g);
 
+/* For a graph with no dead nodes. */
+void tac_count_draws(tac_graph *g);
+/* An i64 state of one element, which grows by `step` with each call. */
+tac_value tac_new_counter(tac_graph *g, int64_t first, tac_dim step);
+
 /* How the body between tac_each_frame and tac_join_frames runs. All zero if there is none. */
 typedef struct tac_frame_loop {
     tac_dim begin, end; /* Its frames of this block. Those before them are warm-up. */

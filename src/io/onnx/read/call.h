@@ -63,6 +63,7 @@ onnx_family tac_onnx_norms(void);
 onnx_family tac_onnx_packing(void);
 onnx_family tac_onnx_products(void);
 onnx_family tac_onnx_quantization(void);
+onnx_family tac_onnx_random(void);
 onnx_family tac_onnx_recurrences(void);
 onnx_family tac_onnx_reductions(void);
 onnx_family tac_onnx_resizing(void);

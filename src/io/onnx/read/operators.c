@@ -12,7 +12,7 @@ const onnx_operator *tac_onnx_find_operator(const char *name)
         tac_onnx_windows,      tac_onnx_products,    tac_onnx_norms,    tac_onnx_reductions,
         tac_onnx_quantization, tac_onnx_recurrences, tac_onnx_resizing, tac_onnx_sampling,
         tac_onnx_signals,      tac_onnx_attention,   tac_onnx_control,  tac_onnx_losses,
-        tac_onnx_packing};
+        tac_onnx_random,       tac_onnx_packing};
     for (size_t i = 0; i < TAC_COUNT(families); i++) {
         onnx_family family = families[i]();
         for (const onnx_operator *row = family.rows; row < family.rows + family.count; row++)

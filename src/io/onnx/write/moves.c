@@ -19,6 +19,16 @@ static onnx_term *write_iota(const onnx_primitive *p)
     return positions(p, tac_primitive_int(p, "start"), 1, p->node.shape.dims[0]);
 }
 
+/* The seed is always stated, so that the graph read back draws the same numbers. */
+static onnx_term *write_random(const onnx_primitive *p)
+{
+    onnx_term *like = OP("ConstantOfShape", tac_draft_dims(p->d, p->node.shape));
+    like->dtype = TAC_F32;
+    return tac_draft_float(
+        OP(tac_primitive_int(p, "normal") ? "RandomNormalLike" : "RandomUniformLike", like), "seed",
+        tac_primitive_number(p, "seed"));
+}
+
 static onnx_term *write_reshape(const onnx_primitive *p)
 {
     onnx_term *y = OP("Reshape", p->in[0], tac_draft_dims(p->d, p->node.shape));
@@ -258,6 +268,7 @@ const onnx_rule *tac_onnx_move_rules(void)
 {
     static const onnx_rule rules[] = {
         {"iota", write_iota, NULL},
+        {"random", write_random, NULL},
         {"reshape", write_reshape, NULL},
         {"transpose", write_transpose, NULL},
         {"slice", write_slice, NULL},

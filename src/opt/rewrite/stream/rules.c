@@ -84,6 +84,8 @@ static tac_signal timing_for(tac_streamer *s, tac_dim length)
 static tac_signal stream_source(tac_streamer *s, const tac_signal *operands)
 {
     tac_node node = s->node;
+    if (node.op == TAC_OP_RANDOM)
+        return tac_stream_random(s, timing_for(s, node.shape.dims[s->axis]));
     bool repeats = node.op == TAC_OP_BROADCAST;
     if (repeats) {
         tac_shape shape = tac_shape_of(operands[0].block);

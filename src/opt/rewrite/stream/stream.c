@@ -267,6 +267,7 @@ size_t tac_make_streaming(tac_graph *g, size_t input, int axis, tac_stream_plan 
         retire_caches(&s);
         stream_nodes(&s, end);
         tac_find_frame_states(&s, end, offline_states);
+        tac_stop_counting_calls(&s, end, offline_states);
         finish_ports(&s, offline_states);
         tac_finish_clocks(&s);
         tac_graph_sweep(g);

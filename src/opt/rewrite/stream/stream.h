@@ -143,6 +143,11 @@ tac_signal tac_stream_join_frames(tac_streamer *s, tac_signal frame);
 /* Of the offline graph, whose nodes come before `end`, once they have been streamed. */
 void tac_find_frame_states(tac_streamer *s, tac_id end, size_t offline_states);
 
+/* random.c */
+tac_signal tac_stream_random(tac_streamer *s, tac_signal timing);
+/* Leaves only those counters of random nodes running that count the frames of tac_each_frame. */
+void tac_stop_counting_calls(tac_streamer *s, tac_id end, size_t offline_states);
+
 /* rules.c. Streams the current node, some of whose operands, or whose result, run along time. */
 tac_signal tac_stream_node(tac_streamer *s, tac_signal *operands);
 
