@@ -82,6 +82,15 @@ TAC_API void tac_context_free(tac_context *ctx);
  * [real-time safe] */
 TAC_API tac_status tac_execute(tac_context *ctx, const tac_tensor *args, size_t count) TAC_RT;
 
+/* tac_execute in parts, with the same result, so that several callbacks can share a costly call.
+ * tac_execute_begin takes the arguments, whose memory must then be left alone. Each
+ * tac_execute_resume works while `*budget` is above 0, and takes from it what the work is estimated
+ * to cost, roughly in cycles; the last piece of work may overdraw it. A failure also finishes the
+ * call. Until then the context can only be read, or given to tac_reset, which drops the call.
+ * [real-time safe] */
+TAC_API tac_status tac_execute_begin(tac_context *ctx, const tac_tensor *args, size_t count) TAC_RT;
+TAC_API tac_status tac_execute_resume(tac_context *ctx, int64_t *budget, bool *finished) TAC_RT;
+
 /* The last failure of tac_execute or tac_output_shapes, or TAC_OK if there has been none. The
  * message names the argument or step, and what was wrong with it. [not real-time safe] */
 TAC_API tac_status tac_context_error(const tac_context *ctx, tac_error *error);

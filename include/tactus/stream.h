@@ -21,6 +21,8 @@ typedef struct tac_stream_info {
     int64_t latency, tail;
     /* How many frames short of that pace the offline result is, as after unpadded convolutions. */
     int64_t shortfall;
+    /* In the input's frames: after so many, every stride inside the graph has come round. */
+    int64_t period;
 } tac_stream_info;
 
 /* Fills `info`, made with TAC_INIT, for the argument at `position`. TAC_ERR_ARGUMENT if there is

@@ -527,6 +527,18 @@ class Context
         return tac_execute(get(), args, 1 + sizeof...(more));
     }
 
+    /* The same in parts: see tac_execute_begin. [real-time safe] */
+    template <class... Tensors>
+    tac_status begin(const tac_tensor &first, const Tensors &...more) noexcept TAC_RT
+    {
+        const tac_tensor args[] = {first, more...};
+        return tac_execute_begin(get(), args, 1 + sizeof...(more));
+    }
+    tac_status resume(int64_t &budget, bool &finished) noexcept TAC_RT
+    {
+        return tac_execute_resume(get(), &budget, &finished);
+    }
+
     /* [real-time safe] */
     void reset() noexcept TAC_RT
     {

@@ -77,6 +77,8 @@ tac_status tac_output_shapes(tac_context *ctx, const tac_shape *inputs, size_t i
     if (!ctx)
         return TAC_ERR_ARGUMENT;
     const tac_program *program = ctx->program;
+    if (ctx->progress.under_way)
+        return tac_note_fault(ctx, TAC_FAULT_UNDER_WAY, 0);
     if ((!inputs && input_count) || !outputs || output_count != program->output_count ||
         input_count != program->argument_count - output_count)
         return tac_note_fault(ctx, TAC_FAULT_COUNT, input_count + output_count);

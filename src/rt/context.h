@@ -16,6 +16,7 @@ typedef struct tac_guard {
 /* A step with plain numbers for its sizes, and how it runs at those. */
 typedef struct tac_bound_step {
     tac_kernel_call call;
+    int64_t length; /* For which the call states its cost. */
     tac_run_fn *run;
     tac_context *ctx;
     uint32_t index;
@@ -74,6 +75,7 @@ typedef enum tac_fault_kind {
     TAC_FAULT_NONE,
     TAC_FAULT_COUNT,
     TAC_FAULT_NO_ARENA,
+    TAC_FAULT_UNDER_WAY,
     TAC_FAULT_POINTER,
     TAC_FAULT_STRIDES,
     TAC_FAULT_TYPE,
@@ -121,6 +123,16 @@ typedef struct tac_room {
     tac_pool bulk_pool;
 } tac_room;
 
+/* How far a call that runs in parts has come. */
+typedef struct tac_progress {
+    bool under_way;
+    tac_status status;
+    int64_t budget;
+    int64_t frames;              /* Up to the end of the present piece. */
+    size_t regions;              /* Those that are done, in that piece... */
+    int64_t turns, calls, tasks; /* ...and likewise, each within the one before. */
+} tac_progress;
+
 typedef tac_status tac_watch_fn(tac_context *ctx, const tac_bound_step *done) TAC_RT;
 
 struct tac_context {
@@ -148,6 +160,7 @@ struct tac_context {
     tac_ring_position *ring_positions;
     int64_t *counters, *ended, *swapped;
 
+    tac_progress progress;
     tac_watch_fn *watch; /* Called after each step, if set. */
     double *step_ns, last_ns;
     tac_fault fault;

@@ -2,12 +2,13 @@
 #include "rt/context.h"
 
 static const tac_status statuses[] = {
-    [TAC_FAULT_COUNT] = TAC_ERR_ARGUMENT,   [TAC_FAULT_NO_ARENA] = TAC_ERR_ARGUMENT,
-    [TAC_FAULT_POINTER] = TAC_ERR_ARGUMENT, [TAC_FAULT_STRIDES] = TAC_ERR_ARGUMENT,
-    [TAC_FAULT_TYPE] = TAC_ERR_TYPE,        [TAC_FAULT_SHAPE] = TAC_ERR_SHAPE,
-    [TAC_FAULT_ROOM] = TAC_ERR_SHAPE,       [TAC_FAULT_CHECK] = TAC_ERR_SHAPE,
-    [TAC_FAULT_OVERLAP] = TAC_ERR_OVERLAP,  [TAC_FAULT_SCRATCH] = TAC_ERR_LIMIT,
-    [TAC_FAULT_INDEX] = TAC_ERR_INDEX,      [TAC_FAULT_NOT_FINITE] = TAC_ERR_NOT_FINITE,
+    [TAC_FAULT_COUNT] = TAC_ERR_ARGUMENT,     [TAC_FAULT_NO_ARENA] = TAC_ERR_ARGUMENT,
+    [TAC_FAULT_POINTER] = TAC_ERR_ARGUMENT,   [TAC_FAULT_STRIDES] = TAC_ERR_ARGUMENT,
+    [TAC_FAULT_TYPE] = TAC_ERR_TYPE,          [TAC_FAULT_SHAPE] = TAC_ERR_SHAPE,
+    [TAC_FAULT_ROOM] = TAC_ERR_SHAPE,         [TAC_FAULT_CHECK] = TAC_ERR_SHAPE,
+    [TAC_FAULT_OVERLAP] = TAC_ERR_OVERLAP,    [TAC_FAULT_SCRATCH] = TAC_ERR_LIMIT,
+    [TAC_FAULT_INDEX] = TAC_ERR_INDEX,        [TAC_FAULT_NOT_FINITE] = TAC_ERR_NOT_FINITE,
+    [TAC_FAULT_UNDER_WAY] = TAC_ERR_ARGUMENT,
 };
 
 tac_status tac_note_fault(tac_context *ctx, tac_fault_kind kind, size_t at) TAC_RT
@@ -75,6 +76,10 @@ tac_status tac_context_error(const tac_context *ctx, tac_error *error)
     case TAC_FAULT_NO_ARENA:
         return tac_error_set(error, fault->status,
                              "the context has no arena yet. Call tac_use_arena.");
+    case TAC_FAULT_UNDER_WAY:
+        return tac_error_set(error, fault->status,
+                             "a call is under way. Finish it with tac_execute_resume, or give it "
+                             "up with tac_reset.");
     case TAC_FAULT_CHECK:
         return tac_error_set(error, fault->status, "%s", program->checks[fault->at].message);
     case TAC_FAULT_SCRATCH:

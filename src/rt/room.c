@@ -249,6 +249,8 @@ tac_status tac_reserve(tac_context *ctx, const tac_shape *inputs, size_t input_c
     tac_error_clear(error);
     if (!ctx || (!inputs && input_count > 0))
         return tac_error_set(error, TAC_ERR_ARGUMENT, "cannot reserve: no context or no shapes");
+    if (ctx->progress.under_way)
+        return tac_error_set(error, TAC_ERR_ARGUMENT, "cannot reserve: a call is under way");
     size_t wanted = ctx->program->argument_count - ctx->program->output_count;
     if (input_count != wanted)
         return tac_error_set(error, TAC_ERR_ARGUMENT,

@@ -107,6 +107,7 @@ static bool bind_step(const tac_context *ctx, tac_bound_step *bound)
     if (elements > 0 && from->kernel->bind)
         from->kernel->bind(step, &bound->call);
     bound->run = from->kernel->variants[bound->call.variant].run;
+    bound->length = *step->length;
     set_guards(bound);
     return true;
 }

@@ -44,6 +44,7 @@ void tac_reset(tac_context *ctx) TAC_RT
 {
     if (!ctx)
         return;
+    ctx->progress.under_way = false;
     memcpy(ctx->state, ctx->reset_point, ctx->state_bytes);
     for (size_t i = 0; i < ctx->program->state_count; i++)
         point_at_state(ctx, i);

@@ -1,4 +1,5 @@
 #include "realtime/calls.h"
+#include "support/parts.h"
 
 #include <float.h>
 #include <math.h>
@@ -9,6 +10,7 @@
 /* Around each vector width, and some that are far from any. */
 static const int64_t sizes[] = {INT64_MAX, 1, 17, 0, 7, 64, 33, 3, 16, 63, 8, 100, 15};
 enum { SIZE_COUNT = sizeof sizes / sizeof *sizes, PLACEMENTS = 3, STREAM_LAPS = 4 };
+enum { PART_CYCLES = 500 };
 
 static tac_shape with_size(tac_shape shape, int64_t size)
 {
@@ -111,5 +113,6 @@ tac_status make_call(calls *c, tac_context *ctx, size_t round) TAC_RT
         return round > 0 && status == TAC_ERR_SHAPE ? TAC_OK : status;
     for (size_t i = 0; i < c->count; i++)
         place(&c->args[i], c->regions[i], shapes[i], round % PLACEMENTS);
-    return tac_execute(ctx, c->args, c->count);
+    return round % 2 ? execute_in_parts(ctx, c->args, c->count, PART_CYCLES)
+                     : tac_execute(ctx, c->args, c->count);
 }

@@ -1,4 +1,5 @@
 #include "streams.h"
+#include "support/parts.h"
 
 #include <stdlib.h>
 #include <tactus/inspect.h>
@@ -123,7 +124,8 @@ static recording run_block(tac_context *ctx, recording block, bool in_place)
     recording original = silence(block.channels, block.frames);
     paste(original, block, 0);
     args[0] = wrap(output);
-    if (tac_execute(ctx, args, 2) != TAC_OK) {
+    bool in_parts = block.frames % 3 == 2;
+    if ((in_parts ? execute_in_parts(ctx, args, 2, 150) : tac_execute(ctx, args, 2)) != TAC_OK) {
         tac_error error;
         tac_context_error(ctx, &error);
         fail_msg("%s", error.message);

@@ -159,9 +159,18 @@ static void stream_nodes(tac_streamer *s, tac_id end)
     }
 }
 
-static tac_stream_info describe(const tac_signal *x)
+static int64_t period_of_clocks(const tac_streamer *s)
 {
-    tac_stream_info info = {.size = sizeof info, .time_axis = -1, .hop = 1};
+    int64_t period = 1;
+    for (const tac_clock *clock = s->newest_clock; clock; clock = clock->older)
+        period = tac_min64(period / tac_gcd(period, clock->hop) * clock->hop, TAC_LONGEST_PERIOD);
+    return period;
+}
+
+static tac_stream_info describe(const tac_streamer *s, const tac_signal *x)
+{
+    tac_stream_info info = {
+        .size = sizeof info, .time_axis = -1, .hop = 1, .period = period_of_clocks(s)};
     if (x->clock) {
         info.time_axis = x->axis;
         info.frames = x->clock->frames;
@@ -212,7 +221,7 @@ static void finish_ports(tac_streamer *s, size_t offline_states)
         tac_id offline = g->outputs.items[i].node;
         tac_signal output = finish_output(s, offline);
         g->outputs.items[i].node = output.block.id;
-        *info = describe(&output);
+        *info = describe(s, &output);
         info->shortfall = shortfall_of(s, &s->signals[offline]);
         info++;
     }
@@ -221,7 +230,7 @@ static void finish_ports(tac_streamer *s, size_t offline_states)
         while (tac_node_of(input.block)->op != TAC_OP_INPUT) /* It has been masked. */
             input.block = tac_operand(input.block, 0);
         g->inputs.items[i].node = input.block.id;
-        *info++ = describe(&input);
+        *info++ = describe(s, &input);
     }
     for (size_t i = 0; i < offline_states && tac_ok(g); i++) {
         tac_id *next = &g->states.items[i].next;

@@ -1,0 +1,86 @@
+/* The stages of a call, which execute.c runs at once and parts.c a little at a time:
+ *
+ *     take the arguments
+ *     for each piece of the block:   cut it, open it
+ *         for each region and turn:  move the cursors, run the calls, swap the states
+ *         close it, move past it
+ *     report */
+#ifndef TAC_RT_EXECUTE_H
+#define TAC_RT_EXECUTE_H
+
+#include "rt/context.h"
+
+TAC_INLINE bool tac_is_laid_out_as_before(const tac_given *given, const tac_tensor *tensor)
+{
+    const tac_view *view = &given->view;
+    if (tensor->dtype != view->dtype || tensor->shape.rank != view->rank ||
+        tensor->has_strides != given->has_strides)
+        return false;
+    for (int64_t axis = view->rank; axis-- > 0;)
+        if (tensor->shape.dims[axis] != view->dims[axis])
+            return false;
+    if (given->has_strides)
+        for (int64_t axis = view->rank; axis-- > 0;)
+            if (tensor->strides[axis] != view->strides[axis] && view->dims[axis] > 1)
+                return false;
+    return true;
+}
+
+/* A call like the last one costs only the comparison. */
+TAC_INLINE tac_status tac_take_arguments(tac_context *ctx, const tac_tensor *args, size_t count)
+{
+    if (ctx->progress.under_way)
+        return tac_note_fault(ctx, TAC_FAULT_UNDER_WAY, 0);
+    if (!args || count != ctx->program->argument_count)
+        return tac_note_fault(ctx, TAC_FAULT_COUNT, args ? count : 0);
+    if (ctx->checked_generation != ctx->generation)
+        return tac_take_layouts(ctx, args);
+    uintptr_t moved = 0;
+    const tac_given *given = ctx->given;
+    for (const tac_tensor *tensor = args; tensor < args + count; tensor++, given++) {
+        if (!tac_is_laid_out_as_before(given, tensor))
+            return tac_take_layouts(ctx, args);
+        moved |= (uintptr_t)tensor->data ^ (uintptr_t)given->data;
+    }
+    return moved ? tac_take_addresses(ctx, args) : TAC_OK;
+}
+
+/* A long block is run in pieces, so that a whole stack of layers works in the cache. This makes
+ * the one that starts `done` frames in the present one, and returns its length. */
+int64_t tac_cut_piece(tac_context *ctx, int64_t done) TAC_RT;
+void tac_move_past_piece(tac_context *ctx) TAC_RT;
+
+TAC_INLINE tac_status tac_open_piece(tac_context *ctx)
+{
+    if (ctx->setup->generation != ctx->generation && tac_bind_steps(ctx) != TAC_OK)
+        return ctx->fault.status;
+    if (ctx->program->ring_count > 0)
+        tac_open_rings(ctx);
+    return TAC_OK;
+}
+
+TAC_INLINE void tac_close_piece(tac_context *ctx)
+{
+    if (ctx->program->counter_count > 0)
+        tac_advance_counters(ctx);
+}
+
+TAC_INLINE void tac_move_cursors(tac_context *ctx, const tac_region *region, int64_t turn)
+{
+    const tac_cursor *end = region->cursors + region->cursor_count;
+    for (const tac_cursor *cursor = region->cursors; cursor < end; cursor++)
+        ctx->bases[cursor->base] =
+            ctx->bases[cursor->over] + turn * tac_resolve(ctx->sizes, cursor->step_bytes);
+}
+
+/* What the caller is told of a call that ended with `status`. */
+TAC_INLINE tac_status tac_report_call(tac_context *ctx, tac_status status)
+{
+    if (!ctx->workers->bad_index)
+        return status;
+    ctx->workers->bad_index = false;
+    bool reported = status == TAC_OK && ctx->program->options.report_bad_indices;
+    return reported ? tac_note_fault(ctx, TAC_FAULT_INDEX, 0) : status;
+}
+
+#endif
