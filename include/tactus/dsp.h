@@ -16,6 +16,46 @@ TAC_API tac_value tac_fir(tac_value x, tac_value taps, int axis);
 
 /* Loops and delay lines. */
 
+/* A loop runs its body once for each turn. The body is every node that is built from the loop's
+ * values, and it may read any value from outside. A loop along time streams, and loops nest.
+ *
+ *     tac_loop loop = tac_loop_begin(g, tac_dim_of(x, -1));
+ *     tac_value level = tac_abs(tac_loop_each(loop, x, -1));
+ *     tac_value peak = tac_loop_carry(loop, zeros);
+ *     tac_value next = tac_max(level, tac_mul(peak, decay));
+ *     tac_loop_update(peak, next);
+ *     tac_value peaks = tac_loop_join(loop, next, -1);
+ */
+typedef struct tac_loop {
+    tac_graph *graph;
+    uint32_t id;
+} tac_loop;
+
+TAC_API tac_loop tac_loop_begin(tac_graph *g, tac_dim turns);
+
+/* This turn's part of x, whose axis is as long as the loop and is kept with size 1. */
+TAC_API tac_value tac_loop_each(tac_loop loop, tac_value x, int axis);
+
+/* `initial` on the first turn, and then the last turn's `next`, which has its type and shape. Give
+ * every update before the loop's first result. */
+TAC_API tac_value tac_loop_carry(tac_loop loop, tac_value initial);
+TAC_API void tac_loop_update(tac_value carried, tac_value next);
+
+/* A delay line: an f32 value as it was `turns` turns ago, or 0 before the first. `turns` broadcasts
+ * with it, is held from 0 to `longest`, and is linear between whole numbers. */
+TAC_API tac_value tac_loop_delay(tac_loop loop, tac_value value, tac_value turns, int64_t longest);
+
+/* The loop's results: every turn's value, joined along its axis of size 1; and a carried value
+ * after the last turn. */
+TAC_API tac_value tac_loop_join(tac_loop loop, tac_value value, int axis);
+TAC_API tac_value tac_loop_last(tac_loop loop, tac_value carried);
+
+/* y[t] = x[t - frames] + feedback * y[t - frames], through such a line. `frames` and `feedback`
+ * broadcast with x, so each may be a knob or a signal. With no feedback, pass none; with one,
+ * `frames` is at least 1. */
+TAC_API tac_value tac_delay(tac_value x, tac_value frames, tac_value feedback, int64_t longest,
+                            int axis);
+
 /* Sources. */
 
 /* Random numbers with the shape and float type of `like`, whose values are not read. Each call of a

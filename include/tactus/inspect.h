@@ -28,9 +28,16 @@ TAC_API bool tac_graph_node(const tac_graph *g, uint32_t id, tac_node_info *info
 TAC_API tac_shape tac_node_dims(const tac_graph *g, uint32_t id, const char *attribute);
 TAC_API double tac_node_number(const tac_graph *g, uint32_t id, const char *attribute);
 
-/* tac_evaluate, which calls `watch` after each node that an output needs. `values` is indexed by
- * id, and holds that node's packed result and its inputs'. Unless the node is a constant or a
- * state, `watch` may overwrite the result's elements, and later nodes read what it wrote. */
+/* Lists in `order` the nodes that the ports need, each after its inputs, and so that a "loop" node
+ * is followed by its whole body; then 0. loops[id] is the "loop" node that a node runs in, or 0.
+ * Each array has room for one more than there are nodes. It fails if a value gets out of a loop
+ * wrongly. */
+TAC_API tac_status tac_graph_order(const tac_graph *g, uint32_t *order, uint32_t *loops,
+                                   tac_error *error);
+
+/* tac_evaluate, which calls `watch` after each node that an output needs, on each turn. `values` is
+ * indexed by id, and holds that node's packed result and its inputs'. Unless the node is a constant
+ * or a state, `watch` may overwrite the result's elements, and later nodes read what it wrote. */
 typedef void tac_node_watcher(void *user, uint32_t id, const tac_tensor *values);
 TAC_API tac_status tac_evaluate_watched(const tac_graph *g, const tac_tensor *args, size_t count,
                                         tac_node_watcher *watch, void *user, tac_error *error);

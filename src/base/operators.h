@@ -28,6 +28,11 @@ enum {
     TAC_OPENS_BODY     = 1 << 7 | TAC_BODY_EDGE,
     TAC_CLOSES_BODY    = 1 << 8 | TAC_BODY_EDGE,
 
+    /* Its first operand stands for a loop; see graph/core/nesting.h. */
+    TAC_OF_LOOP        = 1 << 28,
+    TAC_ENTERS_LOOP    = 1 << 29 | TAC_OF_LOOP,
+    TAC_LEAVES_LOOP    = 1 << 30 | TAC_OF_LOOP,
+
     /* What its kernel can do. */
     TAC_HOSTS_EPILOGUE = 1 << 9,  /* Elementwise work on its result, through tac_add_epilogue. */
     TAC_CONVERTS_INPUT = 1 << 10, /* Read its first operand as f32 from another type. */
@@ -187,6 +192,20 @@ enum {
                 yuv,             yuv,             resize,          never,           resize)        \
     X(SUPPRESS, suppress, 2, 3, ONLY_F32, TAC_PURE | TAC_ASKS_SHAPE,                               \
                 suppress,        suppress,        suppress,        never,       kernel(suppress))  \
+    X(LOOP, loop, 0, 0, BOOLS, TAC_ASKS_TYPE | TAC_ASKS_SHAPE,                                     \
+                none,            none,            loop,            by_walk,         none)          \
+    X(LOOP_EACH, loop_each, 2, 2, BOOLS, TAC_ENTERS_LOOP,                                          \
+                loop_each,       none,            no,              by_walk,         none)          \
+    X(LOOP_CARRY, loop_carry, 2, 2, BOOLS, TAC_ENTERS_LOOP,                                        \
+                loop_carry,      none,            no,              by_walk,         none)          \
+    X(LOOP_UPDATE, loop_update, 3, 3, BOOLS, TAC_OF_LOOP,                                          \
+                loop_update,     none,            no,              by_walk,         move)          \
+    X(LOOP_DELAY, loop_delay, 3, 3, BOOLS, TAC_OF_LOOP,                                            \
+                loop_delay,      none,            loop_delay,      by_walk,         none)          \
+    X(LOOP_JOIN, loop_join, 2, 2, BOOLS, TAC_LEAVES_LOOP,                                          \
+                loop_join,       none,            no,              by_walk,         move)          \
+    X(LOOP_LAST, loop_last, 2, 2, BOOLS, TAC_LEAVES_LOOP,                                          \
+                loop_last,       none,            no,              by_walk,         none)          \
     X(EACH_FRAME, each_frame, 1, 1, ALL_TYPES, TAC_OPENS_BODY,                                     \
                 each_frame,      none,            axis,            by_walk,         none)          \
     X(JOIN_FRAMES, join_frames, 1, 1, ALL_TYPES, TAC_CLOSES_BODY | TAC_ASKS_SHAPE,                 \
@@ -373,6 +392,22 @@ typedef struct tac_suppress_attrs {
     float overlap, score_threshold;
 } tac_suppress_attrs;
 
+/* loop: it has no elements to read, but its one size is the number of turns.
+ * loop_each (loop, x): x[turn].
+ * loop_carry (loop, initial): that, and on later turns what the last one's update was given.
+ * loop_update (loop, carried, next): it stands for the loop, with one more update.
+ * loop_delay (loop, x, turns): x as it was that many turns ago, which is from 0 to `longest`;
+ * linear between turns, and 0 before the first. loop_join (loop with all its updates, x): every
+ * turn's x, along a new first axis. loop_last (the same, carried): its value after the last turn.
+ *
+ * Only the streaming pass sets the attributes. */
+typedef struct tac_loop_attrs {
+    tac_dim begin; /* The turns before this one are left out, and are joined as zeros. */
+    bool resumes;  /* Carried values and delays go on from the last call's. */
+} tac_loop_attrs;
+
+enum { TAC_LONGEST_DELAY = 1 << 24 }; /* Past this, f32 cannot count turns. */
+
 /* history (x), made by the streaming pass: a run of the frames that x has had along `axis`, as long
  * as the node's shape says, from `back` frames before this block's first. It never passes the
  * block's end, and `back` is at most `reach`. Frames before the stream began are zero. */
@@ -388,6 +423,7 @@ typedef union tac_attrs {
     int axis; /* concat (parts...), each_frame (x), join_frames (frame), top_softmax */
     int order[TAC_MAX_RANK]; /* transpose (x) */
     tac_dim start;           /* iota */
+    int64_t longest;         /* loop_delay */
     tac_constant_attrs constant;
     tac_random_attrs random;
     tac_slice_attrs slice;
@@ -403,6 +439,7 @@ typedef union tac_attrs {
     tac_recurrent_attrs recurrent;
     tac_resize_attrs resize;
     tac_suppress_attrs suppress;
+    tac_loop_attrs loop;
     tac_history_attrs history;
 } tac_attrs;
 

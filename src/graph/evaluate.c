@@ -1,31 +1,19 @@
 /* The reference evaluator: one node at a time, each into memory of its own. */
-#include "graph/ops/operators.h"
+#include "graph/evaluator.h"
 
 #include <inttypes.h>
 
-typedef struct evaluator {
-    const tac_graph *g;
-    tac_error *error;
-    tac_pool pool;
-    tac_dim *sizes;     /* The value of each flexible size. */
-    tac_tensor *values; /* Of each node. */
-    void **owned;       /* The memory of each value that is not a constant's. */
-    uint32_t *uses;     /* Readers still to come. */
-    tac_node_watcher *watch;
-    void *user;
-} evaluator;
-
-static tac_status out_of_memory(const evaluator *e)
+static tac_status out_of_memory(const tac_evaluator *e)
 {
     return tac_error_set(e->error, TAC_ERR_MEMORY, "out of memory while evaluating the graph");
 }
 
-static tac_dim value_of(const evaluator *e, tac_dim dim)
+static tac_dim value_of(const tac_evaluator *e, tac_dim dim)
 {
     return tac_dim_is_fixed(dim) ? dim : e->sizes[tac_size_index(dim)];
 }
 
-static tac_status refuse_input(const evaluator *e, size_t index, const tac_shape *given,
+static tac_status refuse_input(const tac_evaluator *e, size_t index, const tac_shape *given,
                                const char *rule)
 {
     const tac_port *port = &e->g->inputs.items[index];
@@ -37,7 +25,7 @@ static tac_status refuse_input(const evaluator *e, size_t index, const tac_shape
                          tac_describe(NULL, node->dtype, *given, got, sizeof got), rule);
 }
 
-static tac_status bind_symbols(const evaluator *e, size_t index, const tac_shape *given)
+static tac_status bind_symbols(const tac_evaluator *e, size_t index, const tac_shape *given)
 {
     const tac_shape *wanted = &e->g->nodes[e->g->inputs.items[index].node].shape;
     if (given->rank != wanted->rank)
@@ -55,7 +43,7 @@ static tac_status bind_symbols(const evaluator *e, size_t index, const tac_shape
     return TAC_OK;
 }
 
-static tac_status check_sizes(const evaluator *e, const tac_shape *inputs)
+static tac_status check_sizes(const tac_evaluator *e, const tac_shape *inputs)
 {
     const tac_graph *g = e->g;
     for (size_t i = 0; i < g->inputs.count; i++) {
@@ -75,7 +63,7 @@ static tac_status check_sizes(const evaluator *e, const tac_shape *inputs)
     return TAC_OK;
 }
 
-static tac_status work_out_sizes(evaluator *e, const tac_shape *inputs)
+static tac_status work_out_sizes(tac_evaluator *e, const tac_shape *inputs)
 {
     const tac_sizes *sizes = &e->g->sizes;
     e->sizes = tac_pool_take(&e->pool, sizes->count, sizeof *e->sizes);
@@ -98,7 +86,7 @@ static tac_status work_out_sizes(evaluator *e, const tac_shape *inputs)
 }
 
 /* The node with this call's sizes. */
-static tac_status resolve_node(const evaluator *e, tac_id id, tac_node *node)
+static tac_status resolve_node(const tac_evaluator *e, tac_id id, tac_node *node)
 {
     *node = e->g->nodes[id];
     const char *op = tac_op_name(node->op);
@@ -133,7 +121,7 @@ tac_status tac_evaluate_shapes(const tac_graph *g, const tac_shape *inputs, size
     if (input_count != g->inputs.count || output_count != g->outputs.count ||
         (input_count && !inputs) || (output_count && !outputs))
         return refuse_counts(g, error);
-    evaluator e = {.g = g, .error = error, .pool = {.allocator = g->pool.allocator}};
+    tac_evaluator e = {.g = g, .error = error, .pool = {.allocator = g->pool.allocator}};
     status = work_out_sizes(&e, inputs);
     for (size_t i = 0; i < output_count && status == TAC_OK; i++) {
         tac_node node;
@@ -144,7 +132,8 @@ tac_status tac_evaluate_shapes(const tac_graph *g, const tac_shape *inputs, size
     return status;
 }
 
-static tac_status check_argument(const evaluator *e, const tac_port *port, const tac_tensor *given)
+static tac_status check_argument(const tac_evaluator *e, const tac_port *port,
+                                 const tac_tensor *given)
 {
     tac_node node;
     tac_status status = resolve_node(e, port->node, &node);
@@ -161,7 +150,7 @@ static tac_status check_argument(const evaluator *e, const tac_port *port, const
     return TAC_OK;
 }
 
-static tac_status check_arguments(evaluator *e, const tac_tensor *args)
+static tac_status check_arguments(tac_evaluator *e, const tac_tensor *args)
 {
     const tac_ports *inputs = &e->g->inputs, *outputs = &e->g->outputs;
     tac_shape *shapes = tac_pool_take(&e->pool, inputs->count, sizeof *shapes);
@@ -182,15 +171,7 @@ static tac_tensor with_strides(const tac_tensor *tensor)
     return tensor->has_strides ? *tensor : tac_packed(tensor->data, tensor->dtype, tensor->shape);
 }
 
-static bool allocate_value(const evaluator *e, tac_id id, tac_dtype dtype, tac_shape shape)
-{
-    e->owned[id] =
-        tac_allocate(&e->pool.allocator, (size_t)tac_count_of(&shape), tac_dtype_size(dtype));
-    e->values[id] = tac_packed(e->owned[id], dtype, shape);
-    return e->owned[id] != NULL;
-}
-
-static void release_value(const evaluator *e, tac_id id)
+static void release_value(const tac_evaluator *e, tac_id id)
 {
     tac_release(&e->pool.allocator, e->owned[id]);
     e->owned[id] = NULL;
@@ -202,12 +183,12 @@ static tac_tensor constant_of(const tac_node *node)
 }
 
 /* Inputs are copied, so that an output may be the same memory. */
-static tac_status load_ports(const evaluator *e, const tac_tensor *inputs)
+static tac_status load_ports(const tac_evaluator *e, const tac_tensor *inputs)
 {
     const tac_graph *g = e->g;
     for (size_t i = 0; i < g->inputs.count; i++) {
         tac_tensor given = with_strides(&inputs[i]);
-        if (!allocate_value(e, g->inputs.items[i].node, given.dtype, given.shape))
+        if (!tac_allocate_value(e, g->inputs.items[i].node, given.dtype, given.shape))
             return out_of_memory(e);
         tac_copy_tensor(&e->values[g->inputs.items[i].node], &given);
     }
@@ -216,7 +197,7 @@ static tac_status load_ports(const evaluator *e, const tac_tensor *inputs)
     return TAC_OK;
 }
 
-static tac_status compute(evaluator *e, tac_id id)
+static tac_status compute(tac_evaluator *e, tac_id id)
 {
     tac_node node;
     tac_status status = resolve_node(e, id, &node);
@@ -232,42 +213,93 @@ static tac_status compute(evaluator *e, tac_id id)
                              "graph with `streaming` set.",
                              tac_op_name(node.op), id);
 
-    tac_tensor *operands = tac_pool_take(&e->pool, node.input_count, sizeof *operands);
-    if (!operands || !allocate_value(e, id, node.dtype, node.shape))
+    if (!tac_allocate_value(e, id, node.dtype, node.shape))
         return out_of_memory(e);
     for (uint32_t i = 0; i < node.input_count; i++)
-        operands[i] = e->values[node.inputs[i]];
-    if (!tac_evaluate_node(&node, operands, e->owned[id], &e->pool.allocator))
+        e->operands[i] = e->values[node.inputs[i]];
+    if (!tac_evaluate_node(&node, e->operands, e->owned[id], &e->pool.allocator))
         return out_of_memory(e);
     return TAC_OK;
 }
 
-static tac_status visit(evaluator *e, tac_id id)
+static tac_status run_nodes(tac_evaluator *e, uint32_t first, uint32_t end, int64_t turn);
+
+static bool is_part_of(const tac_evaluator *e, tac_id id, tac_id loop)
 {
-    tac_status status = compute(e, id);
-    if (status == TAC_OK && e->watch)
-        e->watch(e->user, id, e->values);
+    return e->nesting.loops[id] == loop && tac_op_is(e->g->nodes[id].op, TAC_OF_LOOP);
+}
+
+static tac_status run_loop(tac_evaluator *e, uint32_t place)
+{
+    const tac_id *order = e->nesting.order, loop = order[place];
+    uint32_t end = e->nesting.ends[loop];
+    tac_node node;
+    tac_status status = resolve_node(e, loop, &node);
+    int64_t begin = node.attrs.loop.begin, turns = node.shape.dims[0];
+    for (uint32_t at = place + 1; at < end && status == TAC_OK; at++)
+        if (is_part_of(e, order[at], loop) &&
+            (status = resolve_node(e, order[at], &node)) == TAC_OK &&
+            !tac_start_loop_part(e, order[at], &node, turns))
+            status = out_of_memory(e);
+
+    for (int64_t turn = begin; turn < turns && status == TAC_OK; turn++) {
+        status = run_nodes(e, place + 1, end, turn);
+        for (uint32_t at = place + 1; at < end && status == TAC_OK; at++)
+            if (is_part_of(e, order[at], loop))
+                tac_end_turn(e, order[at]);
+    }
+    return status;
+}
+
+static void release_operands(const tac_evaluator *e, tac_id id)
+{
     const tac_node *node = &e->g->nodes[id];
     for (uint32_t i = 0; i < node->input_count; i++)
         if (--e->uses[node->inputs[i]] == 0)
             release_value(e, node->inputs[i]);
+}
+
+/* Those between two places of the order. A loop keeps all that it reads until it ends. */
+static tac_status run_nodes(tac_evaluator *e, uint32_t first, uint32_t end, int64_t turn)
+{
+    tac_status status = TAC_OK;
+    for (uint32_t at = first, next; at < end && status == TAC_OK; at = next) {
+        tac_id id = e->nesting.order[at];
+        tac_op op = e->g->nodes[id].op;
+        next = op == TAC_OP_LOOP ? e->nesting.ends[id] : at + 1;
+        if (op == TAC_OP_LOOP)
+            status = run_loop(e, at);
+        else if (tac_op_is(op, TAC_OF_LOOP))
+            tac_run_loop_part(e, id, turn);
+        else
+            status = compute(e, id);
+        if (status == TAC_OK && e->watch && op != TAC_OP_LOOP && op != TAC_OP_LOOP_UPDATE)
+            e->watch(e->user, id, e->values);
+        for (; !e->nesting.loops[id] && at < next; at++)
+            release_operands(e, e->nesting.order[at]);
+    }
     return status;
 }
 
-static tac_status compute_all(evaluator *e, const tac_tensor *args)
+static tac_status compute_all(tac_evaluator *e, const tac_tensor *args)
 {
     const tac_graph *g = e->g;
     e->values = tac_pool_take(&e->pool, g->node_count, sizeof *e->values);
     e->owned = (void **)tac_pool_take(&e->pool, g->node_count, sizeof *e->owned);
     e->uses = tac_pool_take(&e->pool, g->node_count, sizeof *e->uses);
-    if (!e->values || !e->owned || !e->uses)
+    uint32_t most_operands = 0;
+    for (tac_id id = 1; id < g->node_count; id++)
+        most_operands = (uint32_t)tac_max64(most_operands, g->nodes[id].input_count);
+    e->operands = tac_pool_take(&e->pool, most_operands, sizeof *e->operands);
+    if (!e->values || !e->owned || !e->uses || !e->operands)
         return out_of_memory(e);
     tac_count_uses(g, e->uses);
 
-    tac_status status = load_ports(e, args + g->outputs.count);
-    for (tac_id id = 1; id < g->node_count && status == TAC_OK; id++)
-        if (e->uses[id])
-            status = visit(e, id);
+    tac_status status = tac_find_nesting(g, &e->pool, &e->nesting, e->error);
+    if (status == TAC_OK)
+        status = load_ports(e, args + g->outputs.count);
+    if (status == TAC_OK)
+        status = run_nodes(e, 0, e->nesting.count, 0);
     for (size_t i = 0; i < g->outputs.count && status == TAC_OK; i++) {
         tac_tensor output = with_strides(&args[i]);
         tac_copy_tensor(&output, &e->values[g->outputs.items[i].node]);
@@ -290,11 +322,11 @@ tac_status tac_evaluate_watched(const tac_graph *g, const tac_tensor *args, size
         return status;
     if (count != g->outputs.count + g->inputs.count || !args)
         return refuse_counts(g, error);
-    evaluator e = {.g = g,
-                   .error = error,
-                   .pool = {.allocator = g->pool.allocator},
-                   .watch = watch,
-                   .user = user};
+    tac_evaluator e = {.g = g,
+                       .error = error,
+                       .pool = {.allocator = g->pool.allocator},
+                       .watch = watch,
+                       .user = user};
     status = check_arguments(&e, args);
     if (status == TAC_OK)
         status = compute_all(&e, args);

@@ -1,5 +1,6 @@
 /* Reading values and graphs from outside. */
 #include "base/options.h"
+#include "graph/core/nesting.h"
 #include "graph/ops/operators.h"
 
 static const tac_node *node_at(const tac_graph *g, uint32_t id)
@@ -28,6 +29,24 @@ tac_shape tac_node_dims(const tac_graph *g, uint32_t id, const char *attribute)
 double tac_node_number(const tac_graph *g, uint32_t id, const char *attribute)
 {
     return tac_attribute_number(node_at(g, id), attribute);
+}
+
+tac_status tac_graph_order(const tac_graph *g, uint32_t *order, uint32_t *loops, tac_error *error)
+{
+    tac_status status = tac_graph_error(g, error);
+    if (status != TAC_OK)
+        return status;
+    if (!order || !loops)
+        return tac_error_set(error, TAC_ERR_ARGUMENT, "an array for the graph's order is NULL.");
+    tac_pool pool = {.allocator = g->pool.allocator};
+    tac_nesting nesting;
+    status = tac_find_nesting(g, &pool, &nesting, error);
+    if (status == TAC_OK) {
+        memcpy(order, nesting.order, g->node_count * sizeof *order);
+        memcpy(loops, nesting.loops, g->node_count * sizeof *loops);
+    }
+    tac_pool_free(&pool);
+    return status;
 }
 
 static tac_ports ports_of(const tac_graph *g, tac_port_kind kind)

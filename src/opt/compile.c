@@ -122,6 +122,10 @@ static void build_program(tac_compiler *c, const tac_graph *source)
     if (source->outputs.count == 0)
         tac_give_up(c, TAC_ERR_ARGUMENT, "the graph has no output. Declare one with tac_output.");
 
+    for (tac_id id = 1; id < source->node_count; id++)
+        if (source->nodes[id].op == TAC_OP_LOOP)
+            tac_give_up(c, TAC_ERR_UNSUPPORTED, "only tac_evaluate runs a loop.");
+
     tac_pool pool = {.allocator = c->options.allocator};
     c->program = tac_pool_take(&pool, 1, sizeof *c->program);
     if (c->program)

@@ -107,6 +107,13 @@ static inline const tac_shape *tac_input_shape(const tac_graph *g, const tac_nod
     return &g->nodes[node->inputs[index]].shape;
 }
 
+/* The loop's own node, given that or one of its updates. */
+static inline tac_id tac_loop_of(const tac_graph *g, tac_id id)
+{
+    const tac_node *node = &g->nodes[id];
+    return node->op == TAC_OP_LOOP_UPDATE ? g->nodes[node->inputs[1]].inputs[0] : id;
+}
+
 /* Records the first mistake, and returns a failed value. */
 tac_value tac_fail(tac_graph *g, tac_status status, const char *format, ...) TAC_PRINTF(3, 4);
 
