@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 
@@ -25,6 +25,39 @@ def model_of(text, opset=20, **constants):
     for name, value in constants.items():
         model.graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
     return model
+
+
+class Fixed:
+    """An operand that is an initializer."""
+
+    def __init__(self, value, dtype=None):
+        self.value = np.asarray(value, dtype)
+
+
+def declare(name, value, shape):
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), shape)
+
+
+def model_of_node(op, opset, operands, outputs, attributes):
+    """A model of one node, and its inputs by name. Operands are arrays, Fixed or None. The
+    first has a symbolic batch. `outputs` is their count or names. `op` may begin with a domain."""
+    domain, _, op = op.rpartition(".")
+    names = ["" if operand is None else f"x{k}" for k, operand in enumerate(operands)]
+    inputs = {name: x for name, x in zip(names, operands) if isinstance(x, np.ndarray)}
+    fixed = {name: x.value for name, x in zip(names, operands) if isinstance(x, Fixed)}
+    results = [f"y{k}" for k in range(outputs)] if isinstance(outputs, int) else outputs
+    graph = helper.make_graph(
+        [helper.make_node(op, names, results, domain=domain, **attributes)],
+        "test",
+        [
+            declare(name, x, ["n", *x.shape[1:]] if name == "x0" else x.shape)
+            for name, x in inputs.items()
+        ],
+        [helper.make_empty_tensor_value_info(name) for name in results if name],
+        [numpy_helper.from_array(x, name) for name, x in fixed.items()],
+    )
+    imports = [helper.make_opsetid(*pair) for pair in ({domain: 1} | {"": opset}).items()]
+    return helper.make_model(graph, ir_version=10, opset_imports=imports), inputs
 
 
 def saved(model, folder, name="model.onnx"):

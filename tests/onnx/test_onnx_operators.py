@@ -6,11 +6,12 @@ import json
 import numpy as np
 import onnx
 import pytest
-from onnx import helper, numpy_helper
 from onnx_support import (
+    Fixed,
     assert_close,
     assert_valid,
     model_of,
+    model_of_node,
     noise,
     run_onnxruntime,
     run_tactus,
@@ -18,13 +19,6 @@ from onnx_support import (
 )
 
 END = np.iinfo(np.int64).max
-
-
-class Fixed:
-    """An operand that is an initializer."""
-
-    def __init__(self, value, dtype=None):
-        self.value = np.asarray(value, dtype)
 
 
 def floats(*values):
@@ -122,27 +116,9 @@ CASES = [
 ]  # fmt: skip
 
 
-def declare(name, value, shape):
-    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), shape)
-
-
 @pytest.mark.parametrize(("op", "opset", "operands", "outputs", "attributes"), CASES)
 def test_operator(tactus, tmp_path, op, opset, operands, outputs, attributes):
-    names = ["" if operand is None else f"x{k}" for k, operand in enumerate(operands)]
-    inputs = {name: x for name, x in zip(names, operands) if isinstance(x, np.ndarray)}
-    fixed = {name: x.value for name, x in zip(names, operands) if isinstance(x, Fixed)}
-    results = [f"y{k}" for k in range(outputs)]
-    graph = helper.make_graph(
-        [helper.make_node(op, names, results, **attributes)],
-        "test",
-        [
-            declare(name, x, ["n", *x.shape[1:]] if name == "x0" else x.shape)
-            for name, x in inputs.items()
-        ],
-        [helper.make_empty_tensor_value_info(name) for name in results],
-        [numpy_helper.from_array(x, name) for name, x in fixed.items()],
-    )
-    model = helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", opset)])
+    model, inputs = model_of_node(op, opset, operands, outputs, attributes)
     path, converted = saved(model, tmp_path), tmp_path / "converted.onnx"
     want = run_onnxruntime(path, inputs)
     assert_close(run_tactus(tactus, path, list(inputs.values()), tmp_path), want)

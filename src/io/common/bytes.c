@@ -45,6 +45,17 @@ static bool make_room(tac_buffer *buffer, size_t more)
     return true;
 }
 
+void tac_unpack_codes(unsigned char *codes, const unsigned char *packed, size_t count,
+                      unsigned bits, bool is_signed)
+{
+    unsigned sign = is_signed ? 1U << (bits - 1) : 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t first = i * bits;
+        uint64_t window = tac_little_endian(packed + first / 8, first % 8 + bits > 8 ? 2 : 1);
+        codes[i] = (unsigned char)(((window >> first % 8 & ((1U << bits) - 1)) ^ sign) - sign);
+    }
+}
+
 unsigned char *tac_buffer_extend(tac_buffer *buffer, size_t count)
 {
     /* One byte is always left over, for the zero after text. */

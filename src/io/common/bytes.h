@@ -18,6 +18,10 @@ size_t tac_skip_spaces(tac_bytes text, size_t at);
 /* Past any byte-order mark, and the spaces after it. */
 size_t tac_text_start(tac_bytes text);
 
+/* Gives each of `count` codes of 1 to 8 bits a byte. They are packed from the lowest bit up. */
+void tac_unpack_codes(unsigned char *codes, const unsigned char *packed, size_t count,
+                      unsigned bits, bool is_signed);
+
 /* All zero is an empty buffer. Once an allocation has failed, every call does nothing. */
 typedef struct tac_buffer {
     tac_allocator allocator;

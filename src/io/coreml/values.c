@@ -73,14 +73,9 @@ static void *take_elements(mil_reader *r, size_t count, size_t size)
 const void *tac_mil_unpack(mil_reader *r, const void *packed, size_t count, uint32_t bits,
                            bool is_signed)
 {
-    const unsigned char *bytes = packed;
     unsigned char *items = take_elements(r, count, 1);
-    unsigned sign = is_signed ? 1U << (bits - 1) : 0;
-    for (size_t i = 0; items && i < count; i++) {
-        size_t first = i * bits;
-        uint64_t window = tac_little_endian(bytes + first / 8, first % 8 + bits > 8 ? 2 : 1);
-        items[i] = (unsigned char)(((window >> first % 8 & ((1U << bits) - 1)) ^ sign) - sign);
-    }
+    if (items)
+        tac_unpack_codes(items, packed, count, bits, is_signed);
     return items;
 }
 

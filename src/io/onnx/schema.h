@@ -96,7 +96,11 @@ enum { TENSOR_TYPE_ELEMENT = 1, TENSOR_TYPE_SHAPE = 2 };
 enum { SHAPE_DIM = 1 };
 enum { DIM_VALUE = 1, DIM_NAME = 2 };
 
-enum { ONNX_DOUBLE = 11 };
+enum { ONNX_DOUBLE = 11, ONNX_UINT4 = 21, ONNX_INT4 = 22, ONNX_UINT2 = 25, ONNX_INT2 = 26 };
+
+/* ONNX Runtime's own operators. */
+#define ONNX_ORT_DOMAIN "com.microsoft"
+#define ONNX_ORT(name) ONNX_ORT_DOMAIN "." name
 
 /* ONNX has no state. In a file that tactus wrote, a state is an input with a default, and an output
  * of the same name with this ending. */

@@ -90,22 +90,21 @@ static tac_value call_function(onnx_call *c)
 
 static tac_value call_operator(onnx_call *c)
 {
+    bool is_ort = strncmp(c->node->op, ONNX_ORT(""), strlen(ONNX_ORT(""))) == 0;
+    int newest = is_ort ? ONNX_NEWEST_ORT_OPSET : ONNX_NEWEST_OPSET;
+    c->opset = is_ort ? c->document->ort_opset : c->opset;
     if (c->opset < 1)
         return tac_onnx_fail(c, TAC_ERR_FORMAT, "the file gives no opset for it");
-    if (c->opset > ONNX_NEWEST_OPSET && !tac_onnx_is_settled(c->node->op))
+    if (c->opset > newest && !tac_onnx_is_settled(c->node->op))
         return tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
                              "opset %" PRId64 " is newer than tactus, and may have changed what it "
                              "means. Export with opset %d or lower",
-                             c->opset, ONNX_NEWEST_OPSET);
-    for (int i = 0; i < c->row->required; i++) {
-        c->in[i] = tac_onnx_optional(c, i);
-        if (!c->in[i].graph)
-            return tac_onnx_fail(c, TAC_ERR_FORMAT, "it needs %d inputs, but input %d is missing",
-                                 c->row->required, i);
-    }
+                             c->opset, newest);
+    for (size_t i = 0; i < c->in_count && !tac_onnx_takes_codes(c->node->op); i++)
+        tac_onnx_refuse_codes(c, c->operands[i]);
     if (c->opset < 6)
         tac_onnx_dismiss(c, "consumed_inputs"); /* A hint that memory may be reused. */
-    return c->row->build(c);
+    return tac_onnx_build_row(c);
 }
 
 static void build_node(const onnx_scope *scope, const onnx_node *node)
@@ -161,5 +160,8 @@ void tac_onnx_build(onnx_document *document, const tac_value *inputs, tac_value 
         outputs[i] = look_up(&scope, names->items[i], "an output");
         if (!outputs[i].graph)
             tac_loader_fail(document->loader, TAC_ERR_FORMAT, "output %zu has no value.", i);
+        if (tac_onnx_code_element(document, outputs[i]))
+            tac_loader_fail(document->loader, TAC_ERR_UNSUPPORTED,
+                            "output %zu has elements of under 8 bits, which is not supported.", i);
     }
 }

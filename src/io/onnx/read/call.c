@@ -35,7 +35,7 @@ bool tac_onnx_wants(const onnx_call *c, size_t output)
 
 bool tac_onnx_has_rank(const onnx_call *c, int input, int least, int greatest)
 {
-    int rank = tac_onnx_rank(c->operands[input]);
+    int rank = (size_t)input < c->in_count ? tac_onnx_rank(c->operands[input]) : 0;
     if (rank < least || rank > greatest)
         tac_onnx_fail(c, TAC_ERR_SHAPE, "input %d has %d axes, but needs at %s %d", input, rank,
                       rank < least ? "least" : "most", rank < least ? least : greatest);
@@ -50,10 +50,13 @@ int tac_onnx_axis(const onnx_call *c, int64_t axis, int rank)
     return 0;
 }
 
-static const onnx_attribute *find_in(const onnx_attributes *list, const char *name)
+static const onnx_attribute *find_in(const onnx_attributes *list, const char *prefix,
+                                     const char *name)
 {
+    size_t skipped = strlen(prefix);
     for (size_t i = 0; i < list->count; i++)
-        if (strcmp(list->items[i].name, name) == 0)
+        if (strncmp(list->items[i].name, prefix, skipped) == 0 &&
+            strcmp(list->items[i].name + skipped, name) == 0)
             return &list->items[i];
     return NULL;
 }
@@ -66,7 +69,54 @@ static uint64_t bit_of(size_t position)
 tac_value tac_onnx_optional(onnx_call *c, int input)
 {
     c->inputs_read |= bit_of((size_t)input);
-    return c->operands[input];
+    return (size_t)input < c->in_count ? c->operands[input] : (tac_value){0};
+}
+
+tac_value tac_onnx_required(onnx_call *c, int input)
+{
+    tac_value value = tac_onnx_optional(c, input);
+    return value.graph ? value : tac_onnx_fail(c, TAC_ERR_FORMAT, "its input %d is missing", input);
+}
+
+void tac_onnx_refuse_codes(const onnx_call *c, tac_value value)
+{
+    int64_t element = tac_onnx_code_element(c->document, value);
+    if (element)
+        tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
+                      "the element type %s is supported only in weights that are dequantised",
+                      tac_onnx_element_name(element));
+}
+
+tac_value tac_onnx_build_row(onnx_call *c)
+{
+    for (int i = 0; i < c->row->required; i++) {
+        c->in[i] = tac_onnx_optional(c, i);
+        if (!c->in[i].graph)
+            return tac_onnx_fail(c, TAC_ERR_FORMAT, "it needs %d inputs, but input %d is missing",
+                                 c->row->required, i);
+    }
+    return c->row->build(c);
+}
+
+tac_value tac_onnx_step(onnx_call *c, onnx_step step)
+{
+    tac_value unwanted[ONNX_USUAL_OPERANDS] = {0};
+    if (!tac_onnx_ok(c))
+        return (tac_value){c->g, 0};
+    onnx_call inner = *c;
+    inner.row = tac_onnx_find_operator(step.name);
+    inner.opset = step.opset ? step.opset : ONNX_NEWEST_OPSET;
+    inner.prefix = step.prefix;
+    inner.operands = step.inputs;
+    inner.in_count = step.count;
+    inner.out = step.outputs ? step.outputs : unwanted;
+    inner.out_count = 0;
+    memset(inner.in, 0, sizeof inner.in);
+    tac_value result = tac_onnx_build_row(&inner);
+    c->attributes_read = inner.attributes_read;
+    if (step.inputs == c->operands)
+        c->inputs_read = inner.inputs_read;
+    return result;
 }
 
 const tac_value *tac_onnx_inputs(onnx_call *c)
@@ -77,7 +127,7 @@ const tac_value *tac_onnx_inputs(onnx_call *c)
 
 static const onnx_attribute *consume(onnx_call *c, const char *name)
 {
-    const onnx_attribute *a = find_in(&c->node->attributes, name);
+    const onnx_attribute *a = find_in(&c->node->attributes, c->prefix ? c->prefix : "", name);
     if (a)
         c->attributes_read |= bit_of((size_t)(a - c->node->attributes.items));
     return a;
@@ -90,7 +140,7 @@ static const onnx_attribute *resolve(const onnx_attribute *a, onnx_call *caller)
     for (; a && a->reference[0]; caller = caller->caller) {
         if (!caller)
             return fallback;
-        const onnx_attribute *preset = find_in(&caller->function->defaults, a->reference);
+        const onnx_attribute *preset = find_in(&caller->function->defaults, "", a->reference);
         fallback = preset ? preset : fallback;
         a = consume(caller, a->reference);
     }
@@ -372,7 +422,7 @@ tac_value tac_onnx_formula(onnx_call *c)
         c->operands[i] = tac_onnx_widen(c->operands[i]);
     memcpy(c->in, c->operands, (size_t)c->row->required * sizeof *c->in);
     c->out[0] = c->row->with.formula(c);
-    for (size_t i = 0; i < c->out_count && tac_dtype_of(first) == TAC_F16; i++)
+    for (size_t i = 0; (i == 0 || i < c->out_count) && tac_dtype_of(first) == TAC_F16; i++)
         c->out[i] = tac_onnx_cast_like(c->out[i], first);
     return c->out[0];
 }

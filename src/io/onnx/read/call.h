@@ -30,6 +30,7 @@ typedef struct onnx_call {
     const struct onnx_scope *scope;
     const onnx_graph *function; /* The one that this node calls, if any. */
     struct onnx_call *caller;
+    const char *prefix;                    /* Of the attributes' names, or NULL. */
     uint64_t attributes_read, inputs_read; /* A bit for each. The last stands for later ones too. */
 } onnx_call;
 
@@ -39,6 +40,7 @@ typedef struct onnx_operator {
     tac_value (*build)(onnx_call *c); /* Returns the first output, and stores any others. */
     union {                           /* For a builder that serves several operators. */
         tac_value (*formula)(onnx_call *c);
+        const char *standard; /* The operator that it is a form of. */
         tac_value (*unary)(tac_value x);
         tac_value (*binary)(tac_value a, tac_value b);
         tac_value (*reduce)(tac_value x, tac_axes axes, tac_keep keep);
@@ -60,6 +62,11 @@ onnx_family tac_onnx_elementwise(void);
 onnx_family tac_onnx_indexing(void);
 onnx_family tac_onnx_losses(void);
 onnx_family tac_onnx_norms(void);
+onnx_family tac_onnx_ort_attention(void);
+onnx_family tac_onnx_ort_fusions(void);
+onnx_family tac_onnx_ort_norms(void);
+onnx_family tac_onnx_ort_quantized(void);
+onnx_family tac_onnx_ort_weights(void);
 onnx_family tac_onnx_packing(void);
 onnx_family tac_onnx_products(void);
 onnx_family tac_onnx_quantization(void);
@@ -76,6 +83,31 @@ onnx_family tac_onnx_windows(void);
 const onnx_operator *tac_onnx_find_operator(const char *name);
 /* Whether mathematics defines the operator, so that no later opset can change its result. */
 bool tac_onnx_is_settled(const char *name);
+/* Whether it works alike on elements of under 8 bits and on the bytes that hold them here. */
+bool tac_onnx_takes_codes(const char *name);
+/* Fails if the value is such elements. */
+void tac_onnx_refuse_codes(const onnx_call *c, tac_value value);
+
+/* Takes the inputs that the row requires, and builds it. */
+tac_value tac_onnx_build_row(onnx_call *c);
+
+/* A standard operator as one step of another. It reads the node's attributes as its own. */
+typedef struct onnx_step {
+    const char *name;
+    tac_value *inputs;
+    size_t count;
+    const char *prefix; /* Of its attributes' names, or NULL. */
+    int64_t opset;      /* 0 means the newest. */
+    tac_value *outputs; /* NULL, or room for ONNX_USUAL_OPERANDS: all that it always makes. */
+} onnx_step;
+
+#define ONNX_INPUTS(...)                                                                           \
+    .inputs = (tac_value[]){__VA_ARGS__},                                                          \
+    .count = sizeof((tac_value[]){__VA_ARGS__}) / sizeof(tac_value)
+
+/* Returns the first output. */
+tac_value tac_onnx_step(onnx_call *c, onnx_step step);
+#define ONNX_STEP(c, op, ...) tac_onnx_step(c, (onnx_step){op, ONNX_INPUTS(__VA_ARGS__)})
 
 /* The builder of a formula of several steps. An f16 one is computed in f32, and rounded once. */
 tac_value tac_onnx_formula(onnx_call *c);
@@ -95,6 +127,8 @@ int tac_onnx_axis(const onnx_call *c, int64_t axis, int rank);
 
 /* An input past those that the row requires; none if it is left out. */
 tac_value tac_onnx_optional(onnx_call *c, int input);
+/* One that must be there, though an earlier one need not. */
+tac_value tac_onnx_required(onnx_call *c, int input);
 /* All `in_count` inputs. */
 const tac_value *tac_onnx_inputs(onnx_call *c);
 

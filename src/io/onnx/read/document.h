@@ -11,7 +11,8 @@ enum {
     ONNX_MAX_ITEMS = 1000000, /* In any one list, and nodes once functions are expanded. */
     ONNX_MAX_ATTRIBUTES = 64,
     ONNX_NEWEST_OPSET = 29, /* These two are ONNX 1.24's. */
-    ONNX_NEWEST_IR = 14
+    ONNX_NEWEST_IR = 14,
+    ONNX_NEWEST_ORT_OPSET = 1 /* ONNX Runtime 1.32's, for its own domain. */
 };
 
 typedef struct onnx_strings {
@@ -79,15 +80,23 @@ typedef struct onnx_graph {
     onnx_strings captures; /* The names that those use, but this graph does not define. */
 } onnx_graph;
 
+/* A constant of bytes whose elements had fewer bits in the file. */
+typedef struct onnx_codes {
+    uint32_t id;
+    int64_t element;
+} onnx_codes;
+
 typedef struct onnx_document {
     tac_loader *loader;
     onnx_graph *main, *graphs;
     tac_names functions; /* By the `op` that calls them. */
-    int64_t ir_version;
+    int64_t ir_version, ort_opset;
     bool is_own; /* tactus wrote it. */
     bool damaged;
     tac_buffer staging; /* A tensor's elements on their way into the graph. */
-    size_t work;        /* Nodes and names built so far. */
+    onnx_codes *codes;  /* By rising id. */
+    size_t codes_count;
+    size_t work; /* Nodes and names built so far. */
 } onnx_document;
 
 /* On false, the load has failed. */
@@ -103,6 +112,8 @@ void tac_onnx_check_fields(onnx_document *document, tac_bytes message, uint32_t 
 
 /* A constant, or a failed value. */
 tac_value tac_onnx_tensor(onnx_document *document, onnx_tensor *tensor);
+/* The file's element type, if the value is such a constant and that has under 8 bits; or 0. */
+int64_t tac_onnx_code_element(const onnx_document *document, tac_value value);
 
 /* Builds the main graph from a value for each of its inputs; none for those with an initializer. */
 void tac_onnx_build(onnx_document *document, const tac_value *inputs, tac_value *outputs);

@@ -8,11 +8,12 @@ enum { LIST_BYTES = 760, MOST_LISTED = 64, PUNCTUATION = 7, SHORTEST_NAME = 8 };
 const onnx_operator *tac_onnx_find_operator(const char *name)
 {
     onnx_family (*const families[])(void) = {
-        tac_onnx_elementwise,  tac_onnx_shapes,      tac_onnx_sources,  tac_onnx_indexing,
-        tac_onnx_windows,      tac_onnx_products,    tac_onnx_norms,    tac_onnx_reductions,
-        tac_onnx_quantization, tac_onnx_recurrences, tac_onnx_resizing, tac_onnx_sampling,
-        tac_onnx_signals,      tac_onnx_attention,   tac_onnx_control,  tac_onnx_losses,
-        tac_onnx_random,       tac_onnx_packing};
+        tac_onnx_elementwise,  tac_onnx_shapes,      tac_onnx_sources,       tac_onnx_indexing,
+        tac_onnx_windows,      tac_onnx_products,    tac_onnx_norms,         tac_onnx_reductions,
+        tac_onnx_quantization, tac_onnx_recurrences, tac_onnx_resizing,      tac_onnx_sampling,
+        tac_onnx_signals,      tac_onnx_attention,   tac_onnx_control,       tac_onnx_losses,
+        tac_onnx_random,       tac_onnx_packing,     tac_onnx_ort_quantized, tac_onnx_ort_weights,
+        tac_onnx_ort_fusions,  tac_onnx_ort_norms,   tac_onnx_ort_attention};
     for (size_t i = 0; i < TAC_COUNT(families); i++) {
         onnx_family family = families[i]();
         for (const onnx_operator *row = family.rows; row < family.rows + family.count; row++)
@@ -32,6 +33,13 @@ bool tac_onnx_is_settled(const char *name)
         if (strcmp(name, settled[i]) == 0)
             return true;
     return false;
+}
+
+bool tac_onnx_takes_codes(const char *name)
+{
+    return strcmp(name, "Cast") == 0 || strcmp(name, "DequantizeLinear") == 0 ||
+           strcmp(name, ONNX_ORT("DequantizeLinear")) == 0 ||
+           strcmp(name, ONNX_ORT("GatherBlockQuantized")) == 0;
 }
 
 static bool is_supported(const onnx_document *document, const onnx_node *node)
@@ -70,9 +78,14 @@ static void report(tac_loader *loader, const missing *m)
     for (size_t i = 0; i < m->count && used < sizeof list; i++)
         used += (size_t)snprintf(list + used, sizeof list - used, "%s%s (\"%.*s\")", i ? ", " : "",
                                  m->nodes[i]->op, width, m->nodes[i]->name);
+    /* Their weights are in blocks of the vectors of the machine that saved them, whose width the
+     * file does not state. */
+    const char *cure = strstr(list, ONNX_ORT("nchwc."))
+                           ? " Have ONNX Runtime save the model at ORT_ENABLE_EXTENDED or lower."
+                           : "";
     tac_loader_fail(loader, TAC_ERR_UNSUPPORTED,
-                    "unsupported operators, each with a node that uses it: %s%s.", list,
-                    used < sizeof list && m->count < MOST_LISTED ? "" : " and more");
+                    "unsupported operators, each with a node that uses it: %s%s.%s", list,
+                    used < sizeof list && m->count < MOST_LISTED ? "" : " and more", cure);
 }
 
 bool tac_onnx_supported(onnx_document *document, const onnx_graph *graph)

@@ -251,14 +251,21 @@ static onnx_graph *parse_graph(parser p, tac_bytes message)
     return tac_onnx_check_intact(p.document) && tac_onnx_order(p.loader, graph) ? graph : NULL;
 }
 
-/* The highest version of the default domain, or `p.opset` if the message gives none. */
+/* The highest version of the default domain, or `p.opset` if the message gives none. It notes that
+ * of ONNX Runtime's in the document. */
 static int64_t parse_opset(parser p, tac_bytes message, uint32_t tag)
 {
     int64_t highest = 0;
-    for (tac_pb_field f = tac_pb_open(message, p.damaged); tac_pb_next(&f);)
-        if (f.tag == tag && is_default_domain(find_text(p, f.bytes, OPSET_DOMAIN)))
-            highest =
-                tac_max64(highest, (int64_t)tac_pb_find(f.bytes, OPSET_VERSION, p.damaged).number);
+    for (tac_pb_field f = tac_pb_open(message, p.damaged); tac_pb_next(&f);) {
+        if (f.tag != tag)
+            continue;
+        const char *domain = find_text(p, f.bytes, OPSET_DOMAIN);
+        int64_t version = (int64_t)tac_pb_find(f.bytes, OPSET_VERSION, p.damaged).number;
+        if (is_default_domain(domain))
+            highest = tac_max64(highest, version);
+        else if (strcmp(domain, ONNX_ORT_DOMAIN) == 0)
+            p.document->ort_opset = tac_max64(p.document->ort_opset, version);
+    }
     return highest ? highest : p.opset;
 }
 

@@ -13,6 +13,7 @@ typedef struct decoder {
     int64_t element;
     tac_tensor tensor;
     uint64_t count;
+    unsigned code_bits; /* If not 0, each of the tensor's bytes is packed into so many. */
     tac_pb_field raw;
     bool external;
 } decoder;
@@ -79,7 +80,12 @@ static bool read_header(decoder *d)
     tac_onnx_check_fields(d->document, d->source->message, TENSOR_LAST, "a tensor");
     if (typed && d->raw.bytes.count > 0)
         refuse(d, TAC_ERR_FORMAT, "holds its elements twice, as raw bytes and as numbers");
-    d->tensor.dtype = tac_onnx_dtype(d->element);
+    bool is_signed = d->element == ONNX_INT4 || d->element == ONNX_INT2;
+    if (d->element == ONNX_INT4 || d->element == ONNX_UINT4)
+        d->code_bits = 4;
+    else if (d->element == ONNX_INT2 || d->element == ONNX_UINT2)
+        d->code_bits = 2;
+    d->tensor.dtype = !d->code_bits ? tac_onnx_dtype(d->element) : is_signed ? TAC_I8 : TAC_U8;
     if (!d->tensor.dtype)
         refuse(d, TAC_ERR_UNSUPPORTED, "has the element type %s, which is not supported",
                tac_onnx_element_name(d->element));
@@ -88,7 +94,8 @@ static bool read_header(decoder *d)
 
 static uint64_t stored_bytes(const decoder *d)
 {
-    return d->count * tac_dtype_size(d->tensor.dtype);
+    return d->code_bits ? (d->count * d->code_bits + 7) / 8
+                        : d->count * tac_dtype_size(d->tensor.dtype);
 }
 
 static unsigned char *stage(decoder *d)
@@ -115,13 +122,17 @@ static tac_value from_bytes(decoder *d, tac_bytes bytes)
         return refuse(d, TAC_ERR_FORMAT, "holds %zu bytes, but its shape needs %" PRIu64,
                       bytes.count, stored_bytes(d));
     bool aligned = (uintptr_t)bytes.data % tac_dtype_size(d->tensor.dtype) == 0;
-    if (aligned) {
+    if (aligned && !d->code_bits) {
         tac_tensor in_place = tac_tensor_wrap(bytes.data, d->tensor.dtype, d->tensor.shape);
         return d->external ? tac_constant_borrowed(g, in_place) : tac_constant(g, in_place);
     }
     if (!stage(d))
         return (tac_value){g, 0};
-    memcpy(d->tensor.data, bytes.data, bytes.count);
+    if (d->code_bits)
+        tac_unpack_codes(d->tensor.data, bytes.data, (size_t)d->count, d->code_bits,
+                         d->tensor.dtype == TAC_I8);
+    else
+        memcpy(d->tensor.data, bytes.data, bytes.count);
     return tac_constant(g, d->tensor);
 }
 
@@ -142,7 +153,8 @@ static tac_value from_typed_field(decoder *d)
 {
     tac_pb_wire wire;
     uint32_t tag = typed_field(d, &wire);
-    bool storing = d->count <= d->source->message.count && stage(d);
+    uint64_t count = d->code_bits ? stored_bytes(d) : d->count; /* Codes come as packed bytes. */
+    bool storing = count <= d->source->message.count && stage(d);
     size_t found = 0;
     for (tac_pb_field f = tac_pb_open(d->source->message, &d->document->damaged);
          tac_pb_next(&f);) {
@@ -152,13 +164,18 @@ static tac_value from_typed_field(decoder *d)
         if (wire != TAC_PB_VARINT && f.wire == TAC_PB_BYTES && f.bytes.count == stored_bytes(d))
             return from_bytes(d, f.bytes);
         for (tac_pb_field item = tac_pb_items(&f, wire); tac_pb_next_item(&item); found++)
-            if (storing && found < d->count)
+            if (storing && found < count)
                 store(d, found, item.number);
     }
-    if (!tac_onnx_check_intact(d->document) || found != d->count)
+    if (!tac_onnx_check_intact(d->document) || found != count)
         return refuse(d, TAC_ERR_FORMAT, "holds %zu elements, but its shape needs %" PRIu64, found,
-                      d->count);
-    return tac_constant(d->document->loader->model->graph, d->tensor);
+                      count);
+    if (!d->code_bits || count == 0)
+        return tac_constant(d->document->loader->model->graph, d->tensor);
+    unsigned char *packed = tac_loader_take(d->document->loader, found, 1);
+    if (!packed)
+        return refuse(d, TAC_ERR_MEMORY, "does not fit in memory");
+    return from_bytes(d, (tac_bytes){memcpy(packed, d->tensor.data, found), found});
 }
 
 static bool spells(tac_bytes bytes, const char *text)
@@ -232,6 +249,33 @@ static tac_value from_external_file(decoder *d)
     return from_bytes(d, (tac_bytes){file.data + offset, (size_t)length});
 }
 
+static void note_codes(const decoder *d, tac_value value)
+{
+    onnx_document *document = d->document;
+    onnx_codes *longer = tac_pool_grow(&document->loader->scratch, document->codes,
+                                       document->codes_count, sizeof *longer);
+    if (!longer) {
+        refuse(d, TAC_ERR_MEMORY, "does not fit in memory");
+        return;
+    }
+    longer[document->codes_count++] = (onnx_codes){value.id, d->element};
+    document->codes = longer;
+}
+
+static int compare_codes(const void *a, const void *b)
+{
+    uint32_t first = ((const onnx_codes *)a)->id, second = ((const onnx_codes *)b)->id;
+    return (first > second) - (first < second);
+}
+
+int64_t tac_onnx_code_element(const onnx_document *document, tac_value value)
+{
+    const onnx_codes key = {.id = value.id}, *found = NULL;
+    if (document->codes)
+        found = bsearch(&key, document->codes, document->codes_count, sizeof key, compare_codes);
+    return found ? found->element : 0;
+}
+
 tac_value tac_onnx_tensor(onnx_document *document, onnx_tensor *tensor)
 {
     if (tensor->value.graph)
@@ -243,5 +287,7 @@ tac_value tac_onnx_tensor(onnx_document *document, onnx_tensor *tensor)
         tensor->value = from_external_file(&d);
     else
         tensor->value = d.raw.tag ? from_bytes(&d, d.raw.bytes) : from_typed_field(&d);
+    if (d.code_bits && tensor->value.id)
+        note_codes(&d, tensor->value);
     return tensor->value;
 }

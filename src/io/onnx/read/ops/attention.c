@@ -1,9 +1,23 @@
 /* Attention and rotary position embedding. */
-#include "io/onnx/read/call.h"
+#include "io/onnx/read/ops/heads.h"
 
 #include <math.h>
 
 enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, KEY_LENGTHS };
+
+tac_value tac_onnx_split_heads(tac_value x, int64_t heads)
+{
+    tac_shape split = TAC_SHAPE(tac_dim_of(x, 0), tac_dim_of(x, 1), heads,
+                                tac_dim_div(x.graph, tac_dim_of(x, 2), heads));
+    return tac_transpose(tac_reshape(x, split), TAC_AXES(0, 2, 1, 3));
+}
+
+tac_value tac_onnx_join_heads(tac_value x)
+{
+    tac_shape joined = TAC_SHAPE(tac_dim_of(x, 0), tac_dim_of(x, 2),
+                                 tac_dim_mul(x.graph, tac_dim_of(x, 1), tac_dim_of(x, 3)));
+    return tac_reshape(tac_transpose(x, TAC_AXES(0, 2, 1, 3)), joined);
+}
 
 /* Gives [batch, heads, time, size], from that or from [batch, time, heads * size]. */
 static tac_value split_heads(onnx_call *c, int input, const char *count_name)
@@ -15,23 +29,16 @@ static tac_value split_heads(onnx_call *c, int input, const char *count_name)
         tac_onnx_confirm(c, count_name, tac_dim_of(x, 1));
         return x;
     }
-    int64_t heads = tac_onnx_count(c, count_name, 0, 1);
-    tac_shape split = TAC_SHAPE(tac_dim_of(x, 0), tac_dim_of(x, 1), heads,
-                                tac_dim_div(c->g, tac_dim_of(x, 2), heads));
-    return tac_transpose(tac_reshape(x, split), TAC_AXES(0, 2, 1, 3));
+    return tac_onnx_split_heads(x, tac_onnx_count(c, count_name, 0, 1));
 }
 
 /* Back to the first input's layout. */
 static tac_value join_heads(onnx_call *c, tac_value x)
 {
-    if (tac_onnx_rank(c->in[0]) == 4)
-        return x;
-    tac_shape joined = TAC_SHAPE(tac_dim_of(x, 0), tac_dim_of(x, 2),
-                                 tac_dim_mul(c->g, tac_dim_of(x, 1), tac_dim_of(x, 3)));
-    return tac_reshape(tac_transpose(x, TAC_AXES(0, 2, 1, 3)), joined);
+    return tac_onnx_rank(c->in[0]) == 4 ? x : tac_onnx_join_heads(x);
 }
 
-static tac_value after_past(tac_value past, tac_value x)
+tac_value tac_onnx_after_past(tac_value past, tac_value x)
 {
     return past.graph ? tac_concat((tac_value[]){past, x}, 2, 2) : x;
 }
@@ -97,8 +104,10 @@ static tac_value op_attention(onnx_call *c)
 {
     tac_value query =
         tac_onnx_in_precision(c, "softmax_precision", split_heads(c, QUERY, "q_num_heads"));
-    c->out[1] = after_past(tac_onnx_optional(c, PAST_KEY), split_heads(c, KEY, "kv_num_heads"));
-    c->out[2] = after_past(tac_onnx_optional(c, PAST_VALUE), split_heads(c, VALUE, "kv_num_heads"));
+    c->out[1] =
+        tac_onnx_after_past(tac_onnx_optional(c, PAST_KEY), split_heads(c, KEY, "kv_num_heads"));
+    c->out[2] = tac_onnx_after_past(tac_onnx_optional(c, PAST_VALUE),
+                                    split_heads(c, VALUE, "kv_num_heads"));
     tac_value key = tac_onnx_cast_like(c->out[1], query);
 
     const onnx_attribute *scale = tac_onnx_attribute(c, "scale", KIND_FLOAT);
@@ -116,30 +125,34 @@ static tac_value op_attention(onnx_call *c)
     return join_heads(c, tac_onnx_cast_like(a.result, c->in[QUERY]));
 }
 
-/* The cosines or sines, as [batch, 1, time, pairs]. */
+tac_value tac_onnx_rotate(tac_value x, tac_value cosines, tac_value sines, bool interleaved)
+{
+    tac_dim pairs = tac_dim_of(cosines, -1), rotated = tac_dim_mul(x.graph, pairs, 2);
+    tac_range first = {3, 0, interleaved ? rotated : pairs, interleaved ? 2 : 1};
+    tac_range second = {3, interleaved ? 1 : pairs, rotated, first.step};
+
+    tac_value a = tac_slice(x, &first, 1), b = tac_slice(x, &second, 1);
+    tac_value cosine = tac_unsqueeze(cosines, TAC_AXES(1)),
+              sine = tac_unsqueeze(sines, TAC_AXES(1));
+    x = tac_slice_assign(x, &first, 1, tac_sub(tac_mul(a, cosine), tac_mul(b, sine)));
+    return tac_slice_assign(x, &second, 1, tac_fma(a, sine, tac_mul(b, cosine)));
+}
+
+/* The cosines or sines, as [batch, time, pairs]. */
 static tac_value rotation(onnx_call *c, int input, tac_dim pairs)
 {
     tac_value positions = tac_onnx_optional(c, 3);
     tac_value table = positions.graph ? tac_gather(c->in[input], positions, 0) : c->in[input];
-    return tac_unsqueeze(tac_narrow(table, -1, 0, pairs), TAC_AXES(1));
+    return tac_narrow(table, -1, 0, pairs);
 }
 
 static tac_value op_rotary_embedding(onnx_call *c)
 {
     tac_value x = split_heads(c, 0, "num_heads");
     tac_dim rotated = tac_onnx_count(c, "rotary_embedding_dim", 0, 0);
-    if (rotated == 0)
-        rotated = tac_dim_of(x, 3);
-    tac_dim pairs = tac_dim_div(c->g, rotated, 2);
-    bool interleaved = tac_onnx_int(c, "interleaved", 0);
-    tac_range first = {3, 0, interleaved ? rotated : pairs, interleaved ? 2 : 1};
-    tac_range second = {3, interleaved ? 1 : pairs, rotated, first.step};
-
-    tac_value a = tac_slice(x, &first, 1), b = tac_slice(x, &second, 1);
-    tac_value cosine = rotation(c, 1, pairs), sine = rotation(c, 2, pairs);
-    x = tac_slice_assign(x, &first, 1, tac_sub(tac_mul(a, cosine), tac_mul(b, sine)));
-    x = tac_slice_assign(x, &second, 1, tac_fma(a, sine, tac_mul(b, cosine)));
-    return join_heads(c, x);
+    tac_dim pairs = tac_dim_div(c->g, rotated ? rotated : tac_dim_of(x, 3), 2);
+    tac_value cosines = rotation(c, 1, pairs), sines = rotation(c, 2, pairs);
+    return join_heads(c, tac_onnx_rotate(x, cosines, sines, tac_onnx_int(c, "interleaved", 0)));
 }
 
 onnx_family tac_onnx_attention(void)

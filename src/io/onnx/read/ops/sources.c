@@ -38,6 +38,7 @@ static tac_value op_constant_of_shape(onnx_call *c)
     const onnx_attribute *a = tac_onnx_attribute(c, "value", KIND_TENSOR);
     tac_value fill = a && a->tensor ? tac_onnx_tensor(c->document, a->tensor)
                                     : constant_of(c, &(float){0}, TAC_F32, TAC_SCALAR);
+    tac_onnx_refuse_codes(c, fill);
     return tac_broadcast(tac_reshape(fill, TAC_SCALAR), tac_onnx_shape(c, &sizes));
 }
 
