@@ -182,6 +182,8 @@ enum {
                 matmul,          matmul,          no,              matmul,          product)       \
     X(CONV, conv, 2, 2, FLOATS, TAC_PRODUCT,                                                       \
                 conv,            windows,         conv,            window,          product)       \
+    X(FFT_CONV, fft_conv, 2, 2, ONLY_F32, TAC_REMEMBERS | TAC_ASKS_SHAPE,                          \
+                none,            fft_conv,        fft_conv,        never,           fft_conv)      \
     X(POOL, pool, 1, 1, FLOATS, TAC_PRODUCT,                                                       \
                 pool,            windows,         pool,            window,          product)       \
     X(RECURRENT, recurrent, 3, 6, ONLY_F32, TAC_PURE | TAC_REMEMBERS,                              \
@@ -354,6 +356,15 @@ static inline tac_sliding tac_window_axis(const tac_window_attrs *window, int ax
     return tac_sliding_of(window->size[axis], window->dilation[axis], window->stride[axis]);
 }
 
+/* fft_conv (x [batch, inputs, time], filter), made by the optimiser: a conv whose window for frame
+ * t ends at x[t + offset]. Outside x are zeros or, before a stream's block, the frames that it has
+ * had. A stream's offset is -TAC_FFT_CONV_LAG; see kernels/fft_conv. */
+typedef struct tac_fft_conv_attrs {
+    int64_t groups, partition;
+    tac_dim offset;
+    bool streams;
+} tac_fft_conv_attrs;
+
 /* recurrent: base/recurrent.h has its operands. */
 typedef struct tac_recurrent_attrs {
     tac_cell cell;
@@ -436,6 +447,7 @@ typedef union tac_attrs {
     tac_normalize_attrs normalize;
     tac_dft_attrs dft;
     tac_window_attrs window;
+    tac_fft_conv_attrs fft_conv;
     tac_recurrent_attrs recurrent;
     tac_resize_attrs resize;
     tac_suppress_attrs suppress;

@@ -15,10 +15,10 @@ endfunction()
 file(GLOB every_family RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */vector)
 list(TRANSFORM every_family REPLACE /vector "")
 
-# Compiles FAMILY/vector/ over vec/ISA.h, for each family that the set improves: all, unless some are
-# listed. For the others it has the kernels of the sets before it.
+# Compiles FAMILY/vector/ over vec/ISA.h, for each family that the set improves: those listed, or all
+# EXCEPT some. For the others it has the kernels of the sets before it.
 macro(tactus_instruction_set isa)
-  cmake_parse_arguments(set "" PROCESSOR "FLAGS;FAMILIES" ${ARGN})
+  cmake_parse_arguments(set "" PROCESSOR "FLAGS;FAMILIES;EXCEPT" ${ARGN})
   string(APPEND names " X(${isa})")
   string(APPEND listed " ${isa}")
   list(REMOVE_ITEM unknown_sets ${isa})
@@ -26,6 +26,7 @@ macro(tactus_instruction_set isa)
      ("${isa}" IN_LIST wanted_sets OR "all" IN_LIST wanted_sets))
     if(NOT set_FAMILIES)
       set(set_FAMILIES ${every_family})
+      list(REMOVE_ITEM set_FAMILIES ${set_EXCEPT})
     endif()
     foreach(family IN LISTS set_FAMILIES)
       string(APPEND overrides " X(${isa}, ${family})")
@@ -54,7 +55,8 @@ set(x86 "x86_64|AMD64")
 set(avx2_flags -mavx2 -mfma -mf16c)
 tactus_instruction_set(portable PROCESSOR ".*")
 tactus_instruction_set(avx2 PROCESSOR ${x86} FLAGS ${avx2_flags})
-tactus_instruction_set(avx512 PROCESSOR ${x86}
+# A tile of wider vectors would not fit the smallest partition of a long filter.
+tactus_instruction_set(avx512 PROCESSOR ${x86} EXCEPT fft_conv
   FLAGS ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 tactus_instruction_set(neon PROCESSOR "aarch64|arm64|ARM64")
 if(unknown_sets)

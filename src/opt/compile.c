@@ -46,7 +46,8 @@ static void stream(tac_compiler *c)
     tac_count_draws(c->g);
     if (!c->options.streaming)
         return;
-    c->changes = tac_make_streaming(c->g, find_time_input(c), c->options.time_axis, &c->stream);
+    c->changes = tac_make_streaming(c->g, find_time_input(c), c->options.time_axis,
+                                    tac_long_filter_kernel(c), &c->stream);
     tac_check_graph(c);
     c->declared_block = c->g->sizes.items[tac_size_index(c->stream.block)].bound;
     c->program->chunk = choose_chunk(c);
@@ -62,6 +63,7 @@ static void reorder_slices(tac_compiler *c)
 
 static void fuse(tac_compiler *c)
 {
+    tac_transform_long_filters(c);
     tac_expand_doubles(c->g);
     tac_merge_nodes(c);
     tac_find_facts(c);

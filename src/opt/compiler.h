@@ -128,6 +128,12 @@ uint32_t tac_add_base(tac_compiler *c, tac_base base);
  * `*initial`. */
 void *tac_repack_state(tac_compiler *c, uint32_t base, size_t bytes, const void **initial);
 
+/* State that starts as zeros, and that only one step knows of. Its sizes are fixed. */
+tac_view tac_add_kernel_state(tac_compiler *c, tac_dtype dtype, tac_shape shape);
+
+/* fft_conv, or NULL if the options rule it out. */
+const tac_kernel *tac_long_filter_kernel(const tac_compiler *c);
+
 /* The most that a size can be, from 0 to TAC_MAX_ELEMENTS. */
 int64_t tac_greatest(const tac_compiler *c, tac_dim dim);
 /* Bounds a stream's block by its longest piece, or else as it was declared. */
@@ -146,6 +152,7 @@ bool tac_is_immediate(const tac_compiler *c, tac_id id, float *value);
 int tac_line_axis(const tac_compiler *c, tac_id id);
 
 /* The passes from a graph to a program, in order. Each needs those before it. */
+void tac_transform_long_filters(tac_compiler *c);
 void tac_merge_nodes(tac_compiler *c);
 void tac_find_facts(tac_compiler *c);
 void tac_find_regions(tac_compiler *c);

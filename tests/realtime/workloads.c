@@ -260,6 +260,26 @@ static void running_total(tac_graph *g, tac_dtype dtype)
     output(tac_cumulative_sum(input(g, dtype, TAC_SHAPE(3, TAC_UPTO(64))), 1, NULL));
 }
 
+static void long_filters(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(2, TAC_UPTO(3000)));
+    output(tac_fir(x, weights(x, TAC_SHAPE(2, 1500)), 1));
+    output(tac_fir(x, input(g, dtype, TAC_SHAPE(1500)), 1));
+}
+
+static void room(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(2, TAC_UPTO(300)));
+    output(tac_fir(x, weights(x, TAC_SHAPE(2, 5000)), 1));
+}
+
+static void synthesiser(tac_graph *g, tac_dtype dtype)
+{
+    tac_value pitch = input(g, dtype, TAC_SHAPE(2, TAC_UPTO(64)));
+    tac_value saw = tac_downsample(tac_phase(tac_upsample(pitch, 4, 1), 1), 4, 1);
+    output(tac_add(saw, tac_mul(tac_uniform_noise(saw, -1, 1, 0), tac_normal_noise(saw, 0, 1, 0))));
+}
+
 static void frames_split_twice(tac_graph *g, tac_dtype dtype)
 {
     tac_value x = input(g, dtype, TAC_SHAPE(2, TAC_UPTO(20)));
@@ -288,6 +308,9 @@ const workload workloads[] = {
     {"two rates", two_rates, STREAM},
     {"streamed LSTM", streamed_lstm, STREAM},
     {"running total", running_total, STREAM},
+    {"long filters", long_filters, FLOATS},
+    {"room", room, STREAM},
+    {"synthesiser", synthesiser, STREAM},
     {"frame by frame", frame_by_frame, STREAM},
     {"frames split twice", frames_split_twice, STREAM},
 };

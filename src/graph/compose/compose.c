@@ -56,6 +56,17 @@ tac_value tac_pad_axis(tac_value x, int axis, tac_dim before, tac_dim after, tac
     return tac_pad(x, first, last, TAC_OPTIONS(tac_pad_options, .value = value));
 }
 
+tac_value tac_dilate(tac_value filter, int axis, int64_t dilation)
+{
+    if (dilation == 1)
+        return filter;
+    tac_shape shape = tac_shape_of(filter);
+    shape.dims[axis] *= dilation;
+    tac_value taps = tac_unsqueeze(filter, TAC_AXES(axis + 1));
+    tac_value spaced = tac_reshape(tac_pad_axis(taps, axis + 1, 0, dilation - 1, TAC_NONE), shape);
+    return tac_narrow(spaced, axis, 0, shape.dims[axis] - dilation + 1);
+}
+
 /* Broadcasts along a new axis beside `axis`; the rank must leave room for it. */
 static tac_value stack_copies(tac_value x, int axis, tac_dim times, tac_repetition how)
 {

@@ -19,6 +19,8 @@ tac_value tac_move_axis(tac_value x, int from, int to);
 tac_value tac_along_axis(tac_value vector, int axis, int rank);
 /* x with `axis`, which is not negative, lengthened at each end by `value`, or by zeros if none. */
 tac_value tac_pad_axis(tac_value x, int axis, tac_dim before, tac_dim after, tac_value value);
+/* The filter with dilation - 1 zeros after each tap along `axis` but the last. */
+tac_value tac_dilate(tac_value filter, int axis, int64_t dilation);
 
 typedef enum tac_repetition {
     TAC_REPEAT_WHOLE, /* a b a b */

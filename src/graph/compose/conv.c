@@ -137,16 +137,6 @@ static tac_value swap_channels(tac_value filter, int64_t groups)
     return tac_reshape(tac_move_axis(tac_reshape(filter, grouped), 2, 1), swapped);
 }
 
-/* The filter with dilation - 1 zeros after each tap but the last. */
-static tac_value spell_out_dilation(tac_value filter, int axis, int64_t dilation)
-{
-    tac_shape shape = tac_shape_of(filter);
-    shape.dims[axis] *= dilation;
-    tac_value taps = tac_unsqueeze(filter, TAC_AXES(axis + 1));
-    tac_value spaced = tac_reshape(tac_pad_axis(taps, axis + 1, 0, dilation - 1, TAC_NONE), shape);
-    return tac_narrow(spaced, axis, 0, shape.dims[axis] - dilation + 1);
-}
-
 /* Deals the taps of one axis out to `stride` times as many output channels. */
 static tac_value deal_phases(tac_value filter, int axis, int64_t stride)
 {
@@ -168,8 +158,7 @@ static tac_dim untranspose_axis(convolution *c, int i, extent kept)
     tac_window_attrs *w = &c->window;
     int64_t stride = w->stride[i];
     if (stride > 1) {
-        if (w->dilation[i] > 1)
-            c->filter = spell_out_dilation(c->filter, 2 + i, w->dilation[i]);
+        c->filter = tac_dilate(c->filter, 2 + i, w->dilation[i]);
         c->filter = deal_phases(c->filter, 2 + i, stride);
         w->size[i] = tac_dim_of(c->filter, 2 + i);
         w->stride[i] = w->dilation[i] = 1;

@@ -158,6 +158,21 @@ void tac_evaluate_windows(tac_evaluation *e)
     }
 }
 
+/* It is the convolution that pads so, or crops where that would be negative. */
+void tac_evaluate_fft_conv(tac_evaluation *e)
+{
+    const tac_node *own = e->node;
+    int64_t taps = e->in[1].shape.dims[FIRST_SPATIAL];
+    e->node = &(tac_node){.op = TAC_OP_CONV,
+                          .attrs.window = {.size = {taps},
+                                           .stride = {1},
+                                           .dilation = {1},
+                                           .before = {taps - 1 - own->attrs.fft_conv.offset},
+                                           .groups = own->attrs.fft_conv.groups}};
+    tac_evaluate_windows(e);
+    e->node = own;
+}
+
 #define WINDOW_ATTRIBUTES                                                                          \
     TAC_ATTRIBUTE("size", I64, window.size, TAC_PER_SPATIAL_AXIS),                                 \
         TAC_ATTRIBUTE("stride", I64, window.stride, TAC_PER_SPATIAL_AXIS),                         \
@@ -168,6 +183,14 @@ void tac_evaluate_windows(tac_evaluation *e)
 const tac_attribute tac_conv_attributes[] = {
     WINDOW_ATTRIBUTES,
     TAC_ATTRIBUTE("groups", I64, window.groups, 1),
+    {0},
+};
+
+const tac_attribute tac_fft_conv_attributes[] = {
+    TAC_ATTRIBUTE("groups", I64, fft_conv.groups, 1),
+    TAC_ATTRIBUTE("partition", I64, fft_conv.partition, 1),
+    TAC_ATTRIBUTE("offset", DIM, fft_conv.offset, 1),
+    TAC_ATTRIBUTE("streams", BOOL, fft_conv.streams, 1),
     {0},
 };
 

@@ -83,6 +83,9 @@ void tac_add_packing_step(tac_compiler *c, const tac_group *group, const tac_ker
     tac_kernel_call call = {.tasks = tac_count_axes(operands, 0, operands->rank) > 0};
     if (call.tasks > 0 && kernel->bind)
         kernel->bind(&step, &call);
+    tac_worker worker = {.bases = bases};
+    if (call.tasks > 0 && kernel->scratch_bytes)
+        worker.scratch = tac_scratch(c, (size_t)kernel->scratch_bytes(&step), 1);
     if (call.tasks > 0)
-        kernel->variants[call.variant].run(&step, &(tac_worker){.bases = bases}, 0, call.tasks);
+        kernel->variants[call.variant].run(&step, &worker, 0, call.tasks);
 }

@@ -58,6 +58,16 @@ void *tac_repack_state(tac_compiler *c, uint32_t base, size_t bytes, const void 
     return repacked;
 }
 
+tac_view tac_add_kernel_state(tac_compiler *c, tac_dtype dtype, tac_shape shape)
+{
+    tac_program *program = c->program;
+    size_t offset = take_state(c, tac_typical_elements(c, &shape) * tac_item_size(dtype));
+    uint32_t base = add_state_base(c, 0);
+    *TAC_APPEND(c, &program->pool, program->states, program->state_count) =
+        (tac_swapped_state){base, base, offset, .initial = ""};
+    return tac_packed_view(c->g, base, dtype, &shape, NULL);
+}
+
 /* Sizes the ring for the history nodes listed. A block, and its slack, never reach the last lap's
  * frames that are still needed. */
 static void measure_ring(tac_compiler *c, const tac_ids *windows, int axis, tac_ring *ring)

@@ -4,6 +4,7 @@
 #define TAC_OPT_REWRITE_PASSES_H
 
 #include "graph/graph.h"
+#include "kernels/kernel.h"
 
 size_t tac_simplify(tac_graph *g);
 size_t tac_reorder_slices(tac_graph *g);
@@ -34,7 +35,8 @@ typedef struct tac_stream_plan {
 } tac_stream_plan;
 
 /* Rewrites a graph for whole signals as one for a block, with history nodes, states and counters.
- */
-size_t tac_make_streaming(tac_graph *g, size_t input, int axis, tac_stream_plan *plan);
+ * Long filters are cut to suit the kernel `fft_conv`, unless that is NULL. */
+size_t tac_make_streaming(tac_graph *g, size_t input, int axis, const tac_kernel *fft_conv,
+                          tac_stream_plan *plan);
 
 #endif

@@ -168,6 +168,19 @@ static onnx_term *write_conv(const onnx_primitive *p)
     return tac_draft_int(slide(p, "Conv", p->in[0], 0), "group", tac_primitive_int(p, "groups"));
 }
 
+/* Only a plan has one. In a stream's, what came before the block shows as zeros. */
+static onnx_term *write_fft_conv(const onnx_primitive *p)
+{
+    onnx_draft *d = p->d;
+    onnx_term *reach = tac_draft_integer(d, tac_primitive_operand(p, 1).shape.dims[2] - 1);
+    onnx_term *before = OP("Sub", reach, tac_draft_size(d, tac_primitive_int(p, "offset")));
+    onnx_term *length = tac_draft_size(d, p->node.shape.dims[2]), *zero = tac_draft_integer(d, 0);
+    onnx_term *pads[] = {zero, zero, before, zero, zero, OP("Add", length, reach)};
+    onnx_term *y = OP("Conv", OP("Pad", p->in[0], tac_draft_vector(d, pads, 6)), p->in[1]);
+    return tac_draft_slice(tac_draft_int(y, "group", tac_primitive_int(p, "groups")), 2, zero,
+                           length);
+}
+
 static onnx_term *write_pool(const onnx_primitive *p)
 {
     if (tac_primitive_int(p, "combine") == TAC_SCATTER_MAX)
@@ -193,6 +206,7 @@ const onnx_rule *tac_onnx_layer_rules(void)
         {"dft", write_dft, NULL},
         {"matmul", write_matmul, NULL},
         {"conv", write_conv, NULL},
+        {"fft_conv", write_fft_conv, NULL},
         {"pool", write_pool, NULL},
         {0},
     };

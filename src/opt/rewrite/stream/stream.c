@@ -264,12 +264,13 @@ static bool find_time(tac_streamer *s, size_t input, int axis)
     return tac_ok(g);
 }
 
-size_t tac_make_streaming(tac_graph *g, size_t input, int axis, tac_stream_plan *plan)
+size_t tac_make_streaming(tac_graph *g, size_t input, int axis, const tac_kernel *fft_conv,
+                          tac_stream_plan *plan)
 {
     *plan = (tac_stream_plan){0};
     tac_id end = g->node_count;
     size_t offline_states = g->states.count, histories = 0;
-    tac_streamer s = {.g = g, .plan = plan, .work_left = WORK_LIMIT};
+    tac_streamer s = {.g = g, .plan = plan, .fft_conv = fft_conv, .work_left = WORK_LIMIT};
     s.signals = tac_graph_scratch(g, end, sizeof *s.signals);
     if (s.signals && tac_ok(g) && find_time(&s, input, axis)) {
         const char *label = g->label;

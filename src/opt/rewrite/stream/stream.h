@@ -52,6 +52,7 @@ typedef struct tac_signal {
 typedef struct tac_streamer {
     tac_graph *g;
     tac_stream_plan *plan;
+    const tac_kernel *fft_conv;
     tac_id id;           /* The current offline node. */
     tac_node node;       /* A copy of it. */
     int axis;            /* Its result's time axis, or -1. */

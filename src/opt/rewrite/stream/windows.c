@@ -1,5 +1,7 @@
 /* Streams the operators that slide along time or change its rate. A window's result comes out in
  * the block that brings its last frame. */
+#include "graph/compose/compose.h"
+#include "opt/rewrite/long_filters.h"
 #include "opt/rewrite/stream/stream.h"
 
 #include <math.h>
@@ -75,6 +77,66 @@ static tac_value combine_taps(tac_streamer *s, const windows *w, tac_node node, 
     return total;
 }
 
+static bool is_read_by_tap(int64_t taps, int64_t dilation)
+{
+    return taps == 1 || (dilation > 1 && (taps - 1) * dilation + 1 > LONGEST_SPARSE_SPAN &&
+                         taps <= MOST_SPLIT_TAPS);
+}
+
+static tac_value run_windows(tac_streamer *s, const windows *w, tac_node node, tac_value filter)
+{
+    const tac_window_attrs *window = &node.attrs.window;
+    int i = w->x.axis - 2;
+    return is_read_by_tap(window->size[i], window->dilation[i])
+               ? combine_taps(s, w, node, filter)
+               : slide(&node, read_windows(s, w), filter);
+}
+
+/* What the taps from TAC_FFT_CONV_LAG on add to each window. A transform would spread whatever the
+ * warm-up holds, and it takes the frames before the stream began to be zeros. */
+static tac_value transform_old_taps(tac_streamer *s, windows w, tac_long_conv conv,
+                                    int64_t partition)
+{
+    conv.x = tac_widen(tac_mask_warm_up(s, &w.x, TAC_NONE));
+    if (tac_is_given(w.x.fill))
+        conv.x = tac_sub(conv.x, tac_widen(w.x.fill));
+    tac_fft_conv_attrs attrs = {
+        .partition = partition, .offset = -TAC_FFT_CONV_LAG, .streams = true};
+    w.x.block = tac_convolve_by_fft(&conv, attrs, w.x.clock->count);
+    w.x.fill = TAC_NONE;
+    return read_tap(s, &w, 0);
+}
+
+/* What the first so many taps make of a signal that is x's fill throughout. */
+static tac_value convolve_fill(const tac_signal *x, tac_node node, tac_value filter, int64_t taps)
+{
+    tac_shape frame = tac_shape_of(x->block);
+    frame.dims[x->axis] = 1;
+    tac_value sums = tac_reduce_sum(tac_widen(tac_narrow(filter, x->axis, 0, taps)),
+                                    TAC_AXES(x->axis), TAC_KEEP_AXES);
+    return tac_fold(slide(&node, tac_broadcast(tac_widen(x->fill), frame), tac_fold(sums)));
+}
+
+/* The youngest taps stay a plain convolution, which hides the latency of the transforms. */
+static tac_value run_long_filter(tac_streamer *s, windows w, tac_node node, tac_value filter,
+                                 int64_t partition)
+{
+    tac_window_attrs *window = &node.attrs.window;
+    int axis = w.x.axis, i = axis - 2;
+    int64_t young = tac_ceil_div(TAC_FFT_CONV_LAG, window->dilation[i]);
+    int64_t old = window->size[i] - young;
+    tac_value tail =
+        transform_old_taps(s, w, (tac_long_conv){w.x.block, filter, *window, axis}, partition);
+    if (tac_is_given(w.x.fill))
+        tail = tac_add(tail, convolve_fill(&w.x, node, filter, old));
+
+    window->size[i] = young;
+    w.span = tac_window_axis(window, i).span;
+    tac_value head = run_windows(s, &w, node, tac_fold(tac_narrow(filter, axis, old, young)));
+    tac_value sum = tac_add(tac_widen(head), tail);
+    return node.dtype == TAC_F32 ? sum : tac_cast(sum, node.dtype);
+}
+
 tac_signal tac_stream_window(tac_streamer *s, tac_signal x, tac_value filter)
 {
     tac_node node = s->node;
@@ -90,13 +152,16 @@ tac_signal tac_stream_window(tac_streamer *s, tac_signal x, tac_value filter)
     s->infinite_warm_up |= tac_is_given(fill) && before > 0;
     window->before[i] = window->after[i] = 0;
 
-    int64_t taps = window->size[i], span = (taps - 1) * window->dilation[i] + 1;
-    bool by_tap = taps == 1 || (window->dilation[i] > 1 && span > LONGEST_SPARSE_SPAN &&
-                                taps <= MOST_SPLIT_TAPS);
-    windows w =
-        place_windows(s, x, by_tap ? span : tac_max64(span, window->stride[i]), window->stride[i]);
-    w.result.block =
-        by_tap ? combine_taps(s, &w, node, filter) : slide(&node, read_windows(s, &w), filter);
+    int64_t span = tac_window_axis(window, i).span, stride = window->stride[i];
+    if (!is_read_by_tap(window->size[i], window->dilation[i]))
+        span = tac_max64(span, stride);
+    windows w = place_windows(s, x, span, stride);
+    int64_t partition = 0;
+    if (tac_is_given(filter))
+        partition =
+            tac_partition_for(s->fft_conv, &(tac_long_conv){x.block, filter, *window, x.axis}, 0);
+    w.result.block = partition ? run_long_filter(s, w, node, filter, partition)
+                               : run_windows(s, &w, node, filter);
     return w.result;
 }
 
