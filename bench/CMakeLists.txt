@@ -25,6 +25,16 @@ target_sources(bench_amps PRIVATE peers/tactus_amp.c)
 target_link_libraries(bench_amps PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(bench_deadlines PRIVATE tactus_audio)
 
+# Without libzita-convolver-dev, bench_long_filters times tactus alone.
+find_library(ZITA_CONVOLVER zita-convolver)
+if(ZITA_CONVOLVER)
+  enable_language(CXX)
+  target_sources(bench_long_filters PRIVATE peers/zita.cpp)
+  target_compile_features(bench_long_filters PRIVATE cxx_std_17)
+  target_compile_definitions(bench_long_filters PRIVATE BENCH_ZITA)
+  target_link_libraries(bench_long_filters PRIVATE ${ZITA_CONVOLVER})
+endif()
+
 # bench/run installs the peers in this folder. Without it, bench_models times tactus alone.
 set(TACTUS_PEERS "" CACHE PATH "Where ONNX Runtime and OpenVINO are installed")
 if(TACTUS_PEERS)
