@@ -21,6 +21,9 @@ endforeach()
 target_link_libraries(bench_kernels PRIVATE PkgConfig::OPENBLAS)
 target_link_libraries(bench_threads PRIVATE Found::PTHREADPOOL)
 target_sources(bench_images PRIVATE peers/python.c)
+foreach(program bench_models bench_quantised)
+  target_sources(${program} PRIVATE peers/job.c peers/tactus.c)
+endforeach()
 target_sources(bench_amps PRIVATE peers/tactus_amp.c)
 target_link_libraries(bench_amps PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(bench_deadlines PRIVATE tactus_audio)
@@ -35,13 +38,13 @@ if(ZITA_CONVOLVER)
   target_link_libraries(bench_long_filters PRIVATE ${ZITA_CONVOLVER})
 endif()
 
-# bench/run installs the peers in this folder. Without it, bench_models times tactus alone.
+# bench/run installs the peers in this folder. Without it, tactus is timed alone.
 set(TACTUS_PEERS "" CACHE PATH "Where ONNX Runtime and OpenVINO are installed")
 if(TACTUS_PEERS)
   set(openvino ${TACTUS_PEERS}/python/openvino)
   file(GLOB libraries
     ${TACTUS_PEERS}/python/onnxruntime/capi/libonnxruntime.so.1 ${openvino}/libs/libopenvino_c.so.*)
-  foreach(program bench_models bench_images)
+  foreach(program bench_models bench_images bench_quantised)
     target_sources(${program} PRIVATE peers/onnxruntime.c peers/openvino.c)
     target_compile_definitions(${program} PRIVATE BENCH_PEERS)
     target_include_directories(${program} SYSTEM PRIVATE

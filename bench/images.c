@@ -191,7 +191,11 @@ static void top(bench *b, const char *name, int count)
     tac_tensor outputs[] = {tac_tensor_wrap(values, TAC_F32, TAC_SHAPE(1, TOP)),
                             tac_tensor_wrap(indices, TAC_I64, TAC_SHAPE(1, TOP))};
     const engine *peer = &onnxruntime_engine;
-    void *session = peer->open(&(engine_job){path, &j.args[2], outputs, 1, 2, NULL, 0});
+    void *session = peer->open(&(engine_job){.path = path,
+                                             .inputs = {j.args[2]},
+                                             .outputs = {outputs[0], outputs[1]},
+                                             .input_count = 1,
+                                             .output_count = 2});
     python_stop(&writer);
     if (!session)
         app_fail("%s refuses softmax and top-k", peer->name);

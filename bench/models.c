@@ -1,5 +1,4 @@
 /* The ONNX models of the outside data: a call, the start-up and the arena. */
-#include "app/npy.h"
 #include "peers/engine.h"
 
 #include <json.h>
@@ -7,106 +6,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_TENSORS = 32, MOST_SIZES = MOST_TENSORS * TAC_MAX_RANK };
-
 typedef struct model_case {
     const char *name;
     engine_job job;
-    tac_tensor inputs[MOST_TENSORS], outputs[MOST_TENSORS], expected[MOST_TENSORS];
-    tac_dim_binding sizes[MOST_SIZES];
-    tac_model *unbound; /* Holds the names of the sizes. */
+    tac_tensor expected[ENGINE_MOST_TENSORS];
     json_object *notes; /* case.json */
 } model_case;
 
-static void *open_tactus(const engine_job *job)
-{
-    tac_input_binding bindings[MOST_TENSORS];
-    for (size_t i = 0; i < job->input_count; i++)
-        bindings[i] = (tac_input_binding){NULL, TAC_BIND_AS_NEEDED, job->inputs[i]};
-    tac_error error;
-    tac_model *model = tac_load(
-        job->path,
-        TAC_OPTIONS(tac_load_options, .inputs = bindings, .input_count = job->input_count), &error);
-    tac_context *ctx = model ? tac_compile(tac_model_graph(model), NULL, &error) : NULL;
-    if (!ctx) {
-        fprintf(stderr, "tactus refuses %s: %s\n", job->path, error.message);
-        tac_model_free(model);
-        return NULL;
-    }
-
-    bench_call *call = app_allocate(1, sizeof *call);
-    size_t count = tac_argument_count(ctx);
-    *call = (bench_call){ctx, app_allocate(count, sizeof(tac_tensor)), count};
-    memcpy(call->args, job->outputs, job->output_count * sizeof(tac_tensor));
-    tac_model_info info = TAC_INIT(tac_model_info);
-    tac_model_query(model, &info);
-    for (size_t i = 0; i < job->input_count; i++) {
-        ptrdiff_t position = tac_argument_position(ctx, info.input_names[i]);
-        if (position >= 0)
-            call->args[position] = job->inputs[i];
-    }
-    tac_model_free(model);
-    return call;
-}
-
-static void close_tactus(void *user)
-{
-    bench_call *call = user;
-    tac_context_free(call->ctx);
-    free(call->args);
-    free(call);
-}
-
-static const engine tactus_engine = {"tactus", open_tactus, bench_execute, close_tactus};
-
-static const engine *const engines[] = {
-    &tactus_engine,
-#ifdef BENCH_PEERS
-    &onnxruntime_engine,
-    &openvino_engine,
-#endif
-};
-
-enum { ENGINE_COUNT = sizeof engines / sizeof(const engine *) };
-
 static size_t read_tensors(const char *folder, const char *side, tac_tensor *tensors)
 {
-    for (size_t count = 0; count < MOST_TENSORS; count++) {
+    for (size_t count = 0; count < ENGINE_MOST_TENSORS; count++) {
         char *path = app_format("%s/%s/%zu.npy", folder, side, count);
-        FILE *file = fopen(path, "rb");
+        bool found = engine_read_tensor(path, &tensors[count]);
         free(path);
-        if (!file)
+        if (!found)
             return count;
-        npy_array array;
-        const char *problem = npy_read(file, &array);
-        fclose(file);
-        if (problem)
-            app_fail("%s/%s/%zu.npy: %s", folder, side, count, problem);
-        /* Every engine gets memory on a cache line. */
-        size_t bytes = app_element_count(array.tensor.shape) * tac_dtype_size(array.tensor.dtype);
-        tensors[count] = array.tensor;
-        tensors[count].data = memcpy(app_allocate(bytes, 1), array.tensor.data, bytes);
-        free(array.tensor.data);
     }
     app_fail("%s has too many tensors", folder);
-}
-
-static void find_sizes(model_case *c)
-{
-    c->job.sizes = c->sizes;
-    c->unbound = tac_load(c->job.path, NULL, NULL);
-    if (!c->unbound)
-        return;
-    const tac_graph *g = tac_model_graph(c->unbound);
-    tac_port_info port = TAC_INIT(tac_port_info);
-    for (size_t i = 0; tac_graph_port(g, TAC_PORT_INPUT, i, &port); i++) {
-        for (int axis = 0; axis < port.shape.rank; axis++) {
-            tac_dim_info dim = TAC_INIT(tac_dim_info);
-            if (tac_graph_dim(g, port.shape.dims[axis], &dim) && dim.name)
-                c->sizes[c->job.size_count++] =
-                    (tac_dim_binding){dim.name, c->inputs[i].shape.dims[axis]};
-        }
-    }
 }
 
 static void read_case(model_case *c, const char *folder)
@@ -117,26 +33,18 @@ static void read_case(model_case *c, const char *folder)
         app_fail("%s", json_util_get_last_err());
     free(notes);
 
-    c->job = (engine_job){
-        .path = app_format("%s/model.onnx", folder),
-        .inputs = c->inputs,
-        .outputs = c->outputs,
-        .input_count = read_tensors(folder, "in", c->inputs),
-        .output_count = read_tensors(folder, "out", c->outputs),
-    };
+    engine_start_job(&c->job, app_format("%s/model.onnx", folder));
+    c->job.input_count = read_tensors(folder, "in", c->job.inputs);
+    c->job.output_count = read_tensors(folder, "out", c->job.outputs);
     read_tensors(folder, "out", c->expected);
-    find_sizes(c);
+    engine_find_sizes(&c->job);
 }
 
 static void free_case(model_case *c)
 {
-    for (size_t i = 0; i < MOST_TENSORS; i++) {
-        free(c->inputs[i].data);
-        free(c->outputs[i].data);
+    for (size_t i = 0; i < c->job.output_count; i++)
         free(c->expected[i].data);
-    }
-    free((void *)c->job.path);
-    tac_model_free(c->unbound);
+    engine_free_job(&c->job);
     json_object_put(c->notes);
 }
 
@@ -149,13 +57,14 @@ static double tolerance(const model_case *c, const char *key)
 static bool runs_correctly(const model_case *c, const bench_side *side)
 {
     for (size_t i = 0; i < c->job.output_count; i++)
-        memset(c->outputs[i].data, 0xff, app_element_count(c->outputs[i].shape) * sizeof(float));
+        memset(c->job.outputs[i].data, 0xff,
+               app_element_count(c->job.outputs[i].shape) * sizeof(float));
     side->run(side->user);
 
     double absolute = tolerance(c, "atol"), relative = tolerance(c, "rtol");
     for (size_t i = 0; i < c->job.output_count; i++) {
-        const float *got = c->outputs[i].data, *want = c->expected[i].data;
-        size_t count = app_element_count(c->outputs[i].shape);
+        const float *got = c->job.outputs[i].data, *want = c->expected[i].data;
+        size_t count = app_element_count(c->job.outputs[i].shape);
         double squares = 0;
         for (size_t k = 0; k < count; k++) {
             double error = fabsf(got[k] - want[k]);
@@ -209,12 +118,11 @@ static double time_start(const engine *e, const model_case *c)
 
 static void report_compilation(const bench *b, const model_case *c)
 {
-    bench_call *call = open_tactus(&c->job);
-    if (!call)
+    void *session = tactus_engine.open(&c->job);
+    if (!session)
         return;
-    tac_plan_info plan = TAC_INIT(tac_plan_info);
-    tac_context_plan(call->ctx, &plan);
-    close_tactus(call);
+    tac_plan_info plan = engine_plan(session);
+    tactus_engine.close(session);
 
     bench_row row = {.table = "plans", .name = c->name};
     bench_cell(&row, "steps", "%zu", plan.step_count);

@@ -6,14 +6,25 @@
 
 #include <tactus/io.h>
 
+enum { ENGINE_MOST_TENSORS = 32 };
+
 /* Packed tensors in the model's order. The outputs are f32. */
 typedef struct engine_job {
     const char *path;
-    const tac_tensor *inputs, *outputs;
+    tac_tensor inputs[ENGINE_MOST_TENSORS], outputs[ENGINE_MOST_TENSORS];
     size_t input_count, output_count;
-    const tac_dim_binding *sizes; /* What the inputs make of the model's symbolic dimensions. */
+    /* What the inputs make of the model's symbolic dimensions. */
+    tac_dim_binding sizes[ENGINE_MOST_TENSORS * TAC_MAX_RANK];
     size_t size_count;
+    tac_model *unbound; /* Holds their names. NULL if it loads only once its inputs are bound. */
 } engine_job;
+
+/* Such a job owns its path and its tensors. Once it has its inputs, find its sizes. */
+void engine_start_job(engine_job *job, const char *path);
+void engine_find_sizes(engine_job *job);
+void engine_free_job(engine_job *job);
+/* False if there is no such .npy file. */
+bool engine_read_tensor(const char *path, tac_tensor *tensor);
 
 typedef struct engine {
     const char *name;
@@ -23,6 +34,17 @@ typedef struct engine {
     void (*close)(void *session);
 } engine;
 
-extern const engine onnxruntime_engine, openvino_engine;
+extern const engine tactus_engine, onnxruntime_engine, openvino_engine;
+
+#ifdef BENCH_PEERS
+enum { ENGINE_COUNT = 3 };
+#else
+enum { ENGINE_COUNT = 1 };
+#endif
+/* tactus comes first. */
+extern const engine *const engines[ENGINE_COUNT];
+
+/* Of a session of tactus, which is a bench_call. */
+tac_plan_info engine_plan(const void *session);
 
 #endif

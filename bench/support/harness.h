@@ -1,7 +1,7 @@
 /* What every benchmark shares. A program reports rows of named tables; bench/run gathers them into
  * docs/performance.md, each between its markers <!-- bench:TABLE --> and <!-- /bench -->.
  *
- *     bench_NAME [--json] [--seconds S] [--data DIR] [WORD]...
+ *     bench_NAME [--json] [--seconds S] [--data DIR] [--zoo DIR] [WORD]...
  *
  * runs the rows whose "table/name" holds one of the words, or all of them. */
 #ifndef BENCH_SUPPORT_HARNESS_H
@@ -16,6 +16,7 @@
 typedef struct bench {
     const char **words;
     const char *data; /* The folder of outside test data. */
+    const char *zoo;  /* The folder that zoo/export.py filled, or NULL. */
     double seconds;   /* For each side of a row. */
     int json;
     int status; /* For main to return: 1 once an output was wrong. */
