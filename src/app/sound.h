@@ -34,7 +34,8 @@ typedef struct app_sound_options {
 int app_sound_encoding(const char *option, const char *name);
 
 /* The container goes by the ending of `path`, or with none is that of `like`. The rate, channels
- * and tags are those of `like`, which must stay open until the end. `options` may be NULL. */
+ * and tags are those of `like`, which must stay open until the end. It may be a copy of an input
+ * with other channels, or have no `file` and a `descriptor` of -1. `options` may be NULL. */
 app_sound_writer *app_sound_create(const char *path, const app_sound *like,
                                    const app_sound_options *options);
 void app_sound_write(app_sound_writer *out, const float *samples, size_t frames);

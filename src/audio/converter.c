@@ -47,7 +47,8 @@ static void fill_row(float *row, int64_t taps, double centre, double scale)
         row[i] = (float)(row[i] / sum);
 }
 
-bool tac_converter_init(tac_converter *converter, tac_pool *pool, int64_t from_hz, int64_t to_hz)
+bool tac_converter_init(tac_converter *converter, tac_pool *pool, int64_t channels, int64_t from_hz,
+                        int64_t to_hz)
 {
     *converter = (tac_converter){.from_hz = from_hz, .to_hz = to_hz};
     if (from_hz == to_hz)
@@ -57,7 +58,7 @@ bool tac_converter_init(tac_converter *converter, tac_pool *pool, int64_t from_h
     int64_t taps = 2 * half, phases = to_hz / tac_gcd(from_hz, to_hz);
     int64_t rows = tac_min64(phases, tac_ceil_div(ROWS_A_FRAME * lower_hz, from_hz));
     float *filter = tac_pool_take(pool, (size_t)((rows + 1) * taps), sizeof *filter);
-    if (!filter || !tac_queue_init(&converter->window, pool, 4 * taps))
+    if (!filter || !tac_planes_init(&converter->window.memory, pool, channels, 4 * taps))
         return false;
     for (int64_t row = 0; row <= rows; row++)
         fill_row(filter + row * taps, taps, (double)(half - 1) + (double)row / (double)rows,
@@ -72,8 +73,9 @@ void tac_converter_reset(tac_converter *converter) TAC_RT
 {
     if (!converter->filter)
         return;
-    converter->phase = converter->window.count = 0;
-    tac_queue_add_silence(&converter->window, converter->look_ahead - 1);
+    converter->phase = converter->window.start = 0;
+    converter->window.count = converter->look_ahead - 1;
+    tac_clear_planes(converter->window.memory, converter->window.count);
 }
 
 static float dot(const float *a, const float *b, int64_t count) TAC_RT
@@ -86,29 +88,36 @@ static float dot(const float *a, const float *b, int64_t count) TAC_RT
            ((sums[1] + sums[5]) + (sums[3] + sums[7]));
 }
 
-static float next_sample(tac_converter *c) TAC_RT
+static void convert_frame(tac_converter *c, tac_planes to) TAC_RT
 {
     int64_t taps = 2 * c->look_ahead, position = c->phase * c->rows, past_row = position % c->to_hz;
-    const float *row = c->filter + position / c->to_hz * taps, *x = tac_queue_front(&c->window);
-    float y = dot(row, x, taps);
-    if (past_row > 0)
-        y += (dot(row + taps, x, taps) - y) * ((float)past_row / (float)c->to_hz);
+    const float *row = c->filter + position / c->to_hz * taps;
+    for (int64_t channel = 0; channel < to.channels; channel++) {
+        const float *x = tac_plane(tac_queue_front(&c->window), channel);
+        float y = dot(row, x, taps);
+        if (past_row > 0)
+            y += (dot(row + taps, x, taps) - y) * ((float)past_row / (float)c->to_hz);
+        *tac_plane(to, channel) = y;
+    }
     for (c->phase += c->from_hz; c->phase >= c->to_hz; c->phase -= c->to_hz)
         tac_queue_drop(&c->window, 1);
-    return y;
 }
 
-void tac_converter_run(tac_converter *converter, tac_queue *to, tac_queue *from) TAC_RT
+static bool fill_window(tac_converter *c, tac_queue *from) TAC_RT
 {
-    if (!converter->filter) {
-        tac_queue_move(to, from);
-        return;
-    }
-    float *out = tac_queue_back(to);
-    do {
-        tac_queue_move(&converter->window, from);
-        for (; converter->window.count >= 2 * converter->look_ahead && tac_queue_room(to) > 0;
-             to->count++)
-            *out++ = next_sample(converter);
-    } while (from->count > 0 && tac_queue_room(to) > 0);
+    tac_queue *window = &c->window;
+    if (window->count < 2 * c->look_ahead && from->count > 0)
+        window->count += tac_queue_take(from, tac_queue_back(window), tac_queue_room(window));
+    return window->count >= 2 * c->look_ahead;
+}
+
+int64_t tac_converter_run(tac_converter *converter, tac_planes to, int64_t wanted, tac_queue *from)
+    TAC_RT
+{
+    if (!converter->filter)
+        return tac_queue_take(from, to, wanted);
+    int64_t done = 0;
+    for (; done < wanted && fill_window(converter, from); done++)
+        convert_frame(converter, tac_planes_from(to, done));
+    return done;
 }

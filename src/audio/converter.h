@@ -1,9 +1,11 @@
-/* Moves samples from one queue to another, changing their rate. It shifts nothing in time: a sample
+/* Takes samples from a queue, changing their rate. It shifts nothing in time: a sample
  * comes out once those after it, which the filter needs, have gone in. */
 #ifndef TAC_AUDIO_CONVERTER_H
 #define TAC_AUDIO_CONVERTER_H
 
 #include "audio/queue.h"
+
+enum { TAC_LEAST_RATE = 1000, TAC_GREATEST_RATE = 768000 };
 
 /* A polyphase filter. Row r is for an output that lies r / rows of a frame past an input; one that
  * lies between two rows is a blend of theirs. */
@@ -16,8 +18,12 @@ typedef struct tac_converter {
 } tac_converter;
 
 /* False if out of memory. It needs a reset before it runs. */
-bool tac_converter_init(tac_converter *converter, tac_pool *pool, int64_t from_hz, int64_t to_hz);
+bool tac_converter_init(tac_converter *converter, tac_pool *pool, int64_t channels, int64_t from_hz,
+                        int64_t to_hz);
 void tac_converter_reset(tac_converter *converter) TAC_RT;
-void tac_converter_run(tac_converter *converter, tac_queue *to, tac_queue *from) TAC_RT;
+
+/* Writes as many of the frames `wanted` as `from` is enough for, and returns how many. */
+int64_t tac_converter_run(tac_converter *converter, tac_planes to, int64_t wanted, tac_queue *from)
+    TAC_RT;
 
 #endif

@@ -1,257 +1,317 @@
 #include "audio/effect.h"
 
+#include "audio/cabinet.h"
 #include "base/error.h"
-#include "base/memory.h"
-#include "base/numbers.h"
 #include "base/options.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <tactus/tactus.h>
 
-/* A graph being built around the model. Its refusals stick to that graph. */
+/* A graph being built around the model. */
 typedef struct wrapper {
     const tac_graph *model;
-    tac_playback stated;
+    const tac_host *host;
+    const tac_play_options *options;
+    tac_compile_options how;
+    tac_effect *effect;
+    tac_model_ports ports; /* The model's. */
     tac_graph *g;
-    size_t input_count, audio_index;
-    tac_port_info audio, result;
-    int time_axis;
+    tac_value values[TAC_MAX_AUDIO_PORTS]; /* What it gives and takes at each port, in f32. */
 } wrapper;
-
-static tac_port_info port(const wrapper *w, tac_port_kind kind, size_t index)
-{
-    tac_port_info info = TAC_INIT(tac_port_info);
-    tac_graph_port(w->model, kind, index, &info);
-    return info;
-}
-
-static void refuse(const wrapper *w, const tac_port_info *at, const char *rule)
-{
-    char type[200];
-    tac_error error;
-    tac_describe(w->model, at->dtype, at->shape, type, sizeof type);
-    tac_error_set(&error, TAC_ERR_SHAPE, "cannot play this model: \"%s\" is %s, but %s.", at->name,
-                  type, rule);
-    tac_graph_fail(w->g, error.status, error.message);
-}
-
-static const tac_knob *stated_knob(const wrapper *w, const char *name)
-{
-    for (size_t i = 0; i < w->stated.knob_count; i++)
-        if (strcmp(w->stated.knobs[i].name, name) == 0)
-            return &w->stated.knobs[i];
-    return NULL;
-}
-
-/* The input that has time or, failing that, the first that is no knob. */
-static size_t find_audio(const wrapper *w)
-{
-    for (size_t i = 0; i < w->input_count; i++) {
-        const char *name = port(w, TAC_PORT_INPUT, i).name;
-        if (w->stated.time_input ? strcmp(name, w->stated.time_input) == 0 : !stated_knob(w, name))
-            return i;
-    }
-    return w->input_count;
-}
-
-/* The one flexible axis, or else the longest. -1 if several are flexible, or there is none. */
-static int likely_time_axis(tac_shape shape)
-{
-    int flexible = -1, longest = shape.rank - 1;
-    for (int axis = 0; axis < shape.rank; axis++) {
-        if (!tac_dim_is_fixed(shape.dims[axis]) && flexible >= 0)
-            return -1;
-        if (!tac_dim_is_fixed(shape.dims[axis]))
-            flexible = axis;
-        else if (shape.dims[axis] > shape.dims[longest])
-            longest = axis;
-    }
-    return flexible >= 0 ? flexible : longest;
-}
-
-/* A flexible size other than time is taken for a batch of one. */
-static tac_shape one_batch(tac_shape shape)
-{
-    for (int axis = 0; axis < shape.rank; axis++)
-        if (!tac_dim_is_fixed(shape.dims[axis]))
-            shape.dims[axis] = 1;
-    return shape;
-}
-
-/* Leaves out the axis `except`, unless that is -1. */
-static int64_t count_elements(tac_shape shape, int except)
-{
-    int64_t count = 1;
-    shape = one_batch(shape);
-    for (int axis = 0; axis < shape.rank; axis++)
-        count *= axis == except ? 1 : shape.dims[axis];
-    return count;
-}
-
-static void require_mono(const wrapper *w, const tac_port_info *at, tac_shape shape, int time_axis)
-{
-    if (!tac_is_float(at->dtype) || count_elements(shape, time_axis) != 1)
-        refuse(w, at,
-               "sound is one channel of floating-point samples, with a size of 1 on all axes but "
-               "time");
-}
-
-static void find_ports(wrapper *w)
-{
-    size_t output_count = tac_graph_port_count(w->model, TAC_PORT_OUTPUT);
-    w->input_count = tac_graph_port_count(w->model, TAC_PORT_INPUT);
-    w->audio_index = find_audio(w);
-    if (output_count != 1 || w->audio_index == w->input_count ||
-        w->input_count > 1 + TAC_MAX_KNOBS) {
-        tac_error error;
-        tac_refuse_arguments(output_count, w->input_count, &error);
-        tac_graph_fail(w->g, error.status, error.message);
-        return;
-    }
-    w->audio = port(w, TAC_PORT_INPUT, w->audio_index);
-    w->result = port(w, TAC_PORT_OUTPUT, 0);
-    w->time_axis = w->stated.time_input ? w->stated.time_axis : likely_time_axis(w->audio.shape);
-    if (w->time_axis < 0)
-        refuse(w, &w->audio,
-               "it is not clear which axis is time. Say so with tac_graph_set_time_axis or the "
-               "metadata tactus.time_axis, or fix the other sizes when loading");
-    require_mono(w, &w->audio, w->audio.shape, w->time_axis);
-}
-
-static tac_value add_knob(const wrapper *w, tac_port_info input)
-{
-    const tac_knob *stated = stated_knob(w, input.name);
-    if (!stated && (!tac_is_float(input.dtype) || count_elements(input.shape, -1) != 1))
-        refuse(w, &input,
-               "an input beside the audio is a knob, of one floating-point number. Bind it to a "
-               "constant when loading");
-    tac_value knob = tac_input(w->g, input.name, TAC_F32, TAC_SCALAR);
-    if (stated)
-        tac_graph_set_knob(w->g, *stated);
-    return tac_broadcast(tac_cast(knob, input.dtype), one_batch(input.shape));
-}
-
-/* From a vector of samples to a vector of samples. */
-static tac_value call_model(const wrapper *w, tac_value samples)
-{
-    tac_shape shape = one_batch(w->audio.shape);
-    shape.dims[w->time_axis] = tac_dim_of(samples, 0);
-    tac_value inputs[1 + TAC_MAX_KNOBS], result;
-    for (size_t i = 0; i < w->input_count; i++)
-        inputs[i] = i == w->audio_index ? tac_cast(tac_reshape(samples, shape), w->audio.dtype)
-                                        : add_knob(w, port(w, TAC_PORT_INPUT, i));
-    tac_call(w->g, w->model, inputs, w->input_count, &result, 1);
-
-    shape = tac_shape_of(result);
-    int axis = likely_time_axis(shape);
-    require_mono(w, &w->result, shape, axis);
-    return tac_cast(tac_reshape(result, TAC_SHAPE(axis < 0 ? 1 : shape.dims[axis])), TAC_F32);
-}
-
-static tac_value add_audio(const wrapper *w, tac_dim frames)
-{
-    tac_value x = tac_input(w->g, w->audio.name, TAC_F32, TAC_SHAPE(frames));
-    tac_graph_set_time_axis(w->g, w->audio.name, 0);
-    return x;
-}
-
-static tac_value silent_state(const char *name, tac_value like, int64_t frames)
-{
-    return tac_state(name, tac_broadcast(tac_scalar(like, 0), TAC_SHAPE(frames)));
-}
-
-/* The model sees the latest `window` frames once a hop. Results that are longer than the hop
- * overlap, and are added. */
-static tac_value call_each_hop(const wrapper *w, int64_t window, int64_t given, int64_t hop)
-{
-    tac_value x = add_audio(w, hop);
-    if (window > hop) {
-        tac_value past = silent_state("audio's past", x, window - hop);
-        x = tac_concat((tac_value[]){past, x}, 2, 0);
-        tac_state_update(past, tac_narrow(x, 0, hop, window - hop));
-    }
-    tac_value y = call_model(w, x);
-    if (given > hop) {
-        tac_value sum = silent_state("audio's overlap", x, given - hop);
-        y = tac_add(y, tac_pad(sum, TAC_SHAPE(0), TAC_SHAPE(hop), NULL));
-        tac_state_update(sum, tac_narrow(y, 0, hop, given - hop));
-    }
-    return tac_narrow(y, 0, 0, hop);
-}
 
 static bool has_state(const wrapper *w)
 {
     return tac_graph_port_count(w->model, TAC_PORT_STATE) > 0;
 }
 
-static tac_context *compile_fixed(const wrapper *w, tac_effect *effect,
-                                  const tac_play_options *options, const tac_compile_options *how,
-                                  tac_error *error)
+static void add_inputs(wrapper *w, tac_dim frames)
 {
-    int64_t window = w->audio.shape.dims[w->time_axis], look_ahead;
-    int64_t given = count_elements(w->result.shape, -1), hop = options->hop ? options->hop : given;
-    if (given < 1 || given > window)
-        tac_refuse_rate(given, window, error);
-    else if (window > TAC_MAX_AUDIO_FRAMES)
-        tac_error_set(error, TAC_ERR_LIMIT,
-                      "cannot play this model: it takes %" PRId64 " frames, but the limit is %d.",
-                      window, TAC_MAX_AUDIO_FRAMES);
-    else if (hop > given)
-        tac_error_set(error, TAC_ERR_ARGUMENT,
-                      "the hop is %" PRId64 " frames, but the model gives only %" PRId64 ".", hop,
-                      given);
-    else if (tac_resolve_look_ahead(&look_ahead, options, &w->stated, window - given, error) ==
-             TAC_OK) {
-        effect->window = has_state(w) || hop < given ? 0 : window;
-        effect->delay = given - hop + look_ahead;
-        tac_output(w->result.name, call_each_hop(w, window, given, hop));
-        return tac_compile(w->g, how, error);
+    for (size_t i = w->ports.outputs; i < w->ports.count; i++) {
+        const tac_model_port *port = &w->ports.at[i];
+        w->values[i] = tac_input(w->g, port->name, TAC_F32, tac_port_shape(port, frames));
+        if (port->knob)
+            tac_graph_set_knob(w->g, *port->knob);
     }
-    return NULL;
+    const tac_model_port *main = &w->ports.at[w->ports.main];
+    tac_graph_set_time_axis(w->g, main->name, main->time_axis);
 }
 
-static tac_context *compile_flexible(const wrapper *w, tac_compile_options how, tac_error *error)
+static void call_model(wrapper *w)
 {
-    tac_output(w->result.name, call_model(w, add_audio(w, TAC_ANY)));
-    how.streaming = true;
-    tac_context *ctx = tac_compile(w->g, &how, error);
-    if (ctx || error->status != TAC_ERR_UNSUPPORTED || !has_state(w))
-        return ctx;
-    /* It was written for blocks, and keeps its past in a way of its own. */
-    how.streaming = false;
-    return tac_compile(w->g, &how, error);
+    size_t outputs = w->ports.outputs;
+    for (size_t i = outputs; i < w->ports.count; i++)
+        w->values[i] = tac_cast(w->values[i], w->ports.at[i].dtype);
+    tac_call(w->g, w->model, w->values + outputs, w->ports.count - outputs, w->values, outputs);
+    for (size_t i = 0; i < outputs; i++)
+        w->values[i] = tac_cast(w->values[i], TAC_F32);
 }
 
-tac_context *tac_compile_effect(tac_effect *effect, const tac_graph *model,
-                                const tac_play_options *options, const tac_allocator *allocator,
-                                tac_error *error)
+static void add_outputs(const wrapper *w)
+{
+    for (size_t i = 0; i < w->ports.outputs; i++)
+        tac_output(w->ports.at[i].name, w->values[i]);
+}
+
+/* The model's roles carry over. */
+static tac_status adopt_context(const wrapper *w, tac_context *ctx, tac_error *error)
+{
+    tac_effect *effect = w->effect;
+    if (!ctx)
+        return error->status;
+    effect->contexts[effect->context_count++] = ctx;
+    effect->ports = w->ports;
+    return tac_read_context_ports(&effect->ports, effect->contexts[0], error);
+}
+
+static tac_value silent_state(const wrapper *w, size_t position, int64_t frames)
+{
+    const tac_model_port *port = &w->ports.at[position];
+    tac_error name;
+    tac_error_set(&name, TAC_OK, "%s's %s", port->name,
+                  position < w->ports.outputs ? "overlap" : "past");
+    tac_value zero = tac_scalar(w->values[position], 0);
+    return tac_state(name.message, tac_broadcast(zero, tac_port_shape(port, frames)));
+}
+
+/* The model sees the latest `window` frames once a hop. */
+static void add_past(wrapper *w, size_t position, int64_t window, int64_t hop)
+{
+    int axis = w->ports.at[position].time_axis;
+    tac_value past = silent_state(w, position, window - hop), *x = &w->values[position];
+    *x = tac_concat((tac_value[]){past, *x}, 2, axis);
+    tac_state_update(past, tac_narrow(*x, axis, hop, window - hop));
+}
+
+/* Results that are longer than the hop overlap, and are added. */
+static void add_overlap(wrapper *w, size_t position, int64_t given, int64_t hop)
+{
+    int axis = w->ports.at[position].time_axis;
+    tac_value sum = silent_state(w, position, given - hop), *y = &w->values[position];
+    tac_shape before = {.rank = w->ports.at[position].shape.rank}, after = before;
+    after.dims[axis] = hop;
+    *y = tac_add(*y, tac_pad(sum, before, after, NULL));
+    tac_state_update(sum, tac_narrow(*y, axis, hop, given - hop));
+    *y = tac_narrow(*y, axis, 0, hop);
+}
+
+static void call_each_hop(wrapper *w, int64_t window, int64_t given, int64_t hop)
+{
+    add_inputs(w, hop);
+    for (size_t i = w->ports.outputs; window > hop && i < w->ports.count; i++)
+        if (w->ports.at[i].role == TAC_AUDIO_SIGNAL)
+            add_past(w, i, window, hop);
+    call_model(w);
+    for (size_t i = 0; i < w->ports.outputs; i++) {
+        w->values[i] = tac_reshape(w->values[i], w->ports.at[i].shape);
+        if (given > hop && w->ports.at[i].role == TAC_AUDIO_SOUND)
+            add_overlap(w, i, given, hop);
+    }
+    add_outputs(w);
+}
+
+/* Those of a batch of one. A scalar is one frame. */
+static tac_status fix_output_shapes(wrapper *w, int64_t window, tac_error *error)
+{
+    tac_shape shapes[TAC_MAX_AUDIO_PORTS];
+    size_t outputs = w->ports.outputs;
+    for (size_t i = outputs; i < w->ports.count; i++)
+        shapes[i] = tac_port_shape(&w->ports.at[i], window);
+    tac_status status = tac_evaluate_shapes(w->model, shapes + outputs, w->ports.count - outputs,
+                                            shapes, outputs, error);
+    for (size_t i = 0; status == TAC_OK && i < outputs; i++)
+        w->ports.at[i].shape = shapes[i].rank > 0 ? shapes[i] : TAC_SHAPE(1);
+    return status;
+}
+
+static tac_status check_fixed(const wrapper *w, int64_t window, int64_t given, int64_t hop,
+                              tac_error *error)
+{
+    for (const tac_model_port *port = w->ports.at; port < w->ports.at + w->ports.outputs; port++)
+        if (port->role == TAC_AUDIO_SOUND && tac_port_frames(port) != given)
+            return tac_refuse_port(&w->ports, port, "all sounds must have one length", error);
+    if (window < 1 || window > TAC_MAX_AUDIO_FRAMES)
+        return tac_error_set(error, TAC_ERR_LIMIT,
+                             "cannot play this model: it takes %" PRId64
+                             " frames, but must take from 1 to %d.",
+                             window, TAC_MAX_AUDIO_FRAMES);
+    if (hop > given)
+        return tac_error_set(error, TAC_ERR_ARGUMENT,
+                             "the hop is %" PRId64 " frames, but the model gives only %" PRId64 ".",
+                             hop, given);
+    if (w->options->impulse_response)
+        return tac_error_set(error, TAC_ERR_UNSUPPORTED,
+                             "an impulse response can only follow a model that streams, and this "
+                             "one has a fixed length.");
+    return TAC_OK;
+}
+
+static tac_status compile_fixed(wrapper *w, int64_t window, tac_error *error)
+{
+    if (fix_output_shapes(w, window, error) != TAC_OK ||
+        tac_assign_outputs(&w->ports, w->options, error) != TAC_OK)
+        return error->status;
+    const tac_model_port *sound = tac_first_sound(&w->ports);
+    int64_t given = sound ? tac_port_frames(sound) : window, look_ahead;
+    int64_t hop = w->options->hop ? w->options->hop : given;
+    if (check_fixed(w, window, given, hop, error) != TAC_OK ||
+        tac_resolve_look_ahead(&look_ahead, w->options, &w->ports.stated, window - given, error) !=
+            TAC_OK)
+        return error->status;
+    w->effect->window = has_state(w) || hop < given ? 0 : window;
+    w->effect->delay = sound ? given - hop + look_ahead : 0;
+    call_each_hop(w, window, given, hop);
+    return adopt_context(w, tac_compile(w->g, &w->how, error), error);
+}
+
+static void call_on_any_length(wrapper *w)
+{
+    add_inputs(w, tac_dim_new(w->g, "frames", TAC_ANY));
+    call_model(w);
+}
+
+static tac_status compile_flexible(wrapper *w, tac_error *error)
+{
+    call_on_any_length(w);
+    add_outputs(w);
+    w->how.streaming = true;
+    tac_context *ctx = tac_compile(w->g, &w->how, error);
+    if (!ctx && error->status == TAC_ERR_UNSUPPORTED && has_state(w)) {
+        /* It was written for blocks, and keeps its past in a way of its own. */
+        w->how.streaming = false;
+        ctx = tac_compile(w->g, &w->how, error);
+    }
+    if (adopt_context(w, ctx, error) != TAC_OK)
+        return error->status;
+    /* Only now is it known which outputs keep pace. Their types are still the model's. */
+    tac_model_ports *ports = &w->effect->ports;
+    for (size_t i = 0; i < ports->outputs; i++)
+        ports->at[i].dtype = w->ports.at[i].dtype;
+    return tac_assign_outputs(ports, w->options, error);
+}
+
+/* As [channels, time]. */
+static tac_value as_rows(tac_value x, const tac_model_port *port)
+{
+    tac_axes order = {.rank = port->shape.rank};
+    for (int axis = 0; axis < order.rank - 1; axis++)
+        order.dims[axis] = axis + (axis >= port->time_axis);
+    order.dims[order.rank - 1] = port->time_axis;
+    return tac_reshape(tac_transpose(x, order),
+                       TAC_SHAPE(tac_port_elements(port), tac_dim_of(x, port->time_axis)));
+}
+
+static tac_status compile_with_taps(wrapper *w, const tac_cabinet *cabinet, tac_error *error)
+{
+    tac_graph_free(w->g);
+    w->g = tac_graph_new_with(&w->how.allocator);
+    call_on_any_length(w);
+    for (size_t i = 0; i < w->ports.outputs; i++) {
+        const tac_model_port *port = &w->ports.at[i];
+        if (port->role != TAC_AUDIO_SOUND)
+            continue;
+        int64_t channels = tac_port_elements(port), rows = cabinet->taps.channels;
+        if (channels != rows && channels != 1 && rows != 1)
+            return tac_error_set(error, TAC_ERR_SHAPE,
+                                 "the impulse response has %" PRId64 " channels and \"%s\" has "
+                                 "%" PRId64 ", but they must have as many, or either only one.",
+                                 rows, port->name, channels);
+        w->values[i] = tac_apply_cabinet(cabinet, as_rows(w->values[i], port));
+    }
+    add_outputs(w);
+    return adopt_context(w, tac_compile(w->g, &w->how, error), error);
+}
+
+/* The sound must be chosen before compiling, from the shapes of a batch of one. */
+static tac_status find_sound_early(wrapper *w, tac_error *error)
+{
+    call_on_any_length(w);
+    if (tac_graph_error(w->g, error) != TAC_OK)
+        return error->status;
+    tac_model_ports *ports = &w->ports;
+    for (size_t i = 0; i < ports->outputs; i++)
+        ports->at[i].shape = tac_shape_of(w->values[i]);
+    ports->g = w->g;
+    if (tac_assign_outputs(ports, w->options, error) != TAC_OK)
+        return error->status;
+    return tac_first_sound(ports) ? TAC_OK
+                                  : tac_error_set(error, TAC_ERR_ARGUMENT,
+                                                  "there is no sound for the impulse response.");
+}
+
+/* Mono copies of the model each get their own channel of the impulse response, if it has as many.
+ */
+static tac_status compile_with_cabinet(wrapper *w, tac_pool *pool, tac_error *error)
+{
+    tac_cabinet cabinet;
+    tac_routing routing;
+    if (find_sound_early(w, error) != TAC_OK ||
+        tac_cabinet_init(&cabinet, pool, w->options->impulse_response,
+                         llround(w->options->sample_rate), error) != TAC_OK)
+        return error->status;
+    bool apart = tac_plan_routing(&routing, &w->ports, w->host, NULL) == TAC_OK &&
+                 routing.output_channels == 1 && routing.copies == cabinet.taps.channels;
+    w->how.streaming = true;
+    for (int64_t copy = 0; copy < (apart ? routing.copies : 1); copy++) {
+        tac_cabinet own = cabinet;
+        if (apart)
+            own.taps = (tac_planes){tac_plane(cabinet.taps, copy), 1, cabinet.taps.pitch};
+        if (compile_with_taps(w, &own, error) != TAC_OK)
+            return error->status;
+    }
+    for (tac_model_port *port = w->effect->ports.at; port < w->effect->ports.at + w->ports.outputs;
+         port++)
+        port->time_axis = port->role == TAC_AUDIO_SOUND ? 1 : port->time_axis;
+    return TAC_OK;
+}
+
+tac_status tac_effect_of_graph(tac_effect *effect, const tac_graph *model, const tac_host *host,
+                               const tac_play_options *options, tac_error *error)
 {
     *effect = (tac_effect){0};
-    tac_compile_options how;
-    if (!tac_read_options(&how, sizeof how, options->compile) || how.streaming || how.time_axis ||
-        how.time_input || how.prewarm || how.not_real_time) {
-        tac_error_set(error, TAC_ERR_ARGUMENT,
-                      "make `compile` with TAC_INIT, and set neither its streaming fields nor "
-                      "not_real_time.");
-        return NULL;
-    }
-    how.size = sizeof how;
-    how.allocator = how.allocator.allocate ? how.allocator : *allocator;
-    if (tac_graph_error(model, error) != TAC_OK)
-        return NULL;
+    wrapper w = {.model = model, .host = host, .options = options, .effect = effect};
+    tac_compile_options *how = &w.how;
+    if (!tac_read_options(how, sizeof *how, options->compile) || how->streaming || how->time_axis ||
+        how->time_input || how->prewarm || how->not_real_time)
+        return tac_error_set(error, TAC_ERR_ARGUMENT,
+                             "make `compile` with TAC_INIT, and set neither its streaming fields "
+                             "nor not_real_time.");
+    how->size = sizeof *how;
+    how->allocator = how->allocator.allocate ? how->allocator : host->allocator;
+    if (tac_graph_error(model, error) != TAC_OK ||
+        tac_read_graph_ports(&w.ports, model, error) != TAC_OK ||
+        tac_assign_inputs(&w.ports, error) != TAC_OK)
+        return error->status;
 
-    wrapper w = {
-        .model = model, .stated = TAC_INIT(tac_playback), .g = tac_graph_new_with(&how.allocator)};
-    tac_graph_playback(model, &w.stated);
-    find_ports(&w);
-    tac_context *ctx = NULL;
-    if (tac_graph_error(w.g, error) == TAC_OK)
-        ctx = tac_dim_is_fixed(w.audio.shape.dims[w.time_axis])
-                  ? compile_fixed(&w, effect, options, &how, error)
-                  : compile_flexible(&w, how, error);
+    w.g = tac_graph_new_with(&how->allocator);
+    tac_pool pool = {.allocator = how->allocator};
+    tac_dim frames = tac_port_frames(&w.ports.at[w.ports.main]);
+    tac_status status = tac_is_number(frames)       ? compile_fixed(&w, frames, error)
+                        : options->impulse_response ? compile_with_cabinet(&w, &pool, error)
+                                                    : compile_flexible(&w, error);
+    tac_pool_free(&pool);
     tac_graph_free(w.g);
-    effect->ctx = ctx;
-    return ctx;
+    return status;
+}
+
+tac_status tac_effect_of_context(tac_effect *effect, const tac_context *model,
+                                 const tac_play_options *options, tac_error *error)
+{
+    *effect = (tac_effect){0};
+    if (options->impulse_response)
+        return tac_error_set(error, TAC_ERR_ARGUMENT,
+                             "an impulse response cannot be added to a context. Give the graph to "
+                             "tac_processor_play, or build it with tac_fir.");
+    if (tac_read_context_ports(&effect->ports, model, error) != TAC_OK ||
+        tac_assign_inputs(&effect->ports, error) != TAC_OK)
+        return error->status;
+    return tac_assign_outputs(&effect->ports, options, error);
+}
+
+void tac_effect_free(tac_effect *effect)
+{
+    for (int64_t i = 0; i < effect->context_count; i++)
+        tac_context_free(effect->contexts[i]);
 }
 
 tac_status tac_resolve_look_ahead(int64_t *frames, const tac_play_options *options,
@@ -266,21 +326,4 @@ tac_status tac_resolve_look_ahead(int64_t *frames, const tac_play_options *optio
                          "the look-ahead is %" PRId64 " frames, but the model gives only %" PRId64
                          " fewer than it takes.",
                          *frames, lost);
-}
-
-tac_status tac_refuse_arguments(size_t outputs, size_t inputs, tac_error *error)
-{
-    return tac_error_set(error, TAC_ERR_ARGUMENT,
-                         "cannot play this model: it has %zu outputs and %zu inputs, but needs one "
-                         "output, one audio input and at most %d knobs. Wrap it with tac_call, and "
-                         "keep any state with tac_state.",
-                         outputs, inputs, TAC_MAX_KNOBS);
-}
-
-tac_status tac_refuse_rate(int64_t given, int64_t taken, tac_error *error)
-{
-    return tac_error_set(error, TAC_ERR_SHAPE,
-                         "cannot play this model: it gives %" PRId64 " frames for every %" PRId64
-                         " that it takes, but audio must leave at the rate at which it enters.",
-                         given, taken);
 }

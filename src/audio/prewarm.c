@@ -15,34 +15,36 @@ typedef struct output_level {
 } output_level;
 
 /* A model of fixed size hears a whole number of hops. A failure is left for the rehearsal. */
-static output_level play_silence(tac_network *network, int64_t frames, float *out,
-                                 const float *silence)
+static output_level play_silence(tac_network *network, int64_t frames)
 {
     frames = tac_round_up(frames, network->hop);
     output_level level = {INFINITY, -INFINITY, 0};
     for (int64_t left = frames; left > 0; left -= network->most) {
         int64_t count = tac_min64(left, network->most);
-        if (tac_network_call(network, out, silence, count) != TAC_OK)
+        if (tac_network_call(network, count) != TAC_OK)
             return (output_level){NAN, NAN, NAN};
         for (int64_t i = 0; i < count; i++) {
-            level.least = out[i] < level.least ? out[i] : level.least;
-            level.greatest = out[i] > level.greatest ? out[i] : level.greatest;
-            level.mean += out[i] / (double)frames;
+            double sum = 0;
+            for (int64_t c = 0; c < network->routing.output_channels; c++)
+                sum += tac_plane(network->out, c)[i];
+            level.least = fmin(level.least, sum);
+            level.greatest = fmax(level.greatest, sum);
+            level.mean += sum / (double)frames;
         }
     }
     return level;
 }
 
-static void settle(tac_network *network, float *out, const float *silence)
+static void settle(tac_network *network)
 {
-    if (network->tail < LONGEST_SETTLING) {
-        play_silence(network, network->latency + network->tail, out, silence);
+    if (network->out.channels > 0 && network->tail < LONGEST_SETTLING) {
+        play_silence(network, network->latency + network->tail);
         return;
     }
     int64_t span = tac_round_up(SPAN_FRAMES, network->hop);
-    double before = play_silence(network, network->latency + span, out, silence).mean;
+    double before = play_silence(network, network->latency + span).mean;
     for (int64_t played = span; played < LONGEST_SETTLING && isfinite(before); played += span) {
-        output_level now = play_silence(network, span, out, silence);
+        output_level now = play_silence(network, span);
         double scale = fmax(1, fabs(now.mean));
         if (now.greatest - now.least <= STEADY_WITHIN * scale &&
             fabs(now.mean - before) <= STEADY_BETWEEN * scale)
@@ -54,26 +56,26 @@ static void settle(tac_network *network, float *out, const float *silence)
 /* Whether they are where compiling had them. */
 static bool knobs_are_initial(const tac_network *network)
 {
-    for (size_t i = 0; i < network->knob_map.count; i++) {
-        const tac_knob *knob = &network->knob_map.knobs[i];
-        if (network->knobs[i] != (knob->name ? knob->initial : 0))
+    for (size_t i = 0; i < network->knobs.count; i++) {
+        const tac_knob *knob = &network->knobs.glides[i].knob;
+        if (network->knobs.inputs[i] != (knob->name ? knob->initial : 0))
             return false;
     }
     return true;
 }
 
-void tac_prewarm_network(tac_network *network, const tac_play_options *options, float *out,
-                         float *silence)
+void tac_prewarm_network(tac_network *network, const tac_play_options *options)
 {
     const tac_playback *stated = &network->stated;
     int64_t frames = options->prewarm ? tac_max64(options->prewarm, 0)
                                       : tac_max64(stated->prewarm, stated->prewarmed);
     /* What the context heard when it was compiled counts only if the knobs are still there. */
     int64_t heard = knobs_are_initial(network) ? stated->prewarmed : 0;
-    memset(silence, 0, (size_t)network->most * sizeof *silence);
-    tac_reset(network->ctx);
-    play_silence(network, tac_max64(frames + network->history - heard, 0), out, silence);
+    tac_clear_planes(network->in, network->most);
+    tac_network_reset(network);
+    play_silence(network, tac_max64(frames + network->history - heard, 0));
     if (stated->settles && !options->prewarm)
-        settle(network, out, silence);
-    tac_set_reset_point(network->ctx);
+        settle(network);
+    for (int64_t copy = 0; copy < network->routing.copies; copy++)
+        tac_set_reset_point(network->copies[copy]);
 }

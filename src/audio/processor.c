@@ -1,37 +1,41 @@
 /* The hand-over of voices between two threads, and the fades between them.
  *
  * A voice goes from the loader to `pending`, to `playing`, to `leaving` while its successor fades
- * in, and to `retired`, where the loader frees it. Neither thread ever waits for the other. */
-#include "audio/knobs.h"
+ * in, and to `retired`, where the loader frees it. Neither thread ever waits for the other. Nor
+ * do the threads that copy out readings: while one may be inside a voice, the loader spares them.
+ */
 #include "audio/voice.h"
 #include "base/error.h"
-#include "base/numbers.h"
 #include "base/options.h"
 
 #include <math.h>
 
 enum {
-    LEAST_RATE = 1000,
-    GREATEST_RATE = 768000,
     LONGEST_SECONDS = 60,
     GREATEST_GAIN_DB = 120,
     LONGEST_PREWARM = 1 << 24,
 };
 
 struct tac_processor {
+    tac_pool pool; /* Holds the processor too. */
     tac_host host;
     int64_t fade_frames;
-    tac_knobs knobs;
+    tac_setting settings[TAC_MAX_KNOBS];
 
-    _Atomic(tac_voice *) pending, retired; /* The second is a list. */
+    _Atomic(tac_voice *) pending, retired, spared; /* The last two are lists. */
     _Atomic int64_t latency, tail;
+    const tac_voice *latest; /* The loader's own. */
 
-    /* The audio thread's own. Where a voice is NULL, the input stands in for it. */
+    _Atomic(tac_voice *) readable; /* It follows `playing`. */
+    atomic_size_t readers;
+
+    /* The audio thread's own. Where a voice is NULL or has no sound, the input stands in for it. */
     tac_voice *playing, *leaving;
     bool started;   /* It has given a sample since it was made or reset. */
     bool switching; /* The fade is from `leaving`, not from silence. */
     int64_t faded;  /* Frames of the fade done; negative until `playing` is past its latency. */
-    float *input, *fading_out;
+    int64_t next_position; /* No reading of an earlier voice has reached it. */
+    tac_planes input, output, fading_out;
 };
 
 static double or_default(double value, double fallback)
@@ -60,9 +64,14 @@ static bool read_host_options(tac_processor_options *ours, const tac_processor_o
     ours->max_block = ours->max_block ? ours->max_block : 1024;
     ours->fade_seconds = or_default(ours->fade_seconds, 0.02);
     ours->knob_seconds = or_default(ours->knob_seconds, 0.02);
-    return in_range("the host's sample rate", ours->sample_rate, LEAST_RATE, GREATEST_RATE,
+    ours->channels = ours->channels ? ours->channels : 1;
+    ours->output_channels = ours->output_channels ? ours->output_channels : ours->channels;
+    return in_range("the host's sample rate", ours->sample_rate, TAC_LEAST_RATE, TAC_GREATEST_RATE,
                     error) &&
            in_range("max_block", (double)ours->max_block, 1, TAC_MAX_AUDIO_FRAMES, error) &&
+           in_range("channels", (double)ours->channels, 1, TAC_MAX_CHANNELS, error) &&
+           in_range("key_channels", (double)ours->key_channels, 0, TAC_MAX_CHANNELS, error) &&
+           in_range("output_channels", (double)ours->output_channels, 1, TAC_MAX_CHANNELS, error) &&
            in_range("fade_seconds", ours->fade_seconds, 0, LONGEST_SECONDS, error) &&
            in_range("knob_seconds", ours->knob_seconds, 0, LONGEST_SECONDS, error);
 }
@@ -72,6 +81,10 @@ static bool read_play_options(tac_play_options *ours, const tac_play_options *th
 {
     if (!tac_read_options(ours, sizeof *ours, theirs)) {
         tac_error_set(error, TAC_ERR_ARGUMENT, "make tac_play_options with TAC_INIT.");
+        return false;
+    }
+    if (ours->only_listens && ours->sounds) {
+        tac_error_set(error, TAC_ERR_ARGUMENT, "a model that only listens has no `sounds`.");
         return false;
     }
     return in_range("prewarm", (double)ours->prewarm, TAC_NO_FRAMES, LONGEST_PREWARM, error) &&
@@ -84,30 +97,47 @@ static bool read_play_options(tac_play_options *ours, const tac_play_options *th
                     GREATEST_GAIN_DB, error);
 }
 
+static tac_processor *allocate_processor(const tac_host *host)
+{
+    tac_pool pool = {.allocator = host->allocator};
+    tac_processor *processor = tac_pool_take(&pool, 1, sizeof *processor);
+    if (processor &&
+        tac_planes_init(&processor->input, &pool, host->channels + host->key_channels,
+                        host->block) &&
+        tac_planes_init(&processor->output, &pool, host->output_channels, host->block) &&
+        tac_planes_init(&processor->fading_out, &pool, host->output_channels, host->block)) {
+        processor->pool = pool;
+        processor->host = *host;
+        return processor;
+    }
+    tac_pool_free(&pool);
+    return NULL;
+}
+
 tac_processor *tac_processor_new(const tac_processor_options *options, tac_error *error)
 {
     tac_processor_options given;
     if (!read_host_options(&given, options, error))
         return NULL;
-    tac_processor *processor = tac_allocate(&given.allocator, 1, sizeof *processor);
-    float *buffers = tac_allocate(&given.allocator, 2 * given.max_block, sizeof *buffers);
-    if (!processor || !buffers) {
-        tac_release(&given.allocator, processor);
-        tac_release(&given.allocator, buffers);
+    tac_processor *processor = allocate_processor(
+        &(tac_host){.allocator = given.allocator,
+                    .rate = llround(given.sample_rate),
+                    .block = (int64_t)given.max_block,
+                    .glide_frames = tac_max64(1, llround(given.knob_seconds * given.sample_rate)),
+                    .channels = (int64_t)given.channels,
+                    .key_channels = (int64_t)given.key_channels,
+                    .output_channels = (int64_t)given.output_channels});
+    if (!processor) {
         tac_error_set(error, TAC_ERR_MEMORY, "cannot make a processor: out of memory.");
         return NULL;
     }
-    processor->host =
-        (tac_host){given.allocator, llround(given.sample_rate), (int64_t)given.max_block};
     processor->fade_frames = given.no_fades ? 0 : llround(given.fade_seconds * given.sample_rate);
-    tac_knobs_init(&processor->knobs,
-                   tac_max64(1, llround(given.knob_seconds * given.sample_rate)));
-    processor->input = buffers;
-    processor->fading_out = buffers + given.max_block;
+    for (size_t i = 0; i < TAC_MAX_KNOBS; i++)
+        tac_setting_init(&processor->settings[i]);
 
     /* Takes the audio thread's path once, so that it meets no page fault or unbound symbol. */
-    float sample = 0;
-    tac_processor_process(processor, &sample, &sample, 1);
+    float frame[2 * TAC_MAX_CHANNELS] = {0};
+    tac_processor_process(processor, frame, frame, 1);
     tac_processor_reset(processor);
     tac_error_clear(error);
     return processor;
@@ -117,43 +147,36 @@ void tac_processor_free(tac_processor *processor)
 {
     if (!processor)
         return;
-    tac_allocator allocator = processor->host.allocator;
     tac_processor_collect(processor);
     tac_voice_free(atomic_load(&processor->pending));
     tac_voice_free(processor->playing);
     tac_voice_free(processor->leaving);
-    tac_release(&allocator, processor->input);
-    tac_release(&allocator, processor);
+    tac_pool pool = processor->pool;
+    tac_pool_free(&pool);
 }
 
-static bool resolve_rate(tac_play_options *options, const tac_context *model, const tac_host *host,
+static bool resolve_rate(tac_play_options *options, double stated, const tac_host *host,
                          tac_error *error)
 {
-    tac_playback stated = TAC_INIT(tac_playback);
-    tac_context_playback(model, &stated);
-    if (options->sample_rate == 0 && isnan(stated.sample_rate)) {
+    if (options->sample_rate == 0 && isnan(stated)) {
         tac_error_set(error, TAC_ERR_ARGUMENT,
                       "cannot play this model: its parts are for different sample rates. Choose "
                       "one with `sample_rate`, or play them apart.");
         return false;
     }
-    options->sample_rate =
-        or_default(options->sample_rate, or_default(stated.sample_rate, (double)host->rate));
-    return in_range("the model's sample rate", options->sample_rate, LEAST_RATE, GREATEST_RATE,
-                    error);
+    options->sample_rate = or_default(options->sample_rate, or_default(stated, (double)host->rate));
+    return in_range("the model's sample rate", options->sample_rate, TAC_LEAST_RATE,
+                    TAC_GREATEST_RATE, error);
 }
 
 static tac_status hand_over(tac_processor *processor, const tac_effect *effect,
-                            tac_play_options *options, tac_error *error)
+                            const tac_play_options *options, tac_error *error)
 {
-    if (!resolve_rate(options, effect->ctx, &processor->host, error))
-        return error->status;
     tac_processor_collect(processor);
-    float knobs[TAC_MAX_KNOBS];
-    tac_knobs_read(&processor->knobs, knobs);
-    tac_voice *voice = tac_voice_new(effect, &processor->host, options, knobs, error);
+    tac_voice *voice = tac_voice_new(effect, &processor->host, options, processor->settings, error);
     if (!voice)
         return error->status;
+    processor->latest = voice;
     atomic_store(&processor->latency, voice->latency);
     atomic_store(&processor->tail, voice->tail);
     tac_voice_free(atomic_exchange(&processor->pending, voice)); /* One that was never heard. */
@@ -161,51 +184,74 @@ static tac_status hand_over(tac_processor *processor, const tac_effect *effect,
     return TAC_OK;
 }
 
-tac_status tac_processor_play(tac_processor *processor, const tac_graph *model,
-                              const tac_play_options *options, tac_error *error)
+/* The model is either `g` or `ctx`. */
+static tac_status load(tac_processor *processor, const tac_graph *g, const tac_context *ctx,
+                       const tac_play_options *options, tac_error *error)
 {
     tac_error unread;
     error = error ? error : &unread;
-    if (!processor || !model)
-        return tac_error_set(error, TAC_ERR_ARGUMENT, "tac_processor_play: the %s is NULL.",
+    if (!processor || (!g && !ctx))
+        return tac_error_set(error, TAC_ERR_ARGUMENT, "cannot play: the %s is NULL.",
                              processor ? "model" : "processor");
+    tac_playback stated = TAC_INIT(tac_playback);
+    if (g)
+        tac_graph_playback(g, &stated);
+    else
+        tac_context_playback(ctx, &stated);
     tac_play_options given;
-    if (!read_play_options(&given, options, error))
+    if (!read_play_options(&given, options, error) ||
+        !resolve_rate(&given, stated.sample_rate, &processor->host, error))
         return error->status;
+
     tac_effect effect;
-    tac_context *ctx =
-        tac_compile_effect(&effect, model, &given, &processor->host.allocator, error);
-    tac_status status = ctx ? hand_over(processor, &effect, &given, error) : error->status;
-    tac_context_free(ctx);
+    tac_status status = g ? tac_effect_of_graph(&effect, g, &processor->host, &given, error)
+                          : tac_effect_of_context(&effect, ctx, &given, error);
+    if (status == TAC_OK)
+        status = hand_over(processor, &effect, &given, error);
+    tac_effect_free(&effect);
     return status;
+}
+
+tac_status tac_processor_play(tac_processor *processor, const tac_graph *model,
+                              const tac_play_options *options, tac_error *error)
+{
+    return load(processor, model, NULL, options, error);
 }
 
 tac_status tac_processor_load(tac_processor *processor, const tac_context *model,
                               const tac_play_options *options, tac_error *error)
 {
-    tac_error unread;
-    error = error ? error : &unread;
-    if (!processor || !model)
-        return tac_error_set(error, TAC_ERR_ARGUMENT, "tac_processor_load: the %s is NULL.",
-                             processor ? "model" : "processor");
-    tac_play_options given;
-    if (!read_play_options(&given, options, error))
-        return error->status;
-    return hand_over(processor, &(tac_effect){.ctx = model}, &given, error);
+    return load(processor, NULL, model, options, error);
+}
+
+bool tac_processor_port(const tac_processor *processor, size_t position, tac_audio_port *port)
+{
+    const tac_network *network =
+        processor && processor->latest ? &processor->latest->network : NULL;
+    return network && position < network->port_count &&
+           tac_write_info(port, &network->ports[position].info, sizeof *port);
 }
 
 bool tac_processor_has_retired(const tac_processor *processor) TAC_RT
 {
-    return processor && atomic_load(&processor->retired) != NULL;
+    return processor && (atomic_load(&processor->retired) || atomic_load(&processor->spared));
 }
 
 void tac_processor_collect(tac_processor *processor)
 {
-    tac_voice *voice = processor ? atomic_exchange(&processor->retired, NULL) : NULL;
-    while (voice) {
-        tac_voice *next = voice->next_retired;
-        tac_voice_free(voice);
-        voice = next;
+    if (!processor)
+        return;
+    tac_voice *voices = atomic_exchange(&processor->retired, NULL), **end = &voices;
+    while (*end)
+        end = &(*end)->next_retired;
+    *end = atomic_load(&processor->spared);
+    /* A reader that comes after this finds a voice that is not among these. */
+    bool in_use = atomic_load(&processor->readers) > 0;
+    atomic_store(&processor->spared, in_use ? voices : NULL);
+    while (voices && !in_use) {
+        tac_voice *next = voices->next_retired;
+        tac_voice_free(voices);
+        voices = next;
     }
 }
 
@@ -222,7 +268,8 @@ static void finish_switch(tac_processor *processor) TAC_RT
 
 static void start_fade(tac_processor *processor) TAC_RT
 {
-    bool fades = processor->playing && processor->fade_frames > 0;
+    bool changes_sound = processor->switching || tac_voice_has_sound(processor->playing);
+    bool fades = processor->playing && changes_sound && processor->fade_frames > 0;
     processor->faded = fades ? -processor->playing->latency : processor->fade_frames;
 }
 
@@ -231,58 +278,67 @@ static bool is_fading(const tac_processor *processor) TAC_RT
     return processor->faded < processor->fade_frames;
 }
 
-static const tac_knob_map no_knobs;
-
-static const tac_knob_map *knobs_of(const tac_voice *voice) TAC_RT
+/* Positions only grow, so that a reader's stays good. */
+static void hand_over_readings(tac_processor *processor) TAC_RT
 {
-    return voice ? &voice->network.knob_map : &no_knobs;
+    for (size_t i = 0; processor->leaving && i < processor->leaving->network.output_count; i++) {
+        int64_t reached = atomic_load(&processor->leaving->network.ports[i].reading.written);
+        processor->next_position = tac_max64(processor->next_position, reached);
+    }
+    for (size_t i = 0; i < processor->playing->network.output_count; i++)
+        tac_reading_start(&processor->playing->network.ports[i].reading, processor->next_position);
+    atomic_store(&processor->readable, processor->playing);
 }
 
 static void take_pending(tac_processor *processor) TAC_RT
 {
     if (!atomic_load_explicit(&processor->pending, memory_order_relaxed))
         return;
-    /* A knob that nothing hears yet has no need to glide. */
-    tac_knobs_jump(&processor->knobs, knobs_of(processor->playing)->count);
     processor->leaving = processor->playing;
     processor->playing = atomic_exchange(&processor->pending, NULL);
-    processor->switching = true;
+    tac_knobs_jump(&processor->playing->network.knobs);
+    hand_over_readings(processor);
+    processor->switching = processor->started;
     start_fade(processor);
     if (!processor->started || !is_fading(processor))
         finish_switch(processor);
 }
 
-static tac_status play(tac_processor *processor, tac_voice *voice, float *out, int64_t frames)
+static tac_status play(tac_processor *processor, tac_voice *voice, tac_planes out, int64_t frames)
     TAC_RT
 {
-    if (voice)
-        return tac_voice_run(voice, out, processor->input, frames, processor->knobs.value);
-    memcpy(out, processor->input, (size_t)frames * sizeof *out);
-    return TAC_OK;
+    tac_planes in = processor->input;
+    if (!tac_voice_has_sound(voice))
+        tac_mix_planes(out, (tac_planes){in.first, processor->host.channels, in.pitch}, frames);
+    return voice ? tac_voice_run(voice, out, in, frames) : TAC_OK;
 }
 
-static void fade_in(tac_processor *processor, float *out, int64_t frames) TAC_RT
+static void fade_in(tac_processor *processor, int64_t frames) TAC_RT
 {
-    float *old = processor->fading_out;
     if (processor->switching)
-        play(processor, processor->leaving, old, frames);
+        play(processor, processor->leaving, processor->fading_out, frames);
     else
-        memset(old, 0, (size_t)frames * sizeof *old);
-    for (int64_t i = 0; i < frames && is_fading(processor); i++) {
-        float t = (float)tac_max64(processor->faded++, 0) / (float)processor->fade_frames;
-        out[i] = old[i] + (out[i] - old[i]) * (t * t * (3 - 2 * t));
+        tac_clear_planes(processor->fading_out, frames);
+    frames = tac_min64(frames, processor->fade_frames - processor->faded);
+    for (int64_t c = 0; c < processor->output.channels; c++) {
+        float *out = tac_plane(processor->output, c), *old = tac_plane(processor->fading_out, c);
+        for (int64_t i = 0; i < frames; i++) {
+            float t = (float)tac_max64(processor->faded + i, 0) / (float)processor->fade_frames;
+            out[i] = old[i] + (out[i] - old[i]) * (t * t * (3 - 2 * t));
+        }
     }
+    processor->faded += frames;
     if (!is_fading(processor))
         finish_switch(processor);
 }
 
-static tac_status process_piece(tac_processor *processor, float *out, const float *in,
-                                int64_t frames) TAC_RT
+/* From `input` to `output`. */
+static tac_status process_piece(tac_processor *processor, int64_t frames) TAC_RT
 {
-    bool clean = tac_clean_samples(processor->input, in, frames, 1);
-    tac_status status = play(processor, processor->playing, out, frames);
+    bool clean = tac_clean_planes(processor->input, frames, 1);
+    tac_status status = play(processor, processor->playing, processor->output, frames);
     if (is_fading(processor))
-        fade_in(processor, out, frames);
+        fade_in(processor, frames);
     if (status != TAC_OK) {
         /* The voice has reset itself. One that keeps failing must not hold up the next. */
         finish_switch(processor);
@@ -294,28 +350,74 @@ static tac_status process_piece(tac_processor *processor, float *out, const floa
     return clean ? TAC_OK : TAC_ERR_NOT_FINITE;
 }
 
+static void copy_samples(float *to, size_t to_stride, const float *from, size_t from_stride,
+                         size_t count) TAC_RT
+{
+    if (to && !from)
+        memset(to, 0, count * sizeof *to);
+    else if (to && to_stride == 1 && from_stride == 1)
+        memcpy(to, from, count * sizeof *to);
+    else if (to)
+        for (size_t i = 0; i < count; i++)
+            to[i * to_stride] = from[i * from_stride];
+}
+
+/* `out` and `in` have a pointer for each channel, or one for all if they are interleaved. */
+static tac_status process(tac_processor *processor, float *const *out, const float *const *in,
+                          size_t frames, bool interleaved) TAC_RT
+{
+    if (!processor->started && processor->playing)
+        tac_knobs_jump(&processor->playing->network.knobs);
+    if (!processor->started || !is_fading(processor))
+        take_pending(processor);
+
+    size_t ins = (size_t)processor->input.channels, outs = (size_t)processor->output.channels;
+    size_t block = (size_t)processor->host.block;
+    tac_status status = TAC_OK;
+    for (size_t done = 0; done < frames; done += block) {
+        size_t piece = frames - done < block ? frames - done : block;
+        for (size_t c = 0; c < ins; c++) {
+            const float *from = interleaved ? *in + done * ins + c : in[c] ? in[c] + done : NULL;
+            copy_samples(tac_plane(processor->input, (int64_t)c), 1, from, interleaved ? ins : 1,
+                         piece);
+        }
+        tac_status outcome = process_piece(processor, (int64_t)piece);
+        status = status == TAC_OK ? outcome : status;
+        for (size_t c = 0; c < outs; c++) {
+            float *to = interleaved ? *out + done * outs + c : out[c] ? out[c] + done : NULL;
+            copy_samples(to, interleaved ? outs : 1, tac_plane(processor->output, (int64_t)c), 1,
+                         piece);
+        }
+    }
+    return status;
+}
+
 tac_status tac_processor_process(tac_processor *processor, float *out, const float *in,
                                  size_t frames) TAC_RT
 {
     if (!processor || (frames > 0 && (!out || !in)))
         return TAC_ERR_ARGUMENT;
-    if (!processor->started)
-        tac_knobs_jump(&processor->knobs, 0);
-    if (!processor->started || !is_fading(processor))
-        take_pending(processor);
+    return process(processor, &out, &in, frames, true);
+}
 
-    const tac_knob_map *playing = knobs_of(processor->playing),
-                       *leaving = knobs_of(processor->leaving);
-    size_t knob_count = playing->count > leaving->count ? playing->count : leaving->count;
-    tac_status status = TAC_OK;
-    for (size_t done = 0; done < frames;) {
-        int64_t piece = tac_min64((int64_t)(frames - done), processor->host.block);
-        piece = tac_knobs_advance(&processor->knobs, knob_count, playing, piece);
-        tac_status outcome = process_piece(processor, out + done, in + done, piece);
-        status = status == TAC_OK ? outcome : status;
-        done += (size_t)piece;
-    }
-    return status;
+tac_status tac_processor_process_planar(tac_processor *processor, float *const *out,
+                                        const float *const *in, size_t frames) TAC_RT
+{
+    if (!processor || (frames > 0 && (!out || !in)))
+        return TAC_ERR_ARGUMENT;
+    return process(processor, out, in, frames, false);
+}
+
+size_t tac_processor_read(tac_processor *processor, const char *name, float *values,
+                          size_t capacity, int64_t *position) TAC_RT
+{
+    if (!processor || !name || !values)
+        return 0;
+    atomic_fetch_add(&processor->readers, 1);
+    const tac_reading *reading = tac_voice_reading(atomic_load(&processor->readable), name);
+    size_t count = reading ? tac_reading_copy(reading, values, capacity, position) : 0;
+    atomic_fetch_sub(&processor->readers, 1);
+    return count;
 }
 
 void tac_processor_reset(tac_processor *processor) TAC_RT
@@ -339,7 +441,17 @@ tac_status tac_processor_set_knob(tac_processor *processor, size_t index, float 
 {
     if (!processor || index >= TAC_MAX_KNOBS || !isfinite(value))
         return TAC_ERR_ARGUMENT;
-    atomic_store_explicit(&processor->knobs.wanted[index], value, memory_order_relaxed);
+    tac_set_whole(&processor->settings[index], value);
+    return TAC_OK;
+}
+
+tac_status tac_processor_set_knob_element(tac_processor *processor, size_t index, size_t element,
+                                          float value) TAC_RT
+{
+    if (!processor || index >= TAC_MAX_KNOBS || element >= TAC_MAX_KNOB_ELEMENTS ||
+        !isfinite(value))
+        return TAC_ERR_ARGUMENT;
+    tac_set_element(&processor->settings[index], element, value);
     return TAC_OK;
 }
 

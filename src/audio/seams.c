@@ -22,12 +22,27 @@ typedef struct probe {
     float tolerance;
 } probe;
 
-/* The model's result for the window that ends where `x` has had its length. */
+/* Channels differ in level, so that none cancels another. */
+static float level_of(int64_t channel)
+{
+    return 4 / (4 + (float)channel);
+}
+
+/* The model's result, as one channel, for the window that ends where `x` has had its length. */
 static void respond(const probe *p, float *y, const float *x)
 {
-    tac_reset(p->network->ctx);
-    for (int64_t at = 0; at < p->length; at += p->given)
-        tac_network_call(p->network, y, x + at, p->given);
+    tac_network *network = p->network;
+    tac_network_reset(network);
+    for (int64_t at = 0; at < p->length; at += p->given) {
+        for (int64_t c = 0; c < network->in.channels; c++)
+            for (int64_t i = 0; i < p->given; i++)
+                tac_plane(network->in, c)[i] = level_of(c) * x[at + i];
+        tac_network_call(network, p->given);
+    }
+    memset(y, 0, (size_t)p->given * sizeof *y);
+    for (int64_t c = 0; c < network->routing.output_channels; c++)
+        for (int64_t i = 0; i < p->given; i++)
+            y[i] += level_of(c) * tac_plane(network->out, c)[i];
 }
 
 static bool differ(const probe *p, const float *a, const float *b, int64_t count)
@@ -115,17 +130,15 @@ static bool has_seams(probe *p)
 /* A knob such as a mix may hide the filter until it is turned. */
 static bool has_seams_with_knobs_turned(probe *p)
 {
-    tac_network *network = p->network;
-    float kept[TAC_MAX_KNOBS];
-    memcpy(kept, network->knobs, sizeof kept);
-    for (size_t i = 0; i < network->knob_map.count; i++) {
-        const tac_knob *knob = &network->knob_map.knobs[i];
+    tac_knobs *knobs = &p->network->knobs;
+    for (size_t i = 0; i < knobs->count; i++) {
+        const tac_knob *knob = &knobs->glides[i].knob;
         float range = knob->greatest - knob->least;
-        network->knobs[i] =
-            range > 0 && isfinite(range) ? knob->least + 0.7F * range : kept[i] + 0.3F;
+        knobs->inputs[i] =
+            range > 0 && isfinite(range) ? knob->least + 0.7F * range : knobs->inputs[i] + 0.3F;
     }
-    bool found = network->knob_map.count > 0 && has_seams(p);
-    memcpy(network->knobs, kept, sizeof kept);
+    bool found = knobs->count > 0 && has_seams(p);
+    tac_knobs_apply(knobs);
     return found;
 }
 
@@ -144,13 +157,13 @@ tac_status tac_check_seams(tac_network *network, const tac_allocator *allocator,
     /* One frame has no seam to find, but only a model with a past asks to be prewarmed. */
     if (network->window == 1 && (network->stated.settles || network->stated.prewarm > 1))
         return refuse(1, error);
-    if (network->window == 0 || network->hop == 1)
+    if (network->window == 0 || network->hop == 1 || network->out.channels == 0)
         return TAC_OK;
     probe p = {.network = network, .window = network->window, .given = network->hop};
     p.length = tac_round_up(p.window, p.given);
     p.noise = tac_allocate(allocator, (size_t)(3 * p.length + 2 * p.given), sizeof(float));
     if (!p.noise)
-        return tac_error_set(error, TAC_ERR_MEMORY, "cannot play this model: out of memory.");
+        return tac_refuse_memory(error);
     p.changed = p.noise + 2 * p.length;
     p.first = p.changed + p.length;
     p.other = p.first + p.given;

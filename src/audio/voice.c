@@ -1,7 +1,6 @@
 #include "audio/voice.h"
 
 #include "base/error.h"
-#include "base/numbers.h"
 
 #include <math.h>
 #include <tactus/stream.h>
@@ -13,70 +12,95 @@
 /* How long a new voice hears silence, beyond its latency, to find its level at rest. */
 enum { REHEARSAL_FRAMES = 256 };
 
-bool tac_clean_samples(float *out, const float *in, int64_t count, float gain) TAC_RT
+bool tac_clean_planes(tac_planes planes, int64_t frames, float gain) TAC_RT
 {
     /* Magnitudes compare as integers, which neither NaN nor a denormal can slow or upset. */
     const int32_t tiny = (int32_t)tac_float_bits(TINY), wild = (int32_t)tac_float_bits(WILD);
     int32_t any_wild = 0;
-    for (int64_t i = 0; i < count; i++) {
-        uint32_t bits = tac_float_bits(in[i]);
-        int32_t magnitude = (int32_t)(bits & INT32_MAX);
-        uint32_t keep = 0U - (uint32_t)((magnitude >= tiny) & (magnitude <= wild));
-        any_wild |= magnitude > wild;
-        out[i] = tac_bits_float(bits & keep) * gain;
+    for (int64_t c = 0; c < planes.channels; c++) {
+        float *samples = tac_plane(planes, c);
+        for (int64_t i = 0; i < frames; i++) {
+            uint32_t bits = tac_float_bits(samples[i]);
+            int32_t magnitude = (int32_t)(bits & INT32_MAX);
+            uint32_t keep = 0U - (uint32_t)((magnitude >= tiny) & (magnitude <= wild));
+            any_wild |= magnitude > wild;
+            samples[i] = tac_bits_float(bits & keep) * gain;
+        }
     }
     return !any_wild;
 }
 
-static void block_dc(tac_voice *voice, float *samples, int64_t count) TAC_RT
+static void block_dc(tac_voice *voice, tac_planes planes, int64_t frames) TAC_RT
 {
-    double level = voice->dc_level;
-    for (int64_t i = 0; i < count; i++) {
-        double difference = samples[i] - level;
-        if (fabs(difference) < TINY)
-            difference = 0;
-        level += voice->dc_rate * difference;
-        samples[i] = (float)difference;
+    for (int64_t c = 0; c < planes.channels; c++) {
+        float *samples = tac_plane(planes, c);
+        double level = voice->dc_levels[c].now;
+        for (int64_t i = 0; i < frames; i++) {
+            double difference = samples[i] - level;
+            if (fabs(difference) < TINY)
+                difference = 0;
+            level += voice->dc_rate * difference;
+            samples[i] = (float)difference;
+        }
+        voice->dc_levels[c].now = level;
     }
-    voice->dc_level = level;
 }
 
-static tac_status advance(tac_voice *voice, const float *in, int64_t frames, const float *knobs)
-    TAC_RT
+static tac_status hear(tac_voice *voice, tac_planes in, int64_t frames) TAC_RT
 {
-    tac_clean_samples(tac_queue_back(&voice->arrived), in, frames, voice->input_gain);
+    tac_planes arrived = tac_queue_back(&voice->arrived);
+    tac_route_inputs(&voice->network.routing, voice->host, arrived, in, frames);
+    if (voice->input_gain != 1)
+        tac_clean_planes(arrived, frames, voice->input_gain);
     voice->arrived.count += frames;
-    tac_converter_run(&voice->to_model, &voice->unheard, &voice->arrived);
+    tac_queue *unheard = &voice->unheard, *played = &voice->played;
+    unheard->count += tac_converter_run(&voice->to_model, tac_queue_back(unheard),
+                                        tac_queue_room(unheard), &voice->arrived);
 
-    tac_network_set_knobs(&voice->network, knobs);
-    tac_status status = tac_network_run(&voice->network, &voice->played, &voice->unheard);
+    int64_t old = played->count;
+    tac_status status = tac_network_run(&voice->network, played, unheard);
     if (status != TAC_OK)
         return status;
-    float *played = tac_queue_front(&voice->played);
-    if (!tac_clean_samples(played, played, voice->played.count, voice->output_gain))
+    tac_planes fresh = tac_planes_from(tac_queue_front(played), old);
+    if (!tac_clean_planes(fresh, played->count - old, voice->output_gain))
         return TAC_ERR_NOT_FINITE;
     if (voice->dc_rate > 0)
-        block_dc(voice, played, voice->played.count);
-
-    tac_converter_run(&voice->to_host, &voice->ready, &voice->played);
-    return voice->silence + voice->ready.count < frames ? TAC_ERR_SHAPE : TAC_OK;
+        block_dc(voice, fresh, played->count - old);
+    return TAC_OK;
 }
 
-tac_status tac_voice_run(tac_voice *voice, float *out, const float *in, int64_t frames,
-                         const float *knobs) TAC_RT
+static tac_status fill_ready(tac_voice *voice, int64_t frames) TAC_RT
 {
-    tac_status status = advance(voice, in, frames, knobs);
+    int64_t silent = tac_min64(voice->silence, frames);
+    if (silent > 0)
+        tac_clear_planes(voice->ready, silent);
+    voice->silence -= silent;
+    int64_t made = tac_converter_run(&voice->to_host, tac_planes_from(voice->ready, silent),
+                                     frames - silent, &voice->played);
+    return silent + made == frames ? TAC_OK : TAC_ERR_SHAPE;
+}
+
+static tac_status advance(tac_voice *voice, tac_planes in, int64_t frames) TAC_RT
+{
+    for (int64_t done = 0, step; done < frames; done += step) {
+        step = tac_knobs_advance(&voice->network.knobs, frames - done);
+        tac_status status = hear(voice, tac_planes_from(in, done), step);
+        if (status != TAC_OK)
+            return status;
+    }
+    return tac_voice_has_sound(voice) ? fill_ready(voice, frames) : TAC_OK;
+}
+
+tac_status tac_voice_run(tac_voice *voice, tac_planes out, tac_planes in, int64_t frames) TAC_RT
+{
+    tac_status status = advance(voice, in, frames);
     if (status != TAC_OK) {
         tac_voice_reset(voice);
-        memset(out, 0, (size_t)frames * sizeof *out);
-        return status;
+        tac_clear_planes(voice->ready, frames);
     }
-    int64_t silent = tac_min64(voice->silence, frames);
-    memset(out, 0, (size_t)silent * sizeof *out);
-    memcpy(out + silent, tac_queue_front(&voice->ready), (size_t)(frames - silent) * sizeof *out);
-    voice->silence -= silent;
-    tac_queue_drop(&voice->ready, frames - silent);
-    return TAC_OK;
+    if (tac_voice_has_sound(voice))
+        tac_mix_planes(out, voice->ready, frames);
+    return status;
 }
 
 void tac_voice_reset(tac_voice *voice) TAC_RT
@@ -84,16 +108,27 @@ void tac_voice_reset(tac_voice *voice) TAC_RT
     tac_network_reset(&voice->network);
     tac_converter_reset(&voice->to_model);
     tac_converter_reset(&voice->to_host);
-    voice->arrived.count = voice->unheard.count = voice->played.count = voice->ready.count = 0;
+    voice->arrived.count = voice->unheard.count = voice->played.count = 0;
     voice->silence = voice->latency;
-    voice->dc_level = voice->rest_level;
+    for (int64_t c = 0; c < voice->ready.channels; c++)
+        voice->dc_levels[c].now = voice->dc_levels[c].at_rest;
 }
 
 void tac_voice_end(tac_voice *voice) TAC_RT
 {
     /* A resampler still holds the last of the signal, and rings on: the model must hear that. */
     if (voice->to_model.look_ahead == 0)
-        tac_network_end(&voice->network);
+        tac_network_end(&voice->network, voice->unheard.count);
+}
+
+tac_reading *tac_voice_reading(tac_voice *voice, const char *name) TAC_RT
+{
+    for (size_t i = 0; voice && i < voice->network.output_count; i++) {
+        tac_network_port *port = &voice->network.ports[i];
+        if (port->info.role == TAC_AUDIO_READING && strcmp(port->info.name, name) == 0)
+            return &port->reading;
+    }
+    return NULL;
 }
 
 /* The most frames at one rate that so many at another can become, rounding at both ends. */
@@ -102,104 +137,135 @@ static int64_t at_rate(int64_t frames, int64_t from_hz, int64_t to_hz)
     return from_hz == to_hz ? frames : tac_ceil_div((frames + 1) * to_hz, from_hz) + 1;
 }
 
-static bool connect_stages(tac_voice *voice, const tac_host *host, int64_t rate)
+static bool connect_stages(tac_voice *voice, int64_t rate)
 {
-    int64_t block = at_rate(host->block, host->rate, rate), hop = voice->network.hop;
-    int64_t burst = block + hop;
+    const tac_host *host = voice->host;
     tac_pool *pool = &voice->pool;
-    return tac_converter_init(&voice->to_model, pool, host->rate, rate) &&
-           tac_converter_init(&voice->to_host, pool, rate, host->rate) &&
-           tac_queue_init(&voice->arrived, pool, host->block) &&
-           tac_queue_init(&voice->unheard, pool, burst) &&
-           tac_queue_init(&voice->played, pool, burst) &&
-           tac_queue_init(&voice->ready, pool, at_rate(burst + 1, rate, host->rate) + 1);
+    int64_t taken = voice->network.in.channels, given = voice->network.out.channels;
+    int64_t burst =
+        at_rate(host->block + 2, host->rate, rate) + tac_network_backlog(&voice->network);
+    voice->dc_levels = tac_pool_take(pool, (size_t)given, sizeof *voice->dc_levels);
+    return voice->dc_levels &&
+           tac_converter_init(&voice->to_model, pool, taken, host->rate, rate) &&
+           tac_converter_init(&voice->to_host, pool, given, rate, given ? host->rate : rate) &&
+           tac_planes_init(&voice->arrived.memory, pool, taken, host->block) &&
+           tac_planes_init(&voice->unheard.memory, pool, taken, burst) &&
+           tac_planes_init(&voice->played.memory, pool, given, burst + voice->to_host.look_ahead) &&
+           tac_planes_init(&voice->ready, pool, given, host->block);
 }
 
-/* So many of the model's frames and the reach of both converters, in the host's frames. */
-static int64_t with_converters(const tac_voice *voice, int64_t frames, int64_t host_hz, int64_t hz)
+/* So many of the model's frames, after the converter in front of it, in the host's frames. */
+static int64_t in_host_frames(const tac_voice *voice, int64_t frames, int64_t hz)
 {
-    return voice->to_model.look_ahead +
-           tac_ceil_div((frames + voice->to_host.look_ahead) * host_hz, hz);
+    return voice->to_model.look_ahead + tac_ceil_div(frames * voice->host->rate, hz);
 }
 
-static void measure_timing(tac_voice *voice, int64_t host_hz, int64_t hz)
+static void measure_timing(tac_voice *voice, int64_t hz)
 {
-    int64_t lag = voice->network.hop - 1 + voice->network.latency;
-    voice->latency = with_converters(voice, lag, host_hz, hz);
-    bool has_feedback = voice->network.tail > INT32_MAX || voice->dc_rate > 0;
-    voice->tail =
-        has_feedback ? INT64_MAX : with_converters(voice, voice->network.tail, host_hz, hz);
+    const tac_network *network = &voice->network;
+    int64_t backlog = tac_network_backlog(network), reach = voice->to_host.look_ahead;
+    if (tac_voice_has_sound(voice)) {
+        bool has_feedback = network->tail > INT32_MAX || voice->dc_rate > 0;
+        voice->latency = in_host_frames(voice, backlog + network->latency + reach, hz);
+        voice->tail = has_feedback ? INT64_MAX : in_host_frames(voice, network->tail + reach, hz);
+    }
+    for (tac_network_port *port = network->ports; port < network->ports + network->port_count;
+         port++) {
+        tac_audio_port *info = &port->info;
+        if (info->role == TAC_AUDIO_READING) {
+            int64_t lag = port->hop ? tac_ceil_div(port->latency * port->hop, port->frames) : 0;
+            info->rate = port->hop ? (double)hz * (double)port->frames / (double)port->hop : 0;
+            info->latency = in_host_frames(voice, backlog + lag, hz);
+        } else if (info->role != TAC_AUDIO_KNOB) {
+            info->rate = (double)hz;
+            info->latency = info->role == TAC_AUDIO_SOUND ? voice->latency : 0;
+        }
+    }
 }
 
 static tac_status refuse_silence(const tac_network *network, tac_status status, tac_error *error)
 {
-    for (size_t i = 0; i < network->knob_map.count; i++)
-        if (!network->knob_map.knobs[i].name && network->knobs[i] == 0)
+    for (const tac_network_port *port = network->ports; port < network->ports + network->port_count;
+         port++) {
+        if (port->info.role == TAC_AUDIO_KNOB && *port->data == 0 &&
+            !network->knobs.glides[port->data - network->knobs.inputs].knob.name)
             return tac_error_set(error, status,
-                                 "cannot play this model: it fails on silence (%s). If its knob "
-                                 "\"%s\" cannot start at 0, state an initial value "
-                                 "(tac_graph_set_knob, or the metadata tactus.knob.NAME).",
-                                 tac_status_text(status),
-                                 tac_argument_name(network->ctx, TAC_FIRST_KNOB + i));
+                                 "cannot play this model: it fails on silence (%s), perhaps since "
+                                 "its knob \"%s\" cannot start at 0. State an initial value with "
+                                 "tac_graph_set_knob, or the metadata tactus.knob.NAME.",
+                                 tac_status_text(status), port->info.name);
+    }
     return tac_error_set(error, status, "cannot play this model: it fails on silence (%s).",
                          tac_status_text(status));
 }
 
 /* Plays silence, which finds the level at rest, turns away a model that cannot even do that, and
  * takes the audio thread's whole path once, so that it meets no page fault or unbound symbol. */
-static tac_status rehearse(tac_voice *voice, int64_t block, const float *knobs, tac_error *error)
+static tac_status rehearse(tac_voice *voice, tac_error *error)
 {
-    float samples[REHEARSAL_FRAMES];
-    int64_t frames = tac_min64(block, REHEARSAL_FRAMES);
+    const tac_host *host = voice->host;
+    float silence[REHEARSAL_FRAMES] = {0}, heard[REHEARSAL_FRAMES];
+    tac_planes in = {silence, host->channels + host->key_channels, 0};
+    int64_t frames = tac_min64(host->block, REHEARSAL_FRAMES), latency = 0;
+    for (size_t i = 0; i < voice->network.output_count; i++)
+        latency = tac_max64(latency, voice->network.ports[i].info.latency);
     double dc_rate = voice->dc_rate;
     voice->dc_rate = 0;
     tac_voice_reset(voice);
-    for (int64_t done = 0; done < voice->latency + REHEARSAL_FRAMES; done += frames) {
-        memset(samples, 0, sizeof samples);
-        tac_status status = tac_voice_run(voice, samples, samples, frames, knobs);
+    for (int64_t done = 0; done < latency + REHEARSAL_FRAMES; done += frames) {
+        tac_status status = tac_voice_run(voice, (tac_planes){heard, 1, 0}, in, frames);
         if (status != TAC_OK)
             return refuse_silence(&voice->network, status, error);
-        voice->rest_level = samples[frames - 1];
     }
+    for (int64_t c = 0; c < voice->ready.channels; c++)
+        voice->dc_levels[c].at_rest = tac_plane(voice->ready, c)[frames - 1];
     voice->dc_rate = dc_rate;
-    tac_stream_end(voice->network.ctx);
+    tac_stream_end(voice->network.copies[0]);
     tac_voice_reset(voice);
     return TAC_OK;
 }
 
-static tac_status prepare(tac_voice *voice, const tac_effect *effect, const tac_host *host,
-                          const tac_play_options *options, const float *knobs, tac_error *error)
+static tac_status prepare(tac_voice *voice, const tac_effect *effect,
+                          const tac_play_options *options, const tac_setting *settings,
+                          tac_error *error)
 {
+    const tac_host *host = voice->host;
     tac_network *network = &voice->network;
-    int64_t rate = llround(options->sample_rate);
-    tac_status status =
-        tac_network_init(network, effect, options, at_rate(host->block, host->rate, rate), error);
-    if (status != TAC_OK)
-        return status;
-    tac_network_set_knobs(network, knobs);
-    if (!options->hop && (status = tac_check_seams(network, &host->allocator, error)) != TAC_OK)
-        return status;
-    if (!connect_stages(voice, host, rate))
-        return tac_error_set(error, TAC_ERR_MEMORY, "cannot play this model: out of memory.");
-    measure_timing(voice, host->rate, rate);
-    tac_prewarm_network(network, options, voice->played.memory, voice->unheard.memory);
-    return rehearse(voice, host->block, knobs, error);
+    int64_t rate = llround(options->sample_rate), block = at_rate(host->block, host->rate, rate);
+    network->knobs =
+        (tac_knobs){.glide_frames = host->glide_frames, .by_position = options->knobs_by_position};
+    if (tac_plan_routing(&network->routing, &effect->ports, host, error) != TAC_OK)
+        return error->status;
+    if (!tac_knobs_init(&network->knobs, &voice->pool, &effect->ports, settings))
+        return tac_refuse_memory(error);
+    if (tac_network_init(network, &voice->pool, effect, options, block, error) != TAC_OK ||
+        (!options->hop && tac_check_seams(network, &host->allocator, error) != TAC_OK))
+        return error->status;
+    if (!connect_stages(voice, rate))
+        return tac_refuse_memory(error);
+    measure_timing(voice, rate);
+    tac_prewarm_network(network, options);
+    if (network->spread.frames > 0)
+        tac_weigh_spread(network);
+    return rehearse(voice, error);
 }
 
 tac_voice *tac_voice_new(const tac_effect *effect, const tac_host *host,
-                         const tac_play_options *options, const float *knobs, tac_error *error)
+                         const tac_play_options *options, const tac_setting *settings,
+                         tac_error *error)
 {
     tac_voice *voice = tac_allocate(&host->allocator, 1, sizeof *voice);
     if (!voice) {
-        tac_error_set(error, TAC_ERR_MEMORY, "cannot play this model: out of memory.");
+        tac_refuse_memory(error);
         return NULL;
     }
     voice->pool.allocator = host->allocator;
+    voice->host = host;
     voice->input_gain = (float)pow(10, options->input_gain_db / 20);
     voice->output_gain = (float)pow(10, options->output_gain_db / 20);
     voice->dc_rate = options->dc_block ? -expm1(-DC_RADIANS_A_SECOND / options->sample_rate) : 0;
 
-    if (prepare(voice, effect, host, options, knobs, error) != TAC_OK) {
+    if (prepare(voice, effect, options, settings, error) != TAC_OK) {
         tac_voice_free(voice);
         return NULL;
     }

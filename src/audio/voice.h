@@ -1,52 +1,62 @@
 /* A model made ready for one host: so many frames in, as many out, a fixed latency later.
  *
- *     host rate          model rate                     host rate
- *     arrived -> convert -> unheard -> network -> played -> convert -> ready
+ *     host rate                   model rate                         host rate
+ *     route -> arrived -> convert -> unheard -> network -> played -> convert -> ready -> mix
  *
  * No stage shifts the signal, but each may hold samples back. The latency is the most that they can
- * hold together: after that much silence, `ready` never runs dry. So it is a whole number of the
- * host's frames, whatever the two rates. */
+ * hold together: after that much silence, `played` never runs dry. So it is a whole number of the
+ * host's frames, whatever the two rates. The last stages make only what each block needs, so a
+ * burst from the network costs them nothing. */
 #ifndef TAC_AUDIO_VOICE_H
 #define TAC_AUDIO_VOICE_H
 
 #include "audio/converter.h"
 #include "audio/network.h"
-#include "base/memory.h"
 
-typedef struct tac_host {
-    tac_allocator allocator;
-    int64_t rate, block;
-} tac_host;
+/* The DC blocker takes away a running mean, which starts at the level of the model at rest. */
+typedef struct tac_dc_level {
+    double now, at_rest;
+} tac_dc_level;
 
 typedef struct tac_voice {
     tac_pool pool;
+    const tac_host *host;
     tac_network network;
     tac_converter to_model, to_host;
-    tac_queue arrived, unheard, played, ready;
+    tac_queue arrived, unheard, played;
+    tac_planes ready;
     int64_t latency, tail;
     int64_t silence; /* What is left of the latency. */
     float input_gain, output_gain;
-
-    /* The DC blocker takes away a running mean, which starts at the level of the model at rest. */
-    double dc_rate, dc_level, rest_level;
+    double dc_rate;
+    tac_dc_level *dc_levels; /* By channel. */
 
     struct tac_voice *next_retired;
 } tac_voice;
 
-/* `options` has its defaults resolved. Returns NULL on failure, and needs an `error`. */
+/* `options` has its defaults resolved. `host` and `settings` must outlive the voice. Returns NULL
+ * on failure, and needs an `error`. */
 tac_voice *tac_voice_new(const tac_effect *effect, const tac_host *host,
-                         const tac_play_options *options, const float *knobs, tac_error *error);
+                         const tac_play_options *options, const tac_setting *settings,
+                         tac_error *error);
 void tac_voice_free(tac_voice *voice);
 void tac_voice_reset(tac_voice *voice) TAC_RT;
 void tac_voice_end(tac_voice *voice) TAC_RT;
 
-/* Takes up to a block of clean samples. If the model fails, `out` is silence and the voice is
- * reset. */
-tac_status tac_voice_run(tac_voice *voice, float *out, const float *in, int64_t frames,
-                         const float *knobs) TAC_RT;
+static inline bool tac_voice_has_sound(const tac_voice *voice) TAC_RT
+{
+    return voice && voice->ready.channels > 0;
+}
+
+/* Takes up to a block of clean samples in the host's channels, and writes `out` if it has sound. If
+ * the model fails, that is silence and the voice is reset. */
+tac_status tac_voice_run(tac_voice *voice, tac_planes out, tac_planes in, int64_t frames) TAC_RT;
+
+/* NULL if it has no reading of that name. */
+tac_reading *tac_voice_reading(tac_voice *voice, const char *name) TAC_RT;
 
 /* Scales samples, and zeroes those so small that filtering them would give slow denormals. Returns
  * false if it also zeroed NaN, infinity or a value so large that filtering could give one. */
-bool tac_clean_samples(float *out, const float *in, int64_t count, float gain) TAC_RT;
+bool tac_clean_planes(tac_planes planes, int64_t frames, float gain) TAC_RT;
 
 #endif

@@ -13,6 +13,7 @@ static const struct {
     {"memory_limit", " Use smaller sizes, or raise --memory-limit."},
     {"`time_axis`", " Choose another with --time-axis."},
     {"tac_graph_set_time_axis", " Say so with --time-axis N."},
+    {"tac_graph_set_knob", " Give it a value with --set NAME=VALUE."},
     {"`sample_rate`", " Choose one with --model-rate HZ."},
     {"`hop`", " To play it in separate pieces all the same, give --hop N."},
     {"run offline", " It can run only on a whole signal."},

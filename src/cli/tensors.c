@@ -53,6 +53,18 @@ npy_array cli_read_npy(const char *path)
     return array;
 }
 
+tac_tensor cli_read_floats(const char *path)
+{
+    tac_tensor file = cli_read_npy(path).tensor;
+    if (file.dtype == TAC_F32)
+        return file;
+    tac_tensor floats = cli_tensor_new(TAC_F32, file.shape);
+    for (size_t i = 0, count = app_element_count(file.shape); i < count; i++)
+        cli_set_element(&floats, i, cli_element(&file, i));
+    free(file.data);
+    return floats;
+}
+
 bool cli_is_float(tac_dtype dtype)
 {
     return dtype == TAC_F32 || dtype == TAC_F16;

@@ -14,6 +14,8 @@ void cli_tensors_free(tac_tensor *tensors, size_t count);
 void cli_copy_frames(const tac_tensor *to, const tac_tensor *from, int axis, int64_t at);
 
 npy_array cli_read_npy(const char *path);
+/* The same as f32, whatever the file holds. */
+tac_tensor cli_read_floats(const char *path);
 
 bool cli_is_float(tac_dtype dtype);
 double cli_element(const tac_tensor *tensor, size_t index);

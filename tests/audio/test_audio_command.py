@@ -6,7 +6,6 @@ import pty
 import subprocess
 
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
 import soundfile
@@ -14,34 +13,6 @@ from amp.captures import error_db, guitarml, layer_array, nam
 
 NOISE = np.random.default_rng(0).uniform(-0.9, 0.9, (3000, 2)).astype(np.float32)
 MONO = NOISE[:, 0]
-
-
-@pytest.fixture
-def fir(tmp_path):
-    """Writes a capture with these taps."""
-
-    def write(*taps, bias=0, **top):
-        config = {"receptive_field": len(taps), "bias": True}
-        model = {"version": "0.5.4", "architecture": "Linear", "config": config}
-        path = tmp_path / "fir.nam"
-        path.write_text(json.dumps(model | {"weights": [*taps, bias]} | top))
-        return path
-
-    return write
-
-
-@pytest.fixture
-def graph(tmp_path):
-    """Writes an ONNX model from its text."""
-
-    def write(text, **stated):
-        path = tmp_path / "model.onnx"
-        model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> g {text}')
-        onnx.helper.set_model_props(model, {f"tactus.{k}": str(v) for k, v in stated.items()})
-        onnx.save(model, path)
-        return path
-
-    return write
 
 
 @pytest.fixture
@@ -299,7 +270,7 @@ def test_other_inputs_and_axes(play, graph):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("(float[1, 2, n] x) => (float[1, 2, n] y) { y = Neg(x) }", "one channel"),
+        ("(float[1, 9, n] x) => (float[1, 9, n] y) { y = Neg(x) }", "takes 9 channels"),
         ("(float[n] x) => (float[n] y) { m = ReduceMean(x)\n y = Sub(x, m) }", "cannot stream"),
         (
             "(float[1, 1, n] x) => (float[1, 1, m] y) "

@@ -282,7 +282,7 @@ static tac_value input(tac_dtype dtype, tac_shape shape)
 static void says_why_a_model_cannot_play(void **state)
 {
     (void)state;
-    check_refusal(tac_neg(input(TAC_F32, TAC_SHAPE(2, TAC_ANY))), true, "size of 1 on all axes");
+    check_refusal(tac_neg(input(TAC_F32, TAC_SHAPE(9, TAC_ANY))), true, "takes 9 channels");
     check_refusal(tac_neg(input(TAC_F16, TAC_SHAPE(TAC_ANY))), true, "audio is f32");
     check_refusal(tac_neg(input(TAC_F32, TAC_SHAPE(TAC_UPTO(9)))), false, "`streaming`");
     check_refusal(tac_narrow(input(TAC_F32, TAC_SHAPE(9)), 0, 0, 4), false, "4 frames for every 9");

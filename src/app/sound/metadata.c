@@ -23,9 +23,19 @@ static bool can_copy_chunks(FILE *out, int format, const app_sound *in)
            !app_outer_length(&outline).big_endian;
 }
 
+/* Whether the output has the file's own channels. */
+static bool keeps_channels(const app_sound *in)
+{
+    SF_INFO own = {0};
+    return in->file && sf_command(in->file, SFC_GET_CURRENT_SF_INFO, &own, sizeof own) == 0 &&
+           own.channels == in->info.channels;
+}
+
 /* NULL if there is none. */
 static int *channel_map(const app_sound *in)
 {
+    if (!keeps_channels(in))
+        return NULL;
     int *map = app_allocate((size_t)in->info.channels, sizeof *map);
     if (sf_command(in->file, SFC_GET_CHANNEL_MAP_INFO, map, in->info.channels * (int)sizeof *map))
         return map;
@@ -43,11 +53,13 @@ bool app_has_channel_map(const app_sound *in)
 
 void app_copy_metadata(SNDFILE *out, FILE *stream, int format, const app_sound *in)
 {
+    if (!in->file)
+        return;
     int *map = channel_map(in);
     if (map)
         sf_command(out, SFC_SET_CHANNEL_MAP_INFO, map, in->info.channels * (int)sizeof *map);
     free(map);
-    if (is_wav(in->info.format) && is_wav(format))
+    if (is_wav(in->info.format) && is_wav(format) && keeps_channels(in))
         sf_command(out, SFC_WAVEX_SET_AMBISONIC, NULL,
                    sf_command(in->file, SFC_WAVEX_GET_AMBISONIC, NULL, 0));
 
@@ -85,8 +97,11 @@ static bool find_channel_mask(const app_outline *outline, app_field *mask)
     return false;
 }
 
-static bool is_kept(const app_chunk *chunk)
+static bool is_kept(const app_chunk *chunk, const app_sound *in)
 {
+    bool of_channels = memcmp(chunk->id, "chna", 4) == 0 || memcmp(chunk->id, "axml", 4) == 0;
+    if (of_channels && !keeps_channels(in))
+        return false;
     for (size_t i = 0; i < sizeof kept_chunks / sizeof *kept_chunks; i++)
         if (memcmp(chunk->id, kept_chunks[i], 4) == 0)
             return true;
@@ -118,12 +133,12 @@ void app_copy_chunks(FILE *out, int format, const app_sound *in)
     if (to.bytes % 2)
         fputc(0, out);
     for (app_chunk chunk = {0}; app_next_chunk(&from, &chunk);)
-        if (is_kept(&chunk) && chunk.end <= from.bytes)
+        if (is_kept(&chunk, in) && chunk.end <= from.bytes)
             append_chunk(out, in, &chunk);
     write_field(out, app_outer_length(&to), (uint64_t)ftello(out) - 8);
 
     /* libsndfile makes up a mask in place of one that leaves any channel without a speaker. */
     app_field mask, new_mask;
-    if (find_channel_mask(&from, &mask) && find_channel_mask(&to, &new_mask))
+    if (keeps_channels(in) && find_channel_mask(&from, &mask) && find_channel_mask(&to, &new_mask))
         write_field(out, new_mask, app_read_field(from.file, mask));
 }

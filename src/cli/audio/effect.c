@@ -1,5 +1,5 @@
-#include "cli/audio_effect.h"
-#include "app/shapes.h"
+#include "cli/audio/effect.h"
+#include "cli/tensors.h"
 
 #include <float.h>
 #include <math.h>
@@ -13,6 +13,8 @@ typedef struct wrapper {
     size_t input_count, output_count;
     tac_value *inputs, *outputs; /* The model's. */
     tac_value *fed_states;       /* For each output, the state that it updates, or none. */
+    const char **paths;          /* For each output, its file, or NULL. */
+    tac_port_info audio;
 } wrapper;
 
 static tac_port_info port(const wrapper *w, tac_port_kind kind, size_t index)
@@ -45,11 +47,17 @@ static const char *port_names(const wrapper *w, tac_port_kind kind, size_t first
     return text[0] ? text : "none";
 }
 
-static _Noreturn void fail_at_port(const wrapper *w, tac_port_info info, const char *why)
+static _Noreturn void fail_at_port(const tac_graph *g, tac_port_info info, const char *why)
 {
     char type[200];
-    tac_describe(w->model->graph, info.dtype, info.shape, type, sizeof type);
+    tac_describe(g, info.dtype, info.shape, type, sizeof type);
     app_fail("the model's \"%s\" is %s: %s", info.name, type, why);
+}
+
+static _Noreturn void ask_for_value(const tac_graph *g, tac_port_info info)
+{
+    fail_at_port(g, info,
+                 "give it a value with --set NAME=VALUE, or an output with --state OUT:IN");
 }
 
 /* A flexible size is taken for a batch of one. */
@@ -72,32 +80,46 @@ static tac_value filled(const wrapper *w, float number, tac_dtype dtype, tac_sha
     return tac_broadcast(tac_cast(scalar, dtype), fixed_shape(shape));
 }
 
-static const tac_knob *find_knob(const wrapper *w, const char *name)
+static const tac_knob *find_knob(const tac_graph *g, const char *name)
 {
-    for (size_t i = 0; i < w->model->info.knob_count; i++)
-        if (strcmp(w->model->info.knobs[i].name, name) == 0)
-            return &w->model->info.knobs[i];
+    tac_playback stated = TAC_INIT(tac_playback);
+    tac_graph_playback(g, &stated);
+    for (size_t i = 0; i < stated.knob_count; i++)
+        if (strcmp(stated.knobs[i].name, name) == 0)
+            return &stated.knobs[i];
     return NULL;
 }
 
-/* `text` is one number for every element, or one for each, with commas between. */
-static tac_value read_setting(const wrapper *w, tac_port_info info, char *text)
+static float *read_list(tac_port_info info, const tac_knob *knob, char *text, size_t *count)
 {
-    const tac_knob *knob = find_knob(w, info.name);
     float least = knob ? fmaxf(knob->least, -FLT_MAX) : -FLT_MAX;
     float greatest = knob ? fminf(knob->greatest, FLT_MAX) : FLT_MAX;
-
-    size_t count = 0;
     float *numbers = app_allocate(strlen(text) + 1, sizeof *numbers);
     bool is_list = !knob || app_element_count(fixed_shape(info.shape)) > 1;
+    *count = 0;
     for (const char *word; (word = strsep(&text, is_list ? "," : ""));)
-        numbers[count++] = (float)app_number(info.name, word, least, greatest);
+        numbers[(*count)++] = (float)app_number(info.name, word, least, greatest);
+    return numbers;
+}
+
+/* `text` is one number for every element, or one for each: with commas between, or in a file. */
+static tac_value read_setting(const wrapper *w, tac_port_info info, char *text)
+{
+    size_t count;
+    float *numbers;
+    if (app_has_ending(text, ".npy")) {
+        tac_tensor file = cli_read_floats(text);
+        numbers = file.data;
+        count = app_element_count(file.shape);
+    } else {
+        numbers = read_list(info, find_knob(w->model->graph, info.name), text, &count);
+    }
     tac_value value = count == 1 ? filled(w, numbers[0], info.dtype, info.shape)
                                  : tac_reshape(tac_cast(vector_of(w, numbers, count), info.dtype),
                                                fixed_shape(info.shape));
     free(numbers);
     if (tac_graph_error(w->graph, NULL) == TAC_ERR_SHAPE)
-        fail_at_port(w, info, "--set needs one number, or one for each element");
+        fail_at_port(w->model->graph, info, "--set needs one number, or one for each element");
     return value;
 }
 
@@ -137,7 +159,8 @@ static void add_state(wrapper *w, const char *pair)
 
 static bool is_free(const wrapper *w, size_t input)
 {
-    return !w->inputs[input].graph && !find_knob(w, port(w, TAC_PORT_INPUT, input).name);
+    return !w->inputs[input].graph &&
+           !find_knob(w->model->graph, port(w, TAC_PORT_INPUT, input).name);
 }
 
 /* The input that the model says has time, or else the first that has no other use. */
@@ -152,50 +175,131 @@ static size_t find_audio(const wrapper *w)
     app_fail("the model has no input left for the sound");
 }
 
-static tac_value same_input(const wrapper *w, tac_port_info info)
+/* A flexible size is the signal's wherever the model says so. */
+static tac_value same_input(const wrapper *w, tac_port_info info, tac_value audio)
 {
-    for (int axis = 0; axis < info.shape.rank; axis++)
-        if (!tac_dim_is_fixed(info.shape.dims[axis]))
-            info.shape.dims[axis] = TAC_ANY;
+    for (tac_dim *dim = info.shape.dims; dim < info.shape.dims + info.shape.rank; dim++) {
+        tac_dim own = *dim;
+        *dim = tac_dim_is_fixed(own) ? own : TAC_ANY;
+        for (int axis = 0; audio.graph && axis < w->audio.shape.rank; axis++)
+            *dim = w->audio.shape.dims[axis] == own ? tac_dim_of(audio, axis) : *dim;
+    }
     return tac_input(w->graph, info.name, info.dtype, info.shape);
 }
 
-/* The sound and the knobs that are not set stay inputs, for the processor to feed. */
+/* Whether it has a size that could be the signal's length. */
+static bool could_be_key(const wrapper *w, tac_shape shape)
+{
+    for (int i = 0; i < shape.rank; i++)
+        for (int k = 0; k < w->audio.shape.rank; k++)
+            if (tac_dim_is_fixed(shape.dims[i])
+                    ? shape.dims[i] > 1 && shape.dims[i] == w->audio.shape.dims[k]
+                    : !tac_dim_is_fixed(w->audio.shape.dims[k]))
+                return true;
+    return false;
+}
+
+/* The signals and the knobs that are not set stay inputs, for the processor to feed. */
 static void keep_inputs(wrapper *w)
 {
     size_t index = find_audio(w);
-    tac_port_info audio = port(w, TAC_PORT_INPUT, index);
-    w->inputs[index] = same_input(w, audio);
-    int rank = audio.shape.rank;
+    w->audio = port(w, TAC_PORT_INPUT, index);
+    w->inputs[index] = same_input(w, w->audio, (tac_value){0});
+    int rank = w->audio.shape.rank;
     if (w->words->time_axis && rank > 0)
         tac_graph_set_time_axis(
-            w->graph, audio.name,
+            w->graph, w->audio.name,
             (int)app_integer("--time-axis", w->words->time_axis, -rank, rank - 1));
 
     for (size_t i = 0; i < w->input_count; i++) {
         tac_port_info other = port(w, TAC_PORT_INPUT, i);
+        if (is_free(w, i) && (!cli_is_float(other.dtype) || !could_be_key(w, other.shape)))
+            ask_for_value(w->model->graph, other);
         if (is_free(w, i))
-            fail_at_port(w, other,
-                         "give it a value with --set NAME=VALUE, or an output with --state OUT:IN");
-        if (!w->inputs[i].graph)
+            w->inputs[i] = same_input(w, other, w->inputs[index]);
+        else if (!w->inputs[i].graph)
             w->inputs[i] = tac_input(w->graph, other.name, other.dtype, fixed_shape(other.shape));
     }
 }
 
-/* The sound is the first output that feeds no state. */
-static void call_model(wrapper *w)
+bool cli_is_table(const char *path)
+{
+    return app_has_ending(path, ".npy") || app_has_ending(path, ".csv");
+}
+
+/* The output that "NAME=FILE" names, or -1 if the word is only a file. Either may hold a '='. */
+static ptrdiff_t find_named_output(const wrapper *w, const char *word)
+{
+    for (const char *sign = word; (sign = strchr(sign, '=')); sign++) {
+        ptrdiff_t index = find_port(w, TAC_PORT_OUTPUT, word, (size_t)(sign - word));
+        if (index >= 0)
+            return index;
+    }
+    if (cli_is_table(word) && word[strcspn(word, "/=")] == '=')
+        app_fail_usage("the model has no output '%.*s'. Its outputs: %s.", (int)strcspn(word, "="),
+                       word, port_names(w, TAC_PORT_OUTPUT, 0));
+    return -1;
+}
+
+static bool is_shaped_like_audio(const wrapper *w, size_t output)
+{
+    tac_shape shape = port(w, TAC_PORT_OUTPUT, output).shape;
+    return shape.rank == w->audio.shape.rank &&
+           memcmp(shape.dims, w->audio.shape.dims, (size_t)shape.rank * sizeof *shape.dims) == 0;
+}
+
+/* The first that has no use yet. A table rather takes one that is not like the sound. */
+static size_t next_output(const wrapper *w, const char *path)
+{
+    size_t found = w->output_count;
+    for (size_t i = 0; i < w->output_count; i++) {
+        if (w->paths[i] || w->fed_states[i].graph)
+            continue;
+        if (!cli_is_table(path) || !is_shaped_like_audio(w, i))
+            return i;
+        found = found < i ? found : i;
+    }
+    if (found == w->output_count)
+        app_fail("the model has no output left for %s", path);
+    return found;
+}
+
+/* Names go first, then sound files, then tables. */
+static void assign_files(wrapper *w)
+{
+    for (int turn = 0; turn < 3; turn++) {
+        for (size_t i = 0; i < w->words->output_count; i++) {
+            const char *word = w->words->outputs[i];
+            ptrdiff_t named = find_named_output(w, word);
+            if (turn != (named >= 0 ? 0 : 1 + cli_is_table(word)))
+                continue;
+            size_t index = named >= 0 ? (size_t)named : next_output(w, word);
+            const char *name = port(w, TAC_PORT_OUTPUT, index).name;
+            if (w->paths[index])
+                app_fail_usage("the output '%s' is given two files", name);
+            w->paths[index] = named >= 0 ? word + strlen(name) + 1 : word;
+        }
+    }
+}
+
+static void call_model(wrapper *w, cli_effect *effect)
 {
     tac_call(w->graph, w->model->graph, w->inputs, w->input_count, w->outputs, w->output_count);
-    size_t sound = w->output_count;
-    for (size_t i = w->output_count; i-- > 0;) {
+    for (size_t i = 0; i < w->output_count; i++) {
         if (w->fed_states[i].graph)
             tac_state_update(w->fed_states[i], w->outputs[i]);
-        else
-            sound = i;
+        else if (!w->paths[i])
+            app_note("the output \"%s\" is not written, since it has no file",
+                     port(w, TAC_PORT_OUTPUT, i).name);
     }
-    if (sound == w->output_count)
-        app_fail("the model has no output left for the sound");
-    tac_output(port(w, TAC_PORT_OUTPUT, sound).name, w->outputs[sound]);
+    for (int tables = 0; tables < 2; tables++) {
+        for (size_t i = 0; i < w->output_count; i++) {
+            if (!w->paths[i] || cli_is_table(w->paths[i]) != tables)
+                continue;
+            tac_output(port(w, TAC_PORT_OUTPUT, i).name, w->outputs[i]);
+            effect->paths[effect->output_count++] = w->paths[i];
+        }
+    }
 }
 
 /* `size` chooses which graph is loaded, so it is no input. */
@@ -212,7 +316,7 @@ static void load_at_size(cli_model *model, const char *path, char *const *settin
     }
 }
 
-tac_graph *cli_effect_new(cli_model *model, const char *path, const cli_effect_words *words)
+cli_effect cli_effect_new(cli_model *model, const char *path, const cli_effect_words *words)
 {
     load_at_size(model, path, words->settings);
     wrapper w = {.model = model,
@@ -227,7 +331,28 @@ tac_graph *cli_effect_new(cli_model *model, const char *path, const cli_effect_w
     for (size_t i = 0; i < cli_list_length(words->states); i++)
         add_state(&w, words->states[i]);
     keep_inputs(&w);
-    call_model(&w);
+
+    cli_effect effect = {w.graph, .paths = app_allocate(w.output_count, sizeof *effect.paths)};
+    w.paths = app_allocate(w.output_count, sizeof *w.paths);
+    assign_files(&w);
+    call_model(&w, &effect);
+    free(w.paths);
     free(w.inputs);
-    return w.graph;
+    return effect;
+}
+
+void cli_effect_free(cli_effect *effect)
+{
+    tac_graph_free(effect->graph);
+    free(effect->paths);
+}
+
+void cli_effect_check_knobs(const cli_effect *effect, const tac_processor *processor)
+{
+    tac_port_info input = TAC_INIT(tac_port_info);
+    tac_audio_port taken = TAC_INIT(tac_audio_port);
+    for (size_t i = 0; tac_graph_port(effect->graph, TAC_PORT_INPUT, i, &input); i++)
+        if (tac_processor_port(processor, effect->output_count + i, &taken) &&
+            taken.role == TAC_AUDIO_KNOB && !find_knob(effect->graph, input.name))
+            ask_for_value(effect->graph, input);
 }
