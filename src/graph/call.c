@@ -6,6 +6,7 @@
 typedef struct call {
     tac_graph *g;
     const tac_graph *callee;
+    const tac_value *inputs;
     tac_dim *sizes;    /* What each of the callee's sizes is in `g`. */
     tac_value *values; /* The same for its nodes. */
     uint32_t *uses;
@@ -108,8 +109,11 @@ static tac_value copy_node(const call *c, tac_id id)
         c->g->label = label;
         return constant;
     }
-    if (node.op == TAC_OP_RANDOM && tac_is_automatic_seed(node.attrs.random.seed))
-        node.attrs.random.seed += c->seeds_taken;
+    if (node.op == TAC_OP_RANDOM && node.input_count == 0) {
+        if (tac_is_automatic_seed(node.attrs.random.seed))
+            node.attrs.random.seed += c->seeds_taken;
+        return tac_draw(c->g, node, c->inputs, c->callee->inputs.count);
+    }
     for (uint32_t i = 0; i < node.input_count; i++)
         c->operands[i] = c->values[node.inputs[i]];
     return tac_emit(c->g, node, c->operands, node.input_count);
@@ -131,8 +135,9 @@ static void copy_body(const call *c)
     }
 }
 
-static void build(const call *c, const tac_value *inputs, tac_value *outputs)
+static void build(const call *c, tac_value *outputs)
 {
+    const tac_value *inputs = c->inputs;
     const tac_graph *callee = c->callee;
     for (size_t i = 0; i < callee->sizes.count; i++)
         c->sizes[i] = TAC_NO_SIZE;
@@ -158,13 +163,14 @@ static void build_with_tables(tac_graph *g, const tac_graph *callee, const tac_v
             most_operands = callee->nodes[id].input_count;
     call c = {.g = g,
               .callee = callee,
+              .inputs = inputs,
               .seeds_taken = g->automatic_seeds,
               .sizes = tac_graph_take(g, callee->sizes.count, sizeof *c.sizes),
               .values = tac_graph_take(g, callee->node_count, sizeof *c.values),
               .uses = tac_graph_take(g, callee->node_count, sizeof *c.uses),
               .operands = tac_graph_take(g, most_operands, sizeof *c.operands)};
     if (tac_ok(g))
-        build(&c, inputs, outputs);
+        build(&c, outputs);
 }
 
 tac_status tac_call(tac_graph *g, const tac_graph *callee, const tac_value *inputs,

@@ -108,6 +108,19 @@ void operators_mean_what_they_say(void **)
     assert_true(bits[0] == INT64_MAX - 1 && bits[1] == INT64_MAX - 3 && best == 0);
 }
 
+void signals_have_their_calls(void **)
+{
+    auto context = Context::make([](Graph &g) {
+        auto x = g.input<float>("x", {4});
+        auto level = uniform_noise(x, 1, 1) + normal_noise(x, 1, 0);
+        g.output("y", downsample(upsample(fir(phase(x), g.constant({1.0F, 2.0F})), 1), 1) * level);
+    });
+    const float x[] = {0.25F, 0.25F, 0.75F, 0};
+    std::array<float, 4> y{};
+    assert_int_equal(context.execute(tensor(y.data(), {4}), tensor(x, {4})), TAC_OK);
+    assert_true((y == std::array{0.0F, 0.5F, 2.0F, 2.5F}));
+}
+
 void clones_and_moves_own_their_state(void **)
 {
     auto first = Context::make([](Graph &g) {
@@ -158,6 +171,7 @@ int main()
         cmocka_unit_test(bitcrusher<half>),
         cmocka_unit_test(slices_count_from_either_end),
         cmocka_unit_test(operators_mean_what_they_say),
+        cmocka_unit_test(signals_have_their_calls),
         cmocka_unit_test(clones_and_moves_own_their_state),
         cmocka_unit_test(mistakes_reach_the_caller),
     };

@@ -23,3 +23,8 @@ add_executable(onnx_run_cases run_cases.c)
 tactus_target_defaults(onnx_run_cases)
 target_compile_definitions(onnx_run_cases PRIVATE _GNU_SOURCE)
 target_link_libraries(onnx_run_cases PRIVATE tactus_io tactus_npy)
+
+# Makes the cases of test_onnx_signals.py.
+add_executable(onnx_save_signals save_signals.c)
+tactus_target_defaults(onnx_save_signals)
+target_link_libraries(onnx_save_signals PRIVATE tactus_io test_support)

@@ -19,7 +19,7 @@ Case = namedtuple("Case", "name model inputs outputs rtol atol")
 # The operators that docs/formats.md lists as not read.
 UNREAD = re.compile(
     r"Compress|NonZero|Unique|NonMaxSuppression|ImageDecoder|Loop|Scan|LinearAttention"
-    r"|.*Sequence(?<!ReverseSequence).*|Optional.*|Random.*|Bernoulli|Multinomial|MaxRoiPool"
+    r"|.*Sequence(?<!ReverseSequence).*|Optional.*|Multinomial|MaxRoiPool"
     r"|DequantizePacked|String.*|RegexFullMatch|TfIdfVectorizer|.*\..*"
 )
 # The only other reasons for which a case may be refused.
@@ -36,6 +36,8 @@ DISPUTED = re.compile(
     # The formula that they spell out cannot give the result, in ONNX's own evaluator either.
     r"|test_logsoftmax_small_log_probability_.*_expanded(_ver18)?"
 )
+# They draw random numbers, so only types and shapes can agree; see test_onnx_signals.py.
+RANDOM = ("test_bernoulli",)
 # These have results near 0 beside far larger ones, and are held to 1e-6 of the largest.
 CANCELLING = ("test_dft", "test_stft", "test_geglu")
 # It rounds to f16 after every node, where tactus rounds once: they differ by two steps of f16.
@@ -82,6 +84,8 @@ def agrees(ours, theirs, case):
     dtype = np.float32 if theirs.dtype == np.float64 else theirs.dtype
     if (ours.dtype, ours.shape) != (dtype, theirs.shape):
         return False
+    if case.name.startswith(RANDOM):
+        return set(ours.flat) <= {0, 1}
     if ours.dtype.kind != "f":
         return np.array_equal(ours, theirs)
     atol = 1e-6 * np.abs(theirs).max() if case.name.startswith(CANCELLING) else 0
@@ -170,7 +174,8 @@ def wrong_defaults(schema, model, run):
 def test_every_operator_follows_its_schemas(cases, attempt):
     versions = {}
     for schema in defs.get_all_schemas_with_history():
-        if not schema.domain and not UNREAD.fullmatch(schema.name):
+        has_no_case = schema.name.startswith("Random")
+        if not schema.domain and not UNREAD.fullmatch(schema.name) and not has_no_case:
             versions.setdefault(schema.name, []).append(schema)
 
     examples = {}  # For each operator, the case that leaves the most to defaults.

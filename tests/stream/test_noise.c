@@ -203,6 +203,35 @@ static void each_frame_draws_anew(void **state)
     tac_graph_free(g);
 }
 
+/* The inner loop goes over channels, and has its noise from a node or from a call. */
+static tac_value in_two_loops(tac_value x, test_random *random)
+{
+    tac_loop time = tac_loop_begin(x.graph, tac_dim_of(x, 2));
+    tac_value frame = tac_loop_each(time, x, 2);
+    tac_loop channels = tac_loop_begin(x.graph, CHANNELS);
+    tac_value sample = tac_loop_each(channels, frame, 1);
+    tac_value pair = tac_broadcast(sample, TAC_SHAPE(1, CHANNELS, 1));
+    tac_value drawn = random->state ? tac_narrow(called(pair), 1, 0, 1) : uniform(sample, random);
+    tac_value joined = tac_loop_join(channels, tac_add(sample, drawn), 1);
+    tac_value y = tac_loop_join(time, joined, 2);
+    return tac_add(y, tac_uniform_noise(y, 0, 1e-3, 0));
+}
+
+static void each_turn_of_a_loop_draws_anew(void **state)
+{
+    (void)state;
+    for (uint64_t by_call = 0; by_call < 2; by_call++) {
+        tac_graph *g = build_network(in_two_loops, by_call, TAC_ANY);
+        recording quiet = silence(CHANNELS, 1000), y = run_offline(g, quiet);
+        assert_unrelated(y.samples, y.samples + 1, 999);
+        assert_unrelated(y.samples, y.samples + 1000, 1000);
+        assert_streams(in_two_loops, by_call, 100, 0);
+        free(quiet.samples);
+        free(y.samples);
+        tac_graph_free(g);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -211,6 +240,7 @@ int main(void)
         cmocka_unit_test(only_equal_seeds_give_equal_numbers),
         cmocka_unit_test(a_stream_draws_what_the_first_call_does),
         cmocka_unit_test(each_frame_draws_anew),
+        cmocka_unit_test(each_turn_of_a_loop_draws_anew),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

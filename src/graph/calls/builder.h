@@ -19,5 +19,8 @@
 tac_value tac_number(tac_graph *g, tac_dtype dtype, double number);
 /* The i64 vector start, start + 1 ... */
 tac_value tac_count_from(tac_graph *g, tac_dim start, tac_dim count);
+/* Adds a random node. If the values `beside` it are inside loops, it draws for all their turns
+ * beforehand, and gives this turn's part. */
+tac_value tac_draw(tac_graph *g, tac_node node, const tac_value *beside, size_t count);
 
 #endif

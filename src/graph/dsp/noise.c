@@ -19,7 +19,7 @@ static tac_value noise(tac_value like, bool normal, double offset, double scale,
     tac_node node = {.op = TAC_OP_RANDOM,
                      .shape = tac_shape_of(like),
                      .attrs.random = {resolve_seed(g, seed), normal, TAC_CALL_AXIS}};
-    tac_value y = tac_add_node(g, &node);
+    tac_value y = tac_draw(g, node, &like, 1);
     if (tac_dtype_of(like) == TAC_F64)
         y = tac_cast(y, TAC_F64);
     if (scale != 1)

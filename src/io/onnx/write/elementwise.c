@@ -89,11 +89,31 @@ static onnx_term *saturate_integer(onnx_term *x, tac_dtype to)
     return too_high ? OP("Min", x, greatest) : x;
 }
 
+/* No number of a float node is further from 0, as so many levels of its formula show. */
+static double magnitude(const onnx_draft *d, uint32_t id, int levels)
+{
+    tac_node_info node = tac_draft_info(d, id);
+    if (node.data && node.shape.rank == 0 && node.dtype != TAC_F16)
+        return fabs(node.dtype == TAC_F32 ? *(const float *)node.data : *(const double *)node.data);
+    if (levels > 0 && strcmp(node.op, "mul") == 0)
+        return magnitude(d, node.inputs[0], levels - 1) * magnitude(d, node.inputs[1], levels - 1);
+    if (strcmp(node.op, "sub") != 0)
+        return INFINITY;
+    tac_node_info whole = tac_draft_info(d, node.inputs[1]);
+    bool rounds = strcmp(whole.op, "round") == 0 || strcmp(whole.op, "floor") == 0;
+    return rounds && whole.inputs[0] == node.inputs[0] ? 1 : INFINITY;
+}
+
 static onnx_term *write_cast(const onnx_primitive *p)
 {
     onnx_term *x = p->in[0];
     if (!tac_is_integer(p->node.dtype) || x->dtype == TAC_BOOL)
         return x;
+    /* A fraction in fixed point cannot overflow. */
+    if (tac_wide_type(x->dtype) == x->dtype && tac_is_float(x->dtype) &&
+        !tac_is_unsigned(p->node.dtype) &&
+        magnitude(p->d, p->node.inputs[0], 2) <= ldexp(1, tac_value_bits(p->node.dtype) - 1))
+        return OP("Where", OP("IsNaN", x), number(x, 0), x);
     return (tac_is_float(x->dtype) ? saturate_float : saturate_integer)(x, p->node.dtype);
 }
 
