@@ -104,16 +104,21 @@ static double magnitude(const onnx_draft *d, uint32_t id, int levels)
     return rounds && whole.inputs[0] == node.inputs[0] ? 1 : INFINITY;
 }
 
+/* As when a fraction goes into fixed point. */
+static bool fits_signed_integer(const onnx_primitive *cast)
+{
+    tac_dtype from = cast->in[0]->dtype, to = cast->node.dtype;
+    return (from == TAC_F32 || from == TAC_F64) && tac_is_integer(to) && !tac_is_unsigned(to) &&
+           magnitude(cast->d, cast->node.inputs[0], 2) <= ldexp(1, tac_value_bits(to) - 1);
+}
+
 static onnx_term *write_cast(const onnx_primitive *p)
 {
     onnx_term *x = p->in[0];
+    if (fits_signed_integer(p))
+        return OP("Where", OP("IsNaN", x), number(x, 0), x);
     if (!tac_is_integer(p->node.dtype) || x->dtype == TAC_BOOL)
         return x;
-    /* A fraction in fixed point cannot overflow. */
-    if (tac_wide_type(x->dtype) == x->dtype && tac_is_float(x->dtype) &&
-        !tac_is_unsigned(p->node.dtype) &&
-        magnitude(p->d, p->node.inputs[0], 2) <= ldexp(1, tac_value_bits(p->node.dtype) - 1))
-        return OP("Where", OP("IsNaN", x), number(x, 0), x);
     return (tac_is_float(x->dtype) ? saturate_float : saturate_integer)(x, p->node.dtype);
 }
 
