@@ -144,8 +144,10 @@ static void measure(bench *b, const layer *l)
 #endif
     /* A turn's first round refills the caches. */
     for (int turn = 0; turn < TURNS; turn++) {
-        for (size_t i = 0; i < 2 * count; i++)
-            play_round(&sides[i / 2], in, ROUND);
+        for (size_t i = 0; i < count; i++) {
+            play_round(&sides[i], in, ROUND);
+            play_round(&sides[i], in, ROUND);
+        }
         if (l->block < ROUND || turn < 2)
             play_round(&plain, in, PLAIN_FRAMES);
     }
