@@ -24,13 +24,11 @@ enum {
     TAC_IN_PLACE       = 1 << 3,
     TAC_PICKS          = 1 << 4,  /* It reads only a part of its first operand. */
     TAC_REMEMBERS      = 1 << 5,  /* In a stream, it must see every block. */
-    TAC_BODY_EDGE      = 1 << 6,  /* What lies between such nodes is a body; see plan/regions.c. */
-    TAC_OPENS_BODY     = 1 << 7 | TAC_BODY_EDGE,
-    TAC_CLOSES_BODY    = 1 << 8 | TAC_BODY_EDGE,
 
     /* Its first operand stands for a loop; see graph/core/nesting.h. */
-    TAC_OF_LOOP        = 1 << 28,
-    TAC_ENTERS_LOOP    = 1 << 29 | TAC_OF_LOOP,
+    TAC_OF_LOOP        = 1 << 6,
+    TAC_NO_STEP        = 1 << 7 | TAC_OF_LOOP, /* It is a view that the loop itself moves. */
+    TAC_ENTERS_LOOP    = 1 << 8 | TAC_NO_STEP,
     TAC_LEAVES_LOOP    = 1 << 30 | TAC_OF_LOOP,
 
     /* What its kernel can do. */
@@ -195,7 +193,7 @@ enum {
     X(SUPPRESS, suppress, 2, 3, ONLY_F32, TAC_PURE | TAC_ASKS_SHAPE,                               \
                 suppress,        suppress,        suppress,        never,       kernel(suppress))  \
     X(LOOP, loop, 0, 0, BOOLS, TAC_ASKS_TYPE | TAC_ASKS_SHAPE,                                     \
-                none,            none,            loop,            by_walk,         none)          \
+                none,            none,            loop,            by_walk,         loop)          \
     X(LOOP_EACH, loop_each, 2, 2, BOOLS, TAC_ENTERS_LOOP,                                          \
                 loop_each,       none,            no,              by_walk,         none)          \
     X(LOOP_CARRY, loop_carry, 2, 2, BOOLS, TAC_ENTERS_LOOP,                                        \
@@ -203,15 +201,15 @@ enum {
     X(LOOP_UPDATE, loop_update, 3, 3, BOOLS, TAC_OF_LOOP,                                          \
                 loop_update,     none,            no,              by_walk,         move)          \
     X(LOOP_DELAY, loop_delay, 3, 3, BOOLS, TAC_OF_LOOP,                                            \
-                loop_delay,      none,            loop_delay,      by_walk,         none)          \
+                loop_delay,      none,            loop_delay,      by_walk,         loop_delay)    \
     X(LOOP_JOIN, loop_join, 2, 2, BOOLS, TAC_LEAVES_LOOP,                                          \
                 loop_join,       none,            no,              by_walk,         move)          \
-    X(LOOP_LAST, loop_last, 2, 2, BOOLS, TAC_LEAVES_LOOP,                                          \
+    X(LOOP_LAST, loop_last, 2, 2, BOOLS, TAC_LEAVES_LOOP | TAC_NO_STEP,                            \
                 loop_last,       none,            no,              by_walk,         none)          \
-    X(EACH_FRAME, each_frame, 1, 1, ALL_TYPES, TAC_OPENS_BODY,                                     \
+    X(EACH_FRAME, each_frame, 1, 1, ALL_TYPES, 0,                                                  \
                 each_frame,      none,            axis,            by_walk,         none)          \
-    X(JOIN_FRAMES, join_frames, 1, 1, ALL_TYPES, TAC_CLOSES_BODY | TAC_ASKS_SHAPE,                 \
-                join_frames,     none,            axis,            by_walk,         move)          \
+    X(JOIN_FRAMES, join_frames, 1, 1, ALL_TYPES, TAC_ASKS_SHAPE,                                   \
+                join_frames,     none,            axis,            by_walk,         none)          \
     X(HISTORY, history, 1, 1, ALL_TYPES, TAC_REMEMBERS | TAC_ASKS_SHAPE | TAC_KEEPS_ORDER,         \
                 none,            none,            history,         never,           move)
 

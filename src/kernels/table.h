@@ -7,7 +7,7 @@
 // clang-format off
 /* Compiled once. Each defines tac_kernel_NAME, as do those that an operator's row names. */
 #define TAC_SCALAR_KERNELS(X)                                                                      \
-    X(copy) X(gather) X(scatter) X(iota) X(pad_from_edges)                                         \
+    X(copy) X(gather) X(scatter) X(iota) X(pad_from_edges) X(delay)                                \
     X(exact_map) X(exact_matmul) X(exact_reduce)                                                   \
     X(pack_recurrence) X(sgemm)
 
@@ -16,6 +16,7 @@
 #define TAC_FAMILY_conv(X, isa)      X(isa, conv) X(isa, pack) X(isa, winograd)
 #define TAC_FAMILY_dft(X, isa)       X(isa, dft)
 #define TAC_FAMILY_fft_conv(X, isa)  X(isa, fft_conv) X(isa, pack_spectra)
+#define TAC_FAMILY_loop(X, isa)      X(isa, loop)
 #define TAC_FAMILY_map(X, isa)       X(isa, map)
 #define TAC_FAMILY_recurrent(X, isa) X(isa, recurrent)
 #define TAC_FAMILY_reduce(X, isa)                                                                  \
@@ -23,8 +24,8 @@
 #define TAC_FAMILY_resize(X, isa)    X(isa, resize)
 
 #define TAC_VECTOR_KERNELS(X, isa)                                                                 \
-    TAC_FAMILY_fft_conv(X, isa)                                                                    \
-    TAC_FAMILY_conv(X, isa) TAC_FAMILY_dft(X, isa) TAC_FAMILY_map(X, isa)                          \
+    TAC_FAMILY_conv(X, isa) TAC_FAMILY_dft(X, isa) TAC_FAMILY_fft_conv(X, isa)                     \
+    TAC_FAMILY_loop(X, isa) TAC_FAMILY_map(X, isa)                                                 \
     TAC_FAMILY_recurrent(X, isa) TAC_FAMILY_reduce(X, isa) TAC_FAMILY_resize(X, isa)
 // clang-format on
 

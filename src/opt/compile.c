@@ -41,23 +41,49 @@ static int64_t choose_chunk(tac_compiler *c)
     return tac_max64(whole ? bound : chunk, 1);
 }
 
+static void cut_into_single_turns(tac_compiler *c)
+{
+    if (c->stream.loop.gap == 0)
+        tac_give_up(
+            c, TAC_ERR_UNSUPPORTED,
+            "cannot stream each_frame: one input frame brings several of its own, while its "
+            "states or joined results are used between them. Split the frames before "
+            "raising the rate, and join them only once they are finished.");
+    c->program->chunk = tac_min64(c->program->chunk, c->stream.loop.gap);
+}
+
+static void refuse_frames(tac_compiler *c)
+{
+    for (tac_id id = 1; id < c->g->node_count; id++)
+        if (tac_node_at(c, id)->op == TAC_OP_EACH_FRAME ||
+            tac_node_at(c, id)->op == TAC_OP_JOIN_FRAMES)
+            tac_give_up(c, TAC_ERR_UNSUPPORTED,
+                        "a graph with tac_each_frame can only stream. Set the option streaming.");
+}
+
 static void stream(tac_compiler *c)
 {
     tac_count_draws(c->g);
-    if (!c->options.streaming)
+    if (!c->options.streaming) {
+        refuse_frames(c);
         return;
+    }
     c->changes = tac_make_streaming(c->g, find_time_input(c), c->options.time_axis,
                                     tac_long_filter_kernel(c), &c->stream);
     tac_check_graph(c);
     c->declared_block = c->g->sizes.items[tac_size_index(c->stream.block)].bound;
     c->program->chunk = choose_chunk(c);
+    if (c->stream.loop.end && !tac_loop_over_frames(c->g, &c->stream.loop))
+        cut_into_single_turns(c);
 }
 
 static void reorder_slices(tac_compiler *c)
 {
-    if (tac_pass_is_on(c, TAC_PASS_SLICE_REORDERING))
-        c->changes = tac_reorder_slices(c->g);
-    if (c->changes > 0 && tac_pass_is_on(c, TAC_PASS_SIMPLIFY))
+    if (!tac_pass_is_on(c, TAC_PASS_SLICE_REORDERING))
+        return;
+    c->changes = tac_shrink_loops(c->g);
+    c->changes += tac_reorder_slices(c->g);
+    if ((c->changes > 0 || c->stream.loop.end) && tac_pass_is_on(c, TAC_PASS_SIMPLIFY))
         tac_simplify(c->g);
 }
 
@@ -76,6 +102,7 @@ static void elide_copies(tac_compiler *c)
 {
     tac_declare_arguments(c);
     tac_declare_state(c);
+    tac_declare_loops(c);
     tac_place_values(c);
 }
 
@@ -123,10 +150,6 @@ static void build_program(tac_compiler *c, const tac_graph *source)
     check_options(c);
     if (source->outputs.count == 0)
         tac_give_up(c, TAC_ERR_ARGUMENT, "the graph has no output. Declare one with tac_output.");
-
-    for (tac_id id = 1; id < source->node_count; id++)
-        if (source->nodes[id].op == TAC_OP_LOOP)
-            tac_give_up(c, TAC_ERR_UNSUPPORTED, "only tac_evaluate runs a loop.");
 
     tac_pool pool = {.allocator = c->options.allocator};
     c->program = tac_pool_take(&pool, 1, sizeof *c->program);

@@ -38,12 +38,20 @@ typedef struct tac_group {
 
 /* Nodes that run equally often, and become one range of steps. */
 typedef struct tac_planned_region {
-    bool in_body; /* It runs some number of turns, rather than once. */
+    uint32_t loop; /* That it is in. */
     tac_ids nodes;
     uint32_t first_group; /* It has no nodes, but may have copies. */
     uint32_t first_step;
     tac_region kept; /* As the program will have it. */
 } tac_planned_region;
+
+typedef struct tac_planned_loop {
+    tac_id node;
+    uint32_t outer;
+    tac_ids body;                      /* In order, with those of the loops inside it. */
+    const struct tac_machine *machine; /* NULL if it runs as steps. */
+    tac_program_loop kept;
+} tac_planned_loop;
 
 /* What the passes have found out about one node. */
 typedef struct tac_facts {
@@ -53,6 +61,8 @@ typedef struct tac_facts {
     tac_id root;      /* The first node up its chain of aliases that is none. */
 
     uint32_t region;
+    uint32_t loop;      /* That it is in, or that it begins. */
+    int32_t *registers; /* Of its elements, while a body is spelled out for the loop machine. */
     tac_dtype stored;
     bool must_round; /* To f16, before anything but a clamp is done with it. */
 
@@ -65,7 +75,8 @@ typedef struct tac_facts {
     bool is_copied;    /* An alias that needs memory of its own after all. */
     bool placed;       /* Its view is decided. */
     tac_view view;
-    tac_view next; /* Where a state's next value goes, or the input of a history or an exit. */
+    tac_view
+        next; /* Where a next value goes, or what a history or a join is given; a delay's lines. */
 } tac_facts;
 
 /* A step being made. */
@@ -87,7 +98,8 @@ typedef struct tac_compiler {
     tac_facts *facts;            /* By node. */
     tac_planned_region *regions; /* In the order that they run. */
     size_t region_count;
-    uint32_t output_region;
+    tac_planned_loop *loops; /* The first is the whole program. */
+    size_t loop_count;
     tac_group *groups; /* In the order that they run. Group 0 is the first region's first. */
     size_t group_count;
     tac_draft *drafts;
@@ -123,6 +135,10 @@ void tac_push_id(tac_compiler *c, tac_ids *ids, tac_id id);
 void tac_sort_ids(tac_id *ids, size_t count);
 
 uint32_t tac_add_base(tac_compiler *c, tac_base base);
+
+/* State for a node that starts as `initial`, with a second block if a loop is to swap them. */
+void tac_declare_carried_state(tac_compiler *c, tac_id id, tac_id initial,
+                               tac_planned_loop *swapper);
 
 /* Gives a state that is never swapped memory of another size, whose start the caller must fill from
  * `*initial`. */
@@ -161,6 +177,7 @@ void tac_group_nodes(tac_compiler *c);
 void tac_choose_layouts(tac_compiler *c);
 void tac_declare_arguments(tac_compiler *c);
 void tac_declare_state(tac_compiler *c);
+void tac_declare_loops(tac_compiler *c);
 void tac_keep_playback(tac_compiler *c, const tac_playback *stated);
 void tac_place_values(tac_compiler *c);
 void tac_lower(tac_compiler *c);
@@ -182,6 +199,11 @@ static inline tac_id tac_lead_of(const tac_group *group)
 static inline const tac_node *tac_node_at(const tac_compiler *c, tac_id id)
 {
     return &c->g->nodes[id];
+}
+
+static inline bool tac_runs_on_machine(const tac_compiler *c, tac_id id)
+{
+    return c->loops[c->facts[id].loop].machine != NULL;
 }
 
 static inline tac_view tac_view_of(const tac_compiler *c, tac_id id)

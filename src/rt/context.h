@@ -128,9 +128,9 @@ typedef struct tac_progress {
     bool under_way;
     tac_status status;
     int64_t budget;
-    int64_t frames;              /* Up to the end of the present piece. */
-    size_t regions;              /* Those that are done, in that piece... */
-    int64_t turns, calls, tasks; /* ...and likewise, each within the one before. */
+    int64_t frames; /* Up to the end of the present piece. */
+    size_t region;
+    int64_t calls, tasks; /* Those that are done, each within the one before. */
 } tac_progress;
 
 typedef tac_status tac_watch_fn(tac_context *ctx, const tac_bound_step *done) TAC_RT;
@@ -141,6 +141,7 @@ struct tac_context {
     tac_given *given;
     tac_span *spans; /* Scratch, one for each argument. */
     int64_t *sizes;  /* Of the call, and then of the piece of it that is running. */
+    int64_t *turns;  /* By loop. */
     int64_t block;
     bool copies_inputs;
 
@@ -236,7 +237,6 @@ size_t tac_state_size(const tac_program *program);
 void tac_attach_state(tac_context *ctx);
 void tac_load_counters(tac_context *ctx) TAC_RT;
 void tac_advance_counters(tac_context *ctx) TAC_RT;
-void tac_swap_states(tac_context *ctx, const tac_region *region) TAC_RT;
 
 /* rings.c: moves on to the next piece, before its steps run. */
 void tac_open_rings(tac_context *ctx) TAC_RT;

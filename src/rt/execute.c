@@ -25,18 +25,10 @@ TAC_INLINE bool run_calls(tac_context *ctx, const tac_bound_call *call, const ta
 
 static TAC_NOINLINE bool run_regions(tac_context *ctx)
 {
-    const tac_program *program = ctx->program;
-    const tac_bound_call *calls = ctx->setup->calls;
-    for (size_t r = 0; r < program->region_count; calls = ctx->setup->region_ends[r++]) {
-        const tac_region *region = &program->regions[r];
-        int64_t end = tac_resolve(ctx->sizes, region->end);
-        for (int64_t turn = tac_resolve(ctx->sizes, region->begin); turn < end; turn++) {
-            tac_move_cursors(ctx, region, turn);
-            if (!run_calls(ctx, calls, ctx->setup->region_ends[r]))
-                return false;
-            tac_swap_states(ctx, region);
-        }
-    }
+    const tac_setup *setup = ctx->setup;
+    for (size_t r = 0, end = ctx->program->region_count; r < end; r = tac_next_region(ctx, r))
+        if (!run_calls(ctx, tac_first_call(setup, r), setup->region_ends[r]))
+            return false;
     return true;
 }
 
@@ -45,11 +37,8 @@ TAC_INLINE tac_status run_piece(tac_context *ctx)
     const tac_program *program = ctx->program;
     if (tac_open_piece(ctx) != TAC_OK)
         return ctx->fault.status;
-
-    /* Most programs are one region that runs once and swaps nothing. */
-    bool straight = program->region_count == 1 && program->regions->state_count == 0;
-    if (!(straight ? run_calls(ctx, ctx->setup->calls, ctx->setup->region_ends[0])
-                   : run_regions(ctx)))
+    if (!(program->is_straight ? run_calls(ctx, ctx->setup->calls, ctx->setup->region_ends[0])
+                               : run_regions(ctx)))
         return ctx->fault.status;
     tac_close_piece(ctx);
     return TAC_OK;

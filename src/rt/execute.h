@@ -2,7 +2,7 @@
  *
  *     take the arguments
  *     for each piece of the block:   cut it, open it
- *         for each region and turn:  move the cursors, run the calls, swap the states
+ *         from region to region:     run the calls, and see which region is next
  *         close it, move past it
  *     report */
 #ifndef TAC_RT_EXECUTE_H
@@ -65,12 +65,39 @@ TAC_INLINE void tac_close_piece(tac_context *ctx)
         tac_advance_counters(ctx);
 }
 
-TAC_INLINE void tac_move_cursors(tac_context *ctx, const tac_region *region, int64_t turn)
+TAC_INLINE const tac_bound_call *tac_first_call(const tac_setup *setup, size_t region)
 {
-    const tac_cursor *end = region->cursors + region->cursor_count;
-    for (const tac_cursor *cursor = region->cursors; cursor < end; cursor++)
+    return region ? setup->region_ends[region - 1] : setup->calls;
+}
+
+TAC_INLINE void tac_swap_bases(tac_context *ctx, const tac_program_loop *loop)
+{
+    for (const tac_swap *swap = loop->swaps, *end = swap + loop->swap_count; swap < end; swap++) {
+        char *current = ctx->bases[swap->current];
+        ctx->bases[swap->current] = ctx->bases[swap->next];
+        ctx->bases[swap->next] = current;
+        if (swap->state != TAC_NO_STATE)
+            ctx->swapped[swap->state] ^= 1;
+    }
+}
+
+/* The region to run after one that is done, with all made ready for it; or the number of them. */
+TAC_INLINE size_t tac_next_region(tac_context *ctx, size_t done)
+{
+    uint32_t index = ctx->program->regions[done].loop;
+    const tac_program_loop *loop = &ctx->program->loops[index];
+    bool begins = done < loop->first_region;
+    if (!begins)
+        tac_swap_bases(ctx, loop);
+    int64_t turn = ctx->turns[index] =
+        begins ? tac_resolve(ctx->sizes, loop->begin) : ctx->turns[index] + 1;
+    if (turn >= tac_resolve(ctx->sizes, loop->end))
+        return loop->end_region;
+    const tac_cursor *end = loop->cursors + loop->cursor_count;
+    for (const tac_cursor *cursor = loop->cursors; cursor < end; cursor++)
         ctx->bases[cursor->base] =
             ctx->bases[cursor->over] + turn * tac_resolve(ctx->sizes, cursor->step_bytes);
+    return loop->first_region;
 }
 
 /* What the caller is told of a call that ended with `status`. */

@@ -39,19 +39,11 @@ static bool run_calls(tac_context *ctx, const tac_bound_call *first, const tac_b
 static bool run_regions(tac_context *ctx)
 {
     tac_progress *at = &ctx->progress;
-    const tac_bound_call *const *ends = ctx->setup->region_ends;
-    for (; at->regions < ctx->program->region_count; at->regions++, at->turns = 0) {
-        const tac_region *region = &ctx->program->regions[at->regions];
-        const tac_bound_call *calls = at->regions ? ends[at->regions - 1] : ctx->setup->calls;
-        int64_t begin = tac_resolve(ctx->sizes, region->begin);
-        for (; begin + at->turns < tac_resolve(ctx->sizes, region->end); at->turns++) {
-            tac_move_cursors(ctx, region, begin + at->turns);
-            if (!run_calls(ctx, calls, ends[at->regions]))
-                return false;
-            tac_swap_states(ctx, region);
-        }
-    }
-    at->regions = 0;
+    for (; at->region < ctx->program->region_count; at->region = tac_next_region(ctx, at->region))
+        if (!run_calls(ctx, tac_first_call(ctx->setup, at->region),
+                       ctx->setup->region_ends[at->region]))
+            return false;
+    at->region = 0;
     return true;
 }
 

@@ -54,8 +54,8 @@ typedef enum tac_base_kind {
 
 typedef struct tac_base {
     tac_base_kind kind;
-    uint32_t over;    /* The base that a cursor was made over. */
-    const void *data; /* A constant's. */
+    uint32_t over, loop; /* The base that a cursor was made over, and the loop that moves it. */
+    const void *data;    /* A constant's. */
     tac_dim bytes;
     /* If not 0, its contiguous lines have this length, and then room to the end of a vector. */
     tac_dim slack_after;
@@ -63,10 +63,11 @@ typedef struct tac_base {
     /* In the arena. */
     const char *name;
     uint32_t node;
+    uint32_t partner;               /* If not 0, the base that it changes places with. */
     uint32_t first_step, last_step; /* It is unused if the first is after the last. */
 } tac_base;
 
-/* Two blocks of the state memory that change places after each turn of a region. */
+/* Two blocks of the state memory that change places after each call, or each turn of a loop. */
 typedef struct tac_swapped_state {
     uint32_t current, next; /* Bases. They are the same if it is never swapped. */
     size_t offset, pitch, bytes;
@@ -91,21 +92,34 @@ typedef struct tac_ring {
     size_t window_count;
 } tac_ring;
 
-/* A base that moves over another, by so many bytes with each turn of a region. */
+/* A base that moves over another, by so many bytes with each turn of a loop. */
 typedef struct tac_cursor {
     uint32_t base, over;
     tac_dim step_bytes;
 } tac_cursor;
 
-/* The steps after the last region's, up to `end_step`. They run once for each turn from `begin` up
- * to `end`: so once, on a condition, or as a loop. */
-typedef struct tac_region {
-    uint32_t end_step;
+/* Two bases that change places. */
+typedef struct tac_swap {
+    uint32_t current, next;
+    uint32_t state; /* The one that they are, or TAC_NO_STATE for buffers. */
+} tac_swap;
+
+#define TAC_NO_STATE UINT32_MAX
+
+/* Regions that run once for each turn from `begin` up to `end`. Loop 0 is the whole program, whose
+ * first turn is its last. */
+typedef struct tac_program_loop {
     tac_dim begin, end;
+    uint32_t first_region, end_region;
     tac_cursor *cursors;
     size_t cursor_count;
-    uint32_t *states; /* Those that it swaps. */
-    size_t state_count;
+    tac_swap *swaps; /* After each turn. */
+    size_t swap_count;
+} tac_program_loop;
+
+/* The steps after the last region's, up to `end_step`. Then `loop` begins, or a turn of it ends. */
+typedef struct tac_region {
+    uint32_t end_step, loop;
 } tac_region;
 
 typedef struct tac_program_step {
@@ -159,6 +173,9 @@ typedef struct tac_program {
     size_t step_count;
     tac_region *regions; /* At least one. */
     size_t region_count;
+    tac_program_loop *loops;
+    size_t loop_count;
+    bool is_straight; /* It has no loop of steps, and swaps nothing. */
 
     tac_swapped_state *states;
     size_t state_count;

@@ -76,11 +76,3 @@ void tac_advance_counters(tac_context *ctx) TAC_RT
         tac_load_counters(ctx);
     }
 }
-
-void tac_swap_states(tac_context *ctx, const tac_region *region) TAC_RT
-{
-    for (size_t i = 0; i < region->state_count; i++) {
-        ctx->swapped[region->states[i]] ^= 1;
-        point_at_state(ctx, region->states[i]);
-    }
-}

@@ -255,6 +255,22 @@ static void frame_by_frame(tac_graph *g, tac_dtype dtype)
     output(tac_join_frames(next, 1));
 }
 
+/* One body runs on the loop machine; a softmax keeps the other as steps, with a loop inside. */
+static void loops(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = tac_cast(input(g, dtype, TAC_SHAPE(3, TAC_UPTO(90))), TAC_F32);
+    tac_value time = tac_mul(tac_abs(x), tac_scalar(x, 50));
+    output(tac_delay(x, time, tac_scalar(x, 0.5), 1000, 1));
+
+    tac_loop loop = tac_loop_begin(g, tac_dim_of(x, 1)), inner = tac_loop_begin(g, 2);
+    tac_value kept = tac_loop_carry(loop, weights(x, TAC_SHAPE(3, 1)));
+    tac_value guess = tac_loop_carry(inner, tac_add(kept, tac_loop_each(loop, x, 1)));
+    tac_loop_update(guess, tac_sin(guess));
+    tac_value next = tac_softmax(tac_loop_last(inner, guess), 0);
+    tac_loop_update(kept, tac_loop_delay(loop, next, tac_scalar(x, 2.5), 3));
+    output(tac_loop_join(loop, next, 1));
+}
+
 static void running_total(tac_graph *g, tac_dtype dtype)
 {
     output(tac_cumulative_sum(input(g, dtype, TAC_SHAPE(3, TAC_UPTO(64))), 1, NULL));
@@ -311,6 +327,8 @@ const workload workloads[] = {
     {"long filters", long_filters, FLOATS},
     {"room", room, STREAM},
     {"synthesiser", synthesiser, STREAM},
+    {"loops", loops, FLOATS},
+    {"streamed loops", loops, STREAM},
     {"frame by frame", frame_by_frame, STREAM},
     {"frames split twice", frames_split_twice, STREAM},
 };

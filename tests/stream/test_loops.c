@@ -20,7 +20,6 @@ static void assert_gives(tac_value y, const float *wanted, bool streams)
     if (tac_evaluate(y.graph, args, 2, &error) != TAC_OK)
         fail_msg("%s", error.message);
     assert_memory_equal(out, wanted, sizeof out);
-#if 0
     for (int run = 0; run < (streams ? 4 : 2); run++) {
         bool streaming = run >= 2;
         uint32_t disabled = run % 2 ? TAC_PASS_FUSION | TAC_PASS_SIMPLIFY : 0;
@@ -40,8 +39,6 @@ static void assert_gives(tac_value y, const float *wanted, bool streams)
         assert_memory_equal(out, wanted, sizeof out);
         tac_context_free(ctx);
     }
-#endif
-    (void)streams;
 }
 
 static void assert_refused(tac_value y, bool streaming, const char *reason)
@@ -55,11 +52,9 @@ static void assert_refused(tac_value y, bool streaming, const char *reason)
                              TAC_OK);
         assert_contains(error.message, reason);
     }
-#if 0
     assert_null(
         tac_compile(y.graph, TAC_OPTIONS(tac_compile_options, .streaming = streaming), &error));
     assert_contains(error.message, reason);
-#endif
 }
 
 static tac_loop loop_along(tac_value x)

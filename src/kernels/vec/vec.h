@@ -139,6 +139,11 @@ TAC_INLINE vec vec_abs(vec x)
     return (vec)((ivec)x & INT32_MAX);
 }
 
+TAC_INLINE vec vec_sign(vec x)
+{
+    return vec_select(x > 0, vec_splat(1), vec_select(x < 0, vec_splat(-1), x));
+}
+
 TAC_INLINE vec vec_clamp(vec x, float least, float greatest)
 {
     return vec_min(vec_splat(greatest), vec_max(vec_splat(least), x));

@@ -59,25 +59,30 @@ static void find_watched_sizes(tac_compiler *c, tac_program_step *step)
         watch(c, step, step->sizes[i]);
 }
 
-/* The first stays even if it is empty, so that a lone region is one that runs once. */
+static void keep_loop(const tac_program *program, tac_program_loop *loop, uint8_t *flags)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < loop->cursor_count; i++) {
+        if (program->bases[loop->cursors[i].base].first_step == UINT32_MAX)
+            continue;
+        flag(flags, &loop->cursors[i].step_bytes, 1, NEEDED);
+        loop->cursors[used++] = loop->cursors[i];
+    }
+    loop->cursor_count = used;
+    flag(flags, (tac_dim[]){loop->begin, loop->end}, 2, NEEDED);
+}
+
 static void keep_regions(tac_compiler *c, uint8_t *flags)
 {
     tac_program *program = c->program;
-    for (size_t r = 0; r < c->region_count; r++) {
-        tac_region region = c->regions[r].kept;
-        size_t used = 0;
-        for (size_t i = 0; i < region.cursor_count; i++) {
-            if (program->bases[region.cursors[i].base].first_step == UINT32_MAX)
-                continue;
-            flag(flags, &region.cursors[i].step_bytes, 1, NEEDED);
-            region.cursors[used++] = region.cursors[i];
-        }
-        region.cursor_count = used;
-        flag(flags, (tac_dim[]){region.begin, region.end}, 2, NEEDED);
-        if (r == 0 || region.end_step > c->regions[r].first_step || region.state_count > 0 ||
-            used > 0)
-            *TAC_APPEND(c, &program->pool, program->regions, program->region_count) = region;
+    for (size_t r = 0; r < c->region_count; r++)
+        *TAC_APPEND(c, &program->pool, program->regions, program->region_count) =
+            c->regions[r].kept;
+    for (size_t i = 0; i < c->loop_count; i++) {
+        keep_loop(program, &c->loops[i].kept, flags);
+        *TAC_APPEND(c, &program->pool, program->loops, program->loop_count) = c->loops[i].kept;
     }
+    program->is_straight = c->region_count == 1 && c->loops->kept.swap_count == 0;
 }
 
 static void keep_steps(tac_compiler *c, uint8_t *flags)

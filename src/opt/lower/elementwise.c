@@ -239,3 +239,13 @@ void tac_add_copy(tac_compiler *c, const tac_group *group, tac_view to, tac_view
             keep_program(c, (tac_map_program){.result_count = 1, .operand_count = 2}, code, 2, 0);
     }
 }
+
+void tac_add_plain_copy(tac_compiler *c, tac_id id, tac_view to, tac_view from)
+{
+    size_t before = c->draft_count;
+    tac_add_copy(c, &(tac_group){.anchor = id}, to, from);
+    if (c->draft_count > before) {
+        c->drafts[before].step.operators = "copy";
+        c->drafts[before].step.node_count = 0;
+    }
+}

@@ -36,17 +36,6 @@ static void lower_group(tac_compiler *c, const tac_group *group)
     tac_check_graph(c);
 }
 
-/* A copy of an argument or a state computes no node. */
-static void copy_port(tac_compiler *c, tac_id id, tac_view to, tac_view from)
-{
-    size_t before = c->draft_count;
-    tac_add_copy(c, &(tac_group){.anchor = id}, to, from);
-    if (c->draft_count > before) {
-        c->drafts[before].step.operators = "copy";
-        c->drafts[before].step.node_count = 0;
-    }
-}
-
 static void lower_region(tac_compiler *c, uint32_t r)
 {
     const tac_graph *g = c->g;
@@ -54,17 +43,20 @@ static void lower_region(tac_compiler *c, uint32_t r)
     size_t end = r + 1 < c->region_count ? region[1].first_group : c->group_count;
     region->first_step = (uint32_t)c->draft_count;
     for (size_t i = 0; r == 0 && i < g->inputs.count; i++)
-        copy_port(c, g->inputs.items[i].node, tac_view_of(c, g->inputs.items[i].node),
-                  c->program->arguments[g->outputs.count + i].view);
+        tac_add_plain_copy(c, g->inputs.items[i].node, tac_view_of(c, g->inputs.items[i].node),
+                           c->program->arguments[g->outputs.count + i].view);
     for (size_t i = region->first_group; i < end; i++)
         lower_group(c, &c->groups[i]);
-    for (size_t i = 0; i < region->kept.state_count; i++) {
-        const tac_port *state = &g->states.items[region->kept.states[i]];
-        copy_port(c, state->next, c->facts[state->node].next, tac_view_of(c, state->next));
+    bool is_last = r + 1 == c->region_count;
+    for (size_t i = 0; is_last && i < g->states.count; i++) {
+        const tac_port *state = &g->states.items[i];
+        if (state->next)
+            tac_add_plain_copy(c, state->next, c->facts[state->node].next,
+                               tac_view_of(c, state->next));
     }
-    for (size_t i = 0; r == c->output_region && i < g->outputs.count; i++)
-        copy_port(c, g->outputs.items[i].node, c->program->arguments[i].view,
-                  tac_view_of(c, g->outputs.items[i].node));
+    for (size_t i = 0; is_last && i < g->outputs.count; i++)
+        tac_add_plain_copy(c, g->outputs.items[i].node, c->program->arguments[i].view,
+                           tac_view_of(c, g->outputs.items[i].node));
     region->kept.end_step = (uint32_t)c->draft_count;
 }
 

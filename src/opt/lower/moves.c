@@ -6,11 +6,10 @@
 
 void tac_lower_move(tac_compiler *c, const tac_group *group)
 {
-    const tac_node *node = tac_node_at(c, group->anchor);
     tac_dim at = 0;
     for (size_t i = 0; i < tac_part_count(c, group->anchor); i++)
         tac_add_copy(c, group, tac_next_part(c, group->anchor, i, &at),
-                     tac_view_of(c, node->inputs[i]));
+                     tac_view_of(c, tac_part_at(c, group->anchor, i)));
 }
 
 void tac_lower_copied_alias(tac_compiler *c, const tac_group *group)

@@ -34,6 +34,9 @@ const tac_map_program *tac_add_epilogue(tac_compiler *c, tac_draft *step, const 
  * It converts between f32 and f16, and from any type to those. */
 void tac_add_copy(tac_compiler *c, const tac_group *group, tac_view to, tac_view from);
 
+/* The same for a copy that computes no node, such as an argument's; `id` only names it. */
+void tac_add_plain_copy(tac_compiler *c, tac_id id, tac_view to, tac_view from);
+
 /* A packed, row-major buffer of the arena. */
 tac_view tac_add_temporary(tac_compiler *c, const tac_group *group, tac_dtype dtype,
                            tac_shape shape);

@@ -105,11 +105,9 @@ static void order_product(tac_compiler *c, tac_id id, const family *weighed, uin
 /* Each turn's result lies together, in the order that it is made in. */
 static void order_by_turn(const tac_compiler *c, const tac_node *join, uint8_t *order)
 {
-    const uint8_t *made = c->facts[join->inputs[0]].order;
-    *order++ = (uint8_t)join->attrs.axis;
-    for (int level = 0; level < join->shape.rank; level++)
-        if (made[level] != join->attrs.axis)
-            *order++ = made[level];
+    const uint8_t *made = c->facts[join->inputs[1]].order;
+    for (int level = 1; level < join->shape.rank; level++)
+        order[level] = made[level - 1] + 1;
 }
 
 /* The input whose order a node should take, or 0: the largest that is not constant. */
@@ -175,7 +173,12 @@ static void lay_out(tac_compiler *c, tac_id id, family *families)
     tac_facts *facts = &c->facts[id];
     for (uint8_t axis = 0; axis < TAC_MAX_RANK; axis++)
         facts->order[axis] = axis;
-    if (facts->is_alias || tac_op_is(node->op, TAC_OPENS_BODY)) {
+    if (node->op == TAC_OP_LOOP_EACH) {
+        facts->view = tac_first_row(tac_view_of(c, node->inputs[1]));
+        order_like(c, &facts->view, facts->order);
+        return;
+    }
+    if (facts->is_alias) {
         facts->view = c->facts[node->inputs[0]].view;
         facts->is_copied = !tac_pass_is_on(c, TAC_PASS_COPY_ELISION) && tac_op_is_view(node->op);
         facts->is_copied |= !tac_apply_view(c->g, &facts->view, node);
@@ -189,7 +192,7 @@ static void lay_out(tac_compiler *c, tac_id id, family *families)
         tac_id example = example_for(c, id);
         if (tac_is_product(node))
             order_product(c, id, family_of(families, id), facts->order);
-        else if (tac_op_is(node->op, TAC_CLOSES_BODY))
+        else if (node->op == TAC_OP_LOOP_JOIN)
             order_by_turn(c, node, facts->order);
         else if (example)
             order_like(c, &c->facts[example].view, facts->order);

@@ -10,21 +10,39 @@ static void note_use(tac_base *base, uint32_t first, uint32_t last)
     base->last_step = last > base->last_step ? last : base->last_step;
 }
 
-/* What a body is given must last for all its turns, and so must what its cursors move over. */
-static void find_lifetimes(tac_compiler *c)
+static uint32_t first_step_of(const tac_compiler *c, uint32_t loop)
+{
+    return c->regions[c->loops[loop].kept.first_region].first_step;
+}
+
+static uint32_t last_step_of(const tac_compiler *c, uint32_t loop)
+{
+    return c->regions[c->loops[loop].kept.end_region].first_step - 1;
+}
+
+/* What a loop is given must last for all its turns, and so must what its cursors move over. */
+static void note_use_in(tac_compiler *c, uint32_t loop, tac_base *base, uint32_t first,
+                        uint32_t last)
 {
     tac_base *bases = c->program->bases;
+    for (; loop && base->first_step < first_step_of(c, loop); loop = c->loops[loop].outer)
+        last = last_step_of(c, loop);
+    note_use(base, first, last);
+    if (base->partner)
+        note_use(&bases[base->partner], first, last);
+    if (base->kind == TAC_BASE_CURSOR)
+        note_use_in(c, c->loops[base->loop].outer, &bases[base->over], first_step_of(c, base->loop),
+                    last_step_of(c, base->loop));
+}
+
+static void find_lifetimes(tac_compiler *c)
+{
     for (const tac_planned_region *r = c->regions; r < c->regions + c->region_count; r++) {
-        uint32_t last = r->kept.end_step - 1;
         for (uint32_t s = r->first_step; s < r->kept.end_step; s++) {
             const tac_program_step *step = &c->drafts[s].step;
-            c->drafts[s].in_body = r->in_body;
-            for (int i = 0; i < step->operand_count; i++) {
-                tac_base *base = &bases[step->operands[i].base];
-                note_use(base, s, r->in_body && base->first_step < r->first_step ? last : s);
-                if (base->kind == TAC_BASE_CURSOR)
-                    note_use(&bases[base->over], r->first_step, last);
-            }
+            c->drafts[s].in_body = r->loop != 0;
+            for (int i = 0; i < step->operand_count; i++)
+                note_use_in(c, r->loop, &c->program->bases[step->operands[i].base], s, s);
         }
     }
 }
@@ -48,12 +66,13 @@ static void write_in_place(tac_compiler *c, uint32_t s, int result, uint32_t *re
     tac_draft *draft = &c->drafts[s];
     tac_view *to = &draft->step.operands[result];
     tac_base *bases = c->program->bases, *born = &bases[to->base];
-    if (born->kind != TAC_BASE_ARENA || born->first_step != s)
+    if (born->kind != TAC_BASE_ARENA || born->first_step != s || born->partner)
         return;
     for (int i = draft->step.result_count; i < draft->step.operand_count; i++) {
         uint32_t base = draft->step.operands[i].base;
         if (bases[base].kind != TAC_BASE_ARENA || bases[base].last_step != s ||
-            bases[base].bytes != born->bytes || !reads_before_writing(draft, result, *to, base))
+            bases[base].partner || bases[base].bytes != born->bytes ||
+            !reads_before_writing(draft, result, *to, base))
             continue;
         bases[base].last_step = born->last_step;
         born->first_step = UINT32_MAX;
@@ -147,20 +166,10 @@ static void share_arguments(tac_compiler *c)
     }
 }
 
-static void share_in_region(tac_compiler *c, tac_planned_region *region, uint32_t *renamed)
+static void rename_cursors(const tac_program_loop *loop, const uint32_t *renamed)
 {
-    for (size_t i = 0; i < region->kept.cursor_count; i++) {
-        uint32_t *over = &region->kept.cursors[i].over;
-        *over = renamed[*over] ? renamed[*over] : *over;
-    }
-    for (uint32_t s = region->first_step; s < region->kept.end_step; s++) {
-        tac_program_step *step = &c->drafts[s].step;
-        rename_bases(step, renamed);
-        for (int result = 0; result < step->result_count && result < TAC_MAX_RESULTS; result++) {
-            write_in_place(c, s, result, renamed);
-            rename_bases(step, renamed);
-        }
-    }
+    for (tac_cursor *cursor = loop->cursors; cursor < loop->cursors + loop->cursor_count; cursor++)
+        cursor->over = renamed[cursor->over] ? renamed[cursor->over] : cursor->over;
 }
 
 void tac_share_memory(tac_compiler *c)
@@ -170,6 +179,14 @@ void tac_share_memory(tac_compiler *c)
     if (!tac_pass_is_on(c, TAC_PASS_MEMORY_SHARING))
         return;
     uint32_t *renamed = tac_scratch(c, c->program->base_count, sizeof *renamed);
-    for (tac_planned_region *r = c->regions; r < c->regions + c->region_count; r++)
-        share_in_region(c, r, renamed);
+    for (uint32_t s = 0; s < c->draft_count; s++) {
+        tac_program_step *step = &c->drafts[s].step;
+        rename_bases(step, renamed);
+        for (int result = 0; result < step->result_count && result < TAC_MAX_RESULTS; result++) {
+            write_in_place(c, s, result, renamed);
+            rename_bases(step, renamed);
+        }
+    }
+    for (size_t i = 0; i < c->loop_count; i++)
+        rename_cursors(&c->loops[i].kept, renamed);
 }

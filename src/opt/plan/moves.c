@@ -5,13 +5,16 @@
 size_t tac_part_count(const tac_compiler *c, tac_id id)
 {
     const tac_node *node = tac_node_at(c, id);
+    if (tac_runs_on_machine(c, id))
+        return 0;
     switch (node->op) {
     case TAC_OP_CONCAT:
         return node->input_count;
     case TAC_OP_PAD:
         return node->attrs.pad.mode == TAC_PAD_CONSTANT;
     case TAC_OP_SLICE_ASSIGN:
-    case TAC_OP_JOIN_FRAMES:
+    case TAC_OP_LOOP_JOIN:
+    case TAC_OP_LOOP_UPDATE:
         return 1;
     case TAC_OP_HISTORY:
         return c->facts[id].next.base != 0;
@@ -20,21 +23,16 @@ size_t tac_part_count(const tac_compiler *c, tac_id id)
     }
 }
 
-tac_view tac_add_cursor(tac_compiler *c, tac_id edge, tac_view whole)
+tac_id tac_part_at(const tac_compiler *c, tac_id id, size_t index)
 {
-    int axis = tac_node_at(c, edge)->attrs.axis;
-    tac_region *region = &c->regions[c->facts[edge].region].kept;
-    tac_view turn = tac_slice_view(c->g, whole, axis, 0, 1, 1);
-    turn.base = tac_add_base(c, (tac_base){.kind = TAC_BASE_CURSOR, .over = whole.base});
-    *TAC_APPEND(c, &c->program->pool, region->cursors, region->cursor_count) =
-        (tac_cursor){turn.base, whole.base, tac_dim_mul(c->g, whole.strides[axis], whole.item)};
-    return turn;
+    const tac_node *node = tac_node_at(c, id);
+    return node->inputs[tac_op_is(node->op, TAC_OF_LOOP) ? node->input_count - 1 : index];
 }
 
 tac_view tac_next_part(tac_compiler *c, tac_id id, size_t index, tac_dim *at)
 {
     const tac_node *node = tac_node_at(c, id);
-    const tac_shape *part = &tac_node_at(c, node->inputs[index])->shape;
+    const tac_shape *part = &tac_node_at(c, tac_part_at(c, id, index))->shape;
     tac_view view = c->facts[id].next.base ? c->facts[id].next : tac_view_of(c, id);
     if (node->op == TAC_OP_CONCAT) {
         int axis = node->attrs.axis;

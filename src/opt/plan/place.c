@@ -1,9 +1,9 @@
 /* Copy elision gives every value its view.
  *
  * Going backwards, whatever would copy a value somewhere (an output, a state, a ring, a concat, a
- * pad, a slice destination, a body's exit) offers that place to the step that makes the value.
- * Going forwards, the rest get buffers, and aliases become views. Lowering later copies whatever is
- * not yet where it is wanted, so declining an offer is always safe. */
+ * pad, a slice destination, a loop's update or join) offers that place to the step that makes the
+ * value. Going forwards, the rest get buffers, and aliases become views. Lowering later copies
+ * whatever is not yet where it is wanted, so declining an offer is always safe. */
 #include "opt/plan/moves.h"
 #include "opt/plan/views.h"
 
@@ -27,7 +27,7 @@ static lifetime *find_lifetimes(tac_compiler *c)
         for (uint32_t i = 0; i < node->input_count; i++) {
             uint32_t *last = &times[c->facts[node->inputs[i]].root].last_read;
             uint32_t now = 2 * c->facts[id].group + (node->op != TAC_OP_SLICE_ASSIGN || i > 0);
-            now = tac_op_is(node->op, TAC_OPENS_BODY) ? NEVER : now;
+            now = tac_op_is(node->op, TAC_ENTERS_LOOP) ? NEVER : now;
             *last = now > *last ? now : *last;
         }
     }
@@ -45,15 +45,17 @@ static int innermost_axis(tac_compiler *c, const tac_view *view)
     return innermost;
 }
 
-/* Whether the node is made as often as a place in the region is filled. An exit's value is whole
- * only outside its body, and an entry has no memory of its own. */
+static bool joins_by_cursor(const tac_compiler *c, tac_id id)
+{
+    return tac_node_at(c, id)->op == TAC_OP_LOOP_JOIN && !tac_runs_on_machine(c, id);
+}
+
+/* Whether the node is made as often as a place in the region is filled. A join is whole only
+ * outside its loop. */
 static bool keeps_pace(const tac_compiler *c, tac_id id, uint32_t region)
 {
-    tac_op op = tac_node_at(c, id)->op;
-    uint32_t own = c->facts[id].region;
-    if (!c->regions[own].in_body || tac_op_is(op, TAC_CLOSES_BODY))
-        return !c->regions[region].in_body;
-    return own == region && !tac_op_is(op, TAC_OPENS_BODY);
+    uint32_t loop = c->regions[c->facts[id].region].loop;
+    return (joins_by_cursor(c, id) ? c->loops[loop].outer : loop) == c->regions[region].loop;
 }
 
 static void offer(tac_compiler *c, lifetime *times, tac_id id, tac_view place, uint32_t region,
@@ -113,22 +115,20 @@ static void settle(tac_compiler *c, tac_id id)
 {
     tac_facts *facts = &c->facts[id];
     give_buffer(c, id);
-    if (tac_op_is(tac_node_at(c, id)->op, TAC_CLOSES_BODY) && !facts->next.base)
+    if (joins_by_cursor(c, id) && !facts->next.base)
         facts->next = tac_add_cursor(c, id, facts->view);
 }
 
 static void offer_ports(tac_compiler *c, lifetime *times)
 {
     const tac_graph *g = c->g;
-    for (uint32_t r = 0; r < c->region_count; r++) {
-        for (size_t i = 0; i < c->regions[r].kept.state_count; i++) {
-            const tac_port *state = &g->states.items[c->regions[r].kept.states[i]];
-            offer(c, times, state->next, c->facts[state->node].next, r, NEVER);
-        }
-    }
+    uint32_t last = (uint32_t)c->region_count - 1;
+    for (const tac_port *state = g->states.items; state < g->states.items + g->states.count;
+         state++)
+        if (state->next)
+            offer(c, times, state->next, c->facts[state->node].next, last, NEVER);
     for (size_t i = 0; i < g->outputs.count; i++)
-        offer(c, times, g->outputs.items[i].node, c->program->arguments[i].view, c->output_region,
-              NEVER);
+        offer(c, times, g->outputs.items[i].node, c->program->arguments[i].view, last, NEVER);
 }
 
 static void offer_places(tac_compiler *c)
@@ -144,8 +144,8 @@ static void offer_places(tac_compiler *c)
         uint32_t overwritten = assigns ? 2 * c->facts[id].group : times[id].overwritten;
         tac_dim at = 0;
         for (size_t i = 0; i < count; i++)
-            offer(c, times, node->inputs[i], tac_next_part(c, id, i, &at), c->facts[id].region,
-                  overwritten);
+            offer(c, times, tac_part_at(c, id, i), tac_next_part(c, id, i, &at),
+                  c->facts[id].region, overwritten);
     }
 }
 
@@ -184,9 +184,9 @@ void tac_place_values(tac_compiler *c)
     for (tac_id id = 1; id < c->g->node_count; id++) {
         if (c->facts[id].is_alias)
             view_alias(c, id);
-        else if (tac_op_is(tac_node_at(c, id)->op, TAC_OPENS_BODY))
+        else if (tac_node_at(c, id)->op == TAC_OP_LOOP_EACH && !tac_runs_on_machine(c, id))
             c->facts[id].view =
-                tac_add_cursor(c, id, tac_view_of(c, tac_node_at(c, id)->inputs[0]));
+                tac_add_cursor(c, id, tac_view_of(c, tac_node_at(c, id)->inputs[1]));
         else if (c->facts[id].escapes)
             settle(c, id);
     }

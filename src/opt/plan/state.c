@@ -22,23 +22,28 @@ static uint32_t add_state_base(tac_compiler *c, tac_dim slack_after)
     return tac_add_base(c, (tac_base){.kind = TAC_BASE_STATE, .slack_after = slack_after});
 }
 
-static void declare_state(tac_compiler *c, const tac_port *port)
+void tac_declare_carried_state(tac_compiler *c, tac_id id, tac_id initial,
+                               tac_planned_loop *swapper)
 {
     tac_program *program = c->program;
-    tac_facts *facts = &c->facts[port->node];
-    const tac_node *node = tac_node_at(c, port->node);
-    tac_tensor initial;
-    if (!tac_known_data(tac_value_at(c->g, port->initial), &initial)) {
+    tac_facts *facts = &c->facts[id];
+    const tac_node *node = tac_node_at(c, id);
+    tac_tensor first;
+    if (!tac_known_data(tac_value_at(c->g, initial), &first)) {
         tac_check_graph(c);
-        tac_give_up(c, TAC_ERR_LIMIT, "the initial value of state \"%s\" is too large", port->name);
+        tac_give_up(c, TAC_ERR_LIMIT, "the initial value of state \"%s\" is too large",
+                    node->name ? node->name : tac_op_name(node->op));
     }
 
-    size_t bytes = (size_t)tac_element_count(c->g, &initial.shape) * tac_dtype_size(node->dtype);
-    tac_swapped_state state = {.bytes = bytes, .pitch = port->next ? tac_align(bytes) : 0};
+    size_t bytes = (size_t)tac_element_count(c->g, &first.shape) * tac_dtype_size(node->dtype);
+    tac_swapped_state state = {.bytes = bytes, .pitch = swapper ? tac_align(bytes) : 0};
     state.offset = take_state(c, (double)(state.pitch + bytes));
-    state.initial = tac_keep_copy(c, initial.data, 1, bytes);
+    state.initial = tac_keep_copy(c, first.data, 1, bytes);
     state.current = add_state_base(c, 0);
-    state.next = port->next ? add_state_base(c, 0) : state.current;
+    state.next = swapper ? add_state_base(c, 0) : state.current;
+    if (swapper)
+        *TAC_APPEND(c, &program->pool, swapper->kept.swaps, swapper->kept.swap_count) =
+            (tac_swap){state.current, state.next, (uint32_t)program->state_count};
     *TAC_APPEND(c, &program->pool, program->states, program->state_count) = state;
 
     facts->next = facts->view;
@@ -151,8 +156,9 @@ static void declare_ring(tac_compiler *c, const tac_ids *windows)
 void tac_declare_state(tac_compiler *c)
 {
     tac_graph *g = c->g;
-    for (size_t i = 0; i < g->states.count; i++)
-        declare_state(c, &g->states.items[i]);
+    for (const tac_port *state = g->states.items; state < g->states.items + g->states.count;
+         state++)
+        tac_declare_carried_state(c, state->node, state->initial, state->next ? c->loops : NULL);
     if (!c->options.streaming)
         return;
 

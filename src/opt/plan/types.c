@@ -21,6 +21,8 @@ static demand as_it_is(const tac_compiler *c, tac_id id)
 static demand demand_of(const tac_compiler *c, const demand *demands, tac_id reader, uint32_t input)
 {
     const tac_node *node = tac_node_at(c, reader);
+    if (tac_runs_on_machine(c, reader))
+        return as_it_is(c, node->inputs[input]);
     if (tac_op_is_view(node->op))
         return demands[reader];
     if (tac_is_product(node))
@@ -93,7 +95,8 @@ void tac_choose_types(tac_compiler *c)
     for (tac_id id = 1; id < c->g->node_count; id++) {
         const tac_node *node = tac_node_at(c, id);
         tac_facts *facts = &c->facts[id];
-        facts->is_alias |= node->op == TAC_OP_CAST && can_leave_to_readers(c, node, demands[id]);
+        facts->is_alias |= node->op == TAC_OP_CAST && !tac_runs_on_machine(c, id) &&
+                           can_leave_to_readers(c, node, demands[id]);
         if (facts->is_alias) {
             facts->root = c->facts[node->inputs[0]].root;
             facts->stored = c->facts[facts->root].stored;

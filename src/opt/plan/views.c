@@ -54,6 +54,13 @@ tac_view tac_move_view_axis(tac_view view, int from, int to)
     return view;
 }
 
+tac_view tac_first_row(tac_view view)
+{
+    view = tac_move_view_axis(view, 0, view.rank - 1);
+    view.rank--;
+    return view;
+}
+
 tac_view tac_broadcast_view(tac_view view, const tac_shape *shape)
 {
     tac_view result = view;
@@ -139,7 +146,7 @@ bool tac_apply_view(tac_graph *g, tac_view *view, const tac_node *node)
             *view = tac_slice_view(g, *view, axis, node->attrs.slice.start[axis],
                                    node->shape.dims[axis], node->attrs.slice.step[axis]);
         break;
-    default: /* The same elements, seen as one frame, or yet to be cast. */
+    default: /* The same elements, yet to be cast. */
         memcpy(view->dims, node->shape.dims, sizeof view->dims);
         break;
     }

@@ -14,6 +14,8 @@ tac_view tac_packed_view(tac_graph *g, uint32_t base, tac_dtype dtype, const tac
 
 /* Takes one axis out and puts it back at `to`. */
 tac_view tac_move_view_axis(tac_view view, int from, int to);
+/* Without its first axis. */
+tac_view tac_first_row(tac_view view);
 tac_view tac_broadcast_view(tac_view view, const tac_shape *shape);
 tac_view tac_slice_view(tac_graph *g, tac_view view, int axis, tac_dim start, tac_dim count,
                         int64_t step);

@@ -8,6 +8,7 @@
 
 size_t tac_simplify(tac_graph *g);
 size_t tac_reorder_slices(tac_graph *g);
+size_t tac_shrink_loops(tac_graph *g);
 
 /* For a graph with no dead nodes. */
 void tac_count_draws(tac_graph *g);
@@ -20,6 +21,9 @@ typedef struct tac_frame_loop {
     int64_t gap;        /* The longest block that never brings two frames; 0 if any may. */
     bool *owns_state;   /* For each state: whether it moves on with each frame. */
 } tac_frame_loop;
+
+/* Of a streamed graph. False if a block may then have no more than one frame of the loop's. */
+bool tac_loop_over_frames(tac_graph *g, const tac_frame_loop *frames);
 
 /* What running a streamed graph needs. Its arrays are the graph's. */
 typedef struct tac_stream_plan {

@@ -44,11 +44,6 @@ TAC_INLINE void store_halves(uint16_t *p, vec v, int64_t lanes)
         p[i] = all[i];
 }
 
-TAC_INLINE vec sign_of(vec x)
-{
-    return vec_select(x > 0, vec_splat(1), vec_select(x < 0, vec_splat(-1), x));
-}
-
 TAC_INLINE vec keep_nan(vec x, vec result)
 {
     return vec_select(vec_is_nan(x), x, result);

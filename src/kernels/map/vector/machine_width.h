@@ -120,7 +120,7 @@ static TAC_NOINLINE int64_t TAC_PASTE(run_by, WIDTH)(const tac_map_program *prog
     UNARY(invert, 1 - a)
     UNARY(neg, -a)
     UNARY(abs, vec_abs(a))
-    UNARY(sign, sign_of(a))
+    UNARY(sign, vec_sign(a))
     UNARY(floor, vec_floor(a))
     UNARY(ceil, vec_ceil(a))
     UNARY(round, vec_round(a))

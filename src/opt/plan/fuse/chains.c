@@ -85,12 +85,13 @@ static bool is_cheap_scalar_chain(const tac_compiler *c, const tac_ids *nodes)
     return cheap;
 }
 
-/* What leaves a body often goes to a state too. A cast that changes nothing has the chain store it
+/* What leaves a body is often carried too. A cast that changes nothing has the chain store it
  * twice, which spares each turn a step to copy it. */
 tac_value tac_store_for_exit(tac_value join)
 {
     tac_node same = {.op = TAC_OP_CAST, .dtype = tac_dtype_of(join)};
-    return tac_redo(join, TAC_VALUES(tac_emit(join.graph, same, TAC_VALUES(tac_operand(join, 0)))));
+    return tac_redo(join, TAC_VALUES(tac_operand(join, 0),
+                                     tac_emit(join.graph, same, TAC_VALUES(tac_operand(join, 1)))));
 }
 
 bool tac_merge_chains(const tac_match *m)

@@ -45,7 +45,7 @@ static const pattern patterns[] = {
                                                .most_readers = 2, .approximates = true},
     {OP(SOFTMAX),         OP(GATHER_ELEMENTS), .merge = tac_gather_top_softmax,
                                                .most_readers = 1, .approximates = true},
-    {ANY(ELEMENTWISE),    ANY(CLOSES_BODY),    .merge = tac_store_for_exit},
+    {ANY(ELEMENTWISE),    OP(LOOP_JOIN),       .merge = tac_store_for_exit},
 
     {ANY(PRODUCT),        OP(ADD),             .join = tac_fuse_affine},
     {ANY(PRODUCT),        OP(SUB),             .join = tac_fuse_affine},
@@ -77,7 +77,8 @@ static bool matches(const tac_compiler *c, const pattern *p, tac_op producer, ta
 
 static tac_value merge(tac_rewriter *rewriter, tac_value consumer, void *compiler)
 {
-    tac_value producer = tac_operand(consumer, 0), result = consumer;
+    tac_value producer = tac_operand(consumer, tac_op_is(tac_op_of(consumer), TAC_OF_LOOP));
+    tac_value result = consumer;
     for (const pattern *p = patterns;
          p < patterns + TAC_COUNT(patterns) && result.id == consumer.id; p++)
         if (p->merge && matches(compiler, p, tac_op_of(producer), tac_op_of(consumer)) &&
@@ -150,6 +151,11 @@ static void start_group(tac_compiler *c, tac_id id)
         tac_push_id(c, &group->fused.terms, id);
         group->fused.result = id;
     }
+    if (node->op == TAC_OP_LOOP && tac_runs_on_machine(c, id)) {
+        group->prologue = c->loops[c->facts[id].loop].body;
+        for (size_t i = 0; i < group->prologue.count; i++)
+            tac_assign_group(c, group->prologue.items[i], group);
+    }
 }
 
 static void find_escapes(tac_compiler *c)
@@ -170,7 +176,7 @@ static void group_node(tac_match *m)
     tac_compiler *c = m->c;
     const tac_node *node = tac_node_at(c, m->consumer);
     if (c->facts[m->consumer].is_alias || tac_op_is(node->op, TAC_SOURCE) ||
-        tac_op_is(node->op, TAC_OPENS_BODY))
+        tac_op_is(node->op, TAC_NO_STEP))
         return;
     m->producer = latest_producer(c, node);
     if (!try_patterns(m, JOIN))

@@ -64,7 +64,7 @@ static bool same_node(const tac_node *a, const tac_node *b)
 static bool is_repeatable(tac_op op)
 {
     return op == TAC_OP_CONSTANT || tac_op_is(op, TAC_PURE) || tac_op_is(op, TAC_REMEMBERS) ||
-           tac_op_is(op, TAC_BODY_EDGE);
+           (tac_op_is(op, TAC_OF_LOOP) && op != TAC_OP_LOOP_CARRY);
 }
 
 static tac_value first_of_its_kind(tac_rewriter *rewriter, tac_value value, void *user)

@@ -21,12 +21,8 @@ static void start_frames(tac_streamer *s, tac_signal x)
 {
     s->frames = x;
     s->frames.delay = tac_max64(x.delay, 0);
-    tac_frame_loop *loop = &s->plan->loop;
-    *loop = (tac_frame_loop){.end = x.clock->count, .gap = shortest_gap(s, x.clock)};
-    if (x.delay > 0) {
-        tac_dim elapsed = tac_read_tally(s, &x.clock->since_start, x.delay);
-        loop->begin = tac_dim_clamp(s->g, tac_dim_sub(s->g, x.delay, elapsed), 0, loop->end);
-    }
+    s->plan->loop = (tac_frame_loop){
+        .begin = tac_warm_up_frames(s, &x), .end = x.clock->count, .gap = shortest_gap(s, x.clock)};
 }
 
 tac_signal tac_stream_each_frame(tac_streamer *s, tac_signal x)
@@ -54,7 +50,6 @@ tac_signal tac_stream_join_frames(tac_streamer *s, tac_signal frame)
     result.axis = s->axis;
     result.fill = TAC_NONE;
     result.block = tac_rebuild(s->g, &node, &frame.block, 1);
-    result.block = tac_mask_warm_up(s, &result, TAC_NONE);
     return result;
 }
 

@@ -62,30 +62,11 @@ static tac_signal refuse_along_time(tac_streamer *s, int axis)
                              s->node.op == TAC_OP_REDUCE ? "reduces" : "works", axis, ACROSS_TIME);
 }
 
-/* The timing of a signal that is made from nothing: that of another with its length, or rate. */
-static tac_signal timing_for(tac_streamer *s, tac_dim length)
-{
-    for (tac_id id = s->id - 1; id > 0 && tac_spend(s, 1); id--) {
-        const tac_signal *twin = &s->signals[id];
-        if (twin->clock && twin->length == length)
-            return (tac_signal){.clock = twin->clock,
-                                .sequences = twin->sequences,
-                                .delay = tac_max64(twin->delay, 0)};
-    }
-    tac_clock *oldest = NULL;
-    for (tac_clock *clock = s->newest_clock; clock; clock = clock->older)
-        oldest = tac_keeps_pace(s, length, clock, 1) ? clock : oldest;
-    if (!oldest)
-        return tac_cannot_stream(s, "its length is %s, and no signal before it has that rate.",
-                                 tac_show_dim(s->g, length));
-    return (tac_signal){.clock = oldest, .sequences = 1};
-}
-
 static tac_signal stream_source(tac_streamer *s, const tac_signal *operands)
 {
     tac_node node = s->node;
     if (node.op == TAC_OP_RANDOM)
-        return tac_stream_random(s, timing_for(s, node.shape.dims[s->axis]));
+        return tac_stream_random(s, tac_timing_for(s, node.shape.dims[s->axis]));
     bool repeats = node.op == TAC_OP_BROADCAST;
     if (repeats) {
         tac_shape shape = tac_shape_of(operands[0].block);
@@ -96,7 +77,7 @@ static tac_signal stream_source(tac_streamer *s, const tac_signal *operands)
         return tac_cannot_stream(s, "it takes its size from the signal's whole length, which a "
                                     "stream does not have. Run offline.");
 
-    tac_signal result = timing_for(s, node.shape.dims[s->axis]);
+    tac_signal result = tac_timing_for(s, node.shape.dims[s->axis]);
     if (node.op == TAC_OP_IOTA && tac_is_one_signal(s, &result)) {
         tac_dim elapsed = tac_read_tally(s, &result.clock->since_start, (int64_t)1 << 56);
         node.attrs.start =
@@ -291,7 +272,7 @@ static tac_signal stream_never(tac_streamer *s, tac_signal *operands)
     return tac_cannot_stream(s, "this operator needs the whole signal. Run offline.");
 }
 
-/* The walk in stream.c sees to sources, and to the edges of tac_each_frame. */
+/* The walk in stream.c sees to sources, loops, and the edges of tac_each_frame. */
 #define stream_by_walk NULL
 #define stream_reshape tac_stream_reshape
 #define stream_slice tac_stream_slice

@@ -109,6 +109,24 @@ tac_signal tac_align_signals(tac_streamer *s, tac_signal *signals, size_t count)
     return aligned;
 }
 
+tac_signal tac_timing_for(tac_streamer *s, tac_dim length)
+{
+    for (tac_id id = s->id - 1; id > 0 && tac_spend(s, 1); id--) {
+        const tac_signal *twin = &s->signals[id];
+        if (twin->clock && twin->length == length)
+            return (tac_signal){.clock = twin->clock,
+                                .sequences = twin->sequences,
+                                .delay = tac_max64(twin->delay, 0)};
+    }
+    tac_clock *oldest = NULL;
+    for (tac_clock *clock = s->newest_clock; clock; clock = clock->older)
+        oldest = tac_keeps_pace(s, length, clock, 1) ? clock : oldest;
+    if (!oldest)
+        return tac_cannot_stream(s, "its length is %s, and no signal before it has that rate.",
+                                 tac_show_dim(s->g, length));
+    return (tac_signal){.clock = oldest, .sequences = 1};
+}
+
 /* The place of this block's first frame in the offline signal, true up to 0. */
 static tac_dim from_start(tac_streamer *s, const tac_signal *x)
 {

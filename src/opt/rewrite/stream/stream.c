@@ -93,16 +93,18 @@ static tac_signal stream_timed(tac_streamer *s, tac_signal *operands)
     if (node->op == TAC_OP_JOIN_FRAMES)
         return operands->from_cache ? refuse_cache(s) : tac_stream_join_frames(s, operands[0]);
     for (uint32_t i = 0; i < node->input_count; i++) {
-        bool starts_signal = node->op == TAC_OP_RECURRENT
-                                 ? i == TAC_RECURRENT_INITIAL && s->axis == 0
-                                 : node->op == TAC_OP_CONCAT && i == 0;
+        bool starts_signal =
+            node->op == TAC_OP_RECURRENT
+                ? i == TAC_RECURRENT_INITIAL && s->axis == 0
+                : node->op == TAC_OP_LOOP_CARRY || (node->op == TAC_OP_CONCAT && i == 0);
         if (operands[i].from_cache && !starts_signal)
             return refuse_cache(s);
         if (operands[i].is_frame)
             return tac_cannot_stream(s, "it mixes one frame with a whole signal. Pass the frame "
                                         "through tac_join_frames first.");
     }
-    return tac_stream_node(s, operands);
+    return s->nesting.loops[s->id] ? tac_stream_loop_part(s, operands)
+                                   : tac_stream_node(s, operands);
 }
 
 static tac_signal stream_one(tac_streamer *s)
@@ -133,17 +135,18 @@ static tac_signal stream_one(tac_streamer *s)
 static void stream_nodes(tac_streamer *s, tac_id end)
 {
     uint32_t *uses = tac_graph_take(s->g, end, sizeof *uses);
-    if (!uses)
+    if (!uses || tac_find_nesting(s->g, &s->g->pool, &s->nesting, &s->g->error) != TAC_OK)
         return;
     tac_count_uses(s->g, uses);
     tac_find_unread_frames(s, uses, end);
-    for (tac_id id = 1; id < end && tac_ok(s->g); id++) {
-        if (!uses[id] || s->signals[id].from_cache)
+    for (uint32_t place = 0; place < s->nesting.count && tac_ok(s->g); place++) {
+        tac_id id = s->nesting.order[place];
+        if (s->signals[id].from_cache)
             continue;
         set_current_node(s, id);
         s->axis = tac_time_axis_of(s, &s->node.shape, 0);
         tac_signal *signal = &s->signals[id];
-        *signal = stream_one(s);
+        *signal = s->node.op == TAC_OP_LOOP ? tac_stream_loop(s, place) : stream_one(s);
         if (!signal->clock || !tac_ok(s->g))
             continue;
         signal->axis = s->axis;

@@ -6,6 +6,7 @@
 #ifndef TAC_OPT_REWRITE_STREAM_STREAM_H
 #define TAC_OPT_REWRITE_STREAM_STREAM_H
 
+#include "graph/core/nesting.h"
 #include "graph/ops/operators.h"
 #include "opt/rewrite/nodes.h"
 #include "opt/rewrite/passes.h"
@@ -53,6 +54,7 @@ typedef struct tac_streamer {
     tac_graph *g;
     tac_stream_plan *plan;
     const tac_kernel *fft_conv;
+    tac_nesting nesting; /* Of the offline nodes. */
     tac_id id;           /* The current offline node. */
     tac_node node;       /* A copy of it. */
     int axis;            /* Its result's time axis, or -1. */
@@ -120,6 +122,8 @@ int64_t tac_least_delay(tac_streamer *s, const tac_signal *x, const tac_clock *c
 /* Gives those that run along time one clock and one delay, not negative, and returns the first with
  * the longest memory of them all. */
 tac_signal tac_align_signals(tac_streamer *s, tac_signal *signals, size_t count);
+/* The timing of a signal that is made from nothing: that of another with its length, or rate. */
+tac_signal tac_timing_for(tac_streamer *s, tac_dim length);
 /* A bool vector over this block's frames, true from the signal's first on. */
 tac_value tac_has_begun(tac_streamer *s, const tac_signal *x);
 /* The block with its warm-up frames replaced by `fill`. */
@@ -137,6 +141,14 @@ tac_signal tac_stream_slice(tac_streamer *s, tac_signal *operands);
 /* The timing of x once each frame has become `scale` of them. */
 tac_signal tac_speed_up(tac_streamer *s, tac_signal x, int64_t scale);
 tac_signal tac_stream_reshape(tac_streamer *s, tac_signal *operands);
+
+/* loops.c */
+/* How many of this block's frames come before the signal's first. */
+tac_dim tac_warm_up_frames(tac_streamer *s, const tac_signal *x);
+/* The current node is a loop's own, at this place in the order. */
+tac_signal tac_stream_loop(tac_streamer *s, uint32_t place);
+/* It is in a loop, and it or an operand runs along time. */
+tac_signal tac_stream_loop_part(tac_streamer *s, tac_signal *operands);
 
 /* frames.c */
 tac_signal tac_stream_each_frame(tac_streamer *s, tac_signal x);

@@ -1,0 +1,14 @@
+/* The loop machine's interpreter. */
+#ifndef TAC_KERNELS_LOOP_VECTOR_TURNS_H
+#define TAC_KERNELS_LOOP_VECTOR_TURNS_H
+
+#include "kernels/loop/loop.h"
+#include "kernels/vec/vec.h"
+
+#define tac_run_turns TAC_ISA(tac_run_turns)
+
+/* Runs the body on each frame from `frame` up to `end`, of which there is at least one. */
+void tac_run_turns(const tac_loop_program *program, float *const *lines, char *frame,
+                   const char *end) TAC_RT;
+
+#endif

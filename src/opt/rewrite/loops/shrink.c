@@ -1,0 +1,172 @@
+/* Leaves in a loop only what must go turn by turn. Work on what enters it is done before it, and
+ * work that only leads out of it is done after, each for all the turns at once and so in vectors.
+ */
+#include "graph/core/nesting.h"
+#include "opt/rewrite/nodes.h"
+#include "opt/rewrite/passes.h"
+
+/* A larger value fills the vectors as it is, and is better left in the cache. */
+enum { MOST_ELEMENTS = 256, LONGEST_CHAIN = 256 };
+
+/* Of a node as it was before the walk. */
+typedef struct turn_fact {
+    bool stays;          /* An update needs it, or a node that cannot be moved out. */
+    bool enters;         /* It has become a part of what enters its loop. */
+    uint32_t chain;      /* Of nodes that leave, up to and including this. */
+    tac_value now;       /* Its replacement... */
+    tac_value all_turns; /* ...and that for every turn, along a new first axis. */
+} turn_fact;
+
+typedef struct shrinker {
+    tac_graph *g;
+    tac_nesting nesting;
+    turn_fact *facts;
+} shrinker;
+
+static bool is_small(tac_value value)
+{
+    int64_t count = tac_fixed_count(value);
+    return count > 0 && count <= MOST_ELEMENTS && tac_rank_of(value) < TAC_MAX_RANK;
+}
+
+static bool varies(const shrinker *s, tac_id reader, tac_id operand)
+{
+    return tac_varies_with(s->g, &s->nesting, operand) == s->nesting.loops[reader];
+}
+
+static bool can_move(const shrinker *s, tac_id id)
+{
+    const tac_node *node = &s->g->nodes[id];
+    tac_op op = node->op;
+    bool known = tac_op_is_elementwise(op) || (tac_op_is_view(op) && op != TAC_OP_UNFOLD) ||
+                 op == TAC_OP_MATMUL || op == TAC_OP_REDUCE || op == TAC_OP_CONCAT;
+    for (uint32_t i = 0; known && i < node->input_count; i++)
+        known = varies(s, id, node->inputs[i]) ? is_small(tac_value_at(s->g, node->inputs[i]))
+                                               : op != TAC_OP_CONCAT;
+    return known && s->nesting.loops[id] && is_small(tac_value_at(s->g, id));
+}
+
+static tac_shape with_turns(tac_shape shape, tac_dim turns, int rank)
+{
+    tac_shape longer = {rank + 1, {turns, 1, 1, 1, 1, 1, 1, 1}};
+    memcpy(longer.dims + 1 + rank - shape.rank, shape.dims, (size_t)shape.rank * sizeof(tac_dim));
+    return longer;
+}
+
+/* Moves the node's axes along by one. */
+static void add_turn_axis(tac_node *node, tac_dim turns)
+{
+    tac_attrs *attrs = &node->attrs;
+    for (int axis = node->shape.rank; axis >= 0; axis--) {
+        if (node->op == TAC_OP_TRANSPOSE)
+            attrs->order[axis] = axis ? attrs->order[axis - 1] + 1 : 0;
+        if (node->op == TAC_OP_SLICE) {
+            attrs->slice.start[axis] = axis ? attrs->slice.start[axis - 1] : 0;
+            attrs->slice.step[axis] = axis ? attrs->slice.step[axis - 1] : 1;
+        }
+    }
+    if (node->op == TAC_OP_REDUCE)
+        attrs->reduce.axes <<= 1;
+    if (node->op == TAC_OP_CONCAT)
+        attrs->axis++;
+    node->shape = with_turns(node->shape, turns, node->shape.rank);
+}
+
+/* The node for all turns, from operands that have theirs. */
+static tac_value for_all_turns(const shrinker *s, tac_id id, tac_dim turns)
+{
+    tac_node node = s->g->nodes[id];
+    tac_value *operands = tac_graph_take(s->g, node.input_count, sizeof *operands);
+    for (uint32_t i = 0; operands && i < node.input_count; i++) {
+        const turn_fact *f = &s->facts[node.inputs[i]];
+        tac_shape shape = tac_shape_of(f->now);
+        int rank = node.op == TAC_OP_RESHAPE ? shape.rank : node.shape.rank;
+        operands[i] = varies(s, id, node.inputs[i])
+                          ? tac_reshaped(f->all_turns, with_turns(shape, turns, rank))
+                          : f->now;
+    }
+    add_turn_axis(&node, turns);
+    return tac_rebuild(s->g, &node, operands, node.input_count);
+}
+
+static tac_value part_of(tac_value loop, tac_op op, tac_value operand)
+{
+    return tac_emit(loop.graph, (tac_node){.op = op}, TAC_VALUES(loop, operand));
+}
+
+/* Gives a value in the body its `all_turns`, joining as early as may be. */
+static void join_early(const shrinker *s, tac_value loop, tac_id id)
+{
+    turn_fact *f = &s->facts[id];
+    const tac_node node = s->g->nodes[id];
+    if (tac_is_given(f->all_turns))
+        return;
+    for (uint32_t i = 0; !f->stays && i < node.input_count; i++)
+        if (varies(s, id, node.inputs[i]))
+            join_early(s, loop, node.inputs[i]);
+    f->all_turns = f->stays ? part_of(loop, TAC_OP_LOOP_JOIN, f->now)
+                            : for_all_turns(s, id, tac_dim_of(loop, 0));
+}
+
+static bool can_go_before(const shrinker *s, tac_id id)
+{
+    const tac_node *node = &s->g->nodes[id];
+    for (uint32_t i = 0; i < node->input_count; i++)
+        if (varies(s, id, node->inputs[i]) && !s->facts[node->inputs[i]].enters)
+            return false;
+    return can_move(s, id);
+}
+
+static tac_value move_out(tac_rewriter *rewriter, tac_value value, void *shrinker_)
+{
+    const shrinker *s = shrinker_;
+    tac_id id = tac_original_id(rewriter);
+    const tac_node node = s->g->nodes[id];
+    turn_fact *f = &s->facts[id];
+    tac_value loop = tac_value_at(s->g, s->nesting.loops[id]);
+    if (node.op == TAC_OP_LOOP_JOIN && varies(s, id, node.inputs[1]) &&
+        !s->facts[node.inputs[1]].stays) {
+        join_early(s, tac_operand(value, 0), node.inputs[1]);
+        value = s->facts[node.inputs[1]].all_turns;
+    } else if (can_go_before(s, id)) {
+        value = part_of(loop, TAC_OP_LOOP_EACH, for_all_turns(s, id, tac_dim_of(loop, 0)));
+    }
+    f->now = value;
+    f->enters = tac_op_of(value) == TAC_OP_LOOP_EACH &&
+                tac_operand(value, 0).id == tac_varies_with(s->g, &s->nesting, id);
+    f->all_turns = f->enters ? tac_operand(value, 1) : TAC_NONE;
+    return value;
+}
+
+static void find_what_stays(const shrinker *s)
+{
+    for (uint32_t at = s->nesting.count; at-- > 0;) {
+        tac_id id = s->nesting.order[at];
+        const tac_node *node = &s->g->nodes[id];
+        turn_fact *f = &s->facts[id];
+        f->stays |= !can_move(s, id) || f->chain > LONGEST_CHAIN;
+        for (uint32_t i = 0; i < node->input_count; i++) {
+            turn_fact *operand = &s->facts[node->inputs[i]];
+            bool leads_out =
+                (!f->stays || node->op == TAC_OP_LOOP_JOIN) && varies(s, id, node->inputs[i]);
+            operand->stays |= !leads_out;
+            operand->chain = (uint32_t)tac_max64(operand->chain, f->stays ? 0 : f->chain + 1);
+        }
+    }
+}
+
+size_t tac_shrink_loops(tac_graph *g)
+{
+    tac_id first = 1;
+    while (first < g->node_count && g->nodes[first].op != TAC_OP_LOOP)
+        first++;
+    shrinker s = {.g = g};
+    if (first == g->node_count || !tac_ok(g) ||
+        tac_find_nesting(g, &g->pool, &s.nesting, &g->error) != TAC_OK)
+        return 0;
+    s.facts = tac_graph_take(g, g->node_count, sizeof *s.facts);
+    if (!s.facts)
+        return 0;
+    find_what_stays(&s);
+    return tac_rewrite(g, move_out, &s);
+}
