@@ -12,6 +12,8 @@ typedef struct script {
     tac_value values[MOST_VALUES];
     size_t count, inputs;
     tac_dim time;
+    tac_loop loops[MOST_VALUES];
+    size_t loop_count;
 } script;
 
 static unsigned below(script *s, size_t limit)
@@ -390,12 +392,42 @@ static tac_value images(script *s, tac_value x)
     }
 }
 
+static tac_value looping(script *s, tac_value x)
+{
+    unsigned kind = below(s, 8);
+    int along = axis(s);
+    if (kind == 0) {
+        tac_value frames = value(s), feedback = maybe(s);
+        return tac_delay(x, frames, feedback, number(s), along);
+    }
+    if (kind == 1 || s->loop_count == 0) {
+        s->loops[s->loop_count++] = tac_loop_begin(s->g, tac_dim_of(x, along));
+        return tac_loop_each(s->loops[s->loop_count - 1], x, along);
+    }
+    tac_loop loop = s->loops[below(s, s->loop_count)];
+    switch (kind) {
+    case 2:
+        return tac_loop_each(loop, x, along);
+    case 3:
+        return tac_loop_carry(loop, x);
+    case 4:
+        tac_loop_update(value(s), x);
+        return x;
+    case 5:
+        return tac_loop_last(loop, x);
+    case 6:
+        return tac_loop_delay(loop, x, x, number(s));
+    default:
+        return tac_loop_join(loop, x, along);
+    }
+}
+
 /* Makes each call that is not left out. Returns the first that is a mistake, or `calls`. */
 static size_t build(script *s, const uint8_t *bytes, size_t calls, const bool *left_out)
 {
     static tac_value (*const families[])(script *, tac_value) = {
-        source,  elementwise, movement, indexing,  along_axes,
-        sliding, recurrent,   signals,  composite, images};
+        source,    elementwise, movement,  indexing, along_axes, sliding,
+        recurrent, signals,     composite, images,   looping};
     s->time = tac_dim_new(s->g, "n", TAC_UPTO(BOUND));
     s->values[s->count++] = tac_input(s->g, "a", TAC_F32, TAC_SHAPE(1, 2, s->time));
     s->inputs = 1;

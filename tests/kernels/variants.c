@@ -14,6 +14,7 @@ static const struct {
     {"maps", " map exact_map "},
     {"axes", " exact_reduce scan reduce normalize softmax top_softmax rank resize suppress "},
     {"layers", " conv pack winograd exact_matmul recurrent pack_recurrence dft "},
+    {"loops", " loop delay "},
     {"long filters", " fft_conv pack_spectra "},
     {"none, as no two calls agree; see tests/stream/test_noise.c", " random "},
     {"none, as it is the caller's own code", " sgemm "},

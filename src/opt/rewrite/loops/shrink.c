@@ -2,7 +2,7 @@
  * work that only leads out of it is done after, each for all the turns at once and so in vectors.
  */
 #include "graph/core/nesting.h"
-#include "opt/rewrite/nodes.h"
+#include "opt/rewrite/loops/lift.h"
 #include "opt/rewrite/passes.h"
 
 /* A larger value fills the vectors as it is, and is better left in the cache. */
@@ -39,54 +39,23 @@ static bool can_move(const shrinker *s, tac_id id)
     const tac_node *node = &s->g->nodes[id];
     tac_op op = node->op;
     bool known = tac_op_is_elementwise(op) || (tac_op_is_view(op) && op != TAC_OP_UNFOLD) ||
-                 op == TAC_OP_MATMUL || op == TAC_OP_REDUCE || op == TAC_OP_CONCAT;
+                 op == TAC_OP_MATMUL || op == TAC_OP_REDUCE || op == TAC_OP_CONCAT ||
+                 op == TAC_OP_SOFTMAX || op == TAC_OP_NORMALIZE;
     for (uint32_t i = 0; known && i < node->input_count; i++)
-        known = varies(s, id, node->inputs[i]) ? is_small(tac_value_at(s->g, node->inputs[i]))
-                                               : op != TAC_OP_CONCAT;
+        known = !varies(s, id, node->inputs[i]) || is_small(tac_value_at(s->g, node->inputs[i]));
     return known && s->nesting.loops[id] && is_small(tac_value_at(s->g, id));
 }
 
-static tac_shape with_turns(tac_shape shape, tac_dim turns, int rank)
-{
-    tac_shape longer = {rank + 1, {turns, 1, 1, 1, 1, 1, 1, 1}};
-    memcpy(longer.dims + 1 + rank - shape.rank, shape.dims, (size_t)shape.rank * sizeof(tac_dim));
-    return longer;
-}
-
-/* Moves the node's axes along by one. */
-static void add_turn_axis(tac_node *node, tac_dim turns)
-{
-    tac_attrs *attrs = &node->attrs;
-    for (int axis = node->shape.rank; axis >= 0; axis--) {
-        if (node->op == TAC_OP_TRANSPOSE)
-            attrs->order[axis] = axis ? attrs->order[axis - 1] + 1 : 0;
-        if (node->op == TAC_OP_SLICE) {
-            attrs->slice.start[axis] = axis ? attrs->slice.start[axis - 1] : 0;
-            attrs->slice.step[axis] = axis ? attrs->slice.step[axis - 1] : 1;
-        }
-    }
-    if (node->op == TAC_OP_REDUCE)
-        attrs->reduce.axes <<= 1;
-    if (node->op == TAC_OP_CONCAT)
-        attrs->axis++;
-    node->shape = with_turns(node->shape, turns, node->shape.rank);
-}
-
 /* The node for all turns, from operands that have theirs. */
-static tac_value for_all_turns(const shrinker *s, tac_id id, tac_dim turns)
+static tac_value for_all_turns(const shrinker *s, tac_id id)
 {
-    tac_node node = s->g->nodes[id];
+    const tac_node node = s->g->nodes[id];
     tac_value *operands = tac_graph_take(s->g, node.input_count, sizeof *operands);
     for (uint32_t i = 0; operands && i < node.input_count; i++) {
         const turn_fact *f = &s->facts[node.inputs[i]];
-        tac_shape shape = tac_shape_of(f->now);
-        int rank = node.op == TAC_OP_RESHAPE ? shape.rank : node.shape.rank;
-        operands[i] = varies(s, id, node.inputs[i])
-                          ? tac_reshaped(f->all_turns, with_turns(shape, turns, rank))
-                          : f->now;
+        operands[i] = varies(s, id, node.inputs[i]) ? f->all_turns : f->now;
     }
-    add_turn_axis(&node, turns);
-    return tac_rebuild(s->g, &node, operands, node.input_count);
+    return operands ? tac_lift(tac_value_at(s->g, id), operands) : tac_value_at(s->g, 0);
 }
 
 static tac_value part_of(tac_value loop, tac_op op, tac_value operand)
@@ -104,8 +73,7 @@ static void join_early(const shrinker *s, tac_value loop, tac_id id)
     for (uint32_t i = 0; !f->stays && i < node.input_count; i++)
         if (varies(s, id, node.inputs[i]))
             join_early(s, loop, node.inputs[i]);
-    f->all_turns = f->stays ? part_of(loop, TAC_OP_LOOP_JOIN, f->now)
-                            : for_all_turns(s, id, tac_dim_of(loop, 0));
+    f->all_turns = f->stays ? part_of(loop, TAC_OP_LOOP_JOIN, f->now) : for_all_turns(s, id);
 }
 
 static bool can_go_before(const shrinker *s, tac_id id)
@@ -129,7 +97,7 @@ static tac_value move_out(tac_rewriter *rewriter, tac_value value, void *shrinke
         join_early(s, tac_operand(value, 0), node.inputs[1]);
         value = s->facts[node.inputs[1]].all_turns;
     } else if (can_go_before(s, id)) {
-        value = part_of(loop, TAC_OP_LOOP_EACH, for_all_turns(s, id, tac_dim_of(loop, 0)));
+        value = part_of(loop, TAC_OP_LOOP_EACH, for_all_turns(s, id));
     }
     f->now = value;
     f->enters = tac_op_of(value) == TAC_OP_LOOP_EACH &&
