@@ -132,8 +132,9 @@ static void measure(bench *b, const layer *l)
 {
     float *taps = bench_random((size_t)(l->channels * l->channels / l->groups * l->taps), 1);
     float *in = bench_random((size_t)(l->channels * ROUND), 2);
-    player plain = new_context(l, taps, true), sides[3] = {new_context(l, taps, false)};
-    size_t count = 1;
+    player plain = new_context(l, taps, true), sides[3];
+    size_t count = 0;
+    sides[count++] = new_context(l, taps, false);
 #ifdef BENCH_ZITA
     for (size_t largest = ZITA_BLOCK;
          l->channels == 1 && l->block == ZITA_BLOCK && l->taps < 100000 && count < 3; count++) {
