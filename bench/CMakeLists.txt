@@ -27,6 +27,9 @@ endforeach()
 target_sources(bench_amps PRIVATE peers/tactus_amp.c)
 target_link_libraries(bench_amps PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(bench_deadlines PRIVATE tactus_audio)
+target_link_libraries(bench_hops PRIVATE tactus_audio)
+target_sources(bench_hops PRIVATE ../examples/denoise/denoiser.c)
+target_include_directories(bench_hops PRIVATE ../examples/denoise)
 
 # Without libzita-convolver-dev, bench_long_filters times tactus alone.
 find_library(ZITA_CONVOLVER zita-convolver)

@@ -1,3 +1,3 @@
-add_executable(denoise denoise.c)
+add_executable(denoise denoise.c denoiser.c)
 tactus_target_defaults(denoise)
 target_link_libraries(denoise PRIVATE tactus_io tactus_app)

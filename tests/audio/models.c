@@ -112,6 +112,16 @@ tac_processor *new_player(const tac_processor_options *host, tac_context *model,
     return processor;
 }
 
+tac_processor *new_graph_player(const tac_processor_options *host, const tac_graph *model,
+                                const tac_play_options *options)
+{
+    tac_error error;
+    tac_processor *processor = tac_processor_new(host, &error);
+    if (!processor || tac_processor_play(processor, model, options, &error) != TAC_OK)
+        fail_msg("%s", error.message);
+    return processor;
+}
+
 void play_randomly(tac_processor *processor, float *samples, size_t count, int largest)
 {
     test_random random = {count};

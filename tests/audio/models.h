@@ -6,6 +6,9 @@
 
 #include <tactus/audio.h>
 
+#define HOST(...) TAC_OPTIONS(tac_processor_options, __VA_ARGS__)
+#define PLAY(...) TAC_OPTIONS(tac_play_options, __VA_ARGS__)
+
 /* gain * x + offset */
 tac_context *line_model(double gain, double offset);
 /* x times its one knob. */
@@ -28,6 +31,10 @@ tac_context *compile_model(tac_graph *g, const tac_compile_options *options);
 void load_model(tac_processor *processor, tac_context *model, const tac_play_options *options);
 tac_processor *new_player(const tac_processor_options *host, tac_context *model,
                           const tac_play_options *options);
+
+/* The graph stays the caller's. */
+tac_processor *new_graph_player(const tac_processor_options *host, const tac_graph *model,
+                                const tac_play_options *options);
 
 /* In place, in blocks of random sizes from 0 to `largest`. */
 void play_randomly(tac_processor *processor, float *samples, size_t count, int largest);

@@ -125,6 +125,81 @@ static void swaps_between_threads_never_click(void **state)
         tac_context_free(s.models[i]);
 }
 
+enum { WIDTH = 64, READERS = 2 };
+
+/* Every element of its reading is the input. */
+static tac_context *wide_reading_model(void)
+{
+    tac_value x = tac_input(tac_graph_new(), "x", TAC_F32, TAC_SHAPE(1, TAC_ANY));
+    tac_output("y", tac_neg(x));
+    tac_output("wide", tac_broadcast(x, TAC_SHAPE(WIDTH, tac_dim_of(x, 1))));
+    return compile_model(x.graph,
+                         TAC_OPTIONS(tac_compile_options, .streaming = true, .time_axis = 1));
+}
+
+typedef struct reader {
+    session *session;
+    bool follows; /* It keeps a position, and dawdles so that the writer laps it. */
+    atomic_int reads;
+    int faults;
+} reader;
+
+/* The input rises, so frames must too, and no frame may hold two values. */
+static void *keep_reading(void *user)
+{
+    reader *r = user;
+    float values[16 * WIDTH], last = 0;
+    for (int64_t position = 0; !atomic_load(&r->session->over); sched_yield()) {
+        size_t count =
+            tac_processor_read(r->session->processor, "wide", values,
+                               r->follows ? 16 * WIDTH : WIDTH, r->follows ? &position : NULL);
+        for (size_t i = 0; i < count; i++) {
+            r->faults += i % WIDTH ? values[i] != last : values[i] < last + r->follows;
+            last = values[i];
+        }
+        atomic_fetch_add(&r->reads, count > 0);
+        tac_processor_set_knob_element(r->session->processor, 0, r->follows, last);
+    }
+    return NULL;
+}
+
+static void readers_see_whole_frames_while_models_change(void **state)
+{
+    (void)state;
+    test_heap heap = {.allowed = -1};
+    tac_context *model = wide_reading_model();
+    session s = {.processor = tac_processor_new(TAC_OPTIONS(tac_processor_options,
+                                                            .allocator = heap_allocator(&heap),
+                                                            .sample_rate = 1000, .max_block = 64),
+                                                NULL),
+                 .models = {model, model, model, model}};
+    reader readers[READERS] = {{.session = &s}, {.session = &s, .follows = true}};
+    pthread_t threads[1 + READERS];
+    assert_int_equal(pthread_create(&threads[READERS], NULL, keep_loading, &s), 0);
+    for (int i = 0; i < READERS; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, keep_reading, &readers[i]), 0);
+
+    /* A float counts exactly only so far. */
+    for (int heard = 1; heard < 1 << 23 &&
+                        (atomic_load(&s.hand_backs) < 30 || atomic_load(&readers[0].reads) < 100 ||
+                         atomic_load(&readers[1].reads) < 100);) {
+        float samples[FRAMES];
+        for (int i = 0; i < FRAMES; i++)
+            samples[i] = (float)heard++;
+        play_randomly(s.processor, samples, FRAMES, 64);
+        sched_yield();
+    }
+    atomic_store(&s.over, true);
+    for (int i = 0; i <= READERS; i++)
+        pthread_join(threads[i], NULL);
+    assert_int_equal(s.failures, 0);
+    for (int i = 0; i < READERS; i++)
+        assert_true(readers[i].faults == 0 && atomic_load(&readers[i].reads) > 0);
+    tac_processor_free(s.processor);
+    tac_context_free(model);
+    assert_int_equal(heap.live, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +207,7 @@ int main(void)
         cmocka_unit_test(load_during_a_fade_needs_no_collection),
         cmocka_unit_test(failed_load_leaves_the_old_model),
         cmocka_unit_test(swaps_between_threads_never_click),
+        cmocka_unit_test(readers_see_whole_frames_while_models_change),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,9 +8,6 @@
 
 enum { FRAMES = 6000, FADE = 960 };
 
-#define HOST(...) TAC_OPTIONS(tac_processor_options, __VA_ARGS__)
-#define PLAY(...) TAC_OPTIONS(tac_play_options, __VA_ARGS__)
-
 static void passes_sound_through_without_a_model(void **state)
 {
     (void)state;
@@ -126,6 +123,7 @@ static void resampler_keeps_the_audible_band_alone(void **state)
     (void)state;
     for (int hz = 1000; hz <= 20000; hz += 1000) {
         assert_float_equal(resampled_gain(hz, 44100, 48000), 0, 0.4);
+        assert_float_equal(resampled_gain(hz, 48000, 44100), 0, 0.4);
         assert_float_equal(resampled_gain(hz, 96001, 44100), 0, 0.4);
     }
     for (int hz = 23000; hz < 48000; hz += 1100)

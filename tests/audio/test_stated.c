@@ -5,8 +5,6 @@
 
 enum { FRAMES = 4000, TAPS = 301 };
 
-#define PLAY(...) TAC_OPTIONS(tac_play_options, __VA_ARGS__)
-
 typedef tac_status hand_over_fn(tac_processor *processor, const tac_graph *g,
                                 const tac_play_options *options, tac_error *error);
 

@@ -1,4 +1,4 @@
-if(NOT TARGET tactus_io OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+if(NOT TARGET tactus_io OR NOT TARGET tactus_audio OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
   return()
 endif()
 tactus_require(SECCOMP libseccomp libseccomp-dev)
@@ -8,7 +8,7 @@ tactus_target_defaults(realtime_watch)
 target_compile_definitions(realtime_watch PUBLIC _GNU_SOURCE
   SHARED_DATA="${PROJECT_SOURCE_DIR}/../shared/data" $<$<BOOL:${CMAKE_CROSSCOMPILING}>:EMULATED>)
 find_package(Threads REQUIRED)
-target_link_libraries(realtime_watch PUBLIC test_support tactus_io tactus_npy
+target_link_libraries(realtime_watch PUBLIC test_support tactus_audio tactus_io tactus_npy
   PRIVATE PkgConfig::SECCOMP Threads::Threads)
 tactus_add_tests(realtime_watch)
 

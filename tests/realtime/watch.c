@@ -21,6 +21,7 @@ typedef struct watcher {
     const subject *subject;
     observation *seen; /* Shared with the parent process. */
     tac_context *ctx, *clone;
+    void *made;
     calls calls;
     scene scene;
     size_t allocator_calls;
@@ -111,7 +112,7 @@ static void *audio_thread(void *user)
     }
 
     size_t allocations = w->allocator_calls, faults = page_faults();
-    tac_status status = callback(w, w->calls.rounds);
+    tac_status status = w->made ? w->subject->callback(w->made) : callback(w, w->calls.rounds);
     seen->faults = IS_NATIVE ? page_faults() - faults : 0;
     seen->allocations = w->allocator_calls - allocations;
     const unsigned char *lowest = IS_NATIVE ? w->stack : top;
@@ -141,6 +142,19 @@ static void list_kernels(const tac_context *ctx, observation *seen)
     }
 }
 
+static bool prepare(watcher *w, tac_compile_options options)
+{
+    const subject *s = w->subject;
+    if (s->make)
+        return (w->made = s->make(s, options, &w->seen->error)) != NULL;
+    w->ctx = s->compile(s, options, &w->seen->error);
+    w->clone = w->ctx ? tac_context_clone(w->ctx, &w->seen->error) : NULL;
+    if (!w->clone || !prepare_calls(&w->calls, w->ctx))
+        return false;
+    list_kernels(w->ctx, w->seen);
+    return true;
+}
+
 static _Noreturn void run_child(const subject *s, observation *seen)
 {
     /* cmocka and the sanitizers would catch these. */
@@ -157,11 +171,8 @@ static _Noreturn void run_child(const subject *s, observation *seen)
     tac_compile_options options = TAC_INIT(tac_compile_options);
     options.allocator = w.scene.allocator;
     options.isa = s->isa;
-    w.ctx = s->compile(s, options, &seen->error);
-    w.clone = w.ctx ? tac_context_clone(w.ctx, &seen->error) : NULL;
-    if (!w.clone || !prepare_calls(&w.calls, w.ctx))
+    if (!prepare(&w, options))
         conclude(&w, FAILED_TO_RUN);
-    list_kernels(w.ctx, seen);
 
     pthread_t thread;
     pthread_attr_t attributes;

@@ -51,6 +51,10 @@ typedef struct subject {
     const void *detail;
     const char *isa;
     void (*violate)(const scene *at); /* If not NULL, runs after each call. */
+
+    /* In place of `compile`: something else that has a callback, which is given what was made. */
+    void *(*make)(const struct subject *s, tac_compile_options options, tac_error *error);
+    tac_status (*callback)(void *made) TAC_RT;
 } subject;
 
 typedef struct observation {
