@@ -75,9 +75,17 @@ static tac_value delay_lines(trial *t)
     /* It passes both ends of the line, and is at times NaN. */
     tac_value back = tac_mul(over.y, tac_scalar(over.y, 32));
     back = tac_select(tac_less(over.y, tac_scalar(back, -0.8)), tac_scalar(back, NAN), back);
-    return tac_loop_join(over.loop, tac_loop_delay(over.loop, over.x, back, longest), 1);
+    back = trial_one_in(t, 3) ? tac_scalar(back, (double)trial_between(t, 0, 60) / 4) : back;
+    tac_value fed =
+        tac_loop_carry(over.loop, trial_constant(t, TAC_F32, tac_shape_of(over.x), FILL_SMALL));
+    int64_t kind = trial_between(t, 0, 2);
+    tac_value y = tac_loop_delay(over.loop, kind ? fed : over.x, back, longest);
+    tac_value echo = tac_mul(tac_mul(over.y, tac_scalar(y, 0.5)), kind == 2 ? tac_abs(y) : y);
+    if (kind)
+        tac_loop_update(fed, tac_add(over.x, echo));
+    return tac_loop_join(over.loop, y, 1);
 }
-TRIAL_TEST(delay_lines, 40)
+TRIAL_TEST(delay_lines, 60)
 
 int main(void)
 {

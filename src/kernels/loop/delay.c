@@ -1,5 +1,5 @@
 /* One turn of the delay lines of a body that runs as steps. Its parameter is the longest delay. */
-#include "kernels/loop/loop.h"
+#include "kernels/loop/line.h"
 #include "kernels/loops.h"
 
 enum { RESULT, X, BACK, LINES, OPERANDS };

@@ -1,4 +1,4 @@
-/* Loops whose bodies are too small to run as steps, and delay lines.
+/* Loops whose bodies are too small to run as steps.
  *
  * The loop machine interprets a body whose every value is one register. A register is a vector, of
  * which a body may use one lane, or one for each channel. Each turn has its own frame of registers,
@@ -7,7 +7,7 @@
 #ifndef TAC_KERNELS_LOOP_LOOP_H
 #define TAC_KERNELS_LOOP_LOOP_H
 
-#include "kernels/kernel.h"
+#include "kernels/loop/line.h"
 
 /* An opcode is one of these, or an elementwise tac_op. A bool is 0 or 1. */
 enum {
@@ -51,41 +51,53 @@ typedef struct tac_loop_lines {
     int32_t longest;
 } tac_loop_lines;
 
+/* A line that nothing but its own feedback ties to the next turn, as in tac_delay. A body of those
+ * needs no machine: each runs for all the turns by itself. These are numbers of ports.
+ *
+ * delayed = line(fed, back)
+ * fed     = x + feedback * delayed, for the next turn; or, with no feedback, x at once */
+typedef struct tac_comb {
+    int x, back, feedback, fed, delayed; /* With no feedback, `feedback` and `fed` are -1. */
+    int line;
+} tac_comb;
+
 /* The step's sizes are the first turn and, unless that is the step's length, the number of them. */
 typedef struct tac_loop_program {
     const tac_loop_instruction *code;
     const tac_loop_port *ports; /* By role. */
     const tac_loop_lines *lines;
-    int length, line_count, port_starts[TAC_ROLES + 1];
+    const tac_comb *combs; /* In place of the code, if there are any. */
+    int length, line_count, comb_count, port_starts[TAC_ROLES + 1];
     int frame_bytes;
     bool turns_are_length;
 } tac_loop_program;
 
 enum { TAC_LOOP_MOST_FRAME_BYTES = 1 << 14 };
 
-/* A delay line starts as zeros. It holds its newest sample's place, and then a ring of them that is
- * written backwards. */
-static inline int64_t tac_line_floats(int64_t longest)
+/* comb.c: the loop kernel's variant for combs. */
+tac_run_fn tac_run_combs;
+
+/* A bound step's plan is the offset of each port's element. */
+static inline char *tac_port_data(const tac_step *step, const tac_worker *worker, int port,
+                                  int64_t turn, int64_t *stride)
 {
-    return longest + 3;
+    const tac_loop_program *program = step->params;
+    const tac_view *view = &step->operands[program->ports[port].operand];
+    *stride = port >= program->port_starts[TAC_ROLE_EACH] ? view->strides[0] : 0;
+    return tac_data_at(worker, view, ((const int64_t *)tac_plan_of(step))[port] + turn * *stride);
 }
 
-/* Puts x into the line, and gives what was put in `back` turns ago. */
-TAC_INLINE float tac_run_line(float *line, int32_t longest, float x, float back)
+static inline int64_t tac_turns_of(const tac_step *step)
 {
-    int32_t size = longest + 2, newest;
-    float *ring = line + 1;
-    memcpy(&newest, line, sizeof newest);
-    newest = (newest ? newest : size) - 1;
-    memcpy(line, &newest, sizeof newest);
-    ring[newest] = x;
+    const tac_loop_program *program = step->params;
+    return program->turns_are_length ? *step->length : step->sizes[1];
+}
 
-    back = back > 0 ? back : 0;
-    back = back < (float)longest ? back : (float)longest;
-    int32_t whole = (int32_t)back, newer = newest + whole;
-    newer -= newer >= size ? size : 0;
-    float share = back - (float)whole, near = ring[newer];
-    return share > 0 ? near + share * (ring[newer + 1 < size ? newer + 1 : 0] - near) : near;
+static inline float *tac_lines_data(const tac_step *step, const tac_worker *worker, int index)
+{
+    const tac_loop_lines *lines = &((const tac_loop_program *)step->params)->lines[index];
+    return (float *)tac_data_at(worker, &step->operands[lines->operand],
+                                lines->first * tac_line_floats(lines->longest));
 }
 
 #endif

@@ -1,5 +1,5 @@
 /* The memory of a loop's parts. What a loop resumes is state, and the rest is in the arena. */
-#include "kernels/loop/loop.h"
+#include "kernels/loop/line.h"
 #include "opt/plan/moves.h"
 #include "opt/plan/views.h"
 

@@ -115,11 +115,6 @@ static void fold_product(tac_loop_term *terms, tac_loop_term *sum)
     product->readers = 0;
 }
 
-static bool is_run(const tac_loop_term *term)
-{
-    return term->in.opcode && term->readers > 0;
-}
-
 /* By term, in bytes. */
 static const int16_t *lay_out_frame(tac_compiler *c, const tac_scalar_body *body, tac_machine *m)
 {
@@ -128,8 +123,9 @@ static const int16_t *lay_out_frame(tac_compiler *c, const tac_scalar_body *body
     for (int t = 0; t < body->count; t++) {
         const tac_loop_term *term = &body->terms[t];
         offsets[t] = (int16_t)tac_min64(*bytes, TAC_LOOP_MOST_FRAME_BYTES);
-        *bytes += term->next < 0 && (!term->in.opcode || is_run(term)) ? 4 * m->kernel->lanes : 0;
-        m->program.length += is_run(term);
+        *bytes +=
+            term->next < 0 && (!term->in.opcode || tac_term_runs(term)) ? 4 * m->kernel->lanes : 0;
+        m->program.length += tac_term_runs(term);
     }
     for (int t = 0; t < body->count; t++)
         if (body->terms[t].next >= 0)
@@ -144,10 +140,10 @@ static void keep_code(tac_compiler *c, const tac_scalar_body *body, const int16_
     program->code = code;
     int held = 0;
     for (int t = 0; t < body->count; t++)
-        held = is_run(&body->terms[t]) ? offsets[t] - program->frame_bytes : held;
+        held = tac_term_runs(&body->terms[t]) ? offsets[t] - program->frame_bytes : held;
     for (int t = 0; t < body->count; t++) {
         const tac_loop_term *term = &body->terms[t];
-        if (!is_run(term))
+        if (!tac_term_runs(term))
             continue;
         *code = term->in;
         for (int k = 0; k < term->source_count; k++) {
@@ -175,6 +171,23 @@ static void keep_ports(tac_compiler *c, const tac_scalar_body *body, const int16
     program->lines = tac_keep_copy(c, body->lines, (size_t)body->line_count, sizeof *body->lines);
 }
 
+/* Spells the body out, and leaves only the terms that run with readers. */
+static bool make_terms(tac_compiler *c, const tac_planned_loop *loop, int lanes,
+                       tac_scalar_body *body)
+{
+    *body = (tac_scalar_body){0};
+    if (!tac_scalarise(c, loop, lanes, body))
+        return false;
+    give_updates_registers(c, body);
+    count_readers(body);
+    for (tac_loop_term *term = body->terms; term < body->terms + body->count; term++)
+        if (tac_term_runs(term) &&
+            (term->in.opcode == TAC_OP_ADD || term->in.opcode == TAC_OP_SUB) &&
+            !c->options.precise_math)
+            fold_product(body->terms, term);
+    return true;
+}
+
 const tac_machine *tac_choose_machine(tac_compiler *c, const tac_planned_loop *loop)
 {
     bool by_lanes = true;
@@ -189,20 +202,15 @@ const tac_machine *tac_choose_machine(tac_compiler *c, const tac_planned_loop *l
     }
     tac_machine *m = tac_scratch(c, 1, sizeof *m);
     m->kernel = tac_narrowest_kernel(c->kernels.loop, by_lanes ? widest : 1);
-    tac_scalar_body body = {0};
-    if (!tac_scalarise(c, loop, by_lanes ? m->kernel->lanes : 1, &body))
+    tac_scalar_body body;
+    bool is_combs = make_terms(c, loop, 1, &body) && tac_find_combs(c, &body, &m->program);
+    if (!is_combs && !make_terms(c, loop, by_lanes ? m->kernel->lanes : 1, &body))
         return NULL;
 
-    give_updates_registers(c, &body);
-    count_readers(&body);
-    for (tac_loop_term *term = body.terms; term < body.terms + body.count; term++)
-        if (is_run(term) && (term->in.opcode == TAC_OP_ADD || term->in.opcode == TAC_OP_SUB) &&
-            !c->options.precise_math)
-            fold_product(body.terms, term);
     const int16_t *offsets = lay_out_frame(c, &body, m);
     int64_t copies = body.ports[TAC_ROLE_EACH].count + body.ports[TAC_ROLE_JOINED].count;
-    if (m->program.frame_bytes > TAC_LOOP_MOST_FRAME_BYTES ||
-        m->program.length + copies / 2 > cost_as_steps(c, &loop->body))
+    if (!is_combs && (m->program.frame_bytes > TAC_LOOP_MOST_FRAME_BYTES ||
+                      m->program.length + copies / 2 > cost_as_steps(c, &loop->body)))
         return NULL;
     keep_code(c, &body, offsets, &m->program);
     keep_ports(c, &body, offsets, &m->program);

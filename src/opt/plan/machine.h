@@ -25,6 +25,11 @@ typedef struct tac_loop_term {
     int readers;
 } tac_loop_term;
 
+static inline bool tac_term_runs(const tac_loop_term *term)
+{
+    return term->in.opcode && term->readers > 0;
+}
+
 typedef struct tac_loop_ports {
     tac_loop_port *items; /* `at` is a term. */
     int count;
@@ -41,5 +46,9 @@ typedef struct tac_scalar_body {
 
 /* scalarise.c: with this many elements to a register. False if it has too many terms. */
 bool tac_scalarise(tac_compiler *c, const tac_planned_loop *loop, int lanes, tac_scalar_body *body);
+
+/* combs.c: gives the program its combs, if a body with one element to a register is nothing else.
+ */
+bool tac_find_combs(tac_compiler *c, const tac_scalar_body *body, tac_loop_program *program);
 
 #endif

@@ -20,16 +20,18 @@ static int64_t scratch_bytes(const tac_step *step) TAC_RT
     return table_bytes(program) + (strip_turns(program) + 1) * program->frame_bytes;
 }
 
-/* The plan is the offset of each port's element. */
+/* After the ports' offsets, the plan has the code as the interpreter takes it. */
 static size_t plan_bytes(const void *params)
 {
-    return (size_t)((const tac_loop_program *)params)->port_starts[TAC_ROLES] * sizeof(int64_t);
+    const tac_loop_program *program = params;
+    return (size_t)program->port_starts[TAC_ROLES] * sizeof(int64_t) +
+           ((size_t)program->length + 1) * sizeof(tac_threaded);
 }
 
-static int64_t turns_of(const tac_step *step)
+static tac_threaded *code_of(const tac_step *step)
 {
     const tac_loop_program *program = step->params;
-    return program->turns_are_length ? *step->length : step->sizes[1];
+    return (tac_threaded *)((int64_t *)tac_plan_of(step) + program->port_starts[TAC_ROLES]);
 }
 
 static void bind_loop(const tac_step *step, tac_kernel_call *call) TAC_RT
@@ -43,8 +45,12 @@ static void bind_loop(const tac_step *step, tac_kernel_call *call) TAC_RT
         for (int axis = view->rank - 1; element > 0; axis--)
             offsets[p] += tac_take_digit(&element, view->dims[axis]) * view->strides[axis];
     }
+    if (!code_of(step)->entry)
+        tac_run_turns(program, code_of(step), NULL, NULL, NULL);
+    call->variant = program->comb_count > 0;
+    call->tasks = tac_max64(program->comb_count, 1);
     call->any_length = program->turns_are_length && *step->length > 1;
-    call->cost = tac_times(turns_of(step), 5 * ((int64_t)program->length + 1));
+    call->cost = tac_times(tac_turns_of(step), 5 * ((int64_t)program->length + 1));
 }
 
 /* Frames, and the turn that the first of them is for. */
@@ -69,12 +75,11 @@ TAC_INLINE void fill_port(char *to, int64_t frame_bytes, int lane, const char *f
 static void fill(const tac_step *step, const tac_worker *worker, tac_port_role role, strip s)
 {
     const tac_loop_program *program = step->params;
-    const int64_t *offsets = tac_plan_of(step);
     for (int p = program->port_starts[role]; p < program->port_starts[role + 1]; p++) {
         const tac_loop_port *port = &program->ports[p];
         const tac_view *view = &step->operands[port->operand];
-        int64_t stride = role == TAC_ROLE_EACH ? view->strides[0] : 0;
-        const char *from = tac_data_at(worker, view, offsets[p] + s.first * stride);
+        int64_t stride;
+        const char *from = tac_port_data(step, worker, p, s.first, &stride);
         char *to = s.frames + port->at;
         if (view->dtype == TAC_F32 && port->lane == 0)
             fill_port(to, program->frame_bytes, 0, from, stride * 4, s.count, TAC_F32);
@@ -87,12 +92,12 @@ static void fill(const tac_step *step, const tac_worker *worker, tac_port_role r
 static void drain(const tac_step *step, const tac_worker *worker, tac_port_role role, strip s)
 {
     const tac_loop_program *program = step->params;
-    const int64_t *offsets = tac_plan_of(step), pitch = program->frame_bytes / 4;
+    const int64_t pitch = program->frame_bytes / 4;
     for (int p = program->port_starts[role]; p < program->port_starts[role + 1]; p++) {
         const tac_loop_port *port = &program->ports[p];
         const tac_view *view = &step->operands[port->operand];
-        int64_t stride = role == TAC_ROLE_JOINED ? view->strides[0] : 0;
-        char *to = tac_data_at(worker, view, offsets[p] + s.first * stride);
+        int64_t stride;
+        char *to = tac_port_data(step, worker, p, s.first, &stride);
         const float *from = (const float *)(s.frames + port->at) + port->lane;
         if (view->dtype == TAC_F32)
             for (int64_t i = 0; i < s.count; i++)
@@ -108,13 +113,10 @@ static void run_loop(const tac_step *step, tac_worker *worker, int64_t begin, in
     (void)begin, (void)end;
     const tac_loop_program *program = step->params;
     float **lines = (float **)worker->scratch;
-    for (int i = 0; i < program->line_count; i++) {
-        const tac_loop_lines *own = &program->lines[i];
-        lines[i] = (float *)tac_data_at(worker, &step->operands[own->operand],
-                                        own->first * tac_line_floats(own->longest));
-    }
+    for (int i = 0; i < program->line_count; i++)
+        lines[i] = tac_lines_data(step, worker, i);
 
-    int64_t turns = turns_of(step), frame_bytes = program->frame_bytes;
+    int64_t turns = tac_turns_of(step), frame_bytes = program->frame_bytes;
     strip before = {worker->scratch + table_bytes(program), 0, 1};
     strip s = {before.frames + frame_bytes, step->sizes[0], strip_turns(program)};
     s.count = tac_min64(s.count, turns - s.first);
@@ -124,7 +126,7 @@ static void run_loop(const tac_step *step, tac_worker *worker, int64_t begin, in
         char *last = s.frames + (s.count - 1) * frame_bytes;
         fill(step, worker, TAC_ROLE_EACH, s);
         if (program->length > 0)
-            tac_run_turns(program, lines, s.frames, last + frame_bytes);
+            tac_run_turns(program, code_of(step), lines, s.frames, last + frame_bytes);
         drain(step, worker, TAC_ROLE_JOINED, s);
         for (int64_t at = 0; at < frame_bytes; at += (int64_t)sizeof(vec))
             vec_store((float *)(before.frames + at), vec_load(last + at));
@@ -133,4 +135,5 @@ static void run_loop(const tac_step *step, tac_worker *worker, int64_t begin, in
 }
 
 TAC_VECTOR_KERNEL(loop, .plan_tail_bytes = plan_bytes, .scratch_bytes = scratch_bytes,
-                  .bind = bind_loop, .variants = TAC_ONE_VARIANT(run_loop));
+                  .bind = bind_loop,
+                  .variants = TAC_VARIANTS({"machine", run_loop}, {"combs", tac_run_combs}));

@@ -4,27 +4,28 @@
 
 #include "kernels/vec/maths.h"
 
-#define SOURCE(i) vec_load(frame + in->from[i])
-#define DISPATCH() goto *((char *)(&&end) + targets[in->opcode][in->held])
-#define FINISH(expression)                                                                         \
+#define SOURCE(i) vec_load(frame + at->in.from[i])
+/* The comment is different each time, so that the compiler cannot merge the instructions' ends. */
+#define FINISH(name, expression)                                                                   \
     held = (expression);                                                                           \
-    vec_store((float *)(frame + in->to), held);                                                    \
-    in++;                                                                                          \
-    DISPATCH();
+    vec_store((float *)(frame + at->in.to), held);                                                 \
+    at++;                                                                                          \
+    __asm__ volatile("/* " #name " */" : "+r"(at));                                                \
+    goto * at->entry;
 
 // clang-format off
 #define UNARY(name, expression)                                                                    \
     name##_0: held = SOURCE(0);                                                                    \
-    name##_1: { vec a = held; FINISH(expression) }
+    name##_1: { vec a = held; FINISH(name##_1, expression) }
 #define BINARY(name, expression)                                                                   \
     name##_0: held = SOURCE(0);                                                                    \
-    name##_1: { vec a = held, b = SOURCE(1); FINISH(expression) }                                  \
-    name##_2: { vec a = SOURCE(0), b = held; FINISH(expression) }
+    name##_1: { vec a = held, b = SOURCE(1); FINISH(name##_1, expression) }                        \
+    name##_2: { vec a = SOURCE(0), b = held; FINISH(name##_2, expression) }
 #define TERNARY(name, expression)                                                                  \
     name##_0: held = SOURCE(0);                                                                    \
-    name##_1: { vec a = held, b = SOURCE(1), c = SOURCE(2); FINISH(expression) }                   \
-    name##_2: { vec a = SOURCE(0), b = held, c = SOURCE(2); FINISH(expression) }                   \
-    name##_3: { vec a = SOURCE(0), b = SOURCE(1), c = held; FINISH(expression) }
+    name##_1: { vec a = held, b = SOURCE(1), c = SOURCE(2); FINISH(name##_1, expression) }         \
+    name##_2: { vec a = SOURCE(0), b = held, c = SOURCE(2); FINISH(name##_2, expression) }         \
+    name##_3: { vec a = SOURCE(0), b = SOURCE(1), c = held; FINISH(name##_3, expression) }
 
 #define AT(label) ((char *)(&&label) - (char *)(&&end))
 #define ONE(name)   {AT(name##_0), AT(name##_1)}
@@ -67,8 +68,8 @@ TAC_INLINE vec delayed(const tac_loop_program *program, float *const *lines,
 
 // clang-format off
 // NOLINTNEXTLINE(readability-function-size)
-void tac_run_turns(const tac_loop_program *program, float *const *lines, char *frame,
-                   const char *end) TAC_RT
+void tac_run_turns(const tac_loop_program *program, tac_threaded *code, float *const *lines,
+                   char *frame, const char *end) TAC_RT
 {
     TAC_TRUST_BEGIN /* A constant table: nothing initialises it at run time. */
     static const int32_t targets[TAC_LOOP_OPCODES][4] = {
@@ -92,10 +93,17 @@ void tac_run_turns(const tac_loop_program *program, float *const *lines, char *f
         [TAC_LOOP_SUBTRACT_PRODUCT] = THREE(subtract_product),
     };
     TAC_TRUST_END
-    const tac_loop_instruction *const code = program->code, *in = code;
+    if (!frame) {
+        for (int i = 0; i <= program->length; i++) {
+            tac_loop_instruction in = program->code[i];
+            code[i] = (tac_threaded){(char *)(&&end) + targets[in.opcode][in.held], in};
+        }
+        return;
+    }
+    const tac_threaded *at = code;
     const int64_t frame_bytes = program->frame_bytes;
-    vec held = vec_load(frame - frame_bytes + code[program->length - 1].to);
-    DISPATCH();
+    vec held = vec_load(frame - frame_bytes + code[program->length - 1].in.to);
+    goto *at->entry;
 
     UNARY(move, a)
     UNARY(to_bool, vec_from_mask(a != 0))
@@ -122,8 +130,8 @@ void tac_run_turns(const tac_loop_program *program, float *const *lines, char *f
     BINARY(differ, vec_from_mask(a != b))
     BINARY(less, vec_from_mask(a < b))
     BINARY(less_equal, vec_from_mask(a <= b))
-    BINARY(precise, precisely(in, a, b))
-    BINARY(delay, delayed(program, lines, in, a, b))
+    BINARY(precise, precisely(&at->in, a, b))
+    BINARY(delay, delayed(program, lines, &at->in, a, b))
     TERNARY(select, vec_select(a != 0, b, c))
     TERNARY(multiply_add, vec_fma(a, b, c))
     TERNARY(multiply_subtract, vec_fma(a, b, -c))
@@ -132,8 +140,8 @@ end:
     frame += frame_bytes;
     if (frame == end)
         return;
-    in = code;
-    DISPATCH();
+    at = code;
+    goto *at->entry;
 }
 // clang-format on
 
