@@ -413,6 +413,67 @@ Value<T> downsample(Value<T> x, int factor, int axis = -1)
     return Value<T>(tac_downsample(x, factor, axis));
 }
 
+inline Value<float> delay(Value<float> x, Value<float> frames, Value<float> feedback,
+                          std::int64_t longest, int axis = -1)
+{
+    return Value<float>(tac_delay(x, frames, feedback, longest, axis));
+}
+
+/* A tac_loop with a turn for each frame of a value. */
+class Loop
+{
+  public:
+    explicit Loop(tac_value along, int axis = -1)
+        : loop_(tac_loop_begin(along.graph, tac_dim_of(along, axis))), axis_(axis)
+    {
+    }
+
+    operator tac_loop() const noexcept
+    {
+        return loop_;
+    }
+
+    template <class T> Value<T> each(Value<T> x)
+    {
+        return Value<T>(tac_loop_each(loop_, x, axis_));
+    }
+
+    template <class T> Value<T> carry(Value<T> initial)
+    {
+        return Value<T>(tac_loop_carry(loop_, initial));
+    }
+
+    /* Of the shape of `like`, and filled with a number. */
+    template <class T> Value<T> carry(Value<T> like, double initial)
+    {
+        return carry(Value<T>(tac_broadcast(tac_scalar(like, initial), like.shape())));
+    }
+
+    template <class T> void update(Value<T> carried, Value<T> next)
+    {
+        tac_loop_update(carried, next);
+    }
+
+    Value<float> delay(Value<float> value, Value<float> turns, std::int64_t longest)
+    {
+        return Value<float>(tac_loop_delay(loop_, value, turns, longest));
+    }
+
+    template <class T> Value<T> join(Value<T> value)
+    {
+        return Value<T>(tac_loop_join(loop_, value, axis_));
+    }
+
+    template <class T> Value<T> last(Value<T> carried)
+    {
+        return Value<T>(tac_loop_last(loop_, carried));
+    }
+
+  private:
+    tac_loop loop_;
+    int axis_;
+};
+
 /* Owns a tac_graph. */
 class Graph
 {

@@ -121,6 +121,22 @@ void signals_have_their_calls(void **)
     assert_true((y == std::array{0.0F, 0.5F, 2.0F, 2.5F}));
 }
 
+void loops_have_a_class(void **)
+{
+    auto context = Context::make([](Graph &g) {
+        auto x = g.input<float>("x", {4}), one = g.constant({1.0F});
+        tactus::Loop loop(x);
+        auto frame = loop.each(x), sum = loop.carry(frame, 10);
+        loop.update(sum, sum + frame);
+        auto late = loop.join(loop.delay(sum, one, 1));
+        g.output("y", late + loop.last(sum) + delay(x, one, {}, 1));
+    });
+    const float x[] = {1, 2, 3, 4};
+    std::array<float, 4> y{};
+    assert_int_equal(context.execute(tensor(y.data(), {4}), tensor(x, {4})), TAC_OK);
+    assert_true((y == std::array{20.0F, 31.0F, 33.0F, 36.0F}));
+}
+
 void clones_and_moves_own_their_state(void **)
 {
     auto first = Context::make([](Graph &g) {
@@ -172,6 +188,7 @@ int main()
         cmocka_unit_test(slices_count_from_either_end),
         cmocka_unit_test(operators_mean_what_they_say),
         cmocka_unit_test(signals_have_their_calls),
+        cmocka_unit_test(loops_have_a_class),
         cmocka_unit_test(clones_and_moves_own_their_state),
         cmocka_unit_test(mistakes_reach_the_caller),
     };
