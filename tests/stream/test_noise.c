@@ -225,6 +225,7 @@ static void each_turn_of_a_loop_draws_anew(void **state)
         recording quiet = silence(CHANNELS, 1000), y = run_offline(g, quiet);
         assert_unrelated(y.samples, y.samples + 1, 999);
         assert_unrelated(y.samples, y.samples + 1000, 1000);
+        assert_streams(in_two_loops, by_call, 100, 0);
         free(quiet.samples);
         free(y.samples);
         tac_graph_free(g);
