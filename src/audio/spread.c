@@ -7,7 +7,7 @@
 #include "audio/network.h"
 
 enum {
-    CALLS_A_PERIOD = 8,
+    CALLS_A_PERIOD = 16,
     SHORTEST_CALL = 8,    /* Below this, a stream's calls cost more than their frames. */
     SHORTEST_PERIOD = 32, /* Of a stream that is worth spreading. */
     MOST_WEIGHED_CALLS = 64

@@ -3,8 +3,9 @@
 #include "rt/execute.h"
 #include "rt/float_mode.h"
 
-/* Getting to a step's arithmetic, with its plan and weights seldom in the nearest cache. */
-enum { CALL_CYCLES = 300 };
+/* Kernels count their arithmetic. Getting to it costs too, with plans and weights seldom in the
+ * nearest cache. */
+enum { CALL_CYCLES = 250, TASK_CYCLES = 100 };
 
 static int64_t cost_of_task(const tac_bound_call *call)
 {
@@ -12,7 +13,7 @@ static int64_t cost_of_task(const tac_bound_call *call)
     int64_t cost = bound->call.cost;
     if (bound->call.any_length)
         cost = tac_times(cost, *call->step->length) / tac_max64(bound->length, 1);
-    return tac_ceil_div(cost + CALL_CYCLES, call->tasks);
+    return tac_ceil_div(cost + CALL_CYCLES, call->tasks) + TASK_CYCLES;
 }
 
 static bool run_calls(tac_context *ctx, const tac_bound_call *first, const tac_bound_call *end)
