@@ -12,7 +12,9 @@ typedef struct bitcrusher_knobs {
     float mix;        /* From 0, dry, to 1, wet. */
 } bitcrusher_knobs;
 
-/* Computes in `precision`, TAC_F32 or TAC_F16. Returns NULL on failure. [not real-time safe] */
+/* Each computes in `precision`, TAC_F32 or TAC_F16. The graph's inputs are the sound and then the
+ * knobs. The context is NULL on failure. [not real-time safe] */
+tac_graph *bitcrusher_graph(tac_dtype precision);
 tac_context *bitcrusher_new(tac_dtype precision, tac_error *error);
 
 /* Crushes up to BITCRUSHER_MAX_FRAMES samples that lie `stride` apart, as one channel of

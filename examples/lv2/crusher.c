@@ -1,24 +1,39 @@
-/* The bitcrusher as a plug-in: a context, compiled once and executed in the callback. */
+/* The bitcrusher as a plug-in: the audio processor plays its graph, and smooths its controls. */
 #include "bitcrusher.h"
 #include "plugins.h"
 
 #include <stdlib.h>
+#include <tactus/audio.h>
 
 enum { IN, OUT, RESOLUTION, GAIN, MIX, PORT_COUNT };
 
 typedef struct crusher {
-    tac_context *ctx;
+    tac_processor *processor;
     float *ports[PORT_COUNT];
 } crusher;
+
+static void cleanup(LV2_Handle handle)
+{
+    crusher *self = handle;
+    tac_processor_free(self->processor);
+    free(self);
+}
 
 static LV2_Handle instantiate(const LV2_Descriptor *descriptor, double rate, const char *bundle,
                               const LV2_Feature *const *features)
 {
-    (void)descriptor, (void)rate, (void)bundle, (void)features;
+    (void)descriptor, (void)bundle, (void)features;
     crusher *self = calloc(1, sizeof *self);
-    if (self && (self->ctx = bitcrusher_new(TAC_F32, NULL)))
+    if (!self)
+        return NULL;
+    self->processor = tac_processor_new(
+        TAC_OPTIONS(tac_processor_options, .sample_rate = rate, .no_fades = true), NULL);
+    tac_graph *g = bitcrusher_graph(TAC_F32);
+    tac_status status = tac_processor_play(self->processor, g, NULL, NULL);
+    tac_graph_free(g);
+    if (status == TAC_OK)
         return self;
-    free(self);
+    cleanup(self);
     return NULL;
 }
 
@@ -29,27 +44,25 @@ static void connect_port(LV2_Handle handle, uint32_t port, void *data)
         self->ports[port] = data;
 }
 
+/* The controls then start where they are, with no glide. */
+static void activate(LV2_Handle handle)
+{
+    crusher *self = handle;
+    tac_processor_reset(self->processor);
+}
+
 static void run(LV2_Handle handle, uint32_t frames) TAC_RT
 {
     crusher *self = handle;
-    const bitcrusher_knobs knobs = {.resolution = read_control(self->ports[RESOLUTION], 1, 32768),
-                                    .gain = read_control(self->ports[GAIN], 0, 20),
-                                    .mix = read_control(self->ports[MIX], 0, 1)};
-    for (uint32_t at = 0, count; at < frames; at += count) {
-        count = frames - at < BITCRUSHER_MAX_FRAMES ? frames - at : BITCRUSHER_MAX_FRAMES;
-        bitcrusher_run(self->ctx, self->ports[OUT] + at, self->ports[IN] + at, count, 1, &knobs);
-    }
-}
-
-static void cleanup(LV2_Handle handle)
-{
-    crusher *self = handle;
-    tac_context_free(self->ctx);
-    free(self);
+    tac_processor_set_knob(self->processor, 0, read_control(self->ports[RESOLUTION], 1, 32768));
+    tac_processor_set_knob(self->processor, 1, read_control(self->ports[GAIN], 0, 20));
+    tac_processor_set_knob(self->processor, 2, read_control(self->ports[MIX], 0, 1));
+    tac_processor_process(self->processor, self->ports[OUT], self->ports[IN], frames);
 }
 
 const LV2_Descriptor crusher_descriptor = {.URI = "urn:tactus:bitcrusher",
                                            .instantiate = instantiate,
                                            .connect_port = connect_port,
+                                           .activate = activate,
                                            .run = run,
                                            .cleanup = cleanup};

@@ -9,6 +9,8 @@ LV2_SYMBOL_EXPORT const LV2_Descriptor *lv2_descriptor(uint32_t index)
         return &crusher_descriptor;
     case 1:
         return &player_descriptor;
+    case 2:
+        return &stereo_player_descriptor;
     default:
         return NULL;
     }

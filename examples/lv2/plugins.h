@@ -4,7 +4,7 @@
 
 #include <lv2/core/lv2.h>
 
-extern const LV2_Descriptor crusher_descriptor, player_descriptor;
+extern const LV2_Descriptor crusher_descriptor, player_descriptor, stereo_player_descriptor;
 
 /* A control port's value, which a host need not keep in range. NaN gives `least`. */
 static inline float read_control(const float *port, float least, float greatest)

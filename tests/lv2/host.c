@@ -1,10 +1,10 @@
-/* A lilv host for the model player, with the worker and the saved state that lv2apply lacks.
+/* A lilv host for the bundle's plug-ins, with the worker and the saved state that lv2apply lacks.
  *
- *     lv2_host RATE STEP... < in.f32 > out.f32
+ *     lv2_host URI RATE STEP... < in.f32 > out.f32
  *
- * The steps are `load PATH`, `get -`, `set PORT=VALUE`, `run FRAMES`, `save FOLDER`,
- * `restore FOLDER`, and `hold work`, `hold response` or `hold nothing`, which make the worker slow.
- * What the plug-in reports goes to standard error. */
+ * The sound is interleaved. The steps are `load PATH`, `ir PATH`, `get -`, `set PORT=VALUE`,
+ * `run FRAMES`, `save FOLDER`, `restore FOLDER`, and `hold work`, `hold response` or
+ * `hold nothing`, which make the worker slow. What the plug-in reports goes to standard error. */
 #include <err.h>
 #include <lilv/lilv.h>
 #include <lv2/atom/forge.h>
@@ -16,7 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK = 100, MOST_URIS = 256, MOST_PORTS = 16, BUFFER_BYTES = 8192 };
+enum { BLOCK = 100, MOST_URIS = 256, MOST_PORTS = 16, MOST_CHANNELS = 2, BUFFER_BYTES = 8192 };
 
 typedef struct message {
     uint64_t bytes[BUFFER_BYTES / sizeof(uint64_t)];
@@ -36,7 +36,8 @@ typedef struct host {
     message request, response, control, notify;
     bool queue_is_full; /* At every other try, so that the plug-in has to try again. */
     const char *held;
-    float controls[MOST_PORTS], audio[BLOCK];
+    float controls[MOST_PORTS], audio[MOST_CHANNELS][BLOCK];
+    size_t channels;
 } host;
 
 static LV2_URID map(void *handle, const char *uri)
@@ -89,14 +90,14 @@ static void clear_control(host *self)
     lv2_atom_forge_sequence_head(&self->forge, &self->sequence, 0);
 }
 
-static void send_patch(host *self, const char *type, const char *path)
+static void send_patch(host *self, const char *type, const char *property, const char *path)
 {
     LV2_Atom_Forge_Frame object;
     lv2_atom_forge_frame_time(&self->forge, 0);
     lv2_atom_forge_object(&self->forge, &object, 0, map(self, type));
     if (path) {
         lv2_atom_forge_key(&self->forge, map(self, LV2_PATCH__property));
-        lv2_atom_forge_urid(&self->forge, map(self, "urn:tactus:player#model"));
+        lv2_atom_forge_urid(&self->forge, map(self, property));
         lv2_atom_forge_key(&self->forge, map(self, LV2_PATCH__value));
         lv2_atom_forge_path(&self->forge, path, (uint32_t)strlen(path));
     }
@@ -109,16 +110,20 @@ static void run_block(host *self, uint32_t frames)
     notify->atom = (LV2_Atom){BUFFER_BYTES - sizeof(LV2_Atom), self->forge.Chunk};
     lilv_instance_run(self->instance, frames);
     clear_control(self);
+    const LV2_Worker_Interface *worker =
+        lilv_instance_get_extension_data(self->instance, LV2_WORKER__interface);
+    if (!worker)
+        return;
     LV2_ATOM_SEQUENCE_FOREACH(notify, event)
     {
         const LV2_Atom *path = NULL;
+        const LV2_Atom_URID *property = NULL;
         lv2_atom_object_get((const LV2_Atom_Object *)&event->body, map(self, LV2_PATCH__value),
-                            &path, 0);
-        fprintf(stderr, "model %s\n", (const char *)LV2_ATOM_BODY_CONST(path));
+                            &path, map(self, LV2_PATCH__property), &property, 0);
+        fprintf(stderr, "%s %s\n", strchr(unmap(self, property->body), '#') + 1,
+                (const char *)LV2_ATOM_BODY_CONST(path));
     }
 
-    const LV2_Worker_Interface *worker =
-        lilv_instance_get_extension_data(self->instance, LV2_WORKER__interface);
     LV2_Handle plugin = lilv_instance_get_handle(self->instance);
     if (self->request.size > 0 && strcmp(self->held, "work") != 0) {
         worker->work(plugin, post, &self->response, self->request.size, self->request.bytes);
@@ -130,25 +135,50 @@ static void run_block(host *self, uint32_t frames)
     }
 }
 
+static float *sample_at(host *self, size_t index)
+{
+    return &self->audio[index % self->channels][index / self->channels];
+}
+
 static void run(host *self, size_t frames)
 {
     do {
         size_t count = frames < BLOCK ? frames : BLOCK;
-        if (fread(self->audio, sizeof(float), count, stdin) != count)
-            errx(1, "the input is too short");
+        for (size_t i = 0; i < count * self->channels; i++)
+            if (fread(sample_at(self, i), sizeof(float), 1, stdin) != 1)
+                errx(1, "the input is too short");
         run_block(self, (uint32_t)count);
-        fwrite(self->audio, sizeof(float), count, stdout);
+        for (size_t i = 0; i < count * self->channels; i++)
+            fwrite(sample_at(self, i), sizeof(float), 1, stdout);
         frames -= count;
     } while (frames > 0);
-    fprintf(stderr, "latency %.0f\n",
-            self->controls[lilv_plugin_get_latency_port_index(self->plugin)]);
+    if (lilv_plugin_has_latency(self->plugin))
+        fprintf(stderr, "latency %.0f\n",
+                self->controls[lilv_plugin_get_latency_port_index(self->plugin)]);
+}
+
+static const void *get_control(const char *symbol, void *handle, uint32_t *size, uint32_t *type)
+{
+    host *self = handle;
+    *size = sizeof(float);
+    *type = self->forge.Float;
+    return &self->controls[port_index(self, symbol)];
+}
+
+static void set_control(const char *symbol, void *handle, const void *value, uint32_t size,
+                        uint32_t type)
+{
+    host *self = handle;
+    if (type != self->forge.Float)
+        errx(1, "the state's %s is no float", symbol);
+    memcpy(&self->controls[port_index(self, symbol)], value, size);
 }
 
 static void save(host *self, const char *folder)
 {
     LilvState *state =
         lilv_state_new_from_instance(self->plugin, self->instance, &self->map, NULL, folder, folder,
-                                     folder, NULL, NULL, LV2_STATE_IS_PORTABLE, NULL);
+                                     folder, get_control, self, LV2_STATE_IS_PORTABLE, NULL);
     if (!state ||
         lilv_state_save(self->world, &self->map, &self->unmap, state, NULL, folder, "state.ttl"))
         errx(1, "cannot save the state");
@@ -162,16 +192,18 @@ static void restore(host *self, const char *folder)
     LilvState *state = lilv_state_new_from_file(self->world, &self->map, NULL, path);
     if (!state)
         errx(1, "cannot read %s", path);
-    lilv_state_restore(state, self->instance, NULL, NULL, 0, NULL);
+    lilv_state_restore(state, self->instance, set_control, self, 0, NULL);
     lilv_state_free(state);
 }
 
 static void take_step(host *self, const char *verb, char *object)
 {
     if (strcmp(verb, "load") == 0) {
-        send_patch(self, LV2_PATCH__Set, object);
+        send_patch(self, LV2_PATCH__Set, "urn:tactus:player#model", object);
+    } else if (strcmp(verb, "ir") == 0) {
+        send_patch(self, LV2_PATCH__Set, "urn:tactus:player#ir", object);
     } else if (strcmp(verb, "get") == 0) {
-        send_patch(self, LV2_PATCH__Get, NULL);
+        send_patch(self, LV2_PATCH__Get, NULL, NULL);
     } else if (strcmp(verb, "set") == 0) {
         uint32_t port = port_index(self, strsep(&object, "="));
         self->controls[port] = object ? strtof(object, NULL) : 0;
@@ -186,14 +218,39 @@ static void take_step(host *self, const char *verb, char *object)
     }
 }
 
-static void start(host *self, double rate)
+static bool port_is(const host *self, uint32_t index, const char *class_uri)
+{
+    LilvNode *class = lilv_new_uri(self->world, class_uri);
+    bool is =
+        lilv_port_is_a(self->plugin, lilv_plugin_get_port_by_index(self->plugin, index), class);
+    lilv_node_free(class);
+    return is;
+}
+
+/* Each audio output shares its input's buffer. */
+static void connect_ports(host *self)
+{
+    size_t outputs = 0;
+    lilv_plugin_get_port_ranges_float(self->plugin, NULL, NULL, self->controls);
+    for (uint32_t port = 0; port < lilv_plugin_get_num_ports(self->plugin); port++) {
+        bool is_input = port_is(self, port, LV2_CORE__InputPort);
+        void *buffer = &self->controls[port];
+        if (port_is(self, port, LV2_CORE__AudioPort))
+            buffer = self->audio[is_input ? self->channels++ : outputs++];
+        else if (port_is(self, port, LV2_ATOM__AtomPort))
+            buffer = is_input ? self->control.bytes : self->notify.bytes;
+        lilv_instance_connect_port(self->instance, port, buffer);
+    }
+}
+
+static void start(host *self, const char *plugin, double rate)
 {
     self->map = (LV2_URID_Map){self, map};
     self->unmap = (LV2_URID_Unmap){self, unmap};
     self->schedule = (LV2_Worker_Schedule){self, schedule};
     self->world = lilv_world_new();
     lilv_world_load_all(self->world);
-    LilvNode *uri = lilv_new_uri(self->world, "urn:tactus:player");
+    LilvNode *uri = lilv_new_uri(self->world, plugin);
     self->plugin = lilv_plugins_get_by_uri(lilv_world_get_all_plugins(self->world), uri);
     lilv_node_free(uri);
     const LV2_Feature *features[] = {&(LV2_Feature){LV2_URID__map, &self->map},
@@ -202,13 +259,7 @@ static void start(host *self, double rate)
         !(self->instance = lilv_plugin_instantiate(self->plugin, rate, features)))
         errx(1, "cannot start the plug-in");
 
-    lilv_plugin_get_port_ranges_float(self->plugin, NULL, NULL, self->controls);
-    for (uint32_t port = 0; port < lilv_plugin_get_num_ports(self->plugin); port++)
-        lilv_instance_connect_port(self->instance, port, &self->controls[port]);
-    lilv_instance_connect_port(self->instance, port_index(self, "in"), self->audio);
-    lilv_instance_connect_port(self->instance, port_index(self, "out"), self->audio);
-    lilv_instance_connect_port(self->instance, port_index(self, "control"), self->control.bytes);
-    lilv_instance_connect_port(self->instance, port_index(self, "notify"), self->notify.bytes);
+    connect_ports(self);
     lv2_atom_forge_init(&self->forge, &self->map);
     clear_control(self);
     lilv_instance_activate(self->instance);
@@ -216,11 +267,11 @@ static void start(host *self, double rate)
 
 int main(int argc, char **argv)
 {
-    if (argc < 2 || argc % 2 != 0)
-        errx(2, "usage: lv2_host RATE STEP...");
+    if (argc < 3 || argc % 2 == 0)
+        errx(2, "usage: lv2_host URI RATE STEP...");
     host self = {.held = "nothing"};
-    start(&self, strtod(argv[1], NULL));
-    for (int i = 2; i < argc; i += 2)
+    start(&self, argv[1], strtod(argv[2], NULL));
+    for (int i = 3; i < argc; i += 2)
         take_step(&self, argv[i], argv[i + 1]);
     lilv_instance_deactivate(self.instance);
     lilv_instance_free(self.instance);
