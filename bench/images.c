@@ -103,9 +103,11 @@ static void report(bench *b, const char *name, job *j, const char *rival, double
 static void race(bench *b, const char *name, job *j, const char *rival, const char *peer_job,
                  double tolerance, bool right)
 {
-    python_peer peer = python_start(peer_job, j->input, j->input_bytes);
+    python_peer peer = python_start("bench/peers/images.py", peer_job, j->input, j->input_bytes);
     size_t count = app_element_count(j->args[0].shape);
     float *want = python_result(&peer, count);
+    if (!want)
+        app_fail("%s's result is short", rival);
     for (size_t i = 0; i < count; i++)
         right &= fabsf(((float *)j->args[0].data)[i] - want[i]) <= tolerance;
     free(want);
@@ -185,7 +187,7 @@ static void top(bench *b, const char *name, int count)
     start(&j, g);
 
     char *peer_job = app_format("top %d", count);
-    python_peer writer = python_start(peer_job, "", 0);
+    python_peer writer = python_start("bench/peers/images.py", peer_job, "", 0);
     char *path = app_format("%s/top.onnx", writer.folder);
     int64_t indices[TOP];
     tac_tensor outputs[] = {tac_tensor_wrap(values, TAC_F32, TAC_SHAPE(1, TOP)),

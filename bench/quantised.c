@@ -12,38 +12,6 @@ enum { SIDE_COUNT = ENGINE_COUNT + 1 };
 /* How far from the original tactus may be, as a multiple of the nearest peer's distance. */
 static const double most_excess_error = 1.5;
 
-/* Inputs lie in the folder by name, or else by number. */
-static void read_job(engine_job *job, char *path, const char *folder)
-{
-    engine_start_job(job, path);
-    if (!job->unbound)
-        app_fail("tactus cannot load %s", path);
-    const tac_graph *g = tac_model_graph(job->unbound);
-    tac_port_info port = TAC_INIT(tac_port_info);
-    tac_shape inputs[ENGINE_MOST_TENSORS], outputs[ENGINE_MOST_TENSORS];
-    for (size_t i = 0; tac_graph_port(g, TAC_PORT_INPUT, i, &port); i++) {
-        char *named = app_format("%s/%s.npy", folder, port.name);
-        char *numbered = app_format("%s/%zu.npy", folder, i);
-        if (i == ENGINE_MOST_TENSORS || !(engine_read_tensor(named, &job->inputs[i]) ||
-                                          engine_read_tensor(numbered, &job->inputs[i])))
-            app_fail("cannot read %s", named);
-        inputs[job->input_count++] = job->inputs[i].shape;
-        free(named);
-        free(numbered);
-    }
-    engine_find_sizes(job);
-
-    while (job->output_count < ENGINE_MOST_TENSORS &&
-           tac_graph_port(g, TAC_PORT_OUTPUT, job->output_count, &port))
-        job->output_count++;
-    tac_error error;
-    if (tac_evaluate_shapes(g, inputs, job->input_count, outputs, job->output_count, &error))
-        app_fail("%s: %s", path, error.message);
-    for (size_t i = 0; i < job->output_count; i++)
-        job->outputs[i] = tac_tensor_wrap(
-            app_allocate(app_element_count(outputs[i]), sizeof(float)), TAC_F32, outputs[i]);
-}
-
 /* Of the first output, which is the model's main one. */
 static double distance(const bench_side *side, const engine_job *job, const engine_job *original)
 {
@@ -150,8 +118,9 @@ static void measure(bench *b, const collection *in, const char *name)
             return;
         engine_job job, original;
         char *inputs = app_format("%s/%s%s", in->folder, name, in->inputs);
-        read_job(&job, app_format("%s/%s%s", in->folder, name, in->model), inputs);
-        read_job(&original, app_format("%s/%.*s%s", in->folder, stem, name, in->model), inputs);
+        engine_read_job(&job, app_format("%s/%s%s", in->folder, name, in->model), inputs);
+        engine_read_job(&original, app_format("%s/%.*s%s", in->folder, stem, name, in->model),
+                        inputs);
         compare(b, &(bench_row){.table = forms[i].table, .name = name}, &job, &original);
         engine_free_job(&job);
         engine_free_job(&original);

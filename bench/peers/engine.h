@@ -16,13 +16,16 @@ typedef struct engine_job {
     /* What the inputs make of the model's symbolic dimensions. */
     tac_dim_binding sizes[ENGINE_MOST_TENSORS * TAC_MAX_RANK];
     size_t size_count;
-    tac_model *unbound; /* Holds their names. NULL if it loads only once its inputs are bound. */
+    tac_model *unbound;    /* Holds their names. NULL if it loads only once its inputs are bound. */
+    tac_parallel parallel; /* For tactus alone. */
 } engine_job;
 
 /* Such a job owns its path and its tensors. Once it has its inputs, find its sizes. */
 void engine_start_job(engine_job *job, const char *path);
 void engine_find_sizes(engine_job *job);
 void engine_free_job(engine_job *job);
+/* All of that, and room for the outputs. Inputs lie in the folder by name, or else by number. */
+void engine_read_job(engine_job *job, const char *path, const char *folder);
 /* False if there is no such .npy file. */
 bool engine_read_tensor(const char *path, tac_tensor *tensor);
 

@@ -52,3 +52,34 @@ bool engine_read_tensor(const char *path, tac_tensor *tensor)
     free(array.tensor.data);
     return true;
 }
+
+void engine_read_job(engine_job *job, const char *path, const char *folder)
+{
+    engine_start_job(job, path);
+    if (!job->unbound)
+        app_fail("tactus cannot load %s", path);
+    const tac_graph *g = tac_model_graph(job->unbound);
+    tac_port_info port = TAC_INIT(tac_port_info);
+    tac_shape inputs[ENGINE_MOST_TENSORS], outputs[ENGINE_MOST_TENSORS];
+    for (size_t i = 0; tac_graph_port(g, TAC_PORT_INPUT, i, &port); i++) {
+        char *named = app_format("%s/%s.npy", folder, port.name);
+        char *numbered = app_format("%s/%zu.npy", folder, i);
+        if (i == ENGINE_MOST_TENSORS || !(engine_read_tensor(named, &job->inputs[i]) ||
+                                          engine_read_tensor(numbered, &job->inputs[i])))
+            app_fail("cannot read %s", named);
+        inputs[job->input_count++] = job->inputs[i].shape;
+        free(named);
+        free(numbered);
+    }
+    engine_find_sizes(job);
+
+    while (job->output_count < ENGINE_MOST_TENSORS &&
+           tac_graph_port(g, TAC_PORT_OUTPUT, job->output_count, &port))
+        job->output_count++;
+    tac_error error;
+    if (tac_evaluate_shapes(g, inputs, job->input_count, outputs, job->output_count, &error))
+        app_fail("%s: %s", path, error.message);
+    for (size_t i = 0; i < job->output_count; i++)
+        job->outputs[i] = tac_tensor_wrap(
+            app_allocate(app_element_count(outputs[i]), sizeof(float)), TAC_F32, outputs[i]);
+}

@@ -18,7 +18,18 @@ static FILE *open_in(const python_peer *peer, const char *name, const char *mode
     return file;
 }
 
-python_peer python_start(const char *job, const void *input, size_t bytes)
+static bool take_turn(python_peer *peer)
+{
+    double ns = 0;
+    send(peer->socket, "r", 1, MSG_NOSIGNAL);
+    if (recv(peer->socket, &ns, sizeof ns, MSG_WAITALL) != sizeof ns)
+        return false;
+    peer->best_ns = fmin(peer->best_ns, ns);
+    peer->total_ns += ns;
+    return true;
+}
+
+python_peer python_start(const char *script, const char *job, const void *input, size_t bytes)
 {
     python_peer peer = {app_format("%s/tactus-bench-XXXXXX", P_tmpdir), .best_ns = INFINITY};
     int ends[2];
@@ -32,32 +43,30 @@ python_peer python_start(const char *job, const void *input, size_t bytes)
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    char *const words[] = {"python", "bench/peers/images.py", (char *)job, peer.folder, NULL};
+    char *const words[] = {"python", (char *)script, (char *)job, peer.folder, NULL};
     if (posix_spawnp(&peer.process, words[0], &actions, NULL, words, environ) != 0)
         app_fail("cannot start python. Use bench/run, which installs it with its packages.");
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     peer.socket = ends[0];
-    python_run(&peer);
+    take_turn(&peer);
     return peer;
 }
 
 void python_run(void *user)
 {
-    python_peer *peer = user;
-    double ns = 0;
-    send(peer->socket, "r", 1, MSG_NOSIGNAL);
-    if (recv(peer->socket, &ns, sizeof ns, MSG_WAITALL) != sizeof ns)
-        app_fail("bench/peers/images.py failed");
-    peer->best_ns = fmin(peer->best_ns, ns);
+    if (!take_turn(user))
+        app_fail("the Python peer failed");
 }
 
 float *python_result(const python_peer *peer, size_t count)
 {
     float *result = app_allocate(count, sizeof *result);
     FILE *file = open_in(peer, "output", "rb");
-    if (fread(result, sizeof *result, count, file) != count)
-        app_fail("the peer's result is short");
+    if (fread(result, sizeof *result, count, file) != count) {
+        free(result);
+        result = NULL;
+    }
     fclose(file);
     return result;
 }

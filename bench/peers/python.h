@@ -1,4 +1,4 @@
-/* A job of peers/images.py, in a process of its own that times itself. */
+/* A script of this folder, in a process of its own that times itself. */
 #ifndef BENCH_PEERS_PYTHON_H
 #define BENCH_PEERS_PYTHON_H
 
@@ -10,13 +10,14 @@ typedef struct python_peer {
     char *folder;
     pid_t process;
     int socket;
-    double best_ns;
+    double best_ns, total_ns;
 } python_peer;
 
-/* Returns once the job's result is in the folder. */
-python_peer python_start(const char *job, const void *input, size_t bytes);
+/* Returns once the job's result is in the folder. `best_ns` is infinite if the script has failed.
+ */
+python_peer python_start(const char *script, const char *job, const void *input, size_t bytes);
 void python_run(void *user); /* Of a python_peer, as a bench_side. */
-float *python_result(const python_peer *peer, size_t count);
+float *python_result(const python_peer *peer, size_t count); /* NULL if it is short. */
 void python_stop(python_peer *peer);
 
 #endif

@@ -13,7 +13,9 @@ static void *open_tactus(const engine_job *job)
     tac_model *model = tac_load(
         job->path,
         TAC_OPTIONS(tac_load_options, .inputs = bindings, .input_count = job->input_count), &error);
-    tac_context *ctx = model ? tac_compile(tac_model_graph(model), NULL, &error) : NULL;
+    const tac_compile_options *options =
+        TAC_OPTIONS(tac_compile_options, .parallel = job->parallel);
+    tac_context *ctx = model ? tac_compile(tac_model_graph(model), options, &error) : NULL;
     if (!ctx) {
         fprintf(stderr, "tactus refuses %s: %s\n", job->path, error.message);
         tac_model_free(model);

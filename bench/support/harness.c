@@ -73,6 +73,7 @@ bench bench_start(int argc, char **argv)
         .data = "../shared/data", .zoo = getenv("TACTUS_ZOO"), .seconds = 0.3, .isa = chosen_isa()};
     const struct poptOption options[] = {
         {"json", 0, POPT_ARG_NONE, &b.json, 0, "print each row as a line of JSON", NULL},
+        {"busy", 0, POPT_ARG_NONE, &b.busy, 0, "time by CPU time, as others use the machine", NULL},
         {"seconds", 0, POPT_ARG_DOUBLE, &b.seconds, 0, "time for each side of a row", "S"},
         {"data", 0, POPT_ARG_STRING, (void *)&b.data, 0, "the folder of models/ and amps/", "DIR"},
         {"zoo", 0, POPT_ARG_STRING, (void *)&b.zoo, 0, "the folder of an exported zoo", "DIR"},

@@ -1,7 +1,7 @@
 /* What every benchmark shares. A program reports rows of named tables; bench/run gathers them into
  * docs/performance.md, each between its markers <!-- bench:TABLE --> and <!-- /bench -->.
  *
- *     bench_NAME [--json] [--seconds S] [--data DIR] [--zoo DIR] [WORD]...
+ *     bench_NAME [--json] [--busy] [--seconds S] [--data DIR] [--zoo DIR] [WORD]...
  *
  * runs the rows whose "table/name" holds one of the words, or all of them. */
 #ifndef BENCH_SUPPORT_HARNESS_H
@@ -19,6 +19,7 @@ typedef struct bench {
     const char *zoo;  /* The folder that zoo/export.py filled, or NULL. */
     double seconds;   /* For each side of a row. */
     int json;
+    int busy;   /* Others use the machine, so the clock is this process's CPU time. */
     int status; /* For main to return: 1 once an output was wrong. */
     const char *isa;
 } bench;
@@ -34,7 +35,8 @@ typedef struct bench_side {
     const char *name;
     void (*run)(void *user);
     void *user;
-    bool wrong; /* Its output failed the check, so its time does not count. */
+    const double *clock_ns; /* If not NULL, the side times itself, and adds to this. */
+    bool wrong;             /* Its output failed the check, so its time does not count. */
     /* Of a call. Calls under 2 us are timed in batches of that length. */
     double best_ns, median_ns, p999_ns;
 } bench_side;
