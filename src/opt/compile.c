@@ -69,7 +69,8 @@ static void stream(tac_compiler *c)
         return;
     }
     c->changes = tac_make_streaming(c->g, find_time_input(c), c->options.time_axis,
-                                    tac_long_filter_kernel(c), &c->stream);
+                                    tac_pass_is_on(c, TAC_PASS_SIMPLIFY), tac_long_filter_kernel(c),
+                                    &c->stream);
     tac_check_graph(c);
     c->declared_block = c->g->sizes.items[tac_size_index(c->stream.block)].bound;
     c->program->chunk = choose_chunk(c);

@@ -1,5 +1,5 @@
 /* Random networks, in random blocks, give their offline result. */
-#include "streams.h"
+#include "indexed.h"
 
 #include <stdlib.h>
 
@@ -65,7 +65,7 @@ static tac_value between_constants(tac_value x, test_random *r)
 static tac_value same_rate(tac_value x, test_random *r)
 {
     int64_t before = random_between(r, 0, 5), after = random_between(r, 0, 3);
-    switch (random_between(r, 0, 10)) {
+    switch (random_between(r, 0, 15)) {
     case 0:
         return random_pooling(x, r, 1);
     case 1:
@@ -82,6 +82,12 @@ static tac_value same_rate(tac_value x, test_random *r)
         return tac_softmax(x, 1);
     case 7:
         return tac_sin(tac_mul(tac_cumulative_sum(tac_tanh(x), 2, NULL), tac_scalar(x, 0.01)));
+    case 8:
+    case 9:
+    case 10:
+    case 11:
+    case 12:
+        return indexed_at_same_rate(x, r);
     default:
         return tac_tanh(random_convolution(x, r, 1));
     }
@@ -90,13 +96,16 @@ static tac_value same_rate(tac_value x, test_random *r)
 static tac_value slower(tac_value x, test_random *r, int64_t factor)
 {
     int64_t length = random_between(r, 1, 5);
-    switch (random_between(r, 0, 4)) {
+    switch (random_between(r, 0, 6)) {
     case 0:
         return random_pooling(x, r, factor);
     case 1:
         return tac_slice(x, &(tac_range){2, length, TAC_END, factor}, 1);
     case 2:
         return tac_matmul(tac_unfold(x, 2, length, factor), weights_like(x, r, TAC_SHAPE(length)));
+    case 3:
+    case 4:
+        return indexed_slower(x, r, factor);
     default:
         return random_convolution(x, r, factor);
     }
@@ -104,6 +113,8 @@ static tac_value slower(tac_value x, test_random *r, int64_t factor)
 
 static tac_value faster(tac_value x, test_random *r, int64_t factor)
 {
+    if (random_bits(r) % 3 == 0)
+        return indexed_faster(x, r, factor);
     if (random_bits(r) % 3)
         return random_transposed(x, r, factor);
     tac_value spread =

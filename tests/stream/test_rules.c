@@ -311,16 +311,16 @@ static void refuses_what_needs_the_whole_signal(void **state)
     REFUSED(tac_softmax(x, 2), "axis 2, which is time");
     REFUSED(tac_instance_norm(x, 1, NULL), "axis 2, which is time");
     REFUSED(tac_reverse(x, TAC_AXES(2)), "reverses time");
-    REFUSED(tac_slice_axis(x, 2, -4, TAC_END), "fixed count from the signal's start");
-    REFUSED(tac_slice_axis(x, 2, 0, 10), "does not keep pace");
+    REFUSED(tac_slice_axis(x, 2, -4, TAC_END), "holds frames from the signal's start or end");
+    REFUSED(tac_slice_axis(x, 2, 0, tac_dim_div(g, tac_dim_of(x, 2), 2)), "does not keep pace");
     REFUSED(tac_concat((tac_value[]){x, tac_neg(x)}, 2, 2), "end to end");
     REFUSED(tac_matmul(x, tac_transpose(x, TAC_AXES(0, 2, 1))), "no time axis");
     REFUSED(tac_matmul(tac_transpose(x, TAC_AXES(0, 2, 1)), x), "time on two axes");
     REFUSED(tac_add(x, ramp(g, TAC_SHAPE(64))), "one of a fixed length");
     REFUSED(tac_reshape(x, TAC_SHAPE(-1)), "merged time with an axis before it");
     REFUSED(tac_pad(x, TAC_SHAPE(0, 0, 2), TAC_SHAPE(0, 0, 0),
-                    TAC_OPTIONS(tac_pad_options, .mode = TAC_PAD_REFLECT)),
-            "Pad with a constant");
+                    TAC_OPTIONS(tac_pad_options, .mode = TAC_PAD_WRAP)),
+            "last frames");
     REFUSED(tac_div(x, tac_cast(tac_from_dims(g, (tac_dim[]){tac_dim_of(x, 2)}, 1), TAC_F32)),
             "signal's length");
     REFUSED(tac_each_frame(x, 2), "tac_join_frames");

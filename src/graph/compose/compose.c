@@ -96,3 +96,30 @@ tac_value tac_repeat(tac_value x, int axis, tac_dim times, tac_repetition how)
     }
     return tac_reshape(stack_copies(tac_reshape(x, flat), 1, times, how), longer);
 }
+
+/* Cut into pieces of one hop, piece j of a frame lands j hops after the frame's start. */
+tac_value tac_overlap_add(tac_value frames, int64_t hop)
+{
+    tac_graph *g = frames.graph;
+    if (!tac_ok(g))
+        return frames;
+    tac_shape shape = tac_shape_of(frames);
+    int within = shape.rank - 1, across = within - 1;
+    int64_t length = shape.dims[within], pieces = tac_ceil_div(length, hop);
+    if (!tac_check_range(g, "the number of frames that overlap", pieces, 1, TAC_MAX_OVERLAP))
+        return frames;
+
+    int64_t spare = pieces * hop - length;
+    tac_dim hops = tac_dim_add(g, shape.dims[across], pieces - 1);
+    tac_value padded = tac_pad_axis(frames, within, 0, spare, TAC_NONE), sum = TAC_NONE;
+    padded = tac_pad_axis(padded, across, pieces - 1, pieces - 1, TAC_NONE);
+    for (int64_t j = 0; j < pieces; j++) {
+        tac_value piece = tac_narrow(padded, within, j * hop, hop);
+        piece = tac_narrow(piece, across, pieces - 1 - j, hops);
+        sum = j == 0 ? piece : tac_add(sum, piece);
+    }
+    shape.rank--;
+    shape.dims[across] = tac_dim_mul(g, hops, hop);
+    tac_value signal = tac_reshape(sum, shape);
+    return spare ? tac_slice_axis(signal, across, 0, -spare) : signal;
+}

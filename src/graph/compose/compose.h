@@ -29,4 +29,9 @@ typedef enum tac_repetition {
 
 tac_value tac_repeat(tac_value x, int axis, tac_dim times, tac_repetition how);
 
+/* Each overlapping frame costs a node. */
+enum { TAC_MAX_OVERLAP = 4096 };
+/* [..., frames, length] as [..., time]. */
+tac_value tac_overlap_add(tac_value frames, int64_t hop);
+
 #endif

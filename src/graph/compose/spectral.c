@@ -1,9 +1,6 @@
 /* Fourier transforms, whole and short-time. */
 #include "graph/compose/compose.h"
 
-/* Each overlapping frame costs a node. */
-enum { MAX_OVERLAP = 4096 };
-
 static tac_value cut_or_pad(tac_value x, int axis, int64_t size)
 {
     tac_dim present = tac_dim_of(x, axis);
@@ -59,34 +56,6 @@ tac_value tac_stft(tac_value signal, tac_value window, int64_t hop)
     return tac_leave_as(g, spectrum, signal);
 }
 
-/* [..., frames, length] as [..., time]. Cut into pieces of one hop, piece j of a frame lands j hops
- * after the frame's start. */
-static tac_value overlap_add(tac_value frames, int64_t hop)
-{
-    tac_graph *g = frames.graph;
-    if (!tac_ok(g))
-        return frames;
-    tac_shape shape = tac_shape_of(frames);
-    int within = shape.rank - 1, across = within - 1;
-    int64_t length = shape.dims[within], pieces = tac_ceil_div(length, hop);
-    if (!tac_check_range(g, "the number of frames that overlap", pieces, 1, MAX_OVERLAP))
-        return frames;
-
-    int64_t spare = pieces * hop - length;
-    tac_dim hops = tac_dim_add(g, shape.dims[across], pieces - 1);
-    tac_value padded = tac_pad_axis(frames, within, 0, spare, TAC_NONE), sum = TAC_NONE;
-    padded = tac_pad_axis(padded, across, pieces - 1, pieces - 1, TAC_NONE);
-    for (int64_t j = 0; j < pieces; j++) {
-        tac_value piece = tac_narrow(padded, within, j * hop, hop);
-        piece = tac_narrow(piece, across, pieces - 1 - j, hops);
-        sum = j == 0 ? piece : tac_add(sum, piece);
-    }
-    shape.rank--;
-    shape.dims[across] = tac_dim_mul(g, hops, hop);
-    tac_value signal = tac_reshape(sum, shape);
-    return spare ? tac_slice_axis(signal, across, 0, -spare) : signal;
-}
-
 tac_value tac_inverse_stft(tac_value spectrum, tac_value window, int64_t hop)
 {
     tac_graph *g = TAC_ENTER("inverse_stft", spectrum, window);
@@ -95,5 +64,5 @@ tac_value tac_inverse_stft(tac_value spectrum, tac_value window, int64_t hop)
     tac_dft_options inverse = {sizeof inverse, tac_dim_of(window, 0), true, true};
     tac_check_size(spectrum, tac_shape_of(spectrum).rank - 2, inverse.length / 2 + 1);
     tac_value frames = tac_squeeze(tac_dft(tac_widen(spectrum), -2, &inverse), TAC_AXES(-1));
-    return tac_leave_as(g, overlap_add(tac_mul(frames, tac_widen(window)), hop), spectrum);
+    return tac_leave_as(g, tac_overlap_add(tac_mul(frames, tac_widen(window)), hop), spectrum);
 }

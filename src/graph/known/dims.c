@@ -70,9 +70,6 @@ static tac_dim select_dim(tac_graph *g, tac_dim condition, tac_dim if_true, tac_
     return tac_dim_add(g, if_false, tac_dim_mul(g, condition, tac_dim_sub(g, if_true, if_false)));
 }
 
-/* No size has this handle. */
-#define UNKNOWN TAC_UPTO(0)
-
 static tac_dim logic(tac_graph *g, tac_op op, tac_dim a, tac_dim b)
 {
     switch (op) {
@@ -85,11 +82,11 @@ static tac_dim logic(tac_graph *g, tac_op op, tac_dim a, tac_dim b)
     case TAC_OP_XOR:
         return differs(g, a, b);
     default:
-        return UNKNOWN;
+        return TAC_UNKNOWN_DIM;
     }
 }
 
-static tac_dim arithmetic(tac_graph *g, tac_op op, tac_dtype dtype, const tac_dim *x)
+tac_dim tac_compute_dim(tac_graph *g, tac_op op, tac_dtype dtype, const tac_dim *x)
 {
     bool whole = tac_is_integer(dtype);
     switch (op) {
@@ -113,9 +110,10 @@ static tac_dim arithmetic(tac_graph *g, tac_op op, tac_dtype dtype, const tac_di
         return tac_dim_mul(g, x[0], x[1]);
     case TAC_OP_DIV:
         return whole && tac_proven_at_most(g, 0, x[1]) ? tac_truncated_quotient(g, x[0], x[1])
-                                                       : UNKNOWN;
+                                                       : TAC_UNKNOWN_DIM;
     case TAC_OP_REM:
-        return whole && tac_proven_at_most(g, 0, x[1]) ? remainder_of(g, x[0], x[1]) : UNKNOWN;
+        return whole && tac_proven_at_most(g, 0, x[1]) ? remainder_of(g, x[0], x[1])
+                                                       : TAC_UNKNOWN_DIM;
     case TAC_OP_MIN:
         return tac_dim_min(g, x[0], x[1]);
     case TAC_OP_MAX:
@@ -129,14 +127,14 @@ static tac_dim arithmetic(tac_graph *g, tac_op op, tac_dtype dtype, const tac_di
     case TAC_OP_SELECT:
         return select_dim(g, x[0], x[1], x[2]);
     default:
-        return dtype == TAC_BOOL ? logic(g, op, x[0], x[1]) : UNKNOWN;
+        return dtype == TAC_BOOL ? logic(g, op, x[0], x[1]) : TAC_UNKNOWN_DIM;
     }
 }
 
 /* Whether the type holds this result without wrapping or rounding. */
 static bool type_holds(tac_graph *g, tac_dim dim, tac_dtype dtype)
 {
-    if (dim == UNKNOWN || !tac_ok(g))
+    if (dim == TAC_UNKNOWN_DIM || !tac_ok(g))
         return false;
     if (dtype == TAC_I64 || dtype == TAC_BOOL)
         return true;
@@ -154,7 +152,7 @@ static bool map_elements(tac_graph *g, const tac_node *node, const tac_tensor *i
             tac_tensor view = tac_broadcast_tensor(&in[i], &node->shape);
             x[i] = tac_load_element(&view, tac_offset_of(&view, index)).whole;
         }
-        *result = arithmetic(g, node->op, node->dtype, x);
+        *result = tac_compute_dim(g, node->op, node->dtype, x);
         if (!type_holds(g, *result++, node->dtype))
             return false;
     } while (tac_next_index(&node->shape, index));
@@ -168,14 +166,15 @@ static bool reduce(tac_graph *g, const tac_node *node, const tac_tensor *in, tac
     tac_tensor packed = tac_packed(result, TAC_I64, node->shape);
     tac_tensor totals = tac_broadcast_tensor(&packed, &in->shape);
     for (int64_t i = tac_count_of(&node->shape); i-- > 0;)
-        result[i] = UNKNOWN;
+        result[i] = TAC_UNKNOWN_DIM;
 
     const tac_dim *next = in->data;
     int64_t index[TAC_MAX_RANK] = {0};
     do {
         tac_dim *total = &result[tac_offset_of(&totals, index)], x[3] = {*total, *next++};
-        *total =
-            *total == UNKNOWN ? x[1] : arithmetic(g, node->attrs.reduce.combine, node->dtype, x);
+        *total = *total == TAC_UNKNOWN_DIM
+                     ? x[1]
+                     : tac_compute_dim(g, node->attrs.reduce.combine, node->dtype, x);
         if (!type_holds(g, *total, node->dtype))
             return false;
     } while (tac_next_index(&in->shape, index));
@@ -233,4 +232,12 @@ bool tac_evaluate_as_dims(tac_graph *g, const tac_node *node, tac_dim *result)
     tac_release(&g->pool.allocator, elements);
     tac_release(&g->pool.allocator, in);
     return done;
+}
+
+bool tac_forgive_overflow(tac_graph *g)
+{
+    bool ok = tac_ok(g);
+    if (g->error.status == TAC_ERR_LIMIT)
+        tac_error_clear(&g->error);
+    return ok;
 }

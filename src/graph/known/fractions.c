@@ -1,5 +1,6 @@
 /* Sizes that exporters work out in floating point and then round, such as ceil(time / hop). Each is
  * followed back as a fraction, so long as f32 arithmetic would round to the same whole number. */
+#include "base/ratio.h"
 #include "graph/known/dims.h"
 
 #include <math.h>
@@ -30,6 +31,17 @@ static fraction of_number(double number)
     return none;
 }
 
+/* A constant such as 1 / 3, if it is so close that the products that should be whole round to it.
+ */
+static fraction of_scale(float number)
+{
+    tac_ratio ratio = tac_ratio_behind(number, FINEST_CONSTANT);
+    double error = (double)number * (double)ratio.denominator - (double)ratio.numerator;
+    return fabs(error) <= fabs((double)ratio.numerator) * 0x1p-25
+               ? (fraction){ratio.numerator, ratio.denominator}
+               : none;
+}
+
 static fraction inverse(fraction f)
 {
     if (!tac_dim_is_fixed(f.numerator) || llabs(f.numerator) > GREATEST_DENOMINATOR)
@@ -48,7 +60,9 @@ static fraction combine(tac_graph *g, tac_op op, fraction a, fraction b)
         return (fraction){(op == TAC_OP_ADD ? tac_dim_add : tac_dim_sub)(g, left, right),
                           a.denominator * b.denominator};
     }
-    if (!is_exact_in_f32(a) || !is_exact_in_f32(b))
+    bool scales = op == TAC_OP_MUL && ((is_exact_in_f32(a) && tac_dim_is_fixed(b.numerator)) ||
+                                       (is_exact_in_f32(b) && tac_dim_is_fixed(a.numerator)));
+    if (!scales && (!is_exact_in_f32(a) || !is_exact_in_f32(b)))
         return none;
     b = op == TAC_OP_DIV ? inverse(b) : b;
     return (fraction){tac_dim_mul(g, a.numerator, b.numerator), a.denominator * b.denominator};
@@ -68,7 +82,9 @@ static fraction element_of(tac_graph *g, tac_id id, int64_t index, int64_t count
         return (fraction){known->dims[index], 1};
     if (known->data) {
         tac_tensor data = tac_packed(known->data, node->dtype, node->shape);
-        return of_number(tac_load_element(&data, index).real);
+        double number = tac_load_element(&data, index).real;
+        fraction exact = of_number(number);
+        return exact.denominator || node->dtype != TAC_F32 ? exact : of_scale((float)number);
     }
     if (node->op == TAC_OP_RESHAPE || node->op == TAC_OP_CAST)
         return element_of(g, node->inputs[0], index, count, visited);

@@ -93,9 +93,7 @@ static void fold_dims(tac_graph *g, const tac_node *node, tac_known *known, eval
     bool affordable = most <= MOST_DIMS && charge_budget(g, most * COST_OF_A_DIM);
     tac_dim *dims = affordable ? tac_graph_take(g, (size_t)count, sizeof *dims) : NULL;
     bool done = dims && evaluate(g, node, dims);
-    if (g->error.status == TAC_ERR_LIMIT) /* The tensor may overflow where a size may not. */
-        tac_error_clear(&g->error);
-    if (!done)
+    if (!tac_forgive_overflow(g) || !done)
         return;
 
     for (int64_t i = 0; i < count; i++) {

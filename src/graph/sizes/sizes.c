@@ -93,6 +93,20 @@ static tac_interval proven_of(const tac_sizes *sizes, tac_dim dim)
     return tac_polynomial_interval(sizes, &p);
 }
 
+static tac_interval prove_operation(const tac_sizes *sizes, const tac_size *size)
+{
+    return tac_interval_apply(size->kind, proven_of(sizes, size->a), proven_of(sizes, size->b));
+}
+
+void tac_assume_at_least(tac_graph *g, tac_dim symbol, int64_t least)
+{
+    tac_size *size = &g->sizes.items[tac_size_index(symbol)];
+    for (size->proven.least = least; size < g->sizes.items + g->sizes.count; size++)
+        if (size->kind != TAC_DIM_SYMBOL)
+            size->proven.least =
+                tac_max64(size->proven.least, prove_operation(&g->sizes, size).least);
+}
+
 static tac_dim intern(tac_graph *g, tac_dim_kind kind, tac_dim a, tac_dim b)
 {
     if (!tac_ok(g) || !reserve_slot(g))
@@ -103,7 +117,7 @@ static tac_dim intern(tac_graph *g, tac_dim_kind kind, tac_dim a, tac_dim b)
         return tac_size_at(*slot - 1);
 
     compute_range(&g->sizes, &size);
-    size.proven = tac_interval_apply(kind, proven_of(&g->sizes, a), proven_of(&g->sizes, b));
+    size.proven = prove_operation(&g->sizes, &size);
     tac_dim dim = append(g, size);
     if (tac_ok(g))
         *slot = (uint32_t)g->sizes.count;

@@ -17,6 +17,9 @@ tac_dim tac_dim_within(tac_graph *g, tac_dim x, int64_t least, int64_t greatest)
 /* Gives a symbol another upper bound, or TAC_UNBOUNDED, and works out every range again. */
 void tac_set_bound(tac_graph *g, tac_dim symbol, int64_t bound);
 
+/* Lets later proofs assume that a symbol is at least this. Nothing checks it. */
+void tac_assume_at_least(tac_graph *g, tac_dim symbol, int64_t least);
+
 /* The product of a shape's sizes. */
 tac_dim tac_element_count(tac_graph *g, const tac_shape *shape);
 

@@ -39,8 +39,9 @@ typedef struct tac_stream_plan {
 } tac_stream_plan;
 
 /* Rewrites a graph for whole signals as one for a block, with history nodes, states and counters.
- * Long filters are cut to suit the kernel `fft_conv`, unless that is NULL. */
-size_t tac_make_streaming(tac_graph *g, size_t input, int axis, const tac_kernel *fft_conv,
-                          tac_stream_plan *plan);
+ * Long filters are cut to suit the kernel `fft_conv`, unless that is NULL. What it first rewrites
+ * offline is simplified, if `simplifies`. */
+size_t tac_make_streaming(tac_graph *g, size_t input, int axis, bool simplifies,
+                          const tac_kernel *fft_conv, tac_stream_plan *plan);
 
 #endif

@@ -119,6 +119,21 @@ static tac_value slice_of_assignment(tac_value value, tac_value assigned)
     return x.id == assigned.id ? value : tac_sliced(x, &box);
 }
 
+/* An assignment to all of a concatenation's first part takes that part's place. */
+static tac_value replace_first_part(tac_value value, int axis)
+{
+    tac_value joined = tac_operand(value, 0);
+    const tac_node node = *tac_node_of(joined);
+    if (node.op != TAC_OP_CONCAT || node.attrs.axis != axis || node.input_count > MAX_PARTS ||
+        !tac_same_range(tac_box_of(value).ranges[axis],
+                        tac_whole_range(tac_dim_of(tac_operand(joined, 0), axis))))
+        return TAC_NONE;
+    parts list = {{tac_operand(value, 1)}, 1};
+    for (; list.count < node.input_count; list.count++)
+        list.items[list.count] = tac_operand(joined, list.count);
+    return join(&list, axis);
+}
+
 /* A chain of assignments that leaves nothing of the original is a concatenation. */
 static tac_value simplify_assignment(tac_value value)
 {
@@ -127,6 +142,9 @@ static tac_value simplify_assignment(tac_value value)
     if (!cut)
         return tac_operand(value, 1);
     int axis = __builtin_ctz(cut), rank = tac_rank_of(value);
+    tac_value replaced = cut == 1U << axis ? replace_first_part(value, axis) : TAC_NONE;
+    if (tac_is_given(replaced))
+        return replaced;
 
     parts sorted = {0};
     tac_box boxes[MAX_PARTS];

@@ -17,6 +17,9 @@ tac_rule tac_split_pools;         /* pools.c */
 tac_rule tac_merge_pointwise;     /* pointwise.c */
 tac_rule tac_recognise_norms;     /* norms.c */
 
+/* tac_simplify_indexing, which can do more for a stream. */
+tac_value tac_index_by_views(tac_value value, bool for_stream);
+
 size_t tac_merge_duplicates(tac_graph *g); /* duplicates.c */
 
 /* From these numbers of elements, weights stay narrow, and constants are not copied without need.

@@ -108,12 +108,31 @@ tac_clock *tac_strided_clock(tac_streamer *s, tac_clock *clock, int64_t stride, 
     return strided;
 }
 
+tac_clock *tac_clock_for(tac_streamer *s, tac_dim length)
+{
+    int64_t period = tac_common_period(s, tac_period_of(s, length), 1);
+    tac_dim frames = tac_dim_sub(s->g, tac_size_for(s, length, tac_long_length(period) + period),
+                                 tac_size_for(s, length, tac_long_length(period)));
+    if (frames < 1)
+        return s->input_clock;
+    int64_t common = tac_gcd(frames, period), hop = period / common;
+    tac_clock *scaled = tac_scaled_clock(s, s->input_clock, frames / common);
+    return tac_strided_clock(s, scaled, hop, hop - 1, &(tac_dim){0});
+}
+
 tac_dim tac_total_of(tac_streamer *s, const tac_clock *clock, tac_dim input)
 {
     if (!clock->parent || !tac_spend(s, 1))
         return input;
     tac_dim scaled = tac_dim_mul(s->g, tac_total_of(s, clock->parent, input), clock->scale);
     return tac_dim_div(s->g, tac_dim_add(s->g, scaled, clock->phase), clock->stride);
+}
+
+int64_t tac_input_for(const tac_clock *clock, int64_t frames)
+{
+    for (; clock->parent; clock = clock->parent)
+        frames = tac_ceil_div(frames * clock->stride - clock->phase, clock->scale);
+    return frames;
 }
 
 tac_interval tac_lead_range(tac_streamer *s, const tac_clock *a, const tac_clock *b)

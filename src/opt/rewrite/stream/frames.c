@@ -30,7 +30,7 @@ tac_signal tac_stream_each_frame(tac_streamer *s, tac_signal x)
     if (!x.clock || x.axis != s->node.attrs.axis || !tac_is_one_signal(s, &x))
         return tac_cannot_stream(s, "its axis %d is not time.", s->node.attrs.axis);
     if (!s->frames.clock)
-        start_frames(s, x);
+        start_frames(s, x = tac_settle(s, x));
     if (!tac_keeps_pace(s, x.length, s->frames.clock, 1) ||
         tac_least_delay(s, &x, s->frames.clock) > s->frames.delay)
         return tac_cannot_stream(s, "its frames come later than those of the graph's first "

@@ -3,18 +3,38 @@
 
 enum { DEEPEST_SIZE = 200 };
 
-int64_t tac_period_of(const tac_streamer *s, tac_dim dim)
-{
-    bool is_offline = !tac_dim_is_fixed(dim) && tac_size_index(dim) < s->period_count;
-    return is_offline ? s->periods[tac_size_index(dim)] : 0;
-}
-
 /* Stops just past the limit. */
 static int64_t least_common_multiple(int64_t a, int64_t b)
 {
     if (a == 0 || b == 0)
         return a + b;
     return tac_min64(tac_size_apply(TAC_DIM_MUL, a / tac_gcd(a, b), b), TAC_LONGEST_PERIOD + 1);
+}
+
+/* For a size whose operands have theirs. */
+static int64_t find_period(tac_streamer *s, size_t index)
+{
+    const tac_size *size = &s->g->sizes.items[index];
+    if (size->kind == TAC_DIM_SYMBOL)
+        return tac_size_at(index) == s->time;
+    int64_t period = tac_period_of(s, size->a);
+    if (size->kind == TAC_DIM_DIV && tac_dim_is_fixed(size->b))
+        period = tac_size_apply(TAC_DIM_MUL, period, size->b);
+    return least_common_multiple(period, tac_period_of(s, size->b));
+}
+
+int64_t tac_period_of(tac_streamer *s, tac_dim dim)
+{
+    if (!tac_size_of(&s->g->sizes, dim))
+        return 0;
+    for (; s->period_count <= tac_size_index(dim); s->period_count++) {
+        int64_t *periods = tac_graph_grow(s->g, s->periods, s->period_count, sizeof *periods);
+        if (!periods)
+            return 0;
+        s->periods = periods;
+        periods[s->period_count] = find_period(s, s->period_count);
+    }
+    return s->periods[tac_size_index(dim)];
 }
 
 int64_t tac_common_period(tac_streamer *s, int64_t a, int64_t b)
@@ -48,8 +68,7 @@ static bool adopt_equal_symbol(tac_streamer *s, const tac_size_check *check)
     return true;
 }
 
-/* The rules for each operator ask what a stream needs in their place. */
-static void drop_length_checks(tac_streamer *s)
+void tac_drop_length_checks(tac_streamer *s)
 {
     tac_sizes *sizes = &s->g->sizes;
     size_t kept = 0;
@@ -62,28 +81,57 @@ static void drop_length_checks(tac_streamer *s)
 bool tac_find_lengths(tac_streamer *s, tac_dim time)
 {
     const tac_sizes *sizes = &s->g->sizes;
-    s->periods = tac_graph_take(s->g, sizes->count, sizeof *s->periods);
-    if (!s->periods)
-        return false;
-    s->period_count = sizes->count;
-    s->periods[tac_size_index(time)] = 1;
-    for (bool more = true; more;) {
+    s->time = time;
+    tac_period_of(s, tac_size_at(sizes->count - 1));
+    for (bool more = tac_ok(s->g); more;) {
         more = false;
         for (size_t i = 0; i < sizes->check_count; i++)
             more |= adopt_equal_symbol(s, &sizes->checks[i]);
     }
+    for (size_t i = 0; i < s->period_count; i++)
+        if (sizes->items[i].kind != TAC_DIM_SYMBOL)
+            s->periods[i] = find_period(s, i);
+    return tac_ok(s->g);
+}
 
-    for (size_t i = 0; i < sizes->count; i++) {
-        const tac_size *size = &sizes->items[i];
-        if (size->kind == TAC_DIM_SYMBOL)
-            continue;
-        int64_t period = tac_period_of(s, size->a);
-        if (size->kind == TAC_DIM_DIV && tac_dim_is_fixed(size->b))
-            period = tac_size_apply(TAC_DIM_MUL, period, size->b);
-        s->periods[i] = least_common_multiple(period, tac_period_of(s, size->b));
+static void refuse_if_too_long(tac_graph *g, tac_size_check check, const tac_dim *table)
+{
+    tac_dim slack = table[tac_size_index(check.slack)];
+    if (check.exact && (tac_proven_at_most(g, slack, -1) || tac_proven_at_most(g, 1, slack)))
+        tac_fail(
+            g, TAC_ERR_UNSUPPORTED,
+            "cannot stream a graph that takes only a short signal, or one of a fixed length: %s",
+            check.message);
+}
+
+/* Sizes change in place, since each keeps its value. */
+size_t tac_assume_long_signal(tac_streamer *s)
+{
+    tac_graph *g = s->g;
+    size_t count = g->sizes.count, changes = 0;
+    tac_dim *table = tac_graph_scratch(g, count, sizeof *table);
+    tac_assume_at_least(g, s->time, tac_long_length(1) / 2);
+    for (size_t i = 0; table && i < count; i++) {
+        tac_size size = g->sizes.items[i];
+        tac_dim a = tac_size_of(&g->sizes, size.a) ? table[tac_size_index(size.a)] : size.a;
+        tac_dim b = tac_size_of(&g->sizes, size.b) ? table[tac_size_index(size.b)] : size.b;
+        if (!tac_period_of(s, tac_size_at(i)))
+            table[i] = tac_size_at(i);
+        else
+            table[i] = size.kind == TAC_DIM_SYMBOL ? s->time : tac_dim_apply(g, size.kind, a, b);
     }
-    drop_length_checks(s);
-    return true;
+    for (tac_id id = 1; table && id < g->node_count && tac_ok(g); id++) {
+        tac_node *node = &g->nodes[id], before = *node;
+        tac_map_sizes(node, table);
+        changes += !tac_same_shape(&node->shape, &before.shape) ||
+                   memcmp(node->attrs.bytes, before.attrs.bytes, sizeof before.attrs.bytes) != 0;
+        if (!g->known[id].data)
+            g->known[id] = tac_initially_known(g, node);
+    }
+    for (size_t i = 0; table && i < g->sizes.check_count && tac_ok(g); i++)
+        refuse_if_too_long(g, g->sizes.checks[i], table);
+    tac_release(&g->pool.allocator, table);
+    return changes;
 }
 
 int64_t tac_long_length(int64_t period)
@@ -131,7 +179,32 @@ int64_t tac_steady_size(tac_streamer *s, tac_dim dim, const char *what)
     return tac_ok(s->g) ? size : 0;
 }
 
-int tac_time_axis_of(const tac_streamer *s, const tac_shape *shape, int first)
+int64_t tac_greatest_size(tac_streamer *s, tac_dim dim)
+{
+    int64_t period = tac_common_period(s, tac_period_of(s, dim), 1), greatest = 0;
+    for (int64_t residue = 0; residue < period && tac_ok(s->g); residue++)
+        greatest = tac_max64(greatest, tac_size_for(s, dim, tac_long_length(period) + residue));
+    return greatest;
+}
+
+tac_ratio tac_length_ratio(tac_streamer *s, tac_dim a, tac_dim b)
+{
+    int64_t period = tac_common_period(s, tac_period_of(s, a), tac_period_of(s, b));
+    tac_ratio found[2];
+    for (int i = 0; i < 2; i++) {
+        tac_dim above = tac_size_for(s, a, tac_long_length(period) + i * period);
+        tac_dim below = tac_size_for(s, b, tac_long_length(period) + i * period);
+        if (above < 1 || below < 1)
+            return (tac_ratio){0};
+        found[i] = (tac_ratio){above / tac_gcd(above, below), below / tac_gcd(above, below)};
+    }
+    bool is_steady = tac_period_of(s, a) && found[0].numerator == found[1].numerator &&
+                     found[0].denominator == found[1].denominator &&
+                     tac_max64(found[0].numerator, found[0].denominator) <= TAC_LONGEST_PERIOD;
+    return is_steady ? found[0] : (tac_ratio){0};
+}
+
+int tac_time_axis_of(tac_streamer *s, const tac_shape *shape, int first)
 {
     for (int axis = first; axis < shape->rank; axis++)
         if (tac_period_of(s, shape->dims[axis]))

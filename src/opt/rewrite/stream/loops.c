@@ -1,14 +1,6 @@
 /* A loop along time runs over each block's frames, and resumes where the last block left off. */
 #include "opt/rewrite/stream/stream.h"
 
-tac_dim tac_warm_up_frames(tac_streamer *s, const tac_signal *x)
-{
-    if (x->delay <= 0)
-        return 0;
-    tac_dim elapsed = tac_read_tally(s, &x->clock->since_start, x->delay);
-    return tac_dim_clamp(s->g, tac_dim_sub(s->g, x->delay, elapsed), 0, x->clock->count);
-}
-
 static bool takes_signal(const tac_streamer *s, tac_id id)
 {
     const tac_node *node = &s->g->nodes[id];

@@ -2,6 +2,13 @@
 
 #include <inttypes.h>
 
+void tac_set_current_node(tac_streamer *s, tac_id id)
+{
+    s->id = id;
+    s->node = s->g->nodes[id];
+    s->g->label = s->node.name;
+}
+
 static const char *name_of(const tac_node *node)
 {
     if (node->op == TAC_OP_REDUCE && node->attrs.reduce.combine == TAC_OP_ADD)
@@ -22,6 +29,12 @@ tac_signal tac_cannot_stream(tac_streamer *s, const char *format, ...)
         s->g, reason.status, "cannot stream %s%s%.100s%s (node %" PRIu32 "): %s", name_of(&s->node),
         name ? " \"" : "", name ? name : "", name ? "\"" : "", s->id, reason.message);
     return (tac_signal){.block = failed, .clock = s->input_clock, .sequences = 1};
+}
+
+tac_signal tac_refuse_last_frames(tac_streamer *s)
+{
+    return tac_cannot_stream(s, "it needs the signal's last frames before its end. Use only "
+                                "earlier ones, or run offline.");
 }
 
 bool tac_spend(tac_streamer *s, int64_t steps)

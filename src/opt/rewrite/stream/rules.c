@@ -29,6 +29,8 @@ static tac_signal stream_view(tac_streamer *s, tac_signal *operands)
 {
     tac_signal x = operands[0];
     x.block = on_blocks(s, s->node, &x, &x);
+    if (tac_is_given(x.lead_in))
+        x.lead_in = tac_rebuild(s->g, &s->node, &x.lead_in, 1);
     return x;
 }
 
@@ -43,7 +45,9 @@ static tac_signal stream_by_element(tac_streamer *s, tac_signal *operands)
                                      "input's time axis. Give inputs one size from tac_dim_new.",
                                      tac_show(tac_input_of(s->g, &s->node, i)));
     }
-    return stream_by_frame(s, operands);
+    tac_signal result = stream_by_frame(s, operands);
+    s->infinite_warm_up |= s->node.op == TAC_OP_DIV && operands[1].clock && result.delay > 0;
+    return result;
 }
 
 /* For an operator whose operands line up axis by axis, and whose own axes are not time. */
@@ -93,9 +97,6 @@ static tac_signal stream_pad(tac_streamer *s, tac_signal *operands)
     tac_pad_attrs *pad = &node.attrs.pad;
     tac_signal x = operands[0];
     tac_dim before = pad->before[x.axis], after = pad->after[x.axis];
-    if (pad->mode != TAC_PAD_CONSTANT && (before != 0 || after != 0))
-        return tac_cannot_stream(s, "it pads time with the signal's own frames. Pad with a "
-                                    "constant, or pad the signal before it goes in.");
     pad->before[x.axis] = pad->after[x.axis] = 0;
 
     bool pads_frames = false;
@@ -105,43 +106,54 @@ static tac_signal stream_pad(tac_streamer *s, tac_signal *operands)
         x = tac_align_signals(s, operands, 1);
         x.block = on_blocks(s, node, operands, &x);
     }
-    return tac_pad_signal(s, x, tac_steady_size(s, before, "its padding"),
-                          tac_reads_padding(s, after),
-                          node.input_count > 1 ? operands[1].block : TAC_NONE);
+    int64_t front = tac_steady_size(s, before, "its padding");
+    bool reads_back = tac_reads_padding(s, after);
+    if (pad->mode == TAC_PAD_CONSTANT)
+        return tac_pad_signal(s, x, front, reads_back, operands[1].block);
+    return tac_pad_with_own_frames(s, x, pad->mode, front,
+                                   reads_back ? tac_greatest_size(s, after) : 0);
 }
 
-/* The parts from `first` up to `end` as one, or none. */
-static tac_value join_parts(tac_streamer *s, const tac_signal *parts, uint32_t first, uint32_t end)
+/* The parts from `first` up to `end` as one. */
+static tac_signal join_parts(tac_streamer *s, const tac_signal *parts, uint32_t first, uint32_t end)
 {
+    tac_signal joined = {0};
     tac_value *blocks = tac_graph_take(s->g, end - first, sizeof *blocks);
     for (uint32_t i = first; blocks && i < end; i++) {
         if (parts[i].clock)
             tac_cannot_stream(s, "it joins two signals end to end, and the first never ends.");
         blocks[i - first] = parts[i].block;
+        joined.ready = tac_max64(joined.ready, parts[i].ready);
+        joined.overdue = tac_max64(joined.overdue, parts[i].overdue);
     }
-    return first < end && blocks ? tac_concat(blocks, end - first, s->axis) : TAC_NONE;
+    if (!tac_ok(s->g))
+        return (tac_signal){.block = tac_value_at(s->g, 0)};
+    joined.block = end - first == 1 ? blocks[0] : tac_concat(blocks, end - first, s->axis);
+    tac_steady_size(s, tac_dim_of(joined.block, s->axis), "the length of a part");
+    return joined;
 }
 
 static tac_signal stream_concat(tac_streamer *s, tac_signal *parts)
 {
     if (s->node.attrs.axis != s->axis)
         return stream_across(s, parts);
-    uint32_t at = 0;
+    uint32_t at = 0, count = s->node.input_count;
     while (!parts[at].clock)
         at++;
-    tac_value before = join_parts(s, parts, 0, at);
-    return tac_surround_signal(s, parts[at], before,
-                               join_parts(s, parts, at + 1, s->node.input_count));
+    tac_signal x = parts[at];
+    if (at + 1 < count)
+        x = tac_append_part(s, x, join_parts(s, parts, at + 1, count));
+    return at > 0 ? tac_prepend_part(s, x, join_parts(s, parts, 0, at)) : x;
 }
 
 static tac_signal stream_slice_assign(tac_streamer *s, tac_signal *operands)
 {
     const tac_slice_attrs *slice = &s->node.attrs.slice;
-    if (slice->start[s->axis] != 0 || slice->step[s->axis] != 1 ||
-        operands[0].length != operands[1].length)
-        return tac_cannot_stream(
-            s, "it replaces only a part of time. Use tac_select, or run offline.");
-    return stream_across(s, operands);
+    bool is_whole = slice->start[s->axis] == 0 && slice->step[s->axis] == 1 &&
+                    operands[0].length == operands[1].length;
+    if (is_whole || !operands[0].clock || (operands[1].clock && operands[1].axis != s->axis))
+        return stream_across(s, operands);
+    return tac_assign_along_time(s, operands[0], operands[1]);
 }
 
 static tac_signal stream_matmul(tac_streamer *s, tac_signal *sides)
@@ -164,14 +176,6 @@ static tac_signal stream_window(tac_streamer *s, tac_signal *operands)
     return tac_stream_window(s, operands[0], is_conv ? operands[1].block : TAC_NONE);
 }
 
-static tac_value new_state(tac_streamer *s, tac_value initial)
-{
-    if (!tac_known_data(initial, NULL))
-        tac_cannot_stream(s, "its initial state must be a constant of fixed size. Fix the batch "
-                             "size, and bind any input that gives the state.");
-    return tac_state(s->node.name ? s->node.name : tac_op_name(s->node.op), initial);
-}
-
 /* The total so far goes in front of each block. An offline scan carries floats in double, so this
  * does too, and gives the same bits at any block size. */
 static tac_signal stream_scan(tac_streamer *s, tac_signal *operands)
@@ -189,7 +193,7 @@ static tac_signal stream_scan(tac_streamer *s, tac_signal *operands)
 
     tac_shape one_frame = tac_shape_of(frames);
     one_frame.dims[x.axis] = 1;
-    tac_value carried = new_state(s, tac_broadcast(tac_scalar(frames, identity), one_frame));
+    tac_value carried = tac_new_state(s, tac_broadcast(tac_scalar(frames, identity), one_frame));
     tac_value joined = tac_concat(TAC_VALUES(carried, frames), x.axis);
     tac_value totals = tac_rebuild(s->g, &s->node, &joined, 1);
     tac_state_update(carried, tac_narrow(totals, x.axis, x.clock->count, 1));
@@ -215,7 +219,7 @@ static tac_signal stream_recurrent(tac_streamer *s, tac_signal *given)
     tac_signal result = tac_align_signals(s, operands, node.input_count);
     if (s->axis == 0 && tac_is_one_signal(s, &result)) {
         node.attrs.recurrent.carries_state = true;
-        initial->block = new_state(s, initial->block);
+        initial->block = tac_new_state(s, initial->block);
         result.memory = TAC_FOREVER;
         if (result.delay > 0) {
             tac_value begun = tac_broadcast(tac_unsqueeze(tac_has_begun(s, &result), TAC_AXES(1)),
@@ -227,31 +231,10 @@ static tac_signal stream_recurrent(tac_streamer *s, tac_signal *given)
     return result;
 }
 
-/* Repeating each frame is the one resizing that needs neither the signal's length nor its ends. */
+/* One along time has been rewritten; see resizing.c. */
 static tac_signal stream_resize(tac_streamer *s, tac_signal *operands)
 {
-    tac_signal x = operands[0];
-    if (!x.clock)
-        return stream_across(s, operands);
-    if (!tac_works_along(&s->node, x.axis))
-        return stream_by_frame(s, operands);
-
-    const tac_resize_attrs *resize = &s->node.attrs.resize;
-    tac_dim length = s->node.shape.dims[x.axis], times = tac_dim_div(s->g, length, x.length);
-    double scale = resize->scales[resize->axes[0] != x.axis];
-    bool centred =
-        resize->grid == TAC_GRID_HALF_PIXEL || resize->grid == TAC_GRID_PYTORCH_HALF_PIXEL;
-    bool repeats =
-        centred ? resize->rounding <= TAC_NEAREST_HALF_UP
-                : resize->grid == TAC_GRID_ASYMMETRIC && resize->rounding == TAC_NEAREST_FLOOR;
-    if (resize->filter != TAC_RESIZE_NEAREST || !repeats || times < 1 ||
-        (scale != 0 && scale != (double)times) || tac_is_given(tac_input_of(s->g, &s->node, 1)) ||
-        !tac_is_one_signal(s, &x))
-        return tac_cannot_stream(s, "along time, only the nearest filter with a whole factor "
-                                    "streams. Use tac_conv_transpose, or run offline.");
-    x = tac_speed_up(s, x, times);
-    x.block = on_blocks(s, s->node, (tac_signal[]){x, {.block = TAC_NONE}}, &x);
-    return x;
+    return operands->clock ? stream_by_frame(s, operands) : stream_across(s, operands);
 }
 
 static tac_signal stream_unfold(tac_streamer *s, tac_signal *x)
@@ -262,7 +245,8 @@ static tac_signal stream_unfold(tac_streamer *s, tac_signal *x)
 static tac_signal stream_gather(tac_streamer *s, tac_signal *operands)
 {
     if (operands->clock && tac_works_along(&s->node, operands->axis))
-        return refuse_along_time(s, operands->axis);
+        return tac_cannot_stream(s, "it picks frames by indices that are not evenly spaced, may be "
+                                    "out of range, or depend on data. Run offline.");
     return stream_by_frame(s, operands);
 }
 
@@ -291,7 +275,7 @@ tac_signal tac_stream_node(tac_streamer *s, tac_signal *operands)
 
     if (rules[s->node.op] == stream_across && tac_works_along(&s->node, timed->axis))
         return refuse_along_time(s, timed->axis);
-    if (s->axis < 0)
+    if (s->axis < 0 && s->node.op != TAC_OP_SLICE)
         return tac_cannot_stream(s,
                                  "its result has no time axis, so it needs the whole signal, or "
                                  "one of a fixed length. %s",

@@ -3,13 +3,6 @@
 
 enum { WORK_LIMIT = 1 << 27 };
 
-static void set_current_node(tac_streamer *s, tac_id id)
-{
-    s->id = id;
-    s->node = s->g->nodes[id];
-    s->g->label = s->node.name;
-}
-
 /* A state that is updated from the signal is the author's own cache of its past. The stream keeps
  * that past itself, so the state is left to give its initial value, as it does offline. */
 static void retire_caches(tac_streamer *s)
@@ -46,15 +39,16 @@ static tac_signal stream_input(tac_streamer *s)
 }
 
 /* Whether an attribute, such as an iota's start, holds the length. */
-static bool counts_length(const tac_streamer *s)
+static bool counts_length(tac_streamer *s)
 {
+    const tac_signal *cut = s->node.op == TAC_OP_SLICE ? &s->signals[s->node.inputs[0]] : NULL;
+    int axis = cut && cut->clock ? cut->axis : s->axis;
     for (const tac_attribute *a = tac_attributes_of(s->node.op); a->name; a++) {
         tac_shape dims =
             a->type == TAC_ATTRIBUTE_DIM ? tac_attribute_dims(&s->node, a->name) : TAC_SCALAR;
         /* Along time, the operator's own rule sees to it. */
-        int own = s->node.op == TAC_OP_IOTA || s->axis < 0
-                      ? -1
-                      : s->axis - (s->node.shape.rank - dims.rank);
+        int own =
+            s->node.op == TAC_OP_IOTA || axis < 0 ? -1 : axis - (s->node.shape.rank - dims.rank);
         for (int i = 0; i < dims.rank; i++)
             if (i != own && tac_period_of(s, dims.dims[i]))
                 return true;
@@ -72,6 +66,8 @@ static tac_signal stream_timeless(tac_streamer *s, const tac_signal *operands)
         changed |= blocks[i].id != s->node.inputs[i];
         result.is_frame |= operands[i].is_frame;
         result.from_cache |= operands[i].from_cache;
+        result.ready = tac_max64(result.ready, operands[i].ready);
+        result.overdue = tac_max64(result.overdue, operands[i].overdue);
     }
     if (changed)
         result.block = tac_fold(tac_rebuild(s->g, &s->node, blocks, s->node.input_count));
@@ -85,11 +81,28 @@ static tac_signal refuse_cache(tac_streamer *s)
                                 "compile without `streaming`.");
 }
 
+/* Whether the current node's rule would wait for this operand, if it is an excerpt. */
+static bool can_wait_for(tac_streamer *s, const tac_signal *operand)
+{
+    tac_op op = s->node.op;
+    if (operand->clock || op == TAC_OP_CONCAT || op == TAC_OP_SLICE_ASSIGN)
+        return true;
+    if (operand->overdue)
+        tac_refuse_last_frames(s);
+    else if (operand->ready && !tac_op_is_elementwise(op))
+        tac_cannot_stream(s, "a signal's first frames can only be put beside a signal, or combined "
+                             "with one element by element. Run offline.");
+    return tac_ok(s->g);
+}
+
 static tac_signal stream_timed(tac_streamer *s, tac_signal *operands)
 {
     const tac_node *node = &s->node;
     if (node->op == TAC_OP_INPUT)
         return stream_input(s);
+    for (uint32_t i = 0; i < node->input_count; i++)
+        if (!can_wait_for(s, &operands[i]))
+            return operands[i];
     if (node->op == TAC_OP_JOIN_FRAMES)
         return operands->from_cache ? refuse_cache(s) : tac_stream_join_frames(s, operands[0]);
     for (uint32_t i = 0; i < node->input_count; i++) {
@@ -119,7 +132,9 @@ static tac_signal stream_one(tac_streamer *s)
     }
 
     if (s->axis >= 0 && tac_time_axis_of(s, &node->shape, s->axis + 1) >= 0)
-        tac_cannot_stream(s, "%s, with time on two axes. Run offline.",
+        tac_cannot_stream(s,
+                          "%s, with time on two axes. Attention streams if its mask leaves each "
+                          "frame a window of fixed width. Otherwise, run offline.",
                           tac_show(tac_value_at(s->g, s->id)));
     else if (counts_length(s))
         tac_cannot_stream(s, "it uses the signal's length or end, which a stream does not have. "
@@ -143,7 +158,7 @@ static void stream_nodes(tac_streamer *s, tac_id end)
         tac_id id = s->nesting.order[place];
         if (s->signals[id].from_cache)
             continue;
-        set_current_node(s, id);
+        tac_set_current_node(s, id);
         s->axis = tac_time_axis_of(s, &s->node.shape, 0);
         tac_signal *signal = &s->signals[id];
         *signal = s->node.op == TAC_OP_LOOP ? tac_stream_loop(s, place) : stream_one(s);
@@ -199,11 +214,14 @@ static int64_t shortfall_of(tac_streamer *s, const tac_signal *x)
 static tac_signal finish_output(tac_streamer *s, tac_id id)
 {
     tac_signal x = s->signals[id];
-    set_current_node(s, id);
+    tac_set_current_node(s, id);
     if (x.is_frame)
         return tac_cannot_stream(s, "an output is one frame. Pass it through tac_join_frames.");
     if (x.from_cache)
         return refuse_cache(s);
+    if (!x.clock && (x.ready || x.overdue))
+        return tac_cannot_stream(s, "an output has no time axis, but holds frames from the "
+                                    "signal's start or end. Leave it out, or run offline.");
     if (!x.clock || !tac_is_one_signal(s, &x))
         return x;
     tac_clock *clock = x.clock;
@@ -211,7 +229,7 @@ static tac_signal finish_output(tac_streamer *s, tac_id id)
         clock = tac_scaled_clock(s, s->input_clock, clock->frames / clock->hop);
     x = tac_retime(s, x, clock, tac_least_delay(s, &x, clock));
     if (s->infinite_warm_up)
-        x.block = tac_mask_warm_up(s, &x, TAC_NONE);
+        x.block = tac_keep_warm_up_finite(s, &x);
     return x;
 }
 
@@ -237,7 +255,7 @@ static void finish_ports(tac_streamer *s, size_t offline_states)
     }
     for (size_t i = 0; i < offline_states && tac_ok(g); i++) {
         tac_id *next = &g->states.items[i].next;
-        set_current_node(s, *next);
+        tac_set_current_node(s, *next);
         if (s->signals[*next].from_cache)
             refuse_cache(s);
         *next = s->signals[*next].block.id;
@@ -267,15 +285,17 @@ static bool find_time(tac_streamer *s, size_t input, int axis)
     return tac_ok(g);
 }
 
-size_t tac_make_streaming(tac_graph *g, size_t input, int axis, const tac_kernel *fft_conv,
-                          tac_stream_plan *plan)
+size_t tac_make_streaming(tac_graph *g, size_t input, int axis, bool simplifies,
+                          const tac_kernel *fft_conv, tac_stream_plan *plan)
 {
     *plan = (tac_stream_plan){0};
+    tac_streamer s = {.g = g, .plan = plan, .fft_conv = fft_conv, .work_left = WORK_LIMIT};
+    if (tac_ok(g) && find_time(&s, input, axis))
+        tac_prepare_stream(&s, simplifies);
     tac_id end = g->node_count;
     size_t offline_states = g->states.count, histories = 0;
-    tac_streamer s = {.g = g, .plan = plan, .fft_conv = fft_conv, .work_left = WORK_LIMIT};
     s.signals = tac_graph_scratch(g, end, sizeof *s.signals);
-    if (s.signals && tac_ok(g) && find_time(&s, input, axis)) {
+    if (s.signals && tac_ok(g)) {
         const char *label = g->label;
         retire_caches(&s);
         stream_nodes(&s, end);

@@ -21,13 +21,16 @@ typedef struct windows {
 static windows place_windows(tac_streamer *s, tac_signal x, int64_t span, int64_t stride)
 {
     windows w = {.x = x, .result = x, .span = span, .stride = stride};
-    int64_t first_end = x.delay + span - 1, wait = tac_max64(-first_end, 0);
+    int64_t first_end = x.delay + span - 1;
+    int64_t wait =
+        tac_max64(tac_least_delay(s, &(tac_signal){.ready = x.ready}, x.clock) - first_end, 0);
     first_end += wait;
     w.result.clock =
         tac_strided_clock(s, x.clock, stride, stride - 1 - first_end % stride, &w.back);
     w.back = tac_dim_add(s->g, w.back, wait);
     w.result.delay = first_end / stride;
-    w.result.fill = TAC_NONE;
+    w.result.fill = w.result.lead_in = TAC_NONE;
+    w.result.ready = 0;
     if (x.memory != TAC_FOREVER)
         w.result.memory = tac_ceil_div(x.memory + span - 1 + wait, stride);
     return w;
@@ -147,7 +150,8 @@ tac_signal tac_stream_window(tac_streamer *s, tac_signal x, tac_value filter)
     x = tac_pad_signal(s, x, before, tac_reads_padding(s, window->after[i]), fill);
     /* Masks touch only frames of no use, so later readers can share this block and its ring. */
     tac_signal *unpadded = &s->signals[node.inputs[0]];
-    if (!tac_is_given(fill) && x.delay + before == unpadded->delay)
+    if (!tac_is_given(fill) && !tac_is_given(unpadded->lead_in) &&
+        x.delay + before == unpadded->delay)
         unpadded->block = x.block;
     s->infinite_warm_up |= tac_is_given(fill) && before > 0;
     window->before[i] = window->after[i] = 0;
@@ -155,11 +159,13 @@ tac_signal tac_stream_window(tac_streamer *s, tac_signal x, tac_value filter)
     int64_t span = tac_window_axis(window, i).span, stride = window->stride[i];
     if (!is_read_by_tap(window->size[i], window->dilation[i]))
         span = tac_max64(span, stride);
-    windows w = place_windows(s, x, span, stride);
     int64_t partition = 0;
     if (tac_is_given(filter))
         partition =
             tac_partition_for(s->fft_conv, &(tac_long_conv){x.block, filter, *window, x.axis}, 0);
+    if (partition && tac_is_given(x.lead_in))
+        x = tac_settle(s, x);
+    windows w = place_windows(s, x, span, stride);
     w.result.block = partition ? run_long_filter(s, w, node, filter, partition)
                                : run_windows(s, &w, node, filter);
     return w.result;
@@ -173,26 +179,47 @@ tac_signal tac_stream_unfold(tac_streamer *s, tac_signal x)
     return w.result;
 }
 
+static tac_signal drop_first_frames(tac_signal x, int64_t frames)
+{
+    x.delay += frames;
+    x.fill = x.delay < 0 ? x.fill : TAC_NONE;
+    int64_t left = tac_is_given(x.lead_in) ? tac_dim_of(x.lead_in, x.axis) - frames : 0;
+    x.lead_in = left > 0 ? tac_sliced_along(x.lead_in, x.axis, (tac_axis_range){frames, left, 1})
+                         : TAC_NONE;
+    x.ready = left > 0 ? x.ready : 0;
+    return x;
+}
+
 tac_signal tac_stream_slice(tac_streamer *s, tac_signal *operands)
 {
     tac_signal x = operands[0];
-    tac_dim start = s->node.attrs.slice.start[x.axis];
-    int64_t step = s->node.attrs.slice.step[x.axis];
-    if (step < 0)
-        return tac_cannot_stream(s, "it reverses time, as a backward recurrence does. Go forward "
-                                    "only, or run offline.");
-    if (start != 0 && tac_is_one_signal(s, &x))
-        x.delay += tac_steady_size(s, start, "its start along time");
-    x.fill = x.delay < 0 ? x.fill : TAC_NONE;
-
     tac_box box = tac_box_of(tac_value_at(s->g, s->id));
+    tac_axis_range range = box.ranges[x.axis];
     box.ranges[x.axis] = tac_whole_range(tac_dim_of(x.block, x.axis));
     x.block = tac_sliced(x.block, &box);
-    if (step == 1)
+    if (tac_is_given(x.lead_in)) {
+        box.ranges[x.axis] = tac_whole_range(tac_dim_of(x.lead_in, x.axis));
+        x.lead_in = tac_sliced(x.lead_in, &box);
+    }
+    if (s->axis != x.axis)
+        return tac_take_excerpt(s, x, range);
+    if (range.step < 0)
+        return tac_cannot_stream(s, "it reverses time, as a backward recurrence does. Go forward "
+                                    "only, or run offline.");
+    if (range.start != 0 && tac_is_one_signal(s, &x))
+        x = drop_first_frames(x, tac_steady_size(s, range.start, "its start along time"));
+    if (range.step == 1)
         return x;
-    windows w = place_windows(s, x, 1, step);
+    windows w = place_windows(s, x, 1, range.step);
     w.result.block = read_tap(s, &w, 0);
     return w.result;
+}
+
+tac_axis_range tac_every_nth_frame(tac_streamer *s, const tac_signal *x, int64_t start,
+                                   int64_t step)
+{
+    windows w = place_windows(s, drop_first_frames(*x, start), 1, step);
+    return (tac_axis_range){tac_dim_sub(s->g, step - 1, w.back), w.result.clock->count, step};
 }
 
 tac_signal tac_speed_up(tac_streamer *s, tac_signal x, int64_t scale)
@@ -244,6 +271,11 @@ tac_signal tac_stream_reshape(tac_streamer *s, tac_signal *operands)
         windows w = place_windows(s, x, group, group);
         w.result.block = read_windows(s, &w);
         x = w.result;
+    } else if (tac_is_given(x.lead_in) && sequences > 1) {
+        x = tac_settle(s, x);
+    } else if (tac_is_given(x.lead_in)) {
+        to.dims[s->axis] = tac_dim_mul(g, tac_dim_of(x.lead_in, x.axis), scale);
+        x.lead_in = tac_reshape(x.lead_in, to);
     }
     x = tac_speed_up(s, x, scale);
     x.sequences = sequences;

@@ -1,4 +1,5 @@
 /* Resize, and Upsample before it. */
+#include "base/ratio.h"
 #include "io/onnx/read/call.h"
 
 #include <float.h>
@@ -6,7 +7,7 @@
 
 enum { LARGEST_SCALE = 1 << 20, LONGEST_AXIS_BITS = 28 };
 /* Products with a scale of so few bits, such as 2 or 0.75, need no rounding. */
-enum { SHORT_SCALE_BITS = 8 };
+enum { SHORT_SCALE_BITS = 8, FINEST_RATIO = 1024 };
 
 /* A size and a scale for each axis listed. A scale of 0 means the ratio of the sizes. */
 typedef struct target {
@@ -34,6 +35,16 @@ static tac_dim scaled_size(tac_graph *g, tac_dim size, float scale)
     return tac_dim_div(g, tac_dim_add(g, product, half_ulp), (int64_t)1 << point);
 }
 
+/* The ratio that a scale stands for, such as 1 / 3, unless f32 products with the scale can fall
+ * short of the whole numbers that the ratio gives. */
+static tac_ratio ratio_of(float scale)
+{
+    tac_ratio ratio = tac_ratio_behind(scale, FINEST_RATIO);
+    bool reaches =
+        (double)scale * (double)ratio.denominator >= (double)ratio.numerator * (1 - 0x1p-25);
+    return reaches ? ratio : (tac_ratio){0};
+}
+
 static void target_from_scales(onnx_call *c, target *t, tac_value scales)
 {
     const float *given = tac_onnx_known_floats(c, scales, (size_t)t->axes.rank, "scales");
@@ -43,8 +54,16 @@ static void target_from_scales(onnx_call *c, target *t, tac_value scales)
                           LARGEST_SCALE);
             return;
         }
-        t->scales[i] = given[i];
-        t->sizes.dims[i] = scaled_size(c->g, tac_dim_of(c->in[0], (int)t->axes.dims[i]), given[i]);
+        tac_dim size = tac_dim_of(c->in[0], (int)t->axes.dims[i]);
+        tac_ratio ratio = ratio_of(given[i]);
+        if (ratio.denominator) {
+            t->scales[i] = (double)ratio.numerator / (double)ratio.denominator;
+            t->sizes.dims[i] =
+                tac_dim_div(c->g, tac_dim_mul(c->g, size, ratio.numerator), ratio.denominator);
+        } else {
+            t->scales[i] = given[i];
+            t->sizes.dims[i] = scaled_size(c->g, size, given[i]);
+        }
     }
 }
 

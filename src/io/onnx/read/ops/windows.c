@@ -165,28 +165,28 @@ static tac_value op_max_unpool(onnx_call *c)
     return tac_reshape(filled, shape);
 }
 
-/* Each is [taps, windows]. */
-typedef struct taps {
-    tac_value index;  /* Into the flattened image; 0 for a tap on the padding. */
-    tac_value inside; /* False for those. */
-} taps;
-
-static taps locate_taps(tac_graph *g, onnx_window window, const tac_shape *image,
-                        const tac_shape *counts)
+static tac_value multiples(tac_graph *g, tac_dim count, int64_t step)
 {
-    taps found = {0};
-    for (int axis = 0; axis < window.size.rank; axis++) {
-        tac_resolve_padding(g, tac_onnx_sliding(&window, axis), image->dims[axis], window.padding,
-                            &window.before[axis], &window.after[axis]);
-        tac_value place = tac_onnx_tap_places(g, &window, counts, axis);
-        tac_value size = tac_onnx_size_like(place, image->dims[axis]);
-        tac_value inside =
-            tac_and(tac_greater_equal(place, tac_scalar(place, 0)), tac_less(place, size));
-        found.index = axis ? tac_fma(found.index, size, place) : place;
-        found.inside = axis ? tac_and(found.inside, inside) : inside;
-    }
-    found.index = tac_select(found.inside, found.index, tac_scalar(found.index, 0));
-    return found;
+    tac_value counted = tac_iota(g, count);
+    return tac_mul(counted, tac_onnx_size_like(counted, step));
+}
+
+/* Adds up the windows of spatial axis i, whose taps and starts are on `axis` and the next. */
+static tac_value fold_axis(tac_value columns, int axis, const onnx_window *window, int i,
+                           tac_dim size)
+{
+    tac_graph *g = columns.graph;
+    tac_value taps = multiples(g, tac_dim_of(columns, axis), window->dilation[i]);
+    tac_value starts = multiples(g, tac_dim_of(columns, axis + 1), window->stride[i]);
+    tac_shape padded = tac_shape_of(columns);
+    padded.rank--;
+    for (int later = axis + 1; later < padded.rank; later++)
+        padded.dims[later] = padded.dims[later + 1];
+    padded.dims[axis] = tac_dim_add(g, size, window->before[i] + window->after[i]);
+    tac_value sums =
+        tac_scatter(tac_broadcast(tac_scalar(columns, 0), padded),
+                    tac_add(tac_onnx_along(taps, 0, 2), starts), columns, axis, TAC_SCATTER_ADD);
+    return tac_narrow(sums, axis, window->before[i], size);
 }
 
 static tac_value op_col2im(onnx_call *c)
@@ -199,18 +199,22 @@ static tac_value op_col2im(onnx_call *c)
     if (!tac_onnx_has_rank(c, 0, 3, 3) || sizes.count != block.count)
         return tac_onnx_fail(c, TAC_ERR_SHAPE, "its image and its block differ in rank");
     tac_shape counts = tac_onnx_window_counts(g, &window, &image);
-    taps written = locate_taps(g, window, &image, &counts);
 
-    tac_dim batch = tac_dim_of(c->in[0], 0), tap_count = tac_dim_of(written.index, 0);
-    tac_dim channels = tac_dim_div(g, tac_dim_of(c->in[0], 1), tac_max64(tap_count, 1));
-    tac_value columns =
-        tac_reshape(c->in[0], TAC_SHAPE(batch, channels, tap_count, tac_dim_of(written.index, 1)));
-    tac_value zero = tac_scalar(columns, 0);
-    tac_value blank =
-        tac_broadcast(zero, TAC_SHAPE(batch, channels, tac_onnx_product(g, &image, 0, image.rank)));
-    tac_value sums = tac_scatter(blank, written.index, tac_select(written.inside, columns, zero), 2,
-                                 TAC_SCATTER_ADD);
-    return tac_reshape(sums, tac_onnx_with_spatial(batch, channels, &image));
+    int spatial = window.size.rank;
+    tac_dim taps = tac_onnx_product(g, &window.size, 0, spatial);
+    tac_shape split = {2 + 2 * spatial, {tac_dim_of(c->in[0], 0)}};
+    tac_axes order = {split.rank, {0, 1}};
+    split.dims[1] = tac_dim_div(g, tac_dim_of(c->in[0], 1), tac_max64(taps, 1));
+    for (int i = 0; i < spatial; i++) {
+        split.dims[2 + i] = window.size.dims[i];
+        split.dims[2 + spatial + i] = counts.dims[i];
+        order.dims[2 + 2 * i] = 2 + i;
+        order.dims[3 + 2 * i] = 2 + spatial + i;
+    }
+    tac_value y = tac_transpose(tac_reshape(c->in[0], split), order);
+    for (int i = 0; i < spatial; i++)
+        y = fold_axis(y, 2 + i, &window, i, image.dims[i]);
+    return y;
 }
 
 onnx_family tac_onnx_windows(void)

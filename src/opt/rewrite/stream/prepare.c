@@ -1,0 +1,135 @@
+/* Rewrites the offline graph, for a signal that is long, into operators that have streaming rules.
+ */
+#include "graph/compose/compose.h"
+#include "opt/rewrite/formulas.h"
+#include "opt/rewrite/simplify/rules.h"
+#include "opt/rewrite/stream/stream.h"
+
+/* The most that a phase may span, in steps of its formula. */
+enum { WIDEST_PHASE = 1 << 24 };
+
+/* A quotient of two lengths, such as the scale of a resize to another signal's length. */
+static tac_value settle_quotient(tac_streamer *s, tac_value value)
+{
+    tac_graph *g = s->g;
+    tac_position only = tac_any_position(g, &TAC_SCALAR, true);
+    tac_formula a = tac_formula_at(&only, tac_operand(value, 0), only.index);
+    tac_formula b = tac_formula_at(&only, tac_operand(value, 1), only.index);
+    tac_ratio ratio = a.denominator && b.denominator ? tac_length_ratio(s, a.numerator, b.numerator)
+                                                     : (tac_ratio){0};
+    if (!ratio.denominator)
+        return value;
+    double quotient =
+        (double)(ratio.numerator * b.denominator) / (double)(ratio.denominator * a.denominator);
+    return tac_broadcast(tac_scalar(value, quotient), tac_shape_of(value));
+}
+
+static tac_value rewrite_resize(tac_rewriter *rewriter, tac_value value, void *user)
+{
+    tac_streamer *s = user;
+    tac_set_current_node(s, value.id);
+    s->id = tac_original_id(rewriter);
+    return s->node.op == TAC_OP_RESIZE ? tac_resize_by_windows(s, value) : value;
+}
+
+static tac_value rewrite_attention(tac_rewriter *rewriter, tac_value value, void *user)
+{
+    (void)rewriter;
+    return tac_attend_by_windows(user, value);
+}
+
+/* A size that depends on the position, as an i64 tensor of that rank; or none. */
+static tac_value spell_out(tac_position *p, tac_dim dim, int rank, int *steps_left)
+{
+    tac_graph *g = p->g;
+    int digit = tac_digit_of(p, dim);
+    if (digit >= 0)
+        return tac_along_axis(tac_iota(g, p->digits[digit].count), p->digits[digit].axis, rank);
+    if (tac_dim_is_fixed(dim))
+        return tac_from_dims(g, &dim, 1);
+    const tac_size size = *tac_size_of(&g->sizes, dim);
+    static const tac_op ops[] = {[TAC_DIM_ADD] = TAC_OP_ADD,
+                                 [TAC_DIM_MUL] = TAC_OP_MUL,
+                                 [TAC_DIM_DIV] = TAC_OP_DIV,
+                                 [TAC_DIM_MIN] = TAC_OP_MIN,
+                                 [TAC_DIM_MAX] = TAC_OP_MAX};
+    /* A size's quotient rounds down, and a tensor's towards zero. */
+    if (size.kind == TAC_DIM_SYMBOL || (*steps_left)-- <= 0 ||
+        (size.kind == TAC_DIM_DIV && (size.b < 1 || !tac_proven_at_most(g, 0, size.a))))
+        return TAC_NONE;
+    tac_value a = spell_out(p, size.a, rank, steps_left),
+              b = spell_out(p, size.b, rank, steps_left);
+    return a.id && b.id ? tac_emit(g, (tac_node){.op = ops[size.kind]}, TAC_VALUES(a, b))
+                        : TAC_NONE;
+}
+
+/* An f32 stops counting after some minutes of a stream. So a phase, which is the small difference
+ * of two counts, as the weight of a linear interpolation is, is worked out in integers. */
+static tac_value count_in_integers(tac_value value)
+{
+    tac_graph *g = value.graph;
+    tac_shape shape = tac_shape_of(value);
+    tac_position p = tac_any_position(g, &shape, true);
+    tac_formula phase = tac_formula_at(&p, value, p.index);
+    if (!phase.denominator || p.was_split || !tac_varies(&p, phase.numerator) ||
+        !tac_proven_at_most(g, -WIDEST_PHASE, phase.numerator) ||
+        !tac_proven_at_most(g, phase.numerator, WIDEST_PHASE))
+        return value;
+    tac_value steps = spell_out(&p, phase.numerator, shape.rank, &(int){64});
+    if (!steps.id)
+        return value;
+    tac_value result =
+        tac_div(tac_cast(steps, TAC_F32), tac_scalar(value, (double)phase.denominator));
+    return tac_broadcast(result, shape);
+}
+
+/* A signal's first frames, and then others in place of the rest, are an assignment. As that, they
+ * need not all have come before the first goes out. */
+static tac_value assign_after_start(tac_value value)
+{
+    const tac_node node = *tac_node_of(value);
+    tac_value start = tac_operand(value, 0), x = tac_operand(start, 0),
+              rest = tac_operand(value, 1);
+    int axis = node.attrs.axis;
+    if (node.input_count != 2 || tac_op_of(start) != TAC_OP_SLICE ||
+        !tac_has_shape(x, &node.shape) || tac_dim_is_fixed(node.shape.dims[axis]) ||
+        tac_dim_of(start, axis) < 2)
+        return value;
+    tac_box box = tac_box_of(start);
+    if (tac_cut_axes(x, &box) != 1U << axis ||
+        !tac_same_range(box.ranges[axis], tac_whole_range(box.ranges[axis].count)))
+        return value;
+    box.ranges[axis] = (tac_axis_range){box.ranges[axis].count, tac_dim_of(rest, axis), 1};
+    return tac_assigned(x, &box, rest, tac_reshaped);
+}
+
+static tac_value rewrite_quotient(tac_rewriter *rewriter, tac_value value, void *user)
+{
+    (void)rewriter;
+    bool divides = tac_op_of(value) == TAC_OP_DIV && tac_is_float(tac_dtype_of(value));
+    return divides && tac_fixed_count(value) == 1 ? settle_quotient(user, value) : value;
+}
+
+static tac_value rewrite_indexing(tac_rewriter *rewriter, tac_value value, void *user)
+{
+    (void)rewriter, (void)user;
+    tac_op op = tac_op_of(value);
+    if ((op == TAC_OP_SUB || op == TAC_OP_REM) && tac_dtype_of(value) == TAC_F32 &&
+        tac_fixed_count(value) < 0)
+        return count_in_integers(value);
+    return op == TAC_OP_CONCAT ? assign_after_start(value) : tac_index_by_views(value, true);
+}
+
+void tac_prepare_stream(tac_streamer *s, bool simplifies)
+{
+    tac_graph *g = s->g;
+    /* First, since the builder would not resize a signal that it knew to be so long. */
+    size_t changes = tac_rewrite(g, rewrite_resize, s);
+    changes += tac_assume_long_signal(s);
+    changes += tac_rewrite(g, rewrite_quotient, s);
+    changes += tac_rewrite(g, rewrite_attention, s);
+    changes += tac_rewrite(g, rewrite_indexing, s);
+    if (changes > 0 && simplifies)
+        tac_simplify(g);
+    tac_drop_length_checks(s);
+}
