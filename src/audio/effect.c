@@ -143,7 +143,8 @@ static tac_status check_fixed(const wrapper *w, int64_t window, int64_t given, i
         return tac_error_set(error, TAC_ERR_UNSUPPORTED,
                              "an impulse response can only follow a model that streams, and this "
                              "one has a fixed length.");
-    return TAC_OK;
+    bool may_be_cut = tac_first_sound(&w->ports) && window > 1 && !has_state(w) && !w->options->hop;
+    return may_be_cut ? tac_check_padding(&w->ports, &w->how.allocator, error) : TAC_OK;
 }
 
 static tac_status compile_fixed(wrapper *w, int64_t window, tac_error *error)
@@ -176,8 +177,9 @@ static tac_status compile_flexible(wrapper *w, tac_error *error)
     add_outputs(w);
     w->how.streaming = true;
     tac_context *ctx = tac_compile(w->g, &w->how, error);
-    if (!ctx && error->status == TAC_ERR_UNSUPPORTED && has_state(w)) {
-        /* It was written for blocks, and keeps its past in a way of its own. */
+    if (!ctx && error->status == TAC_ERR_UNSUPPORTED && has_state(w) && w->ports.outputs == 1) {
+        /* It was written for blocks, and keeps its past in a way of its own. With more outputs,
+         * that might be true of only a meter. */
         w->how.streaming = false;
         ctx = tac_compile(w->g, &w->how, error);
     }

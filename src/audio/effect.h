@@ -23,6 +23,10 @@ tac_status tac_effect_of_context(tac_effect *effect, const tac_context *model,
                                  const tac_play_options *options, tac_error *error);
 void tac_effect_free(tac_effect *effect);
 
+/* padding.c: refuses a graph of fixed size, with sound and no state, that pads its signal. */
+tac_status tac_check_padding(const tac_model_ports *ports, const tac_allocator *allocator,
+                             tac_error *error);
+
 /* Of the `lost` frames that a model takes but does not give, those that are the future. */
 tac_status tac_resolve_look_ahead(int64_t *frames, const tac_play_options *options,
                                   const tac_playback *stated, int64_t lost, tac_error *error);

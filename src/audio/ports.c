@@ -29,6 +29,16 @@ tac_status tac_refuse_rate(int64_t given, int64_t taken, tac_error *error)
                          given, taken);
 }
 
+tac_status tac_refuse_cut_filter(int64_t window, tac_error *error)
+{
+    return tac_error_set(
+        error, TAC_ERR_UNSUPPORTED,
+        "cannot play this model: it is a filter whose length is fixed at %" PRId64
+        " frames, so it would forget its past at each call. Export it as ONNX with a "
+        "symbolic time axis. To play it in separate pieces all the same, set `hop`.",
+        window);
+}
+
 tac_shape tac_port_shape(const tac_model_port *port, tac_dim frames)
 {
     tac_shape shape = port->shape;

@@ -25,14 +25,20 @@ static int64_t count_main_channels(const tac_model_ports *ports, const tac_host 
     return given > 0 && given < taken ? given : taken;
 }
 
-static bool fits(const tac_routing *r, const tac_host *host)
+static bool takes_inputs(const tac_routing *r, const tac_host *host)
 {
     int64_t channels = r->copies * r->channels, keys = r->copies * r->key_channels;
     return can_mix(host->channels, channels) &&
            (channels == host->channels || channels <= TAC_MOST_SPEAKERS) &&
            (can_mix(host->key_channels, keys) || host->key_channels == r->key_channels) &&
-           can_mix(r->copies * r->output_channels, host->output_channels) &&
-           tac_max64(keys, r->copies * r->output_channels) <= TAC_MAX_CHANNELS;
+           keys <= TAC_MAX_CHANNELS;
+}
+
+static bool fits(const tac_routing *r, const tac_host *host)
+{
+    int64_t given = r->copies * r->output_channels;
+    return takes_inputs(r, host) && can_mix(given, host->output_channels) &&
+           given <= TAC_MAX_CHANNELS;
 }
 
 tac_status tac_plan_routing(tac_routing *routing, const tac_model_ports *ports,
@@ -48,13 +54,20 @@ tac_status tac_plan_routing(tac_routing *routing, const tac_model_ports *ports,
     routing->copies = 1;
     if (fits(routing, host))
         return TAC_OK;
+    if (takes_inputs(routing, host))
+        return tac_error_set(error, TAC_ERR_SHAPE,
+                             "cannot play this model: it gives %" PRId64 " channels, which cannot "
+                             "be mixed to %" PRId64 ".",
+                             given, host->output_channels);
     return tac_error_set(
         error, TAC_ERR_SHAPE,
-        "cannot play this model: with time on axis %d it takes %" PRId64 " channels and "
-        "gives %" PRId64 ", but the sound has %" PRId64 " coming in, %" PRId64
-        " of them keys, and %" PRId64 " going out.",
-        ports->at[ports->main].time_axis, taken, given, host->channels + host->key_channels,
-        host->key_channels, host->output_channels);
+        "cannot play this model: it takes %" PRId64 " channels, but the sound has "
+        "%" PRId64 "%s.%s",
+        taken, host->channels + host->key_channels, host->key_channels ? " with its sidechain" : "",
+        ports->at[ports->main].time_axis == 0 && taken > TAC_MOST_SPEAKERS
+            ? " Perhaps its first axis is a batch, and time is another. Say so with "
+              "tac_graph_set_time_axis."
+            : "");
 }
 
 /* Channel `index` of the `count` that `from` is mixed to. */

@@ -2,11 +2,9 @@
  * sample by sample, or frame by frame, and wrong for a filter that was exported at a fixed length.
  * Nothing in a context says which it is, so this plays noise through it to see. */
 #include "audio/network.h"
-#include "base/error.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 /* Of the output's range. It is above the rounding of f16. */
@@ -142,21 +140,11 @@ static bool has_seams_with_knobs_turned(probe *p)
     return found;
 }
 
-static tac_status refuse(int64_t window, tac_error *error)
-{
-    return tac_error_set(
-        error, TAC_ERR_UNSUPPORTED,
-        "cannot play this model: it is a filter whose length is fixed at %" PRId64
-        " frames, so it would forget its past at each call. Export it as ONNX with a "
-        "symbolic time axis. To play it in separate pieces all the same, set `hop`.",
-        window);
-}
-
 tac_status tac_check_seams(tac_network *network, const tac_allocator *allocator, tac_error *error)
 {
     /* One frame has no seam to find, but only a model with a past asks to be prewarmed. */
     if (network->window == 1 && (network->stated.settles || network->stated.prewarm > 1))
-        return refuse(1, error);
+        return tac_refuse_cut_filter(1, error);
     if (network->window == 0 || network->hop == 1 || network->out.channels == 0)
         return TAC_OK;
     probe p = {.network = network, .window = network->window, .given = network->hop};
@@ -169,5 +157,5 @@ tac_status tac_check_seams(tac_network *network, const tac_allocator *allocator,
     p.other = p.first + p.given;
     bool refused = has_seams(&p) || has_seams_with_knobs_turned(&p);
     tac_release(allocator, p.noise);
-    return refused ? refuse(p.window, error) : TAC_OK;
+    return refused ? tac_refuse_cut_filter(p.window, error) : TAC_OK;
 }

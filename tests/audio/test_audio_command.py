@@ -153,6 +153,13 @@ AXIS = "<int64 axis = {2}, int64[3] rows = {1, -1, 8}, int64[3] flat = {1, 1, -1
 CUT_FILTERS = {
     "causal": f"{FILTER} {{ y = Conv<pads = [2, 0]>(x, w, b) }}",
     "centred": f"{FILTER} {{ y = Conv<pads = [9, 9], dilations = [9]>(x, w, b) }}",
+    "centred on all": "{ y = AveragePool<kernel_shape = [801], pads = [400, 400]>(x) }",
+    "long echo": f"{FILTER} {{ y = Conv<pads = [1200, 0], dilations = [600]>(x, w) }}",
+    "echo by padding": """<int64[6] pads = {0, 0, 600, 0, 0, -600}> {
+        late = Pad(x, pads)  y = Add(x, late) }""",
+    "echo by slicing": """<int64[3] size = {1, 1, 600}, int64[1] a = {0}, int64[1] b = {512},
+        int64[1] axis = {2}> { zeros = ConstantOfShape(size)  both = Concat<axis = 2>(zeros, x)
+        late = Slice(both, a, b, axis)  y = Add(x, late) }""",
     "partly padded": f"{FILTER} {{ h = Conv<pads = [2, 0]>(x, w, b)\n y = Conv(h, w, b) }}",
     "endless": f"{AXIS} {{ y = CumSum(x, axis) }}",
     "gate": """<float least = {0.02}> { a = Abs(x)
@@ -189,6 +196,9 @@ def test_filter_of_fixed_length_is_refused(play, graph, name):
 FRAME_BY_FRAME = {
     "whole frame": "{ y = Softmax(x) }",
     "normalised": "{ e = Exp(x)\n peak = ReduceMax(e)\n y = Div(x, peak) }",
+    "padded features": f"""<int64[2] size = {{120, 120}}, {FILTER[1:]} {{
+        zeros = ConstantOfShape(size)  m = Cos(zeros)  features = MatMul(x, m)
+        y = Conv<pads = [1, 1]>(features, w) }}""",
     "small frames": f"{AXIS} {{ r = Reshape(x, rows)\n s = Softmax(r)\n y = Reshape(s, flat) }}",
 }
 

@@ -199,6 +199,21 @@ static void open_state_is_not_taken_for_a_knob(void **state)
     tac_processor_free(processor);
 }
 
+/* Run block by block, the filter would lose its past. */
+static void meter_of_blocks_does_not_cut_a_stream(void **state)
+{
+    tac_graph *g = *state;
+    tac_value x = add_audio(g, 1), peak = tac_state("peak", tac_scalar(x, 0));
+    tac_output("y", tac_fir(x, FLOATS(g, 1, 2, 3), 2));
+    tac_state_update(peak, tac_max(peak, tac_reduce_max(x, TAC_ALL_AXES, TAC_DROP_AXES)));
+    tac_output("held", peak);
+    tac_error error;
+    tac_processor *processor = tac_processor_new(NULL, NULL);
+    assert_int_equal(tac_processor_play(processor, g, NULL, &error), TAC_ERR_UNSUPPORTED);
+    assert_contains(error.message, "cannot stream");
+    tac_processor_free(processor);
+}
+
 /* The last sample of each hop. */
 static void add_sampler(tac_value x)
 {
@@ -306,6 +321,7 @@ int main(void)
         GRAPH_TEST(context_may_have_time_first),
         GRAPH_TEST(elements_of_a_knob_glide_apart),
         GRAPH_TEST(open_state_is_not_taken_for_a_knob),
+        GRAPH_TEST(meter_of_blocks_does_not_cut_a_stream),
         GRAPH_TEST(listener_passes_sound_and_keeps_a_second),
         GRAPH_TEST(detector_of_fixed_size_is_resampled),
         GRAPH_TEST(every_allocation_may_fail),
