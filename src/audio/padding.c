@@ -23,15 +23,10 @@ static tac_node_info node_at(const search *s, uint32_t id)
 }
 
 /* A delay that is longer than the window may crop it to nothing. */
-static bool could_be_time(const search *s, tac_dim size)
-{
-    return size >= s->window || size == 0;
-}
-
 static bool has_window(const search *s, tac_shape shape)
 {
     for (int axis = 0; axis < shape.rank; axis++)
-        if (could_be_time(s, shape.dims[axis]))
+        if (shape.dims[axis] >= s->window || shape.dims[axis] == 0)
             return true;
     return false;
 }
@@ -66,9 +61,11 @@ static bool pads_time(const search *s, uint32_t id, const tac_node_info *node)
     if (strcmp(node->op, "concat") == 0)
         return concat_pads(s, id, node);
     tac_shape before = tac_node_dims(s->g, id, "before"), x = node_at(s, node->inputs[0]).shape;
-    for (int i = 0; s->marks[node->inputs[0]] & ALONG_TIME && i < before.rank; i++)
-        if (before.dims[i] > s->harmless && could_be_time(s, x.dims[x.rank - before.rank + i]))
+    for (int i = 0; s->marks[node->inputs[0]] & ALONG_TIME && i < before.rank; i++) {
+        tac_dim size = x.dims[x.rank - before.rank + i];
+        if (size == 0 || (size >= s->window && before.dims[i] > s->harmless))
             return true;
+    }
     return false;
 }
 
