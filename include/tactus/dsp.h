@@ -14,6 +14,44 @@ TAC_BEGIN_C
  * is fed to every row. A long filter runs by FFT, with no latency. */
 TAC_API tac_value tac_fir(tac_value x, tac_value taps, int axis);
 
+/* Recursive filters. x is silent before it starts, and their sums and states are f64 whatever its
+ * type. Coefficients have any float type, and need not be constants. Apart from the last axes that
+ * list them, they broadcast with x: so for x [channels, time], b is [n] for one filter,
+ * [channels, 1, n] for one a channel, and [time, n] for one that changes with every frame. */
+
+/* a[0] y[t] + a[1] y[t - 1] + ... = b[0] x[t] + b[1] x[t - 1] + ..., as SciPy's lfilter: in the
+ * transposed direct form II, of order up to 1024. */
+TAC_API tac_value tac_iir(tac_value x, tac_value b, tac_value a, int axis);
+
+/* Second-order sections in series, as SciPy's sosfilt. `sections` is [..., count, 6], and each row
+ * is b0 b1 b2 a0 a1 a2. */
+TAC_API tac_value tac_iir_cascade(tac_value x, tac_value sections, int axis);
+
+/* y[t] = C s + D x[t], and then s becomes A s + B x[t]. `system` is [..., n + 1, n + 1] for n
+ * states: the matrix [A B; C D]. */
+TAC_API tac_value tac_state_space(tac_value x, tac_value system, int axis);
+
+typedef enum tac_biquad_type {
+    TAC_LOW_PASS,
+    TAC_HIGH_PASS,
+    TAC_BAND_PASS, /* 0 dB at its centre. */
+    TAC_NOTCH,
+    TAC_ALL_PASS,
+    TAC_PEAK, /* This and the shelves have a gain. */
+    TAC_LOW_SHELF,
+    TAC_HIGH_SHELF
+} tac_biquad_type;
+
+/* A filter with a response of the Audio EQ Cookbook, which stays stable however fast its settings
+ * move. `frequency` is in cycles a frame, or hertz over the sample rate, and is held between 1e-6
+ * and 0.4999. `q` is at least 0.001, and 0.7071 if none. `gain` is in decibels, and 0 if none. */
+TAC_API tac_value tac_biquad(tac_value x, tac_biquad_type type, tac_value frequency, tac_value q,
+                             tac_value gain, int axis);
+
+/* y[t] = decay[t] y[t - 1] + x[t]: a one-pole smoother, or a diagonal state-space layer. y[-1] is
+ * `initial`, which broadcasts to one frame, or 0 if none. */
+TAC_API tac_value tac_linear_recurrence(tac_value x, tac_value decay, tac_value initial, int axis);
+
 /* Loops and delay lines. */
 
 /* A loop runs its body once for each turn. The body is every node that is built from the loop's

@@ -474,6 +474,37 @@ class Loop
     int axis_;
 };
 
+template <class T, class C, detail::require<detail::is_float<T> && detail::is_float<C>> = 0>
+Value<T> iir(Value<T> x, Value<C> b, Value<C> a, int axis = -1)
+{
+    return Value<T>(tac_iir(x, b, a, axis));
+}
+
+template <class T, class C, detail::require<detail::is_float<T> && detail::is_float<C>> = 0>
+Value<T> iir_cascade(Value<T> x, Value<C> sections, int axis = -1)
+{
+    return Value<T>(tac_iir_cascade(x, sections, axis));
+}
+
+template <class T, class C, detail::require<detail::is_float<T> && detail::is_float<C>> = 0>
+Value<T> state_space(Value<T> x, Value<C> system, int axis = -1)
+{
+    return Value<T>(tac_state_space(x, system, axis));
+}
+
+template <class T, detail::require<detail::is_float<T>> = 0>
+Value<T> biquad(Value<T> x, tac_biquad_type type, Value<T> frequency, Value<T> q = {},
+                Value<T> gain = {}, int axis = -1)
+{
+    return Value<T>(tac_biquad(x, type, frequency, q, gain, axis));
+}
+
+template <class T, detail::require<detail::is_float<T>> = 0>
+Value<T> linear_recurrence(Value<T> x, Value<T> decay, Value<T> initial = {}, int axis = -1)
+{
+    return Value<T>(tac_linear_recurrence(x, decay, initial, axis));
+}
+
 /* Owns a tac_graph. */
 class Graph
 {

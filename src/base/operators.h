@@ -5,6 +5,7 @@
 #ifndef TAC_BASE_OPERATORS_H
 #define TAC_BASE_OPERATORS_H
 
+#include "base/iir.h"
 #include "base/random.h"
 #include "base/recurrent.h"
 #include "base/sampling.h"
@@ -186,6 +187,8 @@ enum {
                 pool,            windows,         pool,            window,          product)       \
     X(RECURRENT, recurrent, 3, 6, ONLY_F32, TAC_PURE | TAC_REMEMBERS,                              \
                 recurrent,       recurrent,       recurrent,       recurrent,       recurrent)     \
+    X(IIR, iir, 3, 3, FLOATS, TAC_PURE | TAC_REMEMBERS | TAC_KEEPS_ORDER,                          \
+                iir,             iir,             iir,             iir,             iir)           \
     X(RESIZE, resize, 1, 2, ALL_TYPES, TAC_RESAMPLES,                                              \
                 resize,          resize,          resize,          resize,          resize)        \
     X(YUV, yuv, 1, 5, NUMBERS, TAC_RESAMPLES,                                                      \
@@ -373,6 +376,15 @@ typedef struct tac_recurrent_attrs {
     bool carries_state; /* In a stream: the initial operand is a state, which it overwrites. */
 } tac_recurrent_attrs;
 
+/* iir: base/iir.h has its operands. */
+typedef struct tac_iir_attrs {
+    int axis;
+    tac_iir_form form;
+    int order;
+    bool carries_state; /* As for recurrent. */
+    tac_dim skipped;    /* In a stream: so many first frames are warm-up, and give zeros. */
+} tac_iir_attrs;
+
 /* resize (x, region or none): f32, along one or two axes, to the node's shape. It resizes
  * gain * x, and sets the result between margins of `outside`; a negative one crops. Only the
  * optimiser makes margins, a gain other than 1, or an x of u8, u16 or f16.
@@ -447,6 +459,7 @@ typedef union tac_attrs {
     tac_window_attrs window;
     tac_fft_conv_attrs fft_conv;
     tac_recurrent_attrs recurrent;
+    tac_iir_attrs iir;
     tac_resize_attrs resize;
     tac_suppress_attrs suppress;
     tac_loop_attrs loop;

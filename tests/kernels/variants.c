@@ -16,6 +16,7 @@ static const struct {
     {"layers", " conv pack winograd exact_matmul recurrent pack_recurrence dft "},
     {"loops", " loop delay "},
     {"long filters", " fft_conv pack_spectra "},
+    {"iir", " iir "},
     {"none, as no two calls agree; see tests/stream/test_noise.c", " random "},
     {"none, as it is the caller's own code", " sgemm "},
 };

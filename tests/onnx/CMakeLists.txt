@@ -18,6 +18,12 @@ tactus_target_defaults(onnx_save_random)
 target_compile_definitions(onnx_save_random PRIVATE _GNU_SOURCE)
 target_link_libraries(onnx_save_random PRIVATE tactus_io tactus_npy test_random_graphs)
 
+# Makes some of those of test_onnx_loops.py.
+add_executable(onnx_save_feedback save_feedback.c)
+tactus_target_defaults(onnx_save_feedback)
+target_compile_definitions(onnx_save_feedback PRIVATE _GNU_SOURCE)
+target_link_libraries(onnx_save_feedback PRIVATE tactus_io tactus_npy test_support)
+
 # Runs the cases of test_onnx_standard.py and test_onnx_faults.py.
 add_executable(onnx_run_cases run_cases.c)
 tactus_target_defaults(onnx_run_cases)

@@ -111,6 +111,11 @@ enum { ONNX_DOUBLE = 11, ONNX_UINT4 = 21, ONNX_INT4 = 22, ONNX_UINT2 = 25, ONNX_
  * padded to its limit with -1. Such a node is read as an operator of this name, which pads. */
 #define ONNX_OWN_SUPPRESSION "tactus.suppress"
 
+/* A recursive filter or a delay line is written as a Scan whose name begins so, and is read back by
+ * its builder call. A filter's name goes on with its form and order, as in "tactus.iir.1.2". */
+#define ONNX_OWN_FILTER "tactus.iir."
+#define ONNX_OWN_DELAY "tactus.delay"
+
 /* 0 for an element type that tactus lacks. A double gives f32. */
 tac_dtype tac_onnx_dtype(int64_t element);
 int tac_onnx_element(tac_dtype dtype);

@@ -7,6 +7,7 @@
 #include "kernels/kernel.h"
 
 size_t tac_simplify(tac_graph *g);
+size_t tac_solve_linear_loops(tac_graph *g); /* A part of that. */
 size_t tac_reorder_slices(tac_graph *g);
 size_t tac_shrink_loops(tac_graph *g);
 

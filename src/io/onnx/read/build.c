@@ -1,4 +1,4 @@
-/* Builds a document's nodes in order, expanding functions and taking one branch of each If. */
+/* Builds a document's nodes in order, expanding functions and the graphs inside nodes. */
 #include "io/onnx/read/call.h"
 
 #include <inttypes.h>
@@ -50,7 +50,8 @@ static void assign(const onnx_scope *scope, const char *name, tac_value value)
 
 static void build_nodes(onnx_scope *scope, const tac_value *inputs, size_t input_count);
 
-static tac_value build_inner(onnx_call *c, onnx_scope inner, size_t input_count)
+static tac_value build_inner(onnx_call *c, onnx_scope inner, const tac_value *in, size_t in_count,
+                             tac_value *out, size_t out_count)
 {
     const onnx_strings *outputs = &inner.graph->outputs;
     inner.document = c->document;
@@ -60,18 +61,26 @@ static tac_value build_inner(onnx_call *c, onnx_scope inner, size_t input_count)
                              "functions and branches nest over %d deep, the limit; a function may "
                              "be calling itself",
                              ONNX_MAX_NESTING);
-    if (input_count > inner.graph->inputs.count || c->out_count > outputs->count)
+    if (in_count > inner.graph->inputs.count || out_count > outputs->count)
         return tac_onnx_fail(c, TAC_ERR_FORMAT, "it has more inputs or outputs than its body");
     if (tac_onnx_supported(c->document, inner.graph))
-        build_nodes(&inner, c->operands, input_count);
-    for (size_t i = 0; i < c->out_count && tac_onnx_ok(c); i++)
-        c->out[i] = look_up(&inner, outputs->items[i], c->node->name);
+        build_nodes(&inner, in, in_count);
+    for (size_t i = 0; i < out_count && tac_onnx_ok(c); i++)
+        out[i] = look_up(&inner, outputs->items[i], c->node->name);
     return c->out[0];
 }
 
 static tac_value build_branch(onnx_call *c, const onnx_graph *branch)
 {
-    return build_inner(c, (onnx_scope){.graph = branch, .outer = c->scope, .caller = c->caller}, 0);
+    onnx_scope inner = {.graph = branch, .outer = c->scope, .caller = c->caller};
+    return build_inner(c, inner, NULL, 0, c->out, c->out_count);
+}
+
+static void build_body(onnx_call *c, const onnx_graph *body, const tac_value *inputs,
+                       tac_value *outputs)
+{
+    onnx_scope inner = {.graph = body, .outer = c->scope, .caller = c->caller};
+    build_inner(c, inner, inputs, body->inputs.count, outputs, body->outputs.count);
 }
 
 /* Its body is all that a function means, so whatever it declares counts as consumed. */
@@ -85,7 +94,8 @@ static tac_value call_function(onnx_call *c)
     for (size_t i = 0; i < body->defaults.count; i++)
         tac_onnx_dismiss(c, body->defaults.items[i].name);
     tac_onnx_inputs(c);
-    return build_inner(c, (onnx_scope){.graph = body, .caller = c}, c->in_count);
+    return build_inner(c, (onnx_scope){.graph = body, .caller = c}, c->operands, c->in_count,
+                       c->out, c->out_count);
 }
 
 static tac_value call_operator(onnx_call *c)
@@ -102,6 +112,9 @@ static tac_value call_operator(onnx_call *c)
                              c->opset, newest);
     for (size_t i = 0; i < c->in_count && !tac_onnx_takes_codes(c->node->op); i++)
         tac_onnx_refuse_codes(c, c->operands[i]);
+    for (size_t i = 0; i < c->in_count; i++)
+        if (tac_onnx_is_sequence(c->operands[i]) && !tac_onnx_takes_sequence(c->node->op, i))
+            return tac_onnx_fail(c, TAC_ERR_TYPE, "its input %zu is a sequence, not a tensor", i);
     if (c->opset < 6)
         tac_onnx_dismiss(c, "consumed_inputs"); /* A hint that memory may be reused. */
     return tac_onnx_build_row(c);
@@ -114,6 +127,7 @@ static void build_node(const onnx_scope *scope, const onnx_node *node)
                    .g = document->loader->model->graph,
                    .node = node,
                    .build_branch = build_branch,
+                   .build_body = build_body,
                    .scope = scope,
                    .caller = scope->caller,
                    .opset = scope->graph->opset,
@@ -133,7 +147,7 @@ static void build_node(const onnx_scope *scope, const onnx_node *node)
     c.out[0] = c.function ? call_function(&c) : call_operator(&c);
     tac_onnx_check_consumed(&c);
     for (size_t i = 0; i < c.out_count; i++) {
-        if (c.row && tac_onnx_wants(&c, i) && !c.out[i].graph)
+        if (c.row && tac_onnx_wants(&c, i) && !tac_onnx_is_given(c.out[i]))
             tac_onnx_fail(&c, TAC_ERR_UNSUPPORTED, "its output %zu is not supported", i);
         assign(scope, node->outputs.items[i], c.out[i]);
     }
@@ -158,6 +172,10 @@ void tac_onnx_build(onnx_document *document, const tac_value *inputs, tac_value 
     build_nodes(&scope, inputs, scope.graph->inputs.count);
     for (size_t i = 0; i < names->count && !tac_loader_failed(document->loader); i++) {
         outputs[i] = look_up(&scope, names->items[i], "an output");
+        if (tac_onnx_is_sequence(outputs[i]))
+            tac_loader_fail(document->loader, TAC_ERR_UNSUPPORTED,
+                            "output \"%s\" is a sequence, which is not supported. Stack it.",
+                            names->items[i]);
         if (!outputs[i].graph)
             tac_loader_fail(document->loader, TAC_ERR_FORMAT, "output %zu has no value.", i);
         if (tac_onnx_code_element(document, outputs[i]))

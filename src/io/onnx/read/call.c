@@ -91,7 +91,7 @@ tac_value tac_onnx_build_row(onnx_call *c)
 {
     for (int i = 0; i < c->row->required; i++) {
         c->in[i] = tac_onnx_optional(c, i);
-        if (!c->in[i].graph)
+        if (!tac_onnx_is_given(c->in[i]))
             return tac_onnx_fail(c, TAC_ERR_FORMAT, "it needs %d inputs, but input %d is missing",
                                  c->row->required, i);
     }
@@ -167,7 +167,7 @@ void tac_onnx_check_consumed(onnx_call *c)
                           a->name, c->opset);
     }
     for (size_t i = 0; i < c->in_count; i++)
-        if (c->operands[i].graph && !(c->inputs_read & bit_of(i)))
+        if (tac_onnx_is_given(c->operands[i]) && !(c->inputs_read & bit_of(i)))
             tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
                           "its input %zu (\"%s\") in opset %" PRId64
                           " is not supported, and could change the result",

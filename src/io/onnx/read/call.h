@@ -4,7 +4,9 @@
  * range, a count at its least), so a builder checks only before it indexes, divides or loops.
  *
  * Nothing is ignored: a node is refused if it has an attribute or optional input that its builder
- * did not ask for, or an output that its builder did not make. */
+ * did not ask for, or an output that its builder did not make.
+ *
+ * A sequence is a value with no graph, whose id counts the document's sequences from 1. */
 #ifndef TAC_IO_ONNX_READ_CALL_H
 #define TAC_IO_ONNX_READ_CALL_H
 
@@ -24,6 +26,9 @@ typedef struct onnx_call {
     size_t in_count, out_count;
     /* Builds a graph that sees the names around the node, and makes its outputs the node's. */
     tac_value (*build_branch)(struct onnx_call *c, const onnx_graph *branch);
+    /* The same for a graph with inputs, as often as need be. `outputs` gets all of the graph's. */
+    void (*build_body)(struct onnx_call *c, const onnx_graph *body, const tac_value *inputs,
+                       tac_value *outputs);
 
     /* Not for builders. */
     tac_value *operands; /* Every input. */
@@ -47,7 +52,6 @@ typedef struct onnx_operator {
         tac_value (*search)(tac_value x, int axis, tac_keep keep);
         tac_value (*along)(tac_value x, int axis);
         tac_value (*scan)(tac_value x, int axis, const tac_cumulative_options *options);
-        tac_value (*gather)(tac_value x, tac_value indices, int axis);
     } with;
 } onnx_operator;
 
@@ -75,6 +79,7 @@ onnx_family tac_onnx_recurrences(void);
 onnx_family tac_onnx_reductions(void);
 onnx_family tac_onnx_resizing(void);
 onnx_family tac_onnx_sampling(void);
+onnx_family tac_onnx_sequences(void);
 onnx_family tac_onnx_shapes(void);
 onnx_family tac_onnx_signals(void);
 onnx_family tac_onnx_sources(void);
@@ -87,6 +92,20 @@ bool tac_onnx_is_settled(const char *name);
 bool tac_onnx_takes_codes(const char *name);
 /* Fails if the value is such elements. */
 void tac_onnx_refuse_codes(const onnx_call *c, tac_value value);
+
+static inline bool tac_onnx_is_sequence(tac_value value)
+{
+    return !value.graph && value.id;
+}
+
+/* A tensor or a sequence, rather than none. */
+static inline bool tac_onnx_is_given(tac_value value)
+{
+    return value.graph || value.id;
+}
+
+/* Whether that input of the operator may be a sequence. */
+bool tac_onnx_takes_sequence(const char *name, size_t input);
 
 /* Takes the inputs that the row requires, and builds it. */
 tac_value tac_onnx_build_row(onnx_call *c);
@@ -182,6 +201,10 @@ const float *tac_onnx_known_floats(const onnx_call *c, tac_value value, size_t c
 double tac_onnx_known_number(const onnx_call *c, tac_value value, const char *what);
 
 /* Small pieces of graph. */
+
+/* tac_gather, and a Slice or else none, which know what it is to index by a Loop's counter. */
+tac_value tac_onnx_gather(onnx_call *c, tac_value x, tac_value picked, int axis);
+tac_value tac_onnx_slice_at_counter(onnx_call *c);
 
 static inline int tac_onnx_rank(tac_value x)
 {

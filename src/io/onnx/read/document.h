@@ -96,7 +96,11 @@ typedef struct onnx_document {
     tac_buffer staging; /* A tensor's elements on their way into the graph. */
     onnx_codes *codes;  /* By rising id. */
     size_t codes_count;
-    size_t work; /* Nodes and names built so far. */
+    struct onnx_sequence *sequences;
+    size_t sequence_count;
+    struct onnx_loop *loop; /* The innermost whose body is being built, or NULL. */
+    uint32_t unrolled;      /* Turns of loops that have been built one by one. */
+    size_t work;            /* Nodes and names built so far. */
 } onnx_document;
 
 /* On false, the load has failed. */

@@ -8,12 +8,12 @@ enum { LIST_BYTES = 760, MOST_LISTED = 64, PUNCTUATION = 7, SHORTEST_NAME = 8 };
 const onnx_operator *tac_onnx_find_operator(const char *name)
 {
     onnx_family (*const families[])(void) = {
-        tac_onnx_elementwise,  tac_onnx_shapes,      tac_onnx_sources,       tac_onnx_indexing,
-        tac_onnx_windows,      tac_onnx_products,    tac_onnx_norms,         tac_onnx_reductions,
-        tac_onnx_quantization, tac_onnx_recurrences, tac_onnx_resizing,      tac_onnx_sampling,
-        tac_onnx_signals,      tac_onnx_attention,   tac_onnx_control,       tac_onnx_losses,
-        tac_onnx_random,       tac_onnx_packing,     tac_onnx_ort_quantized, tac_onnx_ort_weights,
-        tac_onnx_ort_fusions,  tac_onnx_ort_norms,   tac_onnx_ort_attention};
+        tac_onnx_elementwise,  tac_onnx_shapes,      tac_onnx_sources,   tac_onnx_indexing,
+        tac_onnx_windows,      tac_onnx_products,    tac_onnx_norms,     tac_onnx_reductions,
+        tac_onnx_quantization, tac_onnx_recurrences, tac_onnx_resizing,  tac_onnx_sampling,
+        tac_onnx_signals,      tac_onnx_attention,   tac_onnx_control,   tac_onnx_losses,
+        tac_onnx_random,       tac_onnx_sequences,   tac_onnx_packing,   tac_onnx_ort_quantized,
+        tac_onnx_ort_weights,  tac_onnx_ort_fusions, tac_onnx_ort_norms, tac_onnx_ort_attention};
     for (size_t i = 0; i < TAC_COUNT(families); i++) {
         onnx_family family = families[i]();
         for (const onnx_operator *row = family.rows; row < family.rows + family.count; row++)
@@ -40,6 +40,15 @@ bool tac_onnx_takes_codes(const char *name)
     return strcmp(name, "Cast") == 0 || strcmp(name, "DequantizeLinear") == 0 ||
            strcmp(name, ONNX_ORT("DequantizeLinear")) == 0 ||
            strcmp(name, ONNX_ORT("GatherBlockQuantized")) == 0;
+}
+
+bool tac_onnx_takes_sequence(const char *name, size_t input)
+{
+    if (strcmp(name, "Loop") == 0)
+        return input >= 2;
+    bool reads_one = strncmp(name, "Sequence", strlen("Sequence")) == 0 ||
+                     strcmp(name, "ConcatFromSequence") == 0 || strcmp(name, "Identity") == 0;
+    return reads_one && input == 0;
 }
 
 static bool is_supported(const onnx_document *document, const onnx_node *node)

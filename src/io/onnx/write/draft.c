@@ -75,6 +75,9 @@ static onnx_term *add_term(onnx_draft *d, onnx_term term)
     kept->draft = d;
     kept->label = term.label ? term.label : d->label;
     kept->previous = body->last;
+    kept->scope = term.role == ROLE_NODE ? body->scan : NULL;
+    for (onnx_scan *scan = body->scan; scan && !scan->first; scan = scan->outer)
+        scan->first = kept;
     *(body->last ? &body->last->next : &body->first) = kept;
     return body->last = kept;
 }

@@ -1,8 +1,8 @@
 /* An ONNX model being drafted from a graph. Terms nest like a formula, as the builder's values do;
  * the first failure sticks, and terms that nothing needs are never written.
  *
- * Each file of the writer uses only those before it: draft, sizes, primitives, the rules of each
- * family, rules, encode, model, plan. */
+ * Each file of the writer uses only those before it: draft, sizes, scan, primitives, the rules of
+ * each family, rules, loops, encode, model, plan. */
 #ifndef TAC_IO_ONNX_WRITE_DRAFT_H
 #define TAC_IO_ONNX_WRITE_DRAFT_H
 
@@ -18,7 +18,8 @@ typedef enum onnx_role {
     ROLE_NODE,
     ROLE_RESULT, /* A further output of a node. */
     ROLE_CONSTANT,
-    ROLE_INPUT /* With data, it has a default. */
+    ROLE_PARAMETER, /* An input of a Scan's graph. */
+    ROLE_INPUT      /* With data, it has a default. */
 } onnx_role;
 
 /* An ONNX value, and the node that makes it. */
@@ -38,6 +39,8 @@ typedef struct onnx_term {
     size_t input_count;
     struct onnx_field *fields;
     struct onnx_term *next_output; /* Of the same node. */
+    const struct onnx_scan *runs;  /* A Scan's graph. */
+    const struct onnx_scan *scope; /* The one that it is in, or NULL. */
 
     struct onnx_term *previous, *next; /* In its body, in the order made. */
     bool live;
@@ -54,6 +57,15 @@ typedef struct onnx_terms {
     size_t count;
 } onnx_terms;
 
+/* The graph of a Scan. Its inputs are the states and slices, and its outputs the rest. */
+typedef struct onnx_scan {
+    onnx_terms states, slices, nexts, stacked;
+    onnx_terms initials, scanned; /* The node's inputs. */
+    const onnx_term *first;
+    struct onnx_scan *outer;
+    tac_names outer_sizes;
+} onnx_scan;
+
 /* The main graph, or a function. */
 typedef struct onnx_body {
     onnx_term *first, *last;
@@ -63,6 +75,7 @@ typedef struct onnx_body {
     onnx_term **terms;           /* By the graph's node. */
     tac_names sizes;             /* The terms of flexible sizes. */
     tac_names names;             /* Those taken. */
+    onnx_scan *scan;             /* New nodes go in this, if it is not NULL. */
 } onnx_body;
 
 typedef struct onnx_draft {

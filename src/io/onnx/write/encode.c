@@ -13,18 +13,29 @@ static const char *name_of(const onnx_term *term)
     return term && term->name ? term->name : "";
 }
 
+static void keep_all(const onnx_terms *terms)
+{
+    for (size_t i = 0; i < terms->count; i++)
+        terms->items[i]->live = true;
+}
+
 static void settle_names(onnx_draft *d, onnx_body *body)
 {
-    for (size_t i = 0; i < body->outputs.count; i++)
-        body->outputs.items[i]->live = true;
+    keep_all(&body->outputs);
     for (onnx_term *term = body->last; term; term = term->previous) {
         term->live = term->live || term->role == ROLE_INPUT || term->domain;
+        if (term->live && term->runs) {
+            keep_all(&term->runs->states);
+            keep_all(&term->runs->slices);
+            keep_all(&term->runs->nexts);
+            keep_all(&term->runs->stacked);
+        }
         for (size_t i = 0; term->live && i < term->input_count; i++)
             if (term->inputs[i])
                 term->inputs[i]->live = true;
     }
     for (onnx_term *term = body->first; term; term = term->next) {
-        bool written = term->live || (term->role == ROLE_RESULT && term->inputs[0]->live);
+        bool written = term->live || (term->role == ROLE_RESULT && term->inputs[0]->name);
         if (written && !term->name)
             term->name = tac_draft_unique_name(d, &body->names, term->label);
     }
@@ -45,6 +56,8 @@ static void put_tensor(tac_buffer *out, uint32_t tag, const onnx_term *term)
     tac_pb_end(out, begun);
 }
 
+static void put_scan(tac_buffer *out, const onnx_term *node, tac_names *node_names);
+
 static void put_node(tac_buffer *out, uint32_t tag, const onnx_term *term, tac_names *node_names)
 {
     size_t begun = tac_pb_begin(out, tag);
@@ -60,6 +73,8 @@ static void put_node(tac_buffer *out, uint32_t tag, const onnx_term *term, tac_n
         tac_pb_put_string(out, NODE_DOMAIN, term->domain);
     for (const onnx_field *field = term->fields; field; field = field->next)
         tac_buffer_append(out, field->bytes.data, field->bytes.count);
+    if (term->runs)
+        put_scan(out, term, node_names);
     if (term->role == ROLE_CONSTANT) {
         size_t attribute = tac_pb_begin(out, NODE_ATTRIBUTE);
         tac_pb_put_string(out, ATTRIBUTE_NAME, "value");
@@ -94,6 +109,31 @@ static void put_value(tac_buffer *out, uint32_t tag, const onnx_term *term)
     tac_pb_end(out, value);
 }
 
+static void put_values(tac_buffer *out, uint32_t tag, const onnx_terms *terms)
+{
+    for (size_t i = 0; i < terms->count; i++)
+        put_value(out, tag, terms->items[i]);
+}
+
+static void put_scan(tac_buffer *out, const onnx_term *node, tac_names *node_names)
+{
+    const onnx_scan *scan = node->runs;
+    size_t attribute = tac_pb_begin(out, NODE_ATTRIBUTE);
+    tac_pb_put_string(out, ATTRIBUTE_NAME, "body");
+    tac_pb_put_int(out, ATTRIBUTE_KIND, KIND_GRAPH);
+    size_t graph = tac_pb_begin(out, ATTRIBUTE_GRAPH);
+    tac_pb_put_string(out, GRAPH_NAME, name_of(node));
+    for (const onnx_term *term = scan->first; term != node; term = term->next)
+        if (term->live && term->role == ROLE_NODE && term->scope == scan)
+            put_node(out, GRAPH_NODE, term, node_names);
+    put_values(out, GRAPH_INPUT, &scan->states);
+    put_values(out, GRAPH_INPUT, &scan->slices);
+    put_values(out, GRAPH_OUTPUT, &scan->nexts);
+    put_values(out, GRAPH_OUTPUT, &scan->stacked);
+    tac_pb_end(out, graph);
+    tac_pb_end(out, attribute);
+}
+
 static void put_opset(tac_buffer *out, uint32_t tag, const char *domain, int version)
 {
     size_t begun = tac_pb_begin(out, tag);
@@ -116,7 +156,7 @@ void tac_draft_encode_function(onnx_draft *d, onnx_body *body, const char *name)
     for (size_t i = 0; i < body->outputs.count; i++)
         tac_pb_put_string(out, FUNCTION_OUTPUT, name_of(body->outputs.items[i]));
     for (const onnx_term *term = body->first; term; term = term->next)
-        if (term->live && (term->role == ROLE_NODE || term->role == ROLE_CONSTANT))
+        if (term->live && !term->scope && (term->role == ROLE_NODE || term->role == ROLE_CONSTANT))
             put_node(out, FUNCTION_NODE, term, &node_names);
     put_opset(out, FUNCTION_OPSET, "", d->opset);
     tac_pb_put_string(out, FUNCTION_DOMAIN, ONNX_PLAN_DOMAIN);
@@ -132,7 +172,7 @@ static void put_graph(onnx_draft *d, tac_buffer *out)
     size_t begun = tac_pb_begin(out, MODEL_GRAPH);
     tac_pb_put_string(out, GRAPH_NAME, d->is_plan ? "plan" : "graph");
     for (const onnx_term *term = body->first; term; term = term->next) {
-        if (!term->name)
+        if (!term->name || term->scope)
             continue;
         if (term->role == ROLE_NODE)
             put_node(out, GRAPH_NODE, term, &node_names);
@@ -144,8 +184,7 @@ static void put_graph(onnx_draft *d, tac_buffer *out)
                  !tac_names_get(&outputs, term->name))
             put_value(out, GRAPH_VALUE_INFO, term);
     }
-    for (size_t i = 0; i < body->outputs.count; i++)
-        put_value(out, GRAPH_OUTPUT, body->outputs.items[i]);
+    put_values(out, GRAPH_OUTPUT, &body->outputs);
     tac_pb_end(out, begun);
 }
 

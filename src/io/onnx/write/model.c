@@ -4,7 +4,7 @@
 #include "io/common/files.h"
 #include "io/formats.h"
 #include "io/onnx/write/encode.h"
-#include "io/onnx/write/rules.h"
+#include "io/onnx/write/loops.h"
 
 /* The oldest with all that the rules need, but for BitCast and CumProd. */
 enum { USUAL_OPSET = 20, LATER_OPSET = 26 };
@@ -124,9 +124,8 @@ void tac_draft_remaining(onnx_draft *d)
         for (size_t i = 0; needed[id] && !d->main.terms[id] && i < node.input_count; i++)
             needed[node.inputs[i]] = true;
     }
-    for (uint32_t id = 1; needed && id < d->node_count && tac_draft_ok(d); id++)
-        if (needed[id] && !d->main.terms[id])
-            tac_draft_primitive(d, id);
+    if (needed)
+        tac_draft_needed(d, needed);
 }
 
 tac_status tac_onnx_write_graph(const tac_graph *g, const char *path, tac_error *error)

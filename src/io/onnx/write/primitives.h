@@ -28,6 +28,7 @@ const onnx_rule *tac_onnx_move_rules(void);
 const onnx_rule *tac_onnx_layer_rules(void);
 const onnx_rule *tac_onnx_recurrent_rules(void);
 const onnx_rule *tac_onnx_image_rules(void);
+const onnx_rule *tac_onnx_iir_rules(void);
 
 tac_node_info tac_primitive_operand(const onnx_primitive *p, size_t index);
 tac_shape tac_primitive_dims(const onnx_primitive *p, const char *attribute);

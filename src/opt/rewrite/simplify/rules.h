@@ -16,6 +16,7 @@ tac_rule tac_simplify_layers;     /* layers.c */
 tac_rule tac_split_pools;         /* pools.c */
 tac_rule tac_merge_pointwise;     /* pointwise.c */
 tac_rule tac_recognise_norms;     /* norms.c */
+tac_rule tac_simplify_filters;    /* filters.c */
 
 /* tac_simplify_indexing, which can do more for a stream. */
 tac_value tac_index_by_views(tac_value value, bool for_stream);

@@ -237,6 +237,32 @@ static tac_signal stream_resize(tac_streamer *s, tac_signal *operands)
     return operands->clock ? stream_by_frame(s, operands) : stream_across(s, operands);
 }
 
+static tac_signal stream_iir(tac_streamer *s, tac_signal *operands)
+{
+    tac_node node = s->node;
+    tac_iir_attrs *iir = &node.attrs.iir;
+    for (int i = 0; i < TAC_IIR_OPERANDS; i++)
+        if (operands[i].clock && operands[i].axis != s->axis + (i != TAC_IIR_X))
+            return tac_cannot_stream(s, "its input and coefficients disagree about time.");
+
+    tac_signal result = tac_align_signals(s, operands, node.input_count);
+    if (s->axis == iir->axis && tac_is_one_signal(s, &result)) {
+        tac_value *initial = &operands[TAC_IIR_INITIAL].block;
+        tac_shape states = tac_shape_of(*initial);
+        for (int axis = 0; axis < node.shape.rank; axis++)
+            states.dims[axis + 1] = axis == iir->axis ? 1 : node.shape.dims[axis];
+        *initial = new_state(s, tac_broadcast(*initial, states));
+        iir->carries_state = true;
+        if (result.delay > 0) {
+            tac_dim elapsed = tac_read_tally(s, &result.clock->since_start, result.delay);
+            iir->skipped = tac_dim_max(s->g, tac_dim_sub(s->g, result.delay, elapsed), 0);
+        }
+        result.memory = TAC_FOREVER;
+    }
+    result.block = on_blocks(s, node, operands, &result);
+    return result;
+}
+
 static tac_signal stream_unfold(tac_streamer *s, tac_signal *x)
 {
     return tac_works_along(&s->node, x->axis) ? tac_stream_unfold(s, *x) : stream_view(s, x);

@@ -1,9 +1,14 @@
 /* Operators that pick or place elements by position. */
 #include "io/onnx/read/call.h"
 
-static tac_value gather(onnx_call *c)
+static tac_value op_gather(onnx_call *c)
 {
-    return c->row->with.gather(c->in[0], c->in[1], tac_onnx_axis_attribute(c, 0));
+    return tac_onnx_gather(c, c->in[0], c->in[1], tac_onnx_axis_attribute(c, 0));
+}
+
+static tac_value op_gather_elements(onnx_call *c)
+{
+    return tac_gather_elements(c->in[0], c->in[1], tac_onnx_axis_attribute(c, 0));
 }
 
 static tac_value op_gather_nd(onnx_call *c)
@@ -128,8 +133,8 @@ static tac_value op_own_suppression(onnx_call *c)
 onnx_family tac_onnx_indexing(void)
 {
     static const onnx_operator rows[] = {
-        {"Gather", 2, gather, {.gather = tac_gather}},
-        {"GatherElements", 2, gather, {.gather = tac_gather_elements}},
+        {"Gather", 2, op_gather, {0}},
+        {"GatherElements", 2, op_gather_elements, {0}},
         {"GatherND", 2, op_gather_nd, {0}},
         {"OneHot", 3, op_one_hot, {0}},
         {"ReverseSequence", 2, op_reverse_sequence, {0}},

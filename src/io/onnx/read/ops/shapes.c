@@ -138,6 +138,9 @@ static tac_axes axes_or_first(onnx_call *c, int input, int count)
 
 static tac_value op_slice(onnx_call *c)
 {
+    tac_value this_turn = tac_onnx_slice_at_counter(c);
+    if (this_turn.graph)
+        return this_turn;
     onnx_list starts = tac_onnx_dims(c, 1, "starts"), ends = tac_onnx_dims(c, 2, "ends");
     tac_axes axes = axes_or_first(c, 3, starts.count);
     onnx_list steps = tac_onnx_ints(c, 4, "steps");

@@ -1,0 +1,284 @@
+/* Loop, where sizes decide the number of turns. Its counter indexes as counter.h says. */
+#include "io/onnx/read/ops/control.h"
+#include "io/onnx/read/ops/counter.h"
+#include "io/onnx/read/ops/sequences.h"
+
+enum { COUNT, CONDITION, FIRST_CARRIED };
+
+/* A loop looks back this far without carrying the whole tensor. */
+enum { FARTHEST_LOOK_BACK = 64 };
+
+static bool is_true(tac_value condition)
+{
+    tac_dim known;
+    return condition.graph && tac_onnx_element_count(condition) == 1 &&
+           tac_known_dims(condition, &known, 1) && known == 1;
+}
+
+static tac_dim count_turns(onnx_call *c)
+{
+    const tac_value *given = tac_onnx_inputs(c);
+    if (!given[COUNT].graph || (tac_onnx_is_given(given[CONDITION]) && !is_true(given[CONDITION])))
+        tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
+                      "it needs a number of turns, and a condition that is always true. Write a "
+                      "while loop as a for loop");
+    return tac_dim_max(c->g, tac_onnx_known_dim(c, given[COUNT], "number of turns"), 0);
+}
+
+static size_t count_name(const onnx_strings *names, const char *name)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < names->count; i++)
+        count += strcmp(names->items[i], name) == 0;
+    return count;
+}
+
+static size_t count_readers(onnx_call *c, const onnx_graph *body, const char *name)
+{
+    size_t count = count_name(&body->outputs, name);
+    c->document->work += body->order_count;
+    for (size_t i = 0; i < body->order_count; i++) {
+        const onnx_node *node = body->order[i];
+        count += count_name(&node->inputs, name);
+        for (size_t k = 0; k < node->attributes.count; k++)
+            if (node->attributes.items[k].graph)
+                count += count_name(&node->attributes.items[k].graph->captures, name);
+    }
+    return count;
+}
+
+/* The axis along which the body concatenates to a carried tensor, if it does nothing else with it;
+ * or -1. */
+static int growing_axis(onnx_call *c, const onnx_graph *body, size_t carried)
+{
+    const char *now = body->inputs.items[FIRST_CARRIED + carried],
+               *next = body->outputs.items[1 + carried];
+    const onnx_definition *meaning = tac_names_get(&body->definitions, next);
+    const onnx_node *node = meaning ? meaning->producer : NULL;
+    if (!node || strcmp(node->op, "Concat") != 0 || node->attributes.count != 1 ||
+        node->attributes.items->reference[0] || node->inputs.count < 2 ||
+        strcmp(node->inputs.items[0], now) != 0 || count_readers(c, body, now) != 1 ||
+        count_readers(c, body, next) != 1)
+        return -1;
+    return tac_onnx_axis(c, node->attributes.items->integer,
+                         tac_onnx_rank(c->operands[FIRST_CARRIED + carried]));
+}
+
+/* What grows starts each turn empty, so that the body gives only the new part. */
+static onnx_carried begin_carrying(onnx_call *c, const onnx_graph *body, size_t index)
+{
+    onnx_carried carried = {.initial = c->operands[FIRST_CARRIED + index], .grows_along = -1};
+    if (tac_onnx_is_sequence(carried.initial)) {
+        carried.now = tac_onnx_open_sequence(c);
+        return carried;
+    }
+    carried.grows_along = growing_axis(c, body, index);
+    carried.now = carried.grows_along < 0 ? tac_loop_carry(c->document->loop->loop, carried.initial)
+                                          : tac_narrow(carried.initial, carried.grows_along, 0, 0);
+    return carried;
+}
+
+/* What becomes of a carried value. */
+typedef struct ending {
+    tac_value next; /* Or only the part that the turn adds or assigns. */
+    bool assigns;
+    onnx_sweep at;
+} ending;
+
+/* By node: whether the values that the body gives need it. A new node shows how many there are. */
+static const bool *find_needed(onnx_call *c, const ending *endings, size_t count)
+{
+    uint32_t first = c->document->loop->loop.id, end = tac_iota(c->g, 0).id;
+    bool *needed = tac_onnx_ok(c) ? tac_onnx_allocate(c, end, sizeof *needed) : NULL;
+    for (size_t i = 0; needed && i < count; i++)
+        needed[endings[i].next.graph ? endings[i].next.id : 0] = true;
+    for (uint32_t id = end - 1; needed && id > first; id--) {
+        tac_node_info node = tac_onnx_info((tac_value){c->g, id});
+        for (size_t i = 0; needed[id] && i < node.input_count; i++)
+            needed[node.inputs[i]] = true;
+    }
+    c->document->work += end / 1024;
+    return needed;
+}
+
+/* How many turns ago the element was assigned: at most 0 if it has yet to be, and more than
+ * FARTHEST_LOOK_BACK if that is not known. */
+static int64_t age_of(onnx_call *c, const onnx_look_back *look, onnx_sweep assigned)
+{
+    tac_dim age = tac_dim_sub(c->g, assigned.first, look->at.first);
+    bool alike = look->at.axis == assigned.axis && assigned.step == 1;
+    return alike && age >= -INT32_MAX && tac_dim_is_fixed(age) ? age : INT32_MAX;
+}
+
+/* An assignment stands for the whole tensor only if the body needs no more of it than that. */
+static bool needs_whole(onnx_call *c, const onnx_carried *carried, const ending *end,
+                        const bool *needed)
+{
+    bool whole = needed[carried->now.id];
+    for (const onnx_look_back *look = carried->look_backs; look; look = look->next)
+        whole |= needed[look->element.id] && age_of(c, look, end->at) > FARTHEST_LOOK_BACK;
+    return whole;
+}
+
+/* The element after this one, as the turn leaves it. The last turn's may be past the end. */
+static tac_value following(onnx_call *c, onnx_carried *carried, const onnx_look_back *look,
+                           const ending *end)
+{
+    const onnx_loop *loop = c->document->loop;
+    onnx_sweep at = look->at;
+    at.first = tac_dim_add(c->g, at.first, 1);
+    int64_t age = end->assigns ? age_of(c, look, end->at) : 0;
+    if (age > 0)
+        return age == 1 ? end->next : tac_onnx_look_back(c, carried, at);
+
+    tac_shape before = {.rank = tac_onnx_rank(carried->initial)}, after = before;
+    after.dims[at.axis] = 1;
+    if (end->assigns)
+        return tac_onnx_sweep(loop, tac_pad(carried->initial, before, after, NULL), at);
+    tac_value place = tac_add(loop->counter, tac_from_dims(c->g, &at.first, 1));
+    return tac_gather(tac_pad(end->next, before, after, NULL), place, at.axis);
+}
+
+static void update_look_backs(onnx_call *c, onnx_carried *carried, const ending *end,
+                              const bool *needed)
+{
+    tac_dim oldest = 0; /* Every later element that was assigned passes on to it. */
+    for (const onnx_look_back *look = carried->look_backs; look && end->assigns; look = look->next)
+        if (needed[look->element.id])
+            oldest = tac_max64(oldest, age_of(c, look, end->at));
+    for (int64_t age = 1; age < oldest; age++) {
+        onnx_sweep at = end->at;
+        at.first = tac_dim_sub(c->g, at.first, age);
+        tac_onnx_look_back(c, carried, at);
+    }
+    for (const onnx_look_back *look = carried->look_backs; look && tac_onnx_ok(c);
+         look = look->next) {
+        int64_t age = end->assigns ? age_of(c, look, end->at) : 0;
+        if ((age > 0 && age <= oldest) || needed[look->element.id])
+            tac_loop_update(look->element, following(c, carried, look, end));
+    }
+}
+
+/* Every turn's part, end to end. */
+static tac_value join_parts(const onnx_loop *loop, tac_value part, int axis, bool backwards)
+{
+    bool single = tac_dim_of(part, axis) == 1;
+    tac_value parts =
+        tac_loop_join(loop->loop, single ? part : tac_unsqueeze(part, TAC_AXES(axis)), axis);
+    parts = backwards ? tac_reverse(parts, TAC_AXES(axis)) : parts;
+    return single ? parts : tac_onnx_merge_axes(parts, axis);
+}
+
+static tac_value surround(tac_value whole, tac_value middle, int axis, tac_dim start)
+{
+    tac_graph *g = whole.graph;
+    tac_dim end = tac_dim_add(g, start, tac_dim_of(middle, axis));
+    tac_value parts[] = {
+        tac_narrow(whole, axis, 0, start), middle,
+        tac_narrow(whole, axis, end, tac_dim_sub(g, tac_dim_of(whole, axis), end))};
+    return tac_concat(parts, TAC_COUNT(parts), axis);
+}
+
+static tac_value result_of(onnx_call *c, const onnx_carried *carried, const ending *end)
+{
+    const onnx_loop *loop = c->document->loop;
+    tac_value initial = carried->initial;
+    if (tac_onnx_is_sequence(initial))
+        return end->next.graph ? tac_onnx_extend(c, initial, join_parts(loop, end->next, 0, false))
+                               : initial;
+    int axis = carried->grows_along;
+    if (axis >= 0)
+        return tac_concat((tac_value[]){initial, join_parts(loop, end->next, axis, false)}, 2,
+                          axis);
+    if (end->assigns)
+        return surround(initial, join_parts(loop, end->next, end->at.axis, end->at.step < 0),
+                        end->at.axis, tac_onnx_lowest(loop, end->at));
+    return tac_loop_last(loop->loop, carried->now);
+}
+
+/* `given` has the next carried values, and then those that are stacked. */
+static void end_loop(onnx_call *c, onnx_loop *loop, const tac_value *given, size_t count)
+{
+    ending *endings = tac_onnx_allocate(c, count, sizeof *endings);
+    bool looks_back = false;
+    for (size_t i = 0; i < count && tac_onnx_ok(c); i++) {
+        const onnx_carried *carried = i < loop->carried_count ? &loop->carried[i] : NULL;
+        ending *end = &endings[i];
+        end->next = given[i];
+        if (carried && tac_onnx_is_sequence(carried->now))
+            end->next = tac_onnx_appended(c, carried->now, given[i]);
+        else if (tac_onnx_check_tensor(c, given[i]) && carried && carried->grows_along < 0)
+            end->assigns = tac_onnx_assignment(c, carried, given[i], &end->at, &end->next);
+        looks_back |= end->assigns || (carried && carried->look_backs);
+    }
+    const bool *needed = looks_back ? find_needed(c, endings, count) : NULL;
+    for (size_t i = 0; i < loop->carried_count && tac_onnx_ok(c); i++) {
+        onnx_carried *carried = &loop->carried[i];
+        if (needed && endings[i].assigns && needs_whole(c, carried, &endings[i], needed))
+            endings[i] = (ending){.next = given[i]};
+        if (carried->now.graph && carried->grows_along < 0 && !endings[i].assigns)
+            tac_loop_update(carried->now, given[i]);
+        if (needed)
+            update_look_backs(c, carried, &endings[i], needed);
+    }
+    for (size_t i = 0; i < c->out_count && tac_onnx_ok(c); i++)
+        c->out[i] = i < loop->carried_count
+                        ? result_of(c, &loop->carried[i], &endings[i])
+                        : tac_loop_join(loop->loop, tac_unsqueeze(given[i], TAC_AXES(0)), 0);
+}
+
+static void build_turn(onnx_call *c, const onnx_graph *body, tac_value *in, tac_value *out)
+{
+    in[CONDITION] = tac_cast(tac_scalar(in[COUNT], 1), TAC_BOOL);
+    c->build_body(c, body, in, out);
+    if (!is_true(out[0]))
+        tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
+                      "its body may end it early, but its condition must always be true. Write it "
+                      "without a break");
+}
+
+static tac_value unroll(onnx_call *c, const onnx_graph *body, int64_t turns, tac_value *in,
+                        tac_value *out)
+{
+    size_t carried = body->inputs.count - FIRST_CARRIED;
+    memcpy(in, c->operands, c->in_count * sizeof *in);
+    for (int64_t turn = 0; turn < turns && tac_onnx_ok(c); turn++, c->document->unrolled++) {
+        in[COUNT] = tac_scalar(tac_cast(c->operands[COUNT], TAC_I64), (double)turn);
+        build_turn(c, body, in, out);
+        memcpy(in + FIRST_CARRIED, out + 1, carried * sizeof *in);
+        for (size_t i = 0; i < c->out_count; i++)
+            c->out[i] = i < carried ? out[1 + i] : tac_onnx_stack(c, c->out[i], out[1 + i], 0);
+    }
+    return c->out[0];
+}
+
+tac_value tac_onnx_loop(onnx_call *c)
+{
+    const onnx_graph *body = tac_onnx_subgraph(c, "body");
+    size_t inputs = (size_t)tac_max64((int64_t)c->in_count, FIRST_CARRIED);
+    onnx_loop loop = {.turns = count_turns(c), .carried_count = inputs - FIRST_CARRIED};
+    if (!body || body->inputs.count != inputs || body->outputs.count <= loop.carried_count ||
+        body->outputs.count <= c->out_count)
+        return tac_onnx_fail(c, TAC_ERR_FORMAT, "its inputs and outputs do not match its body's");
+    tac_value *in = tac_onnx_allocate(c, inputs, sizeof *in),
+              *out = tac_onnx_allocate(c, body->outputs.count, sizeof *out);
+    loop.carried = tac_onnx_allocate(c, loop.carried_count, sizeof *loop.carried);
+    if (!tac_onnx_ok(c))
+        return (tac_value){c->g, 0};
+
+    if (tac_onnx_unrolls(loop.turns))
+        return unroll(c, body, loop.turns, in, out);
+    loop.outer = c->document->loop;
+    c->document->loop = &loop;
+    loop.loop = tac_loop_begin(c->g, loop.turns);
+    in[COUNT] = loop.counter =
+        tac_squeeze(tac_loop_each(loop.loop, tac_iota(c->g, loop.turns), 0), TAC_AXES(0));
+    for (size_t i = 0; i < loop.carried_count; i++) {
+        loop.carried[i] = begin_carrying(c, body, i);
+        in[FIRST_CARRIED + i] = loop.carried[i].now;
+    }
+    build_turn(c, body, in, out);
+    end_loop(c, &loop, out + 1, body->outputs.count - 1);
+    c->document->loop = loop.outer;
+    return c->out[0];
+}

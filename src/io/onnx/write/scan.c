@@ -1,0 +1,93 @@
+#include "io/onnx/write/scan.h"
+
+#include "io/onnx/write/sizes.h"
+
+onnx_scan *tac_scan_open(onnx_draft *d)
+{
+    onnx_scan *scan = tac_draft_allocate(d, 1, sizeof *scan);
+    if (!scan)
+        return NULL;
+    *scan = (onnx_scan){.outer = d->body->scan, .outer_sizes = d->body->sizes};
+    d->body->sizes = (tac_names){0};
+    return d->body->scan = scan;
+}
+
+static onnx_term *add_parameter(onnx_draft *d, onnx_terms *list, tac_dtype dtype, tac_shape shape)
+{
+    onnx_term *parameter = tac_draft_node(d, "", NULL, 0);
+    if (!tac_draft_ok(d))
+        return parameter;
+    parameter->role = ROLE_PARAMETER;
+    parameter->dtype = dtype;
+    parameter->shape = shape;
+    tac_draft_append(d, list, parameter);
+    return parameter;
+}
+
+onnx_term *tac_scan_state(onnx_draft *d, onnx_term *initial, tac_dtype dtype, tac_shape shape)
+{
+    onnx_scan *scan = d->body->scan;
+    onnx_term *state = add_parameter(d, &scan->states, dtype, shape);
+    tac_draft_append(d, &scan->initials, initial);
+    tac_draft_append(d, &scan->nexts, state);
+    return state;
+}
+
+onnx_term *tac_scan_slice(onnx_term *x, tac_shape shape)
+{
+    onnx_scan *scan = x->draft->body->scan;
+    tac_draft_append(x->draft, &scan->scanned, x);
+    return add_parameter(x->draft, &scan->slices, x->dtype, shape);
+}
+
+/* Each output of a graph must be the result of a node of its own. */
+static onnx_term *as_output(onnx_term *x, tac_shape shape)
+{
+    onnx_term *output = OP("Identity", x);
+    output->shape = shape;
+    return output;
+}
+
+void tac_scan_stack(onnx_term *x, tac_shape shape)
+{
+    tac_draft_append(x->draft, &x->draft->body->scan->stacked, as_output(x, shape));
+}
+
+onnx_term *tac_scan_close(onnx_draft *d, tac_dim turns)
+{
+    onnx_scan *scan = d->body->scan;
+    for (size_t i = 0; i < scan->states.count && tac_draft_ok(d); i++)
+        scan->nexts.items[i] = as_output(scan->nexts.items[i], scan->states.items[i]->shape);
+    bool counts = scan->slices.count == 0; /* A Scan must scan something. */
+    if (counts)
+        add_parameter(d, &scan->slices, TAC_I64, TAC_SCALAR);
+    d->body->scan = scan->outer;
+    d->body->sizes = scan->outer_sizes;
+    if (counts)
+        tac_draft_append(d, &scan->scanned, tac_draft_range(tac_draft_size(d, turns)));
+
+    onnx_terms inputs = {0};
+    for (size_t i = 0; i < scan->states.count && tac_draft_ok(d); i++) {
+        onnx_term *state = scan->states.items[i], *initial = scan->initials.items[i];
+        if (!initial)
+            initial = OP("Expand", tac_draft_number(state, 0), tac_draft_dims(d, state->shape));
+        tac_draft_append(d, &inputs, initial);
+    }
+    for (size_t i = 0; i < scan->scanned.count; i++)
+        tac_draft_append(d, &inputs, scan->scanned.items[i]);
+    onnx_term *node = tac_draft_node(d, "Scan", inputs.items, inputs.count), *last = node;
+    for (size_t i = 0; i < scan->nexts.count + scan->stacked.count && tac_draft_ok(d); i++) {
+        size_t states = scan->nexts.count;
+        last = i ? tac_draft_result(last, 0) : node;
+        last->dtype = (i < states ? scan->nexts.items[i] : scan->stacked.items[i - states])->dtype;
+    }
+    node->runs = scan;
+    return tac_draft_int(node, "num_scan_inputs", (int64_t)scan->scanned.count);
+}
+
+onnx_term *tac_scan_output(onnx_term *node, size_t index)
+{
+    for (; index > 0 && node->next_output; index--)
+        node = node->next_output;
+    return node;
+}

@@ -1,0 +1,21 @@
+/* Drafting a Scan. Its terms are in the list of the body around it, which they may read. */
+#ifndef TAC_IO_ONNX_WRITE_SCAN_H
+#define TAC_IO_ONNX_WRITE_SCAN_H
+
+#include "io/onnx/write/draft.h"
+
+/* Terms made from now on are inside it. NULL after a failure. */
+onnx_scan *tac_scan_open(onnx_draft *d);
+
+/* A state, which stays as it is unless its item of `nexts` is set. With no initial value it starts
+ * as zeros. */
+onnx_term *tac_scan_state(onnx_draft *d, onnx_term *initial, tac_dtype dtype, tac_shape shape);
+/* This turn's slice of x, which has that shape. */
+onnx_term *tac_scan_slice(onnx_term *x, tac_shape shape);
+void tac_scan_stack(onnx_term *x, tac_shape shape);
+
+/* Makes the node. Its outputs are the last states, and then the stacks. */
+onnx_term *tac_scan_close(onnx_draft *d, tac_dim turns);
+onnx_term *tac_scan_output(onnx_term *node, size_t index);
+
+#endif

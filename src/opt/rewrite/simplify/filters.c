@@ -1,0 +1,159 @@
+/* Gathers recursive filters in series into one cascade, whose sections then run side by side. For
+ * that, views move from before a filter to after it, and a filter with only poles takes in a short
+ * convolution before it as its zeros. */
+#include "graph/dsp/iir.h"
+#include "opt/rewrite/simplify/rules.h"
+
+/* A list for the view's result, as one for its operand. sources[axis] is where an axis came from.
+ */
+static tac_value list_beneath(tac_value list, tac_value view, const int *sources)
+{
+    tac_shape listed = tac_shape_of(list), shape = {.rank = tac_rank_of(tac_operand(view, 0)) + 1};
+    int order[TAC_MAX_RANK] = {0};
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.dims[axis] = axis ? 1 : listed.dims[0];
+    for (int axis = 1; axis < listed.rank; axis++) {
+        if (sources[axis - 1] >= 0) {
+            order[sources[axis - 1] + 1] = axis;
+            shape.dims[sources[axis - 1] + 1] = listed.dims[axis];
+        }
+    }
+    return tac_op_of(view) == TAC_OP_TRANSPOSE ? tac_transposed(list, order)
+                                               : tac_reshaped(list, shape);
+}
+
+/* Takes a transpose, or a reshape that only adds and drops axes of size 1. */
+static tac_value pass_view(tac_value filter, tac_value view)
+{
+    tac_node node = *tac_node_of(filter), moved = *tac_node_of(view);
+    tac_value x = tac_operand(view, 0);
+    tac_shape from = tac_shape_of(x);
+    int sources[TAC_MAX_RANK];
+    for (int axis = 0; axis < moved.shape.rank; axis++) {
+        bool is_unit = moved.shape.dims[axis] == 1;
+        sources[axis] = moved.op == TAC_OP_TRANSPOSE ? moved.attrs.order[axis]
+                        : is_unit                    ? -1
+                                                     : tac_kept_axis(&from, &moved.shape, axis);
+        if (sources[axis] < 0 && (!is_unit || axis == node.attrs.iir.axis))
+            return filter;
+    }
+    if (from.rank == TAC_MAX_RANK)
+        return filter;
+    node.attrs.iir.axis = sources[node.attrs.iir.axis];
+    tac_value y = tac_rebuild(
+        x.graph, &node,
+        TAC_VALUES(x, list_beneath(tac_operand(filter, TAC_IIR_COEFFICIENTS), view, sources),
+                   list_beneath(tac_operand(filter, TAC_IIR_INITIAL), view, sources)));
+    return tac_rebuild(x.graph, &moved, &y, 1);
+}
+
+static bool varies(tac_value filter)
+{
+    int axis = tac_node_of(filter)->attrs.iir.axis;
+    return tac_dim_of(tac_operand(filter, TAC_IIR_COEFFICIENTS), axis + 1) != 1;
+}
+
+static tac_value join_cascades(tac_value second, tac_value first)
+{
+    tac_iir_attrs a = tac_node_of(first)->attrs.iir, b = tac_node_of(second)->attrs.iir;
+    if (a.axis != b.axis || a.form != b.form || a.order != b.order || a.form == TAC_IIR_DECAY ||
+        a.carries_state || varies(first) || varies(second))
+        return second;
+    tac_value operands[TAC_IIR_OPERANDS] = {tac_operand(first, TAC_IIR_X)};
+    for (size_t i = TAC_IIR_COEFFICIENTS; i < TAC_IIR_OPERANDS; i++)
+        operands[i] =
+            tac_join_lists((tac_value[]){tac_operand(first, i), tac_operand(second, i)}, 2);
+    return tac_redo(second, operands, TAC_IIR_OPERANDS);
+}
+
+/* The elements as doubles, if constants decide them and they are few. */
+static const double *numbers_of(tac_value value, tac_shape shape)
+{
+    tac_tensor known;
+    int64_t count = tac_fixed_product(&shape, 0, shape.rank);
+    bool found = count >= 0 && count < TAC_LARGE_CONSTANT && tac_is_static(value) &&
+                 tac_known_data(tac_broadcast(tac_cast(value, TAC_F64), shape), &known);
+    return found ? known.data : NULL;
+}
+
+static bool starts_at_rest(tac_value filter)
+{
+    tac_value initial = tac_operand(filter, TAC_IIR_INITIAL);
+    const double *states = numbers_of(initial, tac_shape_of(initial));
+    for (int64_t i = 0; states && i < tac_fixed_count(initial); i++)
+        if (states[i] != 0)
+            return false;
+    return states;
+}
+
+/* Whether it is causal, of at most three taps, and keeps its channels apart. */
+static bool is_numerator(const tac_node *conv, tac_value x)
+{
+    const tac_window_attrs *w = &conv->attrs.window;
+    return conv->shape.rank == 3 && w->size[0] <= 3 && w->stride[0] == 1 && w->dilation[0] == 1 &&
+           w->before[0] == w->size[0] - 1 && w->after[0] == 0 && w->groups == tac_dim_of(x, 1) &&
+           w->groups == conv->shape.dims[1];
+}
+
+/* `m` is [A B; C D] of order 2, with its items `pitch` apart. If that has no zeros, it becomes the
+ * transposed direct form with these, which are listed oldest first. */
+static bool give_zeros(double *m, int64_t pitch, const double *taps, int64_t count)
+{
+    enum { A00, A01, B0, A10, A11, B1, C0, C1, D, ITEMS };
+    double k[ITEMS], b[3] = {0};
+    for (int i = 0; i < ITEMS; i++)
+        k[i] = m[i * pitch];
+    double a1 = -(k[A00] + k[A11]), a2 = k[A00] * k[A11] - k[A01] * k[A10];
+    if (k[D] * a1 + k[C0] * k[B0] + k[C1] * k[B1] != 0 ||
+        k[D] * a2 + k[C0] * (k[A01] * k[B1] - k[A11] * k[B0]) +
+                k[C1] * (k[A10] * k[B0] - k[A00] * k[B1]) !=
+            0)
+        return false;
+    for (int64_t i = 0; i < count; i++)
+        b[i] = k[D] * taps[count - 1 - i];
+    const double direct[] = {-a1, 1, b[1] - a1 * b[0], -a2, 0, b[2] - a2 * b[0], 1, 0, b[0]};
+    for (int i = 0; i < ITEMS; i++)
+        m[i * pitch] = direct[i];
+    return true;
+}
+
+static tac_value absorb_numerator(tac_value filter, tac_value conv)
+{
+    tac_graph *g = filter.graph;
+    tac_iir_attrs iir = tac_node_of(filter)->attrs.iir;
+    tac_value x = tac_operand(conv, 0), weights = tac_operand(conv, 1),
+              list = tac_operand(filter, TAC_IIR_COEFFICIENTS);
+    if (iir.form != TAC_IIR_STATE_SPACE || iir.order != 2 || iir.axis != 2 || varies(filter) ||
+        tac_dim_of(list, 1) != 1 || !is_numerator(tac_node_of(conv), x) || !starts_at_rest(filter))
+        return filter;
+    int64_t channels = tac_dim_of(x, 1), count = tac_dim_of(weights, 2);
+    tac_shape shape = TAC_SHAPE(tac_dim_of(list, 0), 1, channels, 1);
+    const double *taps = numbers_of(weights, tac_shape_of(weights)), *old = numbers_of(list, shape);
+    double *m =
+        taps && old ? tac_graph_keep(g, old, (size_t)(shape.dims[0] * channels), sizeof *m) : NULL;
+    for (int64_t channel = 0; channel < channels; channel++)
+        if (!m || !give_zeros(m + channel, channels, taps + channel * count, count))
+            return filter;
+    return tac_redo(filter, TAC_VALUES(x, tac_constant(g, tac_tensor_wrap(m, TAC_F64, shape)),
+                                       tac_operand(filter, TAC_IIR_INITIAL)));
+}
+
+tac_value tac_simplify_filters(tac_rewriter *rewriter, tac_value value, void *user)
+{
+    (void)user;
+    tac_value x = tac_operand(value, TAC_IIR_X);
+    if (tac_op_of(value) != TAC_OP_IIR || tac_node_of(value)->attrs.iir.carries_state ||
+        !tac_read_once(rewriter, x))
+        return value;
+    switch (tac_op_of(x)) {
+    case TAC_OP_TRANSPOSE:
+    case TAC_OP_RESHAPE:
+        return pass_view(value, x);
+    case TAC_OP_IIR:
+        return join_cascades(value, x);
+    case TAC_OP_CONV:
+        return absorb_numerator(value, x);
+    default:
+        return value;
+    }
+}
