@@ -251,7 +251,7 @@ static tac_signal stream_iir(tac_streamer *s, tac_signal *operands)
         tac_shape states = tac_shape_of(*initial);
         for (int axis = 0; axis < node.shape.rank; axis++)
             states.dims[axis + 1] = axis == iir->axis ? 1 : node.shape.dims[axis];
-        *initial = new_state(s, tac_broadcast(*initial, states));
+        *initial = tac_new_state(s, tac_broadcast(*initial, states));
         iir->carries_state = true;
         if (result.delay > 0) {
             tac_dim elapsed = tac_read_tally(s, &result.clock->since_start, result.delay);
