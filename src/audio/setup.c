@@ -185,11 +185,13 @@ static bool lay_out_reading(tac_network *network, tac_pool *pool, size_t positio
     port->copy_pitch = (int64_t)port->info.elements;
     set_strides(&network->args[position], &port->info, width, 1);
 
-    /* With no steady rate, each frame of the input may be a call that gives one. */
-    int64_t frames = port->hop ? port->frames : 1, hop = port->hop ? port->hop : 1;
+    /* With no steady rate, a second may have any number of calls. */
+    bool steady = port->hop > 0;
+    int64_t frames = steady ? port->frames : port->most, hop = steady ? port->hop : network->most;
     int64_t burst = port->most + tac_ceil_div((block + tac_network_backlog(network)) * frames, hop);
-    int64_t kept = tac_min64(tac_ceil_div(rate * frames, hop), MOST_KEPT_VALUES / (width + 1));
-    if (port->info.time_axis >= 0 && (!port->hop || frames != hop) && !network->shapes) {
+    int64_t kept =
+        tac_min64(steady ? tac_ceil_div(rate * frames, hop) : rate, MOST_KEPT_VALUES / (width + 1));
+    if (port->info.time_axis >= 0 && (!steady || frames != hop) && !network->shapes) {
         network->shapes = tac_pool_take(pool, network->port_count, sizeof *network->shapes);
         if (!network->shapes)
             return false;

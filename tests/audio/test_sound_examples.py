@@ -1,4 +1,4 @@
-"""examples/bitcrusher and examples/denoise."""
+"""examples/bitcrusher, examples/denoise and examples/echo."""
 
 import subprocess
 from pathlib import Path
@@ -90,3 +90,37 @@ def test_one_path_for_two_outputs_is_refused(programs, tmp_path):
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1 and "two outputs" in done.stderr
     assert list(tmp_path.iterdir()) == [sound]
+
+
+def low_pass(x, cycles):
+    """The Audio EQ Cookbook's, at a Q of 1 / sqrt(2)."""
+    cosine, alpha = np.cos(2 * np.pi * cycles), np.sin(2 * np.pi * cycles) / np.sqrt(2)
+    size = 2 * len(x)
+    b = np.fft.rfft(np.array([0.5, 1, 0.5]) * (1 - cosine), size)
+    a = np.fft.rfft([1 + alpha, -2 * cosine, 1 - alpha], size)
+    return np.fft.irfft(np.fft.rfft(x, size) * b / a, size)[: len(x)]
+
+
+def test_stereo_echo(programs, tmp_path):
+    dry = np.pad(NOISE / 4, ((400, 10600), (0, 0))).astype(np.float64)  # It fades in.
+    soundfile.write(tmp_path / "in.wav", dry, 16000, "FLOAT")
+    command = [programs / "stereo_echo", tmp_path / "in.wav", tmp_path / "out.wav"]
+    meter = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+
+    want = dry.copy()
+    for side, frames in enumerate([4000, 6000]):
+        dull = low_pass(dry[:, side], 2000 / 16000)
+        for repeat, start in enumerate(range(frames, len(dry), frames), 1):
+            want[start:, 1 - side] += 0.5**repeat * dull[:-start]
+    np.testing.assert_allclose(soundfile.read(tmp_path / "out.wav")[0], want, atol=1e-5)
+
+    ends = [end // 1024 * 1024 for end in range(1600, 16001, 1600)]
+    peaks = [abs(want[end - 1024 : end]).max(axis=0) for end in ends]
+    shown = np.array([line.split()[::2] for line in meter.splitlines()], dtype=float)
+    np.testing.assert_allclose(10 ** (shown / 20), peaks, rtol=0.01, atol=1e-5)
+
+
+def test_guide_prints_the_echo():
+    root = Path(__file__).parents[2]
+    code = (root / "examples" / "echo" / "echo.c").read_text()
+    assert code[code.index("static tac_value knob") :] in (root / "docs" / "plugins.md").read_text()

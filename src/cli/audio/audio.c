@@ -120,8 +120,13 @@ static void check_input_channels(const cli_player *p)
 {
     size_t taken = 0, offered = p->host.channels + p->host.key_channels;
     tac_audio_port port = TAC_INIT(tac_audio_port);
-    for (size_t i = 0; tac_processor_port(p->processor, i, &port); i++)
-        taken += port.role == TAC_AUDIO_SIGNAL ? port.copies * port.elements : 0;
+    for (size_t i = 0; tac_processor_port(p->processor, i, &port); i++) {
+        if (port.role != TAC_AUDIO_SIGNAL)
+            continue;
+        if (taken > 0 && !p->host.key_channels)
+            app_note("with no --sidechain, \"%s\" is fed from the input too", port.name);
+        taken += port.copies * port.elements;
+    }
     if (p->host.key_channels > 0 && taken <= p->host.channels)
         app_fail("the model has no channel or input left for the sidechain");
     if (taken < offered || (taken > offered && !p->host.key_channels))
