@@ -100,9 +100,13 @@ int main(int argc, char **argv)
     tac_graph_free(denoiser);
     tac_model_free(model);
 
-    model = load(&b, "networks/demucs/dynamo.onnx");
-    if (model)
-        measure(&b, "demucs", tac_model_graph(model), 32);
-    tac_model_free(model);
+    static const char *const networks[] = {"crepe", "ddsp", "rave", "stft_gru", "transformer"};
+    for (size_t i = 0; i < sizeof networks / sizeof *networks; i++) {
+        char *file = app_format("networks/%s/dynamo.onnx", networks[i]);
+        if ((model = load(&b, file)))
+            measure(&b, networks[i], tac_model_graph(model), 32);
+        tac_model_free(model);
+        free(file);
+    }
     return b.status;
 }

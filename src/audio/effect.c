@@ -113,7 +113,7 @@ static void call_each_hop(wrapper *w, int64_t window, int64_t given, int64_t hop
 /* Those of a batch of one. A scalar is one frame. */
 static tac_status fix_output_shapes(wrapper *w, int64_t window, tac_error *error)
 {
-    tac_shape shapes[TAC_MAX_AUDIO_PORTS];
+    tac_shape shapes[TAC_MAX_AUDIO_PORTS] = {0};
     size_t outputs = w->ports.outputs;
     for (size_t i = outputs; i < w->ports.count; i++)
         shapes[i] = tac_port_shape(&w->ports.at[i], window);

@@ -65,6 +65,14 @@ tac_tensor cli_read_floats(const char *path)
     return floats;
 }
 
+float *cli_grow_floats(float *floats, size_t count)
+{
+    float *larger = realloc(floats, count * sizeof *floats);
+    if (!larger)
+        app_fail("out of memory");
+    return larger;
+}
+
 bool cli_is_float(tac_dtype dtype)
 {
     return dtype == TAC_F32 || dtype == TAC_F16;

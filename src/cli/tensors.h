@@ -17,6 +17,9 @@ npy_array cli_read_npy(const char *path);
 /* The same as f32, whatever the file holds. */
 tac_tensor cli_read_floats(const char *path);
 
+/* As realloc, but it cannot fail. */
+float *cli_grow_floats(float *floats, size_t count);
+
 bool cli_is_float(tac_dtype dtype);
 double cli_element(const tac_tensor *tensor, size_t index);
 /* For an integer type, `value` must be in its range. */

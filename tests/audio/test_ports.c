@@ -10,14 +10,9 @@ static tac_value add_audio(tac_graph *g, tac_dim channels)
     return tac_input(g, "x", TAC_F32, TAC_SHAPE(1, channels, TAC_ANY));
 }
 
-/* `in` and `want` are one frame each, and end at a 0. */
-static void check_frame(const tac_graph *g, size_t keys, const float *in, const float *want)
+static void check_frame(const tac_graph *g, size_t keys, const float *in, size_t ins,
+                        const float *want, size_t outs)
 {
-    size_t ins = 0, outs = 0;
-    while (in[ins] != 0)
-        ins++;
-    while (want[outs] != 0)
-        outs++;
     tac_processor *processor = new_graph_player(HOST(.no_fades = true, .channels = ins - keys,
                                                      .key_channels = keys, .output_channels = outs),
                                                 g, NULL);
@@ -27,7 +22,8 @@ static void check_frame(const tac_graph *g, size_t keys, const float *in, const 
     tac_processor_free(processor);
 }
 
-#define FRAME(...) ((const float[]){__VA_ARGS__, 0})
+/* The samples of one frame, and their count. */
+#define FRAME(...) (float[]){__VA_ARGS__}, sizeof((float[]){__VA_ARGS__}) / sizeof(float)
 
 static void stereo_model_meets_other_hosts(void **state)
 {

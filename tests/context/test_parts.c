@@ -115,7 +115,7 @@ static void failure_finishes_the_call(void **state)
     tac_graph *g = *state;
     tac_output("y", tac_log(tac_input(g, "x", TAC_F32, TAC_SHAPE(1))));
     tac_context *ctx = tac_compile(g, TAC_OPTIONS(tac_compile_options, .check_finite = true), NULL);
-    float x = -1, y;
+    float x = -1, y = 1;
     tac_tensor args[] = {tac_tensor_wrap(&y, TAC_F32, TAC_SHAPE(1)),
                          tac_tensor_wrap(&x, TAC_F32, TAC_SHAPE(1))};
     assert_int_equal(execute_in_parts(ctx, args, 1, 1), TAC_ERR_ARGUMENT);

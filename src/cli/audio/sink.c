@@ -71,9 +71,7 @@ static void keep(cli_sink *sink, const float *values, size_t count)
     size_t have = (size_t)sink->frames * sink->width;
     if (have + count >= sink->kept_room) {
         sink->kept_room = 2 * (have + count) + 1;
-        sink->kept = realloc(sink->kept, sink->kept_room * sizeof *sink->kept);
-        if (!sink->kept)
-            app_fail("out of memory");
+        sink->kept = cli_grow_floats(sink->kept, sink->kept_room);
     }
     memcpy(sink->kept + have, values, count * sizeof *values);
 }

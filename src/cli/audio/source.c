@@ -147,9 +147,7 @@ tac_impulse_response cli_read_impulse_response(const char *path)
     for (size_t room = FIRST_READ, asked = 0; frames == asked; asked = room, room *= 2) {
         if (frames > LONGEST_RESPONSE)
             app_fail("the impulse response %s is longer than %d frames", path, LONGEST_RESPONSE);
-        samples = realloc(samples, room * channels * sizeof *samples);
-        if (!samples)
-            app_fail("out of memory");
+        samples = cli_grow_floats(samples, room * channels);
         frames += app_sound_read(&file, samples + frames * channels, room - frames);
     }
     tac_impulse_response response = {samples, frames, channels, file.info.samplerate};
