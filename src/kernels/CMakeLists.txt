@@ -64,6 +64,9 @@ if(unknown_sets)
 endif()
 
 tactus_add_kernels(scalar "*.c;*/*.c")
+# Each frame of a filter waits for the last, so -O3 only makes these larger.
+set_source_files_properties(iir/single.c iir/tasks.c PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 file(GENERATE OUTPUT instruction_sets.h CONTENT
   "#define TAC_INSTRUCTION_SETS(X)${names}\n#define TAC_OVERRIDES(X)${overrides}\n")
 target_include_directories(tactus_kernels_scalar PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -55,7 +55,7 @@ TRIAL_TEST(difference_equations, 60)
 static tac_value cascades(trial *t)
 {
     tac_value x = signal(t, 20);
-    int64_t count = trial_between(t, 1, 7);
+    int64_t count = trial_one_in(t, 5) ? 19 : trial_between(t, 1, 9);
     tac_value rows = settings(t, x, 6 * count, 0.5);
     tac_shape shape = tac_shape_of(rows);
     shape.dims[shape.rank - 1] = count;

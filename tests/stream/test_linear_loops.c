@@ -160,19 +160,24 @@ static void test_random_bodies(void **state)
     }
 }
 
+static tac_value at_rest(tac_loop loop, tac_value like)
+{
+    return tac_loop_carry(loop, tac_broadcast(tac_scalar(like, 0), TAC_SHAPE(1, CHANNELS, 1)));
+}
+
 static tac_value three_biquads(tac_value x, test_random *random)
 {
-    writer w = {.loop = tac_loop_begin(x.graph, tac_dim_of(x, 2)), .random = random};
-    tac_value u = tac_loop_each(w.loop, x, 2);
+    (void)random;
+    tac_loop loop = tac_loop_begin(x.graph, tac_dim_of(x, 2));
+    tac_value u = tac_loop_each(loop, x, 2);
     for (int section = 0; section < 3; section++) {
-        int first = carry(&w), second = carry(&w);
-        tac_value y = tac_add(times(u, 0.2), w.carried[first]);
-        tac_loop_update(w.carried[first],
-                        tac_add(tac_add(times(u, 0.4), times(y, 1.2)), w.carried[second]));
-        tac_loop_update(w.carried[second], tac_sub(times(u, 0.3), times(y, 0.5)));
+        tac_value first = at_rest(loop, x), second = at_rest(loop, x);
+        tac_value y = tac_add(times(u, 0.2), first);
+        tac_loop_update(first, tac_add(tac_add(times(u, 0.4), times(y, 1.2)), second));
+        tac_loop_update(second, tac_sub(times(u, 0.3), times(y, 0.5)));
         u = y;
     }
-    return tac_loop_join(w.loop, u, 2);
+    return tac_loop_join(loop, u, 2);
 }
 
 /* As torchaudio has it: a convolution, and then a loop for the poles. */
@@ -183,8 +188,7 @@ static tac_value zeros_then_poles(tac_value x, test_random *random)
         x = tac_conv(pad_time(x, 2 - section, 0, 0), taps,
                      TAC_OPTIONS(tac_conv_options, .groups = CHANNELS));
         tac_loop loop = tac_loop_begin(x.graph, tac_dim_of(x, 2));
-        tac_value rest = tac_broadcast(tac_scalar(x, 0), TAC_SHAPE(1, CHANNELS, 1));
-        tac_value old = tac_loop_carry(loop, rest), older = tac_loop_carry(loop, rest);
+        tac_value old = at_rest(loop, x), older = at_rest(loop, x);
         tac_value y =
             tac_sub(tac_add(tac_loop_each(loop, x, 2), times(old, 0.7)), times(older, 0.3));
         tac_loop_update(old, y);

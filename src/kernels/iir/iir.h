@@ -49,15 +49,13 @@ TAC_INLINE double tac_filter_load(const tac_filter_operand *operand, int64_t at)
                                      : ((const double *)operand->data)[at];
 }
 
-TAC_INLINE void tac_filter_store(const tac_filter_operand *operand, int64_t at, double value)
+TAC_INLINE tac_filter_operand tac_frames_from(tac_filter_operand operand, int64_t first)
 {
-    if (operand->dtype == TAC_F32)
-        ((float *)operand->data)[at] = (float)value;
-    else
-        ((double *)operand->data)[at] = value;
+    operand.data += first * operand.frame * (operand.dtype == TAC_F32 ? 4 : 8);
+    return operand;
 }
 
-/* Whether the sections are fixed, and of order 1 or 2. They then run as a tac_biquad_matrix. */
+/* Whether the sections are fixed, and of order 1 or 2. They are then called biquads. */
 static inline bool tac_has_biquads(const tac_filter_params *params)
 {
     return !params->varies && params->iir.form != TAC_IIR_DECAY && params->iir.order <= 2;
@@ -69,13 +67,13 @@ static inline int64_t tac_section_states(const tac_filter_params *params)
     return tac_has_biquads(params) ? 2 : params->iir.order;
 }
 
-/* [A B; C D] */
-typedef struct tac_biquad_matrix {
-    double m[3][3];
-} tac_biquad_matrix;
+/* Writes the matrix [A B; C D] by rows, its items `pitch` apart, where there are zeros already. */
+void tac_read_biquad(const tac_filter_task *task, int64_t channel, int64_t section, double *to,
+                     int64_t pitch) TAC_RT;
 
-void tac_read_biquad(const tac_filter_task *task, int64_t channel, int64_t section,
-                     tac_biquad_matrix *to) TAC_RT;
+/* One channel's frames, from doubles that are `pitch` apart. */
+void tac_write_frames(const tac_filter_operand *to, const double *from, int64_t pitch,
+                      int64_t frames) TAC_RT;
 
 typedef void tac_filter_fn(const tac_filter_task *task) TAC_RT;
 
@@ -87,10 +85,7 @@ int64_t tac_filter_scratch_bytes(const tac_step *step) TAC_RT;
 /* The most channels in a task of biquads, and of decays. */
 enum { TAC_BIQUAD_CHANNELS = TAC_MOST_LANES, TAC_DECAY_CHANNELS = 256 };
 
-/* single.c, for a task of one channel: frames into its buffer as doubles, and out again; and any
- * filter but biquads. */
-void tac_read_channel(const tac_filter_task *task, int64_t first, int64_t frames) TAC_RT;
-void tac_write_channel(const tac_filter_task *task, int64_t first, int64_t frames) TAC_RT;
+/* single.c. Any filter but biquads, on a task of one channel. */
 tac_filter_fn tac_filter_one_channel;
 
 #endif

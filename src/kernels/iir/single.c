@@ -10,13 +10,16 @@ TAC_INLINE double advance(tac_iir_form form, int64_t n, const tac_filter_operand
     if (form == TAC_IIR_DIRECT) {
         int64_t a_at = at + (n + 1) * c->item;
         double scale = 1 / tac_filter_load(c, a_at), y = tac_filter_load(c, at) * scale * x + s[0];
+#pragma GCC unroll 2
         for (int64_t i = 1; i <= n; i++)
             s[i - 1] = tac_filter_load(c, at + i * c->item) * scale * x + (i < n ? s[i] : 0) -
                        tac_filter_load(c, a_at + i * c->item) * scale * y;
         return y;
     }
+#pragma GCC unroll 3
     for (int64_t i = 0; i <= n; i++, at += (n + 1) * c->item) {
         next[i] = tac_filter_load(c, at + n * c->item) * x;
+#pragma GCC unroll 2
         for (int64_t j = 0; j < n; j++)
             next[i] += tac_filter_load(c, at + j * c->item) * s[j];
     }
@@ -57,35 +60,17 @@ static void run_section(const tac_filter_task *task, int64_t section, int64_t fi
                                 signal[t]);
 }
 
-void tac_read_channel(const tac_filter_task *task, int64_t first, int64_t frames) TAC_RT
-{
-    const tac_filter_operand x = task->x;
-    double *signal = task->buffer;
-    const float *together = x.dtype == TAC_F32 && x.frame == 1 ? (float *)x.data + first : NULL;
-    for (int64_t t = 0; together && t < frames; t++)
-        signal[t] = together[t];
-    for (int64_t t = 0; !together && t < frames; t++)
-        signal[t] = tac_filter_load(&x, (first + t) * x.frame);
-}
-
-void tac_write_channel(const tac_filter_task *task, int64_t first, int64_t frames) TAC_RT
-{
-    const tac_filter_operand y = task->y;
-    const double *signal = task->buffer;
-    float *together = y.dtype == TAC_F32 && y.frame == 1 ? (float *)y.data + first : NULL;
-    for (int64_t t = 0; together && t < frames; t++)
-        together[t] = (float)signal[t];
-    for (int64_t t = 0; !together && t < frames; t++)
-        tac_filter_store(&y, (first + t) * y.frame, signal[t]);
-}
-
 void tac_filter_one_channel(const tac_filter_task *task) TAC_RT
 {
+    double *signal = task->buffer;
     for (int64_t first = 0; first < task->frames; first += TAC_FILTER_FRAMES) {
+        const tac_filter_operand x = tac_frames_from(task->x, first),
+                                 y = tac_frames_from(task->y, first);
         int64_t frames = tac_min64(TAC_FILTER_FRAMES, task->frames - first);
-        tac_read_channel(task, first, frames);
+        for (int64_t t = 0; t < frames; t++)
+            signal[t] = tac_filter_load(&x, t * x.frame);
         for (int64_t k = 0; k < task->params->sections; k++)
             run_section(task, k, first, frames);
-        tac_write_channel(task, first, frames);
+        tac_write_frames(&y, signal, 1, frames);
     }
 }

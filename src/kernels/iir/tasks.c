@@ -13,29 +13,41 @@ int64_t tac_filter_scratch_bytes(const tac_step *step) TAC_RT
            params->sections * tac_section_states(params) * pitch * (int64_t)sizeof(double);
 }
 
-void tac_read_biquad(const tac_filter_task *task, int64_t channel, int64_t section,
-                     tac_biquad_matrix *to) TAC_RT
+void tac_read_biquad(const tac_filter_task *task, int64_t channel, int64_t section, double *to,
+                     int64_t pitch) TAC_RT
 {
-    const tac_filter_operand *from = &task->coefficients;
-    const tac_iir_attrs *iir = &task->params->iir;
-    int64_t at = channel * from->channel + section * task->params->width * from->item;
-    *to = (tac_biquad_matrix){0};
-    if (iir->form == TAC_IIR_STATE_SPACE) {
-        int step = 3 - iir->order; /* Order 1 fills the corners. */
-        for (int row = 0; row < 3; row += step)
-            for (int column = 0; column < 3; column += step, at += from->item)
-                to->m[row][column] = tac_filter_load(from, at);
+    const tac_filter_operand from = task->coefficients;
+    int64_t order = task->params->iir.order,
+            at = channel * from.channel + section * task->params->width * from.item;
+    if (task->params->iir.form == TAC_IIR_STATE_SPACE) {
+        int64_t step = 3 - order; /* Order 1 fills the corners. */
+        for (int64_t row = 0; row < 3; row += step)
+            for (int64_t column = 0; column < 3; column += step, at += from.item)
+                to[(3 * row + column) * pitch] = tac_filter_load(&from, at);
         return;
     }
-    int64_t a_at = at + (iir->order + 1) * from->item;
-    double scale = 1 / tac_filter_load(from, a_at), b0 = tac_filter_load(from, at) * scale;
-    for (int i = 1; i <= iir->order; i++) {
-        double a = tac_filter_load(from, a_at + i * from->item) * scale;
-        to->m[i - 1][0] = -a;
-        to->m[i - 1][2] = tac_filter_load(from, at + i * from->item) * scale - a * b0;
+    int64_t a_at = at + (order + 1) * from.item;
+    double scale = 1 / tac_filter_load(&from, a_at), b0 = tac_filter_load(&from, at) * scale;
+    to[1 * pitch] = to[6 * pitch] = 1;
+    to[8 * pitch] = b0;
+    for (int64_t i = 1; i <= order; i++, to += 3 * pitch) {
+        double a = tac_filter_load(&from, a_at + i * from.item) * scale;
+        to[0] = -a;
+        to[2 * pitch] = tac_filter_load(&from, at + i * from.item) * scale - a * b0;
     }
-    to->m[0][1] = to->m[2][0] = 1;
-    to->m[2][2] = b0;
+}
+
+void tac_write_frames(const tac_filter_operand *to, const double *from, int64_t pitch,
+                      int64_t frames) TAC_RT
+{
+    if (to->dtype == TAC_F64) {
+        tac_copy_row(to->data, to->frame, (const char *)from, pitch, frames, sizeof *from);
+        return;
+    }
+    float *floats = (float *)to->data;
+#pragma GCC unroll 4
+    for (int64_t t = 0, stride = to->frame; t < frames; t++)
+        floats[t * stride] = (float)from[t * pitch];
 }
 
 TAC_INLINE tac_filter_operand locate(const tac_step *step, const tac_worker *worker, int operand,
@@ -49,37 +61,25 @@ TAC_INLINE tac_filter_operand locate(const tac_step *step, const tac_worker *wor
                                 view->strides[view->rank - 1]};
 }
 
-TAC_INLINE void copy_channels(double *to, int64_t to_stride, const double *from,
-                              int64_t from_stride, int64_t count)
+/* Between the operand and the task's scratch. */
+static void move_states(const tac_filter_task *task, const tac_filter_operand *state, bool loads)
 {
-    if (count == 1)
-        *to = *from;
-    else
-        tac_copy_row((char *)to, to_stride, (const char *)from, from_stride, count, sizeof *to);
-}
-
-/* Idle lanes, and the second state of a biquad of order 1, hold zeros. */
-static void load_states(const tac_filter_task *task, const tac_filter_operand *state)
-{
-    int64_t order = task->params->iir.order, rows = tac_section_states(task->params);
-    if (task->channels < task->pitch || order < rows)
-        memset(task->states, 0,
-               (size_t)(task->params->sections * rows * task->pitch) * sizeof(double));
-    const double *from = (const double *)state->data;
-    for (int64_t k = 0; k < task->params->sections; k++)
-        for (int64_t i = 0; i < order; i++, from += state->item)
-            copy_channels(task->states + (k * rows + i) * task->pitch, 1, from, state->channel,
-                          task->channels);
-}
-
-static void store_states(const tac_filter_task *task, const tac_filter_operand *state)
-{
-    int64_t order = task->params->iir.order, rows = tac_section_states(task->params);
-    double *to = (double *)state->data;
-    for (int64_t k = 0; k < task->params->sections; k++)
-        for (int64_t i = 0; i < order; i++, to += state->item)
-            copy_channels(to, state->channel, task->states + (k * rows + i) * task->pitch, 1,
-                          task->channels);
+    int64_t order = task->params->iir.order, count = task->params->sections * order,
+            pitch = task->pitch * (order < tac_section_states(task->params) ? 2 : 1);
+    /* Idle lanes, and the second state of a biquad of order 1, hold zeros. */
+    if (loads && task->channels < pitch)
+        memset(task->states, 0, (size_t)(count * pitch) * sizeof(double));
+    bool is_row = task->channels == 1;
+    int64_t ours = is_row ? pitch : 1, theirs = is_row ? state->item : state->channel,
+            length = is_row ? count : task->channels;
+    for (int64_t i = 0; i < (is_row ? 1 : count); i++) {
+        char *own = (char *)(task->states + i * pitch),
+             *kept = (char *)((double *)state->data + i * state->item);
+        if (loads)
+            tac_copy_row(own, ours, kept, theirs, length, sizeof(double));
+        else
+            tac_copy_row(kept, theirs, own, ours, length, sizeof(double));
+    }
 }
 
 void tac_run_filters(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end,
@@ -102,14 +102,16 @@ void tac_run_filters(const tac_step *step, tac_worker *worker, int64_t begin, in
             .pitch = pitch,
             .buffer = worker->scratch,
         };
-        for (int64_t t = -skipped; t < 0; t++)
-            for (int64_t i = 0; i < channels; i++)
-                tac_filter_store(&task.y, t * task.y.frame + i * task.y.channel, 0);
+        for (int64_t i = 0; skipped > 0 && i < channels; i++) {
+            tac_filter_operand y = tac_frames_from(task.y, -skipped);
+            y.data += i * y.channel * step->operands->item;
+            tac_write_frames(&y, &(double){0}, 0, skipped);
+        }
 
         tac_filter_operand state = locate(step, worker, TAC_FILTER_STATE, offsets, 0);
-        load_states(&task, &state);
+        move_states(&task, &state, true);
         filter(&task);
         if (params->iir.carries_state)
-            store_states(&task, &state);
+            move_states(&task, &state, false);
     }
 }

@@ -9,77 +9,20 @@ enum { FEW_CHANNELS = 2, HALF = VEC_LANES / 2 };
 /* A vector's floats as doubles fill two registers. */
 typedef double half __attribute__((vector_size(sizeof(vec))));
 typedef float half_floats __attribute__((vector_size(sizeof(vec) / 2)));
-typedef struct wide {
+typedef union wide {
     half halves[2];
+    double lanes[VEC_LANES];
 } wide;
 
-static TAC_NOINLINE void gather(const tac_filter_operand *from, int64_t at, int64_t count, wide *to)
+TAC_INLINE half half_fma(half a, half b, half c)
 {
-    double lanes[VEC_LANES] = {0};
-    for (int64_t i = 0; i < count; i++)
-        lanes[i] = tac_filter_load(from, at + i * from->channel);
-    memcpy(to, lanes, sizeof lanes);
+    if (!VEC_HAS_FMA)
+        return a * b + c;
+    half sum = c;
+    TAC_UNROLLED(i, HALF)
+        sum[i] = __builtin_fma(a[i], b[i], c[i]);
+    return sum;
 }
-
-/* `count` channels, of which the first is element `at`. */
-TAC_INLINE wide load_channels(const tac_filter_operand *from, int64_t at, int64_t count)
-{
-    wide result;
-    if (from->dtype == TAC_F32) {
-        typedef double doubles __attribute__((vector_size(sizeof(wide))));
-        vec floats = vec_load_strided((const float *)from->data + at, from->channel, count);
-        doubles all = __builtin_convertvector(floats, doubles);
-        memcpy(&result, &all, sizeof result);
-    } else if (from->channel == 1 && count == VEC_LANES) {
-        for (int h = 0; h < 2; h++)
-            result.halves[h] = (half)vec_load((const double *)from->data + at + h * HALF);
-    } else {
-        wide gathered;
-        gather(from, at, count, &gathered);
-        result = gathered;
-    }
-    return result;
-}
-
-TAC_INLINE void store_channels(const tac_filter_operand *to, int64_t at, wide x, int64_t count)
-{
-    half_floats low = __builtin_convertvector(x.halves[0], half_floats),
-                high = __builtin_convertvector(x.halves[1], half_floats);
-    vec floats;
-    TAC_UNROLLED(i, HALF) {
-        floats[i] = low[i];
-        floats[HALF + i] = high[i];
-    }
-    vec_store_strided((float *)to->data + at, to->channel, floats, count);
-}
-
-/* A biquad in each lane. */
-typedef struct biquads {
-    wide m[3][3];
-} biquads;
-
-TAC_INLINE void set_lane(biquads *b, int64_t h, int64_t lane, const tac_biquad_matrix *biquad)
-{
-    TAC_UNROLLED(i, 9)
-        b->m[i / 3][i % 3].halves[h][lane] = biquad->m[i / 3][i % 3];
-}
-
-/* Moves the states on, and returns the output. */
-TAC_INLINE half advance(const biquads *b, int h, half *first, half *second, half x)
-{
-#define M(row, column) b->m[row][column].halves[h]
-    half s0 = *first, s1 = *second;
-    *first = M(0, 2) * x + M(0, 0) * s0 + M(0, 1) * s1;
-    *second = M(1, 2) * x + M(1, 0) * s0 + M(1, 1) * s1;
-    return M(2, 0) * s0 + M(2, 1) * s1 + M(2, 2) * x;
-#undef M
-}
-
-/* One channel's sections fill the lanes, each a frame behind the one before it. They alternate
- * between the halves, so that only every second output has to cross lanes. */
-typedef struct pipeline {
-    half first[2], second[2], outputs[2];
-} pipeline;
 
 /* Each lane moves up by one, and x takes the first. */
 TAC_INLINE half shift_in(half v, double x)
@@ -95,97 +38,180 @@ TAC_INLINE half shift_in(half v, double x)
     return moved;
 }
 
-/* The first section takes frame `t`. While the pipeline fills or drains, a section that is outside
- * the block's frames is held. */
-TAC_INLINE void tick(pipeline *p, const biquads *b, double x, bool holds, int64_t t, int64_t frames)
+/* A biquad in each lane, as tac_read_biquad gives it. */
+typedef struct biquads {
+    wide m[3][3];
+} biquads;
+
+/* An initialiser would be a string instruction, which is slow to start. */
+TAC_INLINE void clear(wide *vectors, int count)
 {
-    static const double even[TAC_MOST_LANES / 2] = {0, 2, 4, 6, 8, 10, 12, 14};
-    half inputs[] = {shift_in(p->outputs[1], x), p->outputs[0]}, places = (half)vec_load(even);
-    TAC_UNROLLED(h, 2) {
-        half s0 = p->first[h], s1 = p->second[h], frame = (double)(t - h) - places;
-        p->outputs[h] = advance(b, h, &p->first[h], &p->second[h], inputs[h]);
-        if (holds) {
-            ivec held = (ivec)(frame < 0) | (ivec)(frame >= (double)frames);
-            p->first[h] = (half)(((ivec)s0 & held) | ((ivec)p->first[h] & ~held));
-            p->second[h] = (half)(((ivec)s1 & held) | ((ivec)p->second[h] & ~held));
-        }
-    }
+    TAC_UNROLLED(i, 2 * count)
+        vectors[i / 2].halves[i % 2] = (half){0};
 }
 
-static void run_pipeline(const tac_filter_task *task, int64_t section, int64_t frames)
+/* Moves the states on, and returns the output. The matrix of a direct form has two zeros and two
+ * ones, and leaving those out changes no bit. */
+TAC_INLINE half advance(const biquads *b, bool is_direct, int h, half *first, half *second, half x)
 {
-    int64_t count = tac_min64(VEC_LANES, task->params->sections - section), last = count - 1;
-    double *signal = task->buffer, *states = task->states + 2 * section;
-    half *history = (half *)(signal + TAC_FILTER_FRAMES + TAC_MOST_LANES);
-    biquads b = {0};
-    wide kept[2] = {0};
+#define M(row, column) b->m[row][column].halves[h]
+    half s0 = *first, s1 = *second, sum = half_fma(M(1, 0), s0, M(1, 2) * x);
+    *first = half_fma(M(0, 0), s0, half_fma(M(0, 2), x, is_direct ? s1 : M(0, 1) * s1));
+    *second = is_direct ? sum : half_fma(M(1, 1), s1, sum);
+    return half_fma(M(2, 2), x, is_direct ? s0 : half_fma(M(2, 0), s0, M(2, 1) * s1));
+#undef M
+}
+
+/* One channel's sections fill the lanes, each a frame behind the one before it. They alternate
+ * between the halves, so that only every second output has to cross lanes. */
+typedef struct pipeline {
+    biquads sections;
+    wide states[2];
+    int64_t last; /* Odd, so that the output is in the second half. */
+} pipeline;
+
+/* Gives each tick's second half in `outputs`. While the pipeline fills or drains, a section that is
+ * outside the frames is held. */
+TAC_INLINE void pump(pipeline *p, bool is_direct, const tac_filter_operand *input, int64_t frames,
+                     half *outputs)
+{
+    static const double even[TAC_MOST_LANES / 2] = {0, 2, 4, 6, 8, 10, 12, 14};
+    const tac_filter_operand x = *input;
+    half first[] = {p->states[0].halves[0], p->states[0].halves[1]},
+         second[] = {p->states[1].halves[0], p->states[1].halves[1]}, y[2] = {0};
+    for (int64_t t = 0, at = 0, last = p->last; t < frames + last; t++) {
+        half old[][2] = {{first[0], second[0]}, {first[1], second[1]}},
+             inputs[] = {shift_in(y[1], tac_filter_load(&x, at)), y[0]};
+        TAC_UNROLLED(h, 2)
+            y[h] = advance(&p->sections, is_direct, h, &first[h], &second[h], inputs[h]);
+        outputs[t] = y[1];
+        at += x.frame;
+        if (__builtin_expect(t >= last && t + 1 < frames, true))
+            continue;
+        at -= t + 1 < frames ? 0 : x.frame;
+        TAC_UNROLLED(h, 2) {
+            half frame = (double)(t - h) - (half)vec_load(even);
+            ivec held = (ivec)(frame < 0) | (ivec)(frame >= (double)frames);
+            first[h] = (half)vec_select(held, (vec)old[h][0], (vec)first[h]);
+            second[h] = (half)vec_select(held, (vec)old[h][1], (vec)second[h]);
+        }
+    }
+    p->states[0] = (wide){{first[0], first[1]}};
+    p->states[1] = (wide){{second[0], second[1]}};
+}
+
+/* From x to y, which may be the same, through as many sections as there are lanes. */
+static void run_pipeline(const tac_filter_task *task, int64_t section, const tac_filter_operand *x,
+                         const tac_filter_operand *y, int64_t frames)
+{
+    int64_t count = tac_min64(VEC_LANES, task->params->sections - section);
+    double *states = task->states + 2 * section;
+    pipeline p;
+    clear(p.sections.m[0], 3);
+    clear(p.sections.m[1], 3);
+    clear(p.sections.m[2], 3);
+    clear(p.states, 2);
+    p.last = (count - 1) | 1;
+    p.sections.m[2][2].halves[1][p.last >> 1] = 1; /* After an odd number, this passes it on. */
     for (int64_t k = 0; k < count; k++) {
-        tac_biquad_matrix biquad;
-        tac_read_biquad(task, 0, section + k, &biquad);
-        set_lane(&b, k & 1, k >> 1, &biquad);
-        for (int i = 0; i < 2; i++)
-            kept[i].halves[k & 1][k >> 1] = states[2 * k + i];
+        int64_t lane = (k & 1) * HALF + (k >> 1);
+        tac_read_biquad(task, 0, section + k, (double *)&p.sections + lane, VEC_LANES);
+        p.states[0].lanes[lane] = states[2 * k];
+        p.states[1].lanes[lane] = states[2 * k + 1];
     }
-    pipeline p = {.first = {kept[0].halves[0], kept[0].halves[1]},
-                  .second = {kept[1].halves[0], kept[1].halves[1]}};
-    for (int64_t t = 0; t < frames + last; t++) {
-        if (t >= last && t < frames)
-            tick(&p, &b, signal[t], false, t, frames);
-        else
-            tick(&p, &b, t < frames ? signal[t] : 0, true, t, frames);
-        history[t] = last & 1 ? p.outputs[1] : p.outputs[0];
+    half *outputs = (half *)task->buffer + TAC_FILTER_FRAMES / HALF;
+    if (task->params->iir.form == TAC_IIR_DIRECT)
+        pump(&p, true, x, frames, outputs);
+    else
+        pump(&p, false, x, frames, outputs);
+    tac_write_frames(y, (const double *)(outputs + p.last) + (p.last >> 1), HALF, frames);
+    for (int64_t k = 0; k < count; k++) {
+        int64_t lane = (k & 1) * HALF + (k >> 1);
+        states[2 * k] = p.states[0].lanes[lane];
+        states[2 * k + 1] = p.states[1].lanes[lane];
     }
-    for (int64_t t = 0; t < frames; t++)
-        signal[t] = history[t + last][last >> 1];
-    kept[0] = (wide){{p.first[0], p.first[1]}};
-    kept[1] = (wide){{p.second[0], p.second[1]}};
-    for (int64_t k = 0; k < count; k++)
-        for (int i = 0; i < 2; i++)
-            states[2 * k + i] = kept[i].halves[k & 1][k >> 1];
 }
 
 static void filter_cascade(const tac_filter_task *task) TAC_RT
 {
+    const tac_filter_operand between = {.data = task->buffer, .dtype = TAC_F64, .frame = 1};
     for (int64_t first = 0; first < task->frames; first += TAC_FILTER_FRAMES) {
-        int64_t frames = tac_min64(TAC_FILTER_FRAMES, task->frames - first);
-        tac_read_channel(task, first, frames);
-        for (int64_t k = 0; k < task->params->sections; k += VEC_LANES)
-            run_pipeline(task, k, frames);
-        tac_write_channel(task, first, frames);
+        const tac_filter_operand x = tac_frames_from(task->x, first),
+                                 y = tac_frames_from(task->y, first);
+        for (int64_t k = 0, sections = task->params->sections; k < sections; k += VEC_LANES)
+            run_pipeline(task, k, k == 0 ? &x : &between, k + VEC_LANES < sections ? &between : &y,
+                         tac_min64(TAC_FILTER_FRAMES, task->frames - first));
     }
 }
 
-/* Channels fill the lanes. */
+/* In the other variants, channels fill the lanes. */
+
+static TAC_NOINLINE vec load_apart(const float *from, int64_t stride, int64_t count)
+{
+    return stride == 0 ? vec_splat(*from) : vec_load_strided(from, stride, count);
+}
+
+static TAC_NOINLINE void store_apart(float *to, int64_t stride, vec floats, int64_t count)
+{
+    vec_store_strided(to, stride, floats, count);
+}
+
+TAC_INLINE wide load_channels(const float *from, int64_t stride, int64_t count)
+{
+    typedef double doubles __attribute__((vector_size(sizeof(wide))));
+    vec floats =
+        stride == 1 && count == VEC_LANES ? vec_load(from) : load_apart(from, stride, count);
+    doubles all = __builtin_convertvector(floats, doubles);
+    wide result;
+    memcpy(&result, &all, sizeof result);
+    return result;
+}
+
+TAC_INLINE void store_channels(float *to, int64_t stride, const wide *x, int64_t count)
+{
+    half_floats low = __builtin_convertvector(x->halves[0], half_floats),
+                high = __builtin_convertvector(x->halves[1], half_floats);
+    vec floats = {0};
+    TAC_UNROLLED(i, HALF) {
+        floats[i] = low[i];
+        floats[HALF + i] = high[i];
+    }
+    if (stride == 1 && count == VEC_LANES)
+        vec_store(to, floats);
+    else
+        store_apart(to, stride, floats, count);
+}
+
 static void run_biquad(const tac_filter_task *task, int64_t section, int64_t frames)
 {
     biquads b = {0};
-    tac_biquad_matrix biquad;
-    for (int64_t lane = 0; lane < task->channels; lane++) {
-        if (lane == 0 || task->coefficients.channel != 0)
-            tac_read_biquad(task, lane, section, &biquad);
-        set_lane(&b, lane / HALF, lane % HALF, &biquad);
-    }
-    wide *states = (wide *)task->states + 2 * section, first = states[0], second = states[1];
+    for (int64_t lane = 0; lane < task->channels; lane++)
+        tac_read_biquad(task, lane, section, (double *)&b + lane, VEC_LANES);
+    wide *states = (wide *)task->states + 2 * section;
+    half first[] = {states[0].halves[0], states[0].halves[1]},
+         second[] = {states[1].halves[0], states[1].halves[1]};
     for (wide *at = task->buffer, *end = at + frames; at < end; at++) {
         TAC_UNROLLED(h, 2)
-            at->halves[h] = advance(&b, h, &first.halves[h], &second.halves[h], at->halves[h]);
+            at->halves[h] = advance(&b, false, h, &first[h], &second[h], at->halves[h]);
     }
-    states[0] = first;
-    states[1] = second;
+    states[0] = (wide){{first[0], first[1]}};
+    states[1] = (wide){{second[0], second[1]}};
 }
 
 static void filter_biquads(const tac_filter_task *task) TAC_RT
 {
-    const tac_filter_operand x = task->x, y = task->y;
+    const tac_filter_operand *x = &task->x, *y = &task->y;
     wide *signal = task->buffer;
     for (int64_t first = 0; first < task->frames; first += TAC_FILTER_FRAMES) {
         int64_t frames = tac_min64(TAC_FILTER_FRAMES, task->frames - first);
         for (int64_t t = 0; t < frames; t++)
-            signal[t] = load_channels(&x, (first + t) * x.frame, task->channels);
+            signal[t] = load_channels((const float *)x->data + (first + t) * x->frame, x->channel,
+                                      task->channels);
         for (int64_t k = 0; k < task->params->sections; k++)
             run_biquad(task, k, frames);
         for (int64_t t = 0; t < frames; t++)
-            store_channels(&y, (first + t) * y.frame, signal[t], task->channels);
+            store_channels((float *)y->data + (first + t) * y->frame, y->channel, &signal[t],
+                           task->channels);
     }
 }
 
@@ -193,15 +219,25 @@ static void filter_biquads(const tac_filter_task *task) TAC_RT
 static void filter_decays(const tac_filter_task *task) TAC_RT
 {
     const tac_filter_operand x = task->x, y = task->y, a = task->coefficients;
-    for (int64_t t = 0, frames = task->frames, channels = task->channels; t < frames; t++) {
-        wide *state = (wide *)task->states;
-        for (int64_t i = 0; i < channels; i += VEC_LANES, state++) {
+    int64_t channels = task->channels;
+    bool varies = task->params->varies;
+    double *fixed = task->buffer;
+    for (int64_t i = 0; !varies && i < task->pitch; i++)
+        fixed[i] = i < channels ? tac_filter_load(&a, i * a.channel) : 0;
+    for (int64_t t = 0, frames = task->frames; t < frames; t++) {
+        for (int64_t i = 0; i < channels; i += VEC_LANES) {
             int64_t count = tac_min64(VEC_LANES, channels - i);
-            wide decay = load_channels(&a, t * a.frame + i * a.channel, count),
-                 sum = load_channels(&x, t * x.frame + i * x.channel, count);
+            wide *state = (wide *)(task->states + i);
+            wide decay = varies ? load_channels((const float *)a.data + t * a.frame + i * a.channel,
+                                                a.channel, count)
+                                : *(const wide *)(fixed + i);
             TAC_UNROLLED(h, 2)
-                state->halves[h] = sum.halves[h] += decay.halves[h] * state->halves[h];
-            store_channels(&y, t * y.frame + i * y.channel, sum, count);
+                state->halves[h] *= decay.halves[h];
+            wide sum = load_channels((const float *)x.data + t * x.frame + i * x.channel, x.channel,
+                                     count);
+            TAC_UNROLLED(h, 2)
+                state->halves[h] = sum.halves[h] += state->halves[h];
+            store_channels((float *)y.data + t * y.frame + i * y.channel, y.channel, &sum, count);
         }
     }
 }
@@ -229,15 +265,18 @@ static void run_decays(const tac_step *step, tac_worker *worker, int64_t begin, 
                     filter_decays);
 }
 
-static int choose_variant(const tac_filter_params *params, tac_dtype dtype, int64_t channels)
+static int choose_variant(const tac_filter_params *params, const tac_view *operands,
+                          int64_t channels)
 {
+    bool floats = operands[TAC_FILTER_X].dtype == TAC_F32;
     if (tac_has_biquads(params)) { /* Whichever takes fewer passes over the frames. */
         int64_t by_channel = channels * tac_ceil_div(params->sections, VEC_LANES),
                 by_section = (params->sections + 1) * tac_ceil_div(channels, VEC_LANES);
-        return dtype == TAC_F32 && by_section < by_channel ? BIQUADS : CASCADE;
+        return floats && by_section < by_channel ? BIQUADS : CASCADE;
     }
-    bool decays = params->iir.form == TAC_IIR_DECAY && params->sections == 1;
-    return decays && dtype == TAC_F32 && channels > FEW_CHANNELS ? DECAYS : ONE_CHANNEL;
+    bool decays = params->iir.form == TAC_IIR_DECAY && params->sections == 1 &&
+                  (!params->varies || operands[TAC_FILTER_COEFFICIENTS].dtype == TAC_F32);
+    return decays && floats && channels > FEW_CHANNELS ? DECAYS : ONE_CHANNEL;
 }
 
 static void bind_iir(const tac_step *step, tac_kernel_call *call) TAC_RT
@@ -251,7 +290,7 @@ static void bind_iir(const tac_step *step, tac_kernel_call *call) TAC_RT
     int axis = params->iir.axis;
     tac_plan_loops(loops, step->operands, TAC_FILTER_ALL, ~(1U << axis));
     tac_lengthen_stretches(loops);
-    call->variant = choose_variant(params, result->dtype, loops->sizes[0]);
+    call->variant = choose_variant(params, step->operands, loops->sizes[0]);
     call->tasks = tac_cut_stretches(&plan->channels, most_channels[call->variant]);
     call->cost = tac_times(call->cost, params->sections * params->width);
     call->any_length = step->length_axis == axis && result->dims[axis] > 1 && call->tasks <= 2;

@@ -340,10 +340,10 @@ static tac_value add_filter(const state_space *s, tac_value sum, tac_value x,
         initial[i] = state_in(s, i, as_lifted(given, given));
     }
     tac_iir_attrs iir = {.form = decays ? TAC_IIR_DECAY : TAC_IIR_STATE_SPACE, .order = order};
-    tac_value y =
-        tac_filter_by(tac_broadcast(x, tac_lifted_shape(s->b->turns, s->frame)), iir,
-                      tac_list_of(items, count, rank),
-                      tac_is_given(sum) ? TAC_NONE : tac_list_of(initial, (size_t)order, rank));
+    tac_value y = tac_filter_by(
+        tac_broadcast(x, tac_lifted_shape(s->b->turns, s->frame)), iir,
+        tac_fold(tac_list_of(items, count, rank)),
+        tac_is_given(sum) ? TAC_NONE : tac_fold(tac_list_of(initial, (size_t)order, rank)));
     return tac_is_given(sum) ? tac_add(sum, y) : y;
 }
 

@@ -1,8 +1,10 @@
 /* Gathers recursive filters in series into one cascade, whose sections then run side by side. For
- * that, views move from before a filter to after it, and a filter with only poles takes in a short
- * convolution before it as its zeros. */
+ * that, views move from before a filter to after it, fixed biquads take the direct form, and one
+ * with only poles takes in a short convolution before it as its zeros. */
 #include "graph/dsp/iir.h"
 #include "opt/rewrite/simplify/rules.h"
+
+enum { WIDTH = 6 }; /* Of a biquad in the direct form. */
 
 /* A list for the view's result, as one for its operand. sources[axis] is where an axis came from.
  */
@@ -22,8 +24,10 @@ static tac_value list_beneath(tac_value list, tac_value view, const int *sources
                                                : tac_reshaped(list, shape);
 }
 
+static tac_value gather_into(const tac_rewriter *rewriter, tac_value filter);
+
 /* Takes a transpose, or a reshape that only adds and drops axes of size 1. */
-static tac_value pass_view(tac_value filter, tac_value view)
+static tac_value pass_view(const tac_rewriter *rewriter, tac_value filter, tac_value view)
 {
     tac_node node = *tac_node_of(filter), moved = *tac_node_of(view);
     tac_value x = tac_operand(view, 0);
@@ -44,6 +48,7 @@ static tac_value pass_view(tac_value filter, tac_value view)
         x.graph, &node,
         TAC_VALUES(x, list_beneath(tac_operand(filter, TAC_IIR_COEFFICIENTS), view, sources),
                    list_beneath(tac_operand(filter, TAC_IIR_INITIAL), view, sources)));
+    y = gather_into(rewriter, y);
     return tac_rebuild(x.graph, &moved, &y, 1);
 }
 
@@ -71,7 +76,7 @@ static const double *numbers_of(tac_value value, tac_shape shape)
 {
     tac_tensor known;
     int64_t count = tac_fixed_product(&shape, 0, shape.rank);
-    bool found = count >= 0 && count < TAC_LARGE_CONSTANT && tac_is_static(value) &&
+    bool found = count >= 0 && count < TAC_LARGE_CONSTANT &&
                  tac_known_data(tac_broadcast(tac_cast(value, TAC_F64), shape), &known);
     return found ? known.data : NULL;
 }
@@ -95,65 +100,93 @@ static bool is_numerator(const tac_node *conv, tac_value x)
            w->groups == conv->shape.dims[1];
 }
 
-/* `m` is [A B; C D] of order 2, with its items `pitch` apart. If that has no zeros, it becomes the
- * transposed direct form with these, which are listed oldest first. */
-static bool give_zeros(double *m, int64_t pitch, const double *taps, int64_t count)
+static tac_value in_direct_form(tac_value filter, tac_value x, const double *list, tac_shape shape)
+{
+    tac_node node = *tac_node_of(filter);
+    node.attrs.iir.form = TAC_IIR_DIRECT;
+    tac_value coefficients = tac_constant(x.graph, tac_tensor_wrap(list, TAC_F64, shape));
+    return tac_rebuild(x.graph, &node,
+                       TAC_VALUES(x, coefficients, tac_operand(filter, TAC_IIR_INITIAL)));
+}
+
+/* The direct form has half the products. In double it is exact enough for a signal of f32. */
+static tac_value make_direct(tac_value filter)
 {
     enum { A00, A01, B0, A10, A11, B1, C0, C1, D, ITEMS };
-    double k[ITEMS], b[3] = {0};
-    for (int i = 0; i < ITEMS; i++)
-        k[i] = m[i * pitch];
-    double a1 = -(k[A00] + k[A11]), a2 = k[A00] * k[A11] - k[A01] * k[A10];
-    if (k[D] * a1 + k[C0] * k[B0] + k[C1] * k[B1] != 0 ||
-        k[D] * a2 + k[C0] * (k[A01] * k[B1] - k[A11] * k[B0]) +
-                k[C1] * (k[A10] * k[B0] - k[A00] * k[B1]) !=
-            0)
-        return false;
-    for (int64_t i = 0; i < count; i++)
-        b[i] = k[D] * taps[count - 1 - i];
-    const double direct[] = {-a1, 1, b[1] - a1 * b[0], -a2, 0, b[2] - a2 * b[0], 1, 0, b[0]};
-    for (int i = 0; i < ITEMS; i++)
-        m[i * pitch] = direct[i];
-    return true;
+    tac_value list = tac_operand(filter, TAC_IIR_COEFFICIENTS);
+    tac_shape shape = tac_shape_of(list);
+    const double *matrices = shape.dims[0] == ITEMS ? numbers_of(list, shape) : NULL;
+    if (!matrices || tac_dtype_of(filter) != TAC_F32)
+        return filter;
+    int64_t channels = tac_fixed_count(list) / ITEMS;
+    double *rows = tac_graph_take(filter.graph, (size_t)channels * WIDTH, sizeof *rows), k[ITEMS];
+    for (int64_t channel = 0; rows && channel < channels; channel++) {
+        for (int i = 0; i < ITEMS; i++)
+            k[i] = matrices[i * channels + channel];
+        double a1 = -(k[A00] + k[A11]), a2 = k[A00] * k[A11] - k[A01] * k[A10];
+        double b1 = k[D] * a1 + k[C0] * k[B0] + k[C1] * k[B1];
+        double b2 = k[D] * a2 + k[C0] * (k[A01] * k[B1] - k[A11] * k[B0]) +
+                    k[C1] * (k[A10] * k[B0] - k[A00] * k[B1]);
+        const double row[WIDTH] = {k[D], b1, b2, 1, a1, a2};
+        for (int i = 0; i < WIDTH; i++)
+            rows[i * channels + channel] = row[i];
+    }
+    shape.dims[0] = WIDTH;
+    return in_direct_form(filter, tac_operand(filter, TAC_IIR_X), rows, shape);
 }
 
 static tac_value absorb_numerator(tac_value filter, tac_value conv)
 {
-    tac_graph *g = filter.graph;
-    tac_iir_attrs iir = tac_node_of(filter)->attrs.iir;
     tac_value x = tac_operand(conv, 0), weights = tac_operand(conv, 1),
               list = tac_operand(filter, TAC_IIR_COEFFICIENTS);
-    if (iir.form != TAC_IIR_STATE_SPACE || iir.order != 2 || iir.axis != 2 || varies(filter) ||
-        tac_dim_of(list, 1) != 1 || !is_numerator(tac_node_of(conv), x) || !starts_at_rest(filter))
+    if (tac_node_of(filter)->attrs.iir.axis != 2 || !is_numerator(tac_node_of(conv), x) ||
+        tac_dim_of(list, 1) != 1)
         return filter;
     int64_t channels = tac_dim_of(x, 1), count = tac_dim_of(weights, 2);
     tac_shape shape = TAC_SHAPE(tac_dim_of(list, 0), 1, channels, 1);
     const double *taps = numbers_of(weights, tac_shape_of(weights)), *old = numbers_of(list, shape);
-    double *m =
-        taps && old ? tac_graph_keep(g, old, (size_t)(shape.dims[0] * channels), sizeof *m) : NULL;
-    for (int64_t channel = 0; channel < channels; channel++)
-        if (!m || !give_zeros(m + channel, channels, taps + channel * count, count))
+    double *b = taps && old
+                    ? tac_graph_keep(x.graph, old, (size_t)(shape.dims[0] * channels), sizeof *b)
+                    : NULL;
+    for (int64_t channel = 0; channel < channels; channel++) {
+        if (!b || old[channels + channel] != 0 || old[2 * channels + channel] != 0)
             return filter;
-    return tac_redo(filter, TAC_VALUES(x, tac_constant(g, tac_tensor_wrap(m, TAC_F64, shape)),
-                                       tac_operand(filter, TAC_IIR_INITIAL)));
+        for (int64_t i = 0; i < count; i++) /* The taps are oldest first. */
+            b[i * channels + channel] = old[channel] * taps[(channel + 1) * count - 1 - i];
+    }
+    return in_direct_form(filter, x, b, shape);
+}
+
+static bool is_resting_biquad(tac_value filter, tac_iir_form form)
+{
+    tac_iir_attrs iir = tac_node_of(filter)->attrs.iir;
+    return iir.form == form && iir.order == 2 && !varies(filter) && starts_at_rest(filter);
+}
+
+/* Each step leads on to the next, so that a long series takes no more rounds than a short one. */
+static tac_value gather_into(const tac_rewriter *rewriter, tac_value filter)
+{
+    tac_value x = tac_operand(filter, TAC_IIR_X);
+    if (!tac_read_once(rewriter, x))
+        return filter;
+    switch (tac_op_of(x)) {
+    case TAC_OP_TRANSPOSE:
+    case TAC_OP_RESHAPE:
+        return pass_view(rewriter, filter, x);
+    case TAC_OP_IIR:
+        return join_cascades(filter, x);
+    case TAC_OP_CONV:
+        return is_resting_biquad(filter, TAC_IIR_DIRECT) ? absorb_numerator(filter, x) : filter;
+    default:
+        return filter;
+    }
 }
 
 tac_value tac_simplify_filters(tac_rewriter *rewriter, tac_value value, void *user)
 {
     (void)user;
-    tac_value x = tac_operand(value, TAC_IIR_X);
-    if (tac_op_of(value) != TAC_OP_IIR || tac_node_of(value)->attrs.iir.carries_state ||
-        !tac_read_once(rewriter, x))
+    if (tac_op_of(value) != TAC_OP_IIR || tac_node_of(value)->attrs.iir.carries_state)
         return value;
-    switch (tac_op_of(x)) {
-    case TAC_OP_TRANSPOSE:
-    case TAC_OP_RESHAPE:
-        return pass_view(value, x);
-    case TAC_OP_IIR:
-        return join_cascades(value, x);
-    case TAC_OP_CONV:
-        return absorb_numerator(value, x);
-    default:
-        return value;
-    }
+    return gather_into(rewriter,
+                       is_resting_biquad(value, TAC_IIR_STATE_SPACE) ? make_direct(value) : value);
 }
