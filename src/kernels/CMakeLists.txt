@@ -55,8 +55,9 @@ set(x86 "x86_64|AMD64")
 set(avx2_flags -mavx2 -mfma -mf16c)
 tactus_instruction_set(portable PROCESSOR ".*")
 tactus_instruction_set(avx2 PROCESSOR ${x86} FLAGS ${avx2_flags})
-# A tile of wider vectors would not fit the smallest partition of a long filter.
-tactus_instruction_set(avx512 PROCESSOR ${x86} EXCEPT fft_conv
+# A tile of wider vectors would not fit the smallest partition of a long filter, and a recursive
+# one seldom has the sections to fill them.
+tactus_instruction_set(avx512 PROCESSOR ${x86} EXCEPT fft_conv iir
   FLAGS ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 tactus_instruction_set(neon PROCESSOR "aarch64|arm64|ARM64")
 if(unknown_sets)
