@@ -127,6 +127,7 @@ static void build_node(const onnx_scope *scope, const onnx_node *node)
                    .g = document->loader->model->graph,
                    .node = node,
                    .build_branch = build_branch,
+                   .find_operator = tac_onnx_find_operator,
                    .build_body = build_body,
                    .scope = scope,
                    .caller = scope->caller,

@@ -104,7 +104,7 @@ tac_value tac_onnx_step(onnx_call *c, onnx_step step)
     if (!tac_onnx_ok(c))
         return (tac_value){c->g, 0};
     onnx_call inner = *c;
-    inner.row = tac_onnx_find_operator(step.name);
+    inner.row = c->find_operator(step.name);
     inner.opset = step.opset ? step.opset : ONNX_NEWEST_OPSET;
     inner.prefix = step.prefix;
     inner.operands = step.inputs;

@@ -35,6 +35,7 @@ typedef struct onnx_call {
     const struct onnx_scope *scope;
     const onnx_graph *function; /* The one that this node calls, if any. */
     struct onnx_call *caller;
+    const struct onnx_operator *(*find_operator)(const char *name);
     const char *prefix;                    /* Of the attributes' names, or NULL. */
     uint64_t attributes_read, inputs_read; /* A bit for each. The last stands for later ones too. */
 } onnx_call;
