@@ -9,10 +9,31 @@ static void allow_for_sum(trial *t, int64_t terms, tac_dtype dtype)
     t->absolute = dtype == TAC_F16 ? 2e-3 * sqrt((double)terms) + 2e-3 : 2e-7 * (double)(terms + 4);
 }
 
+static tac_value activated(trial *t, tac_value y)
+{
+    switch (trial_between(t, 0, 8)) {
+    case 0:
+        return tac_sigmoid(y);
+    case 1:
+        return tac_silu(y);
+    case 2:
+        return tac_hard_swish(y);
+    case 3:
+        return tac_gelu(y, (tac_gelu_form)trial_between(t, TAC_GELU_EXACT, TAC_GELU_SIGMOID));
+    case 4:
+        return tac_leaky_relu(y, 0.25F);
+    case 5:
+    case 6:
+        return tac_relu(y);
+    default:
+        return tac_tanh(y);
+    }
+}
+
 static tac_value with_epilogue(trial *t, tac_value y)
 {
-    if (trial_one_in(t, 3))
-        y = trial_one_in(t, 2) ? tac_relu(y) : tac_tanh(y);
+    if (trial_one_in(t, 2))
+        y = activated(t, y);
     tac_shape shape = tac_shape_of(y);
     for (int axis = 0; axis < shape.rank; axis++)
         if (!tac_dim_is_fixed(shape.dims[axis]) || trial_one_in(t, 8))
@@ -149,6 +170,35 @@ static tac_value sliding_depthwise(trial *t)
                     pointwise);
 }
 TRIAL_TEST(sliding_depthwise, 30)
+
+static tac_value scaled(tac_value x, double factor)
+{
+    return tac_mul(x, tac_scalar(x, factor));
+}
+
+/* x * gate(x) as exporters write it, and formulas that differ from an activation by a little. */
+static tac_value written_activation(trial *t)
+{
+    tac_value x = trial_input(t, TAC_F32, TAC_SHAPE(trial_size(t, 20), 2), FILL_SMALL);
+    x = tac_matmul(x, trial_weights(t, TAC_F32, TAC_SHAPE(2, trial_size(t, 40)), FILL_TIES));
+    tac_value u = trial_one_in(t, 2) ? x : tac_div(x, tac_scalar(x, -1.5));
+    if (trial_one_in(t, 4))
+        u = tac_add(u, scaled(tac_mul(trial_one_in(t, 4) ? x : tac_mul(x, x), x), 0.04));
+    if (trial_one_in(t, 6))
+        u = tac_add(tac_scalar(u, 0.5), u);
+
+    int64_t kind = trial_between(t, 0, 3);
+    tac_value gate = kind == 0   ? tac_sigmoid(u)
+                     : kind == 1 ? tac_hard_sigmoid(u, 0.2F, 0.5F)
+                                 : tac_add((kind == 2 ? tac_erf : tac_tanh)(u), tac_scalar(u, 1));
+    double gain = (kind < 2 ? 1 : 0.5) * (trial_one_in(t, 6) ? 0.75 : 1);
+    tac_value y = trial_one_in(t, 5)   ? scaled(gate, gain)
+                  : trial_one_in(t, 2) ? tac_mul(scaled(x, gain), gate)
+                                       : scaled(tac_mul(gate, x), gain);
+    t->absolute = t->relative = 2e-6;
+    return trial_one_in(t, 4) ? tac_add(y, trial_one_in(t, 2) ? gate : x) : y;
+}
+TRIAL_TEST(written_activation, 200)
 
 /* One output channel, or one frame, or narrow weights with a scale for each channel. */
 static tac_value narrow_layers(trial *t)
@@ -432,6 +482,7 @@ int main(void)
         cmocka_unit_test(test_convolution),
         cmocka_unit_test(test_winograd),
         cmocka_unit_test(test_sliding_depthwise),
+        cmocka_unit_test(test_written_activation),
         cmocka_unit_test(test_narrow_layers),
         cmocka_unit_test(test_skip_sums),
         cmocka_unit_test(test_pooling),

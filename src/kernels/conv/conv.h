@@ -40,15 +40,21 @@ static inline int64_t tac_conv_taps(const tac_conv_window *window)
 
 typedef enum tac_activation_kind {
     TAC_ACTIVATE_NOT,
-    TAC_ACTIVATE_CLAMP,
-    TAC_ACTIVATE_LEAK,
-    TAC_ACTIVATE_TANH
+    TAC_ACTIVATE_CLAMP, /* clamp(x), from least to greatest */
+    TAC_ACTIVATE_LEAK,  /* max(x, slope x), for a slope from 0 to 1 */
+    TAC_ACTIVATE_TANH,
+    TAC_ACTIVATE_SIGMOID,     /* sigmoid(slope x) */
+    TAC_ACTIVATE_SWISH,       /* x sigmoid(slope x) */
+    TAC_ACTIVATE_CUBIC_SWISH, /* x sigmoid(slope x + cubic x^3), which stands in for GELU */
+    TAC_ACTIVATE_HARD_SWISH,  /* x gain clamp(slope x + offset) */
+    TAC_ACTIVATE_GELU         /* x (1 + erf(slope x)) / 2 */
 } tac_activation_kind;
 
-/* What is done while the sums are still in registers. */
+/* What is done to a tile of sums before it is stored. */
 typedef struct tac_activation {
     tac_activation_kind kind;
     float least, greatest, slope;
+    float cubic, gain, offset;
 } tac_activation;
 
 /* One term, at likely sizes. */

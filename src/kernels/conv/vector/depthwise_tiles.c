@@ -52,7 +52,7 @@ TAC_INLINE void sliding_tile(const tac_block *block, const float *panel, int64_t
         }
     }
     scale_columns(block, sums, channel, rows, 1);
-    finish_rows(TAC_CONV_DEPTHWISE, block, sums, position, channel, rows, 1, VEC_LANES);
+    finish_tile(TAC_CONV_DEPTHWISE, block, sums, position, channel, rows, 1, VEC_LANES);
 }
 
 // clang-format off

@@ -78,7 +78,7 @@ TAC_INLINE void store_channels(const tac_address *address, int64_t channel, int6
 /* Up to a vector of channels. */
 TAC_INLINE void finish_channels(const tac_block *block, vec sums, int64_t channel, int64_t count)
 {
-    activate(TAC_CONV_DENSE, &sums, 1, &block->activation);
+    sums = activate_vector(sums, &block->activation);
     if (block->addend.origin) {
         if (block->kept.origin)
             store_channels(&block->kept, channel, count, sums);
@@ -136,6 +136,11 @@ TAC_INLINE void fill_panel(const tac_block *block, const float *panel, int64_t c
     finish_sums(block, sums, channel, block->channels - channel, vectors_in(width));
 }
 
+TAC_INLINE bool suits_square(const tac_block *block)
+{
+    return !block->scale && block->activation.kind <= TAC_ACTIVATE_TANH;
+}
+
 /* A layer whose taps have as many inputs as it has channels, or else one, as in a residual stack.
  * With that number a constant, little is left but the sums. */
 TAC_INLINE void fill_square(const tac_block *block, int channels)
@@ -143,7 +148,7 @@ TAC_INLINE void fill_square(const tac_block *block, int channels)
     const int width = channels > VEC_LANES ? TAC_PANEL : VEC_LANES;
     const float *panel = tac_locate(&block->weights, 0);
     vec sums[SETS][2];
-    if (block->scale) /* tac_find_square_tile has seen to it. */
+    if (!suits_square(block)) /* tac_find_square_tile has seen to it. */
         __builtin_unreachable();
     start_sums(block, sums, 0, channels, vectors_in(width));
     const tac_conv_run *run = block->runs;
@@ -171,7 +176,7 @@ static tac_block_fn *const squares[TAC_MOST_LANES + 1] = {SQUARE_SIZES(SQUARE_RO
 
 tac_block_fn *TAC_ISA(tac_find_square_tile)(const tac_block *block) TAC_RT
 {
-    bool square = !block->scale && block->channels <= tac_min64(TAC_PANEL, TAC_MOST_LANES) &&
+    bool square = suits_square(block) && block->channels <= tac_min64(TAC_PANEL, TAC_MOST_LANES) &&
                   block->width == tac_round_up(block->channels, VEC_LANES) &&
                   block->runs < block->runs_end;
     for (const tac_conv_run *run = block->runs; run < block->runs_end; run++)

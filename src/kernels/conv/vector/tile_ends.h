@@ -20,10 +20,23 @@ TAC_INLINE vec no_sum(tac_conv_kind kind)
     return kind == TAC_CONV_MAX_POOL ? vec_splat(-__builtin_inff()) : vec_zero();
 }
 
-void TAC_ISA(tac_tanh_vectors)(vec *vectors, int count) TAC_RT;
+vec TAC_ISA(tac_activate_vector)(vec sums, const tac_activation *activation) TAC_RT;
+
+/* Does all that follows the scale and shift to rows of `columns` sums, each padded to whole
+ * vectors, which it may overwrite. The tiles share this for their partial ends and for most
+ * activations, which keeps their own code small. */
+void TAC_ISA(tac_finish_sums)(const tac_block *block, vec *sums, int64_t row, int64_t column,
+                              int64_t rows, int64_t columns) TAC_RT;
 
 /* tanh is most of a tile's code, so only the tuned dense tiles have it inline. */
-TAC_INLINE void activate(tac_conv_kind kind, vec *sums, int count, const tac_activation *activation)
+TAC_INLINE bool activates_inline(tac_conv_kind kind, const tac_activation *activation)
+{
+    return activation->kind <=
+           (kind == TAC_CONV_DENSE && VEC_HAS_FMA ? TAC_ACTIVATE_TANH : TAC_ACTIVATE_LEAK);
+}
+
+TAC_INLINE void activate_inline(tac_conv_kind kind, vec *sums, int count,
+                                const tac_activation *activation)
 {
     if (activation->kind == TAC_ACTIVATE_CLAMP) {
         vec least = vec_splat(activation->least), greatest = vec_splat(activation->greatest);
@@ -32,20 +45,23 @@ TAC_INLINE void activate(tac_conv_kind kind, vec *sums, int count, const tac_act
         if (activation->greatest < __builtin_inff())
             TAC_UNROLLED(i, count)
                 sums[i] = vec_min(greatest, sums[i]);
-    } else if (activation->kind == TAC_ACTIVATE_LEAK) { /* The slope is from 0 to 1. */
+    } else if (activation->kind == TAC_ACTIVATE_LEAK) {
         vec slope = vec_splat(activation->slope);
         TAC_UNROLLED(i, count)
             sums[i] = vec_max(sums[i] * slope, sums[i]);
-    } else if (activation->kind == TAC_ACTIVATE_TANH) {
-        const bool in_line = kind == TAC_CONV_DENSE && VEC_HAS_FMA;
-        vec spilled[TILE_MOST];
+    } else if (activation->kind == TAC_ACTIVATE_TANH && activates_inline(kind, activation)) {
         TAC_UNROLLED(i, count)
-            spilled[i] = in_line ? vec_tanh(sums[i]) : sums[i];
-        if (!in_line)
-            TAC_ISA(tac_tanh_vectors)(spilled, count);
-        TAC_UNROLLED(i, count)
-            sums[i] = spilled[i];
+            sums[i] = vec_tanh(sums[i]);
     }
+}
+
+TAC_INLINE vec activate_vector(vec sums, const tac_activation *activation)
+{
+    if (__builtin_expect(activates_inline(TAC_CONV_DENSE, activation), true)) {
+        activate_inline(TAC_CONV_DENSE, &sums, 1, activation);
+        return sums;
+    }
+    return TAC_ISA(tac_activate_vector)(sums, activation);
 }
 
 /* These two are for a tile whose vectors run along channels. */
@@ -84,60 +100,48 @@ TAC_INLINE void scale_rows(const tac_block *block, vec *sums, int64_t channel, i
 }
 
 TAC_INLINE void add_rows(vec *sums, const tac_address *address, int64_t row, int64_t column,
-                         int rows, int vectors, int64_t lanes)
+                         int rows, int vectors)
 {
     const float *from = tac_locate(address, row) + column;
     TAC_UNROLLED(r, rows) {
         TAC_UNROLLED(v, vectors)
-            sums[r * vectors + v] += v < vectors - 1 || lanes == VEC_LANES
-                                         ? vec_load(from + v * VEC_LANES)
-                                         : vec_load_first(from + v * VEC_LANES, lanes);
+            sums[r * vectors + v] += vec_load(from + v * VEC_LANES);
         from = tac_opaque(from + address->pitch);
     }
 }
 
 TAC_INLINE void store_rows(const vec *sums, const tac_address *address, int64_t row, int64_t column,
-                           int rows, int vectors, int64_t lanes)
+                           int rows, int vectors)
 {
     float *to = tac_locate(address, row) + column;
     int64_t pitch = address->pitch;
     TAC_UNROLLED(r, rows) {
         TAC_UNROLLED(v, vectors)
-            vec_store_first(to + v * VEC_LANES, sums[r * vectors + v],
-                            v < vectors - 1 ? VEC_LANES : lanes);
+            vec_store(to + v * VEC_LANES, sums[r * vectors + v]);
         to = (float *)tac_opaque(to + pitch);
     }
 }
 
-TAC_INLINE void finish_rows(tac_conv_kind kind, const tac_block *block, vec *sums, int64_t row,
-                            int64_t column, int rows, int vectors, int64_t lanes)
-{
-    if (block->residual.origin)
-        add_rows(sums, &block->residual, row, column, rows, vectors, lanes);
-    activate(kind, sums, rows * vectors, &block->activation);
-    if (block->addend.origin) {
-        if (block->kept.origin)
-            store_rows(sums, &block->kept, row, column, rows, vectors, lanes);
-        add_rows(sums, &block->addend, row, column, rows, vectors, lanes);
-    }
-    store_rows(sums, &block->result, row, column, rows, vectors, lanes);
-}
-
-/* All the tiles share this for their partial ends, which keeps their own code small. */
-void TAC_ISA(tac_finish_partial_tile)(const tac_block *block, const vec *sums, int64_t row,
-                                      int64_t column, int rows, int vectors, int64_t lanes) TAC_RT;
-
 TAC_INLINE void finish_tile(tac_conv_kind kind, const tac_block *block, vec *sums, int64_t row,
                             int64_t column, int rows, int vectors, int64_t lanes)
 {
-    if (lanes == VEC_LANES) {
-        finish_rows(kind, block, sums, row, column, rows, vectors, VEC_LANES);
+    if (lanes < VEC_LANES || !activates_inline(kind, &block->activation)) {
+        vec spilled[TILE_MOST];
+        TAC_UNROLLED(i, rows * vectors)
+            spilled[i] = sums[i];
+        TAC_ISA(tac_finish_sums)(block, spilled, row, column, rows,
+                                 (vectors - 1) * VEC_LANES + lanes);
         return;
     }
-    vec spilled[TILE_MOST];
-    TAC_UNROLLED(i, rows * vectors)
-        spilled[i] = sums[i];
-    TAC_ISA(tac_finish_partial_tile)(block, spilled, row, column, rows, vectors, lanes);
+    if (block->residual.origin)
+        add_rows(sums, &block->residual, row, column, rows, vectors);
+    activate_inline(kind, sums, rows * vectors, &block->activation);
+    if (block->addend.origin) {
+        if (block->kept.origin)
+            store_rows(sums, &block->kept, row, column, rows, vectors);
+        add_rows(sums, &block->addend, row, column, rows, vectors);
+    }
+    store_rows(sums, &block->result, row, column, rows, vectors);
 }
 
 /* Fills the positions from `begin` to `end`, for the channels from `channel`, with tiles. */

@@ -163,9 +163,8 @@ static void transform_products(const task *t)
                 if (params->has_residual)
                     sums[i] += vec_load(to[i]);
             }
-            activate(TAC_CONV_DENSE, sums, 4, &params->activation);
             TAC_UNROLLED(i, 4)
-                vec_store(to[i], sums[i]);
+                vec_store(to[i], activate_vector(sums[i], &params->activation));
         }
     }
 }

@@ -200,4 +200,6 @@ void tac_group_nodes(tac_compiler *c)
         }
     }
     find_escapes(c);
+    for (size_t i = 0; i < c->group_count; i++)
+        tac_find_activation(c, &c->groups[i]);
 }

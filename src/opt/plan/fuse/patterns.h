@@ -27,6 +27,8 @@ tac_merge_fn tac_rank_before_softmax, tac_gather_top_softmax;
 /* products.c */
 tac_group_fn tac_fuse_affine, tac_fuse_products, tac_fuse_residual, tac_fuse_cast;
 tac_group_fn tac_fuse_clamp, tac_fuse_leak, tac_fuse_tanh, tac_fuse_projection;
+/* activations.c. This is no pattern: it looks at a group once all are made. */
+void tac_find_activation(const tac_compiler *c, tac_group *group);
 /* chains.c */
 tac_merge_fn tac_store_for_exit;
 tac_group_fn tac_extend_chain, tac_merge_chains;
