@@ -24,6 +24,11 @@ static inline bool tac_is_integer(tac_dtype dtype)
     return dtype >= TAC_I8 && dtype <= TAC_U64;
 }
 
+static inline bool tac_is_byte(tac_dtype dtype)
+{
+    return dtype == TAC_I8 || dtype == TAC_U8;
+}
+
 static inline bool tac_is_unsigned(tac_dtype dtype)
 {
     return dtype == TAC_U8 || dtype == TAC_U16 || dtype == TAC_U32 || dtype == TAC_U64;

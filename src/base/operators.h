@@ -6,6 +6,7 @@
 #define TAC_BASE_OPERATORS_H
 
 #include "base/iir.h"
+#include "base/integers.h"
 #include "base/random.h"
 #include "base/recurrent.h"
 #include "base/sampling.h"
@@ -19,6 +20,7 @@ enum {
     /* The node states its own type or shape, rather than start from its first operand's. */
     TAC_ASKS_TYPE      = 1 << 0,
     TAC_ASKS_SHAPE     = 1 << 1,
+    TAC_ASKS_BOTH      = TAC_ASKS_TYPE | TAC_ASKS_SHAPE,
     /* Its operands and attributes alone decide its result, so it may be folded. */
     TAC_PURE           = 1 << 2,
     /* A graph of only such operators may be given an output that is also an input. */
@@ -136,6 +138,10 @@ enum {
     TAC_FUNCTIONS(TAC_FUNCTION_ROW, X)                                                             \
     X(SELECT, select, 3, 3, BOOLS, TAC_ELEMENTWISE | TAC_CHEAP,                                    \
                 select,          select,          no,              by_element,      elementwise)   \
+    X(QUANTIZE, quantize, 3, 3, ONLY_F32, TAC_ELEMENTWISE,                                         \
+                quantize,        quantize,        no,              by_element,      none)          \
+    X(DEQUANTIZE, dequantize, 3, 3, BYTES, TAC_ELEMENTWISE,                                        \
+                quantize,        quantize,        no,              by_element,      none)          \
     X(RESHAPE, reshape, 1, 1, ALL_TYPES, TAC_VIEW | TAC_ASKS_SHAPE | TAC_IN_PLACE,                 \
                 reshape,         reshape,         no,              reshape,         none)          \
     X(TRANSPOSE, transpose, 1, 1, ALL_TYPES, TAC_VIEW,                                             \
@@ -185,6 +191,16 @@ enum {
                 none,            fft_conv,        fft_conv,        never,           fft_conv)      \
     X(POOL, pool, 1, 1, FLOATS, TAC_PRODUCT,                                                       \
                 pool,            windows,         pool,            window,          product)       \
+    X(INTEGER_CONV, integer_conv, 2, 9, NUMBERS, TAC_ASKS_BOTH | TAC_HOSTS_EPILOGUE,               \
+                none,            none,            conv,            never,           by_bands)      \
+    X(INTEGER_MATMUL, integer_matmul, 2, 9, NUMBERS, TAC_ASKS_BOTH | TAC_HOSTS_EPILOGUE,           \
+                none,            none,            no,              never,           by_bands)      \
+    X(INTEGER_POOL, integer_pool, 1, 1, BYTES, TAC_ASKS_SHAPE,                                     \
+                none,            none,            pool,            never,           by_bands)      \
+    X(INTEGER_ADD, integer_add, 4, 4, BYTES, TAC_ASKS_TYPE | TAC_KEEPS_ORDER | TAC_IN_PLACE,       \
+                none,            none,            no,              never,           codes)         \
+    X(LOOK_UP, look_up, 2, 2, BYTES, TAC_ASKS_TYPE | TAC_KEEPS_ORDER | TAC_IN_PLACE,               \
+                none,            none,            no,              never,           codes)         \
     X(RECURRENT, recurrent, 3, 6, ONLY_F32, TAC_PURE | TAC_REMEMBERS,                              \
                 recurrent,       recurrent,       recurrent,       recurrent,       recurrent)     \
     X(IIR, iir, 3, 3, FLOATS, TAC_PURE | TAC_REMEMBERS | TAC_KEEPS_ORDER,                          \
@@ -251,6 +267,11 @@ static inline bool tac_op_is_unary(tac_op op)
 static inline bool tac_op_is_view(tac_op op)
 {
     return tac_op_is(op, TAC_VIEW);
+}
+
+static inline bool tac_op_is_integer_product(tac_op op)
+{
+    return op == TAC_OP_INTEGER_CONV || op == TAC_OP_INTEGER_MATMUL;
 }
 
 /* Operands and attributes. Axes are never negative here, and a mask has bit i set for axis i. */
@@ -431,11 +452,13 @@ enum { TAC_LONGEST_DELAY = 1 << 24 }; /* Past this, f32 cannot count turns. */
 
 /* history (x), made by the streaming pass: a run of the frames that x has had along `axis`, as long
  * as the node's shape says, from `back` frames before this block's first. It never passes the
- * block's end, and `back` is at most `reach`. Frames before the stream began are zero. */
+ * block's end, and `back` is at most `reach`. Each byte of the frames before the stream began is
+ * `fill`. */
 typedef struct tac_history_attrs {
     int axis;
     tac_dim back;
     int64_t reach;
+    int fill;
 } tac_history_attrs;
 
 /* Unused bytes are zero, so that attributes compare with memcmp. */
@@ -468,6 +491,7 @@ typedef union tac_attrs {
 
 /* Without attributes:
  * matmul (a [..., m, k], b [..., k, n]): both have rank 2 or more, and the leading axes broadcast.
+ * quantize, dequantize (x, scale, zero point): the three broadcast, and the codes have 8 bits.
  * reshape, broadcast, cast and bitcast (x), which need only the node's shape or type. */
 
 #endif

@@ -16,14 +16,18 @@ file(GLOB every_family RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */vector)
 list(TRANSFORM every_family REPLACE /vector "")
 
 # Compiles FAMILY/vector/ over vec/ISA.h, for each family that the set improves: those listed, or all
-# EXCEPT some. For the others it has the kernels of the sets before it.
+# EXCEPT some. For the others it has the kernels of the sets before it. A set that only adds an
+# instruction to another names that one's HEADER.
 macro(tactus_instruction_set isa)
-  cmake_parse_arguments(set "" PROCESSOR "FLAGS;FAMILIES;EXCEPT" ${ARGN})
+  cmake_parse_arguments(set "" "PROCESSOR;HEADER" "FLAGS;FAMILIES;EXCEPT" ${ARGN})
   string(APPEND names " X(${isa})")
   string(APPEND listed " ${isa}")
   list(REMOVE_ITEM unknown_sets ${isa})
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "${set_PROCESSOR}" AND
      ("${isa}" IN_LIST wanted_sets OR "all" IN_LIST wanted_sets))
+    if(NOT set_HEADER)
+      set(set_HEADER ${isa})
+    endif()
     if(NOT set_FAMILIES)
       set(set_FAMILIES ${every_family})
       list(REMOVE_ITEM set_FAMILIES ${set_EXCEPT})
@@ -37,7 +41,7 @@ macro(tactus_instruction_set isa)
     # The loops are unrolled and vectorised by hand, so -O3 only makes them a quarter larger.
     tactus_add_kernels(${isa} "${set_FAMILIES}" ${set_FLAGS} $<$<CONFIG:Release>:-O2>)
     target_compile_definitions(tactus_kernels_${isa} PRIVATE
-      TAC_ISA_NAME=${isa} TAC_MAP_ISA_NAME=${map_isa} TAC_ISA_HEADER="kernels/vec/${isa}.h"
+      TAC_ISA_NAME=${isa} TAC_MAP_ISA_NAME=${map_isa} TAC_ISA_HEADER="kernels/vec/${set_HEADER}.h"
       $<$<BOOL:${TACTUS_SLEEF}>:TAC_HAVE_SLEEF>)
     target_include_directories(tactus_kernels_${isa} SYSTEM PRIVATE ${SLEEF_INCLUDE_DIRS})
     set_property(GLOBAL APPEND PROPERTY TACTUS_INSTRUCTION_SETS ${isa})
@@ -52,14 +56,21 @@ set(listed "")
 set(names "")
 set(overrides "")
 set(x86 "x86_64|AMD64")
+set(arm "aarch64|arm64|ARM64")
 set(avx2_flags -mavx2 -mfma -mf16c)
+set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 tactus_instruction_set(portable PROCESSOR ".*")
 tactus_instruction_set(avx2 PROCESSOR ${x86} FLAGS ${avx2_flags})
+tactus_instruction_set(avxvnni PROCESSOR ${x86} HEADER avx2 FAMILIES integer
+  FLAGS ${avx2_flags} -mavxvnni)
 # A tile of wider vectors would not fit the smallest partition of a long filter, and a recursive
 # one seldom has the sections to fill them.
-tactus_instruction_set(avx512 PROCESSOR ${x86} EXCEPT fft_conv iir
-  FLAGS ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
-tactus_instruction_set(neon PROCESSOR "aarch64|arm64|ARM64")
+tactus_instruction_set(avx512 PROCESSOR ${x86} EXCEPT fft_conv iir integer FLAGS ${avx512_flags})
+tactus_instruction_set(avx512vnni PROCESSOR ${x86} HEADER avx512 FAMILIES integer
+  FLAGS ${avx512_flags} -mavx512vnni)
+tactus_instruction_set(neon PROCESSOR ${arm})
+tactus_instruction_set(neondot PROCESSOR ${arm} HEADER neon FAMILIES integer
+  FLAGS -march=armv8.2-a+dotprod)
 if(unknown_sets)
   message(FATAL_ERROR "TACTUS_ISAS names ${unknown_sets}, but the instruction sets are:${listed}")
 endif()

@@ -17,6 +17,8 @@
 #define TAC_FAMILY_dft(X, isa)       X(isa, dft)
 #define TAC_FAMILY_fft_conv(X, isa)  X(isa, fft_conv) X(isa, pack_spectra)
 #define TAC_FAMILY_iir(X, isa)       X(isa, iir)
+#define TAC_FAMILY_integer(X, isa)                                                                 \
+    X(isa, integer_product) X(isa, integer_pack) X(isa, dynamic_range) X(isa, codes)
 #define TAC_FAMILY_loop(X, isa)      X(isa, loop)
 #define TAC_FAMILY_map(X, isa)       X(isa, map)
 #define TAC_FAMILY_recurrent(X, isa) X(isa, recurrent)
@@ -26,8 +28,9 @@
 
 #define TAC_VECTOR_KERNELS(X, isa)                                                                 \
     TAC_FAMILY_conv(X, isa) TAC_FAMILY_dft(X, isa) TAC_FAMILY_fft_conv(X, isa)                     \
-    TAC_FAMILY_iir(X, isa) TAC_FAMILY_loop(X, isa) TAC_FAMILY_map(X, isa)                          \
-    TAC_FAMILY_recurrent(X, isa) TAC_FAMILY_reduce(X, isa) TAC_FAMILY_resize(X, isa)
+    TAC_FAMILY_iir(X, isa) TAC_FAMILY_integer(X, isa) TAC_FAMILY_loop(X, isa)                      \
+    TAC_FAMILY_map(X, isa) TAC_FAMILY_recurrent(X, isa) TAC_FAMILY_reduce(X, isa)                  \
+    TAC_FAMILY_resize(X, isa)
 // clang-format on
 
 #define TAC_DECLARE_KERNEL(name) extern const tac_kernel tac_kernel_##name;

@@ -88,8 +88,17 @@ static void reorder_slices(tac_compiler *c)
         tac_simplify(c->g);
 }
 
+static void use_integers(tac_compiler *c)
+{
+    if (tac_pass_is_on(c, TAC_PASS_FUSION))
+        c->changes += tac_use_integers(c->g, c->options.precise_math);
+    if (tac_spell_out_quantizers(c->g) + c->changes > 0 && tac_pass_is_on(c, TAC_PASS_SIMPLIFY))
+        tac_simplify(c->g);
+}
+
 static void fuse(tac_compiler *c)
 {
+    use_integers(c);
     tac_transform_long_filters(c);
     tac_expand_doubles(c->g);
     tac_merge_nodes(c);

@@ -86,6 +86,7 @@ typedef struct tac_ring {
     int64_t lanes,
         lane_bytes; /* Time may not be the outermost axis: each lane has all the frames. */
     tac_dim count;  /* Frames in this block. */
+    uint8_t fill;   /* Each byte of the frames before the stream began. */
     /* Each window is a base, from this one on, and begins so many frames before the block. */
     uint32_t first_base;
     const tac_dim *backs;

@@ -29,9 +29,14 @@ void tac_attach_state(tac_context *ctx)
         memcpy(ctx->state + state->offset, state->initial, state->bytes);
         point_at_state(ctx, i);
     }
-    for (size_t i = 0; i < program->ring_count; i++)
-        ctx->ring_positions[i] =
-            (tac_ring_position){.lap_end = program->rings[i].capacity, .steady_until = -1};
+    for (size_t i = 0; i < program->ring_count; i++) {
+        const tac_ring *ring = &program->rings[i];
+        ctx->ring_positions[i] = (tac_ring_position){.lap_end = ring->capacity, .steady_until = -1};
+        for (int64_t lane = 0; ring->fill && lane < ring->lanes; lane++)
+            memset(ctx->state + ring->offset + lane * ring->lane_bytes -
+                       ring->prefix * ring->frame_bytes,
+                   ring->fill, (size_t)((ring->prefix + ring->capacity) * ring->frame_bytes));
+    }
 }
 
 void tac_set_reset_point(tac_context *ctx) TAC_RT

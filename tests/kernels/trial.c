@@ -9,7 +9,8 @@
 #include <string.h>
 #include <tactus/inspect.h>
 
-static const char *const isas[] = {"portable", "avx2", "avx512", "neon"};
+static const char *const isas[] = {"portable",   "avx2", "avxvnni", "avx512",
+                                   "avx512vnni", "neon", "neondot"};
 
 int64_t trial_between(trial *t, int64_t least, int64_t greatest)
 {
@@ -266,9 +267,9 @@ static bool agrees(const trial *t, const tac_tensor *got, const tac_tensor *want
 {
     if (memcmp(tensor_at(got, i), tensor_at(want, i), tac_dtype_size(got->dtype)) == 0)
         return true;
-    if (!is_float(got->dtype))
-        return false;
     double x = tensor_get(got, i), y = tensor_get(want, i);
+    if (!is_float(got->dtype))
+        return t->codes > 0 && fabs(x - y) <= t->codes;
     double allowed = t->absolute + t->relative * fabs(y);
     if (got->dtype == TAC_F16 && allowed > 0) /* Any error may tip the last rounding. */
         allowed += fmax(fabs(y) * 0x1p-10, 0x1p-24);

@@ -24,6 +24,7 @@ typedef struct trial {
     test_random random;
     /* A float may be wrong by `absolute`, plus `relative` times itself. The builder sets them. */
     double absolute, relative;
+    int codes; /* An integer may be wrong by this. */
     bool precise;
     /* The graph is causal along this axis of its first input and of its result, if it is not 0. It
      * then also runs as a stream, in blocks of changing sizes. */

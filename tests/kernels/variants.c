@@ -15,6 +15,7 @@ static const struct {
     {"axes", " exact_reduce scan reduce normalize softmax top_softmax rank resize suppress "},
     {"layers", " conv pack winograd exact_matmul recurrent pack_recurrence dft "},
     {"loops", " loop delay "},
+    {"integers", " integer_product integer_pack codes dynamic_range "},
     {"long filters", " fft_conv pack_spectra "},
     {"iir", " iir "},
     {"none, as no two calls agree; see tests/stream/test_noise.c", " random "},

@@ -208,7 +208,7 @@ GRAPH_TEST(weights_stay_narrow)
     tac_value by_input = tac_dequantize(stored, weights(r, TAC_SHAPE(130, 1)), (tac_value){0});
     output(r, tac_matmul(input(r, TAC_SHAPE(2, 130)), by_input));
     output(r, tac_add(input(r, TAC_SHAPE(128)), tac_cast(stored, TAC_F32)));
-    expect(r, "matmul add");
+    expect(r, "dequantize matmul add"); /* That is folded once it cannot join an integer product. */
 }
 
 GRAPH_TEST(a_long_chain_settles_at_once)

@@ -1,4 +1,5 @@
-/* Quantisation. Narrow integers are worked on as f32, which holds them exactly and fuses. */
+/* Quantisation. Codes of 8 bits have primitives, unless they are in blocks. Other narrow integers
+ * are worked on as f32, which holds them exactly and fuses. */
 #include "graph/compose/compose.h"
 
 /* A scale or zero point, with each element repeated over its block of x. */
@@ -26,12 +27,33 @@ static bool is_narrow(tac_value integers)
     return tac_dtype_size(tac_dtype_of(integers)) <= 2;
 }
 
+static bool has_blocks(tac_value parameter, tac_value x)
+{
+    tac_shape own = tac_shape_of(parameter), whole = tac_shape_of(x);
+    bool has = own.rank > whole.rank; /* It is refused with them. */
+    for (int back = 1; !has && back <= own.rank; back++) {
+        tac_dim blocks = own.dims[own.rank - back], size = whole.dims[whole.rank - back];
+        has = blocks > 1 && tac_dim_is_fixed(size) && blocks != size;
+    }
+    return has;
+}
+
+static bool suits_primitive(tac_value x, tac_value scale, tac_value zero_point)
+{
+    return tac_is_byte(tac_dtype_of(zero_point)) && !has_blocks(scale, x) &&
+           !has_blocks(zero_point, x);
+}
+
 tac_value tac_quantize(tac_value x, tac_value scale, tac_value zero_point)
 {
     tac_graph *g = TAC_ENTER("quantize", x, scale, zero_point);
     tac_check_type(x, TAC_FLOATS);
     tac_check_same_type(x, scale);
     tac_check_type(zero_point, TAC_INTEGERS);
+
+    if (tac_dtype_of(x) != TAC_F64 && suits_primitive(x, scale, zero_point))
+        return tac_leave(g, tac_emit(g, (tac_node){.op = TAC_OP_QUANTIZE},
+                                     TAC_VALUES(tac_widen(x), tac_widen(scale), zero_point)));
 
     tac_value steps = tac_round(tac_div(tac_widen(x), over_blocks(tac_widen(scale), x)));
     if (!is_narrow(zero_point)) {
@@ -49,9 +71,15 @@ tac_value tac_dequantize(tac_value x, tac_value scale, tac_value zero_point)
     tac_check_type(x, TAC_INTEGERS);
     tac_check_type(scale, TAC_FLOATS);
 
+    bool has_zero = tac_check_optional(g, zero_point) && tac_is_given(zero_point);
+    tac_value zero = has_zero ? zero_point : tac_scalar(x, 0);
+    if (tac_check_same_type(x, zero) && suits_primitive(x, scale, zero)) {
+        tac_node node = {.op = TAC_OP_DEQUANTIZE};
+        return tac_leave_as(g, tac_emit(g, node, TAC_VALUES(x, tac_widen(scale), zero)), scale);
+    }
+
     tac_value steps = x;
-    if (tac_check_optional(g, zero_point) && tac_is_given(zero_point)) {
-        tac_check_same_type(x, zero_point);
+    if (has_zero) {
         tac_dtype exact = is_narrow(x) ? TAC_F32 : TAC_I64;
         steps = tac_sub(tac_cast(x, exact), over_blocks(tac_cast(zero_point, exact), x));
     }

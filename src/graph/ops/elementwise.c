@@ -22,7 +22,7 @@ bool tac_broadcast_shapes(tac_graph *g, tac_shape *shape, const tac_shape *other
     return true;
 }
 
-static void broadcast_operands(tac_graph *g, tac_node *node)
+void tac_broadcast_operands(tac_graph *g, tac_node *node)
 {
     for (uint32_t i = 1; i < node->input_count; i++)
         if (!tac_broadcast_shapes(g, &node->shape, tac_input_shape(g, node, i)))
@@ -36,7 +36,7 @@ void tac_infer_function(tac_graph *g, tac_node *node)
 {
     if (node->input_count == 2 &&
         tac_check_same_type(tac_input_of(g, node, 0), tac_input_of(g, node, 1)))
-        broadcast_operands(g, node);
+        tac_broadcast_operands(g, node);
     if (tac_op_is(node->op, TAC_COMPARES))
         node->dtype = TAC_BOOL;
 }
@@ -46,7 +46,7 @@ void tac_infer_select(tac_graph *g, tac_node *node)
     tac_value if_true = tac_input_of(g, node, 1);
     node->dtype = tac_dtype_of(if_true);
     if (tac_check_same_type(if_true, tac_input_of(g, node, 2)))
-        broadcast_operands(g, node);
+        tac_broadcast_operands(g, node);
 }
 
 void tac_infer_bitcast(tac_graph *g, tac_node *node)

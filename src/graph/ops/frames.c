@@ -22,5 +22,6 @@ const tac_attribute tac_history_attributes[] = {
     TAC_ATTRIBUTE("axis", INT, history.axis, 1),
     TAC_ATTRIBUTE("back", DIM, history.back, 1),
     TAC_ATTRIBUTE("reach", I64, history.reach, 1),
+    TAC_ATTRIBUTE("fill", INT, history.fill, 1),
     {0},
 };

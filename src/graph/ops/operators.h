@@ -79,6 +79,9 @@ bool tac_map_sizes(tac_node *node, const tac_dim *table);
 /* Widens `shape` as NumPy would to take in `other`. False, refusing nothing, if they clash. */
 bool tac_broadcast_shapes(tac_graph *g, tac_shape *shape, const tac_shape *other);
 
+/* Widens the node's shape to take in all of its operands, or refuses them. */
+void tac_broadcast_operands(tac_graph *g, tac_node *node);
+
 /* How many windows of `span` elements, `stride` apart, fit an axis of x with this much padding. */
 tac_dim tac_window_count(tac_value x, int axis, tac_dim padding, int64_t span, int64_t stride);
 

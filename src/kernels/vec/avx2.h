@@ -2,6 +2,7 @@
 #include <immintrin.h>
 
 enum { VEC_LANES = 8, VEC_REGISTERS = 16, VEC_HAS_FMA = 1 };
+#define VEC_AVX2
 #define VEC_SLEEF(function, accuracy) Sleef_##function##f8_##accuracy##avx2
 
 typedef float vec __attribute__((vector_size(32)));

@@ -2,6 +2,7 @@
 #include <immintrin.h>
 
 enum { VEC_LANES = 16, VEC_REGISTERS = 32, VEC_HAS_FMA = 1 };
+#define VEC_AVX512
 #define VEC_SLEEF(function, accuracy) Sleef_##function##f16_##accuracy##avx512f
 
 typedef float vec __attribute__((vector_size(64)));

@@ -2,6 +2,7 @@
 #include <arm_neon.h>
 
 enum { VEC_LANES = 4, VEC_REGISTERS = 32, VEC_HAS_FMA = 1 };
+#define VEC_NEON
 #define VEC_SLEEF(function, accuracy) Sleef_##function##f4_##accuracy##advsimd
 
 typedef float vec __attribute__((vector_size(16)));

@@ -42,21 +42,19 @@ static void fold_affine(tac_compiler *c, const tac_fused_product *fused, int64_t
     params->scale = scale;
 }
 
-/* As the pack kernel reads them: [batch..., channel, depth...]. */
-static tac_view weights_of(const tac_compiler *c, tac_id term)
+tac_view tac_weights_to_pack(const tac_compiler *c, tac_id term)
 {
     const tac_node *node = tac_node_at(c, term);
     tac_product product = tac_as_product(c, term);
     tac_view view = tac_view_of(c, product.weights);
-    if (node->op == TAC_OP_CONV)
+    if (!tac_is_matmul(node))
         return tac_move_view_axis(view, 1, view.rank - 1);
     return product.weights == node->inputs[1] && product.channel_axis == node->shape.rank - 1
                ? tac_move_view_axis(view, view.rank - 1, view.rank - 2)
                : view;
 }
 
-/* From [batch..., elements] to the kernel's order, in which the batch is among the positions. */
-static tac_view as_operand(const tac_view *packed, int rank)
+tac_view tac_packed_operand(const tac_view *packed, int rank)
 {
     int batch = packed->rank - 1;
     tac_view view = *packed;
@@ -78,7 +76,7 @@ static tac_view pack_weights(tac_compiler *c, const tac_group *group, const tac_
     tac_product product = tac_as_product(c, group->anchor);
     tac_view sources[TAC_CONV_MAX_TERMS] = {0};
     for (size_t t = 0; t < terms->count; t++)
-        sources[t] = weights_of(c, terms->items[t]);
+        sources[t] = tac_weights_to_pack(c, terms->items[t]);
 
     int64_t multiple = choice->channel_multiple;
     tac_dim channels =
@@ -103,15 +101,15 @@ static tac_view pack_weights(tac_compiler *c, const tac_group *group, const tac_
         sizes[TAC_PACK_DEPTH_BEFORE] =
             tac_dim_add(g, sizes[TAC_PACK_DEPTH_BEFORE], tac_as_product(c, terms->items[t]).depth);
     }
-    return as_operand(&packed, anchor->shape.rank);
+    return tac_packed_operand(&packed, anchor->shape.rank);
 }
 
-static tac_view input_of(const tac_compiler *c, tac_id term)
+tac_view tac_product_input(const tac_compiler *c, tac_id term)
 {
     const tac_node *node = tac_node_at(c, term);
     tac_product product = tac_as_product(c, term);
     tac_view view = tac_view_of(c, product.input);
-    if (node->op == TAC_OP_MATMUL) {
+    if (tac_is_matmul(node)) {
         tac_shape shape = node->shape;
         shape.dims[product.channel_axis] = product.depth;
         view = tac_broadcast_view(view, &shape);
@@ -144,7 +142,7 @@ static void add_operands(tac_compiler *c, tac_draft *step, const tac_group *grou
     if (params->has_weights)
         tac_add_source(c, step, weights);
     for (size_t t = 0; t < fused->terms.count; t++)
-        tac_add_source(c, step, input_of(c, fused->terms.items[t]));
+        tac_add_source(c, step, tac_product_input(c, fused->terms.items[t]));
 }
 
 static void add_windows(tac_compiler *c, tac_draft *step, const tac_group *group,

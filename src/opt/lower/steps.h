@@ -69,6 +69,14 @@ bool tac_place_packed(tac_compiler *c, const tac_group *group, const tac_packing
 void tac_add_packing_step(tac_compiler *c, const tac_group *group, const tac_kernel *kernel,
                           tac_step step, size_t params_bytes, int size_count);
 
+/* A product's weights as pack kernels read them: [batch..., channel, depth...]. */
+tac_view tac_weights_to_pack(const tac_compiler *c, tac_id term);
+
+/* Packed weights [batch..., elements], and a product's input, in the order of a kernel's operands.
+ */
+tac_view tac_packed_operand(const tac_view *packed, int rank);
+tac_view tac_product_input(const tac_compiler *c, tac_id term);
+
 /* The lowerings that the operator table names, and that of an alias which is copied. */
 typedef void tac_lower_fn(tac_compiler *c, const tac_group *group);
 

@@ -49,9 +49,23 @@ static void find_families(const tac_compiler *c, family *families)
     }
 }
 
+/* Integer kernels work along channels alone. */
+static void weigh_codes(tac_compiler *c, family *families, tac_id id)
+{
+    tac_product product = tac_as_product(c, id);
+    tac_id ends[] = {product.input, id};
+    for (size_t i = 0; i < TAC_COUNT(ends) && !tac_is_matmul(tac_node_at(c, id)); i++) {
+        const tac_shape *shape = &tac_node_at(c, ends[i])->shape;
+        family_of(families, ends[i])->cycles[TAC_CHANNELS_FIRST] += tac_cycles_to_turn(
+            &c->kernels, tac_typical_elements(c, shape), tac_typical(c, shape->dims[1]));
+    }
+}
+
 static void weigh_families(tac_compiler *c, family *families)
 {
     for (tac_id id = 1; id < c->g->node_count; id++) {
+        if (tac_is_on_codes(tac_node_at(c, id)))
+            weigh_codes(c, families, id);
         if (!tac_is_product(tac_node_at(c, id)))
             continue;
         tac_conv_problem p = tac_conv_problem_of(c, id);
@@ -95,7 +109,8 @@ static void order_product(tac_compiler *c, tac_id id, const family *weighed, uin
 {
     tac_product p = tac_as_product(c, id);
     int rank = tac_node_at(c, id)->shape.rank;
-    if (weighed->cycles[TAC_CHANNELS_LAST] < weighed->cycles[TAC_CHANNELS_FIRST]) {
+    if (tac_is_on_codes(tac_node_at(c, id)) ||
+        weighed->cycles[TAC_CHANNELS_LAST] < weighed->cycles[TAC_CHANNELS_FIRST]) {
         memmove(order + p.channel_axis, order + p.channel_axis + 1,
                 (size_t)(rank - 1 - p.channel_axis));
         order[rank - 1] = (uint8_t)p.channel_axis;
@@ -190,7 +205,7 @@ static void lay_out(tac_compiler *c, tac_id id, family *families)
 
     if (tac_pass_is_on(c, TAC_PASS_LAYOUT)) {
         tac_id example = example_for(c, id);
-        if (tac_is_product(node))
+        if (tac_is_product(node) || tac_is_on_codes(node))
             order_product(c, id, family_of(families, id), facts->order);
         else if (node->op == TAC_OP_LOOP_JOIN)
             order_by_turn(c, node, facts->order);

@@ -3,8 +3,8 @@
 /* The weights are the right-hand side, unless only the left is constant. */
 static void describe_matmul(const tac_compiler *c, const tac_node *node, tac_product *product)
 {
-    bool swapped =
-        tac_views_constant(c, node->inputs[0]) && !tac_views_constant(c, node->inputs[1]);
+    bool swapped = node->op == TAC_OP_MATMUL && tac_views_constant(c, node->inputs[0]) &&
+                   !tac_views_constant(c, node->inputs[1]);
     product->input = node->inputs[swapped];
     product->weights = node->inputs[!swapped];
     product->channel_axis = node->shape.rank - 1 - swapped;
@@ -31,7 +31,7 @@ static void describe_window(const tac_compiler *c, const tac_node *node, tac_pro
         product->before[w] = attrs->before[axis];
         product->depth *= attrs->size[axis];
     }
-    if (node->op == TAC_OP_POOL) {
+    if (node->input_count == 1) {
         product->kind = attrs->combine == TAC_OP_MAX ? TAC_CONV_MAX_POOL : TAC_CONV_DEPTHWISE;
         return;
     }
@@ -51,7 +51,7 @@ tac_product tac_as_product(const tac_compiler *c, tac_id id)
 {
     const tac_node *node = tac_node_at(c, id);
     tac_product product = {.groups = 1, .window = {{1, 1, 1}, {1, 1, 1}, {1, 1, 1}}};
-    if (node->op == TAC_OP_MATMUL)
+    if (tac_is_matmul(node))
         describe_matmul(c, node, &product);
     else
         describe_window(c, node, &product);

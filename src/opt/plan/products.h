@@ -21,6 +21,17 @@ static inline bool tac_is_product(const tac_node *node)
     return tac_is_vector_float(node->dtype) && tac_op_is(node->op, TAC_PRODUCT);
 }
 
+/* A convolution, matrix product or pool on codes, which the kernel of integer.h computes. */
+static inline bool tac_is_on_codes(const tac_node *node)
+{
+    return tac_op_is_integer_product(node->op) || node->op == TAC_OP_INTEGER_POOL;
+}
+
+static inline bool tac_is_matmul(const tac_node *node)
+{
+    return node->op == TAC_OP_MATMUL || node->op == TAC_OP_INTEGER_MATMUL;
+}
+
 tac_product tac_as_product(const tac_compiler *c, tac_id id);
 
 static inline bool tac_views_constant(const tac_compiler *c, tac_id id)

@@ -97,7 +97,10 @@ static tac_view lay_out_ring(tac_compiler *c, const tac_ids *windows, tac_ring *
     const uint8_t *order = c->facts[windows->items[0]].order;
     int time = first->attrs.history.axis;
     tac_view view = tac_packed_view(c->g, 0, x->dtype, &x->shape, order);
-    *ring = (tac_ring){.count = x->shape.dims[time], .frame_bytes = view.item, .lanes = 1};
+    *ring = (tac_ring){.count = x->shape.dims[time],
+                       .frame_bytes = view.item,
+                       .lanes = 1,
+                       .fill = (uint8_t)first->attrs.history.fill};
 
     bool outside = true;
     for (int level = 0; level < view.rank; level++) {
@@ -153,6 +156,19 @@ static void declare_ring(tac_compiler *c, const tac_ids *windows)
     *TAC_APPEND(c, &program->pool, program->rings, program->ring_count) = ring;
 }
 
+/* Windows on one value share a ring, if they agree on what came before the stream. */
+static void declare_rings(tac_compiler *c, tac_ids windows)
+{
+    while (windows.count > 0) {
+        tac_ids alike = {0}, others = {0};
+        int fill = tac_node_at(c, windows.items[0])->attrs.history.fill;
+        for (const tac_id *id = windows.items; id < windows.items + windows.count; id++)
+            tac_push_id(c, tac_node_at(c, *id)->attrs.history.fill == fill ? &alike : &others, *id);
+        declare_ring(c, &alike);
+        windows = others;
+    }
+}
+
 void tac_declare_state(tac_compiler *c)
 {
     tac_graph *g = c->g;
@@ -168,7 +184,6 @@ void tac_declare_state(tac_compiler *c)
         if (tac_node_at(c, id)->op == TAC_OP_HISTORY)
             tac_push_id(c, &windows[tac_node_at(c, id)->inputs[0]], id);
     for (tac_id id = 1; id < g->node_count; id++)
-        if (windows[id].count > 0)
-            declare_ring(c, &windows[id]);
+        declare_rings(c, windows[id]);
     tac_bound_by_piece(c, false);
 }

@@ -11,6 +11,11 @@ size_t tac_solve_linear_loops(tac_graph *g); /* A part of that. */
 size_t tac_reorder_slices(tac_graph *g);
 size_t tac_shrink_loops(tac_graph *g);
 
+/* The first makes integer nodes of quantised layers. The second makes arithmetic of each quantize
+ * and dequantize that is left, and must run. */
+size_t tac_use_integers(tac_graph *g, bool precise);
+size_t tac_spell_out_quantizers(tac_graph *g);
+
 /* For a graph with no dead nodes. */
 void tac_count_draws(tac_graph *g);
 /* An i64 state of one element, which grows by `step` with each call. */

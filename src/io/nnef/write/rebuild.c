@@ -199,6 +199,19 @@ static tac_value resize(const nnef_node *node)
     return x;
 }
 
+static tac_value quantize(const nnef_node *node)
+{
+    tac_value steps = tac_round(tac_div(x_of(node), nnef_input(node, 1)));
+    return tac_cast(tac_add(steps, tac_cast(nnef_input(node, 2), TAC_F32)), node->info.dtype);
+}
+
+static tac_value dequantize(const nnef_node *node)
+{
+    tac_value codes = tac_cast(x_of(node), node->info.dtype);
+    return tac_mul(tac_sub(codes, tac_cast(nnef_input(node, 2), node->info.dtype)),
+                   nnef_input(node, 1));
+}
+
 /* NNEF aligns shapes on the left, so an operand gets the leading axes that it lacks. */
 static tac_value aligned(const nnef_node *node, size_t position)
 {
@@ -250,6 +263,7 @@ tac_value tac_nnef_rebuild(const nnef_node *node)
                   {"softmax", softmax},     {"normalize", normalize},
                   {"scan", scan},           {"reduce", reduce},
                   {"matmul", matmul},       {"dft", dft},
+                  {"quantize", quantize},   {"dequantize", dequantize},
                   {"resize", resize},       {"recurrent", tac_nnef_unroll}};
     static const struct {
         const char *op;

@@ -59,7 +59,7 @@ static onnx_term *greatest_of(onnx_draft *d, tac_dtype dtype)
     return tac_draft_integer(d, (int64_t)(UINT64_MAX >> (64 - tac_value_bits(dtype))));
 }
 
-static onnx_term *saturate_float(onnx_term *x, tac_dtype to)
+onnx_term *tac_draft_saturate(onnx_term *x, tac_dtype to)
 {
     double end = ldexp(1, tac_value_bits(to)), least = tac_is_unsigned(to) ? 0 : -end;
     x = tac_draft_cast(x, tac_wide_type(x->dtype));
@@ -119,7 +119,7 @@ static onnx_term *write_cast(const onnx_primitive *p)
         return OP("Where", OP("IsNaN", x), number(x, 0), x);
     if (!tac_is_integer(p->node.dtype) || x->dtype == TAC_BOOL)
         return x;
-    return (tac_is_float(x->dtype) ? saturate_float : saturate_integer)(x, p->node.dtype);
+    return (tac_is_float(x->dtype) ? tac_draft_saturate : saturate_integer)(x, p->node.dtype);
 }
 
 static onnx_term *write_bitcast(const onnx_primitive *p)

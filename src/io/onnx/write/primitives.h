@@ -24,6 +24,7 @@ typedef struct onnx_rule {
 
 /* Each list ends with a row of zeros. */
 const onnx_rule *tac_onnx_elementwise_rules(void);
+const onnx_rule *tac_onnx_quantization_rules(void);
 const onnx_rule *tac_onnx_move_rules(void);
 const onnx_rule *tac_onnx_layer_rules(void);
 const onnx_rule *tac_onnx_recurrent_rules(void);
@@ -48,6 +49,9 @@ onnx_term *tac_draft_widen(onnx_term *x);
  * back. */
 onnx_term *tac_draft_to_comparable(onnx_term *x);
 onnx_term *tac_draft_from_comparable(onnx_term *x, tac_dtype dtype);
+
+/* Floats brought within an integer type, so that casting them does as tac_cast does. */
+onnx_term *tac_draft_saturate(onnx_term *x, tac_dtype to);
 
 /* Sizes are scalars. */
 onnx_term *tac_draft_slice(onnx_term *x, int axis, onnx_term *start, onnx_term *end);

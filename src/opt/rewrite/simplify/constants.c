@@ -1,5 +1,6 @@
 /* Computes what constants alone decide. Left alone, since they cost nothing as they are: a
- * broadcast, a transpose or slice of a large constant, and the cast of narrow weights. */
+ * broadcast, a transpose or slice of a large constant, and the cast or the
+ * dequantize of narrow weights. */
 #include "opt/rewrite/simplify/rules.h"
 
 #include <float.h>
@@ -22,6 +23,9 @@ static bool is_stored(tac_value value)
 
 static bool is_narrow_weight(tac_value value)
 {
+    if (tac_op_of(value) == TAC_OP_DEQUANTIZE)
+        return is_stored(tac_operand(value, 0)) && tac_is_constant(tac_operand(value, 1)) &&
+               tac_is_constant(tac_operand(value, 2));
     if (tac_op_of(value) != TAC_OP_CAST || tac_dtype_of(value) != TAC_F32 ||
         tac_fixed_count(value) < TAC_NARROW_WEIGHTS)
         return false;

@@ -10,8 +10,7 @@ static bool is_rearrangement(tac_value value)
     return tac_op_of(value) == TAC_OP_TRANSPOSE || tac_op_of(value) == TAC_OP_RESHAPE;
 }
 
-/* A constant that broadcasts to a tensor of this rank, for that tensor transposed by `order`. */
-static tac_value transpose_constant(tac_value constant, const int *order, int rank)
+tac_value tac_transpose_constant(tac_value constant, const int *order, int rank)
 {
     if (tac_fixed_count(constant) == 1)
         return tac_settled(tac_reshaped(constant, TAC_SCALAR));
@@ -20,10 +19,7 @@ static tac_value transpose_constant(tac_value constant, const int *order, int ra
     return tac_fold(tac_transposed(tac_reshaped(constant, full), order));
 }
 
-/* A vector for `axis` of the shape `to`, as one for the axis of `from` that contains it; or none.
- */
-static tac_value reshape_vector(tac_value vector, int axis, const tac_shape *from,
-                                const tac_shape *to)
+tac_value tac_reshape_vector(tac_value vector, int axis, const tac_shape *from, const tac_shape *to)
 {
     int source = tac_kept_axis(from, to, axis), common = 0;
     tac_shape spread = TAC_SHAPE(1, to->dims[axis], 1);
@@ -55,15 +51,16 @@ static tac_value constant_beneath(tac_value constant, tac_value view)
     for (int axis = 0; node.op == TAC_OP_TRANSPOSE && axis < node.shape.rank; axis++)
         inverse[node.attrs.order[axis]] = axis;
     if (node.op == TAC_OP_TRANSPOSE || tac_fixed_count(constant) == 1)
-        return transpose_constant(constant, inverse, node.shape.rank);
+        return tac_transpose_constant(constant, inverse, node.shape.rank);
 
     tac_shape from = tac_shape_of(tac_operand(view, 0));
     if (tac_fixed_count(constant) == tac_fixed_product(&from, 0, from.rank))
         return tac_settled(tac_reshaped(constant, from));
     for (int axis = 0; axis < node.shape.rank; axis++)
         if (tac_varies_only_along(constant, axis, node.shape.rank))
-            return node.shape.dims[axis] > 1 ? reshape_vector(constant, axis, &from, &node.shape)
-                                             : TAC_NONE;
+            return node.shape.dims[axis] > 1
+                       ? tac_reshape_vector(constant, axis, &from, &node.shape)
+                       : TAC_NONE;
     return TAC_NONE;
 }
 
@@ -152,7 +149,7 @@ static bool is_undone_by(const tac_rewriter *rewriter, tac_value x, const tac_no
 static tac_value undo(tac_value x, const tac_node *transpose)
 {
     if (tac_is_constant(x))
-        return transpose_constant(x, transpose->attrs.order, transpose->shape.rank);
+        return tac_transpose_constant(x, transpose->attrs.order, transpose->shape.rank);
     if (!tac_op_is_elementwise(tac_op_of(x)))
         return tac_transposed(x, transpose->attrs.order);
     uint32_t count = tac_node_of(x)->input_count;

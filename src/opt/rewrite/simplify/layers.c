@@ -83,7 +83,7 @@ static tac_value scale_layer(const tac_rewriter *rewriter, layer l, tac_value sc
     tac_value weights = tac_operand(l.product, 1);
     bool shared =
         tac_fixed_count(weights) >= TAC_LARGE_CONSTANT && !tac_read_once(rewriter, weights);
-    if (!tac_is_static(weights) || tac_op_of(weights) == TAC_OP_CAST || shared ||
+    if (!tac_is_static(weights) || tac_op_is_elementwise(tac_op_of(weights)) || shared ||
         !tac_is_finite(scale))
         return TAC_NONE;
 

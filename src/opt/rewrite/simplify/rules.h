@@ -23,6 +23,22 @@ tac_value tac_index_by_views(tac_value value, bool for_stream);
 
 size_t tac_merge_duplicates(tac_graph *g); /* duplicates.c */
 
+/* Also of narrow.c, and for opt/rewrite/integers too. A scale or zero point whose elements are all
+ * equal becomes a scalar; and product(x, dequantize(weights)) becomes
+ * product(x, cast(narrow weights)) * scale. */
+tac_rule tac_merge_equal_parameters, tac_scale_after_product;
+
+/* A view like this one, or a padding with zeros, of the dequantize x: as a dequantize; or none. */
+tac_value tac_view_codes(tac_value view, tac_value x);
+
+/* A constant that broadcasts to a tensor of this rank, for that tensor transposed by `order`. */
+tac_value tac_transpose_constant(tac_value constant, const int *order, int rank);
+
+/* A vector for `axis` of the shape `to`, as one for the axis of `from` that contains it; or none.
+ */
+tac_value tac_reshape_vector(tac_value vector, int axis, const tac_shape *from,
+                             const tac_shape *to);
+
 /* From these numbers of elements, weights stay narrow, and constants are not copied without need.
  */
 enum { TAC_NARROW_WEIGHTS = 256, TAC_LARGE_CONSTANT = 16384 };

@@ -69,8 +69,9 @@ static tac_value combine_taps(tac_streamer *s, const windows *w, tac_node node, 
 
     tac_value total = TAC_NONE;
     for (int64_t tap = 0; tap < taps; tap++) {
-        tac_value weights =
-            tac_is_given(filter) ? tac_fold(tac_narrow(filter, w->x.axis, tap, 1)) : filter;
+        tac_value weights = tac_is_given(filter) ? tac_narrow(filter, w->x.axis, tap, 1) : filter;
+        if (tac_is_given(filter) && tac_op_of(filter) != TAC_OP_DEQUANTIZE)
+            weights = tac_fold(weights);
         tac_value term = slide(&node, read_tap(s, w, (taps - 1 - tap) * dilation), weights);
         if (tap == 0)
             total = term;

@@ -1,8 +1,6 @@
 /* Quantising, and products of quantised tensors. */
 #include "io/onnx/read/ops/window.h"
 
-/* Every whole number up to this is an f32. */
-#define EXACT_IN_F32 (1 << 24)
 enum { BYTE_RANGE = 256 };
 
 /* Lays a scale or zero point out against the first input: whole, along an axis, or in blocks. */
@@ -63,108 +61,72 @@ static tac_value op_dynamic_quantize_linear(onnx_call *c)
     return tac_quantize(x, c->out[1], c->out[2]);
 }
 
-/* A parameter as f32: a vector goes along `axis`, counted from the back. */
+/* A scale or zero point, which may be none: a vector goes along an axis, counted from the back. */
 static tac_value parameter_along(tac_value parameter, int axis_from_back)
 {
-    parameter = tac_cast(parameter, TAC_F32);
+    if (!parameter.graph)
+        return parameter;
     if (tac_onnx_element_count(parameter) == 1)
         return tac_reshape(parameter, TAC_SCALAR);
     return tac_onnx_rank(parameter) == 1 ? tac_onnx_along(parameter, 0, axis_from_back) : parameter;
 }
 
-static tac_value minus_zero_point(tac_value x, tac_value zero, int axis_from_back)
+/* An input less its zero point. Doubles hold the sums of their products exactly, and the optimiser
+ * computes those in integers. */
+static tac_value centred(onnx_call *c, size_t input, int axis_from_back)
 {
-    x = tac_cast(x, TAC_F32);
-    return zero.graph ? tac_sub(x, parameter_along(zero, axis_from_back)) : x;
-}
-
-typedef tac_value product_fn(onnx_call *c, tac_value a, tac_value b);
-
-static tac_value multiply(onnx_call *c, tac_value a, tac_value b)
-{
-    (void)c;
-    return tac_matmul(a, b);
-}
-
-static tac_value convolve(onnx_call *c, tac_value x, tac_value filter)
-{
-    return tac_onnx_convolve(c, x, filter, (tac_value){0});
-}
-
-/* The exact i32 product of bytes held in f32, on the fast float kernels. Where a sum of `terms`
- * products could outgrow an f32, b goes through in digits small enough that it cannot. */
-static tac_value exact_product(onnx_call *c, product_fn *product, tac_value a, tac_value b,
-                               tac_dim terms)
-{
-    int64_t least, most, base = BYTE_RANGE;
-    tac_dim_range(c->g, terms, &least, &most);
-    while (base > 2 && most > EXACT_IN_F32 / BYTE_RANGE / base)
-        base /= 2;
-
-    tac_value sum = {0}, radix = tac_scalar(b, (double)base);
-    for (int64_t weight = 1; weight < BYTE_RANGE; weight *= base) {
-        tac_value digit = weight * base < BYTE_RANGE ? tac_rem(b, radix) : b;
-        tac_value part = tac_cast(product(c, a, digit), TAC_I32);
-        sum = sum.graph ? tac_fma(part, tac_scalar(part, (double)weight), sum) : part;
-        b = tac_div(tac_sub(b, digit), radix);
-    }
-    return sum;
-}
-
-/* Trained weights seldom come near the worst case, so most need no digits. */
-static bool column_sums_fit_f32(tac_value b)
-{
-    if (tac_onnx_rank(b) < 2 || tac_onnx_element_count(b) <= 0)
-        return false;
-    tac_value sums = tac_reduce_l1(b, TAC_AXES(-2), TAC_DROP_AXES);
-    tac_tensor heaviest;
-    return tac_known_data(tac_reduce_max(sums, TAC_ALL_AXES, TAC_DROP_AXES), &heaviest) &&
-           *(const float *)heaviest.data * BYTE_RANGE <= EXACT_IN_F32;
+    return tac_dequantize(c->in[input], tac_cast(tac_scalar(c->in[input], 1), TAC_F64),
+                          parameter_along(tac_onnx_optional(c, input + 2), axis_from_back));
 }
 
 static tac_value op_matmul_integer(onnx_call *c)
 {
-    tac_value a = minus_zero_point(c->in[0], tac_onnx_optional(c, 2), 2);
-    tac_value b = minus_zero_point(c->in[1], tac_onnx_optional(c, 3), 1);
-    if (column_sums_fit_f32(b))
-        return tac_cast(tac_matmul(a, b), TAC_I32);
-    return exact_product(c, multiply, a, b, tac_dim_of(a, -1));
+    tac_value a = centred(c, 0, 2);
+    return tac_cast(tac_matmul(a, centred(c, 1, 1)), TAC_I32);
 }
 
 static tac_value op_conv_integer(onnx_call *c)
 {
-    tac_shape shape = tac_shape_of(c->in[1]);
-    tac_value x = minus_zero_point(c->in[0], tac_onnx_optional(c, 2), 1);
-    tac_value filter = minus_zero_point(c->in[1], tac_onnx_optional(c, 3), shape.rank);
-    return exact_product(c, convolve, x, filter, tac_onnx_product(c->g, &shape, 1, shape.rank));
+    tac_value x = centred(c, 0, 1), filter = centred(c, 1, tac_onnx_rank(c->in[1]));
+    return tac_cast(tac_onnx_convolve(c, x, filter, (tac_value){0}), TAC_I32);
 }
 
 /* The inputs of both QLinear operators. */
 enum { A, A_SCALE, A_ZERO, B, B_SCALE, B_ZERO, Y_SCALE, Y_ZERO, BIAS };
 
-static tac_value requantize(onnx_call *c, tac_value sums, tac_value b_scale)
+static tac_value scale_along(onnx_call *c, size_t input, int axis_from_back)
 {
-    tac_value gain = tac_div(tac_mul(parameter_along(c->in[A_SCALE], 2), b_scale),
-                             parameter_along(c->in[Y_SCALE], 2));
-    tac_value steps = tac_add(tac_round(tac_mul(sums, gain)), parameter_along(c->in[Y_ZERO], 2));
-    return tac_onnx_cast_like(steps, c->in[Y_ZERO]);
+    return parameter_along(tac_cast(c->in[input], TAC_F32), axis_from_back);
+}
+
+/* The input's scale and zero point follow it. */
+static tac_value dequantized(onnx_call *c, size_t input, int axis_from_back)
+{
+    tac_value scale = scale_along(c, input + 1, axis_from_back);
+    return tac_dequantize(c->in[input], scale, parameter_along(c->in[input + 2], axis_from_back));
+}
+
+static tac_value requantize(onnx_call *c, tac_value y)
+{
+    tac_value scale = scale_along(c, Y_SCALE, 2);
+    return tac_quantize(y, scale, parameter_along(c->in[Y_ZERO], 2));
 }
 
 static tac_value op_qlinear_matmul(onnx_call *c)
 {
-    tac_value a = minus_zero_point(c->in[A], c->in[A_ZERO], 2),
-              b = minus_zero_point(c->in[B], c->in[B_ZERO], 1);
-    return requantize(c, tac_matmul(a, b), parameter_along(c->in[B_SCALE], 1));
+    tac_value a = dequantized(c, A, 2);
+    return requantize(c, tac_matmul(a, dequantized(c, B, 1)));
 }
 
 static tac_value op_qlinear_conv(onnx_call *c)
 {
-    int rank = tac_onnx_rank(c->in[B]);
-    tac_value x = minus_zero_point(c->in[A], c->in[A_ZERO], 1);
-    tac_value filter = minus_zero_point(c->in[B], c->in[B_ZERO], rank);
-    tac_value sums =
-        tac_onnx_convolve(c, x, filter, tac_onnx_cast_like(tac_onnx_optional(c, BIAS), x));
-    return requantize(c, sums, parameter_along(c->in[B_SCALE], rank - 1));
+    tac_value x = dequantized(c, A, 1), filter = dequantized(c, B, tac_onnx_rank(c->in[B]));
+    tac_value bias = tac_onnx_optional(c, BIAS);
+    if (bias.graph) {
+        tac_value scale = scale_along(c, A_SCALE, 1);
+        bias = tac_dequantize(bias, tac_mul(scale, scale_along(c, B_SCALE, 1)), (tac_value){0});
+    }
+    return requantize(c, tac_onnx_convolve(c, x, filter, bias));
 }
 
 onnx_family tac_onnx_quantization(void)

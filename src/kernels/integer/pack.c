@@ -1,0 +1,102 @@
+/* Packs weights into the panels of plan.h. Each becomes a signed byte, and its zero point follows.
+ *
+ * A dense tile allows for the zero points by the sum of its inputs, which it gets from a first
+ * vector of channels whose weights are all 1. A depthwise weight is centred instead, and split into
+ * parts that each fit a byte. */
+#include "kernels/integer/plan.h"
+
+typedef struct packer {
+    const tac_integer_params *params;
+    tac_dot_format format;
+    const tac_view *weights;
+    int channel_axis;
+    int64_t channel_bytes;
+} packer;
+
+/* One channel of a panel. */
+typedef struct column {
+    char *panel;
+    int64_t width, index;
+} column;
+
+/* Of element `index` of the axes from `first` up to `end`. */
+static int64_t offset_along(const tac_view *view, int first, int end, int64_t index)
+{
+    int64_t offset = 0;
+    for (int axis = end - 1; axis >= first; axis--)
+        offset += tac_take_digit(&index, view->dims[axis]) * view->strides[axis];
+    return offset;
+}
+
+static int signed_code(const char *code, tac_dtype dtype)
+{
+    return (*(const uint8_t *)code ^ tac_sign_flip(dtype)) - 128;
+}
+
+/* Packs the weights from `from` or, if that is NULL, ones. */
+static void pack_channel(const packer *p, column to, const char *from, int zero)
+{
+    const tac_conv_window *window = &p->params->window;
+    const tac_view *view = p->weights;
+    const int last = view->rank - 1, depth = p->format.depth, parts = p->params->parts;
+    const int64_t inputs = view->dims[last], stride = view->strides[last];
+    const int64_t in_run = tac_taps_in_run(window), across = window->size[2];
+    const tac_dtype dtype = view->dtype;
+    int8_t *weights =
+        (int8_t *)to.panel + to.width * TAC_INTEGER_HEADER_WORDS * 4 + to.index * depth;
+
+    int64_t sum = 0;
+    for (int64_t tap = 0; tap < tac_conv_taps(window); tap++) {
+        int64_t at = offset_along(view, p->channel_axis + 1, last, tap);
+        if (from && p->params->kind == TAC_CONV_DEPTHWISE) {
+            int64_t line = tap / across, word = (line / depth * across + tap % across) * parts;
+            int64_t rest = signed_code(from + at, dtype) - zero;
+            sum += rest;
+            for (int part = 0; part < parts; part++) {
+                int64_t some = tac_clamp64(rest, INT8_MIN, INT8_MAX);
+                weights[(word + part) * to.width * depth + line % depth] = (int8_t)some;
+                rest -= some;
+            }
+            continue;
+        }
+        int64_t k = tap / in_run * tac_round_up(in_run * inputs, depth) + tap % in_run * inputs;
+        for (int64_t end = k + inputs; k < end; k++, at += stride) {
+            int weight = from ? signed_code(from + at, dtype) : 1;
+            weights[(k & -depth) * to.width + (k & (depth - 1))] = (int8_t)weight;
+            sum += weight - zero;
+        }
+    }
+    uint32_t *header = (uint32_t *)to.panel + to.index;
+    header[0] = (uint32_t)sum;
+    header[to.width] = (uint32_t)zero;
+}
+
+void tac_pack_integers(const tac_step *step, const tac_worker *worker, tac_dot_format format) TAC_RT
+{
+    const tac_integer_params *params = step->params;
+    const tac_view *packed = step->operands, *weights = packed + 1, *zeros = packed + 2;
+    int axis = packed->rank - 1;
+    packer p = {params, format, weights, axis,
+                tac_packed_channel_bytes(params, weights->dims[weights->rank - 1], format)};
+    int64_t channels = weights->dims[axis] / params->groups;
+    int64_t padded = tac_round_up(channels, format.lanes);
+
+    for (int64_t batch = 0; batch < tac_count_axes(packed, 0, axis); batch++) {
+        char *to = tac_data_at(worker, packed, offset_along(packed, 0, axis, batch));
+        const char *from = tac_data_at(worker, weights, offset_along(weights, 0, axis, batch));
+        memset(to, 0, (size_t)(packed->dims[axis] * packed->item));
+        if (params->asymmetric)
+            pack_channel(&p, (column){to, format.lanes, 0}, NULL, 0);
+        to += format.lanes * p.channel_bytes;
+
+        for (int64_t channel = 0; channel < weights->dims[axis]; channel++) {
+            int64_t own = channel % channels, first = own - own % format.panel_channels;
+            column place = {to + (channel / channels * padded + first) * p.channel_bytes,
+                            tac_min64(padded - first, format.panel_channels), own - first};
+            const char *zero =
+                tac_data_at(worker, zeros, zeros->dims[0] > 1 ? channel * zeros->strides[0] : 0);
+            pack_channel(&p, place, from + channel * weights->strides[axis],
+                         signed_code(zero, zeros->dtype));
+        }
+    }
+}

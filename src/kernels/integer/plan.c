@@ -1,0 +1,246 @@
+#include "kernels/integer/plan.h"
+
+enum { Z, Y, X };
+enum {
+    BLOCK = 64,         /* Channels: whole panels, and a cache line of codes. */
+    MOST_UNSPLIT = 160, /* A depthwise layer's channels, if they are not whole blocks. */
+    BAND_BYTES = 192 * 1024,
+    WORDS_BYTES = 24 * 1024,    /* They are read as soon as written, so they should stay in L1. */
+    SLACK = 32 * TAC_MOST_LANES /* Staging and tiles go on to the end of their vectors. */
+};
+
+static int64_t size_along(const tac_view *operand, int axis)
+{
+    int own = operand->rank - TAC_CONV_WINDOW_AXES + axis;
+    return own < 1 ? 1 : operand->dims[own];
+}
+
+static const tac_view *source_of(const tac_step *step, int which)
+{
+    return &step->operands[tac_result_operands(step->params) + which];
+}
+
+static int64_t run_count_of(const tac_integer_params *params, int depth)
+{
+    const tac_conv_window *window = &params->window;
+    if (params->kind == TAC_CONV_DEPTHWISE)
+        return tac_ceil_div(window->size[Z] * window->size[Y], depth) * window->size[X] *
+               params->parts;
+    return tac_conv_taps(window) / (params->kind == TAC_CONV_DENSE ? tac_taps_in_run(window) : 1);
+}
+
+static int64_t words_in_run(const tac_integer_params *params, int64_t input_channels, int depth)
+{
+    if (params->kind != TAC_CONV_DENSE)
+        return 1;
+    return tac_ceil_div(tac_taps_in_run(&params->window) * input_channels, depth);
+}
+
+int64_t tac_packed_channel_bytes(const tac_integer_params *params, int64_t input_channels,
+                                 tac_dot_format format) TAC_RT
+{
+    return TAC_INTEGER_HEADER_WORDS * (int64_t)sizeof(int32_t) +
+           run_count_of(params, format.depth) * words_in_run(params, input_channels, format.depth) *
+               format.depth;
+}
+
+size_t tac_integer_tail_bytes(const void *params)
+{
+    const int64_t *size = ((const tac_integer_params *)params)->window.size;
+    return (size_t)(run_count_of(params, 2) + size[Z] * size[Y]) * sizeof(int64_t);
+}
+
+static void describe(const tac_step *step, tac_dot_format format, tac_integer_plan *plan)
+{
+    const tac_integer_params *params = step->params;
+    const tac_conv_window *window = &params->window;
+    const tac_view *result = step->operands, *input = source_of(step, TAC_INTEGER_X);
+    for (int w = Z; w <= X; w++) {
+        int64_t every = tac_sampling_step(window, w), dilation = window->dilation[w] / every;
+        int64_t pieces = tac_taps_are_apart(window, w) ? window->size[w] : 1;
+        plan->axes[w] = (tac_band_axis){.outputs = size_along(result, w),
+                                        .inputs = size_along(input, w),
+                                        .input_stride = tac_window_stride(input, w),
+                                        .step = every,
+                                        .stride = window->stride[w] / every,
+                                        .dilation = dilation,
+                                        .reach = (window->size[w] - pieces) * dilation,
+                                        .pieces = pieces,
+                                        .gap = window->dilation[w]};
+    }
+    bool dense = params->kind == TAC_CONV_DENSE;
+    plan->channels = result->dims[0] / params->groups;
+    plan->input_channels = input->dims[0] / params->groups;
+    plan->item = dense ? 4 / format.depth : 1;
+    plan->lines = window->size[Z] * window->size[Y];
+    bool whole = plan->channels <= MOST_UNSPLIT && plan->channels % BLOCK != 0;
+    plan->block = !dense && whole ? plan->channels : BLOCK;
+    plan->axes[X].pitch = (dense ? plan->input_channels : plan->block) * plan->item;
+}
+
+/* Returns the bytes that the axis spans. */
+static int64_t set_axis(tac_band_axis *axis, int64_t outputs)
+{
+    axis->band = outputs;
+    if (axis->pieces > 1)
+        axis->dilation = outputs;
+    return tac_times(axis->pitch, axis->pieces * tac_staged_count(axis, outputs));
+}
+
+/* Lays out a band of this many outputs. */
+static void set_band(const tac_step *step, tac_dot_format format, tac_integer_plan *plan,
+                     int64_t rows, int64_t columns)
+{
+    const tac_integer_params *params = step->params;
+    tac_band_axis *axes = plan->axes;
+    axes[Y].pitch = set_axis(&axes[X], columns);
+    axes[Z].pitch = set_axis(&axes[Y], rows);
+    int64_t staged = set_axis(&axes[Z], 1);
+    plan->line_bytes = params->kind == TAC_CONV_DEPTHWISE ? 4 * axes[Y].pitch : 0;
+
+    /* Before the chunk are the epilogue's strips, the block's scales and its biases. */
+    int64_t floats = params->epilogue ? tac_map_scratch_floats(params->epilogue) : 0;
+    plan->chunk_at = (floats + 2 * TAC_MOST_BLOCK_CHANNELS) * 4;
+    plan->sums_at = plan->chunk_at + TAC_CHUNK_POSITIONS * 4 *
+                                         (params->kind == TAC_CONV_DENSE ? BLOCK : MOST_UNSPLIT);
+    plan->band_at =
+        plan->sums_at + (params->asymmetric ? TAC_BAND_POSITIONS * 4 * format.lanes : 0);
+    plan->words_at = plan->band_at + tac_round_up(staged, 64) + SLACK;
+    plan->scratch_bytes =
+        plan->words_at + SLACK +
+        tac_times(plan->line_bytes, rows * tac_ceil_div(plan->lines, format.depth));
+}
+
+static bool fits(const tac_integer_plan *plan)
+{
+    return plan->words_at - plan->band_at <= BAND_BYTES &&
+           plan->scratch_bytes - plan->words_at <= WORDS_BYTES;
+}
+
+/* The size of the fewest equal parts, none of which is longer than `most`. */
+static int64_t even_share(int64_t whole, int64_t most)
+{
+    return tac_ceil_div(whole, tac_ceil_div(whole, most));
+}
+
+/* A band is whole rows, or a part of one. */
+static void choose_band(const tac_step *step, tac_dot_format format, tac_integer_plan *plan)
+{
+    const tac_integer_params *params = step->params;
+    int64_t height = plan->axes[Y].outputs, width = plan->axes[X].outputs;
+    bool batched = params->kind == TAC_CONV_DENSE &&
+                   tac_window_stride(source_of(step, TAC_INTEGER_WEIGHTS), Y) != 0;
+    int64_t columns = even_share(width, TAC_BAND_POSITIONS);
+    int64_t rows = columns < width || batched ? 1 : even_share(height, TAC_BAND_POSITIONS / width);
+    for (set_band(step, format, plan, rows, columns); rows * columns > 1 && !fits(plan);
+         set_band(step, format, plan, rows, columns)) {
+        if (rows > 1)
+            rows = even_share(height, rows - 1);
+        else
+            columns = even_share(width, columns - 1);
+    }
+}
+
+/* No band is larger than the whole, nor than both the least one and one that fits. */
+int64_t tac_integer_scratch_bytes(const tac_step *step, tac_dot_format format) TAC_RT
+{
+    tac_integer_plan plan;
+    describe(step, format, &plan);
+    if (((const tac_integer_params *)step->params)->kind != TAC_CONV_DENSE)
+        plan.axes[X].pitch = tac_min64(plan.channels, MOST_UNSPLIT);
+    set_band(step, format, &plan, 1, 1);
+    int64_t fitting = tac_max64(plan.scratch_bytes, plan.band_at + BAND_BYTES + WORDS_BYTES);
+    set_band(step, format, &plan, tac_min64(plan.axes[Y].outputs, TAC_BAND_POSITIONS),
+             tac_min64(plan.axes[X].outputs, TAC_BAND_POSITIONS));
+    return tac_min64(plan.scratch_bytes, fitting);
+}
+
+static bool can_read_in_place(const tac_step *step, tac_dot_format format,
+                              const tac_integer_plan *plan)
+{
+    const tac_integer_params *params = step->params;
+    const tac_view *input = source_of(step, TAC_INTEGER_X);
+    bool can = params->kind == TAC_CONV_DENSE && tac_conv_taps(&params->window) == 1 &&
+               plan->item == 1 && input->dtype == (format.is_signed ? TAC_I8 : TAC_U8) &&
+               input->strides[0] == 1 && plan->input_channels % format.depth == 0;
+    for (int w = Z; w <= X; w++)
+        can &= step->sizes[w] == 0 &&
+               (plan->axes[w].outputs - 1) * plan->axes[w].step < plan->axes[w].inputs;
+    return can;
+}
+
+static void list_positions(const tac_integer_params *params, tac_dot_format format,
+                           tac_integer_plan *plan)
+{
+    const tac_band_axis *y = &plan->axes[Y], *x = &plan->axes[X];
+    int64_t down = y->stride * y->pitch, across = x->stride * x->pitch;
+    if (plan->reads_in_place) {
+        down = y->step * y->input_stride;
+        across = x->step * x->input_stride;
+    } else if (params->kind == TAC_CONV_DEPTHWISE) {
+        down = tac_ceil_div(plan->lines, format.depth) * plan->line_bytes;
+        across *= 4;
+    }
+    for (int64_t row = 0; row < y->band; row++)
+        for (int64_t column = 0; column < x->band; column++)
+            plan->offsets[row * x->band + column] = row * down + column * across;
+}
+
+static void list_runs(const tac_integer_params *params, tac_dot_format format,
+                      tac_integer_plan *plan)
+{
+    const tac_band_axis *axes = plan->axes;
+    const int64_t *size = params->window.size;
+    plan->run_count = run_count_of(params, format.depth);
+    plan->run_bytes = 4 * words_in_run(params, plan->input_channels, format.depth);
+
+    int64_t *lines = plan->runs + plan->run_count, across = axes[X].dilation * axes[X].pitch;
+    for (int64_t line = 0; line < plan->lines; line++)
+        lines[line] = line / size[Y] * axes[Z].dilation * axes[Z].pitch +
+                      line % size[Y] * axes[Y].dilation * axes[Y].pitch;
+    for (int64_t run = 0; run < plan->run_count; run++) {
+        if (params->kind == TAC_CONV_DEPTHWISE) {
+            int64_t tap = run / params->parts;
+            plan->runs[run] = tap / size[X] * plan->line_bytes + tap % size[X] * across * 4;
+        } else {
+            int64_t each = plan->run_count / plan->lines;
+            plan->runs[run] = lines[run / each] + run % each * across;
+        }
+    }
+}
+
+void tac_bind_integer(const tac_step *step, tac_kernel_call *call, tac_dot_format format) TAC_RT
+{
+    const tac_integer_params *params = step->params;
+    const tac_view *result = step->operands;
+    tac_integer_plan *plan = tac_plan_of(step);
+    describe(step, format, plan);
+    choose_band(step, format, plan);
+    plan->reads_in_place = can_read_in_place(step, format, plan);
+    plan->channel_bytes = tac_packed_channel_bytes(params, plan->input_channels, format);
+    list_positions(params, format, plan);
+    list_runs(params, format, plan);
+
+    int64_t rows = plan->axes[Y].band, columns = plan->axes[X].band;
+    plan->evenly_spaced = true;
+    for (const tac_view *view = result; view < result + tac_result_operands(params); view++)
+        plan->evenly_spaced &=
+            rows == 1 || tac_window_stride(view, Y) == columns * tac_window_stride(view, X);
+    plan->writes_in_place = plan->evenly_spaced && result->strides[0] == 1 &&
+                            (!params->epilogue || params->only_stores);
+
+    bool dense = params->kind == TAC_CONV_DENSE;
+    if (dense)
+        plan->block *=
+            tac_clamp64(TAC_CHUNK_POSITIONS / (rows * columns), 1, TAC_MOST_BLOCK_CHANNELS / BLOCK);
+    plan->blocks = tac_ceil_div(plan->channels, plan->block);
+    call->tasks = plan->blocks * params->groups *
+                  tac_count_axes(result, 1, result->rank - TAC_CONV_WINDOW_AXES);
+    for (int w = Z; w <= X; w++) {
+        plan->axes[w].bands = tac_ceil_div(plan->axes[w].outputs, plan->axes[w].band);
+        call->tasks *= plan->axes[w].bands;
+    }
+    call->cost =
+        tac_times(call->cost, plan->run_count * plan->run_bytes / 4 + 4) / 2 / format.lanes;
+    call->variant = (int)params->kind;
+}

@@ -1,0 +1,133 @@
+/* The codes kernel of integer.h. A task is a strip of the two innermost loops. An operand whose
+ * part of it is not one row goes through scratch. */
+#include "kernels/integer/vector/codes.h"
+#include "kernels/loops.h"
+
+enum { STRIP = 4096, OPERANDS = 3 };
+
+typedef struct codes_plan {
+    int64_t rows, columns, row_strips, column_strips;
+    tac_loops loops;
+} codes_plan;
+
+void tac_copy_codes(const tac_plane *to, const tac_plane *from, int64_t rows, int64_t columns)
+    TAC_RT
+{
+    int64_t item = tac_item_size(to->dtype), bytes = columns * item;
+    char *target = to->data;
+    const char *source = from->data;
+    const int64_t to_pitch = to->row_stride * item, from_pitch = from->row_stride * item;
+    if (to->column_stride == 1 && from->column_stride == 1) {
+        int64_t last = (bytes - 1) / BVEC_BYTES * BVEC_BYTES, rest = bytes - last;
+        for (; rows > 0; rows--, target += to_pitch, source += from_pitch) {
+            for (int64_t at = 0; at < last; at += BVEC_BYTES)
+                bvec_store(target + at, bvec_load(source + at));
+            bvec_store_first(target + last, bvec_load_first(source + last, rest), rest);
+        }
+    } else if (rows > columns) {
+        for (int64_t column = 0; column < columns; column++)
+            tac_copy_row(target + column * to->column_stride * item, to->row_stride,
+                         source + column * from->column_stride * item, from->row_stride, rows,
+                         item);
+    } else {
+        for (; rows > 0; rows--, target += to_pitch, source += from_pitch)
+            tac_copy_row(target, to->column_stride, source, from->column_stride, columns, item);
+    }
+}
+
+void tac_look_up_codes(char *to, const char *from, int64_t count, const uint8_t *table) TAC_RT
+{
+    for (int64_t at = 0; at < count; at += BVEC_BYTES) {
+        int64_t n = tac_min64(count - at, BVEC_BYTES);
+        bvec_store_first(to + at, bvec_look_up(table, bvec_load_first(from + at, n)), n);
+    }
+}
+
+static void add_codes(const tac_step *step, char *const *rows, int64_t count)
+{
+    const tac_codes_params params = *(const tac_codes_params *)step->params;
+    const tac_encoder encoder = tac_encoder_of(params.codes, tac_sign_flip(step->operands->dtype));
+    const int32_t flips[] = {tac_sign_flip(step->operands[1].dtype),
+                             tac_sign_flip(step->operands[2].dtype)};
+    for (int64_t at = 0; at < count; at += BVEC_BYTES) {
+        int64_t n = tac_min64(count - at, BVEC_BYTES);
+        const char *sources[] = {rows[1] + at, rows[2] + at};
+        bvec ends[2];
+        for (int i = 0; n < BVEC_BYTES && i < 2; i++) {
+            ends[i] = bvec_load_first(sources[i], n);
+            sources[i] = (const char *)&ends[i];
+        }
+        ivec steps[4];
+        TAC_UNROLLED(v, 4) {
+            vec sum = vec_splat(params.offset);
+            TAC_UNROLLED(i, 2) {
+                ivec codes = vec_widen(sources[i] + v * VEC_LANES, TAC_U8) ^ flips[i];
+                sum = vec_fma(__builtin_convertvector(codes, vec), vec_splat(params.gains[i]), sum);
+            }
+            steps[v] = vec_to_nearest(sum);
+        }
+        bvec_store_first(rows[0] + at, tac_encode(&encoder, steps), n);
+    }
+}
+
+static void run_strip(const tac_step *step, const tac_plane *planes, int64_t rows, int64_t columns,
+                      char *scratch)
+{
+    const tac_codes_params *params = step->params;
+    char *flat[OPERANDS] = {0};
+    tac_plane spare = {NULL, columns, 1, TAC_U8};
+    for (int i = step->operand_count - 1; i >= 0; i--) {
+        bool is_flat =
+            planes[i].column_stride == 1 && (rows == 1 || planes[i].row_stride == columns);
+        flat[i] = spare.data = is_flat ? planes[i].data : scratch + i * STRIP;
+        if (i > 0 && !is_flat)
+            tac_copy_codes(&spare, &planes[i], rows, columns);
+    }
+    if (params->table)
+        tac_look_up_codes(flat[0], flat[1], rows * columns, params->table);
+    else
+        add_codes(step, flat, rows * columns);
+    if (flat[0] != planes->data)
+        tac_copy_codes(planes, &spare, rows, columns);
+}
+
+static void run_codes(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
+{
+    const codes_plan *plan = tac_plan_of(step);
+    const tac_loops *loops = &plan->loops;
+    for (int64_t task = begin; task < end; task++) {
+        int64_t outer = task, offsets[TAC_MAX_LOOP_OPERANDS];
+        int64_t column = tac_take_digit(&outer, plan->column_strips) * plan->columns;
+        int64_t row = tac_take_digit(&outer, plan->row_strips) * plan->rows;
+        tac_loop_offsets(loops, 2, outer, offsets);
+        tac_plane planes[OPERANDS] = {0};
+        for (int i = 0; i < loops->operand_count; i++) {
+            tac_plane whole = {tac_data_at(worker, &step->operands[i], offsets[i]),
+                               loops->strides[i][1], loops->strides[i][0], TAC_U8};
+            planes[i] = tac_plane_from(whole, row, column);
+        }
+        run_strip(step, planes, tac_min64(plan->rows, loops->sizes[1] - row),
+                  tac_min64(plan->columns, loops->sizes[0] - column), worker->scratch);
+    }
+}
+
+static void bind_codes(const tac_step *step, tac_kernel_call *call) TAC_RT
+{
+    codes_plan *plan = tac_plan_of(step);
+    tac_loops *loops = &plan->loops;
+    tac_plan_loops(loops, step->operands, step->operand_count, ~0U);
+    plan->columns = tac_min64(loops->sizes[0], STRIP);
+    plan->rows = STRIP / plan->columns;
+    plan->column_strips = tac_ceil_div(loops->sizes[0], plan->columns);
+    plan->row_strips = tac_ceil_div(loops->sizes[1], plan->rows);
+    call->tasks = tac_loop_count(loops, 2) * plan->row_strips * plan->column_strips;
+    call->cost /= VEC_LANES / 2;
+}
+
+static int64_t codes_scratch_bytes(const tac_step *step) TAC_RT
+{
+    return (int64_t)step->operand_count * STRIP;
+}
+
+TAC_VECTOR_KERNEL(codes, .plan_bytes = sizeof(codes_plan), .scratch_bytes = codes_scratch_bytes,
+                  .bind = bind_codes, .variants = TAC_ONE_VARIANT(run_codes));

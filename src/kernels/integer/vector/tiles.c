@@ -1,0 +1,161 @@
+#include "kernels/integer/vector/tiles.h"
+
+enum { MOST_ROWS = 8 };
+
+/* Each field is a constant wherever it is inlined. */
+typedef struct shape {
+    int rows, vectors;
+    bool depthwise; /* Each lane has a word of its own. */
+} shape;
+
+/* As many positions as the registers hold, and as have a pointer each. */
+#define ROWS(vectors) ((vectors) == PANEL_VECTORS ? 6 : MOST_ROWS)
+
+/* With x and w as they are staged and packed, and z and u their zero points,
+ *
+ *     sum((x - z) (w - u)) = sum(x w) - z sum(w - u) - u sum(x)
+ *
+ * which holds even if a part wraps. The sums start from the last two. */
+TAC_INLINE void start_sums(ivec *sums, const tac_panel_job *job, int64_t first, shape s)
+{
+    TAC_UNROLLED(v, s.vectors) {
+        ivec start = (ivec)job->start[v];
+        TAC_UNROLLED(r, s.rows)
+            sums[r * s.vectors + v] = start;
+    }
+    if (s.depthwise || !job->input_sums)
+        return;
+    const uvec *totals = job->input_sums + first;
+    TAC_UNROLLED(r, s.rows) {
+        uvec total = (uvec)ivec_load_splat(&totals[r]);
+        TAC_UNROLLED(v, s.vectors) {
+            uvec zeros = (uvec)vec_load(job->panel + (s.vectors + v) * sizeof(vec));
+            sums[r * s.vectors + v] = ivec_in_order((ivec)(job->start[v] - zeros * total));
+        }
+    }
+}
+
+TAC_INLINE void add_runs(ivec *sums, const tac_panel_job *job, int64_t first, shape s)
+{
+    const tac_integer_plan *plan = job->plan;
+    const int8_t *packed =
+        (const int8_t *)job->panel + s.vectors * sizeof(vec) * TAC_INTEGER_HEADER_WORDS;
+    const char *rows[MOST_ROWS];
+    TAC_UNROLLED(r, s.rows) {
+        rows[r] = job->inputs + job->offsets[first + r];
+        TAC_FORGET(rows[r]);
+    }
+    const int64_t *run = plan->runs, *last = run + plan->run_count;
+    do {
+        int64_t at = *run, end = at + plan->run_bytes;
+        do {
+            ivec weights[PANEL_VECTORS];
+            TAC_UNROLLED(v, s.vectors)
+                weights[v] = dot_load_weights(packed + v * VEC_LANES * DOT_DEPTH);
+            packed += s.vectors * VEC_LANES * DOT_DEPTH;
+            TAC_UNROLLED(r, s.rows) {
+                TAC_UNROLLED(v, s.vectors) {
+                    ivec words = s.depthwise ? (ivec)vec_load(rows[r] + at + v * sizeof(vec))
+                                             : dot_splat(rows[r] + at);
+                    ivec *sum = &sums[r * s.vectors + v];
+                    *sum = ivec_in_order(dot_add(*sum, words, weights[v]));
+                }
+            }
+            at += 4;
+            TAC_FORGET(packed);
+        } while (!s.depthwise && at < end);
+    } while (++run < last);
+}
+
+/* Four vectors make one of codes, so narrow tiles encode several positions at once. */
+TAC_INLINE void store_codes(const ivec *sums, const tac_panel_job *job, char *to, shape s)
+{
+    const int together = s.vectors > 2 ? 1 : 4 / s.vectors;
+    const int64_t pitch = job->pitch;
+    vec scale[PANEL_VECTORS], bias[PANEL_VECTORS];
+    TAC_UNROLLED(v, s.vectors) {
+        scale[v] = vec_load(job->scale + v * VEC_LANES);
+        bias[v] = vec_load(job->bias + v * VEC_LANES);
+    }
+    TAC_UNROLLED(group, (s.rows + together - 1) / together) {
+        ivec steps[4];
+        TAC_UNROLLED(i, 4) {
+            int r = group * together + i / s.vectors, v = i % s.vectors;
+            if (r >= s.rows || i >= together * s.vectors) {
+                steps[i] = steps[0];
+                continue;
+            }
+            vec sum = __builtin_convertvector(sums[r * s.vectors + v], vec);
+            steps[i] = vec_to_nearest(vec_fma(sum, scale[v], bias[v]));
+        }
+        bvec codes = tac_encode(&job->encoder, steps);
+        TAC_UNROLLED(i, together) {
+            if (group * together + i < s.rows)
+                bvec_store_quarters(to, codes, i * s.vectors, s.vectors);
+            to += pitch;
+        }
+    }
+}
+
+TAC_INLINE void run_tiles(const tac_panel_job *job, int64_t first, int64_t end, shape s)
+{
+    for (; first < end; first += s.rows) {
+        ivec sums[MOST_ROWS * PANEL_VECTORS];
+        start_sums(sums, job, first, s);
+        add_runs(sums, job, first, s);
+        const int64_t pitch = job->pitch;
+        char *to = job->to + first * pitch;
+        if (job->scale) {
+            store_codes(sums, job, to, s);
+            continue;
+        }
+        TAC_UNROLLED(r, s.rows)
+            TAC_UNROLLED(v, s.vectors)
+                bvec_store(to + r * pitch + v * sizeof(vec), (bvec)sums[r * s.vectors + v]);
+    }
+}
+
+typedef void tiles_fn(const tac_panel_job *job, int64_t first, int64_t end) TAC_RT;
+
+#define TILES(name, rows, vectors, depthwise)                                                      \
+    static void name(const tac_panel_job *job, int64_t first, int64_t end) TAC_RT                  \
+    {                                                                                              \
+        if ((vectors) <= PANEL_VECTORS)                                                            \
+            run_tiles(job, first, end, (shape){rows, vectors, depthwise});                         \
+    }
+#define TILES_OF_WIDTH(vectors)                                                                    \
+    TILES(dense_##vectors, ROWS(vectors), vectors, false)                                          \
+    TILES(dense_single_##vectors, 1, vectors, false)                                               \
+    TILES(depthwise_##vectors, ROWS(vectors), vectors, true)                                       \
+    TILES(depthwise_single_##vectors, 1, vectors, true)
+#define NAMES(vectors)                                                                             \
+    {                                                                                              \
+        {dense_##vectors, dense_single_##vectors},                                                 \
+        {                                                                                          \
+            depthwise_##vectors, depthwise_single_##vectors                                        \
+        }                                                                                          \
+    }
+
+TILES_OF_WIDTH(1)
+TILES_OF_WIDTH(2)
+TILES_OF_WIDTH(3)
+TILES_OF_WIDTH(4)
+
+/* The last few positions go singly, or else in a tile that overlaps the one before it. */
+void tac_sum_panel(tac_panel_job *job, int64_t count, int64_t vectors, bool depthwise) TAC_RT
+{
+    static const struct {
+        tiles_fn *many, *single;
+    } kinds[][2] = {NAMES(1), NAMES(2), NAMES(3), NAMES(4)};
+
+    for (int64_t v = 0; v < vectors; v++)
+        job->start[v] = (uvec)vec_load(job->panel + v * sizeof(vec)) * (uint32_t)-job->zero;
+    int64_t rows = ROWS(vectors), left = vectors == PANEL_VECTORS ? count % 6 : count % MOST_ROWS;
+    tiles_fn *many = kinds[vectors - 1][depthwise].many;
+    if (count >= rows)
+        many(job, 0, count - left);
+    if (count > rows && left > 2)
+        many(job, count - rows, count);
+    else if (left > 0)
+        kinds[vectors - 1][depthwise].single(job, count - left, count);
+}

@@ -1,0 +1,29 @@
+/* The tiles, which sum one panel's channels at a few positions in registers. */
+#ifndef TAC_KERNELS_INTEGER_TILES_H
+#define TAC_KERNELS_INTEGER_TILES_H
+
+#include "kernels/integer/plan.h"
+#include "kernels/integer/vector/codes.h"
+
+#define tac_sum_panel TAC_ISA(tac_sum_panel)
+
+enum { PANEL_VECTORS = VEC_REGISTERS / 8, PANEL_CHANNELS = PANEL_VECTORS * VEC_LANES };
+
+typedef struct tac_panel_job {
+    tac_encoder encoder;
+    uvec start[PANEL_VECTORS]; /* Of the sums; tac_sum_panel sets it. */
+    const tac_integer_plan *plan;
+    const char *inputs;
+    const int64_t *offsets; /* Of each position in them. */
+    const char *panel;
+    int32_t zero;              /* Of the staged inputs. */
+    const uvec *input_sums;    /* In the first lane, for each position; NULL if symmetric. */
+    const float *scale, *bias; /* For codes. If NULL, the sums are stored. */
+    char *to;
+    int64_t pitch; /* Bytes from one position's results to the next's. */
+} tac_panel_job;
+
+/* Stores whole vectors of channels, at `count` positions. */
+void tac_sum_panel(tac_panel_job *job, int64_t count, int64_t vectors, bool depthwise) TAC_RT;
+
+#endif

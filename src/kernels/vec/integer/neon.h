@@ -1,0 +1,93 @@
+/* NEON, with or without the dot product. See vec/integer.h. */
+
+#ifdef __ARM_FEATURE_DOTPROD
+enum { DOT_DEPTH = 4, DOT_IS_SIGNED = 1 };
+
+TAC_INLINE ivec dot_load_weights(const int8_t *p)
+{
+    return (ivec)vld1q_s8(p);
+}
+
+TAC_INLINE ivec dot_splat(const void *p)
+{
+    return ivec_load_splat(p);
+}
+
+TAC_INLINE void dot_interleave(ivec *words, const bvec *rows)
+{
+    uint8x16x2_t even = vzipq_u8(rows[0], rows[2]), odd = vzipq_u8(rows[1], rows[3]);
+    TAC_UNROLLED(half, 2) {
+        words[2 * half] = (ivec)vzip1q_u8(even.val[half], odd.val[half]);
+        words[2 * half + 1] = (ivec)vzip2q_u8(even.val[half], odd.val[half]);
+    }
+}
+
+TAC_INLINE ivec dot_add(ivec sums, ivec words, ivec weights)
+{
+    return vdotq_s32(sums, (int8x16_t)words, (int8x16_t)weights);
+}
+#else
+/* A vector holds the first inputs of its four words and then the second, as smlal takes them. */
+enum { DOT_DEPTH = 2, DOT_IS_SIGNED = 0 };
+
+TAC_INLINE ivec dot_load_weights(const int8_t *p)
+{
+    return (ivec)vmovl_s8(vtbl1_s8(vld1_s8(p), (int8x8_t){0, 2, 4, 6, 1, 3, 5, 7}));
+}
+
+TAC_INLINE ivec dot_splat(const void *p)
+{
+    int16x8_t pairs = (int16x8_t)ivec_load_splat(p);
+    return (ivec)__builtin_shufflevector(pairs, pairs, 0, 2, 4, 6, 1, 3, 5, 7);
+}
+
+TAC_INLINE void dot_interleave(ivec *words, const bvec *rows)
+{
+    uint32x4x2_t fours = vzipq_u32((uint32x4_t)rows[0], (uint32x4_t)rows[1]);
+    TAC_UNROLLED(half, 2) {
+        words[2 * half] = (ivec)vmovl_u8(vget_low_u8((uint8x16_t)fours.val[half]));
+        words[2 * half + 1] = (ivec)vmovl_high_u8((uint8x16_t)fours.val[half]);
+    }
+}
+
+TAC_INLINE ivec dot_add(ivec sums, ivec words, ivec weights)
+{
+    int16x8_t x = (int16x8_t)words, w = (int16x8_t)weights;
+    return vmlal_high_s16(vmlal_s16(sums, vget_low_s16(x), vget_low_s16(w)), x, w);
+}
+#endif
+
+TAC_INLINE ivec vec_to_nearest(vec v)
+{
+    return vcvtnq_s32_f32(v);
+}
+
+TAC_INLINE bvec bvec_pack(const ivec *four, hvec zero)
+{
+    int16x8_t halves[2];
+    TAC_UNROLLED(i, 2)
+        halves[i] = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(four[2 * i]), four[2 * i + 1]), zero);
+    return vqmovun_high_s16(vqmovun_s16(halves[0]), halves[1]);
+}
+
+#define bvec_load_first bvec_load_unmasked
+#define bvec_store_first bvec_store_unmasked
+
+TAC_INLINE bvec bvec_min(bvec a, bvec b)
+{
+    return vminq_u8(a, b);
+}
+
+TAC_INLINE bvec bvec_max(bvec a, bvec b)
+{
+    return vmaxq_u8(a, b);
+}
+
+/* An index past a part's 64 bytes leaves its lane as it was. */
+TAC_INLINE bvec bvec_look_up(const uint8_t *table, bvec v)
+{
+    bvec found = v;
+    TAC_UNROLLED(i, 4)
+        found = vqtbx4q_u8(found, vld1q_u8_x4(table + 64 * i), v - (uint8_t)(64 * i));
+    return found;
+}

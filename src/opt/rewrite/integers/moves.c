@@ -1,0 +1,109 @@
+/* What only moves elements, or picks among them, is done to codes: a dequantize sinks below it, and
+ * a quantize rises above a concat. The two then meet, and become a table or nothing. */
+#include "opt/rewrite/integers/integers.h"
+
+enum { MOST_POOLED = 4096 };
+
+/* A window of nothing but padding gives minus infinity, for which there is no code. */
+static bool suits_integer_pool(const tac_node *pool)
+{
+    const tac_window_attrs *w = &pool->attrs.window;
+    bool suits = w->combine == TAC_OP_MAX;
+    int64_t taps = 1;
+    for (int i = 0; suits && i < pool->shape.rank - 2; i++) {
+        int64_t reach = w->dilation[i] > 1 ? 0 : w->size[i] - 1;
+        taps *= w->size[i];
+        suits = taps <= MOST_POOLED && tac_dim_is_fixed(w->before[i]) &&
+                tac_dim_is_fixed(w->after[i]) && w->before[i] <= reach && w->after[i] <= reach;
+    }
+    return suits;
+}
+
+static tac_value max_pool(tac_value pool, tac_value codes)
+{
+    tac_node node = *tac_node_of(pool);
+    if (!suits_integer_pool(&node))
+        return TAC_NONE;
+    node.op = TAC_OP_INTEGER_POOL;
+    node.dtype = tac_dtype_of(codes);
+    return tac_rebuild(pool.graph, &node, &codes, 1);
+}
+
+/* The codes that a part would have with this scale and zero point, if that is exact; or none. */
+static tac_value codes_like(tac_value part, tac_quantizer q, double scale, double zero)
+{
+    double own_scale, own_zero;
+    if (tac_is_number(part, 0))
+        return tac_broadcast(q.zero, tac_shape_of(part));
+    bool same = tac_has_known_scale(part, TAC_OP_DEQUANTIZE, &own_scale, &own_zero) &&
+                own_scale == scale && own_zero == zero &&
+                tac_dtype_of(tac_operand(part, 0)) == tac_dtype_of(q.zero);
+    return same ? tac_operand(part, 0) : TAC_NONE;
+}
+
+static tac_value join_codes(tac_value value, tac_quantizer q, double scale, double zero)
+{
+    uint32_t count = tac_node_of(value)->input_count;
+    tac_value *parts = tac_graph_take(value.graph, count, sizeof *parts);
+    for (uint32_t i = 0; parts && i < count; i++) {
+        parts[i] = codes_like(tac_operand(value, i), q, scale, zero);
+        if (!tac_is_given(parts[i]))
+            return TAC_NONE;
+    }
+    return parts ? tac_redo(value, parts, count) : TAC_NONE;
+}
+
+/* The value's operator on the codes of its first operand, or none. */
+static tac_value on_codes(tac_value value, tac_quantizer q, double scale, double zero)
+{
+    tac_node node = *tac_node_of(value);
+    switch (node.op) {
+    case TAC_OP_CONCAT:
+    case TAC_OP_SLICE_ASSIGN:
+        return join_codes(value, q, scale, zero);
+    case TAC_OP_GATHER:
+        return tac_redo(value, TAC_VALUES(q.x, tac_operand(value, 1)));
+    case TAC_OP_HISTORY:
+        node.attrs.history.fill = (int)zero & UINT8_MAX;
+        return tac_rebuild(value.graph, &node, &q.x, 1);
+    case TAC_OP_POOL:
+        return max_pool(value, q.x);
+    case TAC_OP_RESIZE:
+        if (node.attrs.resize.filter != TAC_RESIZE_NEAREST || node.inputs[TAC_RESIZE_REGION])
+            return TAC_NONE;
+        return tac_cast(tac_redo(value, TAC_VALUES(tac_cast(q.x, TAC_F32), TAC_NONE)),
+                        tac_dtype_of(q.x));
+    default:
+        return TAC_NONE;
+    }
+}
+
+static tac_value quantize_parts(const tac_rewriter *rewriter, tac_value value)
+{
+    tac_quantizer q;
+    if (!tac_is_per_tensor(value, TAC_OP_QUANTIZE, &q) || tac_op_of(q.x) != TAC_OP_CONCAT ||
+        !tac_read_once(rewriter, q.x))
+        return value;
+    uint32_t count = tac_node_of(q.x)->input_count;
+    tac_value *parts = tac_graph_take(value.graph, count, sizeof *parts);
+    for (uint32_t i = 0; parts && i < count; i++)
+        parts[i] = tac_quantize(tac_operand(q.x, i), q.scale, q.zero);
+    return parts ? tac_redo(q.x, parts, count) : value;
+}
+
+tac_value tac_move_codes(tac_rewriter *rewriter, tac_value value, void *user)
+{
+    if (tac_op_of(value) == TAC_OP_QUANTIZE)
+        return quantize_parts(rewriter, value);
+    tac_value x = tac_operand(value, 0), viewed = tac_view_codes(value, x);
+    if (tac_is_given(viewed))
+        return viewed;
+
+    double scale, zero;
+    tac_quantizer q;
+    if (!tac_has_known_scale(x, TAC_OP_DEQUANTIZE, &scale, &zero) ||
+        !tac_is_per_tensor(x, TAC_OP_DEQUANTIZE, &q))
+        return tac_merge_equal_parameters(rewriter, value, user);
+    tac_value codes = on_codes(value, q, scale, zero);
+    return tac_is_given(codes) ? tac_dequantize(codes, q.scale, q.zero) : value;
+}
