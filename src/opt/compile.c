@@ -7,6 +7,8 @@
 
 enum { MOST_WORKERS = 1024, SHORTEST_CHUNK = 128, LONGEST_CHUNK = 8192 };
 
+enum { BAND_BYTES = 256 << 10 }; /* Two tensors' bands fit a small L2 cache. */
+
 static void simplify(tac_compiler *c)
 {
     if (tac_pass_is_on(c, TAC_PASS_SIMPLIFY))
@@ -100,6 +102,8 @@ static void fuse(tac_compiler *c)
 {
     use_integers(c);
     tac_transform_long_filters(c);
+    if (tac_pass_is_on(c, TAC_PASS_FUSION))
+        c->changes = tac_run_by_bands(c->g, BAND_BYTES);
     tac_expand_doubles(c->g);
     tac_merge_nodes(c);
     tac_find_facts(c);

@@ -107,6 +107,27 @@ void expect_outline(random_graph *r, size_t (*pass)(tac_graph *), const char *op
     start_again(r);
 }
 
+size_t expect_same_after(random_graph *r, size_t (*pass)(tac_graph *))
+{
+    assert_sound(r->g);
+    tac_graph *g = tac_graph_copy(r->g, &(tac_allocator){0}, false);
+    size_t changes = pass(g);
+    assert_sound(g);
+    assert_same_results(r, NULL, g);
+
+    tac_error error;
+    uint32_t rewrites = TAC_PASS_SIMPLIFY | TAC_PASS_SLICE_REORDERING;
+    tac_context *ctx =
+        tac_compile(g, TAC_OPTIONS(tac_compile_options, .disabled_passes = rewrites), &error);
+    if (!ctx)
+        fail_msg("%s", error.message);
+    assert_same_results(r, ctx, NULL);
+    tac_context_free(ctx);
+    tac_graph_free(g);
+    start_again(r);
+    return changes;
+}
+
 compiled compile_without(random_graph *r, uint32_t passes)
 {
     tac_error error;

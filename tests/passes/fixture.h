@@ -32,6 +32,10 @@ void output_within(random_graph *r, tac_value value, double error);
  * Then it starts again. */
 void expect_outline(random_graph *r, size_t (*pass)(tac_graph *), const char *operators);
 
+/* Checks the graph after a pass, by the reference and compiled with no more rewriting. Then it
+ * starts again, and returns what the pass did. */
+size_t expect_same_after(random_graph *r, size_t (*pass)(tac_graph *));
+
 typedef struct compiled {
     tac_plan_info plan;
     uint64_t multiply_adds, bytes;

@@ -155,6 +155,16 @@ GRAPH_TEST(a_pointwise_convolution_merges_where_that_is_less_work)
     expect(r, "reshape conv");
 }
 
+GRAPH_TEST(a_pointwise_convolution_goes_before_an_enlargement)
+{
+    for (tac_dim side = 2; side <= 8; side += 6) {
+        tac_value x = tac_resize(input(r, TAC_SHAPE(1, 3, 4, 4)), TAC_AXES(2, 3),
+                                 TAC_SHAPE(side, side), NULL);
+        output_within(r, tac_conv(x, weights(r, TAC_SHAPE(5, 3, 1, 1)), NULL), 1e-5);
+        expect(r, side == 2 ? "resize conv" : "conv resize");
+    }
+}
+
 GRAPH_TEST(what_would_change_results_or_repeat_work_stays)
 {
     tac_value x =
@@ -233,6 +243,7 @@ int main(void)
         cmocka_unit_test(a_cache_updated_row_by_row_becomes_one_concat),
         cmocka_unit_test(padding_and_batch_norm_fold_into_a_convolution),
         cmocka_unit_test(a_pointwise_convolution_merges_where_that_is_less_work),
+        cmocka_unit_test(a_pointwise_convolution_goes_before_an_enlargement),
         cmocka_unit_test(what_would_change_results_or_repeat_work_stays),
         cmocka_unit_test(spelled_out_norms_are_recognised),
         cmocka_unit_test(scales_after_narrow_weights_become_one),

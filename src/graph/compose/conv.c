@@ -62,7 +62,14 @@ static bool prepare(convolution *c, const tac_conv_options *given, tac_filter_la
     return tac_resolve_window(g, &c->window, c->spatial, o->padding);
 }
 
-/* Each element of the bias serves `phases` channels in a row. */
+/* Where channels lie together, an output's then do too, and interleaving them moves whole pixels. A
+ * group's channels must stay side by side. */
+static bool goes_phase_by_phase(const convolution *c)
+{
+    return c->window.groups == 1;
+}
+
+/* Each element of the bias serves `phases` channels. */
 static tac_value convolve(const convolution *c, tac_dim phases)
 {
     tac_node node = {.op = TAC_OP_CONV, .attrs.window = c->window};
@@ -71,7 +78,7 @@ static tac_value convolve(const convolution *c, tac_dim phases)
     if (!tac_ok(y.graph) || !tac_check_operand(bias, y, TAC_SHAPE(tac_dim_of(y, 1) / phases)) ||
         !tac_is_given(bias))
         return y;
-    bias = tac_repeat(bias, 0, phases, TAC_REPEAT_EACH);
+    bias = tac_repeat(bias, 0, phases, goes_phase_by_phase(c) ? TAC_REPEAT_WHOLE : TAC_REPEAT_EACH);
     return tac_add(y, tac_along_axis(bias, 1, 2 + c->spatial));
 }
 
@@ -176,14 +183,26 @@ static tac_dim untranspose_axis(convolution *c, int i, extent kept)
     return start;
 }
 
-/* [batch, outputs * phases..., frames...] as [batch, outputs, frames * phases...]. */
-static tac_value interleave(tac_value y, tac_dim outputs, const int64_t *phases, int spatial)
+/* [outputs * phases, ...] as [phases * outputs, ...]. */
+static tac_value put_phases_first(tac_value filter, tac_dim outputs, tac_dim phases)
 {
-    tac_shape merged = tac_shape_of(y), split = {2 + 2 * spatial, {merged.dims[0], outputs}};
-    tac_axes order = {split.rank, {0, 1}};
-    merged.dims[1] = outputs;
-    for (int i = 0; i < spatial; i++) {
-        int phase = 2 + i, frame = 2 + spatial + i;
+    tac_shape shape = tac_shape_of(filter),
+              split = tac_shape_of(tac_unsqueeze(filter, TAC_AXES(0)));
+    split.dims[0] = outputs;
+    split.dims[1] = phases;
+    return tac_reshape(tac_move_axis(tac_reshape(filter, split), 1, 0), shape);
+}
+
+/* [batch, outputs and phases..., frames...] as [batch, outputs, frames * phases...]. */
+static tac_value interleave(const convolution *c, tac_value y, tac_dim outputs,
+                            const int64_t *phases)
+{
+    int channel = goes_phase_by_phase(c) ? 1 + c->spatial : 1;
+    tac_shape merged = tac_shape_of(y), split = {2 + 2 * c->spatial, {merged.dims[0]}};
+    tac_axes order = {split.rank, {0, channel}};
+    merged.dims[1] = split.dims[channel] = outputs;
+    for (int i = 0; i < c->spatial; i++) {
+        int phase = 1 + (channel == 1) + i, frame = 2 + c->spatial + i;
         split.dims[phase] = phases[i];
         split.dims[frame] = merged.dims[2 + i];
         order.dims[2 + 2 * i] = frame;
@@ -209,9 +228,11 @@ tac_value tac_conv_transpose(tac_value x, tac_value filter, const tac_conv_optio
         kept[i].start = untranspose_axis(&c, i, kept[i]);
         phases = tac_dim_mul(g, phases, given.stride[i]);
     }
+    if (phases > 1 && outputs > 1 && goes_phase_by_phase(&c))
+        c.filter = put_phases_first(c.filter, outputs, phases);
     tac_value y = convolve(&c, phases);
     if (phases > 1)
-        y = interleave(y, outputs, given.stride, c.spatial);
+        y = interleave(&c, y, outputs, given.stride);
     for (int i = 0; i < c.spatial && tac_ok(g); i++)
         if (tac_dim_of(y, 2 + i) != kept[i].size)
             y = tac_narrow(y, 2 + i, kept[i].start, kept[i].size);

@@ -54,6 +54,7 @@ typedef struct tac_map_program {
     int result_count, operand_count, constant_count, temporary_count;
     uint32_t only_moved; /* A mask of the operands that are only loaded or stored. */
     bool hosted;
+    bool is_copy; /* It only stores its second operand in its first. */
 } tac_map_program;
 
 /* A program uses this much from the start of the scratch. */

@@ -235,8 +235,9 @@ void tac_add_copy(tac_compiler *c, const tac_group *group, tac_view to, tac_view
     if (by_map) {
         const tac_map_instruction code[] = {{.opcode = TAC_MAP_LOAD, .slot = 1},
                                             {.opcode = TAC_MAP_STORE}};
-        step->step.params =
-            keep_program(c, (tac_map_program){.result_count = 1, .operand_count = 2}, code, 2, 0);
+        step->step.params = keep_program(
+            c, (tac_map_program){.result_count = 1, .operand_count = 2, .is_copy = true}, code, 2,
+            0);
     }
 }
 

@@ -181,6 +181,29 @@ static void give_lines_room(tac_compiler *c, tac_id id)
     memcpy(facts->view.strides, spaced.strides, sizeof spaced.strides);
 }
 
+/* Of an alias that needs memory of its own. A reshape that only merges axes keeps their order, each
+ * going by its innermost part, so that a shuffle of channels leaves them where they were. */
+static tac_view copy_of_alias(tac_compiler *c, const tac_node *node, const tac_view *source)
+{
+    tac_view plain = tac_packed_view(c->g, 0, source->dtype, &node->shape, NULL), parts = plain;
+    int own = 0;
+    for (int axis = 0; axis < plain.rank; axis++) {
+        parts.strides[axis] = 0;
+        for (tac_dim size = 1; size != plain.dims[axis]; own++) {
+            if (own == source->rank || node->op != TAC_OP_RESHAPE)
+                return plain;
+            size = tac_dim_mul(c->g, size, source->dims[own]);
+            int64_t stride = tac_abs64(tac_typical(c, source->strides[own]));
+            if (stride != 0 && (parts.strides[axis] == 0 || stride < parts.strides[axis]))
+                parts.strides[axis] = stride;
+        }
+    }
+    uint8_t order[TAC_MAX_RANK];
+    order_like(c, &parts, order);
+    tac_view kept = tac_packed_view(c->g, 0, source->dtype, &node->shape, order), undone = kept;
+    return tac_pass_is_on(c, TAC_PASS_LAYOUT) && tac_undo_view(c->g, &undone, node) ? kept : plain;
+}
+
 /* Gives the node the view that it would have if nothing were placed in anything else. */
 static void lay_out(tac_compiler *c, tac_id id, family *families)
 {
@@ -198,7 +221,7 @@ static void lay_out(tac_compiler *c, tac_id id, family *families)
         facts->is_copied = !tac_pass_is_on(c, TAC_PASS_COPY_ELISION) && tac_op_is_view(node->op);
         facts->is_copied |= !tac_apply_view(c->g, &facts->view, node);
         if (facts->is_copied)
-            facts->view = tac_packed_view(c->g, 0, facts->view.dtype, &node->shape, NULL);
+            facts->view = copy_of_alias(c, node, &c->facts[node->inputs[0]].view);
         order_like(c, &facts->view, facts->order);
         return;
     }

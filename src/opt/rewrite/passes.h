@@ -9,6 +9,8 @@
 size_t tac_simplify(tac_graph *g);
 size_t tac_solve_linear_loops(tac_graph *g); /* A part of that. */
 size_t tac_reorder_slices(tac_graph *g);
+/* `cache_bytes` is how much of one tensor should be worked on at a time. */
+size_t tac_run_by_bands(tac_graph *g, int64_t cache_bytes);
 size_t tac_shrink_loops(tac_graph *g);
 
 /* The first makes integer nodes of quantised layers. The second makes arithmetic of each quantize

@@ -157,6 +157,20 @@ bool TAC_ISA(tac_fill_slots)(const tac_map_program *program, const tac_plane *pl
     return all_in_place;
 }
 
+/* A copy needs no machine and no strip where either side is rows of f32. False if neither is. */
+static bool copy_plane(const tac_plane *to, const tac_plane *from, int64_t rows, int64_t columns)
+{
+    if (to->dtype != TAC_F32 || from->dtype != TAC_F32 || (from->row_stride == 1 && rows > 1))
+        return false; /* A transposition is quicker by strips. */
+    if (to->column_stride == 1)
+        tac_read_plane((float *)to->data, to->row_stride, from, rows, columns);
+    else if (from->column_stride == 1 && to->row_stride != 1)
+        tac_write_plane(to, (const float *)from->data, from->row_stride, rows, columns);
+    else
+        return false;
+    return true;
+}
+
 void tac_map_plane(const tac_map_program *program, const tac_plane *planes, int64_t rows,
                    int64_t columns, const tac_worker *worker) TAC_RT
 {
@@ -164,6 +178,8 @@ void tac_map_plane(const tac_map_program *program, const tac_plane *planes, int6
     float *scratch = (float *)worker->scratch;
     if (TAC_ISA(tac_fill_slots)(program, planes, slots, rows, columns, scratch))
         TAC_ISA(tac_run_machine)(program, slots, rows * columns);
+    else if (program->is_copy && copy_plane(&planes[0], &planes[1], rows, columns))
+        return;
     else if (goes_by_rows(program, planes, columns))
         run_rows(program, planes, slots, rows, columns);
     else

@@ -52,6 +52,20 @@ static void bring_transpose_inwards(tac_loops *loops)
     }
 }
 
+/* Starting a plane costs as much as many elements, so longer loops take the place of very short
+ * ones. */
+static void enlarge_planes(tac_loops *loops)
+{
+    enum { SMALL_PLANE = 512, SHORT_ROW = 4, FEW_ROWS = 16 };
+    if (loops->levels < 3 || loops->sizes[0] * loops->sizes[1] >= SMALL_PLANE)
+        return;
+    if (loops->sizes[0] < SHORT_ROW && loops->sizes[1] >= FEW_ROWS)
+        tac_swap_levels(loops, 0, 1);
+    for (int level = 2; level < loops->levels && loops->sizes[1] < FEW_ROWS; level++)
+        if (loops->sizes[level] > loops->sizes[1])
+            tac_swap_levels(loops, 1, level);
+}
+
 /* Plans the length axis as a loop of its own, beside at most one other. */
 static bool plan_any_length(const tac_step *step, map_plan *plan)
 {
@@ -83,6 +97,7 @@ static int64_t plan_tasks(const tac_step *step, map_plan *plan)
 {
     tac_loops *loops = &plan->loops;
     tac_plan_loops(loops, step->operands, step->operand_count, ~0U);
+    enlarge_planes(loops);
     bring_transpose_inwards(loops);
     plan->task_columns = loops->sizes[0];
     plan->task_rows = loops->sizes[1];

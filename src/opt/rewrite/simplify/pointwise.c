@@ -1,6 +1,7 @@
 /* Merges a pointwise convolution into the linear operator before it: another convolution, where one
  * is less work than the two, or the unfolding of a row into channels, which is a convolution's own
- * job. Left alone: weights that are large, narrow or not constant. */
+ * job. Left alone: weights that are large, narrow or not constant. It also goes in front of an
+ * enlargement. */
 #include "opt/rewrite/simplify/rules.h"
 
 static bool has_small_weights(tac_value conv)
@@ -63,12 +64,34 @@ static tac_value merge_unfolding(tac_value conv, tac_value columns)
     return tac_rebuild(conv.graph, &node, TAC_VALUES(tac_reshaped(row, shape), weights));
 }
 
+/* Resizing mixes positions and the convolution channels, so it can work on the fewer positions. */
+static tac_value convolve_before_resizing(tac_value conv, tac_value resized)
+{
+    tac_node node = *tac_node_of(resized);
+    const tac_resize_attrs *resize = &node.attrs.resize;
+    tac_value x = tac_operand(resized, 0);
+    int64_t before = tac_fixed_product(&tac_node_of(x)->shape, 2, node.shape.rank);
+    if (resize->axes[0] < 2 || resize->axes[1] < 2 || tac_dtype_of(x) != TAC_F32 ||
+        tac_operand(resized, 1).id || resize->grid == TAC_GRID_CROP_AND_RESIZE ||
+        resize->ceiling != 0 || before < 1 ||
+        2 * before > tac_fixed_product(&node.shape, 2, node.shape.rank) ||
+        tac_dim_of(conv, 1) > 4 * tac_dim_of(x, 1))
+        return conv;
+    node.shape = tac_shape_of(conv);
+    tac_value small = tac_redo(conv, TAC_VALUES(x, tac_operand(conv, 1)));
+    return tac_rebuild(conv.graph, &node, TAC_VALUES(small, TAC_NONE));
+}
+
 tac_value tac_merge_pointwise(tac_rewriter *rewriter, tac_value value, void *user)
 {
     (void)user;
-    if (tac_op_of(value) != TAC_OP_CONV || !is_pointwise(value) || !has_small_weights(value))
+    if (tac_op_of(value) != TAC_OP_CONV || !is_pointwise(value))
         return value;
     tac_value x = tac_operand(value, 0);
+    if (tac_op_of(x) == TAC_OP_RESIZE && tac_read_once(rewriter, x))
+        return convolve_before_resizing(value, x);
+    if (!has_small_weights(value))
+        return value;
     if (tac_op_of(x) == TAC_OP_RESHAPE && tac_op_of(tac_operand(x, 0)) == TAC_OP_UNFOLD)
         return merge_unfolding(value, x);
     bool merges = tac_op_of(x) == TAC_OP_CONV && tac_dtype_of(x) == TAC_F32 && has_small_weights(x);
