@@ -27,7 +27,7 @@ static tac_value carried(trial *t, tac_loop loop, tac_value x)
 {
     tac_value initial = trial_constant(t, tac_dtype_of(x), tac_shape_of(x), FILL_TIES);
     tac_value kept = tac_loop_carry(loop, initial);
-    tac_loop_update(kept, x);
+    tac_loop_update(kept, tac_select(tac_less(kept, kept), kept, x)); /* So that it is no filter. */
     return kept;
 }
 
