@@ -62,9 +62,11 @@ static bool is_one_call(const onnx_primitive *p, tac_iir_form form, int64_t orde
 
 /* The Scan's inputs are the states, the coefficients, which are a state if they do not vary, and x.
  */
-static onnx_term *write_scan(const onnx_primitive *p, int axis, onnx_term *list, onnx_term *x)
+static onnx_term *write_iir(const onnx_primitive *p)
 {
     onnx_draft *d = p->d;
+    onnx_term *x = p->in[TAC_IIR_X], *list = p->in[TAC_IIR_COEFFICIENTS];
+    int axis = (int)tac_primitive_int(p, "axis");
     tac_iir_form form = (tac_iir_form)tac_primitive_int(p, "form");
     tac_shape listed = tac_primitive_operand(p, TAC_IIR_COEFFICIENTS).shape,
               frame = without(p->node.shape, axis), kept = {.rank = frame.rank + 1};
@@ -94,8 +96,8 @@ static onnx_term *write_scan(const onnx_primitive *p, int axis, onnx_term *list,
     if (tac_draft_ok(d))
         scan->nexts.items[0] = next;
 
-    onnx_term *node = tac_scan_close(d, 0);
-    tac_draft_ints(node, "scan_input_axes", (int64_t[]){axis + 1, axis} + !varies, 1 + varies);
+    onnx_term *node = tac_scan_close(d, p->node.shape.dims[axis], tac_primitive_int(p, "skipped"));
+    tac_draft_ints(node, "scan_input_axes", (int64_t[]){axis + 1, axis, 0} + !varies, (int)scan->scanned.count);
     tac_draft_ints(node, "scan_output_axes", &(int64_t){axis}, 1);
     if (is_one_call(p, form, order, sections))
         node->node_name = tac_draft_text(d, ONNX_OWN_FILTER "%d.%d", (int)form, (int)order);
@@ -103,24 +105,6 @@ static onnx_term *write_scan(const onnx_primitive *p, int axis, onnx_term *list,
         tac_draft_update(d->main.terms[p->node.inputs[TAC_IIR_INITIAL]],
                          OP("Unsqueeze", node, DIMS(d, axis + 1)));
     return tac_scan_output(node, varies ? 1 : 2);
-}
-
-static onnx_term *write_iir(const onnx_primitive *p)
-{
-    int axis = (int)tac_primitive_int(p, "axis");
-    onnx_term *x = p->in[TAC_IIR_X], *list = p->in[TAC_IIR_COEFFICIENTS];
-    tac_dim skipped = tac_primitive_int(p, "skipped");
-    if (skipped == 0)
-        return write_scan(p, axis, list, x);
-
-    onnx_draft *d = p->d;
-    onnx_term *end = tac_draft_size(d, p->node.shape.dims[axis]);
-    onnx_term *start = OP("Min", tac_draft_size(d, skipped), end);
-    if (tac_primitive_operand(p, TAC_IIR_COEFFICIENTS).shape.dims[axis + 1] != 1)
-        list = tac_draft_slice(list, axis + 1, start, end);
-    onnx_term *pads[] = {start, tac_draft_integer(d, 0)};
-    return OP("Pad", write_scan(p, axis, list, tac_draft_slice(x, axis, start, end)),
-              tac_draft_vector(d, pads, 2), NULL, DIMS(d, axis));
 }
 
 const onnx_rule *tac_onnx_iir_rules(void)

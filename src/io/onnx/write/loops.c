@@ -42,7 +42,7 @@ static onnx_term *pass_through_line(onnx_term *line, onnx_term *x, onnx_term *ba
     past = OP("Slice", past, DIMS(d, 0), DIMS(d, -1), DIMS(d, 0));
     if (tac_draft_ok(d))
         scan->nexts.items[0] = past;
-    onnx_term *node = tac_scan_close(d, 1);
+    onnx_term *node = tac_scan_close(d, 1, 0);
     node->node_name = ONNX_OWN_DELAY;
     return node;
 }
@@ -87,6 +87,32 @@ static bool draft_part(const walk *w, uint32_t id, const tac_node_info *node)
     return true;
 }
 
+/* In a stream's plan, the loop's states are the file's. One more says whether they are in use yet. */
+static onnx_term *kept_input(onnx_draft *d, uint32_t loop, size_t index, const onnx_term *like)
+{
+    return tac_draft_hidden_input(d, tac_draft_text(d, "%u.%zu", (unsigned)loop, index),
+                                  tac_draft_text(d, "%.900s.kept", d->label), like->dtype,
+                                  like->shape);
+}
+
+static onnx_term *close_resuming(onnx_draft *d, uint32_t loop, tac_dim turns, tac_dim begin)
+{
+    onnx_scan *scan = d->body->scan;
+    onnx_term *one = tac_draft_integer(d, 1), *begun = kept_input(d, loop, scan->states.count, one);
+    d->body->scan = scan->outer;
+    for (size_t i = 0; i < scan->states.count && tac_draft_ok(d); i++) {
+        onnx_term **initial = &scan->initials.items[i];
+        onnx_term *kept = tac_draft_import(kept_input(d, loop, i, scan->states.items[i]));
+        *initial = *initial ? tac_draft_either(tac_draft_import(begun), *initial, kept) : kept;
+    }
+    d->body->scan = scan;
+    onnx_term *outputs = tac_scan_close(d, turns, begin);
+    for (size_t i = 0; i < scan->states.count && tac_draft_ok(d); i++)
+        tac_draft_update(kept_input(d, loop, i, scan->states.items[i]), tac_scan_output(outputs, i));
+    tac_draft_update(begun, one);
+    return outputs;
+}
+
 static void draft_body(walk *w, uint32_t loop);
 
 static void draft_loop(walk *w, uint32_t loop, tac_dim turns)
@@ -99,7 +125,10 @@ static void draft_loop(walk *w, uint32_t loop, tac_dim turns)
         return;
     draft_body(w, loop);
     d->label = label;
-    onnx_term *outputs = tac_scan_close(d, turns);
+    tac_dim begin = tac_node_dims(d->graph, loop, "begin").dims[0];
+    onnx_term *outputs = tac_node_number(d->graph, loop, "resumes") != 0
+                             ? close_resuming(d, loop, turns, begin)
+                             : tac_scan_close(d, turns, begin);
     for (const uint32_t *id = first; id < w->next; id++) {
         tac_node_info node = tac_draft_info(d, *id);
         bool joins = is_op(&node, "loop_join");

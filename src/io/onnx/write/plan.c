@@ -1,7 +1,9 @@
 /* A context's plan as ONNX: one node for each step, which calls a function that holds the step's
- * primitives. A view is in no step, so it is repeated in each function that reads through it. */
+ * primitives. A view is in no step, so it is repeated in each function that reads through it. A loop
+ * is one Scan, in the function of its last step. */
 #include "io/formats.h"
 #include "io/onnx/write/encode.h"
+#include "io/onnx/write/loops.h"
 #include "io/onnx/write/model.h"
 #include "io/onnx/write/rules.h"
 
@@ -61,6 +63,22 @@ static void share_parts(planner *p, uint32_t id, const id_list *steps)
             p->owner[node.inputs[i]] = steps->items[i];
 }
 
+static void gather_loops(planner *p)
+{
+    onnx_draft *d = p->d;
+    uint32_t *order = tac_draft_allocate(d, d->node_count, sizeof *order),
+             *loops = tac_draft_allocate(d, d->node_count, sizeof *loops);
+    if (!order || !loops || tac_graph_order(d->graph, order, loops, &d->error) != TAC_OK)
+        return;
+    for (const uint32_t *first = order, *end; *first; first = end) {
+        size_t last = p->owner[*first];
+        for (end = first + 1; *end && loops[*end]; end++)
+            last = p->owner[*end] > last ? p->owner[*end] : last;
+        for (const uint32_t *id = first; id < end; id++)
+            p->owner[*id] = last;
+    }
+}
+
 /* A node belongs to the last step that lists it. A result that none lists goes to the last step
  * that it depends on. */
 static void assign_owners(planner *p)
@@ -77,6 +95,7 @@ static void assign_owners(planner *p)
     }
     for (uint32_t id = 1; listings && id < d->node_count; id++)
         share_parts(p, id, &listings[id]);
+    gather_loops(p);
 
     size_t *latest = tac_draft_allocate(d, d->node_count, sizeof *latest);
     for (uint32_t id = 1; latest && id < d->node_count; id++) {
@@ -165,12 +184,27 @@ static void add_output(onnx_draft *d, onnx_term *term)
     tac_draft_append(d, &d->body->outputs, term);
 }
 
+static void draft_members(onnx_draft *d, const id_list *members)
+{
+    bool has_loop = false;
+    for (size_t i = 0; i < members->count; i++)
+        has_loop |= strcmp(tac_draft_info(d, members->items[i]).op, "loop") == 0;
+    bool *needed = has_loop ? tac_draft_allocate(d, d->node_count, sizeof *needed) : NULL;
+    for (size_t i = 0; i < members->count && tac_draft_ok(d); i++) {
+        if (needed)
+            needed[members->items[i]] = true;
+        else
+            tac_draft_primitive(d, members->items[i]);
+    }
+    if (needed)
+        tac_draft_needed(d, needed);
+}
+
 static void draft_function(planner *p, size_t step)
 {
     onnx_draft *d = p->d;
     const id_list *members = &p->members[step], *results = &p->results[step];
-    for (size_t i = 0; i < members->count && tac_draft_ok(d); i++)
-        tac_draft_primitive(d, members->items[i]);
+    draft_members(d, members);
     for (size_t i = 0; i < results->count; i++)
         add_output(d, tac_draft_term(d, results->items[i]));
     for (size_t i = 0; i < d->body->updates.count; i++)

@@ -40,6 +40,18 @@ onnx_term *tac_scan_slice(onnx_term *x, tac_shape shape)
     return add_parameter(x->draft, &scan->slices, x->dtype, shape);
 }
 
+onnx_term *tac_draft_either(onnx_term *which, onnx_term *first, onnx_term *second)
+{
+    onnx_term *front = DIMS(which->draft, 0);
+    onnx_term *both = OP("Concat", OP("Unsqueeze", first, front), OP("Unsqueeze", second, front));
+    return OP("Gather", tac_draft_int(both, "axis", 0), which);
+}
+
+static onnx_term *zeros_like(const onnx_term *x)
+{
+    return OP("Expand", tac_draft_number(x, 0), tac_draft_dims(x->draft, x->shape));
+}
+
 /* Each output of a graph must be the result of a node of its own. */
 static onnx_term *as_output(onnx_term *x, tac_shape shape)
 {
@@ -53,14 +65,27 @@ void tac_scan_stack(onnx_term *x, tac_shape shape)
     tac_draft_append(x->draft, &x->draft->body->scan->stacked, as_output(x, shape));
 }
 
-onnx_term *tac_scan_close(onnx_draft *d, tac_dim turns)
+static void skip_turns(onnx_scan *scan, onnx_term *turn, tac_dim skipped)
+{
+    onnx_draft *d = turn->draft;
+    onnx_term *runs = tac_draft_cast(OP("LessOrEqual", tac_draft_size(d, skipped), turn), TAC_I64);
+    for (size_t i = 0; i < scan->states.count && tac_draft_ok(d); i++)
+        scan->nexts.items[i] = tac_draft_either(runs, scan->states.items[i], scan->nexts.items[i]);
+    for (size_t i = 0; i < scan->stacked.count; i++) {
+        onnx_term *x = scan->stacked.items[i];
+        scan->stacked.items[i] = as_output(tac_draft_either(runs, zeros_like(x), x), x->shape);
+    }
+}
+
+onnx_term *tac_scan_close(onnx_draft *d, tac_dim turns, tac_dim skipped)
 {
     onnx_scan *scan = d->body->scan;
+    bool counts = skipped != 0 || scan->slices.count == 0; /* A Scan must scan something. */
+    onnx_term *turn = counts ? add_parameter(d, &scan->slices, TAC_I64, TAC_SCALAR) : NULL;
+    if (skipped != 0)
+        skip_turns(scan, turn, skipped);
     for (size_t i = 0; i < scan->states.count && tac_draft_ok(d); i++)
         scan->nexts.items[i] = as_output(scan->nexts.items[i], scan->states.items[i]->shape);
-    bool counts = scan->slices.count == 0; /* A Scan must scan something. */
-    if (counts)
-        add_parameter(d, &scan->slices, TAC_I64, TAC_SCALAR);
     d->body->scan = scan->outer;
     d->body->sizes = scan->outer_sizes;
     if (counts)
@@ -68,10 +93,8 @@ onnx_term *tac_scan_close(onnx_draft *d, tac_dim turns)
 
     onnx_terms inputs = {0};
     for (size_t i = 0; i < scan->states.count && tac_draft_ok(d); i++) {
-        onnx_term *state = scan->states.items[i], *initial = scan->initials.items[i];
-        if (!initial)
-            initial = OP("Expand", tac_draft_number(state, 0), tac_draft_dims(d, state->shape));
-        tac_draft_append(d, &inputs, initial);
+        onnx_term *initial = scan->initials.items[i];
+        tac_draft_append(d, &inputs, initial ? initial : zeros_like(scan->states.items[i]));
     }
     for (size_t i = 0; i < scan->scanned.count; i++)
         tac_draft_append(d, &inputs, scan->scanned.items[i]);

@@ -14,8 +14,12 @@ onnx_term *tac_scan_state(onnx_draft *d, onnx_term *initial, tac_dtype dtype, ta
 onnx_term *tac_scan_slice(onnx_term *x, tac_shape shape);
 void tac_scan_stack(onnx_term *x, tac_shape shape);
 
-/* Makes the node. Its outputs are the last states, and then the stacks. */
-onnx_term *tac_scan_close(onnx_draft *d, tac_dim turns);
+/* Makes the node. Its outputs are the last states, and then the stacks. The first `skipped` turns
+ * leave the states alone, and stack zeros; for that it scans one more input, the last. */
+onnx_term *tac_scan_close(onnx_draft *d, tac_dim turns, tac_dim skipped);
 onnx_term *tac_scan_output(onnx_term *node, size_t index);
+
+/* `second` if the i64 scalar is 1, and `first` if it is 0. Unlike Where, it takes every type. */
+onnx_term *tac_draft_either(onnx_term *which, onnx_term *first, onnx_term *second);
 
 #endif

@@ -253,10 +253,7 @@ static tac_signal stream_iir(tac_streamer *s, tac_signal *operands)
             states.dims[axis + 1] = axis == iir->axis ? 1 : node.shape.dims[axis];
         *initial = tac_new_state(s, tac_broadcast(*initial, states));
         iir->carries_state = true;
-        if (result.delay > 0) {
-            tac_dim elapsed = tac_read_tally(s, &result.clock->since_start, result.delay);
-            iir->skipped = tac_dim_max(s->g, tac_dim_sub(s->g, result.delay, elapsed), 0);
-        }
+        iir->skipped = tac_warm_up_frames(s, &result);
         result.memory = TAC_FOREVER;
     }
     result.block = on_blocks(s, node, operands, &result);

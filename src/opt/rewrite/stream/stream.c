@@ -95,6 +95,19 @@ static bool can_wait_for(tac_streamer *s, const tac_signal *operand)
     return tac_ok(s->g);
 }
 
+/* Whether the current node takes that operand as what came before the signal. */
+static bool starts_signal(const tac_streamer *s, uint32_t operand)
+{
+    switch (s->node.op) {
+    case TAC_OP_RECURRENT:
+        return operand == TAC_RECURRENT_INITIAL && s->axis == 0;
+    case TAC_OP_IIR:
+        return operand == TAC_IIR_INITIAL && s->axis == s->node.attrs.iir.axis;
+    default:
+        return s->node.op == TAC_OP_LOOP_CARRY || (s->node.op == TAC_OP_CONCAT && operand == 0);
+    }
+}
+
 static tac_signal stream_timed(tac_streamer *s, tac_signal *operands)
 {
     const tac_node *node = &s->node;
@@ -106,11 +119,7 @@ static tac_signal stream_timed(tac_streamer *s, tac_signal *operands)
     if (node->op == TAC_OP_JOIN_FRAMES)
         return operands->from_cache ? refuse_cache(s) : tac_stream_join_frames(s, operands[0]);
     for (uint32_t i = 0; i < node->input_count; i++) {
-        bool starts_signal =
-            node->op == TAC_OP_RECURRENT
-                ? i == TAC_RECURRENT_INITIAL && s->axis == 0
-                : node->op == TAC_OP_LOOP_CARRY || (node->op == TAC_OP_CONCAT && i == 0);
-        if (operands[i].from_cache && !starts_signal)
+        if (operands[i].from_cache && !starts_signal(s, i))
             return refuse_cache(s);
         if (operands[i].is_frame)
             return tac_cannot_stream(s, "it mixes one frame with a whole signal. Pass the frame "
