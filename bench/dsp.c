@@ -1,4 +1,4 @@
-/* Signal processing in a stream, against the loop that one would write in C, at block 64. */
+/* Recursive filters in a stream, against the loop that one would write in C, at block 64. */
 #include "support/harness.h"
 
 #include <math.h>
@@ -24,8 +24,6 @@ typedef struct effect {
     size_t state_bytes;
     const float *knobs; /* MOST_KNOBS of them, or NULL. */
 } effect;
-
-/* Recursive filters. */
 
 enum { SECTIONS = 5 };
 
@@ -70,6 +68,39 @@ static void biquads_plainly(void *user)
 {
     const block *b = user;
     filter(b, b->knobs, SECTIONS);
+}
+
+enum { EXPORTED = 3 };
+
+static tac_value scaled(tac_value x, float factor)
+{
+    return tac_mul(x, tac_scalar(x, factor));
+}
+
+/* As PyTorch's exporters give them: for each section a convolution, and a loop for its poles. */
+static tac_value exported_biquads(tac_value x, tac_value knobs)
+{
+    tac_value rest = tac_broadcast(tac_scalar(knobs, 0), TAC_SHAPE(1, 1, 1));
+    x = tac_unsqueeze(x, TAC_AXES(0));
+    for (const float *c = sections; c < sections + 6 * EXPORTED; c += 6) {
+        tac_tensor taps = tac_tensor_wrap((float[]){c[2], c[1], c[0]}, TAC_F32, TAC_SHAPE(1, 1, 3));
+        x = tac_conv(tac_pad(x, TAC_SHAPE(0, 0, 2), TAC_SHAPE(0, 0, 0), NULL),
+                     tac_constant(x.graph, taps), NULL);
+        tac_loop loop = tac_loop_begin(x.graph, tac_dim_of(x, 2));
+        tac_value old = tac_loop_carry(loop, rest), older = tac_loop_carry(loop, rest);
+        tac_value y =
+            tac_sub(tac_sub(tac_loop_each(loop, x, 2), scaled(old, c[4])), scaled(older, c[5]));
+        tac_loop_update(old, y);
+        tac_loop_update(older, old);
+        x = tac_loop_join(loop, y, 2);
+    }
+    return tac_squeeze(x, TAC_AXES(0));
+}
+
+static void exported_plainly(void *user)
+{
+    const block *b = user;
+    filter(b, b->knobs, EXPORTED);
 }
 
 /* Each band's frequency, then each Q, then each gain. */
@@ -124,15 +155,41 @@ static void swept_plainly(void *user)
     kept[1] = s1;
 }
 
+enum { POLES = 16 };
+
+static tac_value smoothers(tac_value x, tac_value knobs)
+{
+    tac_value column = tac_reshape(tac_narrow(knobs, 0, 0, POLES), TAC_SHAPE(POLES, 1));
+    return tac_linear_recurrence(x, column, (tac_value){0}, -1);
+}
+
+static void smoothers_plainly(void *user)
+{
+    const block b = *(block *)user;
+    float *kept = b.state;
+    for (int channel = 0; channel < POLES; channel++) {
+        float y = kept[channel], decay = b.knobs[channel];
+        for (int t = channel * BLOCK; t < (channel + 1) * BLOCK; t++)
+            b.out[t] = y = decay * y + b.in[t];
+        kept[channel] = y;
+    }
+}
+
+static const float decays[MOST_KNOBS] = {0.9F, 0.8F, 0.7F, 0.6F, -0.9F, -0.8F, -0.7F, -0.6F,
+                                         0.5F, 0.4F, 0.3F, 0.2F, -0.5F, -0.4F, -0.3F, -0.2F};
+
 static const effect effects[] = {
     {"five biquads", 1, fixed_biquads, biquads_plainly, sizeof(float[SECTIONS][2]), sections},
     {"five biquads, from an input", 1, given_biquads, biquads_plainly, sizeof(float[SECTIONS][2]),
      sections},
     {"five biquads, 8 channels", 8, fixed_biquads, biquads_plainly, sizeof(float[8][SECTIONS][2]),
      sections},
+    {"three biquads, as exported", 1, exported_biquads, exported_plainly,
+     sizeof(float[SECTIONS][2]), sections},
     {"five peaks, designed from knobs", 1, equaliser, equaliser_plainly, sizeof(float[SECTIONS][2]),
      bands},
     {"a low-pass, designed each sample", 1, swept, swept_plainly, sizeof(float[2]), NULL},
+    {"one pole, 16 channels", POLES, smoothers, smoothers_plainly, sizeof(float[POLES]), decays},
 };
 
 static tac_context *compile_effect(const effect *e)

@@ -121,6 +121,21 @@ void signals_have_their_calls(void **)
     assert_true((y == std::array{0.0F, 0.5F, 2.0F, 2.5F}));
 }
 
+void filters_have_their_calls(void **)
+{
+    auto context = Context::make([](Graph &g) {
+        const double sum[] = {1, 0, 0, 1, -1, 0}, wait[] = {0, 1, 1, 0};
+        auto x = g.input<float>("x", {4}), one = g.constant({1.0F});
+        x = iir_cascade(iir(x, g.constant({2.0F}), one), g.constant(sum, {1, 6}));
+        x = linear_recurrence(state_space(x, g.constant(wait, {2, 2})), one, one);
+        g.output("y", biquad(x, TAC_PEAK, one / 4));
+    });
+    const float x[] = {1, 0, 0, 0};
+    std::array<float, 4> y{};
+    assert_int_equal(context.execute(tensor(y.data(), {4}), tensor(x, {4})), TAC_OK);
+    assert_true((y == std::array{1.0F, 3.0F, 5.0F, 7.0F}));
+}
+
 void loops_have_a_class(void **)
 {
     auto context = Context::make([](Graph &g) {
@@ -188,6 +203,7 @@ int main()
         cmocka_unit_test(slices_count_from_either_end),
         cmocka_unit_test(operators_mean_what_they_say),
         cmocka_unit_test(signals_have_their_calls),
+        cmocka_unit_test(filters_have_their_calls),
         cmocka_unit_test(loops_have_a_class),
         cmocka_unit_test(clones_and_moves_own_their_state),
         cmocka_unit_test(mistakes_reach_the_caller),

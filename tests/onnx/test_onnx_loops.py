@@ -13,6 +13,7 @@ from onnx_support import (
     model_of,
     noise,
     numbered,
+    open_session,
     run_onnxruntime,
     run_tactus,
     saved,
@@ -71,6 +72,13 @@ LINEAR = {
     "scan": SCAN.format("", "p = Mul(h, a)  n = Add(p, u)"),
     "matrix": SCAN.format("", "p = MatMul(h, turn)  n = Add(p, u)"),
     "gated": SCAN.format("", "k = Sigmoid(u)  d = Sub(u, h)  p = Mul(k, d)  n = Add(h, p)"),
+    "selective": """u = Transpose<perm = [2, 0, 1]>(x)
+        last, ys = Scan<num_scan_inputs = 1, body = b (float[2, 2] h, float[1, 2] v)
+            => (float[2, 2] n, float[1, 2] o) {
+                step = Softplus(v)  rate = Abs(turn)  e = Mul(step, rate)  m = Neg(e)  k = Exp(m)
+                column = Transpose(v)  fed = Mul(column, step)  p = Mul(k, h)  n = Add(p, fed)
+                o = MatMul(v, n) }>(turn, u)
+        y = Transpose<perm = [1, 2, 0]>(ys)""",
     "gather": smoother("u = Gather<axis = 2>(x, t)"),
     "slice": smoother(
         """f = Unsqueeze(t, at0)  e = Add(f, one)  v = Slice(x, f, e, back)  u = Squeeze(v, at2)"""
@@ -121,7 +129,12 @@ NONLINEAR = {
         "f = Cast<to = 1>(t)  s0 = Sin(f)  v = Gather<axis = 2>(x, t)  u = Mul(v, s0)"
     ),
     "layers": loop(
-        "y", "x", f"{WHOLE} v", f"{WHOLE} w", "f = Cast<to = 1>(t)  s = Add(v, f)  w = Tanh(s)", "three"
+        "y",
+        "x",
+        f"{WHOLE} v",
+        f"{WHOLE} w",
+        "f = Cast<to = 1>(t)  s = Add(v, f)  w = Tanh(s)",
+        "three",
     ),
 }
 
@@ -190,6 +203,30 @@ def test_reading(tactus, tmp_path, name):
     assert_close(run_onnxruntime(tmp_path / "again.onnx", [X]), want)
 
 
+@pytest.mark.parametrize("name", ["gather", "cell", "matrix"])
+def test_plans(tactus, tmp_path, name):
+    """A look-ahead comes first, so that the stream has a warm-up to sit out."""
+    text = (LINEAR | NONLINEAR)[name].replace("(x, t)", "(late, t)").replace("h0, x", "h0, late")
+    text = "late = AveragePool<kernel_shape = [4], pads = [0, 3], count_include_pad = 1>(x)" + text
+    source, path = saved(signal_model(text), tmp_path), tmp_path / "plan.onnx"
+    [want] = run_onnxruntime(source, [X])
+    tactus("inspect", source, "--dim", "time=80", "-o", path)
+    assert_valid(path)
+    assert_close(run_onnxruntime(path, [X]), [want])
+
+    tactus("inspect", source, "--block", 8, "-o", path)
+    assert_valid(path)
+    session = open_session(path)
+    names = [port.name.removesuffix(".next") for port in session.get_outputs()]
+    states, blocks = {}, []
+    for k, block in enumerate(np.split(X, 10, axis=2)):
+        feed = {"x": block, "elapsed": np.array(min(8 * k, 3))}
+        y, *carried = session.run(None, feed | states)
+        states = dict(zip(names[1:], carried))
+        blocks.append(y)
+    assert_close([np.concatenate(blocks, 2)[..., 3:]], [want[..., :-3]])
+
+
 def test_scan_with_a_batch_axis(tactus, tmp_path):
     model = model_of(
         """g (float[2, 3] h0, float[2, time, 3] x) => (float[2, 3] last, float[2, time, 3] y) {
@@ -212,7 +249,11 @@ def test_each_turn_draws_other_numbers(tactus, tmp_path, count):
 
 
 READS_ITS_LIST = "e = SequenceConstruct(h0)" + loop(
-    "list", "e", f"{SEQUENCE} s", f"{SEQUENCE} s1", "h = SequenceAt(s, t)  s1 = SequenceInsert(s, h)"
+    "list",
+    "e",
+    f"{SEQUENCE} s",
+    f"{SEQUENCE} s1",
+    "h = SequenceAt(s, t)  s1 = SequenceInsert(s, h)",
 )
 GATHER = LINEAR["gather"]
 
@@ -222,7 +263,10 @@ GATHER = LINEAR["gather"]
     [
         (GATHER.replace("Identity(go)", "Less(t, two)"), "may end it early"),
         (GATHER.replace("Loop(T,", 'Loop("",'), "needs a number of turns"),
-        ("m = ReduceMax<keepdims = 0>(x)  k = Cast<to = 7>(m)" + smoother("u = Neg(h)", "k"), "number of turns"),
+        (
+            "m = ReduceMax<keepdims = 0>(x)  k = Cast<to = 7>(m)" + smoother("u = Neg(h)", "k"),
+            "number of turns",
+        ),
         (smoother("u = Concat<axis = 0>(h, h)"), "update"),
         (READS_ITS_LIST + "y = SequenceAt(list, one)", "may only append"),
         ("s = SequenceConstruct(x)  y = Neg(s)", "is a sequence"),

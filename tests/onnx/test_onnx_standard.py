@@ -18,14 +18,15 @@ Case = namedtuple("Case", "name model inputs outputs rtol atol")
 
 # The operators that docs/formats.md lists as not read.
 UNREAD = re.compile(
-    r"Compress|NonZero|Unique|NonMaxSuppression|ImageDecoder|Loop|Scan|LinearAttention"
-    r"|.*Sequence(?<!ReverseSequence).*|Optional.*|Multinomial|MaxRoiPool"
+    r"Compress|NonZero|Unique|NonMaxSuppression|ImageDecoder|LinearAttention"
+    r"|SequenceMap|Optional.*|Multinomial|MaxRoiPool"
     r"|DequantizePacked|String.*|RegexFullMatch|TfIdfVectorizer|.*\..*"
 )
 # The only other reasons for which a case may be refused.
 REFUSALS = re.compile(
     r"(element type|a tensor of) (b?float\d|u?int[24]\b|string|complex)|is not a tensor"
     r"|training mode is not supported|needs a sampling_ratio|its window has 4 axes"
+    r"|is a sequence, which|condition must always be true"
 )
 # These run, and give other values than the case expects.
 DISPUTED = re.compile(
@@ -174,7 +175,7 @@ def wrong_defaults(schema, model, run):
 def test_every_operator_follows_its_schemas(cases, attempt):
     versions = {}
     for schema in defs.get_all_schemas_with_history():
-        has_no_case = schema.name.startswith("Random")
+        has_no_case = re.match("Random|Loop|(?!Reverse).*Sequence", schema.name)
         if not schema.domain and not UNREAD.fullmatch(schema.name) and not has_no_case:
             versions.setdefault(schema.name, []).append(schema)
 

@@ -289,6 +289,18 @@ static void room(tac_graph *g, tac_dtype dtype)
     output(tac_fir(x, weights(x, TAC_SHAPE(2, 5000)), 1));
 }
 
+static void recursive_filters(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(9, TAC_UPTO(300))), mono = tac_narrow(x, 0, 0, 1);
+    tac_value knob = input(g, dtype, TAC_SHAPE(1));
+    output(tac_biquad(tac_biquad(mono, TAC_PEAK, knob, knob, knob, 1), TAC_NOTCH, knob, none, none,
+                      1));
+    output(tac_biquad(x, TAC_LOW_PASS, tac_scalar(x, 0.1), none, none, 1));
+    output(tac_biquad(mono, TAC_LOW_PASS, mono, none, none, 1));
+    output(tac_iir(mono, weights(x, TAC_SHAPE(5)), tac_exp(knob), 1));
+    output(tac_linear_recurrence(x, tac_sigmoid(x), none, 1));
+}
+
 static void synthesiser(tac_graph *g, tac_dtype dtype)
 {
     tac_value pitch = input(g, dtype, TAC_SHAPE(2, TAC_UPTO(64)));
@@ -326,6 +338,8 @@ const workload workloads[] = {
     {"running total", running_total, STREAM},
     {"long filters", long_filters, FLOATS},
     {"room", room, STREAM},
+    {"recursive filters", recursive_filters, FLOATS_AND_F64},
+    {"streamed recursive filters", recursive_filters, STREAM},
     {"synthesiser", synthesiser, STREAM},
     {"loops", loops, FLOATS},
     {"streamed loops", loops, STREAM},

@@ -97,7 +97,8 @@ static onnx_term *write_iir(const onnx_primitive *p)
         scan->nexts.items[0] = next;
 
     onnx_term *node = tac_scan_close(d, p->node.shape.dims[axis], tac_primitive_int(p, "skipped"));
-    tac_draft_ints(node, "scan_input_axes", (int64_t[]){axis + 1, axis, 0} + !varies, (int)scan->scanned.count);
+    tac_draft_ints(node, "scan_input_axes", (int64_t[]){axis + 1, axis, 0} + !varies,
+                   (int)scan->scanned.count);
     tac_draft_ints(node, "scan_output_axes", &(int64_t){axis}, 1);
     if (is_one_call(p, form, order, sections))
         node->node_name = tac_draft_text(d, ONNX_OWN_FILTER "%d.%d", (int)form, (int)order);

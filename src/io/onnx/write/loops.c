@@ -87,7 +87,8 @@ static bool draft_part(const walk *w, uint32_t id, const tac_node_info *node)
     return true;
 }
 
-/* In a stream's plan, the loop's states are the file's. One more says whether they are in use yet. */
+/* In a stream's plan, the loop's states are the file's. One more says whether they are in use yet.
+ */
 static onnx_term *kept_input(onnx_draft *d, uint32_t loop, size_t index, const onnx_term *like)
 {
     return tac_draft_hidden_input(d, tac_draft_text(d, "%u.%zu", (unsigned)loop, index),
@@ -108,7 +109,8 @@ static onnx_term *close_resuming(onnx_draft *d, uint32_t loop, tac_dim turns, ta
     d->body->scan = scan;
     onnx_term *outputs = tac_scan_close(d, turns, begin);
     for (size_t i = 0; i < scan->states.count && tac_draft_ok(d); i++)
-        tac_draft_update(kept_input(d, loop, i, scan->states.items[i]), tac_scan_output(outputs, i));
+        tac_draft_update(kept_input(d, loop, i, scan->states.items[i]),
+                         tac_scan_output(outputs, i));
     tac_draft_update(begun, one);
     return outputs;
 }

@@ -1,6 +1,6 @@
 /* A context's plan as ONNX: one node for each step, which calls a function that holds the step's
- * primitives. A view is in no step, so it is repeated in each function that reads through it. A loop
- * is one Scan, in the function of its last step. */
+ * primitives. A view is in no step, so it is repeated in each function that reads through it. A
+ * loop is one Scan, in the function of its last step. */
 #include "io/formats.h"
 #include "io/onnx/write/encode.h"
 #include "io/onnx/write/loops.h"

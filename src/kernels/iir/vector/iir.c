@@ -8,7 +8,7 @@ enum { FEW_CHANNELS = 2, HALF = VEC_LANES / 2 };
 
 /* A vector's floats as doubles fill two registers. */
 typedef double half __attribute__((vector_size(sizeof(vec))));
-typedef float half_floats __attribute__((vector_size(sizeof(vec) / 2)));
+typedef double doubles __attribute__((vector_size(2 * sizeof(vec))));
 typedef union wide {
     half halves[2];
     double lanes[VEC_LANES];
@@ -158,7 +158,6 @@ static TAC_NOINLINE void store_apart(float *to, int64_t stride, vec floats, int6
 
 TAC_INLINE wide load_channels(const float *from, int64_t stride, int64_t count)
 {
-    typedef double doubles __attribute__((vector_size(sizeof(wide))));
     vec floats =
         stride == 1 && count == VEC_LANES ? vec_load(from) : load_apart(from, stride, count);
     doubles all = __builtin_convertvector(floats, doubles);
@@ -169,13 +168,9 @@ TAC_INLINE wide load_channels(const float *from, int64_t stride, int64_t count)
 
 TAC_INLINE void store_channels(float *to, int64_t stride, const wide *x, int64_t count)
 {
-    half_floats low = __builtin_convertvector(x->halves[0], half_floats),
-                high = __builtin_convertvector(x->halves[1], half_floats);
-    vec floats = {0};
-    TAC_UNROLLED(i, HALF) {
-        floats[i] = low[i];
-        floats[HALF + i] = high[i];
-    }
+    doubles all;
+    memcpy(&all, x, sizeof all);
+    vec floats = __builtin_convertvector(all, vec);
     if (stride == 1 && count == VEC_LANES)
         vec_store(to, floats);
     else
@@ -231,12 +226,10 @@ static void filter_decays(const tac_filter_task *task) TAC_RT
             wide decay = varies ? load_channels((const float *)a.data + t * a.frame + i * a.channel,
                                                 a.channel, count)
                                 : *(const wide *)(fixed + i);
-            TAC_UNROLLED(h, 2)
-                state->halves[h] *= decay.halves[h];
             wide sum = load_channels((const float *)x.data + t * x.frame + i * x.channel, x.channel,
                                      count);
             TAC_UNROLLED(h, 2)
-                state->halves[h] = sum.halves[h] += state->halves[h];
+                state->halves[h] = sum.halves[h] += decay.halves[h] * state->halves[h];
             store_channels((float *)y.data + t * y.frame + i * y.channel, y.channel, &sum, count);
         }
     }

@@ -6,8 +6,8 @@
  * pattern of nodes is looked for. A column of A is what the body gives for a unit state and no
  * input, and u is what it gives for no state. If all of u comes from one signal x, it is B x.
  *
- * Left alone: a loop that holds another, or a delay line; a system of over four states, or whose
- * channels mix; and a body so large that the loop costs little beside it. */
+ * Left alone: a loop that holds another, or a delay line, or has no feedback; a system of over four
+ * states, or whose channels mix; and a body so large that the loop costs little beside it. */
 #include "graph/core/nesting.h"
 #include "graph/dsp/iir.h"
 #include "opt/rewrite/loops/lift.h"
@@ -494,6 +494,7 @@ static void find_feedback(body *b, tac_value updates)
             if (b->carried[k].follows >> via & 1)
                 b->carried[k].follows |= b->carried[via].follows;
     b->turns = tac_dim_of(updates, 0);
+    b->left_alone = latest_system(b, ~(carried_set)0) == 0;
 }
 
 static tac_value lift_result(body *b, tac_value result)

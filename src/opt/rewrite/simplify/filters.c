@@ -5,6 +5,10 @@
 #include "opt/rewrite/simplify/rules.h"
 
 enum { WIDTH = 6 }; /* Of a biquad in the direct form. */
+enum {
+    MOST_VIEWS = 4,
+    MOST_COEFFICIENTS = 64 * WIDTH
+}; /* These bound the work on a long series. */
 
 /* A list for the view's result, as one for its operand. sources[axis] is where an axis came from.
  */
@@ -24,10 +28,11 @@ static tac_value list_beneath(tac_value list, tac_value view, const int *sources
                                                : tac_reshaped(list, shape);
 }
 
-static tac_value gather_into(const tac_rewriter *rewriter, tac_value filter);
+static tac_value gather_into(const tac_rewriter *rewriter, tac_value filter, int views);
 
 /* Takes a transpose, or a reshape that only adds and drops axes of size 1. */
-static tac_value pass_view(const tac_rewriter *rewriter, tac_value filter, tac_value view)
+static tac_value pass_view(const tac_rewriter *rewriter, tac_value filter, tac_value view,
+                           int views)
 {
     tac_node node = *tac_node_of(filter), moved = *tac_node_of(view);
     tac_value x = tac_operand(view, 0);
@@ -48,7 +53,7 @@ static tac_value pass_view(const tac_rewriter *rewriter, tac_value filter, tac_v
         x.graph, &node,
         TAC_VALUES(x, list_beneath(tac_operand(filter, TAC_IIR_COEFFICIENTS), view, sources),
                    list_beneath(tac_operand(filter, TAC_IIR_INITIAL), view, sources)));
-    y = gather_into(rewriter, y);
+    y = gather_into(rewriter, y, views + 1);
     return tac_rebuild(x.graph, &moved, &y, 1);
 }
 
@@ -62,7 +67,8 @@ static tac_value join_cascades(tac_value second, tac_value first)
 {
     tac_iir_attrs a = tac_node_of(first)->attrs.iir, b = tac_node_of(second)->attrs.iir;
     if (a.axis != b.axis || a.form != b.form || a.order != b.order || a.form == TAC_IIR_DECAY ||
-        a.carries_state || varies(first) || varies(second))
+        a.carries_state || varies(first) || varies(second) ||
+        tac_dim_of(tac_operand(first, TAC_IIR_COEFFICIENTS), 0) >= MOST_COEFFICIENTS)
         return second;
     tac_value operands[TAC_IIR_OPERANDS] = {tac_operand(first, TAC_IIR_X)};
     for (size_t i = TAC_IIR_COEFFICIENTS; i < TAC_IIR_OPERANDS; i++)
@@ -164,7 +170,7 @@ static bool is_resting_biquad(tac_value filter, tac_iir_form form)
 }
 
 /* Each step leads on to the next, so that a long series takes no more rounds than a short one. */
-static tac_value gather_into(const tac_rewriter *rewriter, tac_value filter)
+static tac_value gather_into(const tac_rewriter *rewriter, tac_value filter, int views)
 {
     tac_value x = tac_operand(filter, TAC_IIR_X);
     if (!tac_read_once(rewriter, x))
@@ -172,7 +178,7 @@ static tac_value gather_into(const tac_rewriter *rewriter, tac_value filter)
     switch (tac_op_of(x)) {
     case TAC_OP_TRANSPOSE:
     case TAC_OP_RESHAPE:
-        return pass_view(rewriter, filter, x);
+        return views < MOST_VIEWS ? pass_view(rewriter, filter, x, views) : filter;
     case TAC_OP_IIR:
         return join_cascades(filter, x);
     case TAC_OP_CONV:
@@ -187,6 +193,6 @@ tac_value tac_simplify_filters(tac_rewriter *rewriter, tac_value value, void *us
     (void)user;
     if (tac_op_of(value) != TAC_OP_IIR || tac_node_of(value)->attrs.iir.carries_state)
         return value;
-    return gather_into(rewriter,
-                       is_resting_biquad(value, TAC_IIR_STATE_SPACE) ? make_direct(value) : value);
+    return gather_into(
+        rewriter, is_resting_biquad(value, TAC_IIR_STATE_SPACE) ? make_direct(value) : value, 0);
 }

@@ -18,11 +18,12 @@ static bool is_true(tac_value condition)
 static tac_dim count_turns(onnx_call *c)
 {
     const tac_value *given = tac_onnx_inputs(c);
-    if (!given[COUNT].graph || (tac_onnx_is_given(given[CONDITION]) && !is_true(given[CONDITION])))
+    if (!given[COUNT].graph)
         tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
-                      "it needs a number of turns, and a condition that is always true. Write a "
-                      "while loop as a for loop");
-    return tac_dim_max(c->g, tac_onnx_known_dim(c, given[COUNT], "number of turns"), 0);
+                      "it needs a number of turns. Write a while loop as a for loop");
+    tac_dim turns = tac_dim_max(c->g, tac_onnx_known_dim(c, given[COUNT], "number of turns"), 0);
+    bool starts = !given[CONDITION].graph || tac_onnx_known_int(c, given[CONDITION], "condition");
+    return starts ? turns : 0;
 }
 
 static size_t count_name(const onnx_strings *names, const char *name)
@@ -97,7 +98,7 @@ static const bool *find_needed(onnx_call *c, const ending *endings, size_t count
         for (size_t i = 0; needed[id] && i < node.input_count; i++)
             needed[node.inputs[i]] = true;
     }
-    c->document->work += end / 1024;
+    c->document->work += end / 64;
     return needed;
 }
 
@@ -234,7 +235,7 @@ static void build_turn(onnx_call *c, const onnx_graph *body, tac_value *in, tac_
     if (!is_true(out[0]))
         tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
                       "its body may end it early, but its condition must always be true. Write it "
-                      "without a break");
+                      "as a for loop without a break");
 }
 
 static tac_value unroll(onnx_call *c, const onnx_graph *body, int64_t turns, tac_value *in,
