@@ -42,6 +42,24 @@ static tac_value padded_with_a_level(tac_value x, test_random *random)
                     (tac_conv_options){0});
 }
 
+static tac_value padded_with(tac_pad_mode mode, tac_value x, test_random *random)
+{
+    x = convolve(tac_mul(x, tac_scalar(x, 0.1)), random, 3, (tac_conv_options){0});
+    x = tac_pad(x, TAC_SHAPE(0, 0, 1499), TAC_SHAPE(0, 0, 20),
+                TAC_OPTIONS(tac_pad_options, .mode = mode));
+    return convolve(x, random, 1500, (tac_conv_options){0});
+}
+
+static tac_value padded_with_its_edge(tac_value x, test_random *random)
+{
+    return padded_with(TAC_PAD_EDGE, x, random);
+}
+
+static tac_value reflected(tac_value x, test_random *random)
+{
+    return padded_with(TAC_PAD_REFLECT, x, random);
+}
+
 /* The warm-up is infinite until the last step. */
 static tac_value after_a_logarithm(tac_value x, test_random *random)
 {
@@ -61,8 +79,9 @@ static tac_value transposed(tac_value x, test_random *random)
 static void timing_is_that_of_the_plain_convolution(void **state)
 {
     (void)state;
-    network *networks[] = {centred,           strided,   over_padded, padded_with_a_level,
-                           after_a_logarithm, transposed};
+    network *networks[] = {
+        centred,           strided,   over_padded, padded_with_a_level, padded_with_its_edge,
+        after_a_logarithm, transposed};
     for (uint64_t i = 0; i < sizeof networks / sizeof *networks; i++) {
         tac_graph *g = build_network(networks[i], i, TAC_ANY);
         tac_context *quick = compile_stream(g, NULL);
@@ -77,6 +96,12 @@ static void timing_is_that_of_the_plain_convolution(void **state)
         tac_context_free(plain);
         tac_graph_free(g);
     }
+}
+
+static void a_reflection_is_played_in_first(void **state)
+{
+    (void)state;
+    assert_int_equal(assert_streams(reflected, 1, 1900, 0).latency, 2 + 1499 + 1499);
 }
 
 /* A room with few echoes, so that its sound is quick to work out in double. */
@@ -255,6 +280,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(timing_is_that_of_the_plain_convolution),
+        cmocka_unit_test(a_reflection_is_played_in_first),
         cmocka_unit_test(a_room_is_right_at_any_block_size_and_offline),
         cmocka_unit_test(reset_points_and_clones_resume_the_transforms),
         GRAPH_TEST(taps_may_change_between_blocks),

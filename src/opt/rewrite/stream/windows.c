@@ -96,29 +96,45 @@ static tac_value run_windows(tac_streamer *s, const windows *w, tac_node node, t
                : slide(&node, read_windows(s, w), filter);
 }
 
-/* What the taps from TAC_FFT_CONV_LAG on add to each window. A transform would spread whatever the
- * warm-up holds, and it takes the frames before the stream began to be zeros. */
-static tac_value transform_old_taps(tac_streamer *s, windows w, tac_long_conv conv,
+/* The one value or frame that x holds before those of its blocks. None if that is zero, or if its
+ * lead-in has several, or one that comes too late. */
+static tac_value steady_past(tac_streamer *s, const tac_signal *x)
+{
+    if (!tac_is_given(x->lead_in))
+        return x->fill;
+    tac_value frame = tac_operand(x->lead_in, 0);
+    bool repeats = tac_op_of(x->lead_in) == TAC_OP_BROADCAST &&
+                   tac_rank_of(frame) == tac_rank_of(x->block) && tac_dim_of(frame, x->axis) == 1;
+    bool in_time = tac_least_delay(s, &(tac_signal){.ready = x->ready}, x->clock) <=
+                   x->delay + tac_dim_of(x->lead_in, x->axis);
+    return repeats && in_time ? frame : TAC_NONE;
+}
+
+/* What the taps from TAC_FFT_CONV_LAG on make of x less its `past`. That is zero before the signal,
+ * as the kernel takes it to be. The warm-up is masked, since a transform would spread it. */
+static tac_value transform_old_taps(tac_streamer *s, windows w, tac_long_conv conv, tac_value past,
                                     int64_t partition)
 {
-    conv.x = tac_widen(tac_mask_warm_up(s, &w.x, TAC_NONE));
-    if (tac_is_given(w.x.fill))
-        conv.x = tac_sub(conv.x, tac_widen(w.x.fill));
+    tac_signal *x = &w.x;
+    x->block = tac_is_given(past) ? tac_sub(tac_widen(x->block), tac_widen(past)) : x->block;
+    x->delay += tac_is_given(x->lead_in) ? tac_dim_of(x->lead_in, x->axis) : 0;
+    x->fill = x->lead_in = TAC_NONE;
+    conv.x = tac_mask_warm_up(s, x, TAC_NONE);
     tac_fft_conv_attrs attrs = {
         .partition = partition, .offset = -TAC_FFT_CONV_LAG, .streams = true};
-    w.x.block = tac_convolve_by_fft(&conv, attrs, w.x.clock->count);
-    w.x.fill = TAC_NONE;
+    x->block = tac_convolve_by_fft(&conv, attrs, x->clock->count);
     return read_tap(s, &w, 0);
 }
 
-/* What the first so many taps make of a signal that is x's fill throughout. */
-static tac_value convolve_fill(const tac_signal *x, tac_node node, tac_value filter, int64_t taps)
+/* What the first so many taps make of a signal like x that is `past` throughout. */
+static tac_value convolve_past(const tac_signal *x, tac_value past, tac_node node, tac_value filter,
+                               int64_t taps)
 {
     tac_shape frame = tac_shape_of(x->block);
     frame.dims[x->axis] = 1;
     tac_value sums = tac_reduce_sum(tac_widen(tac_narrow(filter, x->axis, 0, taps)),
                                     TAC_AXES(x->axis), TAC_KEEP_AXES);
-    return tac_fold(slide(&node, tac_broadcast(tac_widen(x->fill), frame), tac_fold(sums)));
+    return tac_fold(slide(&node, tac_broadcast(tac_widen(past), frame), tac_fold(sums)));
 }
 
 /* The youngest taps stay a plain convolution, which hides the latency of the transforms. */
@@ -129,10 +145,10 @@ static tac_value run_long_filter(tac_streamer *s, windows w, tac_node node, tac_
     int axis = w.x.axis, i = axis - 2;
     int64_t young = tac_ceil_div(TAC_FFT_CONV_LAG, window->dilation[i]);
     int64_t old = window->size[i] - young;
-    tac_value tail =
-        transform_old_taps(s, w, (tac_long_conv){w.x.block, filter, *window, axis}, partition);
-    if (tac_is_given(w.x.fill))
-        tail = tac_add(tail, convolve_fill(&w.x, node, filter, old));
+    tac_long_conv conv = {w.x.block, filter, *window, axis};
+    tac_value past = steady_past(s, &w.x), tail = transform_old_taps(s, w, conv, past, partition);
+    if (tac_is_given(past))
+        tail = tac_add(tail, convolve_past(&w.x, past, node, filter, old));
 
     window->size[i] = young;
     w.span = tac_window_axis(window, i).span;
@@ -164,7 +180,7 @@ tac_signal tac_stream_window(tac_streamer *s, tac_signal x, tac_value filter)
     if (tac_is_given(filter))
         partition =
             tac_partition_for(s->fft_conv, &(tac_long_conv){x.block, filter, *window, x.axis}, 0);
-    if (partition && tac_is_given(x.lead_in))
+    if (partition && tac_is_given(x.lead_in) && !tac_is_given(steady_past(s, &x)))
         x = tac_settle(s, x);
     windows w = place_windows(s, x, span, stride);
     w.result.block = partition ? run_long_filter(s, w, node, filter, partition)
