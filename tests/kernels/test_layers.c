@@ -139,19 +139,59 @@ static tac_value padded_images(trial *t, tac_conv_options *options, int64_t chan
     return any_image(t, TAC_F32, channels, windows, 2, options->layout, FILL_SMALL);
 }
 
+/* A scale, a residual and a skip sum, each perhaps, in whatever layout the inputs come in. */
+static tac_value with_long_epilogue(trial *t, tac_value y, int channel_axis)
+{
+    tac_shape shape = tac_shape_of(y), by_channel = shape;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        by_channel.dims[axis] = axis == channel_axis ? shape.dims[axis] : 1;
+        shape.dims[axis] = tac_dim_is_fixed(shape.dims[axis]) ? shape.dims[axis] : 1;
+    }
+    if (trial_one_in(t, 3))
+        y = tac_mul(y, trial_weights(t, TAC_F32, by_channel, FILL_SMALL));
+    if (trial_one_in(t, 3))
+        y = tac_add(y, trial_input(t, TAC_F32, shape, FILL_SMALL));
+    y = with_epilogue(t, y);
+    return trial_one_in(t, 6) ? tac_abs(y) : y;
+}
+
+/* Layers large enough for each of its forms to be chosen, at any width of vector. */
 static tac_value winograd(trial *t)
 {
-    tac_conv_options options = TAC_INIT(tac_conv_options);
-    int64_t inputs = trial_between(t, 16, 21), outputs = trial_between(t, 17, 35);
-    tac_value x = padded_images(t, &options, inputs, 3, 11);
+    int rank = (int)trial_between(t, 1, 2);
+    int64_t taps = rank == 1 ? TRIAL_PICK(t, 3, 5, 7) : TRIAL_PICK(t, 3, 3, 3, 5);
+    tac_conv_options options = {sizeof options, .layout = (tac_layout)trial_between(t, 0, 1)};
+    int64_t inputs = TRIAL_PICK(t, 32, 32, 33, 38), outputs = TRIAL_PICK(t, 16, 30, 32, 45, 80);
+    options.groups = 1;
+    if (rank == 1) {
+        inputs += 32;
+    } else if (trial_one_in(t, 3)) {
+        options.groups = trial_between(t, 3, 7);
+        inputs = TRIAL_PICK(t, 4, 8, 12, 16);
+        outputs = inputs * TRIAL_PICK(t, 1, 1, 2);
+    }
+    window windows[2] = {0};
+    for (int i = 0; i < rank; i++) {
+        int64_t dilation = rank == 1 ? TRIAL_PICK(t, 1, 1, 3, 20) : TRIAL_PICK(t, 1, 1, 1, 2);
+        int64_t span = (taps - 1) * dilation, length = trial_between(t, 2, i ? 24 : 8);
+        options.dilation[i] = dilation;
+        options.pad_before[i] = trial_between(t, 0, span + trial_one_in(t, 4) * 5);
+        options.pad_after[i] = trial_between(t, 0, span);
+        length = rank == 1 ? trial_between(t, 40, 160) : length;
+        windows[i].length = trial_flexible(t, span + length);
+    }
+    outputs *= options.groups;
+    tac_value x =
+        any_image(t, TAC_F32, inputs * options.groups, windows, rank, options.layout, FILL_SMALL);
     if (trial_one_in(t, 2))
         options.bias = trial_weights(t, TAC_F32, TAC_SHAPE(outputs), FILL_SMALL);
-    tac_value filter = trial_weights(t, TAC_F32, TAC_SHAPE(outputs, inputs, 3, 3), FILL_SMALL);
-    allow_for_sum(t, 9 * inputs, TAC_F32);
+    tac_shape filter = {rank + 2, {outputs, inputs, taps, taps}};
+    allow_for_sum(t, inputs * taps * (rank == 2 ? taps : 1), TAC_F32);
     t->kernel = "winograd";
-    return with_epilogue(t, tac_conv(x, filter, &options));
+    tac_value y = tac_conv(x, trial_constant(t, TAC_F32, filter, FILL_SMALL), &options);
+    return with_long_epilogue(t, y, options.layout == TAC_CHANNELS_LAST ? rank + 1 : 1);
 }
-TRIAL_TEST(winograd, 24)
+TRIAL_TEST(winograd, 40)
 
 /* Between pointwise layers, which draw it into their layout. */
 static tac_value sliding_depthwise(trial *t)

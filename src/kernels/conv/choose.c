@@ -1,17 +1,99 @@
 /* What each way of computing a product would cost, and the choice among them. */
-#include "kernels/conv/conv.h"
+#include "kernels/conv/winograd.h"
 
 #include <math.h>
 
-/* For a 3x3 convolution with channels and positions enough to pay for the transforms. */
-static bool suits_winograd(const tac_kernels *kernels, const tac_conv_problem *p)
+static double waste(double count, int lanes)
 {
-    enum { FEWEST_INPUTS = 16, NARROWEST = 12, SHORTEST = 4 };
-    const tac_conv_window plain = {{1, 3, 3}, {1, 1, 1}, {1, 1, 1}};
-    return p->kind == TAC_CONV_DENSE && p->groups == 1 && p->position_axes == 3 && !p->precise &&
-           p->constant_weights == TAC_F32 && memcmp(&p->window, &plain, sizeof plain) == 0 &&
-           p->channels > kernels->winograd->lanes && p->depth / 9 >= FEWEST_INPUTS &&
-           p->length >= NARROWEST && p->height >= SHORTEST;
+    return count < 1 ? 1 : ceil(count / lanes) * lanes / count;
+}
+
+static bool fits_form(const tac_conv_problem *p, tac_winograd_form form)
+{
+    const tac_conv_window *w = &p->window;
+    return w->size[0] == 1 && w->size[1] == (form.down > 1 ? form.taps : 1) &&
+           w->size[2] == form.taps && w->stride[1] == 1 && w->stride[2] == 1 &&
+           (!p->streams || form.across == 4);
+}
+
+static tac_winograd_method bundle_groups(int lanes, const tac_conv_problem *p)
+{
+    int64_t inputs = p->depth / tac_conv_taps(&p->window), groups = 1;
+    while (groups < p->groups && (groups * inputs % lanes || groups * p->channels % lanes))
+        groups++;
+    return (tac_winograd_method){.group_outputs = p->channels,
+                                 .inputs =
+                                     tac_round_up(groups * inputs, TAC_WINOGRAD_INPUT_MULTIPLE),
+                                 .outputs = tac_round_up(groups * p->channels, lanes)};
+}
+
+/* Along one axis, for each of its results. */
+static double patches_for_each(int64_t length, int64_t dilation, int points, int taps)
+{
+    int64_t span = dilation * tac_winograd_results(points, taps);
+    return (double)(tac_ceil_div(length, span) * dilation) / (double)length;
+}
+
+/* Weights come from far away, mostly while earlier ones are in use. */
+static double with_fetches(double cycles, double weights)
+{
+    double fetches = weights / 1.5;
+    return fmax(cycles, fetches) + fmin(cycles, fetches) / 3;
+}
+
+/* More points take fewer products but more weights, which a small image cannot hide the cost of
+ * fetching. */
+static double winograd_cycles(int lanes, const tac_conv_problem *p, const tac_winograd_method *m)
+{
+    const double transform_cycles = 3;
+    tac_winograd_form form = tac_winograd_forms[m->form];
+    double points = form.down * form.across, channels = (double)(p->groups * p->channels);
+    double patches = p->results / channels *
+                     patches_for_each(p->height, p->window.dilation[1], form.down, form.taps) *
+                     patches_for_each(p->length, p->window.dilation[2], form.across, form.taps);
+    double outputs = channels * waste(channels, lanes),
+           weights = points * outputs * (double)m->inputs;
+    double products = fmax(patches, 4) * weights / (2 * lanes) * (m->outputs > lanes ? 1 : 1.2);
+    return with_fetches(products, weights) +
+           patches * points * (outputs + (double)p->input_channels) / lanes * transform_cycles;
+}
+
+static double direct_cycles(int lanes, const tac_conv_problem *p)
+{
+    double channels = (double)p->channels;
+    return p->results * (double)(p->depth + 2) / (2 * lanes) * waste(channels, lanes) *
+           (channels <= lanes ? 1.15 : 1);
+}
+
+/* The best of Winograd's forms and its cycles, or infinity if none is worth its larger weights. */
+static double choose_winograd(const tac_kernels *kernels, const tac_conv_problem *p,
+                              tac_winograd_method *best)
+{
+    enum { FEWEST_INPUTS = 8 };
+    int lanes = kernels->winograd->lanes;
+    if (p->op != TAC_OP_CONV || p->kind != TAC_CONV_DENSE || p->position_axes > 3 || p->precise ||
+        p->constant_weights != TAC_F32 || p->input_channels < FEWEST_INPUTS || p->results < 1)
+        return INFINITY;
+    /* Vectors along positions would waste no lanes. */
+    double plain = fmin(direct_cycles(lanes, p), p->results * (double)p->depth / lanes);
+    double worth = 0.9 * with_fetches(plain, (double)(p->groups * p->channels * p->depth));
+    double least = INFINITY;
+    tac_winograd_method method = bundle_groups(lanes, p);
+    for (; method.form < TAC_WINOGRAD_FORM_COUNT; method.form++) {
+        if (!fits_form(p, tac_winograd_forms[method.form]))
+            continue;
+        double cycles = winograd_cycles(lanes, p, &method);
+        if (cycles < fmin(least, worth)) {
+            least = cycles;
+            *best = method;
+        }
+    }
+    return least;
+}
+
+bool tac_conv_is_better_alone(const tac_kernels *kernels, const tac_conv_problem *term)
+{
+    return choose_winograd(kernels, term, &(tac_winograd_method){0}) < INFINITY;
 }
 
 /* For one channel out, with the inputs that lie side by side enough to fill vectors. */
@@ -39,16 +121,11 @@ typedef struct estimate {
     bool reads_any; /* With vectors along channels, it reads either layout nearly as quickly. */
 } estimate;
 
-static double waste(double count, int lanes)
-{
-    return count < 1 ? 1 : ceil(count / lanes) * lanes / count;
-}
-
 static estimate estimate_term(const tac_kernels *kernels, const tac_conv_problem *p)
 {
     const int64_t *size = p->window.size, *stride = p->window.stride;
     int lanes = kernels->conv->lanes;
-    double channels = (double)p->channels, work = p->results * (double)(p->depth + 2) / (2 * lanes);
+    double work = p->results * (double)(p->depth + 2) / (2 * lanes);
 
     double line = (double)p->length, lines = (double)(size[0] * size[1]), staging = 0;
     if (p->position_axes > 2 && ((size[1] * size[2] == 1 && stride[2] == 1) || line == 1))
@@ -63,13 +140,14 @@ static estimate estimate_term(const tac_kernels *kernels, const tac_conv_problem
                   .reads_any = p->kind == TAC_CONV_DENSE};
     double *along = e.vectors_along;
     along[TAC_CHANNELS_FIRST] = work * waste(line, lanes) * (line <= lanes ? 1.3 : 1.1) + staging;
-    along[TAC_CHANNELS_LAST] = work * waste(channels, lanes) * (channels <= lanes ? 1.15 : 1);
-    if (suits_dot(lanes, p)) {
-        along[TAC_CHANNELS_LAST] = 1.4 * work + 5 * p->results;
-        e.reads_any = false;
-    } else if (suits_winograd(kernels, p)) {
-        along[TAC_CHANNELS_LAST] *= 0.55;
+    along[TAC_CHANNELS_LAST] = direct_cycles(lanes, p);
+    double by_winograd = choose_winograd(kernels, p, &(tac_winograd_method){0});
+    if (by_winograd < INFINITY) {
+        along[TAC_CHANNELS_LAST] = by_winograd;
         along[TAC_CHANNELS_FIRST] = INFINITY;
+        e.reads_any = false;
+    } else if (suits_dot(lanes, p)) {
+        along[TAC_CHANNELS_LAST] = 1.4 * work + 5 * p->results;
         e.reads_any = false;
     }
     if (p->only_channels_last)
@@ -158,13 +236,16 @@ static const char *name_of(const tac_conv_problem *p, bool planar)
 tac_conv_choice tac_conv_choose(const tac_kernels *kernels, const tac_conv_problem *terms,
                                 size_t count, tac_layout result)
 {
-    if (count == 1 && suits_winograd(kernels, terms)) {
-        int64_t width = 2 * (int64_t)kernels->winograd->lanes;
+    tac_winograd_method winograd;
+    if (count == 1 && choose_winograd(kernels, terms, &winograd) < INFINITY) {
+        tac_winograd_form form = tac_winograd_forms[winograd.form];
+        int64_t width = kernels->winograd->lanes;
         return (tac_conv_choice){.kernel = kernels->winograd,
-                                 .method = {.winograd = true, .groups = 1, .width = width},
+                                 .method = {.winograd = winograd, .groups = 1, .width = width},
                                  .packed_dtype = TAC_F32,
                                  .channel_multiple = width,
-                                 .extra_depth = terms->depth / 9 * (16 - 9)};
+                                 .extra_depth =
+                                     winograd.inputs * form.down * form.across - terms->depth};
     }
     int lanes = kernels->conv->lanes;
     tac_conv_method method = {.planar = prefers_planar(kernels, terms, count, result),

@@ -62,7 +62,8 @@ typedef struct tac_conv_problem {
     tac_op op;
     tac_conv_kind kind;
     tac_conv_window window;
-    bool padded; /* Along the last axis. */
+    bool padded;  /* Along the last axis. */
+    bool streams; /* So that any call may be for a single frame. */
     int64_t groups;
     int64_t channels, depth; /* Of one group of the result; and the inputs to each result. */
     bool flexible_channels, flexible_depth;
@@ -79,9 +80,16 @@ typedef struct tac_conv_problem {
     bool precise; /* The products must be the ones written. */
 } tac_conv_problem;
 
+/* See winograd.h. All zero for a layer that is computed otherwise. */
+typedef struct tac_winograd_method {
+    int form;
+    int64_t group_outputs;
+    int64_t inputs, outputs; /* Of a bundle, with their padding. The last may have fewer. */
+} tac_winograd_method;
+
 /* The family's own notes on how it will compute a step. */
 typedef struct tac_conv_method {
-    bool winograd;
+    tac_winograd_method winograd;
     bool planar; /* Vectors run along positions, if there are enough, and not along channels. */
     bool stages_padding; /* Short lines are copied out with their padding, not cut into segments. */
     /* Weights are [group][panel][row][width], where the rows run through the terms, their taps and
@@ -106,6 +114,9 @@ double tac_conv_cycles(const tac_kernels *kernels, const tac_conv_problem *term,
 
 /* The same to turn this many elements from one layout to the other. */
 double tac_cycles_to_turn(const tac_kernels *kernels, double elements, int64_t channels);
+
+/* Whether a term has a quicker method, which summing it with others would rule out. */
+bool tac_conv_is_better_alone(const tac_kernels *kernels, const tac_conv_problem *term);
 
 tac_conv_choice tac_conv_choose(const tac_kernels *kernels, const tac_conv_problem *terms,
                                 size_t count, tac_layout result);

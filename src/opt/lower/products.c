@@ -78,10 +78,10 @@ static tac_view pack_weights(tac_compiler *c, const tac_group *group, const tac_
     for (size_t t = 0; t < terms->count; t++)
         sources[t] = tac_weights_to_pack(c, terms->items[t]);
 
-    int64_t multiple = choice->channel_multiple;
-    tac_dim channels =
-        tac_dim_mul(g, product.groups * multiple,
-                    tac_dim_div(g, tac_dim_add(g, product.channels, multiple - 1), multiple));
+    int64_t multiple = choice->channel_multiple, groups = choice->method.groups;
+    tac_dim channels = tac_dim_mul(g, product.channels, product.groups / groups);
+    channels = tac_dim_mul(g, groups * multiple,
+                           tac_dim_div(g, tac_dim_add(g, channels, multiple - 1), multiple));
     tac_packing packing = {choice->kernel, {multiple, product.groups}, sources,
                            terms->count,   choice->packed_dtype,       tac_view_shape(sources)};
     packing.shape.rank = anchor->op == TAC_OP_MATMUL ? sources->rank - 1 : 1;

@@ -70,6 +70,7 @@ tac_conv_problem tac_conv_problem_of(tac_compiler *c, tac_id id)
         .kind = p.kind,
         .window = p.window,
         .padded = p.padded,
+        .streams = c->options.streaming,
         .groups = p.groups,
         .channels = tac_typical(c, p.channels),
         .depth = tac_typical(c, p.depth),

@@ -1,6 +1,6 @@
 /* Lays weights out as the panels of conv.h: once if they are constant, else in a step. A task is a
  * panel. */
-#include "kernels/conv/conv.h"
+#include "kernels/conv/winograd.h"
 #include "kernels/loops.h"
 #include "kernels/map/vector/planes.h"
 
@@ -77,34 +77,88 @@ static void copy_panels(const tac_step *step, const tac_worker *worker, int64_t 
     }
 }
 
-/* Three taps become four points: G g, for Winograd's F(2, 3). */
-static void to_points(float *points, int64_t apart, const float *taps, int64_t stride)
+/* What each tap adds to each point: its power of the point, over the value there of the polynomial
+ * that vanishes at all the others. */
+typedef struct tap_factors {
+    float of[TAC_WINOGRAD_MOST_POINTS][TAC_WINOGRAD_MOST_POINTS];
+} tap_factors;
+
+static double point_at(int points, int i)
 {
-    float first = taps[0], middle = taps[stride], last = taps[2 * stride];
-    points[0] = first;
-    points[apart] = (first + middle + last) / 2;
-    points[2 * apart] = (first - middle + last) / 2;
-    points[3 * apart] = last;
+    return i == 0 ? 0 : tac_winograd_point(points, (i - 1) / 2) * (i % 2 ? 1.0 : -1.0);
 }
 
-/* From f32 [output, y, x, input] to 16 sets of panels, one for each point. */
+static tap_factors find_factors(int points, int taps)
+{
+    tap_factors factors = {0};
+    factors.of[points - 1][taps - 1] = 1;
+    for (int i = 0; i < points - 1; i++) {
+        double factor = 1;
+        for (int other = 0; other < points - 1; other++)
+            factor /= other == i ? 1 : point_at(points, i) - point_at(points, other);
+        for (int tap = 0; tap < taps; tap++, factor *= point_at(points, i))
+            factors.of[i][tap] = (float)factor;
+    }
+    return factors;
+}
+
+static vec value_at(const float *factors, const vec *taps, int count)
+{
+    vec sum = vec_zero();
+    for (int tap = 0; tap < count; tap++)
+        sum = vec_fma(taps[tap], vec_splat(factors[tap]), sum);
+    return sum;
+}
+
+/* A vector of channels' weights for one of their bundle's inputs, as [column][row]. */
+static void gather_taps(vec (*taps)[TAC_WINOGRAD_MOST_POINTS], const tac_step *step,
+                        const tac_worker *worker, int64_t channel, int64_t input)
+{
+    const tac_winograd_method *method = &((const tac_conv_method *)step->params)->winograd;
+    const tac_view *from = &step->operands[WEIGHTS];
+    int last = from->rank - 1;
+    int64_t rows = last > 2 ? from->dims[1] : 1, columns = from->dims[last - 1];
+    int64_t group = channel / method->outputs * method->outputs +
+                    input / from->dims[last] * method->group_outputs;
+    int64_t first = tac_max64(group - channel, 0);
+    int64_t end =
+        tac_min64(tac_min64(group + method->group_outputs, from->dims[0]) - channel, VEC_LANES);
+    const float *weights = (const float *)tac_data(worker, from);
+    int64_t start = channel * from->strides[0] + input % from->dims[last] * from->strides[last];
+    for (int64_t x = 0; x < columns; x++) {
+        for (int64_t y = 0; y < rows; y++) {
+            int64_t at = start + y * from->strides[1] + x * from->strides[last - 1];
+            taps[x][y] = vec_zero();
+            for (int64_t lane = first; lane < end; lane++)
+                taps[x][y][lane] = weights[at + lane * from->strides[0]];
+        }
+    }
+}
+
+/* From f32 [output, taps..., input] to the panels of winograd.h. Here a task is one vector wide. */
 static void transform_panels(const tac_step *step, const tac_worker *worker, int64_t begin,
                              int64_t end)
 {
-    const int64_t *strides = step->operands[WEIGHTS].strides;
-    int64_t inputs = step->operands[WEIGHTS].dims[3], apart = step->operands[PACKED].dims[0] / 16;
-    int64_t width = ((const tac_conv_method *)step->params)->width;
-    for (int64_t task = begin; task < end; task++) {
-        panel p = locate_panel(step, worker, task, inputs);
-        for (int64_t input = 0; input < inputs; input++) {
-            for (int64_t column = 0; column < p.columns; column++) {
-                const float *taps =
-                    (const float *)p.from + column * strides[0] + input * strides[3];
-                float rows[4 * 3], *points = (float *)p.to + input * width + column;
-                for (int x = 0; x < 3; x++)
-                    to_points(rows + x, 3, taps + x * strides[2], strides[1]);
-                for (int y = 0; y < 4; y++)
-                    to_points(points + 4 * y * apart, apart, rows + 3 * y, 1);
+    enum { MOST = TAC_WINOGRAD_MOST_POINTS };
+    const tac_winograd_method *method = &((const tac_conv_method *)step->params)->winograd;
+    tac_winograd_form form = tac_winograd_forms[method->form];
+    int rows = form.down > 1 ? form.taps : 1;
+    tap_factors down = find_factors(form.down, rows), across = find_factors(form.across, form.taps);
+    for (int64_t channel = begin * VEC_LANES; channel < end * VEC_LANES; channel += VEC_LANES) {
+        int64_t column = channel % method->outputs % (2 * VEC_LANES), first = channel - column;
+        int64_t width =
+            tac_winograd_width(method, first, step->operands[WEIGHTS].dims[0], VEC_LANES);
+        float *to = (float *)tac_data(worker, &step->operands[PACKED]) +
+                    first * form.down * form.across * method->inputs + column;
+        for (int64_t input = 0; input < method->inputs; input++, to += width) {
+            vec taps[MOST][MOST], line[MOST];
+            gather_taps(taps, step, worker, channel, input);
+            for (int y = 0; y < form.down; y++) {
+                for (int x = 0; x < form.taps; x++)
+                    line[x] = value_at(down.of[y], taps[x], rows);
+                for (int x = 0; x < form.across; x++)
+                    vec_store(to + (x * form.down + y) * method->inputs * width,
+                              value_at(across.of[x], line, form.taps));
             }
         }
     }
@@ -112,7 +166,7 @@ static void transform_panels(const tac_step *step, const tac_worker *worker, int
 
 static void run_pack(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
-    if (((const tac_conv_method *)step->params)->winograd)
+    if (((const tac_conv_method *)step->params)->winograd.inputs > 0)
         transform_panels(step, worker, begin, end);
     else
         copy_panels(step, worker, begin, end);

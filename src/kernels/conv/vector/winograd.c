@@ -1,239 +1,419 @@
-/* A dense 3x3 convolution by Winograd's F(2x2, 3x3): 16 products for four results, in place of 36,
- * and no less accurate. It has the operands of conv.h, with one term of rank 4, and weights that
- * are 16 groups of panels, one for each point of a transformed patch.
+/* The kernel of winograd.h. It has the operands of conv.h, with one term of rank 3 or 4.
  *
- * A task is two rows of up to PATCHES patches. */
+ * Patches are numbered through all lines and images, so that a small image fills the tiles too. A
+ * task is a batch of them, for some blocks of channels. A dilated layer is a plain one on each
+ * phase of its positions. Along a line, the patches of a few phases interleave in a cell, so that
+ * memory is still read and written in order. */
 #include "kernels/conv/vector/tile_ends.h"
+#include "kernels/conv/vector/winograd_tiles.h"
 #include "kernels/map/vector/planes.h"
 
-enum { PATCHES = 30 };
+enum {
+    MOST_PATCHES = 36, /* In a batch. */
+    BLOCK = 64,        /* Output channels that are finished together. */
+    LARGEST_CELL = 18,
+    FEWEST_TASKS = 4
+};
 
-/* A line more than the patches need, so that the 16 points fall in different sets of the cache. */
-static int64_t point_floats(int64_t channels)
-{
-    return PATCHES * channels + 16;
-}
+typedef struct axis_plan {
+    int axis, points, results;
+    int64_t dilation, before;
+    /* The dilation is the product of the patches in a cell, and the phases that are taken apart. */
+    int64_t cell, phases;
+    int64_t cells; /* In each of those. */
+} axis_plan;
 
 /* Where each part of the scratch begins, in floats. The epilogue's own comes first. */
 typedef struct scratch_layout {
-    int64_t inputs, outputs; /* Channels, in whole vectors. */
-    int64_t lines;           /* [4][2 * PATCHES + 2][inputs] */
-    int64_t points;          /* [16][PATCHES][inputs] */
-    int64_t products;        /* [16][PATCHES][outputs] */
-    int64_t results;         /* [2][2 * PATCHES][outputs] */
-    int64_t end;
+    int64_t point_floats, tile_floats;
+    int64_t points, products, results, staged, end;
 } scratch_layout;
+
+typedef struct winograd_plan {
+    axis_plan down, across;
+    scratch_layout scratch;
+    int64_t cells, batches;
+    int64_t grain,
+        grains; /* A batch is whole grains of this many cells, which about fill a tile. */
+    int64_t block, blocks, shares; /* A share of the blocks is one task's. */
+    bool reads_in_place, stages_residual, direct;
+} winograd_plan;
+
+static const tac_winograd_method *method_of(const tac_step *step)
+{
+    return &((const tac_conv_params *)step->params)->method.winograd;
+}
+
+static const tac_view *input_of(const tac_step *step)
+{
+    return &step->operands[step->operand_count - 1];
+}
+
+static bool is_one_bundle(const tac_step *step)
+{
+    return method_of(step)->outputs >= step->operands->dims[0];
+}
+
+/* Part of the only bundle, or else whole ones. */
+static int64_t block_channels(const tac_step *step)
+{
+    int64_t bundle = method_of(step)->outputs;
+    if (!is_one_bundle(step))
+        return tac_max64(BLOCK / bundle, 1) * bundle;
+    return tac_min64(tac_round_up(tac_ceil_div(bundle, tac_ceil_div(bundle, BLOCK)), TAC_PANEL),
+                     bundle);
+}
 
 static scratch_layout lay_out_scratch(const tac_step *step)
 {
+    const tac_winograd_method *method = method_of(step);
+    tac_winograd_form form = tac_winograd_forms[method->form];
+    int64_t points = form.down * form.across, block = block_channels(step);
+    int64_t inputs = tac_round_up(tac_ceil_div(block, method->outputs) * method->inputs, TAC_CHUNK);
+    int64_t columns = MOST_PATCHES * tac_winograd_results(form.across, form.taps);
+    /* With a line to spare, the points fall in different sets of the cache. */
     scratch_layout s = {
-        .inputs = tac_round_up(step->sizes[TAC_CONV_DEPTH] / 9, VEC_LANES),
-        .outputs = tac_round_up(step->operands->dims[0], VEC_LANES),
-        .lines = tac_map_scratch_floats(((const tac_conv_params *)step->params)->epilogue)};
-    s.points = s.lines + 4 * (2 * PATCHES + 2) * s.inputs;
-    s.products = s.points + 16 * point_floats(s.inputs);
-    s.results = s.products + 16 * point_floats(s.outputs);
-    s.end = s.results + 4 * PATCHES * s.outputs;
+        .point_floats = MOST_PATCHES * inputs + TAC_CHUNK,
+        .tile_floats = TAC_PATCH_ROWS * inputs,
+        .points = tac_map_scratch_floats(((const tac_conv_params *)step->params)->epilogue)};
+    s.products = s.points + points * s.point_floats;
+    s.results = s.products + MOST_PATCHES * points * TAC_PANEL;
+    s.staged = s.results + tac_winograd_results(form.down, form.taps) * columns * block;
+    s.end = s.staged + tac_max64(form.down * (columns + form.taps) * inputs, columns * block);
     return s;
 }
 
 typedef struct task {
     const tac_step *step;
-    const tac_conv_params *params;
-    tac_worker *worker;
-    int64_t image, row, column, patches;
-    int64_t inputs, outputs;
-    float *lines, *points, *products, *results;
+    const winograd_plan *plan;
+    const tac_worker *worker;
+    int64_t first_cell, cells;
+    int64_t channel, channels;
+    int64_t starts[MOST_PATCHES]; /* Of their results in scratch. */
 } task;
 
-static tac_plane plane_at(const task *t, const tac_view *view, int64_t row, int64_t column)
+/* Cells side by side, and the place of their first result. Their patches go by phase. */
+typedef struct strip {
+    int64_t image, row, column, cells;
+} strip;
+
+static int64_t take_position(int64_t *number, const axis_plan *a, int64_t *cell)
 {
-    int64_t at = t->image * view->strides[1] + row * view->strides[2] + column * view->strides[3];
-    return (tac_plane){tac_data_at(t->worker, view, at), view->strides[3], view->strides[0],
-                       view->dtype};
+    *cell = tac_take_digit(number, a->cells);
+    return *cell * a->results * a->dilation + tac_take_digit(number, a->phases);
 }
 
-/* Points at the four lines under the task: where they lie if it can, else at padded copies. */
-static int64_t find_lines(const task *t, const float **lines)
+/* The strip that begins with the task's cell `at`. */
+static strip strip_at(const task *t, int64_t at)
 {
-    const tac_view *input = &t->step->operands[t->step->operand_count - 1];
-    int64_t top = t->row - t->step->sizes[TAC_CONV_BEFORE + 1],
-            left = t->column - t->step->sizes[TAC_CONV_BEFORE + 2];
-    int64_t count = 2 * t->patches + 2;
-    int64_t begin = tac_clamp64(-left, 0, count),
-            end = tac_clamp64(input->dims[3] - left, begin, count);
-    bool in_place = input->dtype == TAC_F32 && input->strides[0] == 1 &&
-                    input->dims[0] == t->inputs && end - begin == count && top >= 0 &&
-                    top + 4 <= input->dims[2];
-    for (int i = 0; i < 4; i++) {
-        float *copy = t->lines + i * (2 * PATCHES + 2) * t->inputs;
-        bool inside = top + i >= 0 && top + i < input->dims[2] && end > begin;
-        tac_plane plane = plane_at(t, input, inside ? top + i : 0, inside ? left + begin : 0);
-        lines[i] = in_place ? (const float *)plane.data : copy;
-        if (!in_place && (!inside || end - begin < count || input->dims[0] < t->inputs))
-            memset(copy, 0, (size_t)(count * t->inputs) * sizeof(float));
-        if (!in_place && inside)
-            tac_read_plane(copy + begin * t->inputs, t->inputs, &plane, end - begin,
-                           input->dims[0]);
+    int64_t cell;
+    strip s = {.image = t->first_cell + at};
+    s.column = take_position(&s.image, &t->plan->across, &cell);
+    s.cells = tac_min64(t->plan->across.cells - cell, t->cells - at);
+    s.row = take_position(&s.image, &t->plan->down, &cell);
+    return s;
+}
+
+/* Of every `dilation`th position from `from` on, how many lie before `limit`; at most `most`. */
+static int64_t count_before(int64_t limit, int64_t from, int64_t dilation, int64_t most)
+{
+    int64_t gap = tac_max64(limit - from, 0);
+    return tac_min64(dilation == 1 ? gap : tac_ceil_div(gap, dilation), most);
+}
+
+/* An operand's line in one phase, with a row for each position. */
+static tac_plane line_of(const task *t, const tac_view *view, strip s, int64_t channel)
+{
+    const axis_plan *across = &t->plan->across;
+    int64_t at = channel * view->strides[0] + s.image * view->strides[1] +
+                 s.row * view->strides[t->plan->down.axis] + s.column * view->strides[across->axis];
+    return (tac_plane){tac_data_at(t->worker, view, at),
+                       view->strides[across->axis] * across->phases, view->strides[0], view->dtype};
+}
+
+static int64_t rows_in(const tac_view *view)
+{
+    return view->rank > 3 ? view->dims[2] : 1;
+}
+
+static tac_patch_inputs find_inputs(const task *t, strip s, int64_t channel, int64_t channels)
+{
+    const tac_view *input = input_of(t->step);
+    const axis_plan *down = &t->plan->down, *across = &t->plan->across;
+    int64_t top = s.row - down->before, left = s.column - across->before;
+    int64_t span = (s.cells - 1) * across->results + across->points;
+    tac_patch_inputs in = {
+        .channels = tac_round_up(channels, VEC_LANES),
+        .down = {count_before(0, top, down->dilation, down->points),
+                 count_before(rows_in(input), top, down->dilation, down->points),
+                 input->strides[down->axis] * down->dilation},
+        .across = {count_before(0, left, across->dilation, span),
+                   count_before(input->dims[across->axis], left, across->dilation, span)}};
+    int64_t rows = in.down.end - in.down.first, columns = in.across.end - in.across.first;
+    float *staged = (float *)t->worker->scratch + t->plan->scratch.staged;
+    in.data = staged;
+    if (rows == 0 || columns == 0)
+        return in;
+
+    s.row = top + in.down.first * down->dilation;
+    s.column = left + in.across.first * across->dilation;
+    if (t->plan->reads_in_place) {
+        tac_plane line = line_of(t, input, s, channel);
+        in.data = (const float *)line.data;
+        in.across.pitch = line.row_stride * across->cell;
+        return in;
     }
-    return in_place ? input->strides[3] : t->inputs;
+    in.across.pitch = in.channels;
+    in.down.pitch = columns * in.channels;
+    for (int64_t i = 1; channels < in.channels && i <= rows * columns; i++)
+        vec_store(staged + i * in.channels - VEC_LANES, vec_zero());
+    for (int64_t y = 0; y < rows; y++, s.row += down->dilation) {
+        tac_plane line = line_of(t, input, s, channel);
+        line.row_stride *= across->cell;
+        tac_read_plane(staged + y * in.down.pitch, in.channels, &line, columns, channels);
+    }
+    return in;
 }
 
-TAC_INLINE void to_points(vec *d)
+static tac_points points_of(const task *t)
 {
-    vec points[] = {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]};
-    TAC_UNROLLED(i, 4)
-        d[i] = points[i];
+    const scratch_layout *s = &t->plan->scratch;
+    return (tac_points){(float *)t->worker->scratch + s->points, s->point_floats, s->tile_floats};
 }
 
+static const tac_transforms *transforms_of(const task *t)
+{
+    return &TAC_ISA(tac_winograd_transforms)[method_of(t->step)->form];
+}
+
+/* Those of the block's bundles. */
 static void transform_inputs(const task *t)
 {
-    const float *lines[4];
-    int64_t pitch = find_lines(t, lines), apart = point_floats(t->inputs);
-    for (int64_t patch = 0; patch < t->patches; patch++) {
-        for (int64_t channel = 0; channel < t->inputs; channel += VEC_LANES) {
-            vec columns[4][4];
-            TAC_UNROLLED(x, 4) {
-                TAC_UNROLLED(y, 4)
-                    columns[x][y] = vec_load(lines[y] + (2 * patch + x) * pitch + channel);
-                to_points(columns[x]);
-            }
-            float *to = t->points + patch * t->inputs + channel;
-            TAC_UNROLLED(y, 4) {
-                vec row[] = {columns[0][y], columns[1][y], columns[2][y], columns[3][y]};
-                to_points(row);
-                TAC_UNROLLED(x, 4) {
-                    vec_store(to, row[x]);
-                    to = (float *)tac_opaque(to + apart);
-                }
-            }
+    const tac_winograd_method *method = method_of(t->step);
+    int64_t first = t->channel / method->outputs * method->inputs;
+    int64_t channels = tac_min64(tac_ceil_div(t->channels, method->outputs) * method->inputs,
+                                 input_of(t->step)->dims[0] - first);
+    tac_points points = points_of(t);
+    const axis_plan *across = &t->plan->across;
+    for (int64_t at = 0, patch = 0; at < t->cells;) {
+        strip s = strip_at(t, at);
+        for (int64_t i = 0; i < across->cell; i++, patch += s.cells, s.column += across->phases) {
+            tac_patch_inputs inputs = find_inputs(t, s, first, channels);
+            transforms_of(t)->to_points(&points, patch, s.cells, across->results, &inputs);
         }
+        at += s.cells;
     }
 }
 
-static void multiply(const task *t)
+/* They wait in scratch as [row][column][channel], with each strip's columns in order. */
+static tac_patch_results results_of(const task *t)
 {
-    const tac_view *input = &t->step->operands[t->step->operand_count - 1], *weights = input - 1;
-    char *const *scratch = &t->worker->scratch;
-    const float *origin = (const float *)*scratch;
-    int64_t width = t->params->method.width;
-    tac_conv_run run = {{scratch, t->points - origin, t->inputs}, input->dims[0], 1, 0, NULL};
-    tac_block block = {.runs = &run,
-                       .runs_end = &run + 1,
-                       .channels = t->outputs,
-                       .width = width,
-                       .weights = {&t->worker->bases[weights->base], 0, input->dims[0] * width},
-                       .result = {scratch, t->products - origin, t->outputs}};
-    for (int point = 0; point < 16; point++) {
-        TAC_ISA(tac_dense_block)(&block, t->patches);
-        run.inputs.start += point_floats(t->inputs);
-        block.result.start += point_floats(t->outputs);
-        block.weights.start += weights->dims[0] / 16;
+    const axis_plan *across = &t->plan->across;
+    int64_t pitch = across->cell * tac_round_up(t->channels, VEC_LANES);
+    return (tac_patch_results){.data = (float *)t->worker->scratch + t->plan->scratch.results,
+                               .starts = t->starts,
+                               .row_pitch = t->cells * across->results * pitch,
+                               .column_pitch = pitch};
+}
+
+static void place_results(task *t)
+{
+    const axis_plan *across = &t->plan->across;
+    int64_t *start = t->starts, channels = tac_round_up(t->channels, VEC_LANES);
+    for (int64_t at = 0, end; at < t->cells; at = end) {
+        end = at + strip_at(t, at).cells;
+        for (int64_t phase = 0; phase < across->cell; phase++)
+            for (int64_t cell = at; cell < end; cell++)
+                *start++ = (cell * across->cell * across->results + phase) * channels;
     }
 }
 
-/* `results` holds the residual beforehand, if there is one. */
-static void transform_products(const task *t)
+static void compute_block(const task *t)
 {
-    const tac_conv_params *params = t->params;
-    int64_t apart = point_floats(t->outputs);
-    for (int64_t patch = 0; patch < t->patches; patch++) {
-        for (int64_t channel = 0; channel < t->outputs; channel += VEC_LANES) {
-            const float *from = t->products + patch * t->outputs + channel;
-            vec halves[4][2], sums[4];
-            TAC_UNROLLED(y, 4) {
-                vec m[4];
-                TAC_UNROLLED(x, 4) {
-                    m[x] = vec_load(from);
-                    from = tac_opaque(from + apart);
-                }
-                halves[y][0] = m[0] + m[1] + m[2];
-                halves[y][1] = m[1] - m[2] - m[3];
-            }
-            float *to[4];
-            TAC_UNROLLED(i, 4) {
-                int x = i % 2;
-                sums[i] = i < 2 ? halves[0][x] + halves[1][x] + halves[2][x]
-                                : halves[1][x] - halves[2][x] - halves[3][x];
-                to[i] = t->results + (i / 2 * 2 * PATCHES + 2 * patch + x) * t->outputs + channel;
-                if (params->scale)
-                    sums[i] *= vec_load(params->scale + channel);
-                if (params->bias)
-                    sums[i] += vec_load(params->bias + channel);
-                if (params->has_residual)
-                    sums[i] += vec_load(to[i]);
-            }
-            TAC_UNROLLED(i, 4)
-                vec_store(to[i], activate_vector(sums[i], &params->activation));
+    const tac_conv_params *params = t->step->params;
+    const tac_winograd_method *method = method_of(t->step);
+    const tac_view *input = input_of(t->step);
+    const float *weights = (const float *)tac_data(t->worker, input - 1);
+    tac_points points = points_of(t);
+    tac_point_products panel = {.products = (float *)t->worker->scratch + t->plan->scratch.products,
+                                .patches = t->cells * t->plan->across.cell,
+                                .points = t->plan->down.points * t->plan->across.points,
+                                .packed_inputs = method->inputs};
+    int64_t all_inputs = tac_round_up(input->dims[0], TAC_WINOGRAD_INPUT_MULTIPLE);
+    int64_t first_bundle = t->channel / method->outputs;
+    for (int64_t at = 0; at < t->channels; at += panel.vectors * VEC_LANES) {
+        int64_t channel = t->channel + at, bundle = channel / method->outputs;
+        panel.vectors =
+            tac_winograd_width(method, channel, t->step->operands->dims[0], VEC_LANES) / VEC_LANES;
+        panel.weights = weights + channel * panel.points * method->inputs;
+        panel.first_input = (bundle - first_bundle) * method->inputs;
+        panel.inputs = tac_min64(method->inputs, all_inputs - bundle * method->inputs);
+        TAC_ISA(tac_multiply_points)(&panel, &points);
+
+        tac_patch_results results = results_of(t);
+        results.data += at;
+        results.scale = params->scale ? params->scale + channel : NULL;
+        results.bias = params->bias ? params->bias + channel : NULL;
+        transforms_of(t)->from_points(&results, &panel);
+    }
+}
+
+static tac_address address_of(const tac_plane *plane)
+{
+    return (tac_address){&plane->data, 0, plane->row_stride};
+}
+
+/* `sums` has a row for each of `columns` results, from the strip's first. */
+static void finish_line(const task *t, strip s, tac_plane sums, int64_t columns)
+{
+    const tac_conv_params *params = t->step->params;
+    const tac_map_program *epilogue = params->epilogue;
+    int count = epilogue->operand_count, last = epilogue->result_count - 1;
+    tac_plane planes[TAC_MAP_MAX_OPERANDS + 1], residual;
+    for (int i = 0; i < count; i++)
+        planes[i] = line_of(t, &t->step->operands[i], s, t->channel);
+    planes[count] = sums;
+
+    tac_block block = {.result = address_of(&planes[t->plan->direct ? last : count]),
+                       .activation = params->activation};
+    if (t->plan->direct && params->epilogue_kind == TAC_EPILOGUE_ADD_SKIP)
+        block.addend = address_of(&planes[last + 1]);
+    if (t->plan->direct && last > 0)
+        block.kept = address_of(&planes[0]);
+    if (params->has_residual) {
+        residual = line_of(t, &t->step->operands[count], s, t->channel);
+        if (t->plan->stages_residual) {
+            float *staged = (float *)t->worker->scratch + t->plan->scratch.staged;
+            tac_read_plane(staged, sums.row_stride, &residual, columns, t->channels);
+            residual = (tac_plane){(char *)staged, sums.row_stride, 1, TAC_F32};
         }
+        block.residual = address_of(&residual);
+    }
+    if (t->plan->direct || params->has_residual || params->activation.kind != TAC_ACTIVATE_NOT)
+        TAC_ISA(tac_finish_sums)(&block, (vec *)sums.data, 0, 0, columns, t->channels);
+
+    if (t->plan->direct)
+        return;
+    if (params->epilogue_kind == TAC_EPILOGUE_STORE)
+        tac_write_plane(planes, (const float *)sums.data, sums.row_stride, columns, t->channels);
+    else
+        tac_map_plane(epilogue, planes, columns, t->channels, t->worker);
+}
+
+static void finish_block(const task *t)
+{
+    const tac_view *result = t->step->operands;
+    const axis_plan *down = &t->plan->down, *across = &t->plan->across;
+    tac_patch_results results = results_of(t);
+    for (int64_t at = 0; at < t->cells;) {
+        strip s = strip_at(t, at);
+        int64_t rows = count_before(rows_in(result), s.row, down->dilation, down->results);
+        int64_t columns = count_before(result->dims[across->axis], s.column, across->phases,
+                                       s.cells * across->cell * across->results);
+        tac_plane sums = {(char *)(results.data + at * across->results * results.column_pitch),
+                          tac_round_up(t->channels, VEC_LANES), 1, TAC_F32};
+        for (int64_t y = 0; y < rows && columns > 0; y++, s.row += down->dilation) {
+            finish_line(t, s, sums, columns);
+            sums.data += results.row_pitch * (int64_t)sizeof(float);
+        }
+        at += s.cells;
     }
 }
 
-static void run_task(const task *t)
+static int64_t first_cell_of(const winograd_plan *plan, int64_t batch)
 {
-    const tac_view *operands = t->step->operands;
-    const tac_map_program *epilogue = t->params->epilogue;
-    int64_t rows = tac_min64(2, operands->dims[2] - t->row), channels = operands->dims[0];
-    int64_t columns = tac_min64(2 * t->patches, operands->dims[3] - t->column);
-    transform_inputs(t);
-    multiply(t);
-    for (int64_t y = 0; t->params->has_residual && y < rows; y++) {
-        tac_plane residual = plane_at(t, &operands[epilogue->operand_count], t->row + y, t->column);
-        tac_read_plane(t->results + y * 2 * PATCHES * t->outputs, t->outputs, &residual, columns,
-                       channels);
-    }
-    transform_products(t);
-
-    for (int64_t y = 0; y < rows; y++) {
-        tac_plane planes[TAC_MAP_MAX_OPERANDS + 1];
-        float *raw = t->results + y * 2 * PATCHES * t->outputs;
-        for (int i = 0; i < epilogue->operand_count; i++)
-            planes[i] = plane_at(t, &operands[i], t->row + y, t->column);
-        planes[epilogue->operand_count] = (tac_plane){(char *)raw, t->outputs, 1, TAC_F32};
-        if (t->params->epilogue_kind == TAC_EPILOGUE_STORE)
-            tac_write_plane(planes, raw, t->outputs, columns, channels);
-        else
-            tac_map_plane(epilogue, planes, columns, channels, t->worker);
-    }
-}
-
-static int64_t count_stretches(const tac_view *result)
-{
-    return tac_ceil_div(result->dims[3], 2 * PATCHES);
-}
-
-static void bind_winograd(const tac_step *step, tac_kernel_call *call) TAC_RT
-{
-    const tac_view *result = step->operands;
-    call->tasks = result->dims[1] * tac_ceil_div(result->dims[2], 2) * count_stretches(result);
-    call->cost = call->cost * step->operands[step->operand_count - 1].dims[0] * 2 / VEC_LANES;
+    int64_t each = plan->grains / plan->batches, larger = plan->grains % plan->batches;
+    return tac_min64((batch * each + tac_min64(batch, larger)) * plan->grain, plan->cells);
 }
 
 static void run_winograd(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
     TAC_RT
 {
-    const tac_view *result = step->operands;
-    scratch_layout s = lay_out_scratch(step);
-    float *scratch = (float *)worker->scratch;
-    task t = {.step = step,
-              .params = step->params,
-              .worker = worker,
-              .inputs = s.inputs,
-              .outputs = s.outputs,
-              .lines = scratch + s.lines,
-              .points = scratch + s.points,
-              .products = scratch + s.products,
-              .results = scratch + s.results};
-
-    int64_t stretches = count_stretches(result), patches = tac_ceil_div(result->dims[3], 2);
-    for (int64_t number = begin; number < end; number++) {
-        t.image = number;
-        int64_t stretch = tac_take_digit(&t.image, stretches);
-        t.row = 2 * tac_take_digit(&t.image, tac_ceil_div(result->dims[2], 2));
-        t.column = 2 * PATCHES * stretch;
-        t.patches = tac_min64(PATCHES, patches - PATCHES * stretch);
-        run_task(&t);
+    const winograd_plan *plan = tac_plan_of(step);
+    task t = {.step = step, .plan = plan, .worker = worker};
+    for (int64_t number = begin, transformed = -1; number < end; number++) {
+        int64_t batch = number, share = tac_take_digit(&batch, plan->shares);
+        t.first_cell = first_cell_of(plan, batch);
+        t.cells = first_cell_of(plan, batch + 1) - t.first_cell;
+        for (int64_t block = share * plan->blocks / plan->shares;
+             block < (share + 1) * plan->blocks / plan->shares; block++) {
+            t.channel = block * plan->block;
+            t.channels = tac_min64(plan->block, step->operands->dims[0] - t.channel);
+            if (batch != transformed || !is_one_bundle(step))
+                transform_inputs(&t);
+            transformed = batch;
+            place_results(&t);
+            compute_block(&t);
+            finish_block(&t);
+        }
     }
+}
+
+static axis_plan plan_axis(const tac_step *step, int from_last, int points, int taps)
+{
+    const tac_view *result = step->operands;
+    int w = TAC_CONV_WINDOW_AXES - 1 - from_last;
+    axis_plan a = {.axis = result->rank - 1 - from_last,
+                   .points = points,
+                   .results = tac_winograd_results(points, taps),
+                   .dilation = ((const tac_conv_params *)step->params)->windows->dilation[w],
+                   .before = step->sizes[TAC_CONV_BEFORE + w]};
+    a.cell = from_last ? 1 : tac_min64(a.dilation, LARGEST_CELL);
+    while (a.dilation % a.cell != 0)
+        a.cell--;
+    a.phases = a.dilation / a.cell;
+    a.cells =
+        tac_ceil_div(from_last ? rows_in(result) : result->dims[a.axis], a.dilation * a.results);
+    return a;
+}
+
+static bool lies_along_vectors(const tac_view *view)
+{
+    return view->dtype == TAC_F32 && view->strides[0] == 1;
+}
+
+/* Larger batches read the weights less often, and smaller ones stay nearer in the cache. An even
+ * number of them shares out better. */
+static void choose_tasks(const tac_step *step, winograd_plan *plan)
+{
+    int64_t cell = plan->across.cell, most = method_of(step)->inputs > BLOCK ? MOST_PATCHES : 24;
+    plan->grain = tac_max64(TAC_PATCH_ROWS / cell, 1);
+    plan->grains = tac_ceil_div(plan->cells, plan->grain);
+    int64_t batches = tac_ceil_div(plan->grains, most / (plan->grain * cell));
+    plan->batches = batches = tac_min64(batches + (batches > 1 && batches % 2), plan->grains);
+    plan->block = block_channels(step);
+    plan->blocks = tac_ceil_div(step->operands->dims[0], plan->block);
+    plan->shares = is_one_bundle(step)
+                       ? tac_min64(plan->blocks, tac_ceil_div(FEWEST_TASKS, batches))
+                       : plan->blocks;
+}
+
+static void bind_winograd(const tac_step *step, tac_kernel_call *call) TAC_RT
+{
+    const tac_conv_params *params = step->params;
+    const tac_winograd_method *method = method_of(step);
+    const tac_view *input = input_of(step);
+    tac_winograd_form form = tac_winograd_forms[method->form];
+    winograd_plan *plan = tac_plan_of(step);
+    plan->scratch = lay_out_scratch(step);
+    plan->down = plan_axis(step, 1, form.down, form.taps);
+    plan->across = plan_axis(step, 0, form.across, form.taps);
+    plan->cells = step->operands->dims[1] * plan->down.phases * plan->down.cells *
+                  plan->across.phases * plan->across.cells;
+    choose_tasks(step, plan);
+
+    int own = params->epilogue->operand_count;
+    plan->reads_in_place = lies_along_vectors(input) && input->dims[0] % VEC_LANES == 0;
+    plan->stages_residual = params->has_residual && !lies_along_vectors(&step->operands[own]);
+    plan->direct = params->epilogue_kind != TAC_EPILOGUE_MAP;
+    for (int i = 0; i < own; i++)
+        plan->direct &= lies_along_vectors(&step->operands[i]);
+
+    call->variant = method->form;
+    call->tasks = plan->batches * plan->shares;
+    call->cost = tac_times(plan->cells * plan->across.cell * step->operands->dims[0],
+                           form.down * form.across * (method->inputs + 16)) /
+                 (2 * VEC_LANES);
 }
 
 static int64_t winograd_scratch_bytes(const tac_step *step) TAC_RT
@@ -241,5 +421,7 @@ static int64_t winograd_scratch_bytes(const tac_step *step) TAC_RT
     return lay_out_scratch(step).end * (int64_t)sizeof(float);
 }
 
-TAC_VECTOR_KERNEL(winograd, .scratch_bytes = winograd_scratch_bytes, .bind = bind_winograd,
-                  .variants = TAC_ONE_VARIANT(run_winograd));
+#define VARIANT(down, across, taps) {#down "x" #across " points, " #taps " taps", run_winograd},
+TAC_VECTOR_KERNEL(winograd, .plan_bytes = sizeof(winograd_plan),
+                  .scratch_bytes = winograd_scratch_bytes, .bind = bind_winograd,
+                  .variants = (const tac_variant[]){TAC_WINOGRAD_FORMS(VARIANT){0}});

@@ -107,11 +107,17 @@ static bool can_sum(const tac_compiler *c, const tac_group *a, const tac_group *
            stored == shareable_weights(c, b->anchor, &q);
 }
 
+static bool is_better_alone(tac_compiler *c, const tac_group *group)
+{
+    tac_conv_problem problem = tac_conv_problem_of(c, group->anchor);
+    return tac_conv_is_better_alone(&c->kernels, &problem);
+}
+
 bool tac_fuse_products(const tac_match *m)
 {
     tac_compiler *c = m->c;
     tac_group *group = m->producer, *other = tac_group_of(c, other_operand(m));
-    if (!can_sum(c, group, other))
+    if (!can_sum(c, group, other) || is_better_alone(c, group) || is_better_alone(c, other))
         return false;
     move_nodes(c, &other->fused.terms, &group->fused.terms, group);
     move_nodes(c, &other->fused.affine, &group->fused.affine, group);
