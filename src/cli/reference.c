@@ -65,6 +65,35 @@ typedef struct doubter {
     bool *varies; /* By node: it depends on an input. */
 } doubter;
 
+/* The element of an operand that broadcasts to element `index` of this shape. */
+static double broadcast_element(const tac_tensor *operand, tac_shape shape, size_t index)
+{
+    size_t at = 0, stride = 1;
+    for (int back = 1; back <= operand->shape.rank; back++) {
+        size_t size = (size_t)shape.dims[shape.rank - back];
+        size_t own = (size_t)operand->shape.dims[operand->shape.rank - back];
+        at += index % size % own * stride;
+        index /= size;
+        stride *= own;
+    }
+    return cli_element(operand, at);
+}
+
+static bool rounds(const tac_node_info *node)
+{
+    return (is(node, "round") && cli_is_float(node->dtype)) || is(node, "quantize");
+}
+
+/* What element `index` of such a node is the nearest whole number to. */
+static double before_rounding(const tac_node_info *node, const tac_tensor *values, tac_shape shape,
+                              size_t index)
+{
+    double in[] = {0, 1, 0};
+    for (size_t i = 0; i < node->input_count; i++)
+        in[i] = broadcast_element(&values[node->inputs[i]], shape, index);
+    return in[0] / in[1] + in[2];
+}
+
 static void flip_near_ties(void *user, uint32_t id, const tac_tensor *values)
 {
     const doubter *d = user;
@@ -73,14 +102,17 @@ static void flip_near_ties(void *user, uint32_t id, const tac_tensor *values)
     for (size_t i = 0; i < node.input_count; i++)
         d->varies[id] |= d->varies[node.inputs[i]];
     /* Constants are folded by the reference itself, so they are never in doubt. */
-    if (!is(&node, "round") || !d->varies[id] || !cli_is_float(node.dtype))
+    if (!rounds(&node) || !d->varies[id])
         return;
     /* `doubt` is for 8 bits. With more, a last bit is a larger share of a step. */
     double doubt = d->doubt * fmax(1, largest_of(&values[id]) / 256);
+    double lowest = node.dtype == TAC_I8 ? INT8_MIN : 0;
     for (size_t i = 0, count = app_element_count(values[id].shape); i < count; i++) {
-        double x = cli_element(&values[node.inputs[0]], i), nearest = cli_element(&values[id], i);
-        if (fabs(x - nearest) > 0.5 - fmin(doubt, 0.25))
-            cli_set_element(&values[id], i, nearest + copysign(1, x - nearest));
+        double x = before_rounding(&node, values, values[id].shape, i);
+        double nearest = cli_element(&values[id], i), other = nearest + copysign(1, x - nearest);
+        bool saturates = is(&node, "quantize") && (other < lowest || other > lowest + UINT8_MAX);
+        if (fabs(x - nearest) > 0.5 - fmin(doubt, 0.25) && !saturates)
+            cli_set_element(&values[id], i, other);
     }
 }
 
@@ -103,7 +135,7 @@ bool cli_has_rounding(const tac_graph *g)
 {
     tac_node_info node = TAC_INIT(tac_node_info);
     for (uint32_t id = 1; tac_graph_node(g, id, &node); id++)
-        if (is(&node, "round"))
+        if (rounds(&node))
             return true;
     return false;
 }
@@ -141,13 +173,14 @@ double cli_output_step(const tac_graph *g, size_t output)
     tac_port_info port = TAC_INIT(tac_port_info);
     tac_graph_port(g, TAC_PORT_OUTPUT, output, &port);
     double step = 1;
-    for (tac_node_info node = node_at(g, port.node); !is(&node, "round");
+    for (tac_node_info node = node_at(g, port.node); !rounds(&node);
          node = node_at(g, node.inputs[0])) {
-        double constant = node.input_count == 2 ? largest_element(g, node.inputs[1]) : NAN;
+        double constant = node.input_count >= 2 ? largest_element(g, node.inputs[1]) : NAN;
         bool shifts = is(&node, "add") || is(&node, "sub");
-        if (!keeps_values(&node) && (isnan(constant) || !(shifts || is(&node, "mul"))))
+        bool scales = is(&node, "mul") || is(&node, "dequantize");
+        if (!keeps_values(&node) && (isnan(constant) || !(shifts || scales)))
             return 0;
-        step *= is(&node, "mul") ? constant : 1;
+        step *= scales ? constant : 1;
     }
     return step;
 }

@@ -129,13 +129,12 @@ def test_operator(tactus, tmp_path, op, opset, operands, outputs, attributes):
     assert_close(run_tactus(tactus, converted, list(inputs.values()), tmp_path), want)
 
 
-@pytest.mark.parametrize(("weight", "products"), [(21, 1), (127, 2)])
-def test_an_integer_product_is_exact_and_split_only_if_need_be(tactus, tmp_path, weight, products):
+def test_an_integer_product_is_exact_and_one_step(tactus, tmp_path):
     a = noise(3, 1501, dtype=np.uint8) | 0xF1
-    b = (weight - 2 * (noise(1501, 4, dtype=np.uint8) % 3)).astype(np.int8)
+    b = (127 - 2 * (noise(1501, 4, dtype=np.uint8) % 3)).astype(np.int8)
     graph = "g (uint8[3, 1501] a) => (int32[3, 4] y) { y = MatMulInteger(a, b) }"
     path = saved(model_of(graph, b=b), tmp_path)
     got = run_tactus(tactus, path, [a], tmp_path)
     np.testing.assert_array_equal(got[0], a.astype(np.int64) @ b)
     steps = json.loads(tactus("inspect", path, "--json").stdout)["steps"]
-    assert sum(step["multiply_adds"] for step in steps) == products * 3 * 1501 * 4
+    assert [step["kernel"] for step in steps] == ["integer_product"]

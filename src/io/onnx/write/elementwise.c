@@ -114,7 +114,9 @@ static bool fits_signed_integer(const onnx_primitive *cast)
 
 static onnx_term *write_cast(const onnx_primitive *p)
 {
-    onnx_term *x = p->in[0];
+    onnx_term *x = p->in[0], *product = tac_draft_exact_product(p);
+    if (product)
+        return product;
     if (fits_signed_integer(p))
         return OP("Where", OP("IsNaN", x), number(x, 0), x);
     if (!tac_is_integer(p->node.dtype) || x->dtype == TAC_BOOL)

@@ -27,6 +27,7 @@ const onnx_rule *tac_onnx_elementwise_rules(void);
 const onnx_rule *tac_onnx_quantization_rules(void);
 const onnx_rule *tac_onnx_move_rules(void);
 const onnx_rule *tac_onnx_layer_rules(void);
+const onnx_rule *tac_onnx_integer_rules(void);
 const onnx_rule *tac_onnx_recurrent_rules(void);
 const onnx_rule *tac_onnx_image_rules(void);
 const onnx_rule *tac_onnx_iir_rules(void);
@@ -59,6 +60,10 @@ onnx_term *tac_draft_concat(onnx_term *a, onnx_term *b, int axis);
 onnx_term *tac_draft_pad(onnx_term *x, const tac_shape *before, const tac_shape *after,
                          onnx_term *value);
 onnx_term *tac_draft_gather(onnx_term *x, onnx_term *indices, int axis);
+
+/* For a cast to i32 of a product, in doubles, of codes less their zero points: MatMulInteger or
+ * ConvInteger. Otherwise NULL. */
+onnx_term *tac_draft_exact_product(const onnx_primitive *cast);
 
 /* For a slice that reads only an LSTM's hidden state: that alone. Otherwise its operand. */
 onnx_term *tac_draft_slice_source(const onnx_primitive *slice);

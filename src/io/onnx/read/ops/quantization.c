@@ -75,7 +75,8 @@ static tac_value parameter_along(tac_value parameter, int axis_from_back)
  * computes those in integers. */
 static tac_value centred(onnx_call *c, size_t input, int axis_from_back)
 {
-    return tac_dequantize(c->in[input], tac_cast(tac_scalar(c->in[input], 1), TAC_F64),
+    tac_value one = tac_constant(c->g, tac_tensor_wrap(&(double){1}, TAC_F64, TAC_SCALAR));
+    return tac_dequantize(c->in[input], one,
                           parameter_along(tac_onnx_optional(c, input + 2), axis_from_back));
 }
 
