@@ -1,4 +1,5 @@
 /* Recursive filters in a stream, against the loop that one would write in C, at block 64. */
+#include "base/random.h"
 #include "support/harness.h"
 
 #include <math.h>
@@ -178,6 +179,84 @@ static void smoothers_plainly(void *user)
 static const float decays[MOST_KNOBS] = {0.9F, 0.8F, 0.7F, 0.6F, -0.9F, -0.8F, -0.7F, -0.6F,
                                          0.5F, 0.4F, 0.3F, 0.2F, -0.5F, -0.4F, -0.3F, -0.2F};
 
+/* Sources. */
+
+static tac_value phase(tac_value x, tac_value knobs)
+{
+    (void)knobs;
+    return tac_phase(x, -1);
+}
+
+static void phase_plainly(void *user)
+{
+    const block b = *(block *)user;
+    double cycle = *(double *)b.state;
+    for (int t = 0; t < BLOCK; t++) {
+        b.out[t] = (float)cycle;
+        cycle += b.in[t];
+        cycle -= floor(cycle);
+    }
+    *(double *)b.state = cycle;
+}
+
+static tac_value dither(tac_value x, tac_value knobs)
+{
+    (void)knobs;
+    return tac_add(x, tac_uniform_noise(x, 0, 1, 1));
+}
+
+static void dither_plainly(void *user)
+{
+    const block b = *(block *)user;
+    uint64_t *frames = b.state, pace = tac_random_pace(1);
+    for (uint64_t t = 0, counter = tac_random_key(1) + *frames * pace; t < BLOCK; t++)
+        b.out[t] = b.in[t] + tac_first_uniform(tac_scramble(counter + t * pace));
+    *frames += BLOCK;
+}
+
+/* Oversampling. */
+
+enum { FACTOR = 4, SLOW_PAST = 64, FAST_PAST = SLOW_PAST * FACTOR };
+
+typedef struct oversampler {
+    float slow[SLOW_PAST + BLOCK], fast[FAST_PAST + BLOCK * FACTOR];
+} oversampler;
+
+static float low_pass[FAST_PAST + FACTOR];
+
+/* It leaves its filter's response to an impulse for the plain loop. */
+static tac_value oversampled(tac_value x, tac_value knobs)
+{
+    static const float impulse[SLOW_PAST + 1] = {[SLOW_PAST / 2] = 1};
+    tac_tensor data = tac_tensor_wrap(impulse, TAC_F32, TAC_SHAPE(SLOW_PAST + 1));
+    if (tac_known_data(tac_upsample(tac_constant(knobs.graph, data), FACTOR, 0), &data))
+        memcpy(low_pass, data.data, sizeof low_pass);
+    return tac_downsample(tac_tanh(tac_upsample(x, FACTOR, -1)), FACTOR, -1);
+}
+
+/* Polyphase, with the frames innermost so that the compiler can use vectors. */
+static void oversampled_plainly(void *user)
+{
+    const block b = *(block *)user;
+    oversampler *o = b.state;
+    memcpy(o->slow + SLOW_PAST, b.in, sizeof(float[BLOCK]));
+    for (int p = 0; p < FACTOR; p++) {
+        float sums[BLOCK] = {0};
+        for (int k = 0; k <= SLOW_PAST; k++)
+            for (int t = 0; t < BLOCK; t++)
+                sums[t] += low_pass[k * FACTOR + p] * o->slow[SLOW_PAST + t - k];
+        for (int t = 0; t < BLOCK; t++)
+            o->fast[FAST_PAST + t * FACTOR + p] = tanhf(sums[t]);
+    }
+    float sums[BLOCK] = {0};
+    for (int k = 0; k <= FAST_PAST; k++)
+        for (int t = 0; t < BLOCK; t++)
+            sums[t] += low_pass[k] / FACTOR * o->fast[t * FACTOR + k];
+    memcpy(b.out, sums, sizeof sums);
+    memmove(o->slow, o->slow + BLOCK, sizeof(float[SLOW_PAST]));
+    memmove(o->fast, o->fast + (ptrdiff_t)BLOCK * FACTOR, sizeof(float[FAST_PAST]));
+}
+
 static const effect effects[] = {
     {"five biquads", 1, fixed_biquads, biquads_plainly, sizeof(float[SECTIONS][2]), sections},
     {"five biquads, from an input", 1, given_biquads, biquads_plainly, sizeof(float[SECTIONS][2]),
@@ -190,6 +269,9 @@ static const effect effects[] = {
      bands},
     {"a low-pass, designed each sample", 1, swept, swept_plainly, sizeof(float[2]), NULL},
     {"one pole, 16 channels", POLES, smoothers, smoothers_plainly, sizeof(float[POLES]), decays},
+    {"a phase", 1, phase, phase_plainly, sizeof(double), NULL},
+    {"uniform noise", 1, dither, dither_plainly, sizeof(uint64_t), NULL},
+    {"tanh, oversampled by 4", 1, oversampled, oversampled_plainly, sizeof(oversampler), NULL},
 };
 
 static tac_context *compile_effect(const effect *e)
