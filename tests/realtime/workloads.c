@@ -299,6 +299,14 @@ static void recursive_filters(tac_graph *g, tac_dtype dtype)
     output(tac_biquad(mono, TAC_LOW_PASS, mono, none, none, 1));
     output(tac_iir(mono, weights(x, TAC_SHAPE(5)), tac_exp(knob), 1));
     output(tac_linear_recurrence(x, tac_sigmoid(x), none, 1));
+
+    tac_loop loop = tac_loop_begin(g, tac_dim_of(x, 1));
+    tac_value old = tac_loop_carry(loop, weights(x, TAC_SHAPE(9, 1))),
+              older = tac_loop_carry(loop, weights(x, TAC_SHAPE(9, 1)));
+    tac_value y = tac_sub(tac_loop_each(loop, x, 1), tac_mul(tac_add(old, older), knob));
+    tac_loop_update(old, y);
+    tac_loop_update(older, old);
+    output(tac_loop_join(loop, y, 1));
 }
 
 static void synthesiser(tac_graph *g, tac_dtype dtype)

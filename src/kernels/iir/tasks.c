@@ -89,7 +89,7 @@ void tac_run_filters(const tac_step *step, tac_worker *worker, int64_t begin, in
     const tac_filter_plan *plan = tac_plan_of(step);
     int64_t skipped = tac_min64(step->sizes[0], *plan->length);
     for (int64_t stretch = begin; stretch < end; stretch++) {
-        int64_t offsets[TAC_MAX_LOOP_OPERANDS];
+        int64_t offsets[TAC_FILTER_ALL] = {0};
         int64_t channels = tac_locate_stretch(&plan->channels, stretch, offsets);
         tac_filter_task task = {
             .params = params,

@@ -271,7 +271,7 @@ static int compare_codes(const void *a, const void *b)
 int64_t tac_onnx_code_element(const onnx_document *document, tac_value value)
 {
     const onnx_codes key = {.id = value.id}, *found = NULL;
-    if (document->codes)
+    if (document->codes && value.graph)
         found = bsearch(&key, document->codes, document->codes_count, sizeof key, compare_codes);
     return found ? found->element : 0;
 }

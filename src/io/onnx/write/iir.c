@@ -11,10 +11,16 @@ static onnx_term *items(onnx_term *list, int64_t first, int64_t count)
     return OP("Slice", list, DIMS(d, first), DIMS(d, first + count), DIMS(d, 0));
 }
 
+/* Of a square matrix that is listed by rows. */
+static onnx_term *column(onnx_term *list, int64_t side, int64_t index)
+{
+    onnx_draft *d = list->draft;
+    return OP("Slice", list, DIMS(d, index), DIMS(d, side * side), DIMS(d, 0), DIMS(d, side));
+}
+
 /* One frame of a section. All are lists, x and its result of one item. It replaces the states. */
 static onnx_term *advance(tac_iir_form form, int64_t n, onnx_term *c, onnx_term **s, onnx_term *x)
 {
-    onnx_draft *d = x->draft;
     if (form == TAC_IIR_DECAY)
         return *s = OP("Add", x, OP("Mul", c, *s));
     if (form == TAC_IIR_DIRECT) {
@@ -26,13 +32,9 @@ static onnx_term *advance(tac_iir_form form, int64_t n, onnx_term *c, onnx_term 
                 OP("Mul", items(c, n + 2, n), y));
         return y;
     }
-    onnx_term *sum = NULL;
-    for (int64_t j = 0; j <= n; j++) {
-        onnx_term *column =
-            OP("Slice", c, DIMS(d, j), DIMS(d, (n + 1) * (n + 1)), DIMS(d, 0), DIMS(d, n + 1));
-        onnx_term *product = OP("Mul", column, j < n ? items(*s, j, 1) : x);
-        sum = sum ? OP("Add", sum, product) : product;
-    }
+    onnx_term *sum = OP("Mul", column(c, n + 1, n), x);
+    for (int64_t j = 0; j < n; j++)
+        sum = OP("Add", sum, OP("Mul", column(c, n + 1, j), items(*s, j, 1)));
     *s = items(sum, 0, n);
     return items(sum, n, 1);
 }

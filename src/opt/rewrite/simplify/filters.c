@@ -37,7 +37,7 @@ static tac_value pass_view(const tac_rewriter *rewriter, tac_value filter, tac_v
     tac_node node = *tac_node_of(filter), moved = *tac_node_of(view);
     tac_value x = tac_operand(view, 0);
     tac_shape from = tac_shape_of(x);
-    int sources[TAC_MAX_RANK];
+    int sources[TAC_MAX_RANK] = {0};
     for (int axis = 0; axis < moved.shape.rank; axis++) {
         bool is_unit = moved.shape.dims[axis] == 1;
         sources[axis] = moved.op == TAC_OP_TRANSPOSE ? moved.attrs.order[axis]
