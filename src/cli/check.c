@@ -30,6 +30,9 @@ static const double noise_floor = 1e-6;
  * by a margin times the most that it moves. */
 enum { DOUBT_TRIALS = 6 };
 static const double first_doubt = 0x1p-15, tie_margin = 2;
+/* An unwrapped phase is rounded too, to an f32 whose last bit grows with it. That takes one trial,
+ * and excuses no more than this, which is -55 dB. */
+static const double most_for_totals = 1.778e-3;
 
 typedef struct checker {
     cli_session session;
@@ -145,13 +148,21 @@ static bool all_pass(const verdict *verdicts, size_t count)
 
 static void allow_for_ties(const cli_session *s, const tac_tensor *reference, verdict *verdicts)
 {
-    for (int trial = 0; trial < DOUBT_TRIALS && !all_pass(verdicts, s->output_count); trial++) {
+    bool rounds = cli_has_rounding(s->model.graph);
+    printf("      This model %s, so the limits follow from how far %s it.\n",
+           rounds ? "rounds" : "keeps a running total",
+           rounds ? "near ties move" : "its last bit moves");
+    for (int trial = 0; trial < (rounds ? DOUBT_TRIALS : 1) && !all_pass(verdicts, s->output_count);
+         trial++) {
         tac_tensor *doubted = cli_reference(s, ldexp(first_doubt, trial));
         for (size_t i = 0; i < s->output_count; i++) {
             /* Few ties reach a small or flat output, but any one of them moves it a step. */
             double step = cli_output_step(s->model.graph, i);
             double moved = fmax(cli_difference_of(&doubted[i], &reference[i]).error, step * step);
-            verdicts[i].allowed = fmax(verdicts[i].allowed, tie_margin * tie_margin * moved);
+            double most =
+                rounds ? INFINITY : pow(most_for_totals, 2) * verdicts[i].difference.signal;
+            verdicts[i].allowed =
+                fmax(verdicts[i].allowed, fmin(tie_margin * tie_margin * moved, most));
         }
         cli_tensors_free(doubted, s->output_count);
     }
@@ -184,11 +195,9 @@ static bool compare(const checker *c, const tac_tensor *want, const tac_tensor *
         cli_difference difference = cli_difference_of(&c->got[i], &want[i]);
         verdicts[i] = (verdict){difference, tolerance * tolerance * difference.signal};
     }
-    if (!c->tolerance_word && cli_has_rounding(s->model.graph) &&
-        !all_pass(verdicts, s->output_count)) {
-        puts("      This model rounds, so the limits follow from how far near ties move it.");
+    if (!c->tolerance_word && !all_pass(verdicts, s->output_count) &&
+        (cli_has_rounding(s->model.graph) || cli_has_running_total(s->model.graph)))
         allow_for_ties(s, reference, verdicts);
-    }
 
     for (size_t i = 0; i < s->output_count; i++)
         print_verdict(tac_argument_name(s->ctx, i), &verdicts[i],
@@ -233,6 +242,12 @@ static bool check(checker *c)
     tac_tensor *expected = c->expected_folder ? read_expected(c) : NULL;
     tac_tensor *reference = cli_reference(s, 0);
     bool ok = compare(c, reference, reference);
+    int64_t period = s->streams ? cli_session_stream(s, 0).period : 1;
+    if (!ok && s->length % period != 0)
+        printf("      The model's strides do not divide these %lld frames. A stream resizes and "
+               "pads as\n"
+               "      for a length that they do, so try a multiple of %lld.\n",
+               (long long)s->length, (long long)period);
     if (expected) {
         ok &= compare(c, expected, reference);
         cli_tensors_free(expected, s->output_count);
@@ -254,7 +269,7 @@ int cli_check(int argc, const char **argv)
     struct poptOption options[] = {
         {"tolerance", 0, POPT_ARG_STRING, &c.tolerance_word, 0,
          "the RMS error allowed, as a share of the reference's (default 0.0001; 0.02 with f16; "
-         "measured for a quantised model)",
+         "measured for a model that rounds, or keeps a running total)",
          "SHARE"},
         {"expect", 0, POPT_ARG_STRING, &c.expected_folder, 0,
          "also compare with DIR/0.npy, DIR/1.npy..., as from another runtime", "DIR"},

@@ -62,6 +62,7 @@ static double largest_of(const tac_tensor *tensor)
 typedef struct doubter {
     const tac_graph *g;
     double doubt;
+    bool rounds;
     bool *varies; /* By node: it depends on an input. */
 } doubter;
 
@@ -94,6 +95,17 @@ static double before_rounding(const tac_node_info *node, const tac_tensor *value
     return in[0] / in[1] + in[2];
 }
 
+static bool is_running_total(const tac_node_info *node)
+{
+    return is(node, "scan") && node->dtype == TAC_F32;
+}
+
+static void move_last_bits(const tac_tensor *totals)
+{
+    for (size_t i = 0, count = app_element_count(totals->shape); i < count; i++)
+        cli_set_element(totals, i, nextafterf((float)cli_element(totals, i), 0));
+}
+
 static void flip_near_ties(void *user, uint32_t id, const tac_tensor *values)
 {
     const doubter *d = user;
@@ -102,6 +114,8 @@ static void flip_near_ties(void *user, uint32_t id, const tac_tensor *values)
     for (size_t i = 0; i < node.input_count; i++)
         d->varies[id] |= d->varies[node.inputs[i]];
     /* Constants are folded by the reference itself, so they are never in doubt. */
+    if (!d->rounds && d->varies[id] && is_running_total(&node))
+        move_last_bits(&values[id]);
     if (!rounds(&node) || !d->varies[id])
         return;
     /* `doubt` is for 8 bits. With more, a last bit is a larger share of a step. */
@@ -121,7 +135,8 @@ tac_tensor *cli_reference(const cli_session *s, double doubt)
     uint32_t count = 1;
     while (*node_at(s->model.graph, count).op)
         count++;
-    doubter d = {s->model.graph, doubt, app_allocate(count, sizeof *d.varies)};
+    doubter d = {s->model.graph, doubt, cli_has_rounding(s->model.graph),
+                 app_allocate(count, sizeof *d.varies)};
     tac_tensor *args = cli_whole_arguments(s);
     tac_error error;
     if (tac_evaluate_watched(d.g, args, s->arg_count, doubt > 0 ? flip_near_ties : NULL, &d,
@@ -136,6 +151,15 @@ bool cli_has_rounding(const tac_graph *g)
     tac_node_info node = TAC_INIT(tac_node_info);
     for (uint32_t id = 1; tac_graph_node(g, id, &node); id++)
         if (rounds(&node))
+            return true;
+    return false;
+}
+
+bool cli_has_running_total(const tac_graph *g)
+{
+    tac_node_info node = TAC_INIT(tac_node_info);
+    for (uint32_t id = 1; tac_graph_node(g, id, &node); id++)
+        if (is_running_total(&node))
             return true;
     return false;
 }

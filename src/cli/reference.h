@@ -18,10 +18,12 @@ cli_difference cli_difference_of(const tac_tensor *got, const tac_tensor *want);
 tac_tensor *cli_whole_arguments(const cli_session *session);
 
 /* The same, with the outputs computed. Each rounding of a value within `doubt` of a tie goes the
- * other way, as it may wherever a sum is taken in another order. */
+ * other way, as it may wherever a sum is taken in another order. In a graph with none, each running
+ * total moves by its last bit instead. */
 tac_tensor *cli_reference(const cli_session *session, double doubt);
 
 bool cli_has_rounding(const tac_graph *g);
+bool cli_has_running_total(const tac_graph *g);
 bool cli_has_f16(const tac_graph *g);
 
 /* The step between a quantised output's values; 0 for any other output. */

@@ -62,6 +62,45 @@ def test_a_wrong_quantised_model_fails(tactus, tmp_path, picture, layers, fault)
     assert all("the expected" in line for line in report.splitlines() if "FAIL" in line)
 
 
+def oscillator(path, step):
+    nodes = [
+        helper.make_node("Sigmoid", ["x"], ["pitch"]),
+        helper.make_node("Mul", ["pitch", "step"], ["steps"]),
+        helper.make_node("CumSum", ["steps", "axis"], ["phase"]),
+        helper.make_node("Sin", ["phase"], ["y"]),
+    ]
+    kind = (F32, [1, 1, 4000])
+    constants = {"step": np.float32(step), "axis": np.int64(2)}
+    return models.save(path, nodes, {"x": kind}, {"y": kind}, constants)
+
+
+@pytest.mark.parametrize(
+    ("step", "error_db", "status"), [(4, -70, 0), (4, -58, 1), (0.01, -70, 1), (400, -53, 1)]
+)
+def test_a_running_total_excuses_only_its_last_bit(tactus, tmp_path, step, error_db, status):
+    model = oscillator(tmp_path / "m.onnx", step)
+    x = models.array(tmp_path / "x.npy", np.zeros((1, 1, 4000), np.float32))
+    tactus("run", model, x, "-o", tmp_path / "out", "--precise")
+    spoilt = np.load(tmp_path / "out/0.npy") * np.float32(1 + 10 ** (error_db / 20))
+    np.save(tmp_path / "out/0.npy", spoilt)
+    report = tactus("check", model, x, "--precise", "--expect", tmp_path / "out", status=status)
+    assert "keeps a running total" in report.stdout
+
+
+@pytest.mark.parametrize(("frames", "status"), [(400, 0), (403, 1)])
+def test_a_resize_to_a_length_that_strides_do_not_divide(tactus, tmp_path, frames, status):
+    nodes = [
+        helper.make_node("MaxPool", ["x"], ["slow"], kernel_shape=[4], strides=[4]),
+        helper.make_node("Shape", ["x"], ["sizes"]),
+        helper.make_node("Resize", ["slow", "", "", "sizes"], ["y"], mode="linear"),
+    ]
+    kind = (F32, [1, 1, "time"])
+    model = models.save(tmp_path / "m.onnx", nodes, {"x": kind}, {"y": kind}, {})
+    x = np.random.default_rng(0).normal(size=(1, 1, frames)).astype(np.float32)
+    done = tactus("check", model, models.array(tmp_path / "x.npy", x), "--block=37", status=status)
+    assert ("try a multiple of 4" in done.stdout) == bool(status)
+
+
 def test_real_quantised_model(tactus, shared):
     case = shared / "data/models/yunet_int8"
     tactus("check", case / "model.onnx", case / "in/0.npy")
