@@ -163,11 +163,11 @@ enum {
     X(GATHER_ELEMENTS, gather_elements, 2, 2, ALL_TYPES, TAC_INDEXES | TAC_PICKS,                  \
                 gather_elements, gather_elements, gather,          across,          gather)        \
     X(GATHER_ND, gather_nd, 2, 2, ALL_TYPES, TAC_INDEXES | TAC_PICKS,                              \
-                gather_nd,       gather_nd,       gather_nd,       never,           gather)        \
+                gather_nd,       gather_nd,       gather_nd,       by_place,        gather)        \
     X(SCATTER_ELEMENTS, scatter_elements, 3, 3, ALL_TYPES, TAC_INDEXES | TAC_KEEPS_ORDER,          \
                 scatter,         scatter,         scatter,         across,          scatter)       \
     X(SCATTER_ND, scatter_nd, 3, 3, ALL_TYPES, TAC_INDEXES | TAC_KEEPS_ORDER,                      \
-                scatter,         scatter,         scatter_nd,      never,           scatter)       \
+                scatter,         scatter,         scatter_nd,      by_place,        scatter)       \
     X(REDUCE, reduce, 1, 1, ALL_TYPES, TAC_PURE | TAC_CONVERTS_INPUT | TAC_KEEPS_ORDER,            \
                 reduce,          reduce,          reduce,          across,          reduce)        \
     X(SCAN, scan, 1, 1, NUMBERS, TAC_PURE | TAC_KEEPS_ORDER,                                       \

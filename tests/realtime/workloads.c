@@ -325,6 +325,34 @@ static void frames_split_twice(tac_graph *g, tac_dtype dtype)
     output(x);
 }
 
+static tac_value counted(tac_value x)
+{
+    return tac_iota(x.graph, tac_dim_of(x, -1));
+}
+
+/* Reflected ends, gathered frames that are added up again, a strided assignment and a resize. */
+static void indexed_time(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(2, TAC_UPTO(64)));
+    tac_value padded = tac_pad(x, TAC_SHAPE(0, 3), TAC_SHAPE(0, 4),
+                               TAC_OPTIONS(tac_pad_options, .mode = TAC_PAD_REFLECT));
+    tac_value places = tac_add(tac_unsqueeze(counted(x), TAC_AXES(1)), tac_iota(g, 8));
+    tac_value y =
+        tac_scatter(padded, places, tac_tanh(tac_gather(padded, places, 1)), 1, TAC_SCATTER_ADD);
+    y = tac_slice_assign(y, &(tac_range){1, 5, -2, 3}, 1, tac_narrow(x, 1, 0, 1));
+    output(tac_resize(y, TAC_AXES(1), TAC_SHAPE(tac_dim_mul(g, tac_dim_of(y, 1), 3)), NULL));
+}
+
+static void windowed_attention(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(2, 8, TAC_UPTO(64)));
+    tac_value age = tac_sub(tac_unsqueeze(counted(x), TAC_AXES(1)), counted(x));
+    tac_value mask =
+        tac_and(tac_greater(age, tac_scalar(age, -2)), tac_less(age, tac_scalar(age, 16)));
+    x = tac_transpose(x, TAC_AXES(0, 2, 1));
+    output(tac_attention(x, x, x, TAC_OPTIONS(tac_attention_options, .mask = mask)).result);
+}
+
 const workload workloads[] = {
     {"maths", maths, FLOATS_AND_F64},
     {"arithmetic", arithmetic, EVERY_TYPE},
@@ -351,6 +379,8 @@ const workload workloads[] = {
     {"synthesiser", synthesiser, STREAM},
     {"loops", loops, FLOATS},
     {"streamed loops", loops, STREAM},
+    {"indexed time", indexed_time, STREAM},
+    {"windowed attention", windowed_attention, STREAM},
     {"frame by frame", frame_by_frame, STREAM},
     {"frames split twice", frames_split_twice, STREAM},
 };

@@ -105,7 +105,9 @@ static tac_value assigned_along(tac_value x, test_random *r)
     tac_value source = tac_sin(x);
     if (random_bits(r) % 2)
         source = convolve(x, r, 5, (tac_conv_options){.padding = TAC_PADDING_SAME_UPPER});
-    tac_value update = random_bits(r) % 4 ? tac_slice(source, ranges, count) : tac_scalar(x, 0.5);
+    tac_value update = tac_slice(source, ranges, count);
+    if (random_bits(r) % 3 == 0)
+        update = random_bits(r) % 2 ? tac_scalar(x, 0.5) : tac_narrow(update, 2, early, 1);
     return tac_slice_assign(x, ranges, count, update);
 }
 

@@ -36,6 +36,21 @@ static void frames_and_adds_them_up(void **state)
     assert_latency(framed_flat, 7);
 }
 
+/* A table that the signal indexes, and then channels that a constant picks and replaces. */
+static tac_value looked_up(tac_value x, test_random *r)
+{
+    tac_value codes = tac_cast(tac_mul(tac_abs(x), tac_scalar(x, 5)), TAC_I64);
+    x = tac_gather_nd(weights_like(x, r, TAC_SHAPE(6)), tac_unsqueeze(codes, TAC_AXES(3)), 0);
+    tac_value places = tac_reshape(INTS(x.graph, 0, 1, 0, 0, 0, 1), TAC_SHAPE(3, 2));
+    return tac_scatter_nd(x, places, tac_gather_nd(tac_sin(x), places, 0), TAC_SCATTER_ADD);
+}
+
+static void indexes_other_axes_at_will(void **state)
+{
+    (void)state;
+    assert_latency(looked_up, 0);
+}
+
 static tac_value causal_edge(tac_value x, test_random *r)
 {
     return convolve(pad_by_mode(x, 6, 0, TAC_PAD_EDGE), r, 7, (tac_conv_options){0});
@@ -58,6 +73,15 @@ static tac_value last_frame_behind(tac_value x, test_random *r)
     return tac_sub(x, tac_concat((tac_value[]){cut(x, 1, TAC_END), cut(x, -1, TAC_END)}, 2, 2));
 }
 
+static tac_value zeros_up_to_whole_hops(tac_value x, test_random *r)
+{
+    tac_graph *g = x.graph;
+    tac_dim length = tac_dim_of(x, 2), hops = tac_dim_div(g, tac_dim_add(g, length, 2), 3);
+    tac_shape rest = TAC_SHAPE(1, CHANNELS, tac_dim_sub(g, tac_dim_mul(g, hops, 3), length));
+    x = tac_concat((tac_value[]){x, tac_broadcast(tac_scalar(x, 0), rest)}, 2, 2);
+    return convolve(x, r, 3, (tac_conv_options){.stride = {3}});
+}
+
 static void padding_waits_only_for_the_frames_that_it_repeats(void **state)
 {
     (void)state;
@@ -65,6 +89,7 @@ static void padding_waits_only_for_the_frames_that_it_repeats(void **state)
     assert_latency(centred_reflection, 3);
     assert_latency(first_frame_in_front, 0);
     assert_latency(last_frame_behind, 1);
+    assert_latency(zeros_up_to_whole_hops, 0);
 }
 
 static tac_value echoes(tac_value x)
@@ -238,6 +263,21 @@ static tac_value biased_attention(tac_value x, test_random *r)
     return weigh(x, tac_softmax(tac_add(tac_add(scores, bias), mask), 2));
 }
 
+/* The corner of a mask that is stored for the longest signal. */
+static tac_value stored_attention(tac_value x, test_random *r)
+{
+    (void)r;
+    enum { LONGEST = 256 };
+    static bool stored[LONGEST][LONGEST];
+    for (int row = 0; row < LONGEST; row++)
+        for (int column = 0; column < LONGEST; column++)
+            stored[row][column] = column <= row + 1 && column > row - 7;
+    tac_value mask =
+        tac_constant(x.graph, tac_tensor_wrap(stored, TAC_BOOL, TAC_SHAPE(LONGEST, LONGEST)));
+    tac_dim length = tac_dim_of(x, 2);
+    return attend(x, tac_slice(mask, (tac_range[]){{0, 0, length, 1}, {1, 0, length, 1}}, 2));
+}
+
 /* The latency, and with it the memory, is the window's and not the signal's. */
 static void attends_to_a_window(void **state)
 {
@@ -246,6 +286,7 @@ static void attends_to_a_window(void **state)
     assert_latency(centred_attention, 3);
     assert_latency(chunked_attention, 3);
     assert_latency(biased_attention, 0);
+    assert_latency(stored_attention, 1);
     assert_int_equal(assert_streams(causal_attention, 1, 100, 0).tail, 15);
 }
 
@@ -336,6 +377,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(frames_and_adds_them_up),
+        cmocka_unit_test(indexes_other_axes_at_will),
         cmocka_unit_test(padding_waits_only_for_the_frames_that_it_repeats),
         cmocka_unit_test(causal_assignments_have_no_latency),
         cmocka_unit_test(resizes_by_any_fixed_ratio),

@@ -29,6 +29,7 @@ typedef struct tac_sizes {
     size_t check_count;
     uint32_t *slots; /* A hash table of item indices, plus one. */
     size_t slot_count;
+    tac_dim first_position; /* Of the symbols that formulas of a position share; 0 until then. */
 } tac_sizes;
 
 /* The entry of a flexible size; NULL for any other number. */

@@ -6,7 +6,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_NODES = 24, GREATEST_DENOMINATOR = 1 << 16, FINEST_CONSTANT = 256 };
+enum {
+    MOST_NODES = 24,
+    GREATEST_DENOMINATOR = 1 << 16,
+    FINEST_CONSTANT = 256,
+    FINEST_SCALE = 1024
+};
 
 /* A denominator of 0 says that the value is no such fraction. */
 typedef struct fraction {
@@ -35,7 +40,7 @@ static fraction of_number(double number)
  */
 static fraction of_scale(float number)
 {
-    tac_ratio ratio = tac_ratio_behind(number, FINEST_CONSTANT);
+    tac_ratio ratio = tac_ratio_behind(number, FINEST_SCALE);
     double error = (double)number * (double)ratio.denominator - (double)ratio.numerator;
     return fabs(error) <= fabs((double)ratio.numerator) * 0x1p-25
                ? (fraction){ratio.numerator, ratio.denominator}

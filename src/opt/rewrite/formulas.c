@@ -15,9 +15,28 @@ static tac_formula whole(tac_dim number)
     return (tac_formula){number, 1};
 }
 
-static tac_digit new_digit(tac_graph *g, tac_dim count, int axis)
+/* One for each axis, and then the digits, of which each split takes two more. All positions share
+ * them, so that the table of sizes does not grow with every question. */
+enum { SYMBOLS = 4 * TAC_MAX_RANK };
+
+static tac_dim shared_symbol(tac_graph *g, int index)
 {
-    return (tac_digit){tac_dim_new(g, "position", TAC_ANY), count, axis};
+    if (!g->sizes.first_position) {
+        g->sizes.first_position = tac_size_at(g->sizes.count);
+        for (int i = 0; i < SYMBOLS; i++)
+            tac_dim_new(g, "position", TAC_ANY);
+    }
+    return tac_ok(g) ? g->sizes.first_position + index : 0;
+}
+
+tac_dim tac_any_index(tac_graph *g, int axis)
+{
+    return shared_symbol(g, axis);
+}
+
+static tac_digit new_digit(tac_position *p, tac_dim count, int axis)
+{
+    return (tac_digit){shared_symbol(p->g, TAC_MAX_RANK + p->symbols_used++), count, axis};
 }
 
 static void join_digits(tac_position *p)
@@ -30,10 +49,10 @@ static void join_digits(tac_position *p)
 
 tac_position tac_any_position(tac_graph *g, const tac_shape *shape, bool follows_floats)
 {
-    tac_position p = {.g = g, .follows_floats = follows_floats, .first_size = g->sizes.count};
+    tac_position p = {.g = g, .follows_floats = follows_floats};
     for (int axis = 0; axis < shape->rank; axis++)
         if (shape->dims[axis] != 1)
-            p.digits[p.digit_count++] = new_digit(g, shape->dims[axis], axis);
+            p.digits[p.digit_count++] = new_digit(&p, shape->dims[axis], axis);
     join_digits(&p);
     return p;
 }
@@ -49,9 +68,12 @@ int tac_digit_of(const tac_position *p, tac_dim symbol)
 static bool varies(tac_position *p, tac_dim dim)
 {
     const tac_size *size = tac_size_of(&p->g->sizes, dim);
-    return size && tac_size_index(dim) >= p->first_size &&
-           (size->kind == TAC_DIM_SYMBOL || p->steps_left-- <= 0 || varies(p, size->a) ||
-            varies(p, size->b));
+    tac_dim first = p->g->sizes.first_position;
+    if (!size || dim < first)
+        return false;
+    if (size->kind == TAC_DIM_SYMBOL)
+        return dim < first + SYMBOLS;
+    return p->steps_left-- <= 0 || varies(p, size->a) || varies(p, size->b);
 }
 
 bool tac_varies(tac_position *p, tac_dim dim)
@@ -76,8 +98,8 @@ static tac_dim last_place(tac_position *p, tac_dim offset, tac_dim size)
             return d->symbol;
         if (p->digit_count < TAC_MAX_RANK && divides(g, size, d->count)) {
             memmove(d + 1, d, (size_t)(end - d) * sizeof *d);
-            d[0] = new_digit(g, tac_dim_div(g, d->count, size), d->axis);
-            d[1] = new_digit(g, size, d->axis);
+            d[0] = new_digit(p, tac_dim_div(g, d->count, size), d->axis);
+            d[1] = new_digit(p, size, d->axis);
             p->digit_count++;
             p->was_split = true;
             return d[1].symbol;

@@ -30,11 +30,13 @@ typedef struct tac_position {
      * model means, but not always what it computes. */
     bool follows_floats;
     bool was_split; /* A digit has become two, so formulas from before are void. Ask again. */
-    size_t first_size;
-    int steps_left;
+    int symbols_used, steps_left;
 } tac_position;
 
 tac_position tac_any_position(tac_graph *g, const tac_shape *shape, bool follows_floats);
+
+/* A symbol that is no digit, for an axis along which any element will do. */
+tac_dim tac_any_index(tac_graph *g, int axis);
 
 /* The element of `value` at an index that is made of the position's digits and other sizes. */
 tac_formula tac_formula_at(tac_position *position, tac_value value, const tac_dim *index);

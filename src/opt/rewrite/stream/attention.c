@@ -22,8 +22,10 @@ typedef struct band {
     tac_streamer *s;
     tac_position position; /* Any that the questions ask about. */
     tac_dim row, column;   /* The element in question. */
+    int64_t distance;      /* The least by which its column is ahead, or behind if negative. */
     bool trusts_scores;    /* An answer took a finite number for minus infinity. */
     int steps_left;
+    tac_id stored; /* The last stored matrix that proved to be the same along each diagonal. */
     tac_dim rows, columns;
     int64_t behind, ahead, width;
 } band;
@@ -77,8 +79,49 @@ static tac_formula formula_at(band *b, tac_value value, roles r, tac_dim row, ta
         index[axis] = axis == r.row                  ? row
                       : axis == r.column             ? column
                       : tac_dim_of(value, axis) == 1 ? 0
-                                                     : tac_dim_new(value.graph, "other", TAC_ANY);
+                                                     : tac_any_index(value.graph, axis);
     return tac_formula_at(&b->position, value, index);
+}
+
+/* A corner of a constant, as a model takes of a mask that it has stored for its longest signal. If
+ * it is the same along each diagonal, it is taken to go on so, and past its last diagonal with that
+ * one. */
+static bool is_stored(band *b, tac_value value, roles r)
+{
+    const tac_node *slice = tac_node_of(value), *table = tac_node_of(tac_operand(value, 0));
+    if (slice->op != TAC_OP_SLICE || table->op != TAC_OP_CONSTANT)
+        return false;
+    int64_t size = table->shape.dims[r.row];
+    const tac_slice_attrs *cut = &slice->attrs.slice;
+    if (table->shape.dims[r.column] != size || tac_count_of(&table->shape) != size * size ||
+        cut->start[r.row] || cut->start[r.column] || cut->step[r.row] != 1 ||
+        cut->step[r.column] != 1)
+        return false;
+    const char *rows = table->attrs.constant.data;
+    size_t item = tac_dtype_size(table->dtype), pitch = (size_t)size * item;
+    for (int64_t i = 1; i < size && value.id != b->stored; i++, rows += pitch)
+        if (memcmp(rows, rows + pitch + item, pitch - item) != 0)
+            return false;
+    b->stored = value.id;
+    return size > 0;
+}
+
+static double stored_at(tac_value value, roles r, int64_t distance)
+{
+    const tac_node *table = tac_node_of(tac_operand(value, 0));
+    tac_tensor data = tac_packed(table->attrs.constant.data, table->dtype, table->shape);
+    int64_t steps = tac_min64(tac_abs64(distance), table->shape.dims[r.row] - 1);
+    return tac_load_real(&data, steps * data.strides[distance < 0 ? r.row : r.column]);
+}
+
+static double stored_from(tac_value value, roles r, int64_t distance)
+{
+    double first = stored_at(value, r, distance);
+    int64_t size = tac_dim_of(tac_operand(value, 0), r.row);
+    for (; distance != 0 && tac_abs64(distance) < size; distance += distance < 0 ? -1 : 1)
+        if (stored_at(value, r, distance) != first)
+            return NAN;
+    return first;
 }
 
 static double assume_masked(band *b, double score, double result)
@@ -125,6 +168,8 @@ static double value_there(band *b, tac_value value, roles r)
         return x[0];
     if (r.row < 0 || r.column < 0 || node.input_count > 3 || b->steps_left-- <= 0)
         return NAN;
+    if (is_stored(b, value, r))
+        return stored_from(value, r, b->distance);
     if (tac_op_is(node.op, TAC_COMPARES)) {
         tac_formula truth = formula_at(b, value, r, b->row, b->column);
         if (truth.denominator && tac_dim_is_fixed(truth.numerator))
@@ -148,6 +193,7 @@ static bool is_blank_from(band *b, tac_value matrix, roles r, int64_t distance, 
         far = tac_dim_add(g, far, b->position.digits[1].symbol);
     b->row = distance < 0 ? far : near;
     b->column = distance < 0 ? near : far;
+    b->distance = distance;
     b->steps_left = MOST_STEPS;
     double found = value_there(b, matrix, r);
     return blank == 0 ? found == 0 : found <= MASKED && assume_masked(b, found, 1) != 0;
@@ -206,25 +252,34 @@ static tac_value within_signal(const band *b, tac_value x, roles r, double blank
     return tac_select(inside, x, tac_scalar(x, blank));
 }
 
-/* What depends only on the distance from the diagonal has the same window in each row. */
+/* Whether the value is a formula of the distance from the diagonal alone. */
+static bool follows_distance(band *b, tac_value value, roles r)
+{
+    tac_graph *g = value.graph;
+    tac_dim shift = b->position.digits[0].symbol, place = b->position.digits[1].symbol;
+    if (tac_count_along(g, tac_shape_of(value), ~(1U << r.row | 1U << r.column)) != 1)
+        return false;
+    tac_formula first = formula_at(b, value, r, b->behind, place);
+    return first.denominator &&
+           first.numerator == formula_at(b, value, r, tac_dim_add(g, shift, b->behind),
+                                         tac_dim_add(g, shift, place))
+                                  .numerator;
+}
+
+/* The band of what has the same window in each row, or none. */
 static tac_value constant_window(band *b, tac_value value, roles r)
 {
     tac_graph *g = value.graph;
-    tac_dim row = tac_dim_add(g, b->position.digits[0].symbol, b->behind);
-    tac_dim place = b->position.digits[1].symbol;
-    tac_formula first = formula_at(b, value, r, b->behind, place);
-    if (!first.denominator ||
-        first.numerator !=
-            formula_at(b, value, r, row, tac_dim_add(g, b->position.digits[0].symbol, place))
-                .numerator ||
-        tac_count_along(g, tac_shape_of(value), ~(1U << r.row | 1U << r.column)) != 1)
+    bool stored = is_stored(b, value, r);
+    if (!stored && !follows_distance(b, value, r))
         return TAC_NONE;
     double *window = tac_graph_take(g, (size_t)b->width, sizeof *window);
     for (int64_t i = 0; window && i < b->width; i++) {
-        tac_formula element = formula_at(b, value, r, b->behind, i);
+        tac_formula element = stored ? (tac_formula){0, 1} : formula_at(b, value, r, b->behind, i);
         if (!element.denominator || !tac_dim_is_fixed(element.numerator))
             return TAC_NONE;
-        window[i] = (double)element.numerator / (double)element.denominator;
+        window[i] = stored ? stored_at(value, r, i - b->behind)
+                           : (double)element.numerator / (double)element.denominator;
     }
     tac_value numbers = tac_constant(g, tac_tensor_wrap(window, TAC_F64, TAC_SHAPE(b->width)));
     return tac_fold(

@@ -99,7 +99,7 @@ tac_clock *tac_strided_clock(tac_streamer *s, tac_clock *clock, int64_t stride, 
                              tac_dim *waiting)
 {
     *waiting = phase;
-    if (stride == 1)
+    if (stride <= 1)
         return clock;
     if (clock->scale % stride == 0) /* Frames come in whole strides. */
         return tac_scaled_clock(s, clock->parent, clock->scale / stride);

@@ -104,6 +104,21 @@ static void refuse_if_too_long(tac_graph *g, tac_size_check check, const tac_dim
             check.message);
 }
 
+/* Whether this is min(length, n), and must equal the length: the first rows of a table, say. The
+ * signal is then taken never to reach the limit, and the rule for the table sees to what lies past
+ * it. */
+static bool is_never_limited(tac_graph *g, tac_dim dim)
+{
+    const tac_size size = *tac_size_of(&g->sizes, dim);
+    if (size.kind != TAC_DIM_MIN || !tac_dim_is_fixed(size.b))
+        return false;
+    tac_dim slacks[] = {tac_dim_sub(g, dim, size.a), tac_dim_sub(g, size.a, dim)};
+    for (int i = 0; i < 2; i++)
+        if (tac_size_of(&g->sizes, slacks[i]) && tac_size_of(&g->sizes, slacks[i])->checked_zero)
+            return true;
+    return false;
+}
+
 /* Sizes change in place, since each keeps its value. */
 size_t tac_assume_long_signal(tac_streamer *s)
 {
@@ -117,6 +132,8 @@ size_t tac_assume_long_signal(tac_streamer *s)
         tac_dim b = tac_size_of(&g->sizes, size.b) ? table[tac_size_index(size.b)] : size.b;
         if (!tac_period_of(s, tac_size_at(i)))
             table[i] = tac_size_at(i);
+        else if (is_never_limited(g, tac_size_at(i)))
+            table[i] = a;
         else
             table[i] = size.kind == TAC_DIM_SYMBOL ? s->time : tac_dim_apply(g, size.kind, a, b);
     }

@@ -15,10 +15,18 @@ static tac_value settle_quotient(tac_streamer *s, tac_value value)
     tac_position only = tac_any_position(g, &TAC_SCALAR, true);
     tac_formula a = tac_formula_at(&only, tac_operand(value, 0), only.index);
     tac_formula b = tac_formula_at(&only, tac_operand(value, 1), only.index);
-    tac_ratio ratio = a.denominator && b.denominator ? tac_length_ratio(s, a.numerator, b.numerator)
-                                                     : (tac_ratio){0};
-    if (!ratio.denominator)
+    if (!a.denominator || !b.denominator || !tac_period_of(s, a.numerator) ||
+        !tac_period_of(s, b.numerator))
         return value;
+    tac_ratio ratio = tac_length_ratio(s, a.numerator, b.numerator);
+    if (!ratio.denominator) {
+        tac_set_current_node(s, value.id);
+        return tac_cannot_stream(s,
+                                 "%s over %s depends on the signal's length, as the scale of a "
+                                 "resize with aligned corners does. Resize by a fixed factor.",
+                                 tac_show_dim(g, a.numerator), tac_show_dim(g, b.numerator))
+            .block;
+    }
     double quotient =
         (double)(ratio.numerator * b.denominator) / (double)(ratio.denominator * a.denominator);
     return tac_broadcast(tac_scalar(value, quotient), tac_shape_of(value));
@@ -103,6 +111,22 @@ static tac_value assign_after_start(tac_value value)
     return tac_assigned(x, &box, rest, tac_reshaped);
 }
 
+/* One number after the signal, as many times as its length decides, is padding. */
+static tac_value pad_after_end(tac_value value)
+{
+    const tac_node node = *tac_node_of(value);
+    tac_value last = tac_operand(value, node.input_count - 1);
+    tac_dim count = tac_dim_of(last, node.attrs.axis);
+    double number;
+    if (tac_dim_is_fixed(count) || !tac_is_uniform(last, &number) ||
+        tac_dim_is_fixed(tac_dim_sub(value.graph, node.shape.dims[node.attrs.axis], count)))
+        return value;
+    tac_node others = node;
+    others.input_count--;
+    return tac_pad_axis(tac_add_node(value.graph, &others), node.attrs.axis, 0, count,
+                        tac_scalar(value, number));
+}
+
 static tac_value rewrite_quotient(tac_rewriter *rewriter, tac_value value, void *user)
 {
     (void)rewriter;
@@ -117,7 +141,10 @@ static tac_value rewrite_indexing(tac_rewriter *rewriter, tac_value value, void 
     if ((op == TAC_OP_SUB || op == TAC_OP_REM) && tac_dtype_of(value) == TAC_F32 &&
         tac_fixed_count(value) < 0)
         return count_in_integers(value);
-    return op == TAC_OP_CONCAT ? assign_after_start(value) : tac_index_by_views(value, true);
+    if (op != TAC_OP_CONCAT)
+        return tac_index_by_views(value, true);
+    tac_value padded = pad_after_end(value);
+    return padded.id != value.id ? padded : assign_after_start(value);
 }
 
 void tac_prepare_stream(tac_streamer *s, bool simplifies)

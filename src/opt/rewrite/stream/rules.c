@@ -62,6 +62,9 @@ static tac_signal stream_across(tac_streamer *s, tac_signal *operands)
 
 static tac_signal refuse_along_time(tac_streamer *s, int axis)
 {
+    if (tac_op_is(s->node.op, TAC_INDEXES))
+        return tac_cannot_stream(s, "its indices along time are not evenly spaced, may be out of "
+                                    "range, or depend on data. Run offline.");
     return tac_cannot_stream(s, "it %s over axis %d, which is time. %s",
                              s->node.op == TAC_OP_REDUCE ? "reduces" : "works", axis, ACROSS_TIME);
 }
@@ -82,6 +85,10 @@ static tac_signal stream_source(tac_streamer *s, const tac_signal *operands)
                                     "stream does not have. Run offline.");
 
     tac_signal result = tac_timing_for(s, node.shape.dims[s->axis]);
+    if (repeats && operands->ready) {
+        result.delay = tac_max64(result.delay, tac_least_delay(s, operands, result.clock));
+        result.memory = TAC_FOREVER;
+    }
     if (node.op == TAC_OP_IOTA && tac_is_one_signal(s, &result)) {
         tac_dim elapsed = tac_read_tally(s, &result.clock->since_start, (int64_t)1 << 56);
         node.attrs.start =
@@ -126,7 +133,7 @@ static tac_signal join_parts(tac_streamer *s, const tac_signal *parts, uint32_t 
         joined.ready = tac_max64(joined.ready, parts[i].ready);
         joined.overdue = tac_max64(joined.overdue, parts[i].overdue);
     }
-    if (!tac_ok(s->g))
+    if (!blocks || !tac_ok(s->g))
         return (tac_signal){.block = tac_value_at(s->g, 0)};
     joined.block = end - first == 1 ? blocks[0] : tac_concat(blocks, end - first, s->axis);
     tac_steady_size(s, tac_dim_of(joined.block, s->axis), "the length of a part");
@@ -144,6 +151,20 @@ static tac_signal stream_concat(tac_streamer *s, tac_signal *parts)
     if (at + 1 < count)
         x = tac_append_part(s, x, join_parts(s, parts, at + 1, count));
     return at > 0 ? tac_prepend_part(s, x, join_parts(s, parts, 0, at)) : x;
+}
+
+static tac_signal stream_slice(tac_streamer *s, tac_signal *operands)
+{
+    tac_signal x = operands[0];
+    tac_box box = tac_box_of(tac_value_at(s->g, s->id));
+    tac_axis_range range = box.ranges[x.axis];
+    box.ranges[x.axis] = tac_whole_range(tac_dim_of(x.block, x.axis));
+    x.block = tac_sliced(x.block, &box);
+    if (tac_is_given(x.lead_in)) {
+        box.ranges[x.axis] = tac_whole_range(tac_dim_of(x.lead_in, x.axis));
+        x.lead_in = tac_sliced(x.lead_in, &box);
+    }
+    return s->axis == x.axis ? tac_slice_time(s, x, range) : tac_take_excerpt(s, x, range);
 }
 
 static tac_signal stream_slice_assign(tac_streamer *s, tac_signal *operands)
@@ -268,8 +289,20 @@ static tac_signal stream_unfold(tac_streamer *s, tac_signal *x)
 static tac_signal stream_gather(tac_streamer *s, tac_signal *operands)
 {
     if (operands->clock && tac_works_along(&s->node, operands->axis))
-        return tac_cannot_stream(s, "it picks frames by indices that are not evenly spaced, may be "
-                                    "out of range, or depend on data. Run offline.");
+        return refuse_along_time(s, operands->axis);
+    return stream_by_frame(s, operands);
+}
+
+/* For gather_nd and scatter_nd, whose indices are places on the axes after the batch's. */
+static tac_signal stream_by_place(tac_streamer *s, tac_signal *operands)
+{
+    const tac_signal *x = &operands[0], *places = &operands[1];
+    int first = s->node.attrs.index.axis, end = first + (int)tac_dim_of(places->block, -1);
+    if (x->clock && x->axis >= first && x->axis < end)
+        return refuse_along_time(s, x->axis);
+    if (s->node.op == TAC_OP_SCATTER_ND && (places->clock || !x->clock || !operands[2].clock))
+        return tac_cannot_stream(s,
+                                 "its data and updates must run along time, and its indices not.");
     return stream_by_frame(s, operands);
 }
 
@@ -282,7 +315,6 @@ static tac_signal stream_never(tac_streamer *s, tac_signal *operands)
 /* The walk in stream.c sees to sources, loops, and the edges of tac_each_frame. */
 #define stream_by_walk NULL
 #define stream_reshape tac_stream_reshape
-#define stream_slice tac_stream_slice
 #define RULE(ID, name, least, most, types, traits, infer, evaluate, attributes, stream, lower)     \
     [TAC_OP_##ID] = stream_##stream,
 typedef tac_signal rule(tac_streamer *s, tac_signal *operands);

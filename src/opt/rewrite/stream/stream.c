@@ -89,7 +89,7 @@ static bool can_wait_for(tac_streamer *s, const tac_signal *operand)
         return true;
     if (operand->overdue)
         tac_refuse_last_frames(s);
-    else if (operand->ready && !tac_op_is_elementwise(op))
+    else if (operand->ready && !tac_op_is_elementwise(op) && op != TAC_OP_BROADCAST)
         tac_cannot_stream(s, "a signal's first frames can only be put beside a signal, or combined "
                              "with one element by element. Run offline.");
     return tac_ok(s->g);

@@ -194,7 +194,7 @@ tac_signal tac_assign_along_time(tac_streamer *s, tac_signal x, tac_signal updat
 /* windows.c: the rules for operators that slide along time or change its rate. */
 tac_signal tac_stream_window(tac_streamer *s, tac_signal x, tac_value filter);
 tac_signal tac_stream_unfold(tac_streamer *s, tac_signal x);
-tac_signal tac_stream_slice(tac_streamer *s, tac_signal *operands);
+tac_signal tac_slice_time(tac_streamer *s, tac_signal x, tac_axis_range range);
 /* Where in this block x has its frames start, start + step... and those before them likewise. */
 tac_axis_range tac_every_nth_frame(tac_streamer *s, const tac_signal *x, int64_t start,
                                    int64_t step);

@@ -207,19 +207,8 @@ static tac_signal drop_first_frames(tac_signal x, int64_t frames)
     return x;
 }
 
-tac_signal tac_stream_slice(tac_streamer *s, tac_signal *operands)
+tac_signal tac_slice_time(tac_streamer *s, tac_signal x, tac_axis_range range)
 {
-    tac_signal x = operands[0];
-    tac_box box = tac_box_of(tac_value_at(s->g, s->id));
-    tac_axis_range range = box.ranges[x.axis];
-    box.ranges[x.axis] = tac_whole_range(tac_dim_of(x.block, x.axis));
-    x.block = tac_sliced(x.block, &box);
-    if (tac_is_given(x.lead_in)) {
-        box.ranges[x.axis] = tac_whole_range(tac_dim_of(x.lead_in, x.axis));
-        x.lead_in = tac_sliced(x.lead_in, &box);
-    }
-    if (s->axis != x.axis)
-        return tac_take_excerpt(s, x, range);
     if (range.step < 0)
         return tac_cannot_stream(s, "it reverses time, as a backward recurrence does. Go forward "
                                     "only, or run offline.");
