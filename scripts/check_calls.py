@@ -21,6 +21,7 @@ GRAPH_LAYERS = [
     "graph/calls/",
     "graph/compose/",
     "graph/dsp/",
+    "graph/control/",
     "graph/image/",
     "graph/",
 ]

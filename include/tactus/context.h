@@ -78,7 +78,8 @@ TAC_API void tac_context_free(tac_context *ctx);
 /* Runs the graph once. `args` holds the outputs, then the inputs, each in declared order.
  * The tensors stay the caller's and are not kept. An output may be the same memory as an input in
  * an elementwise graph or a stream; elsewhere that is refused if it would corrupt the result.
- * After TAC_ERR_ARGUMENT, _TYPE, _SHAPE or _OVERLAP, outputs and state are untouched.
+ * After TAC_ERR_ARGUMENT, _TYPE, _SHAPE or _OVERLAP, outputs and state are untouched, unless
+ * the fault lay in a size that data decides.
  * [real-time safe] */
 TAC_API tac_status tac_execute(tac_context *ctx, const tac_tensor *args, size_t count) TAC_RT;
 
@@ -95,10 +96,14 @@ TAC_API tac_status tac_execute_resume(tac_context *ctx, int64_t *budget, bool *f
  * message names the argument or step, and what was wrong with it. [not real-time safe] */
 TAC_API tac_status tac_context_error(const tac_context *ctx, tac_error *error);
 
-/* The shapes that the next tac_execute needs for its outputs, given those of its inputs.
- * [real-time safe] */
+/* The shapes that the next tac_execute needs for its outputs, given those of its inputs. Where
+ * data decides a size, that is the most that it can be. [real-time safe] */
 TAC_API tac_status tac_output_shapes(tac_context *ctx, const tac_shape *inputs, size_t input_count,
                                      tac_shape *outputs, size_t output_count) TAC_RT;
+
+/* The true shape of an output, just after a call that succeeded. One with a size that data decides
+ * is written packed in that shape, from the start of its memory. [real-time safe] */
+TAC_API tac_shape tac_result_shape(const tac_context *ctx, size_t position) TAC_RT;
 
 /* Makes room for inputs up to these shapes, as TAC_ANY needs. Room only grows, and state is kept.
  * [not real-time safe] */

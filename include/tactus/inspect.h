@@ -71,7 +71,7 @@ typedef struct tac_dim_info {
     size_t size;
     tac_dim_kind kind;
     const char *name; /* A symbol's. */
-    tac_dim a, b;
+    tac_dim a, b;     /* Its operands; or, of a symbol that a "measure" node gives, its bounds. */
 } tac_dim_info;
 
 /* False if `dim` is fixed. */

@@ -4,6 +4,7 @@
 #define TACTUS_TACTUS_H
 
 #include <tactus/context.h>
+#include <tactus/control.h>
 #include <tactus/dsp.h>
 #include <tactus/elementwise.h>
 #include <tactus/graph.h>

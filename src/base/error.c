@@ -39,3 +39,12 @@ void tac_logf(const tac_logger *logger, tac_log_level level, const char *format,
     va_end(values);
     logger->log(logger->user, level, line.message);
 }
+
+tac_status tac_explain_excess(tac_error *error, const char *name, int64_t count, int64_t bound)
+{
+    return tac_error_set(
+        error, TAC_ERR_LIMIT,
+        "a size that data decides, at \"%s\", is %lld, but its bound is %lld. Raise the "
+        "graph's size limit.",
+        name ? name : "measure", (long long)count, (long long)bound);
+}

@@ -20,6 +20,9 @@ tac_status tac_error_vset(tac_error *error, tac_status status, const char *forma
     TAC_PRINTF(3, 0);
 void tac_error_clear(tac_error *error);
 
+/* TAC_ERR_LIMIT, for a size from data that is past its bound. `name` may be NULL. */
+tac_status tac_explain_excess(tac_error *error, const char *name, int64_t count, int64_t bound);
+
 void tac_logf(const tac_logger *logger, tac_log_level level, const char *format, ...)
     TAC_PRINTF(3, 4);
 

@@ -28,7 +28,7 @@ enum {
     TAC_PICKS          = 1 << 4,  /* It reads only a part of its first operand. */
     TAC_REMEMBERS      = 1 << 5,  /* In a stream, it must see every block. */
 
-    /* Its first operand stands for a loop; see graph/core/nesting.h. */
+    /* Its first operand stands for a loop; see graph/ops/nesting.h. */
     TAC_OF_LOOP        = 1 << 6,
     TAC_NO_STEP        = 1 << 7 | TAC_OF_LOOP, /* It is a view that the loop itself moves. */
     TAC_ENTERS_LOOP    = 1 << 8 | TAC_NO_STEP,
@@ -225,6 +225,8 @@ enum {
                 loop_join,       none,            no,              by_walk,         move)          \
     X(LOOP_LAST, loop_last, 2, 2, BOOLS, TAC_LEAVES_LOOP | TAC_NO_STEP,                            \
                 loop_last,       none,            no,              by_walk,         none)          \
+    X(MEASURE, measure, 1, 1, ONLY_I64, 0,                                                         \
+                none,            none,            measure,         never,           measure)       \
     X(EACH_FRAME, each_frame, 1, 1, ALL_TYPES, 0,                                                  \
                 each_frame,      none,            axis,            by_walk,         none)          \
     X(JOIN_FRAMES, join_frames, 1, 1, ALL_TYPES, TAC_ASKS_SHAPE,                                   \
@@ -467,6 +469,7 @@ typedef union tac_attrs {
     int axis; /* concat (parts...), each_frame (x), join_frames (frame), top_softmax */
     int order[TAC_MAX_RANK]; /* transpose (x) */
     tac_dim start;           /* iota */
+    tac_dim size;            /* measure (count): the symbol that it gives that value. */
     int64_t longest;         /* loop_delay */
     tac_constant_attrs constant;
     tac_random_attrs random;

@@ -2,6 +2,7 @@
 #include "graph/call_playback.h"
 #include "graph/calls/builder.h"
 #include "graph/ops/operators.h"
+#include "graph/sizes/measured.h"
 
 typedef struct call {
     tac_graph *g;
@@ -52,7 +53,11 @@ static void derive_sizes(const call *c)
     for (size_t i = 0; i < sizes->count; i++) {
         const tac_size *size = &sizes->items[i];
         tac_dim a = size_in_caller(c, size->a), b = size_in_caller(c, size->b);
-        if (size->kind != TAC_DIM_SYMBOL && a != TAC_NO_SIZE && b != TAC_NO_SIZE)
+        if (a == TAC_NO_SIZE || b == TAC_NO_SIZE)
+            continue;
+        if (size->measure)
+            c->sizes[i] = tac_new_measured_size(c->g, a, b);
+        else if (size->kind != TAC_DIM_SYMBOL)
             c->sizes[i] = tac_dim_apply(c->g, size->kind, a, b);
     }
 }
@@ -131,7 +136,7 @@ static void copy_body(const call *c)
         const tac_port *port = &callee->states.items[i];
         tac_append_port(c->g, &c->g->states,
                         (tac_port){tac_graph_string(c->g, port->name), c->values[port->node].id,
-                                   c->values[port->initial].id, c->values[port->next].id});
+                                   c->values[port->initial].id, .next = c->values[port->next].id});
     }
 }
 

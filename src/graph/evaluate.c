@@ -3,107 +3,6 @@
 
 #include <inttypes.h>
 
-static tac_status out_of_memory(const tac_evaluator *e)
-{
-    return tac_error_set(e->error, TAC_ERR_MEMORY, "out of memory while evaluating the graph");
-}
-
-static tac_dim value_of(const tac_evaluator *e, tac_dim dim)
-{
-    return tac_dim_is_fixed(dim) ? dim : e->sizes[tac_size_index(dim)];
-}
-
-static tac_status refuse_input(const tac_evaluator *e, size_t index, const tac_shape *given,
-                               const char *rule)
-{
-    const tac_port *port = &e->g->inputs.items[index];
-    const tac_node *node = &e->g->nodes[port->node];
-    char wanted[200], got[200];
-    return tac_error_set(e->error, TAC_ERR_SHAPE, "input \"%s\" is %s but was given %s: %s.",
-                         port->name,
-                         tac_describe(e->g, node->dtype, node->shape, wanted, sizeof wanted),
-                         tac_describe(NULL, node->dtype, *given, got, sizeof got), rule);
-}
-
-static tac_status bind_symbols(const tac_evaluator *e, size_t index, const tac_shape *given)
-{
-    const tac_shape *wanted = &e->g->nodes[e->g->inputs.items[index].node].shape;
-    if (given->rank != wanted->rank)
-        return refuse_input(e, index, given, "the ranks differ");
-    for (int axis = 0; axis < wanted->rank; axis++) {
-        const tac_size *size = tac_size_of(&e->g->sizes, wanted->dims[axis]);
-        if (given->dims[axis] < 0)
-            return refuse_input(e, index, given, "each size must be a plain count");
-        if (!size || size->kind != TAC_DIM_SYMBOL || value_of(e, wanted->dims[axis]) != TAC_NO_SIZE)
-            continue;
-        if (given->dims[axis] > size->bound)
-            return refuse_input(e, index, given, "a size is past its TAC_UPTO bound");
-        e->sizes[tac_size_index(wanted->dims[axis])] = given->dims[axis];
-    }
-    return TAC_OK;
-}
-
-static tac_status check_sizes(const tac_evaluator *e, const tac_shape *inputs)
-{
-    const tac_graph *g = e->g;
-    for (size_t i = 0; i < g->inputs.count; i++) {
-        const tac_shape *wanted = &g->nodes[g->inputs.items[i].node].shape;
-        for (int axis = 0; axis < wanted->rank; axis++) {
-            tac_dim size = value_of(e, wanted->dims[axis]);
-            if (size != TAC_NO_SIZE && size != inputs[i].dims[axis])
-                return refuse_input(e, i, &inputs[i], "a size differs");
-        }
-    }
-    for (size_t i = 0; i < g->sizes.check_count; i++) {
-        const tac_size_check *check = &g->sizes.checks[i];
-        tac_dim slack = value_of(e, check->slack);
-        if (slack != TAC_NO_SIZE && (check->exact ? slack != 0 : slack < 0))
-            return tac_error_set(e->error, TAC_ERR_SHAPE, "%s", check->message);
-    }
-    return TAC_OK;
-}
-
-static tac_status work_out_sizes(tac_evaluator *e, const tac_shape *inputs)
-{
-    const tac_sizes *sizes = &e->g->sizes;
-    e->sizes = tac_pool_take(&e->pool, sizes->count, sizeof *e->sizes);
-    if (!e->sizes)
-        return out_of_memory(e);
-    for (size_t i = 0; i < sizes->count; i++)
-        e->sizes[i] = TAC_NO_SIZE;
-    for (size_t i = 0; i < e->g->inputs.count; i++) {
-        tac_status status = bind_symbols(e, i, &inputs[i]);
-        if (status != TAC_OK)
-            return status;
-    }
-    for (size_t i = 0; i < sizes->count; i++) {
-        const tac_size *size = &sizes->items[i];
-        tac_dim a = value_of(e, size->a), b = value_of(e, size->b);
-        if (size->kind != TAC_DIM_SYMBOL && a != TAC_NO_SIZE && b != TAC_NO_SIZE)
-            e->sizes[i] = tac_max64(tac_size_apply(size->kind, a, b), TAC_NO_SIZE + 1);
-    }
-    return check_sizes(e, inputs);
-}
-
-/* The node with this call's sizes. */
-static tac_status resolve_node(const tac_evaluator *e, tac_id id, tac_node *node)
-{
-    *node = e->g->nodes[id];
-    const char *op = tac_op_name(node->op);
-    if (!tac_map_sizes(node, e->sizes))
-        return tac_error_set(e->error, TAC_ERR_SHAPE,
-                             "%s (node %" PRIu32 ") uses a flexible size that no input gives. Make "
-                             "each symbol the size of an input's axis.",
-                             op, id);
-    int64_t extent = 1;
-    for (int axis = 0; axis < node->shape.rank; axis++)
-        extent = tac_size_apply(TAC_DIM_MUL, extent, tac_max64(node->shape.dims[axis], 1));
-    if (extent > TAC_MAX_ELEMENTS)
-        return tac_error_set(e->error, TAC_ERR_LIMIT,
-                             "%s (node %" PRIu32 ") is past the limit of 2^40 elements.", op, id);
-    return TAC_OK;
-}
-
 static tac_status refuse_counts(const tac_graph *g, tac_error *error)
 {
     return tac_error_set(error, TAC_ERR_ARGUMENT,
@@ -122,10 +21,10 @@ tac_status tac_evaluate_shapes(const tac_graph *g, const tac_shape *inputs, size
         (input_count && !inputs) || (output_count && !outputs))
         return refuse_counts(g, error);
     tac_evaluator e = {.g = g, .error = error, .pool = {.allocator = g->pool.allocator}};
-    status = work_out_sizes(&e, inputs);
+    status = tac_work_out_sizes(&e, inputs);
     for (size_t i = 0; i < output_count && status == TAC_OK; i++) {
         tac_node node;
-        status = resolve_node(&e, g->outputs.items[i].node, &node);
+        status = tac_resolve_port(&e, &g->outputs.items[i], &node);
         outputs[i] = node.shape;
     }
     tac_pool_free(&e.pool);
@@ -136,7 +35,7 @@ static tac_status check_argument(const tac_evaluator *e, const tac_port *port,
                                  const tac_tensor *given)
 {
     tac_node node;
-    tac_status status = resolve_node(e, port->node, &node);
+    tac_status status = tac_resolve_port(e, port, &node);
     if (status != TAC_OK)
         return status;
     char wanted[200], got[200];
@@ -145,6 +44,10 @@ static tac_status check_argument(const tac_evaluator *e, const tac_port *port,
                              "\"%s\" must be %s, but was given %s.", port->name,
                              tac_describe(NULL, node.dtype, node.shape, wanted, sizeof wanted),
                              tac_describe(NULL, given->dtype, given->shape, got, sizeof got));
+    if (tac_has_room(port) && given->has_strides)
+        return tac_error_set(e->error, TAC_ERR_ARGUMENT,
+                             "\"%s\" has a size that data decides, so it takes no strides.",
+                             port->name);
     if (!given->data && tac_count_of(&node.shape) > 0)
         return tac_error_set(e->error, TAC_ERR_ARGUMENT, "the data of \"%s\" is NULL.", port->name);
     return TAC_OK;
@@ -155,10 +58,10 @@ static tac_status check_arguments(tac_evaluator *e, const tac_tensor *args)
     const tac_ports *inputs = &e->g->inputs, *outputs = &e->g->outputs;
     tac_shape *shapes = tac_pool_take(&e->pool, inputs->count, sizeof *shapes);
     if (!shapes)
-        return out_of_memory(e);
+        return tac_evaluator_out_of_memory(e);
     for (size_t i = 0; i < inputs->count; i++)
         shapes[i] = args[outputs->count + i].shape;
-    tac_status status = work_out_sizes(e, shapes);
+    tac_status status = tac_work_out_sizes(e, shapes);
     for (size_t i = 0; i < inputs->count && status == TAC_OK; i++)
         status = check_argument(e, &inputs->items[i], &args[outputs->count + i]);
     for (size_t i = 0; i < outputs->count && status == TAC_OK; i++)
@@ -189,7 +92,7 @@ static tac_status load_ports(const tac_evaluator *e, const tac_tensor *inputs)
     for (size_t i = 0; i < g->inputs.count; i++) {
         tac_tensor given = with_strides(&inputs[i]);
         if (!tac_allocate_value(e, g->inputs.items[i].node, given.dtype, given.shape))
-            return out_of_memory(e);
+            return tac_evaluator_out_of_memory(e);
         tac_copy_tensor(&e->values[g->inputs.items[i].node], &given);
     }
     for (size_t i = 0; i < g->states.count; i++)
@@ -200,7 +103,7 @@ static tac_status load_ports(const tac_evaluator *e, const tac_tensor *inputs)
 static tac_status compute(tac_evaluator *e, tac_id id)
 {
     tac_node node;
-    tac_status status = resolve_node(e, id, &node);
+    tac_status status = tac_resolve_node(e, id, &node);
     if (status != TAC_OK || node.op == TAC_OP_INPUT || node.op == TAC_OP_STATE)
         return status;
     if (node.op == TAC_OP_CONSTANT) {
@@ -214,11 +117,11 @@ static tac_status compute(tac_evaluator *e, tac_id id)
                              tac_op_name(node.op), id);
 
     if (!tac_allocate_value(e, id, node.dtype, node.shape))
-        return out_of_memory(e);
+        return tac_evaluator_out_of_memory(e);
     for (uint32_t i = 0; i < node.input_count; i++)
         e->operands[i] = e->values[node.inputs[i]];
     if (!tac_evaluate_node(&node, e->operands, e->owned[id], &e->pool.allocator))
-        return out_of_memory(e);
+        return tac_evaluator_out_of_memory(e);
     return TAC_OK;
 }
 
@@ -234,13 +137,13 @@ static tac_status run_loop(tac_evaluator *e, uint32_t place)
     const tac_id *order = e->nesting.order, loop = order[place];
     uint32_t end = e->nesting.ends[loop];
     tac_node node;
-    tac_status status = resolve_node(e, loop, &node);
+    tac_status status = tac_resolve_node(e, loop, &node);
     int64_t begin = node.attrs.loop.begin, turns = node.shape.dims[0];
     for (uint32_t at = place + 1; at < end && status == TAC_OK; at++)
         if (is_part_of(e, order[at], loop) &&
-            (status = resolve_node(e, order[at], &node)) == TAC_OK &&
+            (status = tac_resolve_node(e, order[at], &node)) == TAC_OK &&
             !tac_start_loop_part(e, order[at], &node, turns))
-            status = out_of_memory(e);
+            status = tac_evaluator_out_of_memory(e);
 
     for (int64_t turn = begin; turn < turns && status == TAC_OK; turn++) {
         status = run_nodes(e, place + 1, end, turn);
@@ -269,6 +172,8 @@ static tac_status run_nodes(tac_evaluator *e, uint32_t first, uint32_t end, int6
         next = op == TAC_OP_LOOP ? e->nesting.ends[id] : at + 1;
         if (op == TAC_OP_LOOP)
             status = run_loop(e, at);
+        else if (op == TAC_OP_MEASURE)
+            status = tac_evaluate_measure(e, id);
         else if (tac_op_is(op, TAC_OF_LOOP))
             tac_run_loop_part(e, id, turn);
         else
@@ -291,18 +196,24 @@ static tac_status compute_all(tac_evaluator *e, const tac_tensor *args)
     for (tac_id id = 1; id < g->node_count; id++)
         most_operands = (uint32_t)tac_max64(most_operands, g->nodes[id].input_count);
     e->operands = tac_pool_take(&e->pool, most_operands, sizeof *e->operands);
-    if (!e->values || !e->owned || !e->uses || !e->operands)
-        return out_of_memory(e);
+    e->deciders = tac_pool_take(&e->pool, g->sizes.count, sizeof *e->deciders);
+    if (!e->deciders || !e->values || !e->owned || !e->uses || !e->operands)
+        return tac_evaluator_out_of_memory(e);
     tac_count_uses(g, e->uses);
 
     tac_status status = tac_find_nesting(g, &e->pool, &e->nesting, e->error);
-    if (status == TAC_OK)
+    if (status == TAC_OK) {
+        tac_find_deciders(g, &e->nesting, e->deciders);
         status = load_ports(e, args + g->outputs.count);
+    }
     if (status == TAC_OK)
         status = run_nodes(e, 0, e->nesting.count, 0);
     for (size_t i = 0; i < g->outputs.count && status == TAC_OK; i++) {
-        tac_tensor output = with_strides(&args[i]);
-        tac_copy_tensor(&output, &e->values[g->outputs.items[i].node]);
+        const tac_tensor *result = &e->values[g->outputs.items[i].node];
+        tac_tensor output = args[i];
+        output.shape = result->shape;
+        output = with_strides(&output);
+        tac_copy_tensor(&output, result);
     }
     for (tac_id id = 1; id < g->node_count; id++)
         release_value(e, id);

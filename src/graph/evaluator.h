@@ -2,7 +2,7 @@
 #ifndef TAC_GRAPH_EVALUATOR_H
 #define TAC_GRAPH_EVALUATOR_H
 
-#include "graph/core/nesting.h"
+#include "graph/ops/nesting.h"
 #include "graph/ops/operators.h"
 
 typedef struct tac_evaluator {
@@ -11,6 +11,7 @@ typedef struct tac_evaluator {
     tac_pool pool;
     tac_nesting nesting;
     tac_dim *sizes;       /* The value of each flexible size. */
+    uint32_t *deciders;   /* See tac_find_deciders. */
     tac_tensor *values;   /* Of each node. */
     void **owned;         /* The memory of each value that is not a constant's. */
     uint32_t *uses;       /* Readers still to come. */
@@ -18,6 +19,18 @@ typedef struct tac_evaluator {
     tac_node_watcher *watch;
     void *user;
 } tac_evaluator;
+
+static inline tac_status tac_evaluator_out_of_memory(const tac_evaluator *e)
+{
+    return tac_error_set(e->error, TAC_ERR_MEMORY, "out of memory while evaluating the graph");
+}
+
+/* evaluate_sizes.c */
+tac_status tac_work_out_sizes(tac_evaluator *e, const tac_shape *inputs);
+tac_status tac_evaluate_measure(const tac_evaluator *e, tac_id id);
+/* The node with this call's sizes; and one with the type and shape of a port's argument. */
+tac_status tac_resolve_node(const tac_evaluator *e, tac_id id, tac_node *node);
+tac_status tac_resolve_port(const tac_evaluator *e, const tac_port *port, tac_node *node);
 
 /* Gives a node zeroed memory in place of any that it had. False if there is none. */
 static inline bool tac_allocate_value(const tac_evaluator *e, tac_id id, tac_dtype dtype,

@@ -1,6 +1,6 @@
 /* Reading values and graphs from outside. */
 #include "base/options.h"
-#include "graph/core/nesting.h"
+#include "graph/ops/nesting.h"
 #include "graph/ops/operators.h"
 
 static const tac_node *node_at(const tac_graph *g, uint32_t id)

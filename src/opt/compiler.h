@@ -3,6 +3,7 @@
 #define TAC_OPT_COMPILER_H
 
 #include "graph/graph.h"
+#include "graph/ops/nesting.h"
 #include "kernels/conv/conv.h"
 #include "kernels/table.h"
 #include "opt/rewrite/passes.h"
@@ -56,7 +57,7 @@ typedef struct tac_planned_loop {
 /* What the passes have found out about one node. */
 typedef struct tac_facts {
     uint32_t readers; /* Outputs and states count. */
-    bool is_result;   /* It is an output, or the next value of a state. */
+    bool is_result;   /* It is an output, the next value of a state, or a measure. */
     bool is_alias;    /* It is a view of its first input, or a cast that its readers do. */
     tac_id root;      /* The first node up its chain of aliases that is none. */
 
@@ -98,6 +99,7 @@ typedef struct tac_compiler {
     tac_facts *facts;            /* By node. */
     tac_planned_region *regions; /* In the order that they run. */
     size_t region_count;
+    tac_nesting nesting;
     tac_planned_loop *loops; /* The first is the whole program. */
     size_t loop_count;
     tac_group *groups; /* In the order that they run. Group 0 is the first region's first. */

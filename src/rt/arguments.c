@@ -37,12 +37,13 @@ static tac_status take_symbols(tac_context *ctx, size_t at, const tac_shape *sha
 
 static tac_status match_shape(tac_context *ctx, size_t at, const tac_shape *shape)
 {
-    const tac_view *view = &ctx->program->arguments[at].view;
-    bool same = shape->rank == view->rank;
-    for (int axis = 0; same && axis < view->rank; axis++)
-        same = shape->dims[axis] == tac_resolve(ctx->sizes, view->dims[axis]);
+    const tac_shape *room = &ctx->program->arguments[at].room;
+    bool same = shape->rank == room->rank;
+    for (int axis = 0; same && axis < room->rank; axis++)
+        same = shape->dims[axis] == tac_resolve(ctx->sizes, room->dims[axis]);
     return same ? TAC_OK
-                : wrong_shape(ctx, TAC_FAULT_SHAPE, at, shape, tac_resolve_shape(ctx->sizes, view));
+                : wrong_shape(ctx, TAC_FAULT_SHAPE, at, shape,
+                              tac_resolve_shape(ctx->sizes, room->dims, room->rank));
 }
 
 /* Only sizes that are `to_run` need room. */
@@ -63,12 +64,7 @@ static tac_status take_sizes(tac_context *ctx, const tac_shape *inputs, size_t p
     ctx->block = tac_resolve(ctx->sizes, program->block);
     for (size_t i = first; status == TAC_OK && i < program->argument_count; i++)
         status = match_shape(ctx, i, shape_at(inputs, pitch, i - first));
-    for (size_t i = 0; status == TAC_OK && i < program->check_count; i++) {
-        int64_t slack = tac_resolve(ctx->sizes, program->checks[i].slack);
-        if (slack < 0 || (slack > 0 && program->checks[i].exact))
-            status = tac_note_fault(ctx, TAC_FAULT_CHECK, i);
-    }
-    return status;
+    return status == TAC_OK ? tac_run_checks(ctx, 0) : status;
 }
 
 tac_status tac_output_shapes(tac_context *ctx, const tac_shape *inputs, size_t input_count,
@@ -84,7 +80,8 @@ tac_status tac_output_shapes(tac_context *ctx, const tac_shape *inputs, size_t i
         return tac_note_fault(ctx, TAC_FAULT_COUNT, input_count + output_count);
     tac_status status = take_sizes(ctx, inputs ? inputs : outputs, sizeof *inputs, false);
     for (size_t i = 0; status == TAC_OK && i < output_count; i++)
-        outputs[i] = tac_resolve_shape(ctx->sizes, &program->arguments[i].view);
+        outputs[i] = tac_resolve_shape(ctx->sizes, program->arguments[i].room.dims,
+                                       program->arguments[i].room.rank);
     return status;
 }
 
@@ -119,6 +116,8 @@ static tac_status take_layout(tac_context *ctx, size_t at, const tac_tensor *ten
         memset(view->strides, 0, sizeof view->strides);
     if (count == 0 || !tensor->has_strides)
         return TAC_OK;
+    if (argument->packed && at < ctx->program->output_count)
+        return tac_note_fault(ctx, TAC_FAULT_NOT_PACKED, at);
 
     given->high = view->item;
     for (int64_t axis = 0, reach = 0; axis < view->rank; axis++) {

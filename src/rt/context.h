@@ -35,11 +35,15 @@ typedef struct tac_bound_call {
     int64_t tasks;
 } tac_bound_call;
 
+typedef struct tac_bound_region {
+    tac_bound_call *calls, *end; /* `end` is NULL while nothing is bound. */
+    const tac_guard *guards, *guards_end;
+} tac_bound_region;
+
 /* The steps, bound. */
 typedef struct tac_setup {
-    uint64_t generation; /* In which every guard last held; 0 if nothing is bound. */
-    tac_bound_call *calls;
-    const tac_bound_call **region_ends;
+    uint64_t generation; /* In which every guard last held, but for those after a measure. */
+    tac_bound_region *regions;
     tac_bound_step **steps;
     tac_guard *guards;
     size_t guard_count;
@@ -78,10 +82,12 @@ typedef enum tac_fault_kind {
     TAC_FAULT_UNDER_WAY,
     TAC_FAULT_POINTER,
     TAC_FAULT_STRIDES,
+    TAC_FAULT_NOT_PACKED,
     TAC_FAULT_TYPE,
     TAC_FAULT_SHAPE,
     TAC_FAULT_ROOM,
     TAC_FAULT_CHECK,
+    TAC_FAULT_EXCESS,
     TAC_FAULT_OVERLAP,
     TAC_FAULT_SCRATCH,
     TAC_FAULT_INDEX,
@@ -186,7 +192,11 @@ static inline const int64_t *tac_locate_size(const tac_context *ctx, const tac_d
 void tac_compute_sizes(const tac_program *program, int64_t *sizes) TAC_RT;
 /* Bounds every size: takes the greatest of each symbol, whose least is 0. */
 void tac_bound_sizes(const tac_program *program, int64_t *least, int64_t *greatest);
-tac_shape tac_resolve_shape(const int64_t *sizes, const tac_view *view) TAC_RT;
+tac_shape tac_resolve_shape(const int64_t *sizes, const tac_dim *dims, int rank) TAC_RT;
+tac_status tac_run_checks(tac_context *ctx, uint32_t phase) TAC_RT;
+/* Takes the size that the region has ended by computing, and works out those that follow from it.
+ */
+tac_status tac_take_measure(tac_context *ctx, const tac_region *region) TAC_RT;
 
 /* setup.c */
 
@@ -195,6 +205,9 @@ bool tac_make_setup(tac_context *ctx, tac_setup *setup);
 int64_t tac_most_scratch(tac_context *ctx, const int64_t *greatest);
 /* Makes ctx->setup fit the symbols in ctx->sizes. */
 tac_status tac_bind_steps(tac_context *ctx) TAC_RT;
+/* The same for one region. Where data decides sizes, each but the first is bound as it comes to
+ * run. */
+tac_status tac_bind_region(tac_context *ctx, size_t index) TAC_RT;
 
 /* workers.c: runs a bound step on the caller's threads. */
 tac_run_fn tac_share_out;

@@ -25,11 +25,12 @@ TAC_INLINE bool run_calls(tac_context *ctx, const tac_bound_call *call, const ta
 
 static TAC_NOINLINE bool run_regions(tac_context *ctx)
 {
-    const tac_setup *setup = ctx->setup;
-    for (size_t r = 0, end = ctx->program->region_count; r < end; r = tac_next_region(ctx, r))
-        if (!run_calls(ctx, tac_first_call(setup, r), setup->region_ends[r]))
+    const tac_bound_region *regions = ctx->setup->regions;
+    size_t r = 0;
+    for (size_t end = ctx->program->region_count; r < end; r = tac_next_region(ctx, r))
+        if (!run_calls(ctx, regions[r].calls, regions[r].end))
             return false;
-    return true;
+    return r != TAC_REGION_FAILED;
 }
 
 TAC_INLINE tac_status run_piece(tac_context *ctx)
@@ -37,8 +38,9 @@ TAC_INLINE tac_status run_piece(tac_context *ctx)
     const tac_program *program = ctx->program;
     if (tac_open_piece(ctx) != TAC_OK)
         return ctx->fault.status;
-    if (!(program->is_straight ? run_calls(ctx, ctx->setup->calls, ctx->setup->region_ends[0])
-                               : run_regions(ctx)))
+    if (!(program->is_straight
+              ? run_calls(ctx, ctx->setup->regions->calls, ctx->setup->regions->end)
+              : run_regions(ctx)))
         return ctx->fault.status;
     tac_close_piece(ctx);
     return TAC_OK;

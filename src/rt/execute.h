@@ -65,11 +65,6 @@ TAC_INLINE void tac_close_piece(tac_context *ctx)
         tac_advance_counters(ctx);
 }
 
-TAC_INLINE const tac_bound_call *tac_first_call(const tac_setup *setup, size_t region)
-{
-    return region ? setup->region_ends[region - 1] : setup->calls;
-}
-
 TAC_INLINE void tac_swap_bases(tac_context *ctx, const tac_program_loop *loop)
 {
     for (const tac_swap *swap = loop->swaps, *end = swap + loop->swap_count; swap < end; swap++) {
@@ -81,8 +76,7 @@ TAC_INLINE void tac_swap_bases(tac_context *ctx, const tac_program_loop *loop)
     }
 }
 
-/* The region to run after one that is done, with all made ready for it; or the number of them. */
-TAC_INLINE size_t tac_next_region(tac_context *ctx, size_t done)
+TAC_INLINE size_t tac_cross_loop_edge(tac_context *ctx, size_t done)
 {
     uint32_t index = ctx->program->regions[done].loop;
     const tac_program_loop *loop = &ctx->program->loops[index];
@@ -98,6 +92,23 @@ TAC_INLINE size_t tac_next_region(tac_context *ctx, size_t done)
         ctx->bases[cursor->base] =
             ctx->bases[cursor->over] + turn * tac_resolve(ctx->sizes, cursor->step_bytes);
     return loop->first_region;
+}
+
+#define TAC_REGION_FAILED SIZE_MAX
+
+/* The region to run after one that is done, with all made ready for it; or the number of them. */
+TAC_INLINE size_t tac_next_region(tac_context *ctx, size_t done)
+{
+    const tac_program *program = ctx->program;
+    if (program->measure_count == 0)
+        return tac_cross_loop_edge(ctx, done);
+    const tac_region *region = &program->regions[done];
+    if (region->measure && tac_take_measure(ctx, region) != TAC_OK)
+        return TAC_REGION_FAILED;
+    size_t next = region->measure ? done + 1 : tac_cross_loop_edge(ctx, done);
+    return next == program->region_count || tac_bind_region(ctx, next) == TAC_OK
+               ? next
+               : TAC_REGION_FAILED;
 }
 
 /* What the caller is told of a call that ended with `status`. */

@@ -8,7 +8,8 @@ static const tac_status statuses[] = {
     [TAC_FAULT_ROOM] = TAC_ERR_SHAPE,         [TAC_FAULT_CHECK] = TAC_ERR_SHAPE,
     [TAC_FAULT_OVERLAP] = TAC_ERR_OVERLAP,    [TAC_FAULT_SCRATCH] = TAC_ERR_LIMIT,
     [TAC_FAULT_INDEX] = TAC_ERR_INDEX,        [TAC_FAULT_NOT_FINITE] = TAC_ERR_NOT_FINITE,
-    [TAC_FAULT_UNDER_WAY] = TAC_ERR_ARGUMENT,
+    [TAC_FAULT_UNDER_WAY] = TAC_ERR_ARGUMENT, [TAC_FAULT_NOT_PACKED] = TAC_ERR_ARGUMENT,
+    [TAC_FAULT_EXCESS] = TAC_ERR_LIMIT,
 };
 
 tac_status tac_note_fault(tac_context *ctx, tac_fault_kind kind, size_t at) TAC_RT
@@ -36,6 +37,9 @@ static tac_status explain_argument(const tac_context *ctx, tac_error *error)
         break;
     case TAC_FAULT_STRIDES:
         tac_error_set(&cause, TAC_OK, "has a stride that is too large, or 0 in an output");
+        break;
+    case TAC_FAULT_NOT_PACKED:
+        tac_error_set(&cause, TAC_OK, "has a size that data decides, so it takes no strides");
         break;
     case TAC_FAULT_TYPE:
         tac_error_set(&cause, TAC_OK, "must be %s, but is %s", tac_dtype_name(dtype),
@@ -82,6 +86,9 @@ tac_status tac_context_error(const tac_context *ctx, tac_error *error)
                              "up with tac_reset.");
     case TAC_FAULT_CHECK:
         return tac_error_set(error, fault->status, "%s", program->checks[fault->at].message);
+    case TAC_FAULT_EXCESS:
+        return tac_explain_excess(error, program->steps[fault->at].name, fault->got.dims[0],
+                                  fault->wanted.dims[0]);
     case TAC_FAULT_SCRATCH:
         return tac_error_set(
             error, fault->status, "step %zu (%s, \"%s\") needs more scratch than at its bounds",

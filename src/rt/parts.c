@@ -41,11 +41,13 @@ static bool run_regions(tac_context *ctx)
 {
     tac_progress *at = &ctx->progress;
     for (; at->region < ctx->program->region_count; at->region = tac_next_region(ctx, at->region))
-        if (!run_calls(ctx, tac_first_call(ctx->setup, at->region),
-                       ctx->setup->region_ends[at->region]))
+        if (!run_calls(ctx, ctx->setup->regions[at->region].calls,
+                       ctx->setup->regions[at->region].end))
             return false;
+    if (at->region == TAC_REGION_FAILED)
+        at->status = ctx->fault.status;
     at->region = 0;
-    return true;
+    return at->status == TAC_OK;
 }
 
 static bool open_piece(tac_context *ctx)

@@ -18,12 +18,18 @@ static inline bool tac_is_flexible(tac_dim dim)
     return dim < TAC_FIRST_FLEXIBLE / 2;
 }
 
-/* Works out the flexible size numbered `index`. */
+/* Works out the flexible size numbered `index`. A symbol here is measured, and is at most `b`. */
 typedef struct tac_size_step {
     uint32_t index;
     tac_dim_kind kind;
     tac_dim a, b;
 } tac_size_step;
+
+/* The size steps and checks after the last phase's, up to these. The first phase is a call's start,
+ * and each other is a measure, whose symbol is its first size step. */
+typedef struct tac_phase_ends {
+    size_t size_steps, checks;
+} tac_phase_ends;
 
 /* A size that comes from outside: from an input's shape or, in a stream, from a counter. */
 typedef struct tac_symbol {
@@ -35,6 +41,7 @@ typedef struct tac_symbol {
 typedef struct tac_argument {
     const char *name;
     tac_view view;      /* Its strides are symbols that each call sets, unless it is `packed`. */
+    tac_shape room;     /* What a call must give: more than the view, where data decides that. */
     tac_shape declared; /* As tac_argument_shape gives it. */
     bool packed;        /* The steps need it so. */
     bool copyable;   /* An input with room for a copy, to pack it or to save it from an output. */
@@ -118,9 +125,10 @@ typedef struct tac_program_loop {
     size_t swap_count;
 } tac_program_loop;
 
-/* The steps after the last region's, up to `end_step`. Then `loop` begins, or a turn of it ends. */
+/* The steps after the last region's, up to `end_step`. Then the last step's result is a `measure`,
+ * counted from 1; or else `loop` begins, or a turn of it ends. */
 typedef struct tac_region {
-    uint32_t end_step, loop;
+    uint32_t end_step, measure, loop;
 } tac_region;
 
 typedef struct tac_program_step {
@@ -161,8 +169,10 @@ typedef struct tac_program {
     tac_counter *counters;
     size_t counter_count;
     tac_size_step *size_steps;
-    size_t size_step_count, running_size_steps; /* Calls need only so many, which come first. */
-    bool sizes_follow_strides;                  /* Such as the offset of a slice of an argument. */
+    size_t size_step_count; /* Those after the last phase only bound the memory. */
+    tac_phase_ends *phases;
+    uint32_t measure_count;
+    bool sizes_follow_strides; /* Such as the offset of a slice of an argument. */
     tac_size_check *checks;
     size_t check_count;
 

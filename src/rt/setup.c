@@ -44,12 +44,16 @@ bool tac_make_setup(tac_context *ctx, tac_setup *setup)
     setup->guards = tac_pool_take(&ctx->pool, guards, sizeof *setup->guards);
     setup->steps =
         (tac_bound_step **)tac_pool_take(&ctx->pool, program->step_count, sizeof *setup->steps);
-    setup->calls = tac_pool_take(&ctx->pool, program->step_count, sizeof *setup->calls);
-    setup->region_ends = (const tac_bound_call **)tac_pool_take(&ctx->pool, program->region_count,
-                                                                sizeof *setup->region_ends);
-    bool made = setup->guards && setup->steps && setup->calls && setup->region_ends;
-    for (uint32_t i = 0; made && i < program->step_count; i++)
-        made = add_step(ctx, setup, i);
+    tac_bound_call *calls = tac_pool_take(&ctx->pool, program->step_count, sizeof *calls);
+    setup->regions = tac_pool_take(&ctx->pool, program->region_count, sizeof *setup->regions);
+    bool made = setup->guards && setup->steps && calls && setup->regions;
+    for (uint32_t r = 0, i = 0; made && r < program->region_count; r++) {
+        setup->regions[r] =
+            (tac_bound_region){.calls = calls + i, .guards = setup->guards + setup->guard_count};
+        for (; made && i < program->regions[r].end_step; i++)
+            made = add_step(ctx, setup, i);
+        setup->regions[r].guards_end = setup->guards + setup->guard_count;
+    }
     return made;
 }
 
@@ -80,8 +84,11 @@ int64_t tac_most_scratch(tac_context *ctx, const int64_t *greatest)
     for (size_t i = 0; i < ctx->program->step_count; i++)
         most = tac_max64(most, resolve_step(&ctx->program->steps[i], greatest, greatest,
                                             &ctx->setups->steps[i]->step));
-    for (size_t i = 0; i < TAC_SETUPS; i++)
-        ctx->setups[i].generation = 0;
+    for (tac_setup *setup = ctx->setups; setup < ctx->setups + ctx->setup_count; setup++) {
+        setup->generation = 0;
+        for (size_t r = 0; r < ctx->program->region_count; r++)
+            setup->regions[r].end = NULL;
+    }
     return most;
 }
 
@@ -113,29 +120,46 @@ static bool bind_step(const tac_context *ctx, tac_bound_step *bound)
 }
 
 /* Steps with nothing to do are left out. */
-static void list_calls(const tac_context *ctx, tac_setup *setup)
+static void list_calls(const tac_context *ctx, tac_bound_region *region,
+                       tac_bound_step *const *first, tac_bound_step *const *end)
 {
-    const tac_program *program = ctx->program;
-    tac_bound_call *next = setup->calls;
-    uint32_t index = 0;
-    for (size_t r = 0; r < program->region_count; r++) {
-        for (; index < program->regions[r].end_step; index++) {
-            const tac_bound_step *bound = setup->steps[index];
-            const tac_kernel_call *call = &bound->call;
-            bool shared =
-                ctx->worker_count > 1 && call->tasks > 1 && call->cost >= WORTH_SHARING_CYCLES;
-            if (call->tasks > 0)
-                *next++ = (tac_bound_call){shared ? tac_share_out : bound->run, &bound->step,
-                                           call->tasks};
-        }
-        setup->region_ends[r] = next;
+    region->end = region->calls;
+    for (; first < end; first++) {
+        const tac_kernel_call *call = &(*first)->call;
+        bool shared =
+            ctx->worker_count > 1 && call->tasks > 1 && call->cost >= WORTH_SHARING_CYCLES;
+        if (call->tasks > 0)
+            *region->end++ = (tac_bound_call){shared ? tac_share_out : (*first)->run,
+                                              &(*first)->step, call->tasks};
     }
 }
 
-static tac_status cannot_bind(tac_context *ctx, tac_setup *setup, const tac_bound_step *bound)
+static tac_status cannot_bind(tac_context *ctx, tac_bound_region *region,
+                              const tac_bound_step *bound)
 {
-    setup->generation = 0;
+    region->end = NULL;
     return tac_note_fault(ctx, TAC_FAULT_SCRATCH, bound->index);
+}
+
+tac_status tac_bind_region(tac_context *ctx, size_t index) TAC_RT
+{
+    tac_bound_region *region = &ctx->setup->regions[index];
+    tac_bound_step *const *first = ctx->setup->steps + (region->calls - ctx->setup->regions->calls);
+    tac_bound_step *const *end = ctx->setup->steps + ctx->program->regions[index].end_step;
+    bool changed = !region->end;
+    for (tac_bound_step *const *step = first; changed && step < end; step++)
+        if (!bind_step(ctx, *step))
+            return cannot_bind(ctx, region, *step);
+    for (const tac_guard *guard = region->guards; guard < region->guards_end; guard++) {
+        if ((uint64_t)*guard->size - (uint64_t)guard->least <= guard->spread)
+            continue;
+        changed = true;
+        if (!bind_step(ctx, guard->step))
+            return cannot_bind(ctx, region, guard->step);
+    }
+    if (changed)
+        list_calls(ctx, region, first, end);
+    return TAC_OK;
 }
 
 tac_status tac_bind_steps(tac_context *ctx) TAC_RT
@@ -149,20 +173,9 @@ tac_status tac_bind_steps(tac_context *ctx) TAC_RT
                                                                      : TAC_SETUP_USUAL;
     tac_setup *setup = ctx->setup = &ctx->setups[which < ctx->setup_count ? which : 0];
 
-    bool changed = setup->generation == 0;
-    for (size_t i = 0; changed && i < program->step_count; i++)
-        if (!bind_step(ctx, setup->steps[i]))
-            return cannot_bind(ctx, setup, setup->steps[i]);
-    for (const tac_guard *guard = setup->guards, *end = guard + setup->guard_count; guard < end;
-         guard++) {
-        if ((uint64_t)*guard->size - (uint64_t)guard->least <= guard->spread)
-            continue;
-        changed = true;
-        if (!bind_step(ctx, guard->step))
-            return cannot_bind(ctx, setup, guard->step);
-    }
-    if (changed)
-        list_calls(ctx, setup);
+    for (size_t r = 0; r < (program->measure_count ? 1 : program->region_count); r++)
+        if (tac_bind_region(ctx, r) != TAC_OK)
+            return ctx->fault.status;
     setup->generation = ctx->generation;
     return TAC_OK;
 }

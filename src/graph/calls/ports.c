@@ -1,5 +1,6 @@
 /* Inputs, outputs and states. */
 #include "graph/calls/builder.h"
+#include "graph/sizes/measured.h"
 
 #include <stdio.h>
 
@@ -25,6 +26,9 @@ static bool asks_for_symbol(tac_dim size)
 static void add_symbols(tac_graph *g, const char *input, tac_shape *shape)
 {
     for (int axis = 0; axis < shape->rank; axis++) {
+        if (tac_is_from_data(g, shape->dims[axis]))
+            tac_refuse(g, TAC_ERR_SHAPE,
+                       "an input cannot have a size that the graph's own data decides.");
         if (!asks_for_symbol(shape->dims[axis]))
             continue;
         char name[64];
@@ -48,12 +52,27 @@ tac_value tac_input(tac_graph *g, const char *name, tac_dtype dtype, tac_shape s
     return tac_leave(g, input);
 }
 
+static tac_shape room_for(tac_graph *g, tac_shape shape)
+{
+    bool from_data = false;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        if (tac_is_from_data(g, shape.dims[axis])) {
+            from_data = true;
+            shape.dims[axis] =
+                tac_dim_max(g, tac_bounds_without_data(g, shape.dims[axis], 0).greatest, 0);
+        }
+    }
+    return from_data ? shape : TAC_SCALAR;
+}
+
 void tac_output(const char *name, tac_value value)
 {
     tac_graph *g = TAC_ENTER("output", value);
     if (tac_ok(g))
         tac_append_port(g, &g->outputs,
-                        (tac_port){.name = new_name(g, &g->outputs, name), .node = value.id});
+                        (tac_port){.name = new_name(g, &g->outputs, name),
+                                   .node = value.id,
+                                   .room = room_for(g, tac_shape_of(value))});
     tac_leave(g, value);
 }
 
@@ -72,7 +91,7 @@ static tac_value add_state(const char *name, tac_value initial)
     node.op = TAC_OP_STATE;
     node.name = tac_graph_string(g, name);
     tac_value state = tac_add_node(g, &node);
-    tac_append_port(g, &g->states, (tac_port){node.name, state.id, initial.id, 0});
+    tac_append_port(g, &g->states, (tac_port){node.name, state.id, .initial = initial.id});
     return state;
 }
 

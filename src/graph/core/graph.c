@@ -178,6 +178,8 @@ tac_id tac_append_node(tac_graph *g, tac_node *node)
                        : NULL;
     if (!tac_ok(g))
         return 0;
+    if (node->op == TAC_OP_MEASURE)
+        g->sizes.items[tac_size_index(node->attrs.size)].measure = g->node_count;
     g->nodes[g->node_count] = *node;
     g->known[g->node_count] = tac_initially_known(g, node);
     return g->node_count++;

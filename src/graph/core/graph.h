@@ -13,12 +13,18 @@ typedef struct tac_port {
     const char *name;
     tac_id node;
     tac_id initial, next; /* A state's; `next` is 0 if it is never updated. */
+    tac_shape room;       /* Of an output with a size from data: the most that it can be. */
 } tac_port;
 
 typedef struct tac_ports {
     tac_port *items;
     size_t count;
 } tac_ports;
+
+static inline bool tac_has_room(const tac_port *output)
+{
+    return output->room.rank > 0;
+}
 
 /* What constants and sizes decide about a node's elements. known/ works it out when first asked. */
 typedef struct tac_known {
@@ -58,6 +64,7 @@ struct tac_graph {
     int64_t automatic_seeds; /* How many are taken. */
     tac_ports inputs, outputs, states;
     tac_sizes sizes;
+    int64_t size_limit;
     tac_stated stated;
 };
 
@@ -139,7 +146,7 @@ tac_id tac_append_node(tac_graph *g, tac_node *node);
 void tac_append_port(tac_graph *g, tac_ports *ports, tac_port port);
 
 /* Adds to `uses`, for each node, its readers among the ports and the nodes that they need. An input
- * or state port counts as a reader, so only a dead node is left at 0. */
+ * or state port, or a measured size, counts as a reader, so only a dead node is left at 0. */
 void tac_count_uses(const tac_graph *g, uint32_t *uses);
 
 /* Replaces each node id in the ports by map[id]. */

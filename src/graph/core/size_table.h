@@ -13,9 +13,11 @@
 /* Operands are fixed, or come earlier in the table. */
 typedef struct tac_size {
     tac_dim_kind kind;
-    tac_dim a, b;
+    tac_dim a, b;     /* Its operands; or what a measured symbol lies between. */
     const char *name; /* A symbol's; it runs from 0 to `bound`. */
     int64_t bound;    /* Change it with tac_set_bound. */
+    bool from_data;   /* It is a measured symbol, or is made of one. */
+    uint32_t measure; /* A measured symbol's node: the newest that was added for it. */
 
     tac_interval range;  /* Given the symbols' bounds. */
     tac_interval proven; /* Whatever their bounds, given that the checks pass. */
@@ -24,7 +26,7 @@ typedef struct tac_size {
 
 typedef struct tac_sizes {
     tac_size *items;
-    size_t count;
+    size_t count, measured_count;
     tac_size_check *checks;
     size_t check_count;
     uint32_t *slots; /* A hash table of item indices, plus one. */

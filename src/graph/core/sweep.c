@@ -12,6 +12,8 @@ void tac_count_uses(const tac_graph *g, uint32_t *uses)
             uses[port->next]++;
         }
     }
+    for (size_t i = 0; g->sizes.measured_count > 0 && i < g->sizes.count; i++)
+        uses[g->sizes.items[i].measure]++;
     for (tac_id id = g->node_count - 1; id > 0; id--)
         for (uint32_t i = 0; uses[id] && i < g->nodes[id].input_count; i++)
             uses[g->nodes[id].inputs[i]]++;
@@ -24,7 +26,9 @@ void tac_map_ports(tac_graph *g, const tac_id *map)
     for (size_t list = 0; list < TAC_COUNT(lists); list++) {
         for (size_t i = 0; i < lists[list]->count; i++) {
             tac_port *port = &lists[list]->items[i];
-            *port = (tac_port){port->name, map[port->node], map[port->initial], map[port->next]};
+            port->node = map[port->node];
+            port->initial = map[port->initial];
+            port->next = map[port->next];
         }
     }
 }
@@ -47,6 +51,8 @@ static void renumber(tac_graph *g, tac_id *map)
             operands[i] = map[node.inputs[i]];
         node.inputs = operands;
         operands += node.input_count;
+        if (node.op == TAC_OP_MEASURE)
+            g->sizes.items[tac_size_index(node.attrs.size)].measure = kept;
         g->nodes[kept] = node;
         g->known[kept] = g->known[id];
         map[id] = kept++;

@@ -56,6 +56,33 @@ bool tac_map_sizes(tac_node *node, const tac_dim *table)
     return map_dims(node->shape.dims, node->shape.rank, table);
 }
 
+static int add_flexible(tac_dim *sizes, int count, const tac_dim *more, int length)
+{
+    for (int i = 0; i < length; i++)
+        if (!tac_dim_is_fixed(more[i]))
+            sizes[count++] = more[i];
+    return count;
+}
+
+int tac_list_sizes(const tac_node *node, tac_dim *sizes)
+{
+    int count = add_flexible(sizes, 0, node->shape.dims, node->shape.rank);
+    for (const tac_attribute *a = tac_attributes_of(node->op); a->name; a++)
+        if (a->type == TAC_ATTRIBUTE_DIM)
+            count = add_flexible(sizes, count, (const void *)(node->attrs.bytes + a->offset),
+                                 length_of(a, node));
+    return count;
+}
+
+bool tac_has_size_from_data(const tac_graph *g, const tac_node *node)
+{
+    tac_dim sizes[TAC_MOST_NODE_SIZES];
+    for (int i = g->sizes.measured_count ? tac_list_sizes(node, sizes) : 0; i-- > 0;)
+        if (tac_is_from_data(g, sizes[i]))
+            return true;
+    return false;
+}
+
 static const tac_attribute *find_attribute(const tac_node *node, const char *name)
 {
     for (const tac_attribute *a = tac_attributes_of(node->op); name && a->name; a++)

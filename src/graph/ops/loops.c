@@ -1,4 +1,5 @@
-/* The parts of a loop. They have no reference of their own: graph/evaluate_loops.c runs them. */
+/* The parts of a loop, and measure. The parts have no reference of their own:
+ * graph/evaluate_loops.c runs them. */
 #include "graph/ops/operators.h"
 
 const tac_attribute tac_loop_attributes[] = {
@@ -7,6 +8,7 @@ const tac_attribute tac_loop_attributes[] = {
     {0},
 };
 const tac_attribute tac_loop_delay_attributes[] = {TAC_ATTRIBUTE("longest", I64, longest, 1), {0}};
+const tac_attribute tac_measure_attributes[] = {TAC_ATTRIBUTE("size", DIM, size, 1), {0}};
 
 static tac_dim turns_of(const tac_graph *g, const tac_node *part)
 {

@@ -76,6 +76,11 @@ void tac_zero_unused_attributes(tac_node *node);
 #define TAC_NO_SIZE INT64_MIN
 bool tac_map_sizes(tac_node *node, const tac_dim *table);
 
+/* Writes the flexible sizes in the node's shape and attributes, and returns how many they are. */
+enum { TAC_MOST_NODE_SIZES = TAC_MAX_RANK + sizeof(tac_attrs) / sizeof(tac_dim) };
+int tac_list_sizes(const tac_node *node, tac_dim *sizes);
+bool tac_has_size_from_data(const tac_graph *g, const tac_node *node);
+
 /* Widens `shape` as NumPy would to take in `other`. False, refusing nothing, if they clash. */
 bool tac_broadcast_shapes(tac_graph *g, tac_shape *shape, const tac_shape *other);
 

@@ -116,6 +116,7 @@ static tac_dim intern(tac_graph *g, tac_dim_kind kind, tac_dim a, tac_dim b)
     if (*slot)
         return tac_size_at(*slot - 1);
 
+    size.from_data = tac_is_from_data(g, a) || tac_is_from_data(g, b);
     compute_range(&g->sizes, &size);
     size.proven = prove_operation(&g->sizes, &size);
     tac_dim dim = append(g, size);
@@ -357,6 +358,7 @@ tac_dim tac_element_count(tac_graph *g, const tac_shape *shape)
 
 void tac_copy_sizes(tac_graph *g, const tac_sizes *source)
 {
+    g->sizes.measured_count = source->measured_count;
     for (size_t i = 0; i < source->count; i++) {
         tac_size size = source->items[i];
         size.name = tac_graph_string(g, size.name);

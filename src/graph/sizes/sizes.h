@@ -23,6 +23,12 @@ void tac_assume_at_least(tac_graph *g, tac_dim symbol, int64_t least);
 /* The product of a shape's sizes. */
 tac_dim tac_element_count(tac_graph *g, const tac_shape *shape);
 
+static inline bool tac_is_from_data(const tac_graph *g, tac_dim dim)
+{
+    const tac_size *size = tac_size_of(&g->sizes, dim);
+    return size && size->from_data;
+}
+
 /* True if a <= b whatever the symbols are. */
 bool tac_proven_at_most(tac_graph *g, tac_dim a, tac_dim b);
 

@@ -147,15 +147,22 @@ static void keep_stream(tac_compiler *c, uint8_t *flags)
     }
 }
 
-static void keep_checks(tac_compiler *c, uint8_t *flags)
+/* Those that so many measures decide. */
+static void keep_checks(tac_compiler *c, const uint32_t *deciders, uint32_t measures)
 {
-    size_t count = c->program->check_count = c->g->sizes.check_count;
-    tac_size_check *checks = c->program->checks =
-        tac_keep_copy(c, c->g->sizes.checks, count, sizeof *checks);
-    for (size_t i = 0; i < count; i++) {
-        checks[i].message = tac_keep_string(c, checks[i].message);
-        flag(flags, &checks[i].slack, 1, NEEDED);
+    tac_program *program = c->program;
+    for (size_t i = 0; i < c->g->sizes.check_count; i++) {
+        tac_size_check check = c->g->sizes.checks[i];
+        if (tac_decider_of(deciders, check.slack) != measures)
+            continue;
+        check.message = tac_keep_string(c, check.message);
+        *TAC_APPEND(c, &program->pool, program->checks, program->check_count) = check;
     }
+}
+
+static bool is_supplied(const tac_size *size)
+{
+    return size->kind == TAC_DIM_SYMBOL && !size->from_data;
 }
 
 static uint8_t flags_of(const uint8_t *flags, tac_dim dim)
@@ -163,19 +170,38 @@ static uint8_t flags_of(const uint8_t *flags, tac_dim dim)
     return tac_is_flexible(dim) ? flags[tac_size_index(dim)] : 0;
 }
 
-/* Those that are needed, or only bounded. */
-static void keep_size_steps(tac_compiler *c, uint8_t *flags, uint8_t use)
+/* Those that are needed, or only bounded; and that so many measures decide, if `deciders` is given.
+ */
+static void keep_size_steps(tac_compiler *c, uint8_t *flags, uint8_t use, const uint32_t *deciders,
+                            uint32_t measures)
 {
     tac_program *program = c->program;
     for (uint32_t i = 0; i < c->g->sizes.count; i++) {
         const tac_size *size = &c->g->sizes.items[i];
-        if ((flags[i] & NEEDED) != use || size->kind == TAC_DIM_SYMBOL)
+        if ((flags[i] & NEEDED) != use || is_supplied(size) ||
+            (deciders && deciders[i] != measures))
             continue;
         *TAC_APPEND(c, &program->pool, program->size_steps, program->size_step_count) =
             (tac_size_step){i, size->kind, size->a, size->b};
         program->sizes_follow_strides |=
             ((flags_of(flags, size->a) | flags_of(flags, size->b)) & FROM_STRIDES) != 0;
     }
+}
+
+static void keep_phases(tac_compiler *c, uint8_t *flags)
+{
+    tac_program *program = c->program;
+    uint32_t *deciders = tac_scratch(c, c->g->sizes.count, sizeof *deciders);
+    tac_find_deciders(c->g, &c->nesting, deciders);
+    program->phases =
+        tac_keep_memory(c, (size_t)program->measure_count + 1, sizeof *program->phases);
+    for (uint32_t measures = 0; measures <= program->measure_count; measures++) {
+        keep_size_steps(c, flags, NEEDED, deciders, measures);
+        keep_checks(c, deciders, measures);
+        program->phases[measures] =
+            (tac_phase_ends){program->size_step_count, program->check_count};
+    }
+    keep_size_steps(c, flags, BOUNDED, NULL, 0);
 }
 
 static void keep_sizes(tac_compiler *c, uint8_t *flags)
@@ -185,21 +211,24 @@ static void keep_sizes(tac_compiler *c, uint8_t *flags)
     for (size_t i = 0; i < program->argument_count; i++) {
         const tac_view *view = &program->arguments[i].view;
         flag_view(flags, view);
+        flag(flags, program->arguments[i].room.dims, view->rank, NEEDED);
         flag(flags, view->dims, i < program->output_count ? 0 : view->rank, SUPPLIED);
         flag(flags, view->strides, program->arguments[i].packed ? 0 : view->rank,
              SUPPLIED | FROM_STRIDES);
     }
-    for (size_t i = sizes->count; i-- > 0;)
-        if (flags[i] & NEEDED && sizes->items[i].kind != TAC_DIM_SYMBOL)
+    for (size_t i = 0; i < sizes->check_count; i++)
+        flag(flags, &sizes->checks[i].slack, 1, NEEDED);
+    for (size_t i = sizes->count; i-- > 0;) {
+        flags[i] |= sizes->items[i].measure ? NEEDED : 0;
+        if (flags[i] & NEEDED && !is_supplied(&sizes->items[i]))
             flag(flags, (tac_dim[]){sizes->items[i].a, sizes->items[i].b}, 2, flags[i] & NEEDED);
+    }
 
-    keep_size_steps(c, flags, NEEDED);
-    program->running_size_steps = program->size_step_count;
-    keep_size_steps(c, flags, BOUNDED);
+    keep_phases(c, flags);
     program->size_count = sizes->count;
     for (uint32_t i = 0; i < sizes->count; i++) {
         const tac_size *size = &sizes->items[i];
-        if (!(flags[i] & NEEDED) || size->kind != TAC_DIM_SYMBOL)
+        if (!(flags[i] & NEEDED) || !is_supplied(size))
             continue;
         if (flags[i] & SUPPLIED)
             *TAC_APPEND(c, &program->pool, program->symbols, program->symbol_count) =
@@ -228,7 +257,6 @@ void tac_assemble(tac_compiler *c)
     keep_steps(c, flags);
     keep_bases(c, flags);
     keep_stream(c, flags);
-    keep_checks(c, flags);
     keep_sizes(c, flags);
 
     if (c->options.keep_plan) {

@@ -12,6 +12,12 @@ void tac_lower_move(tac_compiler *c, const tac_group *group)
                      tac_view_of(c, tac_part_at(c, group->anchor, i)));
 }
 
+void tac_lower_measure(tac_compiler *c, const tac_group *group)
+{
+    tac_add_copy(c, group, tac_view_of(c, group->anchor),
+                 tac_view_of(c, tac_node_at(c, group->anchor)->inputs[0]));
+}
+
 void tac_lower_copied_alias(tac_compiler *c, const tac_group *group)
 {
     const tac_node *node = tac_node_at(c, group->anchor);

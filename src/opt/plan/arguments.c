@@ -22,11 +22,18 @@ static void declare(tac_compiler *c, size_t position, const tac_port *port)
     tac_argument *argument = &c->program->arguments[position];
     uint32_t base = tac_add_base(c, (tac_base){.kind = TAC_BASE_ARGUMENT});
     argument->name = tac_keep_string(c, port->name);
-    argument->declared = declared_shape(c->g, node->shape);
+    argument->room = tac_has_room(port) ? port->room : node->shape;
+    argument->declared = declared_shape(c->g, argument->room);
+    argument->packed = tac_has_room(port);
+    if (argument->packed && c->options.streaming)
+        tac_give_up(c, TAC_ERR_UNSUPPORTED,
+                    "cannot stream output \"%s\": data decides its size. Pad it to a fixed one, or "
+                    "run offline.",
+                    port->name);
     argument->stream =
         c->options.streaming ? c->stream.arguments[position] : (tac_stream_info){.time_axis = -1};
     argument->view = tac_packed_view(c->g, base, node->dtype, &node->shape, NULL);
-    for (int axis = 0; axis < node->shape.rank; axis++)
+    for (int axis = 0; axis < node->shape.rank && !argument->packed; axis++)
         if (node->shape.dims[axis] != 1)
             argument->view.strides[axis] = tac_dim_new(c->g, "stride", TAC_ANY);
 }

@@ -10,6 +10,7 @@ void tac_find_facts(tac_compiler *c)
     for (tac_id id = 1; id < g->node_count; id++) {
         const tac_node *node = tac_node_at(c, id);
         tac_facts *facts = &c->facts[id];
+        facts->is_result = node->op == TAC_OP_MEASURE;
         facts->is_alias = tac_op_is_view(node->op);
         facts->root = facts->is_alias ? c->facts[node->inputs[0]].root : id;
         for (uint32_t i = 0; i < node->input_count; i++)

@@ -58,6 +58,15 @@ static bool keeps_pace(const tac_compiler *c, tac_id id, uint32_t region)
     return (joins_by_cursor(c, id) ? c->loops[loop].outer : loop) == c->regions[region].loop;
 }
 
+/* Whether a view can be worked out only once some size has been measured. */
+static bool awaits_data(const tac_compiler *c, const tac_view *view)
+{
+    bool awaits = tac_is_from_data(c->g, view->offset);
+    for (int axis = 0; axis < view->rank; axis++)
+        awaits |= tac_is_from_data(c->g, view->strides[axis]);
+    return awaits;
+}
+
 static void offer(tac_compiler *c, lifetime *times, tac_id id, tac_view place, uint32_t region,
                   uint32_t overwritten)
 {
@@ -74,7 +83,7 @@ static void offer(tac_compiler *c, lifetime *times, tac_id id, tac_view place, u
             place = before;
             continue;
         }
-        if (!keeps_pace(c, id, region))
+        if (!keeps_pace(c, id, region) || (facts->region != region && awaits_data(c, &place)))
             return;
         /* Other readers would suffer from an order that was not chosen for them. */
         if (shared && innermost_axis(c, &place) != innermost_axis(c, &facts->view))

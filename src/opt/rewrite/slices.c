@@ -55,7 +55,10 @@ static void add_demand(tac_value value, demand *d, const tac_box *wanted)
         tac_axis_range range = wanted->ranges[axis];
         tac_dim size = shape.dims[axis];
         /* An axis of size 1 may broadcast, and so must not become flexible. */
-        if (range.step < 0 || range.count == 0 || size == 1)
+        bool stays_whole = range.step < 0 || range.count == 0 || size == 1;
+        /* The value may be needed to measure that size. */
+        if (stays_whole || tac_is_from_data(value.graph, range.start) ||
+            tac_is_from_data(value.graph, range.count))
             range = tac_whole_range(size);
         d->box.ranges[axis] =
             d->read ? unite(value.graph, d->box.ranges[axis], range, size) : range;
@@ -79,6 +82,7 @@ static void gather_demands(tac_graph *g, demand *demands)
     for (tac_id id = g->node_count - 1; id > 0; id--) {
         tac_value value = tac_value_at(g, id);
         demand *d = &demands[id];
+        d->read |= tac_op_of(value) == TAC_OP_MEASURE;
         uint32_t count = g->nodes[id].input_count;
         if (!d->read || count == 0)
             continue;

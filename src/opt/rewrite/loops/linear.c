@@ -8,8 +8,8 @@
  *
  * Left alone: a loop that holds another, or a delay line, or has no feedback; a system of over four
  * states, or whose channels mix; and a body so large that the loop costs little beside it. */
-#include "graph/core/nesting.h"
 #include "graph/dsp/iir.h"
+#include "graph/ops/nesting.h"
 #include "opt/rewrite/loops/lift.h"
 #include "opt/rewrite/passes.h"
 
@@ -553,7 +553,8 @@ size_t tac_solve_linear_loops(tac_graph *g)
     size_t solved = 0;
     for (tac_id id = 1; id < g->node_count && tac_ok(g); id++) {
         const tac_node *node = &g->nodes[id];
-        if (node->op != TAC_OP_LOOP || node->attrs.loop.resumes || node->attrs.loop.begin)
+        if (node->op != TAC_OP_LOOP || node->attrs.loop.resumes || node->attrs.loop.begin ||
+            g->sizes.measured_count > 0)
             continue;
         w.bodies = w.bodies ? w.bodies : (body **)tac_graph_take(g, g->node_count, sizeof(body *));
         if (w.bodies && (w.bodies[id] = tac_graph_take(g, 1, sizeof(body))))

@@ -1,7 +1,8 @@
 /* Leaves in a loop only what must go turn by turn. Work on what enters it is done before it, and
  * work that only leads out of it is done after, each for all the turns at once and so in vectors.
  */
-#include "graph/core/nesting.h"
+#include "graph/ops/nesting.h"
+#include "graph/ops/operators.h"
 #include "opt/rewrite/loops/lift.h"
 #include "opt/rewrite/passes.h"
 
@@ -43,7 +44,8 @@ static bool can_move(const shrinker *s, tac_id id)
                  op == TAC_OP_SOFTMAX || op == TAC_OP_NORMALIZE;
     for (uint32_t i = 0; known && i < node->input_count; i++)
         known = !varies(s, id, node->inputs[i]) || is_small(tac_value_at(s->g, node->inputs[i]));
-    return known && s->nesting.loops[id] && is_small(tac_value_at(s->g, id));
+    return known && s->nesting.loops[id] && !tac_has_size_from_data(s->g, node) &&
+           is_small(tac_value_at(s->g, id));
 }
 
 /* The node for all turns, from operands that have theirs. */

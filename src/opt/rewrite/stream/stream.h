@@ -10,7 +10,7 @@
 #define TAC_OPT_REWRITE_STREAM_STREAM_H
 
 #include "base/ratio.h"
-#include "graph/core/nesting.h"
+#include "graph/ops/nesting.h"
 #include "graph/ops/operators.h"
 #include "opt/rewrite/nodes.h"
 #include "opt/rewrite/passes.h"

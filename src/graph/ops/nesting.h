@@ -2,9 +2,11 @@
  *
  * A graph is one flat list, so that every rewrite works inside a loop too. A loop's body is
  * whatever depends on its turn; the rest stays outside, and is computed once. Where a node depends
- * on two loops, the one that was begun later is inside the other. */
-#ifndef TAC_GRAPH_CORE_NESTING_H
-#define TAC_GRAPH_CORE_NESTING_H
+ * on two loops, the one that was begun later is inside the other.
+ *
+ * A node also needs the nodes that measure its sizes, wherever in the list they are. */
+#ifndef TAC_GRAPH_OPS_NESTING_H
+#define TAC_GRAPH_OPS_NESTING_H
 
 #include "graph/core/graph.h"
 
@@ -23,6 +25,15 @@ typedef struct tac_nesting {
  * result. The arrays are from `pool`. */
 tac_status tac_find_nesting(const tac_graph *g, tac_pool *pool, tac_nesting *nesting,
                             tac_error *error);
+
+/* Fills a zeroed array with, for each size, how many measures have run once it can be worked out.
+ */
+void tac_find_deciders(const tac_graph *g, const tac_nesting *nesting, uint32_t *deciders);
+
+static inline uint32_t tac_decider_of(const uint32_t *deciders, tac_dim dim)
+{
+    return tac_dim_is_fixed(dim) ? 0 : deciders[tac_size_index(dim)];
+}
 
 /* The innermost loop from turn to turn of which the node's value changes, or 0. */
 static inline tac_id tac_varies_with(const tac_graph *g, const tac_nesting *nesting, tac_id id)
