@@ -40,7 +40,7 @@ static tac_tensor *make_silence(const tac_context *ctx, tac_pool *pool)
     tac_tensor *args = tac_pool_take(pool, program->argument_count, sizeof *args);
     for (size_t i = 0; args && i < program->argument_count; i++) {
         const tac_view *view = &program->arguments[i].view;
-        tac_shape shape = tac_resolve_shape(ctx->room.greatest, view);
+        tac_shape shape = tac_resolve_shape(ctx->room.greatest, view->dims, view->rank);
         double count = 1;
         for (int axis = 0; axis < shape.rank; axis++)
             count *= (double)shape.dims[axis];

@@ -75,15 +75,19 @@ static tac_dim pad_to_fit(tac_branch branch, tac_value *values, int axis)
     tac_dim_bounds a = tac_bounds_without_data(g, own[0], branch.older_sizes);
     tac_dim_bounds b = tac_bounds_without_data(g, own[1], branch.older_sizes);
     tac_dim room = tac_dim_max(g, a.greatest, b.greatest);
-    room = a.least == room && b.least == room ? room : tac_dim_max(g, room, 0);
+    bool is_same = a.least == room && b.least == room;
+    room = is_same ? room : tac_dim_max(g, room, 0);
     tac_value sizes[2];
     for (int side = 0; side < 2; side++) {
-        values[side] =
-            tac_pad_axis(values[side], axis, 0, tac_dim_sub(g, room, own[side]), TAC_NONE);
+        if (!is_same)
+            values[side] =
+                tac_pad_axis(values[side], axis, 0, tac_dim_sub(g, room, own[side]), TAC_NONE);
+        if (tac_dim_of(values[side], axis) !=
+            room) /* It is, but is spelled with the side's sizes. */
+            values[side] = tac_narrow(values[side], axis, 0, room);
         sizes[side] = tac_size_as_value(g, own[side]);
     }
-    return a.least == room && b.least == room ? room
-                                              : tac_measure(join_sides(branch, sizes), 0, room);
+    return is_same ? room : tac_measure(join_sides(branch, sizes), 0, room);
 }
 
 tac_value tac_either(tac_branch branch, tac_value if_true, tac_value if_false)

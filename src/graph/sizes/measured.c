@@ -1,5 +1,7 @@
 #include "graph/sizes/measured.h"
 
+#include "base/numbers.h"
+
 #include <stdio.h>
 
 tac_dim tac_new_measured_size(tac_graph *g, tac_dim least, tac_dim greatest)
