@@ -98,7 +98,7 @@ TAC_API tac_value tac_gelu(tac_value x, tac_gelu_form form);
 
 /* round(x / scale) + zero_point, saturated to the zero point's type; and (x - zero_point) * scale,
  * in the scale's type. The two broadcast to x, or divide an axis of it into equal blocks.
- * tac_dequantize takes none for a zero point of 0. */
+ * The zero point of tac_dequantize has the type of x or of the scale, or is none for 0. */
 TAC_API tac_value tac_quantize(tac_value x, tac_value scale, tac_value zero_point);
 TAC_API tac_value tac_dequantize(tac_value x, tac_value scale, tac_value zero_point);
 

@@ -142,6 +142,8 @@ enum {
                 quantize,        quantize,        no,              by_element,      none)          \
     X(DEQUANTIZE, dequantize, 3, 3, BYTES, TAC_ELEMENTWISE,                                        \
                 quantize,        quantize,        no,              by_element,      none)          \
+    X(DEQUANTIZE_BLOCKS, dequantize_blocks, 3, 3, BYTES, TAC_PURE,                                 \
+                dequantize_blocks, dequantize_blocks, blocks,      never,           none)          \
     X(RESHAPE, reshape, 1, 1, ALL_TYPES, TAC_VIEW | TAC_ASKS_SHAPE | TAC_IN_PLACE,                 \
                 reshape,         reshape,         no,              reshape,         none)          \
     X(TRANSPOSE, transpose, 1, 1, ALL_TYPES, TAC_VIEW,                                             \
@@ -291,6 +293,14 @@ typedef struct tac_random_attrs {
     bool normal;
     int axis; /* TAC_CALL_AXIS, or a stream's time. */
 } tac_random_attrs;
+
+/* dequantize_blocks (codes, scale, zero point): (code - zero point) * scale. All are constants of
+ * one rank: bytes that hold 4 bits, and f32. A parameter has one element along an axis, or one for
+ * each block, of which the last may be short. Only a product's kernel reads it; see
+ * simplify/nibbles.c. */
+typedef struct tac_blocks_attrs {
+    int64_t size[TAC_MAX_RANK];
+} tac_blocks_attrs;
 
 /* slice (x): element i of an axis is x[start + i * step]. The node's shape gives the counts.
  * slice_assign (x, update): the same places, as many as `update` has, which has x's rank. */
@@ -473,6 +483,7 @@ typedef union tac_attrs {
     int64_t longest;         /* loop_delay */
     tac_constant_attrs constant;
     tac_random_attrs random;
+    tac_blocks_attrs blocks;
     tac_slice_attrs slice;
     tac_unfold_attrs unfold;
     tac_pad_attrs pad;

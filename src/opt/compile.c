@@ -105,6 +105,8 @@ static void fuse(tac_compiler *c)
     if (tac_pass_is_on(c, TAC_PASS_FUSION))
         c->changes = tac_run_by_bands(c->g, BAND_BYTES);
     tac_expand_doubles(c->g);
+    const uint32_t packing = TAC_PASS_SIMPLIFY | TAC_PASS_COPY_ELISION | TAC_PASS_WEIGHT_REPACKING;
+    tac_decode_nibbles(c->g, tac_pass_is_on(c, packing));
     tac_merge_nodes(c);
     tac_find_facts(c);
     tac_find_regions(c);

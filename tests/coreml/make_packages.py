@@ -548,6 +548,33 @@ def compressed_ios18():
 
 
 @package
+def four_bits():
+    """Blocks with no offset, with whole ones, and with fractions."""
+    random = np.random.default_rng(1)
+    x, y = torch.randn(1, 64), torch.randn(3, 64)
+
+    def layer(rows, kind, offset):
+        codes = random.integers(0, 16, (32, 64)) - (8 if kind is types.np_int4_dtype else 0)
+        scale = random.uniform(0.01, 0.1, (32, 2)).astype(np.float32)
+        packed = mb.constexpr_blockwise_shift_scale(
+            data=codes.astype(kind), scale=scale, offset=offset
+        )
+        shifted = codes if offset is None else codes - offset.repeat(32, 1)
+        weights = (shifted * scale.repeat(32, 1)).astype(np.float32)
+        return mb.linear(x=rows[0], weight=packed), rows[1].numpy() @ weights.T
+
+    def cases(one, three):
+        offsets = random.uniform(0, 16, (32, 2)).astype(np.float32)
+        return [
+            layer((one, x), types.np_int4_dtype, None),
+            layer((three, y), types.np_uint4_dtype, offsets.astype(types.np_uint4_dtype)),
+            layer((one, x), types.np_uint4_dtype, offsets),
+        ]
+
+    save_program("four_bits", cases, x, y)
+
+
+@package
 def scaled():
     """0.7 and 1.3 round down on their way to f32, which must not cost a row or a column."""
 

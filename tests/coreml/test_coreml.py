@@ -1,5 +1,6 @@
 """Reading Core ML packages. make_packages.py wrote them, with PyTorch's results."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -51,6 +52,11 @@ def test_a_package_streams(name, tactus, tmp_path):
     tactus("audio", model, tmp_path / "in.wav", tmp_path / "out.wav", "--block", 7)
     got = soundfile.read(tmp_path / "out.wav", dtype="float32")[0]
     np.testing.assert_allclose(got, y.ravel(), rtol=1e-4, atol=1e-5)
+
+
+def test_four_bit_weights_stay_so(tactus):
+    plan = json.loads(tactus("inspect", PACKAGES / "four_bits.mlpackage", "--json").stdout)
+    assert plan["weight_bytes"] < 3 * 32 * 64  # With their scales, offsets and biases.
 
 
 def test_a_loop_that_is_nearly_a_gru_is_unrolled(run_model, tactus, tmp_path):

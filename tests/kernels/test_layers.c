@@ -516,6 +516,70 @@ static tac_value cell_with_infinite_input(trial *t)
 }
 TRIAL_TEST(cell_with_infinite_input, 20)
 
+/* Weights of 4 bits, whose blocks are this large. */
+static tac_value nibble_weights(trial *t, tac_dtype dtype, tac_shape shape, tac_shape blocks)
+{
+    tac_dtype code = trial_one_in(t, 2) ? TAC_I8 : TAC_U8;
+    tac_shape grid = shape;
+    for (int axis = 0; axis < shape.rank; axis++)
+        grid.dims[axis] /= blocks.dims[axis];
+    tac_value parts[2];
+    for (int i = 0; i < 2; i++) {
+        tac_shape own = i == 0 ? shape : trial_one_in(t, 3) ? TAC_SCALAR : grid;
+        tac_value noise = trial_constant(t, TAC_F32, own, FILL_SMALL);
+        parts[i] =
+            tac_fma(noise, tac_scalar(noise, 7.9), tac_scalar(noise, code == TAC_I8 ? 0 : 8));
+    }
+    tac_value zero =
+        trial_one_in(t, 4) ? tac_cast(parts[1], dtype) : tac_cast(tac_floor(parts[1]), code);
+    tac_value scale = trial_constant(t, trial_one_in(t, 2) ? TAC_F16 : dtype, grid, FILL_SMALL);
+    scale = tac_cast(tac_mul(scale, tac_scalar(scale, 1.0 / 16)), dtype);
+    return tac_dequantize(tac_cast(tac_floor(parts[0]), code), scale, zero);
+}
+
+static tac_value nibble_product(trial *t)
+{
+    int64_t block = TRIAL_PICK(t, 4, 8, 16, 24, 32, 32, 128), depth = block * trial_size(t, 5);
+    int64_t across = TRIAL_PICK(t, 1, 1, 1, 2), channels = across * trial_size(t, 250 / across);
+    tac_dtype dtype = trial_float_type(t);
+    tac_value weights =
+        trial_one_in(t, 2)
+            ? nibble_weights(t, dtype, TAC_SHAPE(depth, channels), TAC_SHAPE(block, across))
+            : tac_transpose(
+                  nibble_weights(t, dtype, TAC_SHAPE(channels, depth), TAC_SHAPE(across, block)),
+                  TAC_ALL_AXES);
+    if (trial_one_in(t, 4)) {
+        int64_t start = TRIAL_PICK(t, 0, 0, 1, block) % depth;
+        depth = trial_between(t, 1, depth - start);
+        weights = tac_narrow(weights, 0, start, depth);
+    }
+    allow_for_sum(t, depth, dtype);
+    t->precise = trial_one_in(t, 6);
+    tac_shape shape = TAC_SHAPE(TRIAL_PICK(t, 1, 1, 1, 2),
+                                trial_flexible(t, TRIAL_PICK(t, 1, 1, 2, 3, 29)), depth);
+    tac_value y = tac_matmul(trial_input(t, dtype, shape, FILL_SMALL), weights);
+    if (trial_one_in(t, 2))
+        y = tac_add(y, trial_weights(t, dtype, TAC_SHAPE(channels), FILL_SMALL));
+    if (trial_one_in(t, 4))
+        y = tac_mul(y, trial_constant(t, dtype, TAC_SHAPE(channels), FILL_SMALL));
+    return with_epilogue(t, y);
+}
+TRIAL_TEST(nibble_product, 80)
+
+static tac_value nibble_convolution(trial *t)
+{
+    int64_t block = TRIAL_PICK(t, 3, 8, 16), inputs = block * trial_size(t, 3);
+    int64_t taps = trial_between(t, 1, 3), outputs = trial_size(t, 40);
+    tac_value filter = nibble_weights(t, TAC_F32, TAC_SHAPE(outputs, inputs, taps),
+                                      TAC_SHAPE(1, block, trial_one_in(t, 2) ? taps : 1));
+    allow_for_sum(t, inputs * taps, TAC_F32);
+    t->time_axis = 2;
+    tac_dim length = trial_length(t, TRIAL_PICK(t, 1, 2, 40));
+    tac_value x = trial_input(t, TAC_F32, TAC_SHAPE(1, inputs, length), FILL_SMALL);
+    return tac_conv(x, filter, TAC_OPTIONS(tac_conv_options, .padding = TAC_PADDING_CAUSAL));
+}
+TRIAL_TEST(nibble_convolution, 40)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -527,6 +591,8 @@ int main(void)
         cmocka_unit_test(test_skip_sums),
         cmocka_unit_test(test_pooling),
         cmocka_unit_test(test_float_product),
+        cmocka_unit_test(test_nibble_product),
+        cmocka_unit_test(test_nibble_convolution),
         cmocka_unit_test(test_integer_product),
         cmocka_unit_test(test_recurrence),
         cmocka_unit_test(test_fourier),

@@ -216,6 +216,17 @@ static void quantised(tac_graph *g, tac_dtype dtype)
     output(tac_quantize(tac_conv(real, tac_dequantize(filter, scale, zero), NULL), scale, zero));
 }
 
+static void four_bits(tac_graph *g, tac_dtype dtype)
+{
+    tac_value row = input(g, dtype, TAC_SHAPE(1, 64)),
+              rows = input(g, dtype, TAC_SHAPE(TAC_UPTO(9), 64));
+    tac_value codes =
+        tac_cast(tac_mul(weights(row, TAC_SHAPE(64, 40)), tac_scalar(row, 7)), TAC_I8);
+    tac_value matrix = tac_dequantize(codes, weights(row, TAC_SHAPE(2, 40)), none);
+    output(tac_matmul(row, matrix));
+    output(tac_matmul(rows, matrix));
+}
+
 static void wavenet(tac_graph *g, tac_dtype dtype)
 {
     tac_value x = input(g, dtype, TAC_SHAPE(1, 1, TAC_UPTO(64)));
@@ -368,6 +379,7 @@ const workload workloads[] = {
     {"recurrences", recurrences, FLOATS},
     {"spectra", spectra, FLOATS},
     {"quantised", quantised, FLOATS},
+    {"four bits", four_bits, FLOATS},
     {"wavenet", wavenet, STREAM},
     {"two rates", two_rates, STREAM},
     {"streamed LSTM", streamed_lstm, STREAM},

@@ -40,6 +40,14 @@ tac_value tac_move_axis(tac_value x, int from, int to)
     return tac_transpose(x, order);
 }
 
+tac_value tac_prepend_axes(tac_value x, int rank)
+{
+    tac_shape own = tac_shape_of(x), shape = {.rank = rank};
+    for (int back = 1; back <= rank; back++)
+        shape.dims[rank - back] = back <= own.rank ? own.dims[own.rank - back] : 1;
+    return tac_reshape(x, shape);
+}
+
 tac_value tac_along_axis(tac_value vector, int axis, int rank)
 {
     tac_shape shape = {rank - axis, {tac_dim_of(vector, 0), 1, 1, 1, 1, 1, 1, 1}};

@@ -15,6 +15,8 @@ bool tac_check_operand(tac_value value, tac_value like, tac_shape shape);
 
 /* x with one axis moved, and the others in their order. Neither position is negative. */
 tac_value tac_move_axis(tac_value x, int from, int to);
+/* x with axes of size 1 before its own. */
+tac_value tac_prepend_axes(tac_value x, int rank);
 /* A vector, shaped to broadcast along `axis` of a tensor of rank `rank`. */
 tac_value tac_along_axis(tac_value vector, int axis, int rank);
 /* x with `axis`, which is not negative, lengthened at each end by `value`, or by zeros if none. */
@@ -33,5 +35,8 @@ tac_value tac_repeat(tac_value x, int axis, tac_dim times, tac_repetition how);
 enum { TAC_MAX_OVERLAP = 4096 };
 /* [..., frames, length] as [..., time]. */
 tac_value tac_overlap_add(tac_value frames, int64_t hop);
+
+/* Whether constants decide these codes, and each is a byte that holds only 4 bits. */
+bool tac_are_nibbles(tac_value codes);
 
 #endif

@@ -1,6 +1,8 @@
-/* Quantisation. Codes of 8 bits have primitives, unless they are in blocks. Other narrow integers
- * are worked on as f32, which holds them exactly and fuses. */
+/* Quantisation. Codes of 8 bits have primitives, unless they are in blocks, and so have constant
+ * blocks of 4 bits. Other narrow integers are worked on as f32, which holds them exactly and fuses.
+ */
 #include "graph/compose/compose.h"
+#include "graph/ops/reference.h"
 
 /* A scale or zero point, with each element repeated over its block of x. */
 static tac_value over_blocks(tac_value parameter, tac_value x)
@@ -65,6 +67,44 @@ tac_value tac_quantize(tac_value x, tac_value scale, tac_value zero_point)
     return tac_leave_as(g, tac_add(steps, zero), zero_point);
 }
 
+bool tac_are_nibbles(tac_value codes)
+{
+    tac_dtype dtype = tac_dtype_of(codes);
+    tac_tensor known;
+    if (!tac_is_byte(dtype) || !tac_known_data(codes, &known))
+        return false;
+    const uint8_t *bytes = known.data, lift = dtype == TAC_I8 ? 8 : 0;
+    uint8_t high_bits = 0;
+    for (int64_t i = 0, count = tac_count_of(&known.shape); i < count && high_bits == 0; i++)
+        high_bits = (uint8_t)(bytes[i] + lift) >> 4;
+    return high_bits == 0;
+}
+
+/* Constant codes of 4 bits, whose parameters have the same blocks, are a primitive. Else none. */
+static tac_value dequantize_nibbles(tac_value x, tac_value scale, tac_value zero_point)
+{
+    tac_shape shape = tac_shape_of(x);
+    tac_node node = {.op = TAC_OP_DEQUANTIZE_BLOCKS};
+    tac_value in[] = {x, scale, zero_point};
+    if (tac_dtype_of(scale) == TAC_F64 || !tac_are_nibbles(x))
+        return TAC_NONE;
+    for (int i = 1; i < 3; i++) {
+        if (tac_shape_of(in[i]).rank > shape.rank || !tac_known_data(in[i], NULL))
+            return TAC_NONE;
+        in[i] = tac_fold(tac_prepend_axes(tac_cast(in[i], TAC_F32), shape.rank));
+    }
+    for (int axis = 0; axis < shape.rank; axis++) {
+        int64_t scales = tac_dim_of(in[1], axis), zeros = tac_dim_of(in[2], axis);
+        int64_t blocks = tac_max64(scales, zeros), fewer = tac_min64(scales, zeros);
+        if ((fewer != 1 && fewer != blocks) || fewer < 1 || shape.dims[axis] < blocks ||
+            shape.dims[axis] % blocks != 0)
+            return TAC_NONE;
+        node.attrs.blocks.size[axis] = shape.dims[axis] / blocks;
+    }
+    in[0] = tac_fold(x);
+    return tac_emit(x.graph, node, in, TAC_COUNT(in));
+}
+
 tac_value tac_dequantize(tac_value x, tac_value scale, tac_value zero_point)
 {
     tac_graph *g = TAC_ENTER("dequantize", x, scale);
@@ -73,14 +113,19 @@ tac_value tac_dequantize(tac_value x, tac_value scale, tac_value zero_point)
 
     bool has_zero = tac_check_optional(g, zero_point) && tac_is_given(zero_point);
     tac_value zero = has_zero ? zero_point : tac_scalar(x, 0);
-    if (tac_check_same_type(x, zero) && suits_primitive(x, scale, zero)) {
+    bool fractional = tac_dtype_of(zero) == tac_dtype_of(scale);
+    if (!fractional && tac_check_same_type(x, zero) && suits_primitive(x, scale, zero)) {
         tac_node node = {.op = TAC_OP_DEQUANTIZE};
         return tac_leave_as(g, tac_emit(g, node, TAC_VALUES(x, tac_widen(scale), zero)), scale);
     }
 
-    tac_value steps = x;
+    tac_value nibbles = dequantize_nibbles(x, scale, zero), steps = x;
+    if (tac_is_given(nibbles))
+        return tac_leave_as(g, nibbles, scale);
     if (has_zero) {
-        tac_dtype exact = is_narrow(x) ? TAC_F32 : TAC_I64;
+        tac_dtype exact = fractional     ? tac_dtype_of(tac_widen(scale))
+                          : is_narrow(x) ? TAC_F32
+                                         : TAC_I64;
         steps = tac_sub(tac_cast(x, exact), over_blocks(tac_cast(zero_point, exact), x));
     }
     tac_value factor = over_blocks(tac_widen(scale), x);

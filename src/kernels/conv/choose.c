@@ -207,13 +207,15 @@ static int64_t panel_width(int lanes, const tac_conv_problem *p)
         return tac_round_up(p->channels, lanes);
     if (suits_dot(lanes, p))
         return 1;
-    return !p->flexible_channels && p->channels <= lanes ? lanes : 2 * lanes;
+    return !p->flexible_channels && !p->nibbles && p->channels <= lanes ? lanes : 2 * lanes;
 }
 
 /* Weights of f16 or 8 bits stay narrow, unless they would save less than widening them costs. */
 static tac_dtype packed_dtype(const tac_conv_problem *terms, size_t count, int64_t width)
 {
     enum { WORTH_KEEPING_NARROW = 256 };
+    if (terms->nibbles)
+        return TAC_U32;
     int64_t depth = 0;
     for (size_t t = 0; t < count; t++)
         depth += terms[t].depth;
@@ -249,6 +251,7 @@ tac_conv_choice tac_conv_choose(const tac_kernels *kernels, const tac_conv_probl
     }
     int lanes = kernels->conv->lanes;
     tac_conv_method method = {.planar = prefers_planar(kernels, terms, count, result),
+                              .sums_nibbles = terms->nibbles && !terms->precise,
                               .stages_padding = count == 1 && is_short_and_padded(lanes, terms),
                               .groups = terms->groups,
                               .width = tac_max64(panel_width(lanes, terms), 1)};

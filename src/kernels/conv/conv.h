@@ -12,6 +12,7 @@
 #ifndef TAC_KERNELS_CONV_CONV_H
 #define TAC_KERNELS_CONV_CONV_H
 
+#include "kernels/conv/nibbles.h"
 #include "kernels/map/map.h"
 #include "kernels/table.h"
 
@@ -77,6 +78,7 @@ typedef struct tac_conv_problem {
 
     /* The type of constant weights, which may then be packed in any way; otherwise 0. */
     tac_dtype constant_weights;
+    bool nibbles; /* Those are codes of 4 bits, in blocks. Such a term is its step's only one. */
     bool precise; /* The products must be the ones written. */
 } tac_conv_problem;
 
@@ -91,6 +93,7 @@ typedef struct tac_winograd_method {
 typedef struct tac_conv_method {
     tac_winograd_method winograd;
     bool planar; /* Vectors run along positions, if there are enough, and not along channels. */
+    bool sums_nibbles;   /* A position or two may take such weights unscaled, a block at a time. */
     bool stages_padding; /* Short lines are copied out with their padding, not cut into segments. */
     /* Weights are [group][panel][row][width], where the rows run through the terms, their taps and
      * their input channels. A depthwise layer has one panel, with a row for each tap. */
@@ -143,6 +146,7 @@ typedef struct tac_conv_params {
     tac_activation activation;
     tac_epilogue_kind epilogue_kind;
     const tac_map_program *epilogue;
+    const tac_nibble_format *nibbles; /* Of weights that are packed as u32; otherwise NULL. */
 } tac_conv_params;
 
 /* For tac_kernel_sgemm, whose operands are packed matrices: the product and its two factors. */

@@ -77,6 +77,10 @@ tac_view tac_weights_to_pack(const tac_compiler *c, tac_id term);
 tac_view tac_packed_operand(const tac_view *packed, int rank);
 tac_view tac_product_input(const tac_compiler *c, tac_id term);
 
+/* The operand for the weights of a product that reads a dequantize_blocks, and their format. */
+tac_view tac_place_nibbles(tac_compiler *c, tac_id product, const tac_conv_choice *choice,
+                           const tac_nibble_format **format);
+
 /* The lowerings that the operator table names, and that of an alias which is copied. */
 typedef void tac_lower_fn(tac_compiler *c, const tac_group *group);
 

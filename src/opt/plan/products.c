@@ -84,5 +84,6 @@ tac_conv_problem tac_conv_problem_of(tac_compiler *c, tac_id id)
         .input_channels = tac_typical(c, input->dims[input->rank - result->rank + p.channel_axis]),
         .only_channels_last = p.channel_axis == last,
         .constant_weights = constant ? tac_node_at(c, c->facts[p.weights].root)->dtype : 0,
+        .nibbles = tac_node_at(c, p.weights)->op == TAC_OP_DEQUANTIZE_BLOCKS,
         .precise = c->options.precise_math};
 }

@@ -4,6 +4,7 @@
  * made from or in, if all its readers can take that and it is close enough:
  *
  *   a cast                  is left to its readers, as an alias of its operand;
+ *   a dequantize_blocks     is too, and by now only products read one;
  *   an f16 product's sums   stay f32, which is what the next product's tiles read. */
 #include "opt/plan/products.h"
 
@@ -97,6 +98,7 @@ void tac_choose_types(tac_compiler *c)
         tac_facts *facts = &c->facts[id];
         facts->is_alias |= node->op == TAC_OP_CAST && !tac_runs_on_machine(c, id) &&
                            can_leave_to_readers(c, node, demands[id]);
+        facts->is_alias |= node->op == TAC_OP_DEQUANTIZE_BLOCKS;
         if (facts->is_alias) {
             facts->root = c->facts[node->inputs[0]].root;
             facts->stored = c->facts[facts->root].stored;

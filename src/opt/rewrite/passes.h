@@ -11,6 +11,11 @@ size_t tac_solve_linear_loops(tac_graph *g); /* A part of that. */
 size_t tac_reorder_slices(tac_graph *g);
 /* `cache_bytes` is how much of one tensor should be worked on at a time. */
 size_t tac_run_by_bands(tac_graph *g, int64_t cache_bytes);
+
+/* A part of simplifying: weights of 4 bits stay so where products and gathers can read them. */
+size_t tac_keep_nibbles(tac_graph *g);
+/* Turns each dequantize_blocks into f32, but perhaps for those that only such products read. */
+size_t tac_decode_nibbles(tac_graph *g, bool spare_weights);
 size_t tac_shrink_loops(tac_graph *g);
 
 /* The first makes integer nodes of quantised layers. The second makes arithmetic of each quantize

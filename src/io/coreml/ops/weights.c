@@ -1,4 +1,5 @@
-/* MIL's quantisation, and its compressed weights, which compiling folds into plain ones. */
+/* MIL's quantisation, and its compressed weights, which are constants to the builder. */
+#include "base/numbers.h"
 #include "io/coreml/ops/operations.h"
 
 static tac_value per_axis(const mil_call *call, const char *name, tac_value x)
@@ -54,10 +55,16 @@ static tac_value spread_blocks(const mil_call *call, tac_value blocks, tac_shape
 static tac_value blockwise(mil_call *call)
 {
     tac_value codes = tac_mil_tensor(call, "data"), offset = tac_mil_optional(call, "offset");
+    tac_value scale = tac_mil_tensor(call, "scale");
+    if (mil_rank(scale) != mil_rank(codes) || (offset.graph && mil_rank(offset) != mil_rank(codes)))
+        return tac_mil_refuse(call, TAC_ERR_FORMAT, "its blocks and its data differ in rank");
+    if (offset.graph && tac_dtype_of(offset) != tac_dtype_of(codes))
+        offset = tac_cast(offset, tac_dtype_of(scale));
+    if (tac_is_integer(tac_dtype_of(codes)))
+        return tac_dequantize(codes, scale, offset);
     if (offset.graph)
         offset = spread_blocks(call, offset, tac_shape_of(codes));
-    return shift_and_scale(codes, offset,
-                           spread_blocks(call, tac_mil_tensor(call, "scale"), tac_shape_of(codes)));
+    return shift_and_scale(codes, offset, spread_blocks(call, scale, tac_shape_of(codes)));
 }
 
 /* Before Core ML 8, narrow items come as a vector of bytes, with their shape beside it. */

@@ -220,6 +220,9 @@ int64_t tac_onnx_element_count(tac_value x);
 tac_value tac_onnx_size_like(tac_value like, tac_dim size);
 /* A vector, or scalar, laid along one axis of a tensor of that rank. */
 tac_value tac_onnx_along(tac_value vector, int axis, int rank);
+/* tac_dequantize, with blocks along an axis of fixed size, of which the last may be short. */
+tac_value tac_onnx_dequantize_blocks(onnx_call *c, tac_value codes, tac_value scale, tac_value zero,
+                                     int axis, int64_t block);
 /* An f16 value as f32. Anything else, none included, comes back as it is. */
 tac_value tac_onnx_widen(tac_value x);
 /* x as a float that holds it well enough for a formula. None stays none. */

@@ -32,6 +32,7 @@ typedef struct onnx_term {
     const char *doc;
     tac_shape shape; /* Rank -1 where it need not be known. */
     const void *data;
+    bool is_nibbles; /* Those are bytes, each to be written in 4 bits. */
 
     const char *op, *domain;
     const char *node_name;     /* The node's own label; NULL to go by its value's. */

@@ -41,6 +41,15 @@ static void settle_names(onnx_draft *d, onnx_body *body)
     }
 }
 
+static void put_nibbles(tac_buffer *out, const uint8_t *codes, size_t count)
+{
+    size_t begun = tac_pb_begin(out, TENSOR_RAW);
+    unsigned char *packed = tac_buffer_extend(out, (count + 1) / 2);
+    for (size_t i = 0; packed && i < count; i += 2)
+        packed[i / 2] = (unsigned char)((codes[i] & 15) | (i + 1 < count ? codes[i + 1] << 4 : 0));
+    tac_pb_end(out, begun);
+}
+
 static void put_tensor(tac_buffer *out, uint32_t tag, const onnx_term *term)
 {
     size_t begun = tac_pb_begin(out, tag), bytes = tac_dtype_size(term->dtype);
@@ -48,9 +57,13 @@ static void put_tensor(tac_buffer *out, uint32_t tag, const onnx_term *term)
         tac_pb_put_int(out, TENSOR_DIMS, term->shape.dims[axis]);
         bytes *= (size_t)term->shape.dims[axis];
     }
-    tac_pb_put_int(out, TENSOR_TYPE, tac_onnx_element(term->dtype));
+    int nibble = term->dtype == TAC_I8 ? ONNX_INT4 : ONNX_UINT4;
+    tac_pb_put_int(out, TENSOR_TYPE, term->is_nibbles ? nibble : tac_onnx_element(term->dtype));
     tac_pb_put_string(out, TENSOR_NAME, name_of(term));
-    tac_pb_put_bytes(out, TENSOR_RAW, term->data, bytes);
+    if (term->is_nibbles)
+        put_nibbles(out, term->data, bytes);
+    else
+        tac_pb_put_bytes(out, TENSOR_RAW, term->data, bytes);
     for (size_t back = 1; term->dtype == TAC_BOOL && !out->failed && back <= bytes; back++)
         out->data[out->count - back] = out->data[out->count - back] != 0;
     tac_pb_end(out, begun);

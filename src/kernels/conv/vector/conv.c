@@ -58,11 +58,30 @@ static const float ones[TAC_CONV_WIDEST_BLOCK] = {FOUR(FOUR(FOUR(1))), FOUR(FOUR
                                                   FOUR(FOUR(FOUR(1)))};
 static char *const pool_weights = (char *)ones;
 
+static tac_address find_nibbles(const tac_conv_task *t, int64_t *widened)
+{
+    const tac_conv_plan *plan = t->plan;
+    const tac_nibble_format *format = t->params->nibbles;
+    tac_address words = {&t->worker->bases[plan->weights->base],
+                         plan->weights->offset + t->index[0] / TAC_PANEL * format->panel_words,
+                         format->panel_words};
+    if (plan->tiles == TAC_TILES_NIBBLES)
+        return words;
+    tac_address wide = {&t->worker->scratch, plan->scratch.widened, plan->panel_floats};
+    for (int64_t p = 0; *widened != words.start && p * TAC_PANEL < t->channels; p++)
+        TAC_ISA(tac_widen_nibbles)(tac_locate(&wide, p), (const uint32_t *)tac_locate(&words, p),
+                                   format, plan->panel_floats / TAC_PANEL);
+    *widened = words.start;
+    return wide;
+}
+
 /* Narrow weights are widened a block at a time. `*widened` says which block scratch holds. */
 static tac_address find_weights(const tac_conv_task *t, int64_t *widened)
 {
     if (!t->params->has_weights)
         return (tac_address){&pool_weights, 0, 0};
+    if (t->params->nibbles)
+        return find_nibbles(t, widened);
     const tac_conv_plan *plan = t->plan;
     const tac_view *view = plan->weights;
     int64_t width = plan->width, channel = t->index[0] - t->group * plan->channels;
@@ -164,7 +183,11 @@ static void fill_by_segments(tac_conv_task *t, tac_block *block, int64_t positio
     for (t->at = begin;; t->at += t->positions) {
         TAC_ISA(tac_make_runs)(t, end);
         block->runs_end = t->runs_end;
-        t->plan->fill(block, t->positions);
+        if (t->plan->tiles == TAC_TILES_NIBBLES)
+            TAC_ISA(tac_nibble_block)(block, t->positions, t->params->nibbles,
+                                      (float *)t->worker->scratch + t->plan->scratch.widened);
+        else
+            t->plan->fill(block, t->positions);
         if (t->at + t->positions == end)
             break;
         move_along(block, t->positions);
@@ -308,6 +331,7 @@ TAC_VECTOR_KERNEL(
                              [TAC_TILES_POOL] = {"pool", run_tasks},
                              [TAC_TILES_PLANAR_POOL] = {"planar pool", run_tasks},
                              [TAC_TILES_DOT] = {"dot", run_tasks},
+                             [TAC_TILES_NIBBLES] = {"4 bits", run_tasks},
                              [TAC_TILES_SINGLE_DOT] = {"one dot", run_position},
                              [TAC_TILES_SINGLE_NARROW] = {"one narrow position", run_position},
                              [TAC_TILES_SINGLE_WIDE] = {"one wide position", run_position},

@@ -9,6 +9,8 @@ enum {
     MOST_STAGED_FLOATS = 1 << 18,
     /* Up to this many channels, idle lanes in a short block cost less than binding it anew. */
     NARROW_LAYER = 32,
+    FEW_POSITIONS =
+        2, /* For more, widening 4-bit weights once costs less than decoding for each. */
     SMALL_STEP_CYCLES = 1 << 16 /* Less than threads would share. */
 };
 
@@ -233,6 +235,12 @@ static void choose_stretches(tac_conv_plan *plan, const reads *r, bool dense)
     plan->stretches = tac_ceil_div(plan->length, plan->stretch);
 }
 
+static bool sums_nibbles(const tac_conv_params *params, const tac_conv_plan *plan)
+{
+    return params->method.sums_nibbles && !plan->planar && plan->outer == 0 &&
+           plan->length <= FEW_POSITIONS;
+}
+
 static tac_conv_variant choose_tiles(const tac_conv_params *params, const tac_conv_plan *plan)
 {
     if (params->kind != TAC_CONV_DENSE)
@@ -240,6 +248,8 @@ static tac_conv_variant choose_tiles(const tac_conv_params *params, const tac_co
                plan->planar;
     if (plan->planar)
         return TAC_TILES_PLANAR_DENSE;
+    if (sums_nibbles(params, plan))
+        return TAC_TILES_NIBBLES;
     if (!plan->bound_blocks || plan->length > 1)
         return plan->width == 1 ? TAC_TILES_DOT : TAC_TILES_DENSE;
     return plan->width == 1           ? TAC_TILES_SINGLE_DOT
@@ -331,6 +341,8 @@ void TAC_ISA(tac_plan_conv)(const tac_step *step, tac_kernel_call *call) TAC_RT
         dense ? dense_block_channels(step)
               : tac_min64(plan->channels,
                           r.staged || plan->planar ? VEC_LANES : TAC_CONV_WIDEST_BLOCK);
+    if (sums_nibbles(params, plan)) /* No weight is read twice, so the cache sets no limit. */
+        plan->block_channels = tac_min64(plan->channels, TAC_CONV_WIDEST_BLOCK);
     plan->channel_blocks = tac_ceil_div(plan->channels, plan->block_channels);
     choose_stretches(plan, &r, dense);
     call->tasks = params->method.groups * plan->channel_blocks;

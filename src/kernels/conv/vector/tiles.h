@@ -50,6 +50,13 @@ tac_block_fn TAC_ISA(tac_dot_block);
 tac_block_fn TAC_ISA(tac_single_dot_block), TAC_ISA(tac_single_narrow_block),
     TAC_ISA(tac_single_wide_block);
 
+/* Dense, on the weights of nibbles.h as they are. `room` could hold one panel as f32. */
+void TAC_ISA(tac_nibble_block)(const tac_block *block, int64_t positions,
+                               const tac_nibble_format *format, float *room) TAC_RT;
+/* One panel of those as f32, for the other tiles. */
+void TAC_ISA(tac_widen_nibbles)(float *to, const uint32_t *panel, const tac_nibble_format *format,
+                                int64_t depth) TAC_RT;
+
 /* A quicker one for this very block, or NULL. */
 tac_block_fn *TAC_ISA(tac_find_square_tile)(const tac_block *block) TAC_RT;
 

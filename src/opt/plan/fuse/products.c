@@ -87,7 +87,8 @@ static tac_dtype shareable_weights(const tac_compiler *c, tac_id id, const tac_p
 {
     bool batched =
         tac_node_at(c, id)->op == TAC_OP_MATMUL && tac_node_at(c, product->weights)->shape.rank > 2;
-    if (!product->weights || batched || !tac_views_constant(c, product->weights))
+    if (!product->weights || batched || !tac_views_constant(c, product->weights) ||
+        tac_node_at(c, product->weights)->op == TAC_OP_DEQUANTIZE_BLOCKS)
         return 0;
     return tac_node_at(c, c->facts[product->weights].root)->dtype;
 }

@@ -53,7 +53,8 @@ tac_value tac_settled(tac_value value)
 static bool is_foldable(tac_value value)
 {
     const tac_node *node = tac_node_of(value);
-    if (!tac_op_is(node->op, TAC_PURE) || tac_fixed_count(value) < 0)
+    if (!tac_op_is(node->op, TAC_PURE) || node->op == TAC_OP_DEQUANTIZE_BLOCKS ||
+        tac_fixed_count(value) < 0)
         return false;
     for (uint32_t i = 0; i < node->input_count; i++) {
         tac_value operand = tac_operand(value, i);

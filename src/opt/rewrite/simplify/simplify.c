@@ -42,6 +42,7 @@ size_t tac_simplify(tac_graph *g)
 {
     /* Before folding, which would copy a weight for each use, and widen it. */
     size_t total = tac_merge_duplicates(g);
+    total += tac_keep_nibbles(g);
     total += tac_rewrite(g, tac_keep_weights_narrow, NULL);
     total += settle(g);
     size_t solved = tac_solve_linear_loops(g);

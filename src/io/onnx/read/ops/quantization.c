@@ -41,13 +41,35 @@ static tac_value op_quantize_linear(onnx_call *c)
     return tac_quantize(tac_cast(c->in[0], precision), tac_cast(scale, precision), zero);
 }
 
+tac_value tac_onnx_dequantize_blocks(onnx_call *c, tac_value codes, tac_value scale, tac_value zero,
+                                     int axis, int64_t block)
+{
+    tac_dim size = tac_dim_of(codes, axis), count = tac_dim_of(scale, axis);
+    if (tac_onnx_rank(scale) != tac_onnx_rank(codes) || size < 0 ||
+        count != tac_ceil_div(size, block))
+        return tac_onnx_fail(c, TAC_ERR_SHAPE, "its scale must have an element for each block");
+    if (count == 1 || size % block == 0)
+        return tac_dequantize(codes, scale, zero);
+    tac_shape before = {.rank = tac_onnx_rank(codes)}, after = before;
+    after.dims[axis] = count * block - size;
+    return tac_narrow(tac_dequantize(tac_pad(codes, before, after, NULL), scale, zero), axis, 0,
+                      size);
+}
+
 static tac_value op_dequantize_linear(onnx_call *c)
 {
-    tac_value scale = broadcastable_parameter(c, c->in[1]);
+    tac_value codes = c->in[0], scale = c->in[1], zero = tac_onnx_optional(c, 2);
     tac_dtype dtype = tac_onnx_type(c, "output_dtype", tac_dtype_of(scale));
     /* A small scale would vanish in f16. */
     scale = dtype == TAC_F16 ? scale : tac_cast(scale, dtype);
-    return tac_cast(tac_dequantize(c->in[0], scale, zero_point(c, tac_dtype_of(c->in[0]))), dtype);
+    int64_t block = tac_onnx_count(c, "block_size", 0, 0);
+    if (block > 0 && tac_onnx_element_count(scale) > 1 && tac_onnx_element_count(codes) >= 0)
+        return tac_cast(
+            tac_onnx_dequantize_blocks(c, codes, scale, zero, tac_onnx_axis_attribute(c, 1), block),
+            dtype);
+    scale = broadcastable_parameter(c, scale);
+    zero = zero.graph ? broadcastable_parameter(c, zero) : zero;
+    return tac_cast(tac_dequantize(codes, scale, zero), dtype);
 }
 
 static tac_value op_dynamic_quantize_linear(onnx_call *c)

@@ -42,27 +42,6 @@ static tac_value middle_code(tac_value codes, int64_t bits)
     return tac_scalar(codes, 1 << (bits - 1));
 }
 
-/* The zero point may be none, one code, or codes or floats in the scale's shape. */
-static tac_value decoded(ort_quantized q)
-{
-    if (!q.zero.graph || !tac_is_float(tac_dtype_of(q.zero)))
-        return tac_dequantize(q.codes, q.scale, q.zero);
-    tac_value ones = tac_broadcast(tac_scalar(q.codes, 1), tac_shape_of(q.codes));
-    tac_value scale = tac_onnx_widen(q.scale), offset = tac_mul(tac_onnx_widen(q.zero), scale);
-    tac_value none = {0};
-    return tac_onnx_cast_like(
-        tac_sub(tac_dequantize(q.codes, scale, none), tac_dequantize(ones, offset, none)), q.scale);
-}
-
-/* Gives the parameters an element for each code along an axis: that of the block which it names. */
-static ort_quantized by_index(ort_quantized q, tac_value blocks, int axis)
-{
-    q.scale = tac_gather(q.scale, blocks, axis);
-    if (q.zero.graph && tac_onnx_rank(q.zero) > 0)
-        q.zero = tac_gather(q.zero, blocks, axis);
-    return q;
-}
-
 static tac_value op_matmul_n_bits(onnx_call *c)
 {
     enum { A, B, SCALES, ZEROS, BLOCK_INDICES, BIAS };
@@ -92,53 +71,56 @@ static tac_value op_matmul_n_bits(onnx_call *c)
         tac_value rows = tac_reshape(zero, TAC_SHAPE(channels, tac_ceil_div(blocks * bits, 8)));
         q.zero = tac_narrow(unpacked(c, rows, bits), 1, 0, blocks);
     }
-    if (indices.graph) {
+    if (indices.graph) { /* They name each input's block. */
+        indices = tac_narrow(indices, 0, 0, depth);
         q.codes = tac_narrow(q.codes, 1, 0, depth);
-        q = by_index(q, tac_narrow(indices, 0, 0, depth), 1);
+        q.scale = tac_gather(q.scale, indices, 1);
+        q.zero = zero.graph ? tac_gather(q.zero, indices, 1) : q.zero;
     }
-    tac_value weights = tac_transpose(tac_narrow(decoded(q), 1, 0, depth), TAC_AXES(1, 0));
-    return tac_ort_add_bias(tac_matmul(c->in[A], weights), bias);
+    tac_value weights = tac_narrow(tac_dequantize(q.codes, q.scale, q.zero), 1, 0, depth);
+    return tac_ort_add_bias(tac_matmul(c->in[A], tac_transpose(weights, TAC_AXES(1, 0))), bias);
 }
 
-/* Picks before it decodes, so that only the rows which it takes are ever floats. */
+/* Zeros for the indices that are out of range. */
+static tac_value blank_strays(tac_value gathered, tac_value table, tac_value indices, int axis)
+{
+    indices = tac_cast(indices, TAC_I64);
+    tac_value size = tac_onnx_size_like(indices, tac_dim_of(table, axis));
+    tac_value inside = tac_and(tac_less(indices, size), tac_greater_equal(indices, tac_neg(size)));
+    while (++axis < tac_onnx_rank(table))
+        inside = tac_unsqueeze(inside, TAC_AXES(-1));
+    return tac_select(inside, gathered, tac_scalar(gathered, 0));
+}
+
 static tac_value op_gather_blocks(onnx_call *c)
 {
     enum { DATA, INDICES, SCALES, ZEROS };
-    tac_value data = c->in[DATA], indices = tac_cast(c->in[INDICES], TAC_I64);
-    int rank = tac_onnx_rank(data), more_axes = tac_onnx_rank(indices) - 1;
+    tac_value indices = c->in[INDICES], zero = tac_onnx_optional(c, ZEROS);
+    int rank = tac_onnx_rank(c->in[DATA]);
     int picked = tac_onnx_axis(c, tac_onnx_int(c, "gather_axis", 0), rank);
     int blocked = tac_onnx_axis(c, tac_onnx_int(c, "quantize_axis", 1), rank);
     int64_t bits = read_bits(c), block = tac_onnx_count(c, "block_size", 128, 1);
-    bool is_packed = !tac_onnx_code_element(c->document, data);
-    if (is_packed && (picked == blocked || blocked != rank - 1))
-        return tac_onnx_fail(
-            c, TAC_ERR_FORMAT,
-            "with uint8 data, only its quantize_axis may be the last, and must be");
-
-    tac_value places = picked == blocked ? tac_iota(c->g, tac_dim_of(data, picked)) : indices;
-    if (picked == blocked)
-        places = tac_div(tac_gather(places, indices, 0), tac_onnx_size_like(places, block));
-    tac_value zero = tac_onnx_optional(c, ZEROS);
-    ort_quantized q = {tac_gather(data, indices, picked), tac_gather(c->in[SCALES], places, picked),
-                       zero.graph ? tac_gather(zero, places, picked) : zero};
-    if (is_packed) {
+    ort_quantized q = {c->in[DATA], c->in[SCALES], zero};
+    bool in_bytes = !tac_onnx_code_element(c->document, q.codes);
+    if (in_bytes && (picked == blocked || blocked != rank - 1))
+        return tac_onnx_fail(c, TAC_ERR_FORMAT,
+                             "with uint8 data, its quantize_axis alone must be the last");
+    if (in_bytes) {
         q.codes = unpacked(c, q.codes, bits);
-        q.zero = zero.graph ? tac_narrow(unpacked(c, q.zero, bits), -1, 0, tac_dim_of(q.scale, -1))
+        q.zero = zero.graph ? tac_narrow(unpacked(c, zero, bits), -1, 0, tac_dim_of(q.scale, -1))
                             : middle_code(q.codes, bits);
     }
-    if (picked != blocked) {
-        int axis = blocked < picked ? blocked : blocked + more_axes;
-        tac_value along = tac_iota(c->g, tac_dim_of(q.codes, axis));
-        if (tac_dim_mul(c->g, tac_dim_of(q.scale, axis), block) != tac_dim_of(q.codes, axis))
-            q = by_index(q, tac_div(along, tac_onnx_size_like(along, block)), axis);
-    }
 
-    /* An index that is out of range gives zeros. */
-    tac_value size = tac_onnx_size_like(indices, tac_dim_of(data, picked));
-    tac_value inside = tac_and(tac_less(indices, size), tac_greater_equal(indices, tac_neg(size)));
-    for (int axis = picked + 1; axis < rank; axis++)
-        inside = tac_unsqueeze(inside, TAC_AXES(-1));
-    return tac_select(inside, decoded(q), tac_scalar(q.scale, 0));
+    /* Compiling keeps a table of fewer bits narrow. One of 8 is decoded only where it is read. */
+    bool picks_first = in_bytes && bits == 8;
+    if (picks_first)
+        q = (ort_quantized){tac_gather(q.codes, indices, picked),
+                            tac_gather(q.scale, indices, picked),
+                            zero.graph ? tac_gather(q.zero, indices, picked) : q.zero};
+    int axis = picks_first ? tac_onnx_rank(q.codes) - 1 : blocked;
+    tac_value y = tac_onnx_dequantize_blocks(c, q.codes, q.scale, q.zero, axis, block);
+    return blank_strays(picks_first ? y : tac_gather(y, indices, picked), c->in[DATA], indices,
+                        picked);
 }
 
 onnx_family tac_onnx_ort_weights(void)
