@@ -35,7 +35,7 @@ typedef struct tac_integer_params {
     tac_conv_window window;
     int64_t groups;
     bool asymmetric; /* The weights may have a zero point other than the middle of their type. */
-    int parts; /* Of a depthwise weight: as many signed bytes as may be needed to sum to it. */
+    int parts;       /* The signed bytes that may be needed to sum to a centred depthwise weight. */
 
     bool dynamic;     /* The input's scale multiplies the others. */
     bool finds_range; /* It works out that scale and the zero point, and ignores those operands. */
@@ -81,9 +81,10 @@ static inline int64_t tac_most_packed_words(const tac_integer_params *params,
 {
     const int64_t *size = params->window.size;
     int64_t lines = size[0] * size[1], in_run = tac_taps_in_run(&params->window);
+    int64_t in_column = tac_max64(tac_ceil_div(lines, 2), tac_ceil_div(lines, 4) * params->parts);
     return TAC_INTEGER_HEADER_WORDS +
            (params->kind == TAC_CONV_DEPTHWISE
-                ? tac_ceil_div(lines, 2) * size[2] * params->parts
+                ? in_column * size[2]
                 : lines * size[2] / in_run * tac_ceil_div(in_run * input_channels, 4));
 }
 
@@ -91,7 +92,7 @@ static inline int64_t tac_most_packed_words(const tac_integer_params *params,
  */
 
 /* The codes kernel works element by element. Its operands are the result and one source, which it
- * looks up in the table, or two, which it adds:
+ * looks up in the table if there is one, or two, which it adds:
  *
  *     result = clamp(round(a * gains[0] + b * gains[1] + offset) + zero point)
  *

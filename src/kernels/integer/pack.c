@@ -1,8 +1,8 @@
 /* Packs weights into the panels of plan.h. Each becomes a signed byte, and its zero point follows.
  *
  * A dense tile allows for the zero points by the sum of its inputs, which it gets from a first
- * vector of channels whose weights are all 1. A depthwise weight is centred instead, and split into
- * parts that each fit a byte. */
+ * vector of channels whose weights are all 1. A depthwise weight is centred instead, and has
+ * its share of a word: if that is a byte, it is split into parts that each fit one. */
 #include "kernels/integer/plan.h"
 
 typedef struct packer {
@@ -33,42 +33,60 @@ static int signed_code(const char *code, tac_dtype dtype)
     return (*(const uint8_t *)code ^ tac_sign_flip(dtype)) - 128;
 }
 
-/* Packs the weights from `from` or, if that is NULL, ones. */
-static void pack_channel(const packer *p, column to, const char *from, int zero)
+static int64_t tap_offset(const packer *p, int64_t tap)
 {
-    const tac_conv_window *window = &p->params->window;
-    const tac_view *view = p->weights;
-    const int last = view->rank - 1, depth = p->format.depth, parts = p->params->parts;
-    const int64_t inputs = view->dims[last], stride = view->strides[last];
-    const int64_t in_run = tac_taps_in_run(window), across = window->size[2];
-    const tac_dtype dtype = view->dtype;
-    int8_t *weights =
-        (int8_t *)to.panel + to.width * TAC_INTEGER_HEADER_WORDS * 4 + to.index * depth;
+    return offset_along(p->weights, p->channel_axis + 1, p->weights->rank - 1, tap);
+}
 
+/* Packs the weights from `from` or, if that is NULL, ones. Returns their sum, once centred. */
+static int64_t pack_dense(const packer *p, int8_t *to, int64_t width, const char *from, int zero)
+{
+    const tac_view *view = p->weights;
+    const int64_t inputs = view->dims[view->rank - 1], stride = view->strides[view->rank - 1];
+    const int64_t in_run = tac_taps_in_run(&p->params->window), depth = p->format.depth;
+    const tac_dtype dtype = view->dtype;
     int64_t sum = 0;
-    for (int64_t tap = 0; tap < tac_conv_taps(window); tap++) {
-        int64_t at = offset_along(view, p->channel_axis + 1, last, tap);
-        if (from && p->params->kind == TAC_CONV_DEPTHWISE) {
-            int64_t line = tap / across, word = (line / depth * across + tap % across) * parts;
-            int64_t rest = signed_code(from + at, dtype) - zero;
-            sum += rest;
-            for (int part = 0; part < parts; part++) {
-                int64_t some = tac_clamp64(rest, INT8_MIN, INT8_MAX);
-                weights[(word + part) * to.width * depth + line % depth] = (int8_t)some;
-                rest -= some;
-            }
-            continue;
-        }
+    for (int64_t tap = 0; tap < tac_conv_taps(&p->params->window); tap++) {
         int64_t k = tap / in_run * tac_round_up(in_run * inputs, depth) + tap % in_run * inputs;
-        for (int64_t end = k + inputs; k < end; k++, at += stride) {
+        for (int64_t at = tap_offset(p, tap), end = k + inputs; k < end; k++, at += stride) {
             int weight = from ? signed_code(from + at, dtype) : 1;
-            weights[(k & -depth) * to.width + (k & (depth - 1))] = (int8_t)weight;
+            to[(k & -depth) * width + (k & (depth - 1))] = (int8_t)weight;
             sum += weight - zero;
         }
     }
-    uint32_t *header = (uint32_t *)to.panel + to.index;
-    header[0] = (uint32_t)sum;
-    header[to.width] = (uint32_t)zero;
+    return sum;
+}
+
+static int64_t pack_depthwise(const packer *p, int8_t *to, int64_t width, const char *from,
+                              int zero)
+{
+    const int64_t across = p->params->window.size[2], depth = p->format.depth;
+    const int parts = tac_parts_of_weight(p->params, p->format.depth);
+    int64_t sum = 0;
+    for (int64_t tap = 0; tap < tac_conv_taps(&p->params->window); tap++) {
+        int64_t line = tap / across, word = (line / depth * across + tap % across) * parts;
+        int8_t *place = to + 4 * word * width + line % depth * (4 / depth);
+        int16_t rest = (int16_t)(signed_code(from + tap_offset(p, tap), p->weights->dtype) - zero);
+        sum += rest;
+        if (depth == 2)
+            memcpy(place, &rest, sizeof rest);
+        for (int part = 0; depth == 4 && part < parts; part++, place += 4 * width) {
+            *place = (int8_t)tac_clamp64(rest, INT8_MIN, INT8_MAX);
+            rest = (int16_t)(rest - *place);
+        }
+    }
+    return sum;
+}
+
+static void pack_channel(const packer *p, column to, const char *from, int zero)
+{
+    uint32_t *header = (uint32_t *)to.panel;
+    int8_t *weights = (int8_t *)(header + to.width * TAC_INTEGER_HEADER_WORDS);
+    header[to.index] =
+        (uint32_t)(p->params->kind == TAC_CONV_DENSE
+                       ? pack_dense(p, weights + to.index * p->format.depth, to.width, from, zero)
+                       : pack_depthwise(p, weights + to.index * 4, to.width, from, zero));
+    header[to.width + to.index] = (uint32_t)zero;
 }
 
 void tac_pack_integers(const tac_step *step, const tac_worker *worker, tac_dot_format format) TAC_RT

@@ -4,8 +4,10 @@ enum { Z, Y, X };
 enum {
     BLOCK = 64,         /* Channels: whole panels, and a cache line of codes. */
     MOST_UNSPLIT = 160, /* A depthwise layer's channels, if they are not whole blocks. */
+    USUAL_POSITIONS = 256,
+    BAND_WORK = 32 * 1024, /* Dot products that pay for starting a band. */
     BAND_BYTES = 192 * 1024,
-    WORDS_BYTES = 24 * 1024,    /* They are read as soon as written, so they should stay in L1. */
+    CHUNK_BYTES = 29 * 1024,    /* Words are read as soon as written, so they should stay in L1. */
     SLACK = 32 * TAC_MOST_LANES /* Staging and tiles go on to the end of their vectors. */
 };
 
@@ -25,7 +27,7 @@ static int64_t run_count_of(const tac_integer_params *params, int depth)
     const tac_conv_window *window = &params->window;
     if (params->kind == TAC_CONV_DEPTHWISE)
         return tac_ceil_div(window->size[Z] * window->size[Y], depth) * window->size[X] *
-               params->parts;
+               tac_parts_of_weight(params, depth);
     return tac_conv_taps(window) / (params->kind == TAC_CONV_DENSE ? tac_taps_in_run(window) : 1);
 }
 
@@ -39,15 +41,18 @@ static int64_t words_in_run(const tac_integer_params *params, int64_t input_chan
 int64_t tac_packed_channel_bytes(const tac_integer_params *params, int64_t input_channels,
                                  tac_dot_format format) TAC_RT
 {
+    int64_t words =
+        run_count_of(params, format.depth) * words_in_run(params, input_channels, format.depth);
     return TAC_INTEGER_HEADER_WORDS * (int64_t)sizeof(int32_t) +
-           run_count_of(params, format.depth) * words_in_run(params, input_channels, format.depth) *
-               format.depth;
+           words * (params->kind == TAC_CONV_DENSE ? format.depth : 4);
 }
 
 size_t tac_integer_tail_bytes(const void *params)
 {
     const int64_t *size = ((const tac_integer_params *)params)->window.size;
-    return (size_t)(run_count_of(params, 2) + size[Z] * size[Y]) * sizeof(int64_t);
+    return (size_t)(tac_max64(run_count_of(params, 2), run_count_of(params, 4)) +
+                    size[Z] * size[Y]) *
+           sizeof(int64_t);
 }
 
 static void describe(const tac_step *step, tac_dot_format format, tac_integer_plan *plan)
@@ -87,6 +92,19 @@ static int64_t set_axis(tac_band_axis *axis, int64_t outputs)
     return tac_times(axis->pitch, axis->pieces * tac_staged_count(axis, outputs));
 }
 
+/* The size of the fewest equal parts, none of which is longer than `most`. */
+static int64_t even_share(int64_t whole, int64_t most)
+{
+    return tac_ceil_div(whole, tac_ceil_div(whole, most));
+}
+
+/* A row's words take more than its results do, unless its channels fall short of a vector. */
+static int64_t row_bytes(const tac_integer_plan *plan, tac_dot_format format)
+{
+    return tac_max64(tac_times(plan->line_bytes, tac_ceil_div(plan->lines, format.depth)),
+                     plan->axes[X].band * 4 * tac_round_up(plan->block, format.lanes));
+}
+
 /* Lays out a band of this many outputs. */
 static void set_band(const tac_step *step, tac_dot_format format, tac_integer_plan *plan,
                      int64_t rows, int64_t columns)
@@ -95,32 +113,28 @@ static void set_band(const tac_step *step, tac_dot_format format, tac_integer_pl
     tac_band_axis *axes = plan->axes;
     axes[Y].pitch = set_axis(&axes[X], columns);
     axes[Z].pitch = set_axis(&axes[Y], rows);
-    int64_t staged = set_axis(&axes[Z], 1);
-    plan->line_bytes = params->kind == TAC_CONV_DEPTHWISE ? 4 * axes[Y].pitch : 0;
+    int64_t staged = set_axis(&axes[Z], 1), results = TAC_CHUNK_POSITIONS * 4 * MOST_UNSPLIT,
+            words = 0;
+    if (params->kind == TAC_CONV_DEPTHWISE) {
+        plan->line_bytes = 4 * axes[Y].pitch;
+        int64_t row = row_bytes(plan, format);
+        plan->chunk_rows = even_share(rows, tac_max64(CHUNK_BYTES / row, 1));
+        results = words = tac_max64(CHUNK_BYTES, tac_round_up(row, 64));
+    }
 
     /* Before the chunk are the epilogue's strips, the block's scales and its biases. */
     int64_t floats = params->epilogue ? tac_map_scratch_floats(params->epilogue) : 0;
     plan->chunk_at = (floats + 2 * TAC_MOST_BLOCK_CHANNELS) * 4;
-    plan->sums_at = plan->chunk_at + TAC_CHUNK_POSITIONS * 4 *
-                                         (params->kind == TAC_CONV_DENSE ? BLOCK : MOST_UNSPLIT);
-    plan->band_at =
-        plan->sums_at + (params->asymmetric ? TAC_BAND_POSITIONS * 4 * format.lanes : 0);
-    plan->words_at = plan->band_at + tac_round_up(staged, 64) + SLACK;
-    plan->scratch_bytes =
-        plan->words_at + SLACK +
-        tac_times(plan->line_bytes, rows * tac_ceil_div(plan->lines, format.depth));
+    plan->sums_at = plan->chunk_at + results;
+    plan->words_at = plan->sums_at + (params->asymmetric ? USUAL_POSITIONS * 4 * format.lanes : 0);
+    plan->band_at = plan->words_at + words + SLACK;
+    plan->scratch_bytes = plan->band_at + staged + SLACK;
 }
 
 static bool fits(const tac_integer_plan *plan)
 {
-    return plan->words_at - plan->band_at <= BAND_BYTES &&
-           plan->scratch_bytes - plan->words_at <= WORDS_BYTES;
-}
-
-/* The size of the fewest equal parts, none of which is longer than `most`. */
-static int64_t even_share(int64_t whole, int64_t most)
-{
-    return tac_ceil_div(whole, tac_ceil_div(whole, most));
+    return plan->scratch_bytes - plan->band_at <= BAND_BYTES &&
+           plan->band_at - plan->words_at <= CHUNK_BYTES + SLACK;
 }
 
 /* A band is whole rows, or a part of one. */
@@ -128,17 +142,19 @@ static void choose_band(const tac_step *step, tac_dot_format format, tac_integer
 {
     const tac_integer_params *params = step->params;
     int64_t height = plan->axes[Y].outputs, width = plan->axes[X].outputs;
-    bool batched = params->kind == TAC_CONV_DENSE &&
-                   tac_window_stride(source_of(step, TAC_INTEGER_WEIGHTS), Y) != 0;
-    int64_t columns = even_share(width, TAC_BAND_POSITIONS);
-    int64_t rows = columns < width || batched ? 1 : even_share(height, TAC_BAND_POSITIONS / width);
-    for (set_band(step, format, plan, rows, columns); rows * columns > 1 && !fits(plan);
-         set_band(step, format, plan, rows, columns)) {
-        if (rows > 1)
-            rows = even_share(height, rows - 1);
-        else
-            columns = even_share(width, columns - 1);
-    }
+    bool dense = params->kind == TAC_CONV_DENSE;
+    bool batched = dense && tac_window_stride(source_of(step, TAC_INTEGER_WEIGHTS), Y) != 0;
+    int64_t work = plan->run_count * plan->run_bytes / 4 *
+                   tac_ceil_div(dense ? plan->channels : plan->block, format.lanes);
+    int64_t most = tac_clamp64(BAND_WORK / work, USUAL_POSITIONS,
+                               params->asymmetric ? USUAL_POSITIONS : TAC_BAND_POSITIONS);
+
+    int64_t columns = even_share(width, most);
+    for (; set_band(step, format, plan, 1, columns), columns > 1 && !fits(plan);)
+        columns = even_share(width, columns - 1);
+    int64_t rows = columns < width || batched ? 1 : even_share(height, most / columns);
+    for (; set_band(step, format, plan, rows, columns), rows > 1 && !fits(plan);)
+        rows = even_share(height, rows - 1);
 }
 
 /* No band is larger than the whole, nor than both the least one and one that fits. */
@@ -147,12 +163,12 @@ int64_t tac_integer_scratch_bytes(const tac_step *step, tac_dot_format format) T
     tac_integer_plan plan;
     describe(step, format, &plan);
     if (((const tac_integer_params *)step->params)->kind != TAC_CONV_DENSE)
-        plan.axes[X].pitch = tac_min64(plan.channels, MOST_UNSPLIT);
-    set_band(step, format, &plan, 1, 1);
-    int64_t fitting = tac_max64(plan.scratch_bytes, plan.band_at + BAND_BYTES + WORDS_BYTES);
+        plan.axes[X].pitch = plan.block = tac_min64(plan.channels, MOST_UNSPLIT);
     set_band(step, format, &plan, tac_min64(plan.axes[Y].outputs, TAC_BAND_POSITIONS),
              tac_min64(plan.axes[X].outputs, TAC_BAND_POSITIONS));
-    return tac_min64(plan.scratch_bytes, fitting);
+    int64_t whole = plan.scratch_bytes - plan.band_at;
+    set_band(step, format, &plan, 1, 1);
+    return tac_max64(plan.scratch_bytes, plan.band_at + tac_min64(whole, BAND_BYTES));
 }
 
 static bool can_read_in_place(const tac_step *step, tac_dot_format format,
@@ -165,6 +181,8 @@ static bool can_read_in_place(const tac_step *step, tac_dot_format format,
                input->strides[0] == 1 && plan->input_channels % format.depth == 0;
     for (int w = Z; w <= X; w++)
         can &= step->sizes[w] == 0 &&
+               tac_times(plan->axes[w].step, tac_abs64(plan->axes[w].input_stride)) <
+                   INT32_MAX / TAC_BAND_POSITIONS &&
                (plan->axes[w].outputs - 1) * plan->axes[w].step < plan->axes[w].inputs;
     return can;
 }
@@ -173,17 +191,18 @@ static void list_positions(const tac_integer_params *params, tac_dot_format form
                            tac_integer_plan *plan)
 {
     const tac_band_axis *y = &plan->axes[Y], *x = &plan->axes[X];
-    int64_t down = y->stride * y->pitch, across = x->stride * x->pitch;
+    int64_t period = y->band, down = y->stride * y->pitch, across = x->stride * x->pitch;
     if (plan->reads_in_place) {
         down = y->step * y->input_stride;
         across = x->step * x->input_stride;
     } else if (params->kind == TAC_CONV_DEPTHWISE) {
         down = tac_ceil_div(plan->lines, format.depth) * plan->line_bytes;
         across *= 4;
+        period = plan->chunk_rows;
     }
     for (int64_t row = 0; row < y->band; row++)
-        for (int64_t column = 0; column < x->band; column++)
-            plan->offsets[row * x->band + column] = row * down + column * across;
+        for (int64_t column = 0, first = row % period * down; column < x->band; column++)
+            plan->offsets[row * x->band + column] = (int32_t)(first + column * across);
 }
 
 static void list_runs(const tac_integer_params *params, tac_dot_format format,
@@ -191,16 +210,13 @@ static void list_runs(const tac_integer_params *params, tac_dot_format format,
 {
     const tac_band_axis *axes = plan->axes;
     const int64_t *size = params->window.size;
-    plan->run_count = run_count_of(params, format.depth);
-    plan->run_bytes = 4 * words_in_run(params, plan->input_channels, format.depth);
-
     int64_t *lines = plan->runs + plan->run_count, across = axes[X].dilation * axes[X].pitch;
     for (int64_t line = 0; line < plan->lines; line++)
         lines[line] = line / size[Y] * axes[Z].dilation * axes[Z].pitch +
                       line % size[Y] * axes[Y].dilation * axes[Y].pitch;
     for (int64_t run = 0; run < plan->run_count; run++) {
         if (params->kind == TAC_CONV_DEPTHWISE) {
-            int64_t tap = run / params->parts;
+            int64_t tap = run / tac_parts_of_weight(params, format.depth);
             plan->runs[run] = tap / size[X] * plan->line_bytes + tap % size[X] * across * 4;
         } else {
             int64_t each = plan->run_count / plan->lines;
@@ -215,6 +231,8 @@ void tac_bind_integer(const tac_step *step, tac_kernel_call *call, tac_dot_forma
     const tac_view *result = step->operands;
     tac_integer_plan *plan = tac_plan_of(step);
     describe(step, format, plan);
+    plan->run_count = run_count_of(params, format.depth);
+    plan->run_bytes = 4 * words_in_run(params, plan->input_channels, format.depth);
     choose_band(step, format, plan);
     plan->reads_in_place = can_read_in_place(step, format, plan);
     plan->channel_bytes = tac_packed_channel_bytes(params, plan->input_channels, format);

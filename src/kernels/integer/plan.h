@@ -5,7 +5,9 @@
  * So the tiles know nothing of edges or strides. A position's inputs are at its offset plus each
  * run's.
  *
- * A depthwise layer has no neighbouring inputs to fill a word with, so the band's lines are then
+ * A band is computed a *chunk* of positions at a time, where results have to wait in scratch.
+ *
+ * A depthwise layer has no neighbouring inputs to fill a word with, so each chunk's are
  * interleaved: a word holds one channel's inputs from several lines of the window. */
 #ifndef TAC_KERNELS_INTEGER_PLAN_H
 #define TAC_KERNELS_INTEGER_PLAN_H
@@ -13,14 +15,16 @@
 #include "kernels/integer/integer.h"
 
 enum {
-    TAC_BAND_POSITIONS = 256,
-    TAC_CHUNK_POSITIONS = 48, /* Results that cannot go straight to their place wait in scratch. */
+    TAC_BAND_POSITIONS = 1024,
+    TAC_CHUNK_POSITIONS =
+        48, /* Whole tiles of any shape. A chunk of codes has four times as many. */
     TAC_MOST_BLOCK_CHANNELS = 512
 };
 
 /* An instruction set's dot product and tiles. Weights are in *panels* of this many channels, of
  * which a group's last may have fewer vectors. A panel has each channel's sum of weights, then its
- * zero point, as i32, and then `depth` weights of each channel in turn. */
+ * zero point, as i32, and then `depth` weights of each channel in turn: bytes if dense, else a
+ * word. */
 typedef struct tac_dot_format {
     int lanes, depth, panel_channels;
     bool is_signed;
@@ -40,6 +44,7 @@ typedef struct tac_integer_plan {
     tac_band_axis axes[TAC_CONV_WINDOW_AXES];
     int64_t channels, input_channels; /* Of one group. */
     int64_t block, blocks;
+    int64_t chunk_rows;    /* Of a depthwise layer. */
     int64_t item;          /* Bytes in a staged input. */
     int64_t lines;         /* Of the window. */
     int64_t line_bytes;    /* Of words, once interleaved. */
@@ -49,7 +54,7 @@ typedef struct tac_integer_plan {
     bool evenly_spaced;   /* A band's positions are, in each operand of the result's shape. */
     bool writes_in_place; /* Whole vectors of channels can go straight to the result. */
     int64_t chunk_at, sums_at, band_at, words_at, scratch_bytes;
-    int64_t offsets[TAC_BAND_POSITIONS];
+    int32_t offsets[TAC_BAND_POSITIONS];
     int64_t runs[]; /* Their offsets; then, for a depthwise layer, those of the window's lines. */
 } tac_integer_plan;
 
@@ -71,6 +76,15 @@ static inline int64_t tac_staged_count(const tac_band_axis *axis, int64_t output
 {
     return (outputs - 1) * axis->stride + axis->reach + 1;
 }
+
+static inline int tac_parts_of_weight(const tac_integer_params *params, int depth)
+{
+    return depth == 4 ? params->parts : 1;
+}
+
+/* The planes' elements may have any one size. */
+void tac_copy_plane(const tac_plane *to, const tac_plane *from, int64_t rows, int64_t columns)
+    TAC_RT;
 
 size_t tac_integer_tail_bytes(const void *params);
 int64_t tac_integer_scratch_bytes(const tac_step *step, tac_dot_format format) TAC_RT;

@@ -1,15 +1,17 @@
 /* The vector layer's integers, which only the integer family uses.
  *
  * `bvec` holds as many bytes as a `vec` has. A *word* is one lane's share of a dot product:
- * DOT_DEPTH inputs in 32 bits. Four are bytes, signed if DOT_IS_SIGNED; two are unsigned bytes,
- * each widened to 16 bits. Weights are signed bytes. No sum saturates.
+ * DOT_DEPTH factors in 32 bits. Four are bytes, and two have 16 bits each. Weights are signed;
+ * inputs are unsigned bytes unless DOT_IS_SIGNED. No sum saturates.
  *
- *   dot_load_weights(p)                DOT_DEPTH weights for each lane in turn.
+ *   dot_load_weights(p)                From DOT_DEPTH bytes for each lane in turn.
+ *   dot_load_words(p)                  From a word for each.
  *   dot_splat(p)                       One word, in every lane.
  *   dot_interleave(words, rows)        Four vectors of words, from a bvec for each of their inputs.
  *   dot_add(sums, words, weights)
  *   vec_to_nearest(v)                  As an ivec, which must hold it. Ties go to even.
  *   bvec_pack(four, zero)              Four ivecs, each plus the i16s of `zero`, saturated to u8.
+ *   bvec_store_words(p, v)             Its bytes, as the factors of words.
  *   bvec_load_first(p, n), bvec_store_first(p, v, n)      0 < n <= BVEC_BYTES.
  *   bvec_min(a, b), bvec_max(a, b)
  *   bvec_look_up(table, v)             In 256 bytes. */
@@ -46,8 +48,7 @@ TAC_INLINE ivec ivec_load_splat(const void *p)
     return word + (ivec){0};
 }
 
-/* Stops the compiler from doing all of a tile's products before their sums, with no registers left.
- */
+/* Stops the compiler from doing many products before their sums, with no registers left. */
 TAC_INLINE ivec ivec_in_order(ivec v)
 {
 #ifdef __AVX__
@@ -68,7 +69,7 @@ TAC_INLINE void bvec_store_quarters(char *p, bvec v, int first, int count)
     }
 }
 
-/* For sets that cannot mask bytes. Halves and quarters are the usual parts. */
+/* For sets that cannot mask bytes. */
 TAC_INLINE bvec bvec_load_unmasked(const void *p, int64_t n)
 {
     if (n == BVEC_BYTES)
@@ -84,8 +85,6 @@ TAC_INLINE void bvec_store_unmasked(void *p, bvec v, int64_t n)
         bvec_store(p, v);
     else if (n == BVEC_BYTES / 2)
         memcpy(p, &v, BVEC_BYTES / 2);
-    else if (n == BVEC_BYTES / 4)
-        memcpy(p, &v, BVEC_BYTES / 4);
     else
         memcpy(p, (const bvec[]){v}, (size_t)n % BVEC_BYTES);
 }

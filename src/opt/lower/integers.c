@@ -16,9 +16,14 @@ static tac_code_range code_range(const float *limits, tac_dtype dtype)
                             .zero = (uint8_t)((int)limits[2] + shift)};
 }
 
+/* NULL if there is none, or it changes nothing. */
 static const uint8_t *keep_table(tac_compiler *c, tac_id id)
 {
-    return id ? tac_keep_copy(c, tac_elements_of(c, id).data, UINT8_MAX + 1, 1) : NULL;
+    const uint8_t *entries = id ? tac_elements_of(c, id).data : NULL;
+    for (int i = 0; entries && i <= UINT8_MAX; i++)
+        if (entries[i] != i)
+            return tac_keep_copy(c, entries, UINT8_MAX + 1, 1);
+    return NULL;
 }
 
 void tac_lower_codes(tac_compiler *c, const tac_group *group)

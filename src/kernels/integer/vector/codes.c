@@ -3,77 +3,64 @@
 #include "kernels/integer/vector/codes.h"
 #include "kernels/loops.h"
 
-enum { STRIP = 4096, OPERANDS = 3 };
+enum { STRIP = 4096, FEW_ROWS = 8, OPERANDS = 3 };
 
 typedef struct codes_plan {
     int64_t rows, columns, row_strips, column_strips;
     tac_loops loops;
 } codes_plan;
 
-void tac_copy_codes(const tac_plane *to, const tac_plane *from, int64_t rows, int64_t columns)
-    TAC_RT
-{
-    int64_t item = tac_item_size(to->dtype), bytes = columns * item;
-    char *target = to->data;
-    const char *source = from->data;
-    const int64_t to_pitch = to->row_stride * item, from_pitch = from->row_stride * item;
-    if (to->column_stride == 1 && from->column_stride == 1) {
-        int64_t last = (bytes - 1) / BVEC_BYTES * BVEC_BYTES, rest = bytes - last;
-        for (; rows > 0; rows--, target += to_pitch, source += from_pitch) {
-            for (int64_t at = 0; at < last; at += BVEC_BYTES)
-                bvec_store(target + at, bvec_load(source + at));
-            bvec_store_first(target + last, bvec_load_first(source + last, rest), rest);
-        }
-    } else if (rows > columns) {
-        for (int64_t column = 0; column < columns; column++)
-            tac_copy_row(target + column * to->column_stride * item, to->row_stride,
-                         source + column * from->column_stride * item, from->row_stride, rows,
-                         item);
-    } else {
-        for (; rows > 0; rows--, target += to_pitch, source += from_pitch)
-            tac_copy_row(target, to->column_stride, source, from->column_stride, columns, item);
-    }
-}
-
 void tac_look_up_codes(char *to, const char *from, int64_t count, const uint8_t *table) TAC_RT
 {
+    uint8_t own[256]; /* No store can change this, so it may stay in registers. */
+    memcpy(own, table, sizeof own);
     for (int64_t at = 0; at < count; at += BVEC_BYTES) {
         int64_t n = tac_min64(count - at, BVEC_BYTES);
-        bvec_store_first(to + at, bvec_look_up(table, bvec_load_first(from + at, n)), n);
+        bvec_store_first(to + at, bvec_look_up(own, bvec_load_first(from + at, n)), n);
     }
 }
 
-static void add_codes(const tac_step *step, char *const *rows, int64_t count)
+/* In whole vectors. */
+static TAC_NOINLINE void add_vectors(const tac_step *step, char *to, const char *a, const char *b,
+                                     int64_t count)
 {
     const tac_codes_params params = *(const tac_codes_params *)step->params;
     const tac_encoder encoder = tac_encoder_of(params.codes, tac_sign_flip(step->operands->dtype));
     const int32_t flips[] = {tac_sign_flip(step->operands[1].dtype),
                              tac_sign_flip(step->operands[2].dtype)};
     for (int64_t at = 0; at < count; at += BVEC_BYTES) {
-        int64_t n = tac_min64(count - at, BVEC_BYTES);
-        const char *sources[] = {rows[1] + at, rows[2] + at};
-        bvec ends[2];
-        for (int i = 0; n < BVEC_BYTES && i < 2; i++) {
-            ends[i] = bvec_load_first(sources[i], n);
-            sources[i] = (const char *)&ends[i];
-        }
         ivec steps[4];
         TAC_UNROLLED(v, 4) {
             vec sum = vec_splat(params.offset);
             TAC_UNROLLED(i, 2) {
-                ivec codes = vec_widen(sources[i] + v * VEC_LANES, TAC_U8) ^ flips[i];
+                ivec codes = vec_widen((i == 0 ? a : b) + at + v * VEC_LANES, TAC_U8) ^ flips[i];
                 sum = vec_fma(__builtin_convertvector(codes, vec), vec_splat(params.gains[i]), sum);
             }
             steps[v] = vec_to_nearest(sum);
         }
-        bvec_store_first(rows[0] + at, tac_encode(&encoder, steps), n);
+        bvec_store(to + at, tac_encode(&encoder, steps));
     }
+}
+
+static void add_codes(const tac_step *step, char *const *rows, int64_t count)
+{
+    int64_t rest = count % BVEC_BYTES, whole = count - rest;
+    add_vectors(step, rows[0], rows[1], rows[2], whole);
+    if (rest == 0)
+        return;
+    bvec a = bvec_load_first(rows[1] + whole, rest), b = bvec_load_first(rows[2] + whole, rest);
+    add_vectors(step, (char *)&a, (const char *)&a, (const char *)&b, rest);
+    bvec_store_first(rows[0] + whole, a, rest);
 }
 
 static void run_strip(const tac_step *step, const tac_plane *planes, int64_t rows, int64_t columns,
                       char *scratch)
 {
     const tac_codes_params *params = step->params;
+    if (step->operand_count == 2 && !params->table) {
+        tac_copy_plane(planes, planes + 1, rows, columns);
+        return;
+    }
     char *flat[OPERANDS] = {0};
     tac_plane spare = {NULL, columns, 1, TAC_U8};
     for (int i = step->operand_count - 1; i >= 0; i--) {
@@ -81,14 +68,14 @@ static void run_strip(const tac_step *step, const tac_plane *planes, int64_t row
             planes[i].column_stride == 1 && (rows == 1 || planes[i].row_stride == columns);
         flat[i] = spare.data = is_flat ? planes[i].data : scratch + i * STRIP;
         if (i > 0 && !is_flat)
-            tac_copy_codes(&spare, &planes[i], rows, columns);
+            tac_copy_plane(&spare, &planes[i], rows, columns);
     }
     if (params->table)
         tac_look_up_codes(flat[0], flat[1], rows * columns, params->table);
     else
         add_codes(step, flat, rows * columns);
     if (flat[0] != planes->data)
-        tac_copy_codes(planes, &spare, rows, columns);
+        tac_copy_plane(planes, &spare, rows, columns);
 }
 
 static void run_codes(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
@@ -116,6 +103,9 @@ static void bind_codes(const tac_step *step, tac_kernel_call *call) TAC_RT
     codes_plan *plan = tac_plan_of(step);
     tac_loops *loops = &plan->loops;
     tac_plan_loops(loops, step->operands, step->operand_count, ~0U);
+    for (int level = 2; level < loops->levels; level++)
+        if (loops->sizes[1] < FEW_ROWS && loops->sizes[level] > loops->sizes[1])
+            tac_swap_levels(loops, 1, level);
     plan->columns = tac_min64(loops->sizes[0], STRIP);
     plan->rows = STRIP / plan->columns;
     plan->column_strips = tac_ceil_div(loops->sizes[0], plan->columns);

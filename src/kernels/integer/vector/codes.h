@@ -1,11 +1,10 @@
-/* Making codes, and moving rows of them. */
+/* Making codes. */
 #ifndef TAC_KERNELS_INTEGER_CODES_H
 #define TAC_KERNELS_INTEGER_CODES_H
 
-#include "kernels/integer/integer.h"
+#include "kernels/integer/plan.h"
 #include "kernels/vec/integer.h"
 
-#define tac_copy_codes TAC_ISA(tac_copy_codes)
 #define tac_look_up_codes TAC_ISA(tac_look_up_codes)
 
 /* A tac_code_range in every lane, and what gives its codes their sign back. */
@@ -25,10 +24,6 @@ TAC_INLINE bvec tac_encode(const tac_encoder *e, const ivec *four)
 {
     return bvec_min(bvec_max(bvec_pack(four, e->zero), e->least), e->greatest) ^ e->flip;
 }
-
-/* The planes' elements may have any one size. */
-void tac_copy_codes(const tac_plane *to, const tac_plane *from, int64_t rows, int64_t columns)
-    TAC_RT;
 
 /* `to` may be `from`. */
 void tac_look_up_codes(char *to, const char *from, int64_t count, const uint8_t *table) TAC_RT;

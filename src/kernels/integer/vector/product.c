@@ -22,7 +22,8 @@ typedef struct task {
 
     /* The block, within the group. */
     int64_t channel, channels;
-    float *scale, *bias;
+    const float *scale, *bias;
+    const char *inputs; /* For the tiles; NULL until a depthwise layer needs a band. */
 
     tac_stager stager;
     tac_panel_job job;
@@ -64,37 +65,60 @@ static void find_band(task *t, int64_t band)
         t->weights = band_of(t, &t->sources[TAC_INTEGER_WEIGHTS], 0);
 }
 
-/* Makes the band's inputs ready for the tiles, from this channel on. */
-static void stage(task *t, int64_t channel, int64_t channels)
+/* The first input along each axis, which may be padding, for the band's outputs from this row. */
+static void find_first_inputs(const task *t, int64_t row, int64_t *first)
 {
-    const tac_integer_plan *plan = t->plan;
+    for (int w = Z; w <= X; w++)
+        first[w] =
+            (t->first[w] + (w == Y ? row : 0)) * t->params->window.stride[w] - t->step->sizes[w];
+}
+
+static void select_inputs(task *t, int64_t channel, int64_t channels)
+{
     const tac_view *input = t->sources;
-    int64_t first[TAC_CONV_WINDOW_AXES], offset = 0;
-    for (int w = Z; w <= X; w++) {
-        first[w] = t->first[w] * t->params->window.stride[w] - t->step->sizes[w];
-        offset += first[w] * plan->axes[w].input_stride;
-    }
     t->stager.data =
         tac_data_at(t->worker, input, outer_offset(t, input) + channel * input->strides[0]);
     t->stager.channels = channels;
+    t->inputs = NULL;
+}
+
+static void stage(task *t)
+{
+    const tac_integer_plan *plan = t->plan;
+    int64_t first[TAC_CONV_WINDOW_AXES];
+    find_first_inputs(t, 0, first);
     if (plan->reads_in_place) {
-        t->job.inputs = t->stager.data + offset;
-        return;
+        t->inputs = t->stager.data;
+        for (int w = Z; w <= X; w++)
+            t->inputs += first[w] * plan->axes[w].input_stride;
+    } else {
+        t->inputs = t->worker->scratch + plan->band_at;
+        tac_stage_band((char *)t->inputs, &t->stager, plan, first, t->counts);
     }
-    char *band = t->worker->scratch + plan->band_at, *words = t->worker->scratch + plan->words_at;
-    tac_stage_band(band, &t->stager, plan, first, t->counts);
-    t->job.inputs = band;
-    if (t->params->kind == TAC_CONV_DEPTHWISE) {
-        tac_interleave_band(words, band, plan, t->counts[Y]);
-        t->job.inputs = words;
-    }
+}
+
+/* Gives the words of the chunk that begins at this row. */
+static const char *interleave(task *t, int64_t row)
+{
+    const tac_integer_plan *plan = t->plan;
+    const tac_band_axis *y = &plan->axes[Y];
+    char *words = t->worker->scratch + plan->words_at;
+    int64_t first[TAC_CONV_WINDOW_AXES], rows = tac_min64(plan->chunk_rows, t->counts[Y] - row);
+    find_first_inputs(t, row, first);
+    if (tac_interleave_input(words, &t->stager, plan, &t->params->window, first, rows,
+                             t->counts[X]))
+        return words;
+    if (!t->inputs)
+        stage(t);
+    tac_interleave_band(words, t->inputs + row * y->stride * y->pitch, plan, rows);
+    return words;
 }
 
 /* For weights that have zero points. */
 static void sum_inputs(task *t)
 {
     tac_panel_job ones = {.plan = t->plan,
-                          .inputs = t->job.inputs,
+                          .inputs = t->inputs,
                           .offsets = t->plan->offsets,
                           .panel = t->weights,
                           .to = t->worker->scratch + t->plan->sums_at,
@@ -102,33 +126,44 @@ static void sum_inputs(task *t)
     tac_sum_panel(&ones, t->positions, 1, false);
 }
 
-/* The lanes past the block's last channel get 0. */
-static void read_by_channel(const task *t, float *to, const tac_view *vector)
+/* The block's part of a vector, times a factor, in whole vectors: where it lies, or in `spare`. */
+static const float *by_channel(const task *t, const tac_view *vector, float factor, float *spare)
 {
     int64_t stride = vector->dims[0] > 1 ? vector->strides[0] : 0;
     int64_t first = t->group * t->plan->channels + t->channel;
     tac_plane from = {tac_data_at(t->worker, vector, first * stride), 0, stride, TAC_F32};
-    vec_store(to + (t->channels - 1) / VEC_LANES * VEC_LANES, vec_zero());
-    tac_read_plane(to, 0, &from, 1, t->channels);
+    const float *floats = (const float *)from.data;
+    if (stride != 0 && (stride != 1 || t->channels % VEC_LANES != 0)) {
+        vec_store(spare + (t->channels - 1) / VEC_LANES * VEC_LANES, vec_zero());
+        tac_read_plane(spare, 0, &from, 1, t->channels);
+        floats = spare;
+    }
+    if (stride != 0 && factor == 1)
+        return floats;
+    for (int64_t c = 0; c < t->channels; c += VEC_LANES)
+        vec_store(spare + c, (stride == 0 ? vec_splat(*floats) : vec_load(floats + c)) * factor);
+    return spare;
 }
 
-static void sum_panels(const task *t, const tac_plane *to, int64_t first, int64_t count)
+static void sum_panels(task *t, const tac_plane *to, int64_t first, int64_t count)
 {
     const tac_integer_plan *plan = t->plan;
-    bool depthwise = t->params->kind == TAC_CONV_DEPTHWISE, encodes = tac_item_size(to->dtype) == 1;
+    bool depthwise = t->params->kind == TAC_CONV_DEPTHWISE;
+    int64_t item = tac_item_size(to->dtype);
     int64_t before = VEC_LANES + t->group * tac_round_up(plan->channels, VEC_LANES) + t->channel;
-    tac_panel_job job = t->job;
-    job.offsets = plan->offsets + first;
-    job.pitch = to->row_stride * tac_item_size(to->dtype);
+    const char *inputs = depthwise ? interleave(t, first / t->counts[X]) : t->inputs;
+    tac_panel_job *job = &t->job;
+    job->offsets = plan->offsets + first;
+    job->pitch = to->row_stride * item;
     if (t->params->asymmetric)
-        job.input_sums = (const uvec *)(t->worker->scratch + plan->sums_at) + first;
+        job->input_sums = (const uvec *)(t->worker->scratch + plan->sums_at) + first;
     for (int64_t c = 0; c < t->channels; c += PANEL_CHANNELS) {
-        job.inputs = t->job.inputs + (depthwise ? 4 * c : 0);
-        job.panel = t->weights + (before + c) * plan->channel_bytes;
-        job.scale = encodes ? t->scale + c : NULL;
-        job.bias = t->bias + c;
-        job.to = tac_plane_from(*to, 0, c).data;
-        tac_sum_panel(&job, count,
+        job->inputs = inputs + (depthwise ? 4 * c : 0);
+        job->panel = t->weights + (before + c) * plan->channel_bytes;
+        job->scale = item == 1 ? t->scale + c : NULL;
+        job->bias = t->bias + c;
+        job->to = to->data + c * item;
+        tac_sum_panel(job, count,
                       tac_min64(tac_ceil_div(t->channels - c, VEC_LANES), PANEL_VECTORS),
                       depthwise);
     }
@@ -137,11 +172,11 @@ static void sum_panels(const task *t, const tac_plane *to, int64_t first, int64_
 static void take_maxima(const task *t, const tac_plane *to, int64_t first, int64_t count)
 {
     const int64_t *runs = t->plan->runs, taps = t->plan->run_count, pitch = to->row_stride;
-    const int64_t *offsets = t->plan->offsets + first;
+    const int32_t *offsets = t->plan->offsets + first;
     const bvec flip = bvec_splat(t->stager.flip);
     for (int64_t c = 0; c < t->channels; c += BVEC_BYTES) {
         const int64_t some = tac_min64(t->channels - c, BVEC_BYTES);
-        const char *band = t->job.inputs + c;
+        const char *band = t->inputs + c;
         char *place = to->data + c;
         for (int64_t i = 0; i < count; i++, place += pitch) {
             bvec most = {0};
@@ -155,19 +190,18 @@ static void take_maxima(const task *t, const tac_plane *to, int64_t first, int64
 static void scale_sums(const task *t, const tac_plane *sums, int64_t count)
 {
     const float least = t->params->least, greatest = t->params->greatest;
-    const float *scale = t->scale, *bias = t->bias;
-    const int64_t channels = t->channels, pitch = sums->row_stride;
-    for (float *row = (float *)sums->data; count > 0; count--, row += pitch) {
-        for (int64_t c = 0; c < channels; c += VEC_LANES) {
-            vec real =
-                vec_fma(vec_load_as(row, c, TAC_I32), vec_load(scale + c), vec_load(bias + c));
-            vec_store(row + c, vec_clamp(real, least, greatest));
-        }
+    const int64_t pitch = sums->row_stride;
+    for (int64_t c = 0; c < t->channels; c += VEC_LANES) {
+        const vec scale = vec_load(t->scale + c), bias = vec_load(t->bias + c);
+        float *at = (float *)sums->data + c;
+        for (int64_t i = 0; i < count; i++, at += pitch)
+            vec_store(
+                at, vec_clamp(vec_fma(vec_load_as(at, 0, TAC_I32), scale, bias), least, greatest));
     }
 }
 
 /* Computes the block at some of the band's positions, in whole vectors of channels. */
-static void compute(const task *t, const tac_plane *to, int64_t first, int64_t count)
+static void compute(task *t, const tac_plane *to, int64_t first, int64_t count)
 {
     if (t->params->kind == TAC_CONV_MAX_POOL)
         take_maxima(t, to, first, count);
@@ -197,7 +231,7 @@ static void deliver(const task *t, tac_plane made, int64_t first, int64_t count)
         if (t->params->epilogue)
             tac_map_plane(t->params->epilogue, planes, some, t->channels, t->worker);
         else
-            tac_copy_codes(planes, &made, some, t->channels);
+            tac_copy_plane(planes, &made, some, t->channels);
         made = tac_plane_from(made, some, 0);
     }
 }
@@ -205,27 +239,28 @@ static void deliver(const task *t, tac_plane made, int64_t first, int64_t count)
 static void run_block(task *t)
 {
     const tac_integer_params *params = t->params;
+    const tac_integer_plan *plan = t->plan;
+    char *scratch = t->worker->scratch + plan->chunk_at;
     if (params->kind != TAC_CONV_MAX_POOL) {
-        read_by_channel(t, t->scale, &t->sources[TAC_INTEGER_SCALE]);
-        read_by_channel(t, t->bias, &t->sources[TAC_INTEGER_BIAS]);
+        float *spare = (float *)scratch - 2 * TAC_MOST_BLOCK_CHANNELS;
+        t->scale = by_channel(t, &t->sources[TAC_INTEGER_SCALE],
+                              params->dynamic ? t->stager.scale : 1, spare);
+        t->bias = by_channel(t, &t->sources[TAC_INTEGER_BIAS], 1, spare + TAC_MOST_BLOCK_CHANNELS);
     }
-    for (int64_t c = 0; params->dynamic && c < t->channels; c += VEC_LANES)
-        vec_store(t->scale + c, vec_load(t->scale + c) * t->stager.scale);
     tac_plane place = tac_plane_from(t->results[0], 0, t->channel);
-    bool in_place = t->plan->writes_in_place && t->channels % VEC_LANES == 0 &&
+    tac_plane waiting = {scratch, tac_round_up(t->channels, VEC_LANES), 1, params->result};
+    bool in_place = plan->writes_in_place && t->channels % VEC_LANES == 0 &&
                     (!params->table || place.row_stride == t->channels);
-    if (in_place && params->result != TAC_F32) {
-        compute(t, &place, 0, t->positions);
-        return;
-    }
-    tac_plane chunk = {t->worker->scratch + t->plan->chunk_at, tac_round_up(t->channels, VEC_LANES),
-                       1, params->result};
-    for (int64_t first = 0; first < t->positions; first += TAC_CHUNK_POSITIONS) {
-        int64_t count = tac_min64(t->positions - first, TAC_CHUNK_POSITIONS);
-        tac_plane to = in_place ? tac_plane_from(place, first, 0) : chunk;
+    int64_t chunk = params->kind == TAC_CONV_DEPTHWISE  ? plan->chunk_rows * t->counts[X]
+                    : tac_item_size(params->result) > 1 ? TAC_CHUNK_POSITIONS
+                    : in_place                          ? t->positions
+                                                        : 4 * TAC_CHUNK_POSITIONS;
+    for (int64_t first = 0; first < t->positions; first += chunk) {
+        int64_t count = tac_min64(t->positions - first, chunk);
+        tac_plane to = in_place ? tac_plane_from(place, first, 0) : waiting;
         compute(t, &to, first, count);
         if (!in_place)
-            deliver(t, chunk, first, count);
+            deliver(t, waiting, first, count);
     }
 }
 
@@ -248,6 +283,7 @@ static void describe_input(task *t)
         s->scale = *(const float *)tac_data(t->worker, &t->sources[TAC_INTEGER_X_SCALE]);
         s->zero = *(const uint8_t *)tac_data(t->worker, zero) ^ tac_sign_flip(zero->dtype);
     }
+    s->is_in_range = t->params->dynamic && s->scale > 0x1p-60F && s->scale < 0x1p60F;
     s->steps_for_nan = (float)(tac_sign_flip(zero->dtype) - s->zero);
     s->flip ^= staged_flip;
     s->padding = s->zero ^ staged_flip;
@@ -264,8 +300,6 @@ static void run_tasks(const tac_step *step, tac_worker *worker, int64_t begin, i
               .plan = plan,
               .worker = worker,
               .sources = step->operands + tac_result_operands(params),
-              .scale = (float *)(worker->scratch + plan->chunk_at) - 2 * TAC_MOST_BLOCK_CHANNELS,
-              .bias = (float *)(worker->scratch + plan->chunk_at) - TAC_MOST_BLOCK_CHANNELS,
               .job = {tac_encoder_of(params->codes, tac_sign_flip(params->result)), .plan = plan}};
     describe_input(&t);
 
@@ -277,9 +311,11 @@ static void run_tasks(const tac_step *step, tac_worker *worker, int64_t begin, i
         if (is_new)
             find_band(&t, band);
         if (params->kind != TAC_CONV_DENSE)
-            stage(&t, t.channel, t.channels);
+            select_inputs(&t, t.channel, t.channels);
         else if (is_new)
-            stage(&t, t.group * plan->input_channels, plan->input_channels);
+            select_inputs(&t, t.group * plan->input_channels, plan->input_channels);
+        if (!t.inputs && params->kind != TAC_CONV_DEPTHWISE)
+            stage(&t);
         if (is_new && params->asymmetric)
             sum_inputs(&t);
         run_block(&t);

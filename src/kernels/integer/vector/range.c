@@ -25,14 +25,15 @@ tac_dynamic_range tac_find_range(const tac_view *view, const tac_worker *worker)
     const int64_t count = loops.sizes[0], stride = loops.strides[0][0];
     ends e = {0}; /* The range takes in 0. */
     for (int64_t row = 0; row < tac_loop_count(&loops, 1); row++) {
-        int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, at = 0;
+        int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0}, left = count;
         tac_loop_offsets(&loops, 1, row, offsets);
         const float *x = (const float *)tac_data_at(worker, view, offsets[0]);
-        for (; stride == 1 && at + AT_ONCE * VEC_LANES <= count; at += AT_ONCE * VEC_LANES)
+        /* Backwards, so that the cache has the end as it is read, and the start when it is next. */
+        for (; stride == 1 && left >= AT_ONCE * VEC_LANES; left -= AT_ONCE * VEC_LANES)
             TAC_UNROLLED(i, AT_ONCE)
-                take_in(&e, i, vec_load(x + at + i * VEC_LANES));
-        for (; at < count; at++)
-            take_in(&e, 0, vec_splat(x[at * stride]));
+                take_in(&e, i, vec_in_register(vec_load(x + left - (i + 1) * VEC_LANES)));
+        while (left-- > 0)
+            take_in(&e, 0, vec_splat(x[left * stride]));
     }
     if (vec_any(e.has_nan))
         return (tac_dynamic_range){NAN, 0};

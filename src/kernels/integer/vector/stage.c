@@ -4,8 +4,6 @@
 
 enum { Z, Y, X };
 
-typedef int16_t wide_bvec __attribute__((vector_size(2 * BVEC_BYTES)));
-
 /* As tac_quantize does: by division, and with the code 0 for NaN. */
 TAC_INLINE bvec quantize(const tac_stager *s, const float *from)
 {
@@ -15,6 +13,19 @@ TAC_INLINE bvec quantize(const tac_stager *s, const float *from)
         vec ratio = vec_load(from + v * VEC_LANES) / s->scale;
         steps[v] = vec_to_nearest(vec_select(vec_is_nan(ratio), vec_splat(s->steps_for_nan),
                                              vec_clamp(ratio, -beyond, beyond)));
+    }
+    return bvec_pack(steps, (int16_t)s->zero + (hvec){0});
+}
+
+/* The same, sooner. With fused steps, one correction makes a product with the reciprocal the very
+ * quotient (Brisebarre, Muller and Raina, 2004). */
+TAC_INLINE bvec quantize_in_range(const tac_stager *s, const float *from, vec reciprocal)
+{
+    ivec steps[4];
+    TAC_UNROLLED(v, 4) {
+        vec x = vec_load(from + v * VEC_LANES), near = x * reciprocal;
+        steps[v] =
+            vec_to_nearest(vec_fma(vec_fma(near, vec_splat(-s->scale), x), reciprocal, near));
     }
     return bvec_pack(steps, (int16_t)s->zero + (hvec){0});
 }
@@ -30,12 +41,10 @@ static TAC_NOINLINE bvec gather(const tac_stager *s, const char *from, int64_t s
 
 TAC_INLINE void put(char *to, bvec codes, int64_t item)
 {
-    if (DOT_DEPTH == 2 && item == 2) {
-        wide_bvec wide = __builtin_convertvector(codes, wide_bvec);
-        memcpy(to, &wide, sizeof wide);
-    } else {
+    if (DOT_DEPTH == 4 || item == 1)
         bvec_store(to, codes);
-    }
+    else
+        bvec_store_words(to, codes);
 }
 
 /* Rows whose inputs stay together. The plane's strides count inputs, and `pitch` bytes. */
@@ -55,11 +64,19 @@ static void stage_rows(char *to, int64_t pitch, int64_t item, const tac_stager *
         }
         return;
     }
+    /* Where a row has a whole vector, its last overlaps the one before it. */
     const tac_stager own = *s;
+    const vec reciprocal = vec_splat(1 / own.scale);
     for (; rows > 0; rows--, to += pitch, from.data += from.row_stride * size) {
-        for (int64_t at = 0; at < whole; at += BVEC_BYTES)
-            put(to + at * item, quantize(&own, (const float *)from.data + at) ^ flip, item);
-        for (int64_t at = whole; at < columns; at += BVEC_BYTES)
+        for (int64_t next = 0; whole > 0 && next < columns; next += BVEC_BYTES) {
+            int64_t at = tac_min64(next, columns - BVEC_BYTES);
+            const float *floats = (const float *)from.data + at;
+            bvec codes = VEC_HAS_FMA && own.is_in_range
+                             ? quantize_in_range(&own, floats, reciprocal)
+                             : quantize(&own, floats);
+            put(to + at * item, codes ^ flip, item);
+        }
+        for (int64_t at = 0; whole == 0 && at < columns; at += BVEC_BYTES)
             put(to + at * item,
                 gather(s, from.data + at * from.column_stride * size, from.column_stride,
                        tac_min64(columns - at, BVEC_BYTES)) ^
@@ -116,7 +133,8 @@ static void stage_positions(char *to, const tac_stager *s, const tac_integer_pla
 
 static void pad(char *to, int64_t bytes, const tac_stager *s, int64_t item)
 {
-    bvec padding = item == 2 ? (bvec)((int16_t)s->padding + (hvec){0}) : bvec_splat(s->padding);
+    bvec padding = DOT_DEPTH == 2 && item == 2 ? (bvec)((int16_t)s->padding + (hvec){0})
+                                               : bvec_splat(s->padding);
     for (int64_t at = 0; at < bytes; at += BVEC_BYTES)
         bvec_store(to + at, padding);
 }
@@ -173,25 +191,87 @@ void tac_stage_band(char *band, const tac_stager *s, const tac_integer_plan *pla
     }
 }
 
+/* The lines of a window that share a word. Padding is a vector that does not move. */
+typedef struct line_group {
+    const char *data[DOT_DEPTH];
+    int64_t moves[DOT_DEPTH]; /* A mask. */
+    uint8_t flip;
+} line_group;
+
+/* Segments of at least a vector, `stride` apart in the lines and `pitch` once staged. */
+static TAC_NOINLINE void interleave(char *words, const line_group *group, int64_t segments,
+                                    int64_t bytes, int64_t stride, int64_t pitch)
+{
+    const line_group g = *group;
+    const bvec flip = bvec_splat(g.flip);
+    for (int64_t first = 0; segments > 0; segments--, first += stride, words += 4 * pitch) {
+        for (int64_t next = 0; next < bytes; next += BVEC_BYTES) {
+            int64_t at = tac_min64(next, bytes - BVEC_BYTES);
+            bvec codes[DOT_DEPTH];
+            ivec made[4];
+            TAC_UNROLLED(i, DOT_DEPTH)
+                codes[i] = bvec_load(g.data[i] + ((first + at) & g.moves[i])) ^ flip;
+            dot_interleave(made, codes);
+            TAC_UNROLLED(i, 4)
+                bvec_store(words + 4 * at + i * BVEC_BYTES, (bvec)made[i]);
+        }
+    }
+}
+
 /* Where the window's lines run out the last is repeated, and its weights there are 0. */
 void tac_interleave_band(char *words, const char *band, const tac_integer_plan *plan, int64_t rows)
     TAC_RT
 {
     const int64_t *lines = plan->runs + plan->run_count, bytes = plan->axes[Y].pitch;
     for (int64_t row = 0; row < rows; row++, band += plan->axes[Y].stride * bytes) {
-        for (int64_t line = 0; line < plan->lines; line += DOT_DEPTH, words += 4 * bytes) {
-            const char *from[DOT_DEPTH];
-            TAC_UNROLLED(i, DOT_DEPTH)
-                from[i] = band + lines[tac_min64(line + i, plan->lines - 1)];
-            for (int64_t at = 0; at < bytes; at += BVEC_BYTES) {
-                bvec codes[DOT_DEPTH];
-                ivec made[4];
-                TAC_UNROLLED(i, DOT_DEPTH)
-                    codes[i] = bvec_load(from[i] + at);
-                dot_interleave(made, codes);
-                TAC_UNROLLED(i, 4)
-                    bvec_store(words + 4 * at + i * BVEC_BYTES, (bvec)made[i]);
+        for (int64_t line = 0; line < plan->lines; line += DOT_DEPTH, words += plan->line_bytes) {
+            line_group group = {0};
+            for (int i = 0; i < DOT_DEPTH; i++) {
+                group.data[i] = band + lines[tac_min64(line + i, plan->lines - 1)];
+                group.moves[i] = -1;
             }
+            interleave(words, &group, 1, tac_round_up(bytes, BVEC_BYTES), 0, 0);
         }
     }
+}
+
+bool tac_interleave_input(char *words, const tac_stager *s, const tac_integer_plan *plan,
+                          const tac_conv_window *window, const int64_t *first, int64_t rows,
+                          int64_t columns) TAC_RT
+{
+    const tac_band_axis *z = &plan->axes[Z], *y = &plan->axes[Y], *x = &plan->axes[X];
+    const int64_t width = tac_staged_count(x, columns), stride = x->step * x->input_stride;
+    const int64_t begin = count_before(x, first[X], 0, width);
+    const int64_t end = tac_max64(count_before(x, first[X], x->inputs, width), begin);
+    const bool is_flat = stride == s->channels && stride == x->pitch;
+    if (s->quantizes || (s->channel_stride != 1 && s->channels > 1) || x->pieces > 1 ||
+        s->channels * (is_flat ? end - begin : 1) < BVEC_BYTES)
+        return false;
+
+    const bvec padding = bvec_splat(s->padding ^ s->flip);
+    for (int64_t row = 0; row < rows; row++) {
+        for (int64_t line = 0; line < plan->lines; line += DOT_DEPTH, words += plan->line_bytes) {
+            line_group group = {.flip = s->flip};
+            for (int i = 0; i < DOT_DEPTH; i++) {
+                int64_t plane = line + i, down = tac_take_digit(&plane, window->size[Y]) * y->gap;
+                down += first[Y] + row * window->stride[Y];
+                plane = first[Z] + plane * z->gap;
+                bool inside = line + i < plan->lines && plane >= 0 && plane < z->inputs &&
+                              down >= 0 && down < y->inputs && begin < end;
+                group.moves[i] = -(int64_t)inside;
+                group.data[i] = !inside
+                                    ? (const char *)&padding
+                                    : s->data + plane * z->input_stride + down * y->input_stride +
+                                          (first[X] + begin * x->step) * x->input_stride;
+            }
+            char *inner = words + 4 * begin * x->pitch;
+            pad(words, inner - words, s, 4 / DOT_DEPTH);
+            if (is_flat)
+                interleave(inner, &group, 1, (end - begin) * stride, 0, 0);
+            else
+                interleave(inner, &group, end - begin, s->channels, stride, x->pitch);
+            pad(words + 4 * end * x->pitch, 4 * (width - end) * x->pitch, s, 4 / DOT_DEPTH);
+        }
+    }
+    return true;
 }

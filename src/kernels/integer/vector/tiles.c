@@ -1,6 +1,7 @@
 #include "kernels/integer/vector/tiles.h"
 
 enum { MOST_ROWS = 8 };
+enum { PREFETCH_BYTES = 2048 }; /* A single position takes weights as fast as memory gives them. */
 
 /* Each field is a constant wherever it is inlined. */
 typedef struct shape {
@@ -50,9 +51,10 @@ TAC_INLINE void add_runs(ivec *sums, const tac_panel_job *job, int64_t first, sh
         int64_t at = *run, end = at + plan->run_bytes;
         do {
             ivec weights[PANEL_VECTORS];
-            TAC_UNROLLED(v, s.vectors)
-                weights[v] = dot_load_weights(packed + v * VEC_LANES * DOT_DEPTH);
-            packed += s.vectors * VEC_LANES * DOT_DEPTH;
+            TAC_UNROLLED(v, s.vectors) {
+                weights[v] = s.depthwise ? dot_load_words(packed) : dot_load_weights(packed);
+                packed += s.depthwise ? BVEC_BYTES : VEC_LANES * DOT_DEPTH;
+            }
             TAC_UNROLLED(r, s.rows) {
                 TAC_UNROLLED(v, s.vectors) {
                     ivec words = s.depthwise ? (ivec)vec_load(rows[r] + at + v * sizeof(vec))
@@ -62,6 +64,9 @@ TAC_INLINE void add_runs(ivec *sums, const tac_panel_job *job, int64_t first, sh
                 }
             }
             at += 4;
+            TAC_UNROLLED(line, (s.vectors * VEC_LANES * DOT_DEPTH + 63) / 64)
+                if (s.rows == 1 && !s.depthwise)
+                    __builtin_prefetch(packed + PREFETCH_BYTES + 64 * line);
             TAC_FORGET(packed);
         } while (!s.depthwise && at < end);
     } while (++run < last);

@@ -14,7 +14,7 @@ typedef struct tac_panel_job {
     uvec start[PANEL_VECTORS]; /* Of the sums; tac_sum_panel sets it. */
     const tac_integer_plan *plan;
     const char *inputs;
-    const int64_t *offsets; /* Of each position in them. */
+    const int32_t *offsets; /* Of each position in them. */
     const char *panel;
     int32_t zero;              /* Of the staged inputs. */
     const uvec *input_sums;    /* In the first lane, for each position; NULL if symmetric. */

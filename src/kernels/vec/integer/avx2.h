@@ -21,11 +21,20 @@ TAC_INLINE ivec dot_load_weights(const int8_t *p)
     return (ivec)_mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)p));
 }
 
+/* gcc would add into the product's register and then move it, which costs a fifth of the speed. */
 TAC_INLINE ivec dot_add(ivec sums, ivec words, ivec weights)
 {
-    return (ivec)((uvec)sums + (uvec)_mm256_madd_epi16((__m256i)words, (__m256i)weights));
+    __asm__("vpaddd %1, %0, %0"
+            : "+x"(sums)
+            : "x"(_mm256_madd_epi16((__m256i)words, (__m256i)weights)));
+    return sums;
 }
 #endif
+
+TAC_INLINE ivec dot_load_words(const void *p)
+{
+    return (ivec)vec_load(p);
+}
 
 TAC_INLINE ivec dot_splat(const void *p)
 {
@@ -65,6 +74,15 @@ TAC_INLINE bvec bvec_pack(const ivec *four, hvec zero)
                                              _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 }
 
+TAC_INLINE void bvec_store_words(char *p, bvec v)
+{
+    bvec_store(p,
+               DOT_DEPTH == 4 ? v : (bvec)_mm256_cvtepu8_epi16(_mm256_castsi256_si128((__m256i)v)));
+    if (DOT_DEPTH == 2)
+        bvec_store(p + BVEC_BYTES,
+                   (bvec)_mm256_cvtepu8_epi16(_mm256_extracti128_si256((__m256i)v, 1)));
+}
+
 TAC_INLINE bvec bvec_load_first(const void *p, int64_t n)
 {
     if (n < BVEC_BYTES && n % 4 == 0)
@@ -72,13 +90,7 @@ TAC_INLINE bvec bvec_load_first(const void *p, int64_t n)
     return bvec_load_unmasked(p, n);
 }
 
-TAC_INLINE void bvec_store_first(void *p, bvec v, int64_t n)
-{
-    if (n % 8 == 0)
-        vec_store_first(p, (vec)v, n / 8 * 2);
-    else
-        memcpy(p, (const bvec[]){v}, (size_t)n % BVEC_BYTES);
-}
+#define bvec_store_first bvec_store_unmasked
 
 TAC_INLINE bvec bvec_min(bvec a, bvec b)
 {

@@ -26,6 +26,11 @@ TAC_INLINE ivec dot_add(ivec sums, ivec words, ivec weights)
 }
 #endif
 
+TAC_INLINE ivec dot_load_words(const void *p)
+{
+    return (ivec)vec_load(p);
+}
+
 TAC_INLINE ivec dot_splat(const void *p)
 {
     return ivec_load_splat(p);
@@ -66,6 +71,15 @@ TAC_INLINE bvec bvec_pack(const ivec *four, hvec zero)
         halves[i] = _mm512_adds_epi16(
             _mm512_packs_epi32((__m512i)four[2 * i], (__m512i)four[2 * i + 1]), (__m512i)zero);
     return (bvec)deal_to_quarters(_mm512_packus_epi16(halves[0], halves[1]));
+}
+
+TAC_INLINE void bvec_store_words(char *p, bvec v)
+{
+    bvec_store(p,
+               DOT_DEPTH == 4 ? v : (bvec)_mm512_cvtepu8_epi16(_mm512_castsi512_si256((__m512i)v)));
+    if (DOT_DEPTH == 2)
+        bvec_store(p + BVEC_BYTES,
+                   (bvec)_mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64((__m512i)v, 1)));
 }
 
 TAC_INLINE bvec bvec_load_first(const void *p, int64_t n)

@@ -8,6 +8,11 @@ TAC_INLINE ivec dot_load_weights(const int8_t *p)
     return (ivec)vld1q_s8(p);
 }
 
+TAC_INLINE ivec dot_load_words(const void *p)
+{
+    return (ivec)vec_load(p);
+}
+
 TAC_INLINE ivec dot_splat(const void *p)
 {
     return ivec_load_splat(p);
@@ -35,10 +40,16 @@ TAC_INLINE ivec dot_load_weights(const int8_t *p)
     return (ivec)vmovl_s8(vtbl1_s8(vld1_s8(p), (int8x8_t){0, 2, 4, 6, 1, 3, 5, 7}));
 }
 
+TAC_INLINE ivec dot_load_words(const void *p)
+{
+    int16x8_t pairs = (int16x8_t)vec_load(p);
+    return (ivec)vuzp1q_s16(pairs, vextq_s16(pairs, pairs, 1));
+}
+
 TAC_INLINE ivec dot_splat(const void *p)
 {
     int16x8_t pairs = (int16x8_t)ivec_load_splat(p);
-    return (ivec)__builtin_shufflevector(pairs, pairs, 0, 2, 4, 6, 1, 3, 5, 7);
+    return (ivec)vuzp1q_s16(pairs, vextq_s16(pairs, pairs, 1));
 }
 
 TAC_INLINE void dot_interleave(ivec *words, const bvec *rows)
@@ -68,6 +79,13 @@ TAC_INLINE bvec bvec_pack(const ivec *four, hvec zero)
     TAC_UNROLLED(i, 2)
         halves[i] = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(four[2 * i]), four[2 * i + 1]), zero);
     return vqmovun_high_s16(vqmovun_s16(halves[0]), halves[1]);
+}
+
+TAC_INLINE void bvec_store_words(char *p, bvec v)
+{
+    bvec_store(p, DOT_DEPTH == 4 ? v : (bvec)vmovl_u8(vget_low_u8(v)));
+    if (DOT_DEPTH == 2)
+        bvec_store(p + BVEC_BYTES, (bvec)vmovl_high_u8(v));
 }
 
 #define bvec_load_first bvec_load_unmasked

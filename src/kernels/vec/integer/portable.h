@@ -14,6 +14,11 @@ TAC_INLINE ivec dot_load_weights(const int8_t *p)
 #endif
 }
 
+TAC_INLINE ivec dot_load_words(const void *p)
+{
+    return (ivec)vec_load(p);
+}
+
 TAC_INLINE ivec dot_splat(const void *p)
 {
     return ivec_load_splat(p);
@@ -31,8 +36,11 @@ TAC_INLINE ivec dot_add(ivec sums, ivec words, ivec weights)
 #ifdef __SSE2__
     return (ivec)((uvec)sums + (uvec)_mm_madd_epi16((__m128i)words, (__m128i)weights));
 #else
-    ivec products = (ivec)((hvec)words * (hvec)weights); /* Each fits 16 bits. */
-    return (ivec)((uvec)sums + (uvec)(((ivec)((uvec)products << 16) >> 16) + (products >> 16)));
+    hvec x = (hvec)words, w = (hvec)weights;
+    uvec total = (uvec)sums;
+    TAC_UNROLLED(i, VEC_LANES)
+        total[i] += (uint32_t)(x[2 * i] * w[2 * i] + x[2 * i + 1] * w[2 * i + 1]);
+    return (ivec)total;
 #endif
 }
 
@@ -59,6 +67,17 @@ TAC_INLINE bvec bvec_pack(const ivec *four, hvec zero)
         packed[i] =
             (uint8_t)tac_clamp64((int64_t)four[i / VEC_LANES][i % VEC_LANES] + zero[0], 0, 255);
     return packed;
+#endif
+}
+
+TAC_INLINE void bvec_store_words(char *p, bvec v)
+{
+#ifdef __SSE2__
+    bvec_store(p, (bvec)_mm_unpacklo_epi8((__m128i)v, _mm_setzero_si128()));
+    bvec_store(p + BVEC_BYTES, (bvec)_mm_unpackhi_epi8((__m128i)v, _mm_setzero_si128()));
+#else
+    for (int i = 0; i < BVEC_BYTES; i++)
+        memcpy(p + 2 * i, &(uint16_t){v[i]}, sizeof(uint16_t));
 #endif
 }
 

@@ -43,6 +43,9 @@ tac_limits tac_clamp_limits(tac_value clamp, tac_limits limits);
 /* The limits of codes, from those of the floats that they are made of. */
 tac_limits tac_quantize_limits(tac_limits floats, double scale, double zero, tac_dtype dtype);
 
+/* A look_up that changes nothing. */
+tac_value tac_copy_codes(tac_value codes);
+
 /* Its elements in a row, and folded. */
 tac_value tac_as_vector(tac_value value);
 

@@ -2,7 +2,7 @@
  * a quantize rises above a concat. The two then meet, and become a table or nothing. */
 #include "opt/rewrite/integers/integers.h"
 
-enum { MOST_POOLED = 4096 };
+enum { MOST_POOLED = 4096, LONGEST_TRIED = 1 << 16 };
 
 /* A window of nothing but padding gives minus infinity, for which there is no code. */
 static bool suits_integer_pool(const tac_node *pool)
@@ -27,6 +27,59 @@ static tac_value max_pool(tac_value pool, tac_value codes)
     node.op = TAC_OP_INTEGER_POOL;
     node.dtype = tac_dtype_of(codes);
     return tac_rebuild(pool.graph, &node, &codes, 1);
+}
+
+/* How many times a nearest resize repeats each element along an axis, or 0 if it does more. */
+static int64_t repeats_along(tac_value resize, int place)
+{
+    const tac_node node = *tac_node_of(resize);
+    int axis = node.attrs.resize.axes[place];
+    tac_shape line = {node.shape.rank, {1, 1, 1, 1, 1, 1, 1, 1}};
+    tac_dim from = line.dims[axis] = tac_dim_of(tac_operand(resize, 0), axis);
+    tac_dim to = node.shape.dims[axis];
+    if (!tac_dim_is_fixed(from) || !tac_dim_is_fixed(to) || from < 1 || to > LONGEST_TRIED ||
+        to % from != 0)
+        return 0;
+
+    tac_node along = node;
+    along.shape = line;
+    along.shape.dims[axis] = to;
+    along.attrs.resize.axis_count = 1;
+    along.attrs.resize.axes[0] = axis;
+    along.attrs.resize.scales[0] = node.attrs.resize.scales[place];
+    tac_value places = tac_reshaped(tac_cast(tac_iota(resize.graph, from), TAC_F32), line);
+    tac_tensor picked;
+    if (!tac_known_data(tac_emit(resize.graph, along, TAC_VALUES(places, TAC_NONE)), &picked))
+        return 0;
+    for (int64_t i = 0; i < to; i++)
+        if ((int64_t)((const float *)picked.data)[i] != i / (to / from))
+            return 0;
+    return to / from;
+}
+
+/* Repeats are a copy of a broadcast, which a table that changes nothing makes in the codes' order.
+ */
+static tac_value resize_nearest(tac_value resize, tac_value codes)
+{
+    const tac_node node = *tac_node_of(resize);
+    const tac_resize_attrs *attrs = &node.attrs.resize;
+    if (attrs->filter != TAC_RESIZE_NEAREST || node.inputs[TAC_RESIZE_REGION])
+        return TAC_NONE;
+    tac_shape from = tac_shape_of(codes), single = {0}, repeated = {0};
+    bool repeats = from.rank + attrs->axis_count <= TAC_MAX_RANK;
+    for (int axis = 0; repeats && axis < from.rank; axis++) {
+        single.dims[single.rank++] = repeated.dims[repeated.rank++] = from.dims[axis];
+        if (axis == attrs->axes[0] || axis == attrs->axes[1]) {
+            single.dims[single.rank++] = 1;
+            repeated.dims[repeated.rank] = repeats_along(resize, axis != attrs->axes[0]);
+            repeats = repeated.dims[repeated.rank++] > 0;
+        }
+    }
+    if (repeats)
+        return tac_reshaped(tac_copy_codes(tac_broadcast(tac_reshaped(codes, single), repeated)),
+                            node.shape);
+    tac_value floats = tac_redo(resize, TAC_VALUES(tac_cast(codes, TAC_F32), TAC_NONE));
+    return tac_cast(floats, tac_dtype_of(codes));
 }
 
 /* The codes that a part would have with this scale and zero point, if that is exact; or none. */
@@ -69,10 +122,7 @@ static tac_value on_codes(tac_value value, tac_quantizer q, double scale, double
     case TAC_OP_POOL:
         return max_pool(value, q.x);
     case TAC_OP_RESIZE:
-        if (node.attrs.resize.filter != TAC_RESIZE_NEAREST || node.inputs[TAC_RESIZE_REGION])
-            return TAC_NONE;
-        return tac_cast(tac_redo(value, TAC_VALUES(tac_cast(q.x, TAC_F32), TAC_NONE)),
-                        tac_dtype_of(q.x));
+        return resize_nearest(value, q.x);
     default:
         return TAC_NONE;
     }

@@ -21,11 +21,12 @@ static const uint8_t *entries_of(tac_value table)
     return tac_node_of(table)->attrs.constant.data;
 }
 
-/* A table's entries, in the order of their bits. */
-static void list_codes(uint8_t *codes)
+static tac_value unchanging_table(tac_value codes)
 {
+    uint8_t entries[CODES];
     for (int i = 0; i < CODES; i++)
-        codes[i] = (uint8_t)i;
+        entries[i] = (uint8_t)i;
+    return table_constant(codes.graph, entries, tac_dtype_of(codes));
 }
 
 static tac_value every_code(tac_value codes, search *s)
@@ -35,10 +36,7 @@ static tac_value every_code(tac_value codes, search *s)
     if (tac_is_given(s->source) && s->source.id != source.id)
         return TAC_NONE;
     s->source = source;
-    uint8_t entries[CODES];
-    list_codes(entries);
-    return looks_up ? tac_operand(codes, 1)
-                    : table_constant(codes.graph, entries, tac_dtype_of(codes));
+    return looks_up ? tac_operand(codes, 1) : unchanging_table(codes);
 }
 
 /* The value for each code of the source, or none if it depends on more. */
@@ -64,13 +62,20 @@ static tac_value for_every_code(tac_value value, search *s)
 
 static tac_value look_up(tac_value codes, tac_value table)
 {
-    uint8_t unchanged[CODES];
-    list_codes(unchanged);
-    if (!tac_is_constant(table) || (tac_dtype_of(table) == tac_dtype_of(codes) &&
-                                    memcmp(entries_of(table), unchanged, CODES) == 0))
-        return codes;
     tac_node node = {.op = TAC_OP_LOOK_UP, .dtype = tac_dtype_of(table)};
-    return tac_emit(codes.graph, node, TAC_VALUES(codes, table));
+    return tac_is_constant(table) ? tac_emit(codes.graph, node, TAC_VALUES(codes, table)) : codes;
+}
+
+tac_value tac_copy_codes(tac_value codes)
+{
+    return look_up(codes, unchanging_table(codes));
+}
+
+static bool changes_nothing(tac_value table, tac_value codes)
+{
+    tac_value unchanging = unchanging_table(codes);
+    return tac_is_constant(unchanging) && tac_dtype_of(table) == tac_dtype_of(codes) &&
+           memcmp(entries_of(table), entries_of(unchanging), CODES) == 0;
 }
 
 /* x sigmoid(x) has two sources, unless the sigmoid's table is seen through. That is tried second,
@@ -83,7 +88,7 @@ tac_value tac_tabulate(tac_rewriter *rewriter, tac_value value, void *user)
         tac_value table = for_every_code(value, &s);
         if (tac_is_given(table) && tac_is_given(s.source) &&
             tac_is_constant(table = tac_fold(table)))
-            return look_up(s.source, table);
+            return changes_nothing(table, s.source) ? s.source : look_up(s.source, table);
     }
     return value;
 }
@@ -103,8 +108,10 @@ tac_value tac_merge_tables(tac_rewriter *rewriter, tac_value value, void *user)
     tac_value x = tac_operand(value, 0), table = tac_operand(value, 1);
     if (tac_op_of(value) != TAC_OP_LOOK_UP || !tac_read_once(rewriter, x))
         return value;
-    if (tac_op_of(x) == TAC_OP_LOOK_UP)
-        return look_up(tac_operand(x, 0), compose(tac_operand(x, 1), table));
+    tac_value first = tac_op_of(x) == TAC_OP_RESHAPE ? tac_operand(x, 0) : x;
+    if (tac_op_of(first) == TAC_OP_LOOK_UP && tac_read_once(rewriter, first))
+        return tac_reshaped(look_up(tac_operand(first, 0), compose(tac_operand(first, 1), table)),
+                            tac_shape_of(value));
     if (!tac_op_is_integer_product(tac_op_of(x)) || tac_dtype_of(x) != tac_dtype_of(value))
         return value;
 
