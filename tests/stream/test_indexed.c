@@ -61,6 +61,15 @@ static tac_value centred_reflection(tac_value x, test_random *r)
     return convolve(pad_by_mode(x, 3, 3, TAC_PAD_REFLECT), r, 7, (tac_conv_options){0});
 }
 
+/* Views lie between the padding and the windows. */
+static tac_value centred_frames(tac_value x, test_random *r)
+{
+    tac_value padded = tac_squeeze(pad_by_mode(x, 8, 8, TAC_PAD_REFLECT), TAC_AXES(0));
+    tac_value frames = tac_unfold(tac_transpose(padded, TAC_AXES(1, 0)), 0, 16, 1);
+    frames = tac_matmul(weights_like(x, r, TAC_SHAPE(1, 16)), frames);
+    return tac_transpose(frames, TAC_AXES(1, 2, 0));
+}
+
 static tac_value first_frame_in_front(tac_value x, test_random *r)
 {
     (void)r;
@@ -87,6 +96,7 @@ static void padding_waits_only_for_the_frames_that_it_repeats(void **state)
     (void)state;
     assert_latency(causal_edge, 0);
     assert_latency(centred_reflection, 3);
+    assert_latency(centred_frames, 8);
     assert_latency(first_frame_in_front, 0);
     assert_latency(last_frame_behind, 1);
     assert_latency(zeros_up_to_whole_hops, 0);

@@ -5,8 +5,8 @@
 #include "opt/rewrite/simplify/rules.h"
 #include "opt/rewrite/stream/stream.h"
 
-/* The most that a phase may span, in steps of its formula. */
-enum { WIDEST_PHASE = 1 << 24 };
+/* The most that the small difference of two counts may span, in steps of its formula. */
+enum { WIDEST_DIFFERENCE = 1 << 24 };
 
 /* A quotient of two lengths, such as the scale of a resize to another signal's length. */
 static tac_value settle_quotient(tac_streamer *s, tac_value value)
@@ -30,20 +30,6 @@ static tac_value settle_quotient(tac_streamer *s, tac_value value)
     double quotient =
         (double)(ratio.numerator * b.denominator) / (double)(ratio.denominator * a.denominator);
     return tac_broadcast(tac_scalar(value, quotient), tac_shape_of(value));
-}
-
-static tac_value rewrite_resize(tac_rewriter *rewriter, tac_value value, void *user)
-{
-    tac_streamer *s = user;
-    tac_set_current_node(s, value.id);
-    s->id = tac_original_id(rewriter);
-    return s->node.op == TAC_OP_RESIZE ? tac_resize_by_windows(s, value) : value;
-}
-
-static tac_value rewrite_attention(tac_rewriter *rewriter, tac_value value, void *user)
-{
-    (void)rewriter;
-    return tac_attend_by_windows(user, value);
 }
 
 /* A size that depends on the position, as an i64 tensor of that rank; or none. */
@@ -71,23 +57,23 @@ static tac_value spell_out(tac_position *p, tac_dim dim, int rank, int *steps_le
                         : TAC_NONE;
 }
 
-/* An f32 stops counting after some minutes of a stream. So a phase, which is the small difference
- * of two counts, as the weight of a linear interpolation is, is worked out in integers. */
+/* An f32 stops counting after some minutes of a stream. So the small difference of two counts,
+ * such as the weight of a linear interpolation, is worked out in integers, as its indices are. */
 static tac_value count_in_integers(tac_value value)
 {
     tac_graph *g = value.graph;
     tac_shape shape = tac_shape_of(value);
     tac_position p = tac_any_position(g, &shape, true);
-    tac_formula phase = tac_formula_at(&p, value, p.index);
-    if (!phase.denominator || p.was_split || !tac_varies(&p, phase.numerator) ||
-        !tac_proven_at_most(g, -WIDEST_PHASE, phase.numerator) ||
-        !tac_proven_at_most(g, phase.numerator, WIDEST_PHASE))
+    tac_formula exact = tac_formula_at(&p, value, p.index);
+    if (!exact.denominator || p.was_split || !tac_varies(&p, exact.numerator) ||
+        !tac_proven_at_most(g, -WIDEST_DIFFERENCE, exact.numerator) ||
+        !tac_proven_at_most(g, exact.numerator, WIDEST_DIFFERENCE))
         return value;
-    tac_value steps = spell_out(&p, phase.numerator, shape.rank, &(int){64});
+    tac_value steps = spell_out(&p, exact.numerator, shape.rank, &(int){64});
     if (!steps.id)
         return value;
     tac_value result =
-        tac_div(tac_cast(steps, TAC_F32), tac_scalar(value, (double)phase.denominator));
+        tac_div(tac_cast(steps, TAC_F32), tac_scalar(value, (double)exact.denominator));
     return tac_broadcast(result, shape);
 }
 
@@ -134,17 +120,36 @@ static tac_value rewrite_quotient(tac_rewriter *rewriter, tac_value value, void 
     return divides && tac_fixed_count(value) == 1 ? settle_quotient(user, value) : value;
 }
 
+static tac_value rewrite_resize(tac_rewriter *rewriter, tac_value value, void *user)
+{
+    tac_streamer *s = user;
+    tac_set_current_node(s, value.id);
+    s->id = tac_original_id(rewriter);
+    return s->node.op == TAC_OP_RESIZE ? tac_resize_by_windows(s, value) : value;
+}
+
+static tac_value rewrite_joins_and_attention(tac_rewriter *rewriter, tac_value value, void *user)
+{
+    (void)rewriter;
+    if (tac_op_of(value) != TAC_OP_CONCAT)
+        return tac_attend_by_windows(user, value);
+    tac_value padded = pad_after_end(value);
+    return padded.id != value.id ? padded : assign_after_start(value);
+}
+
 static tac_value rewrite_indexing(tac_rewriter *rewriter, tac_value value, void *user)
 {
     (void)rewriter, (void)user;
-    tac_op op = tac_op_of(value);
-    if ((op == TAC_OP_SUB || op == TAC_OP_REM) && tac_dtype_of(value) == TAC_F32 &&
-        tac_fixed_count(value) < 0)
-        return count_in_integers(value);
-    if (op != TAC_OP_CONCAT)
-        return tac_index_by_views(value, true);
-    tac_value padded = pad_after_end(value);
-    return padded.id != value.id ? padded : assign_after_start(value);
+    return tac_index_by_views(value, true);
+}
+
+static tac_value rewrite_fraction(tac_rewriter *rewriter, tac_value value, void *user)
+{
+    (void)rewriter, (void)user;
+    bool subtracts = tac_op_of(value) == TAC_OP_SUB || tac_op_of(value) == TAC_OP_REM;
+    return subtracts && tac_dtype_of(value) == TAC_F32 && tac_fixed_count(value) < 0
+               ? count_in_integers(value)
+               : value;
 }
 
 void tac_prepare_stream(tac_streamer *s, bool simplifies)
@@ -154,8 +159,11 @@ void tac_prepare_stream(tac_streamer *s, bool simplifies)
     size_t changes = tac_rewrite(g, rewrite_resize, s);
     changes += tac_assume_long_signal(s);
     changes += tac_rewrite(g, rewrite_quotient, s);
-    changes += tac_rewrite(g, rewrite_attention, s);
-    changes += tac_rewrite(g, rewrite_indexing, s);
+    changes += tac_rewrite(g, rewrite_joins_and_attention, s);
+    size_t indexed = tac_rewrite(g, rewrite_indexing, s);
+    /* Without such indices to agree with, floats round as they do offline. */
+    if (indexed > 0)
+        changes += indexed + tac_rewrite(g, rewrite_fraction, s);
     if (changes > 0 && simplifies)
         tac_simplify(g);
     tac_drop_length_checks(s);
