@@ -187,6 +187,8 @@ enum {
                 dft,             dft,             dft,             by_frame,        dft)           \
     X(MATMUL, matmul, 2, 2, NUMBERS, TAC_PRODUCT,                                                  \
                 matmul,          matmul,          no,              matmul,          product)       \
+    X(ATTEND, attend, 2, 3, ONLY_F32, TAC_PURE,                                                    \
+                attend,          attend,          attend,          never,           attend)        \
     X(CONV, conv, 2, 2, FLOATS, TAC_PRODUCT,                                                       \
                 conv,            windows,         conv,            window,          product)       \
     X(FFT_CONV, fft_conv, 2, 2, ONLY_F32, TAC_REMEMBERS | TAC_ASKS_SHAPE,                          \
@@ -375,6 +377,14 @@ typedef struct tac_dft_attrs {
     bool inverse, one_sided;
 } tac_dft_attrs;
 
+/* attend (scores [..., queries, keys], values [..., keys, width], factors or none), made by the
+ * optimiser: (softmax(scores) * factors) times the values. Nothing broadcasts. The scores and the
+ * factors are never stored; opt/rewrite/attention/attention.h says what they are made of. */
+typedef struct tac_attend_attrs {
+    /* A softmax that would be NaN is zero instead: where every score is -infinity, or wherever. */
+    bool zero_if_blind, zero_if_nan;
+} tac_attend_attrs;
+
 /* conv (x [batch, inputs, spatial...], filter [outputs, inputs / groups, spatial...]), no bias.
  * pool (x): the sum or the maximum of each window; padding takes no part.
  * Outputs number floor((size + before + after - span) / stride) + 1. No padding is negative. */
@@ -493,6 +503,7 @@ typedef union tac_attrs {
     tac_softmax_attrs softmax;
     tac_normalize_attrs normalize;
     tac_dft_attrs dft;
+    tac_attend_attrs attend;
     tac_window_attrs window;
     tac_fft_conv_attrs fft_conv;
     tac_recurrent_attrs recurrent;

@@ -108,6 +108,9 @@ static void fuse(tac_compiler *c)
     const uint32_t packing = TAC_PASS_SIMPLIFY | TAC_PASS_COPY_ELISION | TAC_PASS_WEIGHT_REPACKING;
     tac_decode_nibbles(c->g, tac_pass_is_on(c, packing));
     tac_merge_nodes(c);
+    if (tac_pass_is_on(c, TAC_PASS_FUSION))
+        c->changes += tac_recognise_attention(c->g, c->options.precise_math, c->options.streaming);
+    tac_check_graph(c);
     tac_find_facts(c);
     tac_find_regions(c);
     tac_choose_types(c);

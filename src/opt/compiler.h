@@ -68,6 +68,7 @@ typedef struct tac_facts {
     bool must_round; /* To f16, before anything but a clamp is done with it. */
 
     uint32_t group;        /* 0 for a node that needs no step. */
+    bool is_score;         /* An attend node's kernel computes it, a block at a time. */
     bool escapes;          /* Something outside its group needs it. */
     uint32_t true_readers; /* Nodes that are no alias, through any that are. */
 

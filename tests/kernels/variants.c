@@ -14,6 +14,7 @@ static const struct {
     {"maps", " map exact_map "},
     {"axes", " exact_reduce scan reduce normalize softmax top_softmax rank resize suppress "},
     {"layers", " conv pack winograd exact_matmul recurrent pack_recurrence dft "},
+    {"attention", " attention "},
     {"loops", " loop delay "},
     {"integers", " integer_product integer_pack codes dynamic_range "},
     {"long filters", " fft_conv pack_spectra "},

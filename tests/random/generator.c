@@ -257,7 +257,7 @@ static random_operator *pick_operator(random_graph *r, bool is_network)
         random_dft,         random_matmul,     random_matmul,     random_conv,
         random_conv,        random_conv,       random_pool,       random_recurrent,
         random_resize,      random_memory,     random_memory,     random_against_edge,
-        random_top_softmax, random_depthwise,
+        random_top_softmax, random_depthwise,  random_attention,
     };
     static random_operator *const layers[] = {
         random_3x3_conv, random_3x3_conv, random_3x3_conv, random_depthwise,  random_depthwise,

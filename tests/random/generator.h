@@ -57,7 +57,7 @@ random_operator random_reshape, random_transpose, random_slice, random_spread, r
     random_pad, random_assign, random_gather, random_scatter, random_against_edge;
 random_operator random_reduce, random_scan, random_rank, random_normalize, random_dft,
     random_matmul, random_conv, random_pool, random_recurrent, random_resize, random_3x3_conv,
-    random_depthwise, random_top_softmax;
+    random_depthwise, random_top_softmax, random_attention;
 
 int64_t pick(random_graph *r, int64_t least, int64_t greatest);
 bool one_in(random_graph *r, int odds);

@@ -102,6 +102,39 @@ sample random_top_softmax(random_graph *r, sample x)
                     64);
 }
 
+/* x is the queries, and the keys or the values as well. */
+sample random_attention(random_graph *r, sample x)
+{
+    int rank = rank_of(x);
+    if (rank < 2 || tac_dtype_of(x.value) != TAC_F32)
+        return x;
+    tac_shape shape = tac_shape_of(x.value), order = {.rank = rank};
+    double width = (double)largest(r, shape.dims[rank - 1]);
+    double tokens = (double)largest(r, shape.dims[rank - 2]);
+    if (tokens > 100)
+        return x;
+    sample other = any_of_shape(r, TAC_F32, shape);
+    sample keys = one_in(r, 2) ? x : other, values = one_in(r, 2) ? x : other;
+    for (int axis = 0; axis < rank; axis++)
+        order.dims[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
+    sample scores = computed(
+        tac_matmul(x.value, tac_transpose(keys.value, order)), width * x.bound * keys.bound,
+        width * (x.error * keys.bound + keys.error * x.bound), INEXACT, sqrt(width) + 1);
+    if (one_in(r, 2)) {
+        sample bias = partner_of(r, scores, TAC_F32);
+        scores = computed(tac_add(scores.value, bias.value), scores.bound + bias.bound,
+                          scores.error + bias.error, INEXACT, 1);
+    }
+    if (one_in(r, 2)) {
+        sample allowed = partner_of(r, scores, TAC_BOOL);
+        scores.value = tac_select(allowed.value, scores.value, tac_scalar(x.value, -1e4));
+    }
+    if (scores.error > 0.01)
+        return x;
+    return computed(tac_matmul(tac_softmax(scores.value, -1), values.value), values.bound,
+                    values.error + 3 * scores.error * values.bound, INEXACT, 64);
+}
+
 static tac_value spelled_out_norm(tac_value x, tac_axes axes)
 {
     tac_value d = tac_sub(x, tac_reduce_mean(x, axes, TAC_KEEP_AXES));

@@ -188,7 +188,7 @@ static void the_default_graphs_reach_special_kernels(void **state)
 {
     (void)state;
     enum { OFTEN = 40 };
-    static const char *const kernels[] = {"winograd", "top_softmax", "depthwise"};
+    static const char *const kernels[] = {"winograd", "top_softmax", "depthwise", "attention"};
     size_t counts[sizeof kernels / sizeof *kernels] = {0};
     for (uint64_t seed = 1; seed <= DEFAULT_SEEDS; seed++) {
         random_graph r;

@@ -125,6 +125,15 @@ static void normalisations(tac_graph *g, tac_dtype dtype)
     output(tac_group_norm(x, 1, 2, NULL));
 }
 
+static void attention(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(2, TAC_UPTO(70), 12));
+    tac_value places = tac_iota(g, tac_dim_of(x, 1));
+    tac_value is_past = tac_less_equal(places, tac_unsqueeze(places, TAC_AXES(1)));
+    output(tac_attention(x, x, x, TAC_OPTIONS(tac_attention_options, .mask = is_past)).result);
+    output(tac_attention(input(g, dtype, TAC_SHAPE(2, 1, 12)), x, x, NULL).result);
+}
+
 static void convolutions(tac_graph *g, tac_dtype dtype)
 {
     tac_value x = input(g, dtype, TAC_SHAPE(1, 18, 9, TAC_UPTO(35)));
@@ -372,6 +381,7 @@ const workload workloads[] = {
     {"indexing", indexing, EVERY_TYPE},
     {"products", products, EVERY_TYPE},
     {"normalisations", normalisations, FLOATS_AND_F64},
+    {"attention", attention, FLOATS},
     {"convolutions", convolutions, FLOATS},
     {"pools", pools, FLOATS_AND_F64},
     {"resizes", resizes, FLOATS},

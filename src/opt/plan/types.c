@@ -26,7 +26,7 @@ static demand demand_of(const tac_compiler *c, const demand *demands, tac_id rea
         return as_it_is(c, node->inputs[input]);
     if (tac_op_is_view(node->op))
         return demands[reader];
-    if (tac_is_product(node))
+    if (tac_is_product(node) || node->op == TAC_OP_ATTEND)
         return (demand){1U << TAC_F64, c->options.precise_math};
     if (input == 0 && tac_op_is(node->op, TAC_CONVERTS_INPUT))
         return (demand){1U << TAC_F64, true};

@@ -70,6 +70,20 @@ static onnx_term *write_top_softmax(const onnx_primitive *p)
     return tac_draft_int(OP("GatherElements", all, p->in[1]), "axis", axis);
 }
 
+static onnx_term *write_attend(const onnx_primitive *p)
+{
+    onnx_term *weights = tac_draft_int(OP("Softmax", p->in[0]), "axis", -1), *dropped = NULL;
+    if (tac_primitive_int(p, "zero_if_nan")) {
+        dropped = OP("IsNaN", weights);
+    } else if (tac_primitive_int(p, "zero_if_blind")) {
+        onnx_term *peak = OP("ReduceMax", p->in[0], DIMS(p->d, -1));
+        dropped = OP("Equal", peak, tac_draft_number(peak, -INFINITY));
+    }
+    if (dropped)
+        weights = OP("Where", dropped, tac_draft_number(weights, 0), weights);
+    return OP("MatMul", p->in[2] ? OP("Mul", weights, p->in[2]) : weights, p->in[1]);
+}
+
 static onnx_term *write_normalize(const onnx_primitive *p)
 {
     onnx_term *x = to_accumulator(p->in[0]),
@@ -204,6 +218,7 @@ const onnx_rule *tac_onnx_layer_rules(void)
         {"top_softmax", write_top_softmax, NULL},
         {"normalize", write_normalize, NULL},
         {"dft", write_dft, NULL},
+        {"attend", write_attend, NULL},
         {"matmul", write_matmul, NULL},
         {"conv", write_conv, NULL},
         {"fft_conv", write_fft_conv, NULL},

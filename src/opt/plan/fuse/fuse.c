@@ -136,6 +136,34 @@ static tac_group *add_group(tac_compiler *c)
     return group;
 }
 
+static void mark_scores(tac_compiler *c)
+{
+    for (tac_id id = c->g->node_count - 1; id > 0; id--) {
+        const tac_node *node = tac_node_at(c, id);
+        for (uint32_t i = 0; i < node->input_count; i++) {
+            tac_op op = tac_node_at(c, node->inputs[i])->op;
+            bool reads_scores = node->op == TAC_OP_ATTEND
+                                    ? i != 1
+                                    : c->facts[id].is_score && node->op != TAC_OP_MATMUL;
+            if (reads_scores && (op == TAC_OP_MATMUL || tac_op_is_elementwise(op)))
+                c->facts[node->inputs[i]].is_score = true;
+        }
+    }
+}
+
+static void take_in_scores(tac_compiler *c, tac_group *group, tac_id reader)
+{
+    const tac_node *node = tac_node_at(c, reader);
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        tac_id id = node->inputs[i];
+        if (c->facts[id].is_score && !c->facts[id].group) {
+            tac_assign_group(c, id, group);
+            take_in_scores(c, group, id);
+            tac_push_id(c, &group->prologue, id);
+        }
+    }
+}
+
 static void start_group(tac_compiler *c, tac_id id)
 {
     const tac_node *node = tac_node_at(c, id);
@@ -151,6 +179,8 @@ static void start_group(tac_compiler *c, tac_id id)
         tac_push_id(c, &group->fused.terms, id);
         group->fused.result = id;
     }
+    if (node->op == TAC_OP_ATTEND)
+        take_in_scores(c, group, id);
     if (node->op == TAC_OP_LOOP && tac_runs_on_machine(c, id)) {
         group->prologue = c->loops[c->facts[id].loop].body;
         for (size_t i = 0; i < group->prologue.count; i++)
@@ -175,8 +205,8 @@ static void group_node(tac_match *m)
 {
     tac_compiler *c = m->c;
     const tac_node *node = tac_node_at(c, m->consumer);
-    if (c->facts[m->consumer].is_alias || tac_op_is(node->op, TAC_SOURCE) ||
-        tac_op_is(node->op, TAC_NO_STEP))
+    if (c->facts[m->consumer].is_alias || c->facts[m->consumer].is_score ||
+        tac_op_is(node->op, TAC_SOURCE) || tac_op_is(node->op, TAC_NO_STEP))
         return;
     m->producer = latest_producer(c, node);
     if (!try_patterns(m, JOIN))
@@ -191,6 +221,7 @@ static void group_node(tac_match *m)
 void tac_group_nodes(tac_compiler *c)
 {
     tac_match m = {.c = c, .read_counts = tac_scratch(c, c->g->node_count, sizeof *m.read_counts)};
+    mark_scores(c);
     for (tac_planned_region *region = c->regions; region < c->regions + c->region_count; region++) {
         region->first_group = (uint32_t)c->group_count;
         add_group(c);
