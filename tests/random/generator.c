@@ -247,17 +247,18 @@ static sample random_memory(random_graph *r, sample x)
 static random_operator *pick_operator(random_graph *r, bool is_network)
 {
     static random_operator *const operators[] = {
-        random_smooth,      random_smooth,     random_jump,       random_arithmetic,
-        random_arithmetic,  random_arithmetic, random_integer_op, random_choice,
-        random_cast,        random_quantized,  random_reshape,    random_reshape,
-        random_transpose,   random_transpose,  random_slice,      random_slice,
-        random_slice,       random_spread,     random_concat,     random_concat,
-        random_pad,         random_assign,     random_gather,     random_scatter,
-        random_reduce,      random_scan,       random_rank,       random_normalize,
-        random_dft,         random_matmul,     random_matmul,     random_conv,
-        random_conv,        random_conv,       random_pool,       random_recurrent,
-        random_resize,      random_memory,     random_memory,     random_against_edge,
-        random_top_softmax, random_depthwise,  random_attention,
+        random_smooth,      random_smooth,      random_jump,       random_arithmetic,
+        random_arithmetic,  random_arithmetic,  random_integer_op, random_choice,
+        random_cast,        random_quantized,   random_reshape,    random_reshape,
+        random_transpose,   random_transpose,   random_slice,      random_slice,
+        random_slice,       random_spread,      random_concat,     random_concat,
+        random_pad,         random_assign,      random_gather,     random_scatter,
+        random_reduce,      random_scan,        random_rank,       random_normalize,
+        random_dft,         random_matmul,      random_matmul,     random_conv,
+        random_conv,        random_conv,        random_pool,       random_recurrent,
+        random_resize,      random_memory,      random_memory,     random_against_edge,
+        random_top_softmax, random_top_softmax, random_depthwise,  random_attention,
+        random_attention,
     };
     static random_operator *const layers[] = {
         random_3x3_conv, random_3x3_conv, random_3x3_conv, random_depthwise,  random_depthwise,

@@ -30,6 +30,12 @@ typedef struct tac_score_options {
     bool streams;
 } tac_score_options;
 
+/* A broadcast, though it change nothing. No search for an attention's nodes goes past it. */
+static inline tac_value tac_fenced(tac_value x, tac_shape shape)
+{
+    return tac_emit(x.graph, (tac_node){.op = TAC_OP_BROADCAST, .shape = shape}, TAC_VALUES(x));
+}
+
 /* Builds the scores, and any factors. False if they are too much for one program. */
 bool tac_build_scores(const tac_spine *spine, const tac_score_options *options, tac_value *scores,
                       tac_value *factors);

@@ -169,7 +169,8 @@ static tac_value fitted(const side *it, tac_shape shape, bool turn)
     tac_value x = tac_reshaped(it->bare, in_batch(tac_shape_of(it->outer), it->bare));
     x = tac_broadcast(x, in_batch(tac_shape_of(it->product), x));
     x = tac_widen(tac_reshaped(x, in_batch(shape, x)));
-    return turn != it->is_turned ? turned(x) : x;
+    x = turn != it->is_turned ? turned(x) : x;
+    return tac_fenced(x, tac_shape_of(x));
 }
 
 /* Takes the leading axes of x if they split those of `shape` further. Splitting an axis is free,
@@ -205,8 +206,10 @@ static tac_value rebuild(search *s, tac_value last, uint32_t index)
         refine(&options.shape, spine->nodes[i]);
     refine(&options.shape, keys.bare);
 
-    tac_value product = tac_matmul(fitted(&queries, options.shape, spine->is_turned),
-                                   fitted(&keys, options.shape, spine->is_turned));
+    tac_value pair[2];
+    pair[0] = fitted(&queries, options.shape, spine->is_turned);
+    pair[1] = fitted(&keys, options.shape, spine->is_turned);
+    tac_value product = tac_emit(last.graph, (tac_node){.op = TAC_OP_MATMUL}, pair, 2);
     options.product = tac_mul(product, tac_scalar(product, scale));
     tac_value operands[3] = {[1] = fitted(&values, options.shape, index == 1)};
     if (!tac_has_shape(product, &options.shape) ||

@@ -146,14 +146,9 @@ static bool is_taken_in(const builder *b, tac_value x)
     return from == TAC_F32 || from == TAC_BOOL || (from == TAC_F16 && only_picks);
 }
 
-static tac_value spread(tac_value x, tac_shape shape)
-{
-    return tac_emit(x.graph, (tac_node){.op = TAC_OP_BROADCAST, .shape = shape}, TAC_VALUES(x));
-}
-
 static tac_value number(const builder *b, double value)
 {
-    return spread(tac_number(b->options->product.graph, TAC_F32, value), b->options->shape);
+    return tac_fenced(tac_number(b->options->product.graph, TAC_F32, value), b->options->shape);
 }
 
 static tac_value leaf(builder *b, tac_value x, const path *views)
@@ -170,7 +165,7 @@ static tac_value leaf(builder *b, tac_value x, const path *views)
                                                      : tac_redo(views->view, &x, 1);
     }
     x = tac_reshaped(tac_broadcast(x, tac_shape_of(b->spine->nodes[0])), b->options->shape);
-    x = spread(x, b->options->shape);
+    x = tac_fenced(x, b->options->shape);
     return tac_dtype_of(x) == TAC_F16 ? tac_cast(x, TAC_F32) : x;
 }
 
