@@ -505,6 +505,26 @@ Value<T> linear_recurrence(Value<T> x, Value<T> decay, Value<T> initial = {}, in
     return Value<T>(tac_linear_recurrence(x, decay, initial, axis));
 }
 
+template <class T> Value<std::int64_t> nonzero(Value<T> x)
+{
+    return Value<std::int64_t>(tac_nonzero(x));
+}
+
+template <class T> Value<T> compress(Value<T> x, Value<bool> keep, int axis = 0)
+{
+    return Value<T>(tac_compress(x, keep, axis));
+}
+
+/* if_true(x...) or if_false(x...), of which only one runs. */
+template <class IfTrue, class IfFalse, class... T>
+auto branch(Value<bool> condition, IfTrue &&if_true, IfFalse &&if_false, Value<T>... x)
+{
+    tac_branch sides = tac_if(condition);
+    auto first = std::forward<IfTrue>(if_true)(Value<T>(tac_then(sides, x))...);
+    decltype(first) second = std::forward<IfFalse>(if_false)(Value<T>(tac_else(sides, x))...);
+    return decltype(first)(tac_either(sides, first, second));
+}
+
 /* Owns a tac_graph. */
 class Graph
 {
@@ -629,6 +649,12 @@ class Context
     tac_status resume(int64_t &budget, bool &finished) noexcept TAC_RT
     {
         return tac_execute_resume(get(), &budget, &finished);
+    }
+
+    /* [real-time safe] */
+    Shape result_shape(std::size_t position) const noexcept TAC_RT
+    {
+        return tac_result_shape(get(), position);
     }
 
     /* [real-time safe] */

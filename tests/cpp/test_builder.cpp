@@ -152,6 +152,22 @@ void loops_have_a_class(void **)
     assert_true((y == std::array{20.0F, 31.0F, 33.0F, 36.0F}));
 }
 
+void data_decides_sizes_and_sides(void **)
+{
+    auto context = Context::make([](Graph &g) {
+        auto x = g.input<float>("x", {3});
+        auto kept = [](auto v) { return compress(v, v > 1); };
+        auto places = [](auto v) { return tactus::cast<float>(reshape(nonzero(v), {-1})); };
+        g.output("y", branch(x[{0, 1}] > 0, kept, places, x));
+    });
+    std::array<float, 3> x{1, 5, 0}, y{};
+    assert_int_equal(context.execute(tensor(y.data(), {3}), tensor(x.data(), {3})), TAC_OK);
+    assert_true(context.result_shape(0).dims[0] == 1 && y[0] == 5);
+    x = {-1, 0, 2};
+    assert_int_equal(context.execute(tensor(y.data(), {3}), tensor(x.data(), {3})), TAC_OK);
+    assert_true(context.result_shape(0).dims[0] == 2 && y[0] == 0 && y[1] == 2);
+}
+
 void clones_and_moves_own_their_state(void **)
 {
     auto first = Context::make([](Graph &g) {
@@ -205,6 +221,7 @@ int main()
         cmocka_unit_test(signals_have_their_calls),
         cmocka_unit_test(filters_have_their_calls),
         cmocka_unit_test(loops_have_a_class),
+        cmocka_unit_test(data_decides_sizes_and_sides),
         cmocka_unit_test(clones_and_moves_own_their_state),
         cmocka_unit_test(mistakes_reach_the_caller),
     };

@@ -14,6 +14,8 @@ typedef struct script {
     tac_dim time;
     tac_loop loops[MOST_VALUES];
     size_t loop_count;
+    tac_branch branches[MOST_VALUES];
+    size_t branch_count;
 } script;
 
 static unsigned below(script *s, size_t limit)
@@ -422,12 +424,33 @@ static tac_value looping(script *s, tac_value x)
     }
 }
 
+static tac_value deciding(script *s, tac_value x)
+{
+    unsigned kind = below(s, 8);
+    tac_value flags = tac_cast(value(s), TAC_BOOL);
+    tac_value count = tac_reduce_sum(tac_cast(flags, TAC_I32), TAC_ALL_AXES, TAC_DROP_AXES);
+    if (kind == 0)
+        return tac_nonzero(x);
+    if (kind == 1)
+        return tac_compress(x, tac_reshape(flags, TAC_SHAPE(-1)), axis(s));
+    if (kind == 2) {
+        tac_dim bound = dim(s);
+        return tac_slice_axis(x, axis(s), 0, tac_dim_from(count, bound));
+    }
+    if (kind == 3 || s->branch_count == 0)
+        s->branches[s->branch_count++] = tac_if(tac_cast(count, TAC_BOOL));
+    tac_branch branch = s->branches[below(s, s->branch_count)];
+    if (kind < 6)
+        return (kind == 5 ? tac_else : tac_then)(branch, x);
+    return tac_either(branch, x, tac_else(branch, value(s)));
+}
+
 /* Makes each call that is not left out. Returns the first that is a mistake, or `calls`. */
 static size_t build(script *s, const uint8_t *bytes, size_t calls, const bool *left_out)
 {
     static tac_value (*const families[])(script *, tac_value) = {
         source,    elementwise, movement,  indexing, along_axes, sliding,
-        recurrent, signals,     composite, images,   looping};
+        recurrent, signals,     composite, images,   looping,    deciding};
     s->time = tac_dim_new(s->g, "n", TAC_UPTO(BOUND));
     s->values[s->count++] = tac_input(s->g, "a", TAC_F32, TAC_SHAPE(1, 2, s->time));
     s->inputs = 1;

@@ -291,6 +291,18 @@ static void loops(tac_graph *g, tac_dtype dtype)
     output(tac_loop_join(loop, next, 1));
 }
 
+static void decided_by_data(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(TAC_UPTO(40), 6));
+    tac_value sums = tac_reduce_sum(x, TAC_AXES(1), TAC_DROP_AXES);
+    tac_value rows = tac_compress(x, tac_greater(sums, tac_scalar(x, 0)), 0);
+    tac_value best = tac_reduce_max(sums, TAC_AXES(0), TAC_DROP_AXES);
+    tac_branch branch = tac_if(tac_greater(best, tac_scalar(x, 1)));
+    tac_value layer = tac_matmul(tac_then(branch, rows), weights(x, TAC_SHAPE(6, 6)));
+    tac_value y = tac_either(branch, tac_softmax(layer, 0), tac_else(branch, x));
+    output(tac_reduce_sum(y, TAC_AXES(0), TAC_DROP_AXES));
+}
+
 static void running_total(tac_graph *g, tac_dtype dtype)
 {
     output(tac_cumulative_sum(input(g, dtype, TAC_SHAPE(3, TAC_UPTO(64))), 1, NULL));
@@ -400,6 +412,7 @@ const workload workloads[] = {
     {"streamed recursive filters", recursive_filters, STREAM},
     {"synthesiser", synthesiser, STREAM},
     {"loops", loops, FLOATS},
+    {"decided by data", decided_by_data, FLOATS},
     {"streamed loops", loops, STREAM},
     {"indexed time", indexed_time, STREAM},
     {"windowed attention", windowed_attention, STREAM},
