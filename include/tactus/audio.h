@@ -16,7 +16,7 @@ typedef struct tac_processor tac_processor;
 
 #define TAC_MAX_KNOBS 32
 #define TAC_MAX_KNOB_ELEMENTS 256
-#define TAC_MAX_CHANNELS 1024
+#define TAC_MAX_CHANNELS 16384 /* Each value in a frame of a spectrum is one. */
 
 typedef struct tac_processor_options {
     size_t size;

@@ -97,11 +97,14 @@ static bool read_play_options(tac_play_options *ours, const tac_play_options *th
                     GREATEST_GAIN_DB, error);
 }
 
-static tac_processor *allocate_processor(const tac_host *host)
+/* `frame` gets room for one silent frame, coming in or going out. */
+static tac_processor *allocate_processor(const tac_host *host, float **frame)
 {
     tac_pool pool = {.allocator = host->allocator};
     tac_processor *processor = tac_pool_take(&pool, 1, sizeof *processor);
-    if (processor &&
+    int64_t widest = tac_max64(host->channels + host->key_channels, host->output_channels);
+    *frame = tac_pool_take(&pool, (size_t)widest, sizeof **frame);
+    if (processor && *frame &&
         tac_planes_init(&processor->input, &pool, host->channels + host->key_channels,
                         host->block) &&
         tac_planes_init(&processor->output, &pool, host->output_channels, host->block) &&
@@ -119,6 +122,7 @@ tac_processor *tac_processor_new(const tac_processor_options *options, tac_error
     tac_processor_options given;
     if (!read_host_options(&given, options, error))
         return NULL;
+    float *frame;
     tac_processor *processor = allocate_processor(
         &(tac_host){.allocator = given.allocator,
                     .rate = llround(given.sample_rate),
@@ -126,7 +130,8 @@ tac_processor *tac_processor_new(const tac_processor_options *options, tac_error
                     .glide_frames = tac_max64(1, llround(given.knob_seconds * given.sample_rate)),
                     .channels = (int64_t)given.channels,
                     .key_channels = (int64_t)given.key_channels,
-                    .output_channels = (int64_t)given.output_channels});
+                    .output_channels = (int64_t)given.output_channels},
+        &frame);
     if (!processor) {
         tac_error_set(error, TAC_ERR_MEMORY, "cannot make a processor: out of memory.");
         return NULL;
@@ -136,7 +141,6 @@ tac_processor *tac_processor_new(const tac_processor_options *options, tac_error
         tac_setting_init(&processor->settings[i]);
 
     /* Takes the audio thread's path once, so that it meets no page fault or unbound symbol. */
-    float frame[2 * TAC_MAX_CHANNELS] = {0};
     tac_processor_process(processor, frame, frame, 1);
     tac_processor_reset(processor);
     tac_error_clear(error);
