@@ -4,6 +4,7 @@ Each maker takes the signal, [channels, time], and returns the file's JSON and i
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 
 def sigmoid(v):
@@ -349,6 +350,98 @@ def guitarml(unit, x, skip=1, layers=1, n=5):
     data = {"model": "SimpleRNN", "unit_type": unit, "input_size": len(x), "hidden_size": n}
     data |= {"num_layers": layers, "output_size": 1, "skip": skip, "bias_fl": True}
     return {"model_data": data, "state_dict": state}, w @ u + b + skip * x[:1]
+
+
+def same_padding(size, taps, stride):
+    total = max(0, taps - (size % stride or stride))
+    return total // 2, total - total // 2
+
+
+def spectral_layer(take, spec, u):
+    """Returns a layer's keys and its output. `u` is [time, features, channels], or flat."""
+    function = KERAS_ACTIVATIONS[spec.get("activation", "")]
+    saved = {key: value for key, value in spec.items() if key not in NOT_SAVED}
+    if spec["type"].endswith("2d"):
+        u = u.reshape(len(u), spec.get("num_features_in", u.shape[1]), -1)
+        saved |= {"num_features_in": u.shape[1], "num_filters_in": u.shape[2]}
+    if spec["type"] == "conv2d":
+        taps, width, step = spec["kernel_size_time"], spec["kernel_size_feature"], spec["dilation"]
+        w, b = arrays = take(taps, width, u.shape[2], spec["width"]), take(spec["width"])
+        sides = (
+            same_padding(u.shape[1], width, spec["strides"])
+            if spec["padding"] == "same"
+            else (0, 0)
+        )
+        span = (taps - 1) * step
+        windows = sliding_window_view(
+            np.pad(u, ((span, 0), sides, (0, 0))), (span + 1, width), (0, 1)
+        )
+        u = function(
+            (np.einsum("tfcij,ijco->tfo", windows[:, :: spec["strides"], :, ::step], w) + b).T
+        ).T
+        saved["num_filters_out"] = spec["width"]
+    elif spec["type"] in ("batchnorm2d", "activation"):
+        kind = {"type": spec["type"].removesuffix("2d")}
+        arrays, columns = keras_layer(take, spec | kind, u.reshape(-1, u.shape[-1]).T)
+        u = columns.T.reshape(u.shape)
+    else:
+        arrays, columns = keras_layer(take, spec, u.reshape(len(u), -1).T)
+        u = columns.T
+    return saved | {"shape": [1, None, *u.shape[1:]], "weights": [a.tolist() for a in arrays]}, u
+
+
+def rtneural_spectral(specs, x):
+    take, layers, u = Weights().take, [], x
+    for spec in specs:
+        saved, u = spectral_layer(take, spec, u)
+        layers.append(saved)
+    return {"in_shape": [1, None, *x.shape[1:]], "layers": layers}, u
+
+
+SMARTAMP_ACTIVATIONS = {
+    "gated": lambda v: np.tanh(v[: len(v) // 2]) * sigmoid(v[len(v) // 2 :]),
+    "softgated": lambda v: np.prod(np.split(v / (1 + abs(v)), 2), 0),
+    "softsign": NAM_ACTIVATIONS["Softsign"],
+    **{name: KERAS_ACTIVATIONS[name] for name in ("tanh", "sigmoid", "relu", "linear")},
+}
+
+
+def smartamp(x, activation="gated", spell=str, dilations=(1, 2, 7), n=3, **top):
+    take, variables, skips = Weights().take, [], []
+
+    def layer(u, index, suffix, outputs, taps=1, dilation=1):
+        w, b = take(taps, len(u), outputs), take(outputs)
+        for name, array in ("W", w), ("b", b):
+            data = [spell(v) for v in array.ravel().tolist()]
+            variables.append({"layer_idx": index, "data": data, "name": name + suffix})
+        return conv(u, w.T, b, dilation)
+
+    u = layer(x, -1, "", n)
+    for index, dilation in enumerate(dilations):
+        z = layer(u, index, "_conv", 2 * n if "gated" in activation else n, 3, dilation)
+        skips.append(SMARTAMP_ACTIVATIONS[activation](z))
+        u = u + layer(skips[-1], index, "_out", n)
+    y = layer(np.vstack(skips), len(dilations), "", 1) * (top.get("level_adjust") or 1)
+    file = {"activation": activation, "input_channels": len(x), "output_channels": 1}
+    file |= {"residual_channels": n, "filter_width": 3, "dilations": [*dilations]}
+    return file | {"variables": variables} | top, y
+
+
+def smartamp_pro(x, window=12, taps=(4, 4), strides=(4, 4), n=3, recurs=True):
+    """Runs each window through the layers, as Keras does."""
+    take, file = Weights().take, {"input_size": window}
+    u = sliding_window_view(np.pad(x[0], (window - 1, 0)), window)[..., None]
+    for name, k, stride, outputs in zip(["conv1d", "conv1d_1"], taps, strides, [3, 2]):
+        w, b = take(k, u.shape[2], outputs), take(outputs)
+        file |= {name: {"kernel:0": w.tolist(), "bias:0": b.tolist()}, f"{name}_stride": stride}
+        padded = np.pad(u, ((0, 0), same_padding(u.shape[1], k, stride), (0, 0)))
+        u = np.einsum("tfck,kco->tfo", sliding_window_view(padded, k, 1)[:, ::stride], w) + b
+    w, r, b, mix, offset = take(2, 4 * n), take(n, 4 * n), take(4 * n), take(n, 1), take(1)
+    file["lstm"] = {"kernel:0": w.tolist(), "bias:0": b.tolist()}
+    file["lstm"] |= {"recurrent_kernel:0": r.tolist()} if recurs else {"lstm_cell": {}}
+    file["dense"] = {"kernel:0": mix.tolist(), "bias:0": offset.tolist()}
+    last = [lstm(steps.T, w.T, r.T, b, np.zeros(n), np.zeros(n))[:, -1] for steps in u]
+    return file, (last @ mix + offset).T
 
 
 def error_db(got, want):

@@ -9,12 +9,16 @@ import soundfile
 from amp.captures import (
     FILMS,
     NAM_ACTIVATIONS,
+    SMARTAMP_ACTIVATIONS,
     chain,
     error_db,
     guitarml,
     layer_array,
     nam,
     rtneural,
+    rtneural_spectral,
+    smartamp,
+    smartamp_pro,
 )
 
 SIGNAL = np.random.default_rng(1).uniform(-1, 1, 600).astype(np.float32)
@@ -32,7 +36,7 @@ def check(tactus, tmp_path):
         paths[0].write_text(json.dumps(model))
         soundfile.write(paths[1], SIGNAL, rate, "FLOAT")
         settings = [f"--set=knob{i}={knob}" for i, knob in enumerate(knobs, 1)]
-        if "architecture" not in model:
+        if "in_shape" in model or "model_data" in model:
             settings.append("--prewarm=0")
         if not any(option.startswith("--block") for option in options):
             settings.append("--block=random")
@@ -253,6 +257,72 @@ def test_rtneural(check, name):
 def test_aidax_gains_spare_the_knobs(check):
     top = {"in_skip": 1, "in_gain": -4.5, "out_gain": 3, "metadata": {"samplerate": "44100"}}
     check(lambda x: rtneural(CHAINS["lstm"], x, **top), knobs=[0.25, 1], rate=44100)
+
+
+def conv2d(width, kernel, padding, dilation=1, strides=1, **more):
+    sizes = {"kernel_size_time": kernel[0], "kernel_size_feature": kernel[1]}
+    return layer(
+        "conv2d", width, padding=padding, dilation=dilation, strides=strides, **sizes, **more
+    )
+
+
+SPECTRAL_CHAINS = {
+    "convolutions": [
+        conv2d(3, (3, 4), "valid", dilation=2),
+        layer("batchnorm2d", 3, arrays=2, epsilon=0.5),
+        layer("activation", 3, activation="relu"),
+        conv2d(4, (4, 3), "same", strides=2, activation="softmax"),
+        layer("batchnorm2d", 4, arrays=4, epsilon=0.01),
+        conv2d(2, (1, 2), "valid", strides=2, activation="sigmoid"),
+    ],
+    "odd padding": [conv2d(2, (2, 6), "same", strides=3), conv2d(1, (2, 1), "same", strides=3)],
+    "flattened": [conv2d(2, (2, 3), "valid"), layer("unknown", 22), layer("gru", 3), OUT],
+    "vectors between": [layer("dense", 6), conv2d(2, (2, 2), "same", num_features_in=3)],
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "features"), [*((name, 13) for name in SPECTRAL_CHAINS), ("odd padding", 1025)]
+)
+def test_rtneural_on_spectra(tactus, tmp_path, name, features):
+    x = np.resize(SIGNAL, (20, features, 2))
+    model, want = rtneural_spectral(SPECTRAL_CHAINS[name], x)
+    paths = [tmp_path / name for name in ("model.json", "in.npy", "out.npy")]
+    paths[0].write_text(json.dumps(model))
+    np.save(paths[1], x[None])
+    tactus("run", *paths[:2], "-o", tmp_path)
+    assert error_db(np.load(tmp_path / "0.npy"), want[None]) < -80
+    for options in [], ["--block=3"]:
+        tactus("audio", *paths, *options)
+        assert error_db(np.load(paths[2]), want[None]) < -80
+
+
+@pytest.mark.parametrize("activation", SMARTAMP_ACTIVATIONS)
+def test_smartamp(check, activation):
+    check(lambda x: smartamp(x, activation), prewarm=LONG_ENOUGH, rate=44100)
+
+
+@pytest.mark.parametrize("gain", [0, 2.5])
+def test_smartamp_level_and_bare_numbers(check, gain):
+    check(lambda x: smartamp(x, spell=float, level_adjust=gain), prewarm=LONG_ENOUGH, rate=44100)
+
+
+WINDOWS = {
+    "as trained by default": {
+        "window": 120,
+        "taps": (12, 12),
+        "strides": (12, 12),
+        "recurs": False,
+    },
+    "padded at both ends": {"window": 13, "taps": (4, 7), "strides": (4, 7)},
+    "several steps that overlap": {"window": 29, "taps": (5, 4), "strides": (3, 2)},
+    "gaps between taps": {"window": 20, "taps": (2, 1), "strides": (4, 3)},
+}
+
+
+@pytest.mark.parametrize("name", WINDOWS)
+def test_smartamp_pro(check, name):
+    check(lambda x: smartamp_pro(x, **WINDOWS[name]), rate=44100)
 
 
 GUITARML_RATES = {"LSTM": 44100, "GRU": 48000}

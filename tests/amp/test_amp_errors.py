@@ -4,7 +4,16 @@ import json
 
 import numpy as np
 import pytest
-from amp.captures import chain, guitarml, layer_array, nam, rtneural
+from amp.captures import (
+    chain,
+    guitarml,
+    layer_array,
+    nam,
+    rtneural,
+    rtneural_spectral,
+    smartamp,
+    smartamp_pro,
+)
 
 X = np.zeros((1, 4))
 ARRAYS = [layer_array(head_size=2), layer_array(input_size=4, channels=2)]
@@ -16,7 +25,12 @@ FILES = {
     "chain": chain([("Linear", {"receptive_field": 2, "bias": False})] * 2, X)[0]
     | {"sample_rate": 48000},
     "convolution": rtneural([CONVOLUTION], X)[0] | {"in_shape": [None, 100, 1]},
+    "smartamp": smartamp(X)[0],
+    "pro": smartamp_pro(X, recurs=False)[0],
 }
+CONV2D = {"type": "conv2d", "width": 2, "kernel_size_time": 2, "kernel_size_feature": 3}
+CONV2D |= {"dilation": 1, "strides": 1, "padding": "valid"}
+SPECTRAL = rtneural_spectral([CONV2D], np.zeros((4, 6, 2)))[0] | {"in_shape": [1, 40, 6, 2]}
 WEIGHTS = FILES["nam"]["weights"]
 COUNT = len(WEIGHTS)
 ARRAY = ["config", "layers", 0]
@@ -54,7 +68,7 @@ FAULTS = [
     ("nam", [*ARRAY, "groups_input"], 3, "groups_input is 3, but must divide"),
     ("nam", [*ARRAY, "head_size"], 1, "the head before it has a width of 1"),
     ("nam", [*ARRAY, "condition_size"], 2, "the condition has a width of 1"),
-    ("rtneural", ["layers", 1, "type"], "conv2d", 'layers[1].type is "conv2d", an unknown layer'),
+    ("rtneural", ["layers", 1, "type"], "conv3d", 'layers[1].type is "conv3d", an unknown layer'),
     ("rtneural", ["layers", 1, "activation"], "gelu", 'layers[1].activation is "gelu"'),
     ("rtneural", ["layers", 0, "weights", 1, 1], [0], "layers[0].weights[1][1] has 1 entries"),
     ("rtneural", ["layers", 0, "weights", 0, 0, 3], float("nan"), "weights[0][0][3] is NaN"),
@@ -67,7 +81,26 @@ FAULTS = [
     ("chain", [*LINK, "config", "in_channels"], 2, "its input has a width of 1"),
     ("rtneural", ["layers", 0, "activation"], "softmax", "which a cell cannot use"),
     ("rtneural", ["layers", 1, "type"], "unknown", "the layer's input has a width of 2"),
-    ("rtneural", ["in_shape"], [None, 9, 4, 1], "in_shape has 4 axes"),
+    ("rtneural", ["in_shape"], [None, 9, 4, 4, 1], "in_shape has 5 axes"),
+    ("spectral", ["layers", 0, "padding"], "causal", "must be same or valid"),
+    ("spectral", ["layers", 0, "shape", 1], 20, "layers[0] has strides"),
+    ("spectral", ["layers", 0, "shape", 2], 2, "the layer's result has a width of 4"),
+    ("spectral", ["layers", 0, "num_filters_in"], 3, "the layer's input has a width of 12"),
+    ("spectral", ["layers", 0, "num_filters_out"], 3, "its shape has a width of 2"),
+    ("spectral", ["layers", 0, "type"], "dense", "has 4 axes, but a dense layer gives 3"),
+    ("spectral", ["layers", 0], {"type": "unknown", "shape": [1, 40, 2, 6]}, "has other features"),
+    ("smartamp", ["activation"], "elu", "must be gated, softgated"),
+    ("smartamp", ["variables", 2, "data", 1], "0,5", 'variables[2].data[1] is "0,5"'),
+    ("smartamp", ["variables", 2, "data", 1], "nan", 'variables[2].data[1] is "nan"'),
+    ("smartamp", ["variables", 2, "layer_idx"], 4, "from -1 to 3"),
+    ("smartamp", ["variables", 2, "layer_idx"], 1, "variables[6] repeats variables[2]"),
+    ("smartamp", ["variables", 0, "name"], "W_out", "which layer -1 cannot use"),
+    ("smartamp", ["variables"], [], "has no b for layer -1"),
+    ("smartamp", ["filter_width"], 2, "has 54 entries, but the layer needs 36"),
+    ("pro", ["input_size"], 40, "lstm.recurrent_kernel:0 is missing"),
+    ("pro", ["input_size"], 4000, "250 steps for each sample"),
+    ("pro", ["conv1d_1"], None, "conv1d_1.kernel:0 is missing"),
+    ("pro", ["conv1d_2"], {"bias:0": [0]}, "conv1d_2 is unknown"),
     ("convolution", ["layers", 0, "type"], "unknown", "layers[0] has weights, but its type"),
     ("convolution", ["layers", 0, "shape", 1], 50, "layers[0] has strides"),
     ("convolution", ["layers", 0, "strides"], [2], "has strides"),
@@ -91,9 +124,8 @@ FAULTS = [
 
 @pytest.fixture
 def run(tactus, tmp_path):
-    np.save(tmp_path / "x.npy", np.linspace(-1, 1, 40, dtype=np.float32)[None, None])
-
-    def run(content, name="model.json", status=0):
+    def run(content, name="model.json", status=0, shape=(1, 1, 48)):
+        np.save(tmp_path / "x.npy", np.linspace(-1, 1, 48, dtype=np.float32).reshape(shape))
         (tmp_path / name).write_bytes(content)
         done = tactus("run", tmp_path / name, tmp_path / "x.npy", "-o", tmp_path, status=status)
         if status == 0:
@@ -107,11 +139,12 @@ def run(tactus, tmp_path):
 
 @pytest.mark.parametrize(("family", "path", "value", "message"), FAULTS, ids=[f[3] for f in FAULTS])
 def test_fault_is_named(run, family, path, value, message):
-    place = file = json.loads(json.dumps(FILES[family]))
+    place = file = json.loads(json.dumps((FILES | {"spectral": SPECTRAL})[family]))
     for key in path[:-1]:
         place = place[key]
     place[path[-1]] = value
-    assert message in run(json.dumps(file).encode(), status=1)
+    shape = (1, 4, 6, 2) if family == "spectral" else (1, 1, 48)
+    assert message in run(json.dumps(file).encode(), status=1, shape=shape)
 
 
 TEXT = json.dumps(FILES["nam"], indent=1)

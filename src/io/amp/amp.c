@@ -4,15 +4,25 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+static tac_value signal_input(tac_amp *amp, const char *name, tac_shape shape, int time_axis)
+{
+    const char *axes[TAC_MAX_RANK] = {0};
+    axes[time_axis] = "time";
+    tac_value signal = tac_loader_input(amp->loader, name, TAC_F32, shape, axes);
+    tac_tensor bound;
+    if (!tac_known_data(signal, &bound))
+        tac_graph_set_time_axis(amp->graph, name, time_axis);
+    return signal;
+}
+
 tac_value tac_amp_input(tac_amp *amp, int64_t channels)
 {
-    static const char *const axes[] = {NULL, NULL, "time"};
-    tac_value audio =
-        tac_loader_input(amp->loader, "audio", TAC_F32, TAC_SHAPE(1, channels, TAC_ANY), axes);
-    tac_tensor bound;
-    if (!tac_known_data(audio, &bound))
-        tac_graph_set_time_axis(amp->graph, "audio", 2);
-    return audio;
+    return signal_input(amp, "audio", TAC_SHAPE(1, channels, TAC_ANY), 2);
+}
+
+tac_value tac_amp_spectral_input(tac_amp *amp, int64_t features, int64_t channels)
+{
+    return signal_input(amp, "features", TAC_SHAPE(1, TAC_ANY, features, channels), 1);
 }
 
 tac_value tac_amp_add_knobs(tac_amp *amp, tac_value audio, int64_t count)
@@ -59,14 +69,19 @@ double tac_amp_find_sample_rate(tac_json object, double otherwise)
     return otherwise;
 }
 
-size_t tac_amp_layer_count(tac_json list)
+size_t tac_amp_list_length(tac_json list, size_t most)
 {
     size_t count = tac_json_length(list);
-    if (count >= 1 && count <= TAC_AMP_MAX_LAYERS)
+    if (count >= 1 && count <= most)
         return count;
     tac_json_fail(list, count ? TAC_ERR_LIMIT : TAC_ERR_FORMAT,
-                  "has %zu entries, but must have from 1 to %d.", count, TAC_AMP_MAX_LAYERS);
+                  "has %zu entries, but must have from 1 to %zu.", count, most);
     return 0;
+}
+
+size_t tac_amp_layer_count(tac_json list)
+{
+    return tac_amp_list_length(list, TAC_AMP_MAX_LAYERS);
 }
 
 void tac_amp_require_width(tac_json json, int64_t width, int64_t fed, const char *feeder)

@@ -1,4 +1,5 @@
-/* What the three families of amp capture share. A signal is f32[1, channels, time]. */
+/* What the families of amp capture share. A signal is f32[1, channels, time], or
+ * f32[1, channels, time, features] where each frame is a spectrum. */
 #ifndef TAC_IO_AMP_AMP_H
 #define TAC_IO_AMP_AMP_H
 
@@ -18,14 +19,19 @@ typedef struct tac_amp {
     tac_model_info *info;
     int64_t reach;   /* The receptive field so far, in frames, less the newest. */
     int64_t history; /* The same in samples, counting each channel. */
+    bool settles;    /* It has cells that start far from rest, and names no prewarming. */
 } tac_amp;
 
 /* Each declares the inputs, fills in `info`, and returns the output. */
 tac_value tac_nam_read(tac_amp *amp, tac_json root);
 tac_value tac_rtneural_read(tac_amp *amp, tac_json root);
 tac_value tac_guitarml_read(tac_amp *amp, tac_json root);
+tac_value tac_smartamp_read(tac_amp *amp, tac_json root);
+tac_value tac_smartamp_pro_read(tac_amp *amp, tac_json root);
 
 tac_value tac_amp_input(tac_amp *amp, int64_t channels);
+/* f32[1, time, features, channels], as Keras has it. */
+tac_value tac_amp_spectral_input(tac_amp *amp, int64_t features, int64_t channels);
 /* Declares the inputs knob1, knob2... and puts them after the channels of `audio`. */
 tac_value tac_amp_add_knobs(tac_amp *amp, tac_value audio, int64_t count);
 
@@ -33,6 +39,8 @@ tac_value tac_amp_add_knobs(tac_amp *amp, tac_value audio, int64_t count);
 double tac_amp_sample_rate(tac_json json);
 /* The rate that an object's metadata states, or else the object itself, in either spelling. */
 double tac_amp_find_sample_rate(tac_json object, double otherwise);
+/* The length of a list, from 1 to `most`, or else 0. */
+size_t tac_amp_list_length(tac_json list, size_t most);
 size_t tac_amp_layer_count(tac_json list);
 /* Fails the load unless `json`, which gave `width`, fits what feeds it. */
 void tac_amp_require_width(tac_json json, int64_t width, int64_t fed, const char *feeder);
@@ -45,6 +53,8 @@ typedef struct tac_amp_conv {
     int64_t dilation, groups;
 } tac_amp_conv;
 
+/* Counts a layer's memory of `frames`, each of `width` samples, against the limits. */
+void tac_amp_reach_back(tac_amp *amp, int64_t frames, int64_t width);
 tac_value tac_amp_convolve(tac_amp *amp, tac_value x, tac_amp_conv conv);
 /* `weights` is [outputs, inputs]. */
 tac_value tac_amp_dense(tac_amp *amp, tac_value x, tac_value weights, tac_value bias);

@@ -45,6 +45,7 @@ tac_value tac_guitarml_read(tac_amp *amp, tac_json root)
     int64_t rows = (int64_t)strlen(order) * units;
     amp->info->sample_rate = tac_amp_find_sample_rate(
         root, tac_amp_find_sample_rate(data, implied_sample_rate(order, units)));
+    amp->settles = true;
 
     tac_value audio = tac_amp_input(amp, 1), x = tac_amp_add_knobs(amp, audio, width - 1);
     for (int i = 0; i < layers; i++, width = units) {

@@ -231,6 +231,15 @@ static double value_of(const json_object *object)
     return fabs(value) <= FLT_MAX ? value : NAN;
 }
 
+/* Unlike strtod, the parser ignores the locale. It stops at the end of a number. */
+static double value_of_text(const char *text)
+{
+    json_object *parsed = json_tokener_parse(text);
+    double value = value_of(parsed);
+    json_object_put(parsed);
+    return value;
+}
+
 int64_t tac_json_size(tac_json json, int64_t otherwise, int64_t greatest)
 {
     if (!json.object && otherwise)
@@ -256,13 +265,8 @@ double tac_json_number(tac_json json, double otherwise)
 
 double tac_json_loose_number(tac_json json, double otherwise)
 {
-    double value = value_of(json.object);
-    if (tac_json_is_text(json)) {
-        /* Unlike strtod, the parser ignores the locale. */
-        json_object *parsed = json_tokener_parse(json_object_get_string(json.object));
-        value = value_of(parsed);
-        json_object_put(parsed);
-    }
+    double value = tac_json_is_text(json) ? value_of_text(json_object_get_string(json.object))
+                                          : value_of(json.object);
     return isnan(value) ? otherwise : value;
 }
 
@@ -286,6 +290,15 @@ const char *tac_json_text(tac_json json, const char *otherwise)
     return "";
 }
 
+static double element_of(const tac_json *list, size_t index)
+{
+    json_object *element = json_object_array_get_idx(list->object, index);
+    if (!list->may_quote_numbers || !json_object_is_type(element, json_type_string))
+        return value_of(element);
+    const char *text = json_object_get_string(element);
+    return text[strspn(text, "0123456789+-.eE")] == '\0' ? value_of_text(text) : NAN;
+}
+
 /* Counts the numbers in `json`, and copies them if `floats` is not NULL. */
 static size_t read_floats(tac_json json, const tac_dim *dims, int rank, float *floats)
 {
@@ -300,7 +313,7 @@ static size_t read_floats(tac_json json, const tac_dim *dims, int rank, float *f
         return count;
     }
     for (size_t i = 0; floats && i < length; i++) {
-        floats[i] = (float)value_of(json_object_array_get_idx(json.object, i));
+        floats[i] = (float)element_of(&json, i);
         if (isnan(floats[i])) {
             fail_expecting(tac_json_item(json, i), "a finite number");
             break;

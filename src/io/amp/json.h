@@ -9,6 +9,7 @@ typedef struct tac_json {
     tac_loader *loader;
     struct json_object *object; /* NULL if absent or null. */
     char path[120];             /* Such as "config.layers[0].channels". */
+    bool may_quote_numbers;     /* In the tensors at or below it. */
 } tac_json;
 
 /* Whether the bytes begin as a JSON object does. */

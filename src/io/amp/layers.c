@@ -5,18 +5,23 @@
 #include <math.h>
 #include <string.h>
 
-tac_value tac_amp_convolve(tac_amp *amp, tac_value x, tac_amp_conv conv)
+void tac_amp_reach_back(tac_amp *amp, int64_t frames, int64_t width)
 {
-    if (tac_loader_failed(amp->loader))
-        return x;
-    int64_t span = (tac_dim_of(conv.filter, 2) - 1) * conv.dilation;
-    amp->reach += span;
-    amp->history += span * tac_dim_of(conv.filter, 1) * conv.groups;
+    amp->reach += frames;
+    amp->history += frames * width;
     if (amp->reach > TAC_AMP_MAX_REACH || amp->history > TAC_AMP_MAX_HISTORY)
         tac_loader_fail(amp->loader, TAC_ERR_LIMIT,
                         "its kernel sizes and dilations reach back too far: the limits are %d "
                         "frames, and %d samples over all channels.",
                         TAC_AMP_MAX_REACH, TAC_AMP_MAX_HISTORY);
+}
+
+tac_value tac_amp_convolve(tac_amp *amp, tac_value x, tac_amp_conv conv)
+{
+    if (tac_loader_failed(amp->loader))
+        return x;
+    tac_amp_reach_back(amp, (tac_dim_of(conv.filter, 2) - 1) * conv.dilation,
+                       tac_dim_of(conv.filter, 1) * conv.groups);
     return tac_conv(x, conv.filter,
                     TAC_OPTIONS(tac_conv_options, .bias = conv.bias, .dilation = {conv.dilation},
                                 .groups = conv.groups, .padding = TAC_PADDING_CAUSAL));

@@ -8,11 +8,12 @@
 static const struct family {
     const char *key, *format;
     tac_value (*read)(tac_amp *amp, tac_json root);
-    bool settles; /* Its engine names no prewarming, though its cells start far from rest. */
 } families[] = {
-    {"architecture", "nam", tac_nam_read, false},
-    {"in_shape", "rtneural", tac_rtneural_read, true},
-    {"model_data", "guitarml", tac_guitarml_read, true},
+    {"architecture", "nam", tac_nam_read},
+    {"in_shape", "rtneural", tac_rtneural_read},
+    {"model_data", "guitarml", tac_guitarml_read},
+    {"residual_channels", "guitarml", tac_smartamp_read},
+    {"conv1d_stride", "guitarml", tac_smartamp_pro_read},
 };
 
 bool tac_amp_probe(const tac_source *source)
@@ -57,7 +58,7 @@ static void read_family(tac_loader *loader, tac_json root)
             tac_output("output", families[i].read(&amp, root));
             tac_json_check_read(root, describes);
             tac_graph_set_sample_rate(amp.graph, info->sample_rate);
-            tac_graph_set_prewarm(amp.graph, info->prewarm, families[i].settles);
+            tac_graph_set_prewarm(amp.graph, info->prewarm, amp.settles);
             tac_graph_set_levels(amp.graph, info->loudness_db, info->input_level_dbu,
                                  info->output_level_dbu);
             return;
@@ -65,7 +66,8 @@ static void read_family(tac_loader *loader, tac_json root)
     }
     tac_loader_fail(loader, TAC_ERR_FORMAT,
                     "this JSON is not an amp capture: it has no \"architecture\" (NAM), "
-                    "\"in_shape\" (RTNeural, AIDA-X) or \"model_data\" (GuitarML).");
+                    "\"in_shape\" (RTNeural, AIDA-X), \"model_data\" (GuitarML), "
+                    "\"residual_channels\" (SmartGuitarAmp) or \"conv1d_stride\" (SmartAmpPro).");
 }
 
 tac_status tac_amp_read(tac_loader *loader)
