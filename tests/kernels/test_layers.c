@@ -196,20 +196,23 @@ TRIAL_TEST(winograd, 40)
 /* Between pointwise layers, which draw it into their layout. */
 static tac_value sliding_depthwise(trial *t)
 {
-    int64_t channels = trial_between(t, 7, 40), size = TRIAL_PICK(t, 3, 5);
-    int64_t stride = TRIAL_PICK(t, 1, 2);
-    tac_conv_options options = {sizeof options, .groups = channels, .stride = {stride, stride}};
-    tac_value x = padded_images(t, &options, 1, size, 0);
+    int64_t channels = trial_one_in(t, 8) ? trial_between(t, 190, 200) : trial_between(t, 7, 48);
+    int64_t size = TRIAL_PICK(t, 3, 5, 7), stride = TRIAL_PICK(t, 1, 1, 2);
+    tac_conv_options options = {sizeof options, .groups = channels, .stride = {stride, stride},
+                                .dilation = {1, TRIAL_PICK(t, 1, 1, 2, 3)}};
+    int64_t span = (size - 1) * (options.dilation[1] - 1);
+    tac_value x = padded_images(t, &options, 1, size, span + TRIAL_PICK(t, 0, 0, 30));
     const tac_conv_options *pointwise = TAC_OPTIONS(tac_conv_options, .layout = options.layout);
     x = tac_conv(x, trial_weights(t, TAC_F32, TAC_SHAPE(channels, 1, 1, 1), FILL_SMALL), pointwise);
     tac_value filter = trial_weights(t, TAC_F32, TAC_SHAPE(channels, 1, size, size), FILL_SMALL);
-    x = tac_tanh(tac_conv(x, filter, &options));
+    x = with_long_epilogue(t, tac_conv(x, filter, &options),
+                           options.layout == TAC_CHANNELS_LAST ? 3 : 1);
     allow_for_sum(t, size * size * channels, TAC_F32);
     t->kernel = "depthwise_channels";
     return tac_conv(x, trial_weights(t, TAC_F32, TAC_SHAPE(16, channels, 1, 1), FILL_SMALL),
                     pointwise);
 }
-TRIAL_TEST(sliding_depthwise, 30)
+TRIAL_TEST(sliding_depthwise, 60)
 
 static tac_value scaled(tac_value x, double factor)
 {

@@ -69,13 +69,15 @@ static double direct_cycles(int lanes, const tac_conv_problem *p)
 static double choose_winograd(const tac_kernels *kernels, const tac_conv_problem *p,
                               tac_winograd_method *best)
 {
-    enum { FEWEST_INPUTS = 8 };
+    enum { FEWEST_INPUTS = 8, CYCLES_AT_ENDS = 600 };
     int lanes = kernels->winograd->lanes;
     if (p->op != TAC_OP_CONV || p->kind != TAC_CONV_DENSE || p->position_axes > 3 || p->precise ||
         p->constant_weights != TAC_F32 || p->input_channels < FEWEST_INPUTS || p->results < 1)
         return INFINITY;
     /* Vectors along positions would waste no lanes. */
     double plain = fmin(direct_cycles(lanes, p), p->results * (double)p->depth / lanes);
+    if (p->padded)
+        plain += p->results / (double)(p->channels * p->length) * CYCLES_AT_ENDS;
     double worth = 0.9 * with_fetches(plain, (double)(p->groups * p->channels * p->depth));
     double least = INFINITY;
     tac_winograd_method method = bundle_groups(lanes, p);

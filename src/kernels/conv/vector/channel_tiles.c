@@ -14,6 +14,24 @@ TAC_INLINE void add_products(vec *sums, const float *const *inputs, int64_t at,
     }
 }
 
+TAC_INLINE void locate_rows(const float **inputs, const tac_conv_run *run, int64_t position,
+                            int rows)
+{
+    inputs[0] = tac_locate(&run->inputs, position);
+    TAC_UNROLLED(r, rows - 1)
+        inputs[r + 1] = tac_opaque(inputs[r] + run->inputs.pitch);
+}
+
+/* While the tiles of one panel work, each fetches a share of the next. */
+enum { SHARES = 8 };
+
+TAC_INLINE uintptr_t share_of_next_panel(const tac_block *block, const float *panel,
+                                         const tac_conv_run *run, int64_t tile)
+{
+    uint64_t floats = (uint64_t)(block->weights.pitch * (SHARES + tile % SHARES) + run->weights);
+    return (uintptr_t)panel + floats * sizeof(float) / SHARES;
+}
+
 /* A small tile keeps several sets of sums, or it would wait on each one's latency. */
 TAC_INLINE void dense_tile(const tac_block *block, const float *panel, int64_t channel,
                            int64_t position, int rows, int vectors)
@@ -30,9 +48,7 @@ TAC_INLINE void dense_tile(const tac_block *block, const float *panel, int64_t c
     int64_t width = vectors == 2 ? TAC_PANEL : block->width;
     for (const tac_conv_run *run = block->runs; run < block->runs_end; run++) {
         const float *inputs[8], *weights = panel + run->weights;
-        inputs[0] = tac_locate(&run->inputs, position);
-        TAC_UNROLLED(r, rows - 1)
-            inputs[r + 1] = tac_opaque(inputs[r] + run->inputs.pitch);
+        locate_rows(inputs, run, position, rows);
         const float *end = weights + run->count * width;
         int64_t at = 0, step = run->step;
         for (; sets > 1 && end - weights >= sets * width;
@@ -40,6 +56,14 @@ TAC_INLINE void dense_tile(const tac_block *block, const float *panel, int64_t c
             TAC_UNROLLED(s, sets)
                 add_products(sums + s * size, inputs, at + s * step, weights + s * width, rows,
                              vectors);
+        if (size >= 10 && __builtin_expect(block->has_new_weights, false)) {
+            uintptr_t ahead = share_of_next_panel(block, panel, run, position / rows);
+            TAC_NOT_UNROLLED
+            for (; weights < end; weights += width, at += step, ahead += 2 * sizeof(vec) / SHARES) {
+                tac_prefetch(ahead);
+                add_products(sums, inputs, at, weights, rows, vectors);
+            }
+        }
         TAC_NOT_UNROLLED
         for (; weights < end; weights += width, at += step)
             add_products(sums, inputs, at, weights, rows, vectors);
@@ -83,26 +107,101 @@ static tile_fn *const wide_tiles[] = {NULL, dense_1x2, dense_2x2, dense_3x2, den
                                       dense_5x2, dense_6x2};
 // clang-format on
 
-/* What the tallest tile leaves over is shared between the last two, so that neither is tiny. */
-TAC_INLINE void fill_panel(const tac_block *block, const float *panel, int64_t channel,
-                           int64_t count, tile_fn *const *tiles, int64_t tallest)
+/* Runs of a few inputs each, as a first layer has, cost more to start than to sum. This is all of
+ * them as one list. */
+enum { SHORT_RUN = 8, LONGEST_LIST = 768 };
+typedef struct input_list {
+    int64_t count;
+    int32_t offsets[LONGEST_LIST]; /* From the first run's inputs. */
+} input_list;
+
+static bool list_inputs(input_list *list, const tac_block *block)
 {
-    if (count <= tallest) {
-        tiles[count](block, panel, channel, 0, count);
+    const tac_conv_run *first = block->runs;
+    list->count = 0;
+    for (const tac_conv_run *run = first; run < block->runs_end; run++) {
+        if (run->count >= SHORT_RUN || list->count + run->count > LONGEST_LIST ||
+            run->inputs.origin != first->inputs.origin ||
+            run->inputs.pitch != first->inputs.pitch ||
+            run->weights != first->weights + list->count * block->width)
+            return false;
+        for (int64_t k = 0; k < run->count; k++) {
+            int64_t offset = run->inputs.start - first->inputs.start + k * run->step;
+            if (offset != (int32_t)offset)
+                return false;
+            list->offsets[list->count++] = (int32_t)offset;
+        }
+    }
+    return list->count > 0;
+}
+
+/* Fills as many of its tiles as fit, and returns where they end. */
+TAC_INLINE int64_t listed_tiles(const tac_block *block, const input_list *list, const float *panel,
+                                int64_t channel, int64_t positions, int rows, int vectors)
+{
+    int64_t position = 0, width = vectors == 2 ? TAC_PANEL : block->width;
+    int64_t lanes = tac_min64(block->channels - channel - (vectors - 1) * VEC_LANES, VEC_LANES);
+    for (; position + rows <= positions; position += rows) {
+        vec sums[TILE_MOST];
+        TAC_FORGET(block);
+        TAC_FORGET(channel);
+        start_tile(TAC_CONV_DENSE, block, sums, channel, rows, vectors);
+        const float *inputs[8], *weights = panel + block->runs->weights;
+        locate_rows(inputs, block->runs, position, rows);
+        const int32_t *offset = list->offsets, *end = offset + list->count;
+        TAC_NOT_UNROLLED
+        do {
+            add_products(sums, inputs, *offset, weights, rows, vectors);
+            weights += width;
+        } while (++offset < end);
+        TAC_FORGET(channel);
+        scale_columns(block, sums, channel, rows, vectors);
+        finish_tile(TAC_CONV_DEPTHWISE, block, sums, position, channel, rows, vectors, lanes);
+    }
+    return position;
+}
+
+/* The fewest tiles that cover the positions, of two heights that differ by one. */
+TAC_INLINE void fill_panel(const tac_block *block, const float *panel, int64_t channel,
+                           int64_t positions, tile_fn *const *tiles, int64_t tallest)
+{
+    if (positions <= tallest) {
+        tiles[positions](block, panel, channel, 0, positions);
         return;
     }
-    int64_t over = count % tallest, rest = over == 0 || over >= 4 ? over : over + tallest;
-    int64_t half = rest > tallest ? rest / 2 : 0;
-    if (count > rest)
-        tiles[tallest](block, panel, channel, 0, count - rest);
-    if (half > 0)
-        tiles[half](block, panel, channel, count - rest, count - rest + half);
-    if (rest > 0)
-        tiles[rest - half](block, panel, channel, count - rest + half, count);
+    int64_t count = tac_ceil_div(positions, tallest), rows = tallest;
+    while (count * (rows - 1) >= positions)
+        rows--;
+    int64_t taller = (positions - count * (rows - 1)) * rows;
+    tiles[rows](block, panel, channel, 0, taller);
+    if (taller < positions)
+        tiles[rows - 1](block, panel, channel, taller, positions);
+}
+
+static TAC_NOINLINE bool fill_from_list(const tac_block *block, int64_t positions)
+{
+    input_list list;
+    if (!list_inputs(&list, block))
+        return false;
+    const float *panel = tac_locate(&block->weights, 0);
+    for (int64_t channel = 0; channel < block->channels;
+         channel += TAC_PANEL, panel += block->weights.pitch) {
+        bool wide = block->channels - channel > VEC_LANES;
+        int64_t done = wide ? listed_tiles(block, &list, panel, channel, positions, 6, 2)
+                            : listed_tiles(block, &list, panel, channel, positions, 8, 1);
+        if (done < positions)
+            (wide ? wide_tiles : narrow_tiles)[positions - done](block, panel, channel, done,
+                                                                 positions);
+    }
+    return true;
 }
 
 void TAC_ISA(tac_dense_block)(const tac_block *block, int64_t positions) TAC_RT
 {
+    enum { WORTH_LISTING = 256 };
+    if (block->runs_end - block->runs > 2 && block->runs->count < SHORT_RUN &&
+        positions * block->channels >= WORTH_LISTING && fill_from_list(block, positions))
+        return;
     const float *panel = tac_locate(&block->weights, 0);
     int64_t channel = 0;
     for (; block->channels - channel > VEC_LANES;

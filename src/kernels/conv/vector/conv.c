@@ -156,10 +156,12 @@ TAC_INLINE void locate_task(const tac_view *result, tac_conv_task *t, tac_block 
     for (int axis = result->rank - 1; axis >= 1; axis--)
         if (plan->outer >> axis & 1)
             t->index[axis] = tac_take_digit(&number, result->dims[axis]);
-    int64_t channel = tac_take_digit(&number, plan->channel_blocks) * plan->block_channels;
+    int64_t before = tac_take_digit(&number, plan->channel_blocks);
+    int64_t channel = before * plan->block_channels;
     t->group = number;
     t->index[0] = t->group * plan->channels + channel;
-    block->channels = t->channels = tac_min64(plan->block_channels, plan->channels - channel);
+    block->channels = t->channels =
+        before + 1 < plan->channel_blocks ? plan->block_channels : plan->channels - channel;
 
     block->weights = find_weights(t, widened);
     if (t->params->scale)
@@ -195,13 +197,45 @@ static void fill_by_segments(tac_conv_task *t, tac_block *block, int64_t positio
     move_along(block, begin - t->at);
 }
 
+/* The sliding tiles would wait for each tap's weights in turn. */
+static void fetch_taps(const tac_conv_plan *plan, const tac_block *block)
+{
+    const float *weights = tac_locate(&block->weights, 0);
+    for (int64_t channel = 0; channel < block->channels; channel += TAC_MOST_LANES)
+        for (int64_t at = 0; at < plan->panel_floats; at += plan->width)
+            __builtin_prefetch(weights + at + channel);
+}
+
+/* A dilated window is a plain one on each phase of the positions. */
+static void fill_by_sliding(const tac_conv_task *t, const tac_block *block, int64_t positions)
+{
+    if (block->has_new_weights)
+        fetch_taps(t->plan, block);
+    int64_t phases = t->plan->terms->line.dilation;
+    if (phases == 1) {
+        tac_sliding_window window = TAC_ISA(tac_find_window)(t, block, 0);
+        t->plan->slide(block, &window, positions);
+        return;
+    }
+    for (int64_t phase = 0; phase < tac_min64(phases, positions); phase++) {
+        tac_sliding_window window = TAC_ISA(tac_find_window)(t, block, phase);
+        tac_block part = *block;
+        move_along(&part, phase);
+        part.result.pitch *= phases;
+        part.residual.pitch *= phases;
+        part.addend.pitch *= phases;
+        part.kept.pitch *= phases;
+        t->plan->slide(&part, &window, tac_ceil_div(positions - phase, phases));
+    }
+}
+
 static void run_tasks(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
     const tac_conv_plan *plan = tac_plan_of(step);
     tac_conv_task t;
     tac_block block = start_tasks(step, worker, &t,
                                   (tac_conv_run *)((float *)worker->scratch + plan->scratch.runs));
-    for (int64_t number = begin, widened = -1; number < end; number++) {
+    for (int64_t number = begin, widened = -1, last_weights = -1; number < end; number++) {
         locate_task(step->operands, &t, &block, number, &widened);
         raw_block at = {&block.result, t.index, block.channels,
                         tac_min64(plan->stretch, *plan->positions - t.index[plan->line])};
@@ -212,7 +246,12 @@ static void run_tasks(const tac_step *step, tac_worker *worker, int64_t begin, i
                                        plan->planar ? at.positions : at.channels});
         if (plan->stages_residual)
             stage_residual(plan, worker, at);
-        fill_by_segments(&t, &block, at.positions);
+        block.has_new_weights = block.weights.start != last_weights;
+        last_weights = block.weights.start;
+        if (plan->tiles == TAC_TILES_SLIDING)
+            fill_by_sliding(&t, &block, at.positions);
+        else
+            fill_by_segments(&t, &block, at.positions);
         if (!plan->direct)
             run_epilogue(step, worker, at);
     }
@@ -330,6 +369,7 @@ TAC_VECTOR_KERNEL(
                              [TAC_TILES_PLANAR_DEPTHWISE] = {"planar depthwise", run_tasks},
                              [TAC_TILES_POOL] = {"pool", run_tasks},
                              [TAC_TILES_PLANAR_POOL] = {"planar pool", run_tasks},
+                             [TAC_TILES_SLIDING] = {"sliding", run_tasks},
                              [TAC_TILES_DOT] = {"dot", run_tasks},
                              [TAC_TILES_NIBBLES] = {"4 bits", run_tasks},
                              [TAC_TILES_SINGLE_DOT] = {"one dot", run_position},

@@ -219,16 +219,34 @@ static bool is_direct(const tac_step *step, const tac_conv_plan *plan)
                                                  tac_is_one_position(plan)));
 }
 
-static void choose_stretches(tac_conv_plan *plan, const reads *r, bool dense)
+/* The most positions whose results and staged inputs fit the scratch. */
+static int64_t longest_stretch(const tac_conv_plan *plan, const reads *r, bool dense)
 {
-    int64_t unit = plan->planar ? 2 * VEC_LANES : 24;
-    int64_t position_floats =
-        tac_max64(plan->block_channels, tac_min64(r->depth / tac_max64(r->taps, 1), 128));
-    int64_t most = tac_min64(STRETCH_FLOATS / tac_max64(position_floats, 1), LONGEST_STRETCH);
+    int64_t widest = plan->block_channels + (plan->slide ? plan->channels % VEC_LANES : 0);
+    int64_t most = tac_min64(TAC_CONV_RAW_FLOATS / widest, LONGEST_STRETCH);
     if (r->staged)
         most = tac_min64(most, (plan->scratch.end - plan->scratch.staged) /
                                    tac_max64(r->depth * (dense ? 1 : plan->block_channels), 1));
-    most = most >= unit ? most / unit * unit : tac_max64(most, 1);
+    return tac_max64(most, 1);
+}
+
+static int64_t positions_in_tile(const tac_conv_plan *plan, bool dense)
+{
+    if (plan->planar)
+        return 2 * VEC_LANES;
+    return plan->slide ? 10 : dense && plan->block_channels > VEC_LANES ? 6 : 8;
+}
+
+/* They are of about one length, in whole tiles, so that none is left with a few positions. */
+static void choose_stretches(tac_conv_plan *plan, const reads *r, bool dense)
+{
+    int64_t unit = positions_in_tile(plan, dense);
+    int64_t position_floats =
+        tac_max64(plan->block_channels, tac_min64(r->depth / tac_max64(r->taps, 1), 128));
+    int64_t most = longest_stretch(plan, r, dense);
+    if (!plan->slide)
+        most = tac_min64(most, STRETCH_FLOATS / position_floats);
+    most = most >= unit ? most / unit * unit : most;
     plan->stretches = tac_ceil_div(plan->length, most);
     plan->stretch =
         tac_min64(most, tac_round_up(tac_ceil_div(plan->length, plan->stretches), unit));
@@ -241,8 +259,54 @@ static bool sums_nibbles(const tac_conv_params *params, const tac_conv_plan *pla
            plan->length <= FEW_POSITIONS;
 }
 
+static tac_sliding_fn *find_sliding_tile(const tac_conv_params *params, const tac_conv_plan *plan)
+{
+    const tac_term_plan *term = plan->terms;
+    const tac_slide *line = &term->line;
+    int windows = 0;
+    for (int i = 0; i < term->across_count; i++)
+        windows += term->across[i].size > 1;
+    /* Vectors that overlap must not add to what the one before has stored. */
+    bool may_overlap = !params->has_residual && params->epilogue_kind != TAC_EPILOGUE_ADD_SKIP;
+    bool suits = params->kind == TAC_CONV_DEPTHWISE && params->term_count == 1 && !plan->planar &&
+                 term->in_place && windows <= 1 && plan->length > 1 &&
+                 (line->stride == 1 || line->dilation == 1) &&
+                 line->before <= (line->size - 1) * line->dilation && plan->channels >= VEC_LANES &&
+                 (may_overlap || plan->channels % VEC_LANES == 0);
+    return suits ? TAC_ISA(tac_find_sliding_tile)(line->size, line->stride) : NULL;
+}
+
+/* Where it can, few enough that the lines under a window stay in the first-level cache. */
+static int64_t sliding_block_channels(const tac_conv_plan *plan)
+{
+    enum { FEWEST = 32, WIDEST = TAC_CONV_WIDEST_BLOCK - TAC_MOST_LANES };
+    const tac_slide *line = &plan->terms->line;
+    int64_t most = STRETCH_FLOATS / (tac_max64(line->extent, 1) * line->size);
+    most = most < FEWEST ? WIDEST : tac_min64(most, WIDEST) / TAC_MOST_LANES * TAC_MOST_LANES;
+    return tac_round_up(tac_ceil_div(plan->channels, tac_ceil_div(plan->channels, most)),
+                        TAC_MOST_LANES);
+}
+
+static void choose_blocks(const tac_step *step, tac_conv_plan *plan, const reads *r)
+{
+    const tac_conv_params *params = step->params;
+    int64_t most = TAC_CONV_WIDEST_BLOCK;
+    if (plan->slide)
+        most = sliding_block_channels(plan);
+    else if (params->kind != TAC_CONV_DENSE)
+        most = r->staged || plan->planar ? VEC_LANES : most;
+    else if (!sums_nibbles(params, plan)) /* No such weight is read twice, in or out of cache. */
+        most = dense_block_channels(step);
+    plan->block_channels = tac_min64(plan->channels, most);
+    /* Less than a vector cannot slide, so it joins the block before it. */
+    plan->channel_blocks =
+        tac_ceil_div(plan->channels - (plan->slide ? VEC_LANES - 1 : 0), plan->block_channels);
+}
+
 static tac_conv_variant choose_tiles(const tac_conv_params *params, const tac_conv_plan *plan)
 {
+    if (plan->slide && !plan->bound_blocks)
+        return TAC_TILES_SLIDING;
     if (params->kind != TAC_CONV_DENSE)
         return (params->kind == TAC_CONV_DEPTHWISE ? TAC_TILES_DEPTHWISE : TAC_TILES_POOL) +
                plan->planar;
@@ -337,13 +401,8 @@ void TAC_ISA(tac_plan_conv)(const tac_step *step, tac_kernel_call *call) TAC_RT
     bool padded = plan->inner_begin > 0 || plan->inner_end < plan->length;
     r.staged |= padded && (plan->planar || params->method.stages_padding);
 
-    plan->block_channels =
-        dense ? dense_block_channels(step)
-              : tac_min64(plan->channels,
-                          r.staged || plan->planar ? VEC_LANES : TAC_CONV_WIDEST_BLOCK);
-    if (sums_nibbles(params, plan)) /* No weight is read twice, so the cache sets no limit. */
-        plan->block_channels = tac_min64(plan->channels, TAC_CONV_WIDEST_BLOCK);
-    plan->channel_blocks = tac_ceil_div(plan->channels, plan->block_channels);
+    plan->slide = find_sliding_tile(params, plan);
+    choose_blocks(step, plan, &r);
     choose_stretches(plan, &r, dense);
     call->tasks = params->method.groups * plan->channel_blocks;
     for (int axis = 1; axis < result->rank; axis++)

@@ -23,6 +23,7 @@ typedef enum tac_conv_variant {
     TAC_TILES_PLANAR_DEPTHWISE,
     TAC_TILES_POOL,
     TAC_TILES_PLANAR_POOL,
+    TAC_TILES_SLIDING,
     TAC_TILES_DOT,
     TAC_TILES_NIBBLES,
     TAC_TILES_SINGLE_DOT,
@@ -73,6 +74,8 @@ typedef struct tac_conv_plan {
     int64_t length, stretch, stretches;
     int64_t channels, block_channels, channel_blocks; /* Of one group. */
     int64_t inner_begin, inner_end; /* Between these, no window of the line meets padding. */
+
+    tac_sliding_fn *slide; /* If the tiles are those. */
 
     int64_t bound_blocks; /* Or 0, if each task makes its own. */
     tac_conv_run *runs;

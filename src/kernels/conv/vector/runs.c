@@ -41,6 +41,31 @@ void TAC_ISA(tac_find_lines)(tac_conv_task *t) TAC_RT
     }
 }
 
+tac_sliding_window TAC_ISA(tac_find_window)(const tac_conv_task *t, const tac_block *block,
+                                            int64_t at) TAC_RT
+{
+    const tac_term_plan *term = t->plan->terms;
+    const tac_slide *line = &term->line;
+    const tac_lines *lines = t->lines;
+    int64_t from = (t->index[line->axis] + at) * line->stride - line->before;
+    tac_sliding_window w = {.inputs = (const float *)t->worker->bases[term->input->base],
+                            .weights = tac_locate(&block->weights, 0) + lines->weights,
+                            .pitch = line->dilation * line->pitch,
+                            .weight_pitch = line->weights};
+    clip(from, line->dilation, t->plan->stretch * line->stride + line->size, line->extent, &w.first,
+         &w.end);
+    if (lines->level_count < 0 || w.first == w.end)
+        return w;
+    w.inputs += lines->start + (from + w.first * line->dilation) * line->pitch;
+    w.lines = 1;
+    if (lines->level_count > 0) {
+        w.lines = lines->levels->count;
+        w.line_pitch = lines->levels->pitch;
+        w.line_weights = lines->levels->weights;
+    }
+    return w;
+}
+
 /* Some consecutive taps along one line. */
 typedef struct taps {
     tac_address inputs; /* With the pitch of their positions. */

@@ -33,6 +33,10 @@ typedef struct tac_conv_task {
 
 void TAC_ISA(tac_find_lines)(tac_conv_task *t) TAC_RT;
 
+/* For the sliding tiles: that of the task's position `at`, and of those a dilation apart. */
+tac_sliding_window TAC_ISA(tac_find_window)(const tac_conv_task *t, const tac_block *block,
+                                            int64_t at) TAC_RT;
+
 /* Makes the runs of the segment that starts at t->at, and ends at `end` or before. */
 void TAC_ISA(tac_make_runs)(tac_conv_task *t, int64_t end) TAC_RT;
 

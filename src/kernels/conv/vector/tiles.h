@@ -36,6 +36,7 @@ typedef struct tac_block {
     tac_address weights;               /* Its pitch is from panel to panel. */
     tac_address result, residual, addend, kept;
     tac_activation activation;
+    bool has_new_weights; /* The last block had others, so these are far away. */
 } tac_block;
 
 typedef void tac_block_fn(const tac_block *block, int64_t positions) TAC_RT;
@@ -59,6 +60,27 @@ void TAC_ISA(tac_widen_nibbles)(float *to, const uint32_t *panel, const tac_nibb
 
 /* A quicker one for this very block, or NULL. */
 tac_block_fn *TAC_ISA(tac_find_square_tile)(const tac_block *block) TAC_RT;
+
+/* What a depthwise block reads in place of runs: some lines, each with the same taps. Counting from
+ * the first position's first tap, their inputs from `first` up to `end` exist. */
+typedef struct tac_sliding_window {
+    const float *inputs, *weights; /* The first that exists, and the first line's. */
+    int64_t first, end, pitch, weight_pitch;
+    int64_t lines, line_pitch, line_weights;
+} tac_sliding_window;
+
+/* The block has at least a vector of channels. A last vector overlaps the one before it. */
+typedef void tac_sliding_fn(const tac_block *block, const tac_sliding_window *window,
+                            int64_t positions) TAC_RT;
+
+/* NULL if there is none. */
+tac_sliding_fn *TAC_ISA(tac_find_sliding_tile)(int64_t taps, int64_t stride) TAC_RT;
+
+/* Asks for memory that may lie outside any operand. */
+TAC_INLINE void tac_prefetch(uintptr_t address)
+{
+    __builtin_prefetch((const void *)address); // NOLINT(performance-no-int-to-ptr)
+}
 
 static inline float *tac_locate(const tac_address *address, int64_t row)
 {

@@ -217,7 +217,7 @@ TAC_INLINE void product_tile(float *to, int64_t pitch, const float *points, cons
             vec w[2];
             TAC_UNROLLED(v, vectors)
                 w[v] = vec_load(weights + (k * vectors + v) * VEC_LANES);
-            __builtin_prefetch((const void *)ahead->address); // NOLINT(performance-no-int-to-ptr)
+            tac_prefetch(ahead->address);
             ahead->address += ahead->step;
             TAC_UNROLLED(r, rows) {
                 vec x = vec_splat(inputs[r * TAC_CHUNK + k]);
