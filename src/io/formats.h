@@ -25,4 +25,7 @@ tac_status tac_nnef_save_archive(const tac_graph *g, const char *path, tac_error
 bool tac_coreml_probe(const tac_source *source);
 tac_status tac_coreml_read(tac_loader *loader);
 
+bool tac_tflite_probe(const tac_source *source);
+tac_status tac_tflite_read(tac_loader *loader);
+
 #endif

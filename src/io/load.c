@@ -11,6 +11,7 @@ typedef struct reader {
 
 /* The first to claim a file reads it. */
 static const reader readers[] = {
+    {"tflite", tac_tflite_probe, tac_tflite_read},
     {NULL, tac_amp_probe, tac_amp_read},
     {"nnef", tac_nnef_probe, tac_nnef_read},
     {"coreml", tac_coreml_probe, tac_coreml_read},
@@ -31,7 +32,7 @@ static const char *explain_non_model(const tac_source *source)
         return "it is an HTML or XML page. Download the raw file, not the page that shows it";
     if (tac_has_at(source->bytes, start, "PK\x03\x04"))
         return "it is a zip archive. Unpack it or, if it is a PyTorch checkpoint, export to ONNX";
-    return "its content is not ONNX, NNEF, a Core ML package or an amp capture";
+    return "its content is not ONNX, TFLite, NNEF, a Core ML package or an amp capture";
 }
 
 static tac_model *new_model(const tac_allocator *allocator)
@@ -65,7 +66,7 @@ static void read_model(tac_loader *loader)
                     explain_non_model(&loader->source));
 }
 
-/* Each further try has at least one more input bound, so they come to an end. */
+/* Each further try has at least one more input bound, or its sizes fixed, so they come to an end. */
 static tac_model *load(tac_loader *loader, tac_error *error)
 {
     tac_error failure = {TAC_ERR_MEMORY, "out of memory."};

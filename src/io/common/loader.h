@@ -36,6 +36,7 @@ typedef struct tac_loader {
     struct tac_binding_use *uses; /* One for each input binding. */
     tac_names dims, files;
     bool try_again;
+    bool avoids_flexible_sizes; /* An earlier try failed with them, and the file has defaults. */
 } tac_loader;
 
 /* Records the first mistake. Returns the graph's status. */

@@ -137,7 +137,7 @@ static tac_value sigmoid_hard(mil_call *call)
 
 static tac_value per_channel(const mil_call *call, tac_value x, const char *name)
 {
-    return tac_mil_vector_along(tac_mil_tensor(call, name), 1, mil_rank(x));
+    return tac_vector_along(tac_mil_tensor(call, name), 1, mil_rank(x));
 }
 
 static tac_value prelu(mil_call *call)

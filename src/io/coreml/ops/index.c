@@ -123,7 +123,7 @@ static tac_value one_hot(mil_call *call)
     int rank = mil_rank(indices) + 1, axis = tac_mil_axis(call, "axis", -1, rank);
     indices = tac_unsqueeze(indices, TAC_AXES(axis));
     tac_value classes = tac_iota(indices.graph, tac_mil_shape(call, "one_hot_vector_size").dims[0]);
-    tac_value hot = tac_equal(indices, tac_mil_vector_along(classes, axis, mil_rank(indices)));
+    tac_value hot = tac_equal(indices, tac_vector_along(classes, axis, mil_rank(indices)));
     tac_value on = tac_mil_optional(call, "on_value"), off = tac_mil_optional(call, "off_value");
     if (!on.graph && !off.graph)
         return hot;

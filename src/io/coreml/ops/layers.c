@@ -10,9 +10,8 @@ static tac_value linear(mil_call *call)
 static tac_value matmul(mil_call *call)
 {
     tac_value x = mil_x(call), y = tac_mil_tensor(call, "y");
-    x = tac_mil_integer(call, "transpose_x", false) ? tac_mil_swap_last_axes(x) : x;
-    return tac_matmul(x,
-                      tac_mil_integer(call, "transpose_y", false) ? tac_mil_swap_last_axes(y) : y);
+    x = tac_mil_integer(call, "transpose_x", false) ? tac_swap_last_axes(x) : x;
+    return tac_matmul(x, tac_mil_integer(call, "transpose_y", false) ? tac_swap_last_axes(y) : y);
 }
 
 static tac_value einsum(mil_call *call)

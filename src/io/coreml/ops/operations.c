@@ -238,20 +238,3 @@ void tac_mil_set_output(mil_call *call, size_t position, tac_value tensor)
     if (position < call->output_count)
         call->outputs[position] = (mil_value){.tensor = tensor};
 }
-
-tac_value tac_mil_vector_along(tac_value vector, int axis, int rank)
-{
-    if (mil_rank(vector) == 0)
-        return vector;
-    tac_shape shape = {rank, {1, 1, 1, 1, 1, 1, 1, 1}};
-    shape.dims[axis] = -1;
-    return tac_reshape(vector, shape);
-}
-
-tac_value tac_mil_swap_last_axes(tac_value x)
-{
-    tac_axes order = tac_shape_of(x);
-    for (int axis = 0; axis < order.rank; axis++)
-        order.dims[axis] = axis < order.rank - 2 ? axis : 2 * order.rank - 3 - axis;
-    return order.rank < 2 ? x : tac_transpose(x, order);
-}

@@ -2,6 +2,7 @@
 #ifndef TAC_IO_COREML_OPS_OPERATIONS_H
 #define TAC_IO_COREML_OPS_OPERATIONS_H
 
+#include "io/common/shapes.h"
 #include "io/coreml/reader.h"
 
 /* Where the arguments that a call has read begin in its message. No operation has this many. */
@@ -77,11 +78,6 @@ int tac_mil_choice(const mil_call *call, const char *name, const char *const *ch
 mil_type tac_mil_declared(const mil_call *call);
 /* Sets an output that the program may leave out. */
 void tac_mil_set_output(mil_call *call, size_t position, tac_value tensor);
-
-/* A vector as a tensor of this rank that has its elements along `axis`. A scalar stays. */
-tac_value tac_mil_vector_along(tac_value vector, int axis, int rank);
-/* x with its last two axes swapped. */
-tac_value tac_mil_swap_last_axes(tac_value x);
 
 static inline tac_value mil_x(const mil_call *call)
 {

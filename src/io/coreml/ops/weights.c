@@ -8,7 +8,7 @@ static tac_value per_axis(const mil_call *call, const char *name, tac_value x)
     tac_mil_skip(call, "axis"); /* One number serves along any. */
     if (mil_rank(value) == 0)
         return value;
-    return tac_mil_vector_along(value, tac_mil_axis(call, "axis", 0, mil_rank(x)), mil_rank(x));
+    return tac_vector_along(value, tac_mil_axis(call, "axis", 0, mil_rank(x)), mil_rank(x));
 }
 
 static tac_value quantize(mil_call *call)
