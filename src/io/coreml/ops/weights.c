@@ -22,8 +22,11 @@ static tac_value quantize(mil_call *call)
 
 static tac_value shift_and_scale(tac_value codes, tac_value offset, tac_value scale)
 {
-    codes = tac_cast(codes, TAC_F32);
-    return tac_mul(offset.graph ? tac_sub(codes, tac_cast(offset, TAC_F32)) : codes, scale);
+    if (offset.graph && tac_dtype_of(offset) != tac_dtype_of(codes))
+        offset = tac_cast(offset, tac_dtype_of(scale));
+    if (tac_is_integer(tac_dtype_of(codes)))
+        return tac_dequantize(codes, scale, offset);
+    return tac_mul(offset.graph ? tac_sub(codes, offset) : codes, scale);
 }
 
 static tac_value dequantize(mil_call *call)
@@ -58,10 +61,8 @@ static tac_value blockwise(mil_call *call)
     tac_value scale = tac_mil_tensor(call, "scale");
     if (mil_rank(scale) != mil_rank(codes) || (offset.graph && mil_rank(offset) != mil_rank(codes)))
         return tac_mil_refuse(call, TAC_ERR_FORMAT, "its blocks and its data differ in rank");
-    if (offset.graph && tac_dtype_of(offset) != tac_dtype_of(codes))
-        offset = tac_cast(offset, tac_dtype_of(scale));
-    if (tac_is_integer(tac_dtype_of(codes)))
-        return tac_dequantize(codes, scale, offset);
+    if (tac_is_integer(tac_dtype_of(codes))) /* tac_dequantize knows blocks. */
+        return shift_and_scale(codes, offset, scale);
     if (offset.graph)
         offset = spread_blocks(call, offset, tac_shape_of(codes));
     return shift_and_scale(codes, offset, spread_blocks(call, scale, tac_shape_of(codes)));
