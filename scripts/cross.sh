@@ -37,6 +37,8 @@ stage_aarch64() {
     configure aarch64
     build aarch64
     run_ctest aarch64 --exclude-regex 'realtime_models|audio_soak'
+    # The other tests have a Cortex-A53, which lacks the dot product.
+    qemu-aarch64 -cpu cortex-a76 -L build/sysroot-arm64 build/aarch64/bin/kernels_integers
 
     local wrapper=build/aarch64/emulated/bin/tactus
     mkdir -p "$(dirname "$wrapper")"

@@ -49,10 +49,11 @@ static const struct {
 } peaks[] = {
     {"portable", peak_portable, 4},
 #if defined(__x86_64__)
-    {"avx2", peak_avx2, 8},
-    {"avx512", peak_avx512, 16},
+    {"avx2", peak_avx2, 8},         {"avxvnni", peak_avx2, 8},
+    {"avx512", peak_avx512, 16},    {"avx512vnni", peak_avx512, 16},
 #elif defined(__aarch64__)
     {"neon", peak_neon, 4},
+    {"neondot", peak_neon, 4},
 #endif
 };
 

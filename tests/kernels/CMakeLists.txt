@@ -26,3 +26,7 @@ foreach(isa IN LISTS sets)
   add_test(NAME kernels_vec_${isa} COMMAND kernels_vec_${isa})
   set_tests_properties(kernels_vec_${isa} PROPERTIES LABELS kernels SKIP_RETURN_CODE 77)
 endforeach()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT BUILD_SHARED_LIBS)
+  add_subdirectory(emulated)
+endif()

@@ -10,7 +10,7 @@ from onnx_support import assert_matches_case, folders, numbered, run_tactus
 ON_ARM = os.environ.get("TACTUS_MACHINE", platform.machine()) in ("aarch64", "arm64")
 
 
-@pytest.mark.parametrize("isa", ["portable", "neon"] if ON_ARM else ["portable", "avx2", "avx512"])
+@pytest.mark.parametrize("isa", ["portable", *(["neondot"] if ON_ARM else ["avx2", "avx512vnni"])])
 @pytest.mark.parametrize("name", folders("models"))
 def test_published_model(tactus, shared, tmp_path, name, isa):
     case = shared / "data" / "models" / name
