@@ -22,7 +22,10 @@ ALLOWED = {
     "src/cli": {"app", "cli"},
 }
 CORE = ("src/base", "src/kernels", "src/graph", "src/rt", "src/opt")
-SYSTEM_HEADER = re.compile(r"(unistd|windows|link|dlfcn|fcntl|pthread|time|sys/.*|mach.*/.*)\.h")
+# sys/auxv.h calls nothing of the system's: it is how ARM's features are read, as cpuid.h is x86's.
+SYSTEM_HEADER = re.compile(
+    r"(unistd|windows|link|dlfcn|fcntl|pthread|time|sys/(?!auxv).*|mach.*/.*)\.h"
+)
 
 
 def includes(part: str) -> Iterator[tuple[Path, str]]:

@@ -222,6 +222,29 @@ static tac_value exact_sums(trial *t)
 }
 TRIAL_TEST(exact_sums, 50)
 
+/* Layers that some sets compute by Winograd's method. */
+static tac_value wide_layers(trial *t)
+{
+    int64_t groups = TRIAL_PICK(t, 1, 1, 2), inputs = 2 * trial_between(t, 8, 13);
+    int64_t outputs = groups * (15 + trial_size(t, 60 / groups)), wide = trial_one_in(t, 8);
+    tac_conv_options options = {sizeof options, .groups = groups,
+                                .pad_before = {trial_between(t, 0, 2), 1}, .pad_after = {1, 1}};
+    tac_shape x = TAC_SHAPE(1, groups * inputs, trial_flexible(t, trial_between(t, 11, 13)),
+                            trial_flexible(t, wide ? 259 : trial_between(t, 10, 25)));
+    tac_shape filter = TAC_SHAPE(wide ? 16 * groups : outputs, inputs, 3, 3);
+    tac_shape along = TAC_SHAPE(filter.dims[0], 1, 1, 1);
+    if (trial_one_in(t, 2)) {
+        t->codes = 1;
+        tac_value activations = any_activations(t, x);
+        return any_ending(t, tac_conv(activations, any_weights(t, filter, along), &options),
+                          9 * inputs);
+    }
+    tac_value codes = centred(t, trial_input(t, any_codes(t), x, FILL_EXTREME), TAC_SCALAR);
+    tac_value w = centred(t, trial_constant(t, any_codes(t), filter, FILL_EXTREME), along);
+    return tac_cast(tac_conv(codes, w, &options), TAC_I32);
+}
+TRIAL_TEST(wide_layers, 24)
+
 /* As ONNX's DynamicQuantizeLinear and MatMulInteger or ConvInteger. */
 static tac_value dynamic(trial *t)
 {
@@ -326,12 +349,13 @@ TRIAL_TEST(causal_layers, 50)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_dense),         cmocka_unit_test(test_depthwise),
-        cmocka_unit_test(test_transposed),    cmocka_unit_test(test_product),
-        cmocka_unit_test(test_exact_sums),    cmocka_unit_test(test_dynamic),
-        cmocka_unit_test(test_pools),         cmocka_unit_test(test_sums),
-        cmocka_unit_test(test_tables),        cmocka_unit_test(test_moves),
-        cmocka_unit_test(test_causal_layers), VARIANTS_TEST("integers"),
+        cmocka_unit_test(test_dense),      cmocka_unit_test(test_depthwise),
+        cmocka_unit_test(test_transposed), cmocka_unit_test(test_product),
+        cmocka_unit_test(test_exact_sums), cmocka_unit_test(test_wide_layers),
+        cmocka_unit_test(test_dynamic),    cmocka_unit_test(test_pools),
+        cmocka_unit_test(test_sums),       cmocka_unit_test(test_tables),
+        cmocka_unit_test(test_moves),      cmocka_unit_test(test_causal_layers),
+        VARIANTS_TEST("integers"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -223,6 +223,28 @@ static void quantised(tac_graph *g, tac_dtype dtype)
     tac_value zero = tac_scalar(x, 0), real = tac_dequantize(x, scale, zero);
     tac_value filter = tac_quantize(weights(real, TAC_SHAPE(8, 16, 3, 3)), scale, zero);
     output(tac_quantize(tac_conv(real, tac_dequantize(filter, scale, zero), NULL), scale, zero));
+
+    tac_value given = tac_dequantize(input(g, TAC_I8, TAC_SHAPE(16, 1, 3, 3)), scale, zero);
+    tac_value y = tac_conv(real, given, TAC_OPTIONS(tac_conv_options, .groups = 16));
+    output(tac_quantize(y, scale, zero));
+    y = tac_max_pool(real, TAC_OPTIONS(tac_pool_options, .window = {2, 2}));
+    output(tac_quantize(tac_tanh(y), scale, zero));
+    tac_value other = tac_dequantize(input(g, TAC_I8, tac_shape_of(x)), scale, zero);
+    output(tac_quantize(tac_add(real, other), scale, zero));
+}
+
+static void dynamically_quantised(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = tac_cast(input(g, dtype, TAC_SHAPE(TAC_UPTO(20), 32)), TAC_F32);
+    tac_value zero = tac_scalar(x, 0);
+    tac_value least = tac_min(tac_reduce_min(x, TAC_ALL_AXES, TAC_DROP_AXES), zero);
+    tac_value greatest = tac_max(tac_reduce_max(x, TAC_ALL_AXES, TAC_DROP_AXES), zero);
+    tac_value step = tac_div(tac_sub(greatest, least), tac_scalar(x, 255));
+    tac_value scale = tac_select(tac_equal(step, zero), tac_scalar(x, 1), step);
+    zero = tac_cast(tac_round(tac_div(tac_neg(least), scale)), TAC_U8);
+    tac_value codes = tac_cast(weights(x, TAC_SHAPE(32, 24)), TAC_I8);
+    tac_value matrix = tac_dequantize(codes, tac_scalar(x, 0.5), none);
+    output(tac_matmul(tac_dequantize(tac_quantize(x, scale, zero), scale, zero), matrix));
 }
 
 static void four_bits(tac_graph *g, tac_dtype dtype)
@@ -401,6 +423,7 @@ const workload workloads[] = {
     {"recurrences", recurrences, FLOATS},
     {"spectra", spectra, FLOATS},
     {"quantised", quantised, FLOATS},
+    {"dynamically quantised", dynamically_quantised, FLOATS},
     {"four bits", four_bits, FLOATS},
     {"wavenet", wavenet, STREAM},
     {"two rates", two_rates, STREAM},

@@ -34,6 +34,7 @@ typedef struct tac_integer_params {
     tac_conv_kind kind;
     tac_conv_window window;
     int64_t groups;
+    bool winograd;
     bool asymmetric; /* The weights may have a zero point other than the middle of their type. */
     int parts;       /* The signed bytes that may be needed to sum to a centred depthwise weight. */
 
@@ -70,15 +71,22 @@ static inline int64_t tac_taps_in_run(const tac_conv_window *window)
     return window->dilation[2] == tac_sampling_step(window, 2) ? window->size[2] : 1;
 }
 
+/* Completes the parameters with how the kernel will compute a product at these likely sizes.
+ * `zeros` are the weights' zero points, or NULL if only a call knows them. */
+void tac_choose_integer_method(const tac_kernel *kernel, const tac_conv_problem *problem,
+                               const tac_tensor *zeros, tac_integer_params *params);
+
 /* The pack kernel (packed [batch..., words], weights [batch..., channel, taps..., input channel],
  * their zero points [channel or 1]) has the product's parameters. Each group's channels are rounded
  * up to the kernel's lanes, and there is one more vector of them. */
-enum { TAC_INTEGER_HEADER_WORDS = 2 };
+enum { TAC_INTEGER_HEADER_WORDS = 2, TAC_WINOGRAD_POINTS = 16 };
 
 /* What a channel of them takes, at any instruction set. */
 static inline int64_t tac_most_packed_words(const tac_integer_params *params,
                                             int64_t input_channels)
 {
+    if (params->winograd)
+        return TAC_WINOGRAD_POINTS * (TAC_INTEGER_HEADER_WORDS + input_channels / 2);
     const int64_t *size = params->window.size;
     int64_t lines = size[0] * size[1], in_run = tac_taps_in_run(&params->window);
     int64_t in_column = tac_max64(tac_ceil_div(lines, 2), tac_ceil_div(lines, 4) * params->parts);

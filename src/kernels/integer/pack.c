@@ -78,14 +78,53 @@ static int64_t pack_depthwise(const packer *p, int8_t *to, int64_t width, const 
     return sum;
 }
 
+/* Winograd's transform of three weights along an axis, doubled. */
+static void transform_weights(int *w, int step)
+{
+    int a = w[0], b = w[step], c = w[2 * step];
+    w[0] = 2 * a;
+    w[step] = a + b + c;
+    w[2 * step] = a - b + c;
+    w[3 * step] = 2 * c;
+}
+
+static int64_t pack_points(const packer *p, int8_t *to, int64_t width, const char *from, int zero)
+{
+    const tac_view *view = p->weights;
+    const int last = view->rank - 1;
+    const int64_t point_bytes = width * p->channel_bytes / TAC_WINOGRAD_POINTS;
+    int64_t sum = 0;
+    for (int64_t k = 0; k < view->dims[last]; k++) {
+        int w[TAC_WINOGRAD_POINTS];
+        for (int i = 0; i < 3; i++) {
+            for (int j = 0; j < 3; j++) {
+                int64_t at = i * view->strides[last - 2] + j * view->strides[last - 1] +
+                             k * view->strides[last];
+                sum += w[4 * i + j] = signed_code(from + at, view->dtype) - zero;
+            }
+            transform_weights(w + 4 * i, 1);
+        }
+        for (int j = 0; j < 4; j++)
+            transform_weights(w + j, 4);
+        for (int point = 0; point < TAC_WINOGRAD_POINTS; point++)
+            memcpy(to + point * point_bytes + k / 2 * 4 * width + k % 2 * 2,
+                   &(int16_t){(int16_t)w[point]}, sizeof(int16_t));
+    }
+    return sum;
+}
+
 static void pack_channel(const packer *p, column to, const char *from, int zero)
 {
     uint32_t *header = (uint32_t *)to.panel;
     int8_t *weights = (int8_t *)(header + to.width * TAC_INTEGER_HEADER_WORDS);
-    header[to.index] =
-        (uint32_t)(p->params->kind == TAC_CONV_DENSE
-                       ? pack_dense(p, weights + to.index * p->format.depth, to.width, from, zero)
-                       : pack_depthwise(p, weights + to.index * 4, to.width, from, zero));
+    int64_t sum;
+    if (p->params->winograd)
+        sum = pack_points(p, weights + to.index * 4, to.width, from, zero);
+    else if (p->params->kind == TAC_CONV_DEPTHWISE)
+        sum = pack_depthwise(p, weights + to.index * 4, to.width, from, zero);
+    else
+        sum = pack_dense(p, weights + to.index * p->format.depth, to.width, from, zero);
+    header[to.index] = (uint32_t)sum;
     header[to.width + to.index] = (uint32_t)zero;
 }
 

@@ -25,6 +25,8 @@ static const tac_view *source_of(const tac_step *step, int which)
 static int64_t run_count_of(const tac_integer_params *params, int depth)
 {
     const tac_conv_window *window = &params->window;
+    if (params->winograd)
+        return 1;
     if (params->kind == TAC_CONV_DEPTHWISE)
         return tac_ceil_div(window->size[Z] * window->size[Y], depth) * window->size[X] *
                tac_parts_of_weight(params, depth);
@@ -35,12 +37,15 @@ static int64_t words_in_run(const tac_integer_params *params, int64_t input_chan
 {
     if (params->kind != TAC_CONV_DENSE)
         return 1;
-    return tac_ceil_div(tac_taps_in_run(&params->window) * input_channels, depth);
+    int64_t taps = params->winograd ? 1 : tac_taps_in_run(&params->window);
+    return tac_ceil_div(taps * input_channels, depth);
 }
 
 int64_t tac_packed_channel_bytes(const tac_integer_params *params, int64_t input_channels,
                                  tac_dot_format format) TAC_RT
 {
+    if (params->winograd)
+        return 4 * tac_most_packed_words(params, input_channels);
     int64_t words =
         run_count_of(params, format.depth) * words_in_run(params, input_channels, format.depth);
     return TAC_INTEGER_HEADER_WORDS * (int64_t)sizeof(int32_t) +
@@ -105,14 +110,26 @@ static int64_t row_bytes(const tac_integer_plan *plan, tac_dot_format format)
                      plan->axes[X].band * 4 * tac_round_up(plan->block, format.lanes));
 }
 
+/* After the band come its transformed patches, one panel's products, and the block's sums. */
+static void lay_out_patches(tac_integer_plan *plan, tac_dot_format format)
+{
+    plan->patches = plan->axes[Y].band / 2 * (plan->axes[X].band / 2);
+    plan->points_at = tac_round_up(plan->scratch_bytes, 64);
+    plan->products_at = plan->points_at + TAC_WINOGRAD_POINTS * plan->patches * plan->axes[X].pitch;
+    plan->band_sums_at =
+        plan->products_at +
+        plan->patches * 4 * (TAC_WINOGRAD_POINTS * format.panel_channels + format.lanes);
+    plan->scratch_bytes = plan->band_sums_at + plan->patches * 4 * 4 * BLOCK + SLACK;
+}
+
 /* Lays out a band of this many outputs. */
 static void set_band(const tac_step *step, tac_dot_format format, tac_integer_plan *plan,
                      int64_t rows, int64_t columns)
 {
     const tac_integer_params *params = step->params;
     tac_band_axis *axes = plan->axes;
-    axes[Y].pitch = set_axis(&axes[X], columns);
-    axes[Z].pitch = set_axis(&axes[Y], rows);
+    axes[Y].pitch = set_axis(&axes[X], tac_round_up(columns, 1 + params->winograd));
+    axes[Z].pitch = set_axis(&axes[Y], tac_round_up(rows, 1 + params->winograd));
     int64_t staged = set_axis(&axes[Z], 1), results = TAC_CHUNK_POSITIONS * 4 * MOST_UNSPLIT,
             words = 0;
     if (params->kind == TAC_CONV_DEPTHWISE) {
@@ -129,11 +146,18 @@ static void set_band(const tac_step *step, tac_dot_format format, tac_integer_pl
     plan->words_at = plan->sums_at + (params->asymmetric ? USUAL_POSITIONS * 4 * format.lanes : 0);
     plan->band_at = plan->words_at + words + SLACK;
     plan->scratch_bytes = plan->band_at + staged + SLACK;
+    if (params->winograd)
+        lay_out_patches(plan, format);
 }
 
-static bool fits(const tac_integer_plan *plan)
+static int64_t most_band_bytes(const tac_integer_params *params)
 {
-    return plan->scratch_bytes - plan->band_at <= BAND_BYTES &&
+    return params->winograd ? 4 * BAND_BYTES : BAND_BYTES;
+}
+
+static bool fits(const tac_integer_params *params, const tac_integer_plan *plan)
+{
+    return plan->scratch_bytes - plan->band_at <= most_band_bytes(params) &&
            plan->band_at - plan->words_at <= CHUNK_BYTES + SLACK;
 }
 
@@ -146,14 +170,15 @@ static void choose_band(const tac_step *step, tac_dot_format format, tac_integer
     bool batched = dense && tac_window_stride(source_of(step, TAC_INTEGER_WEIGHTS), Y) != 0;
     int64_t work = plan->run_count * plan->run_bytes / 4 *
                    tac_ceil_div(dense ? plan->channels : plan->block, format.lanes);
-    int64_t most = tac_clamp64(BAND_WORK / work, USUAL_POSITIONS,
-                               params->asymmetric ? USUAL_POSITIONS : TAC_BAND_POSITIONS);
+    int64_t most =
+        tac_clamp64(BAND_WORK / work, USUAL_POSITIONS,
+                    params->asymmetric || params->winograd ? USUAL_POSITIONS : TAC_BAND_POSITIONS);
 
     int64_t columns = even_share(width, most);
-    for (; set_band(step, format, plan, 1, columns), columns > 1 && !fits(plan);)
+    for (; set_band(step, format, plan, 1, columns), columns > 1 && !fits(params, plan);)
         columns = even_share(width, columns - 1);
     int64_t rows = columns < width || batched ? 1 : even_share(height, most / columns);
-    for (; set_band(step, format, plan, rows, columns), rows > 1 && !fits(plan);)
+    for (; set_band(step, format, plan, rows, columns), rows > 1 && !fits(params, plan);)
         rows = even_share(height, rows - 1);
 }
 
@@ -168,7 +193,8 @@ int64_t tac_integer_scratch_bytes(const tac_step *step, tac_dot_format format) T
              tac_min64(plan.axes[X].outputs, TAC_BAND_POSITIONS));
     int64_t whole = plan.scratch_bytes - plan.band_at;
     set_band(step, format, &plan, 1, 1);
-    return tac_max64(plan.scratch_bytes, plan.band_at + tac_min64(whole, BAND_BYTES));
+    return tac_max64(plan.scratch_bytes,
+                     plan.band_at + tac_min64(whole, most_band_bytes(step->params)));
 }
 
 static bool can_read_in_place(const tac_step *step, tac_dot_format format,
@@ -191,6 +217,12 @@ static void list_positions(const tac_integer_params *params, tac_dot_format form
                            tac_integer_plan *plan)
 {
     const tac_band_axis *y = &plan->axes[Y], *x = &plan->axes[X];
+    if (params->winograd) {
+        for (int64_t patch = 0; patch < plan->patches; patch++)
+            plan->offsets[patch] = (int32_t)(patch * x->pitch);
+        return;
+    }
+
     int64_t period = y->band, down = y->stride * y->pitch, across = x->stride * x->pitch;
     if (plan->reads_in_place) {
         down = y->step * y->input_stride;
@@ -219,7 +251,7 @@ static void list_runs(const tac_integer_params *params, tac_dot_format format,
             int64_t tap = run / tac_parts_of_weight(params, format.depth);
             plan->runs[run] = tap / size[X] * plan->line_bytes + tap % size[X] * across * 4;
         } else {
-            int64_t each = plan->run_count / plan->lines;
+            int64_t each = tac_ceil_div(plan->run_count, plan->lines);
             plan->runs[run] = lines[run / each] + run % each * across;
         }
     }
@@ -239,7 +271,8 @@ void tac_bind_integer(const tac_step *step, tac_kernel_call *call, tac_dot_forma
     list_positions(params, format, plan);
     list_runs(params, format, plan);
 
-    int64_t rows = plan->axes[Y].band, columns = plan->axes[X].band;
+    int64_t rows = plan->axes[Y].band;
+    int64_t columns = tac_min64(plan->axes[X].band, plan->axes[X].outputs);
     plan->evenly_spaced = true;
     for (const tac_view *view = result; view < result + tac_result_operands(params); view++)
         plan->evenly_spaced &=
@@ -247,8 +280,7 @@ void tac_bind_integer(const tac_step *step, tac_kernel_call *call, tac_dot_forma
     plan->writes_in_place = plan->evenly_spaced && result->strides[0] == 1 &&
                             (!params->epilogue || params->only_stores);
 
-    bool dense = params->kind == TAC_CONV_DENSE;
-    if (dense)
+    if (params->kind == TAC_CONV_DENSE && !params->winograd)
         plan->block *=
             tac_clamp64(TAC_CHUNK_POSITIONS / (rows * columns), 1, TAC_MOST_BLOCK_CHANNELS / BLOCK);
     plan->blocks = tac_ceil_div(plan->channels, plan->block);
@@ -259,6 +291,7 @@ void tac_bind_integer(const tac_step *step, tac_kernel_call *call, tac_dot_forma
         call->tasks *= plan->axes[w].bands;
     }
     call->cost =
-        tac_times(call->cost, plan->run_count * plan->run_bytes / 4 + 4) / 2 / format.lanes;
-    call->variant = (int)params->kind;
+        tac_times(call->cost, (params->winograd ? 4 : plan->run_count) * plan->run_bytes / 4 + 4) /
+        2 / format.lanes;
+    call->variant = params->winograd ? TAC_BY_WINOGRAD : (int)params->kind;
 }

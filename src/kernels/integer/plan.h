@@ -30,6 +30,9 @@ typedef struct tac_dot_format {
     bool is_signed;
 } tac_dot_format;
 
+/* The kernel's variants are the kinds of conv.h, and then this, which some sets lack. */
+enum { TAC_BY_WINOGRAD = TAC_CONV_MAX_POOL + 1 };
+
 typedef struct tac_band_axis {
     int64_t outputs, inputs, input_stride;
     int64_t step;             /* Inputs from one that is staged to the next. */
@@ -54,6 +57,7 @@ typedef struct tac_integer_plan {
     bool evenly_spaced;   /* A band's positions are, in each operand of the result's shape. */
     bool writes_in_place; /* Whole vectors of channels can go straight to the result. */
     int64_t chunk_at, sums_at, band_at, words_at, scratch_bytes;
+    int64_t patches, points_at, products_at, band_sums_at; /* For Winograd's method. */
     int32_t offsets[TAC_BAND_POSITIONS];
     int64_t runs[]; /* Their offsets; then, for a depthwise layer, those of the window's lines. */
 } tac_integer_plan;

@@ -1,8 +1,8 @@
 /* The vector layer's integers, which only the integer family uses.
  *
  * `bvec` holds as many bytes as a `vec` has. A *word* is one lane's share of a dot product:
- * DOT_DEPTH factors in 32 bits. Four are bytes, and two have 16 bits each. Weights are signed;
- * inputs are unsigned bytes unless DOT_IS_SIGNED. No sum saturates.
+ * DOT_DEPTH factors in 32 bits. Four are bytes, with VEC_HAS_BYTE_DOT; two have 16 bits each.
+ * Weights are signed; inputs are unsigned bytes unless DOT_IS_SIGNED. No sum saturates.
  *
  *   dot_load_weights(p)                From DOT_DEPTH bytes for each lane in turn.
  *   dot_load_words(p)                  From a word for each.

@@ -46,22 +46,13 @@ void tac_lower_codes(tac_compiler *c, const tac_group *group)
     }
 }
 
-/* A centred weight is within 254 of zero, which two bytes hold, unless its zero point is the least
- * code. */
-static void allow_for_zero_points(const tac_compiler *c, tac_id zeros, tac_integer_params *params)
+static void choose_method(tac_compiler *c, tac_id id, tac_integer_params *params)
 {
+    tac_conv_problem problem = tac_conv_problem_of(c, id);
+    tac_value zeros = tac_value_at(c->g, tac_node_at(c, id)->inputs[TAC_INTEGER_WEIGHT_ZERO]);
     tac_tensor known;
-    bool off_centre = true, lowest = true;
-    if (tac_known_data(tac_value_at(c->g, zeros), &known)) {
-        off_centre = lowest = false;
-        for (int64_t i = 0; i < known.shape.dims[0]; i++) {
-            int code = ((const uint8_t *)known.data)[i] ^ tac_sign_flip(known.dtype);
-            off_centre |= code != 128;
-            lowest |= code == 0;
-        }
-    }
-    params->asymmetric = off_centre && params->kind == TAC_CONV_DENSE;
-    params->parts = params->kind == TAC_CONV_DEPTHWISE ? 1 + off_centre + lowest : 1;
+    tac_choose_integer_method(c->kernels.integer_product, &problem,
+                              tac_known_data(zeros, &known) ? &known : NULL, params);
 }
 
 static tac_view pack_codes(tac_compiler *c, const tac_group *group, const tac_product *product,
@@ -138,7 +129,7 @@ void tac_lower_by_bands(tac_compiler *c, const tac_group *group)
                                    .only_stores = group->members.count == 0};
     tac_view sources[TAC_INTEGER_BIAS + 1] = {tac_product_input(c, group->anchor)};
     if (product.weights) {
-        allow_for_zero_points(c, node.inputs[TAC_INTEGER_WEIGHT_ZERO], params);
+        choose_method(c, group->anchor, params);
         describe_result(c, &node, params);
         sources[TAC_INTEGER_WEIGHTS] = pack_codes(c, group, &product, params);
         for (int i = TAC_INTEGER_X_SCALE; i <= TAC_INTEGER_BIAS; i++)

@@ -1,6 +1,6 @@
 /* The product kernel of integer.h. */
 #include "kernels/integer/vector/stage.h"
-#include "kernels/integer/vector/tiles.h"
+#include "kernels/integer/vector/winograd.h"
 #include "kernels/map/vector/planes.h"
 
 enum { Z, Y, X };
@@ -23,6 +23,7 @@ typedef struct task {
     /* The block, within the group. */
     int64_t channel, channels;
     const float *scale, *bias;
+    tac_plane sums;     /* By Winograd's method. */
     const char *inputs; /* For the tiles; NULL until a depthwise layer needs a band. */
 
     tac_stager stager;
@@ -91,10 +92,17 @@ static void stage(task *t)
         t->inputs = t->stager.data;
         for (int w = Z; w <= X; w++)
             t->inputs += first[w] * plan->axes[w].input_stride;
-    } else {
-        t->inputs = t->worker->scratch + plan->band_at;
-        tac_stage_band((char *)t->inputs, &t->stager, plan, first, t->counts);
+        return;
     }
+    int64_t counts[TAC_CONV_WINDOW_AXES];
+    for (int w = Z; w <= X; w++)
+        counts[w] = t->counts[w] + (t->params->winograd && w != Z ? t->counts[w] % 2 : 0);
+    t->inputs = t->worker->scratch + plan->band_at;
+    tac_stage_band(t->worker->scratch + plan->band_at, &t->stager, plan, first, counts);
+#ifndef VEC_HAS_BYTE_DOT
+    if (t->params->winograd)
+        tac_transform_patches(t->worker->scratch, plan, counts[Y], counts[X]);
+#endif
 }
 
 /* Gives the words of the chunk that begins at this row. */
@@ -123,7 +131,7 @@ static void sum_inputs(task *t)
                           .panel = t->weights,
                           .to = t->worker->scratch + t->plan->sums_at,
                           .pitch = sizeof(uvec)};
-    tac_sum_panel(&ones, t->positions, 1, false);
+    tac_sum_panel(&ones, t->positions, 1, TAC_TILES_DENSE);
 }
 
 /* The block's part of a vector, times a factor, in whole vectors: where it lies, or in `spare`. */
@@ -145,12 +153,35 @@ static const float *by_channel(const task *t, const tac_view *vector, float fact
     return spare;
 }
 
+/* Of the block's channel. */
+static const char *panel_at(const task *t, int64_t channel)
+{
+    int64_t before = VEC_LANES + t->group * tac_round_up(t->plan->channels, VEC_LANES) + t->channel;
+    return t->weights + (before + channel) * t->plan->channel_bytes;
+}
+
+#ifndef VEC_HAS_BYTE_DOT
+/* The first chunk of a block sums it all. */
+static void take_patches(task *t, const tac_plane *to, int64_t first, int64_t count)
+{
+    if (first == 0)
+        t->sums = tac_sum_patches(t->worker->scratch, t->plan, panel_at(t, 0), t->job.zero,
+                                  t->counts, t->channels);
+    tac_plane sums = tac_plane_from(t->sums, first, 0);
+    t->job.scale = t->scale;
+    t->job.bias = t->bias;
+    if (tac_is_byte(to->dtype))
+        tac_encode_sums(&t->job, to, sums, count, t->channels);
+    else
+        tac_copy_plane(to, &sums, count, t->channels);
+}
+#endif
+
 static void sum_panels(task *t, const tac_plane *to, int64_t first, int64_t count)
 {
     const tac_integer_plan *plan = t->plan;
     bool depthwise = t->params->kind == TAC_CONV_DEPTHWISE;
     int64_t item = tac_item_size(to->dtype);
-    int64_t before = VEC_LANES + t->group * tac_round_up(plan->channels, VEC_LANES) + t->channel;
     const char *inputs = depthwise ? interleave(t, first / t->counts[X]) : t->inputs;
     tac_panel_job *job = &t->job;
     job->offsets = plan->offsets + first;
@@ -159,13 +190,13 @@ static void sum_panels(task *t, const tac_plane *to, int64_t first, int64_t coun
         job->input_sums = (const uvec *)(t->worker->scratch + plan->sums_at) + first;
     for (int64_t c = 0; c < t->channels; c += PANEL_CHANNELS) {
         job->inputs = inputs + (depthwise ? 4 * c : 0);
-        job->panel = t->weights + (before + c) * plan->channel_bytes;
+        job->panel = panel_at(t, c);
         job->scale = item == 1 ? t->scale + c : NULL;
         job->bias = t->bias + c;
         job->to = to->data + c * item;
         tac_sum_panel(job, count,
                       tac_min64(tac_ceil_div(t->channels - c, VEC_LANES), PANEL_VECTORS),
-                      depthwise);
+                      depthwise ? TAC_TILES_DEPTHWISE : TAC_TILES_DENSE);
     }
 }
 
@@ -205,6 +236,10 @@ static void compute(task *t, const tac_plane *to, int64_t first, int64_t count)
 {
     if (t->params->kind == TAC_CONV_MAX_POOL)
         take_maxima(t, to, first, count);
+#ifndef VEC_HAS_BYTE_DOT
+    else if (t->params->winograd)
+        take_patches(t, to, first, count);
+#endif
     else
         sum_panels(t, to, first, count);
     if (t->params->result == TAC_F32)
@@ -338,10 +373,16 @@ static void run_pack(const tac_step *step, tac_worker *worker, int64_t begin, in
     tac_pack_integers(step, worker, FORMAT);
 }
 
+static const tac_variant variants[TAC_BY_WINOGRAD + 2] = {
+    [TAC_CONV_DENSE] = {"dense", run_tasks},
+    [TAC_CONV_DEPTHWISE] = {"depthwise", run_tasks},
+    [TAC_CONV_MAX_POOL] = {"maxima", run_tasks},
+#ifndef VEC_HAS_BYTE_DOT
+    [TAC_BY_WINOGRAD] = {"winograd", run_tasks},
+#endif
+};
+
 TAC_VECTOR_KERNEL(integer_product, .plan_bytes = sizeof(tac_integer_plan),
                   .plan_tail_bytes = tac_integer_tail_bytes, .scratch_bytes = scratch_bytes,
-                  .bind = bind_product,
-                  .variants = TAC_VARIANTS([TAC_CONV_DENSE] = {"dense", run_tasks},
-                                           [TAC_CONV_DEPTHWISE] = {"depthwise", run_tasks},
-                                           [TAC_CONV_MAX_POOL] = {"maxima", run_tasks}));
+                  .bind = bind_product, .variants = variants);
 TAC_VECTOR_KERNEL(integer_pack, .variants = TAC_ONE_VARIANT(run_pack));

@@ -6,7 +6,7 @@ enum { PREFETCH_BYTES = 2048 }; /* A single position takes weights as fast as me
 /* Each field is a constant wherever it is inlined. */
 typedef struct shape {
     int rows, vectors;
-    bool depthwise; /* Each lane has a word of its own. */
+    tac_tile_kind kind;
 } shape;
 
 /* As many positions as the registers hold, and as have a pointer each. */
@@ -24,7 +24,7 @@ TAC_INLINE void start_sums(ivec *sums, const tac_panel_job *job, int64_t first, 
         TAC_UNROLLED(r, s.rows)
             sums[r * s.vectors + v] = start;
     }
-    if (s.depthwise || !job->input_sums)
+    if (s.kind != TAC_TILES_DENSE || !job->input_sums)
         return;
     const uvec *totals = job->input_sums + first;
     TAC_UNROLLED(r, s.rows) {
@@ -39,6 +39,7 @@ TAC_INLINE void start_sums(ivec *sums, const tac_panel_job *job, int64_t first, 
 TAC_INLINE void add_runs(ivec *sums, const tac_panel_job *job, int64_t first, shape s)
 {
     const tac_integer_plan *plan = job->plan;
+    const bool depthwise = s.kind == TAC_TILES_DEPTHWISE, has_bytes = s.kind == TAC_TILES_DENSE;
     const int8_t *packed =
         (const int8_t *)job->panel + s.vectors * sizeof(vec) * TAC_INTEGER_HEADER_WORDS;
     const char *rows[MOST_ROWS];
@@ -52,23 +53,23 @@ TAC_INLINE void add_runs(ivec *sums, const tac_panel_job *job, int64_t first, sh
         do {
             ivec weights[PANEL_VECTORS];
             TAC_UNROLLED(v, s.vectors) {
-                weights[v] = s.depthwise ? dot_load_words(packed) : dot_load_weights(packed);
-                packed += s.depthwise ? BVEC_BYTES : VEC_LANES * DOT_DEPTH;
+                weights[v] = has_bytes ? dot_load_weights(packed) : dot_load_words(packed);
+                packed += has_bytes ? VEC_LANES * DOT_DEPTH : BVEC_BYTES;
             }
             TAC_UNROLLED(r, s.rows) {
                 TAC_UNROLLED(v, s.vectors) {
-                    ivec words = s.depthwise ? (ivec)vec_load(rows[r] + at + v * sizeof(vec))
-                                             : dot_splat(rows[r] + at);
+                    ivec words = depthwise ? (ivec)vec_load(rows[r] + at + v * sizeof(vec))
+                                           : dot_splat(rows[r] + at);
                     ivec *sum = &sums[r * s.vectors + v];
                     *sum = ivec_in_order(dot_add(*sum, words, weights[v]));
                 }
             }
             at += 4;
             TAC_UNROLLED(line, (s.vectors * VEC_LANES * DOT_DEPTH + 63) / 64)
-                if (s.rows == 1 && !s.depthwise)
+                if (s.rows == 1 && has_bytes)
                     __builtin_prefetch(packed + PREFETCH_BYTES + 64 * line);
             TAC_FORGET(packed);
-        } while (!s.depthwise && at < end);
+        } while (!depthwise && at < end);
     } while (++run < last);
 }
 
@@ -110,7 +111,7 @@ TAC_INLINE void run_tiles(const tac_panel_job *job, int64_t first, int64_t end, 
         add_runs(sums, job, first, s);
         const int64_t pitch = job->pitch;
         char *to = job->to + first * pitch;
-        if (job->scale) {
+        if (s.kind != TAC_TILES_OF_WORDS && job->scale) {
             store_codes(sums, job, to, s);
             continue;
         }
@@ -122,24 +123,21 @@ TAC_INLINE void run_tiles(const tac_panel_job *job, int64_t first, int64_t end, 
 
 typedef void tiles_fn(const tac_panel_job *job, int64_t first, int64_t end) TAC_RT;
 
-#define TILES(name, rows, vectors, depthwise)                                                      \
+#define TILES(name, rows, vectors, kind)                                                           \
     static void name(const tac_panel_job *job, int64_t first, int64_t end) TAC_RT                  \
     {                                                                                              \
-        if ((vectors) <= PANEL_VECTORS)                                                            \
-            run_tiles(job, first, end, (shape){rows, vectors, depthwise});                         \
+        if ((vectors) <= PANEL_VECTORS && ((kind) != TAC_TILES_OF_WORDS || DOT_DEPTH == 2))        \
+            run_tiles(job, first, end, (shape){rows, vectors, kind});                              \
     }
+#define TILES_OF_KIND(name, vectors, kind)                                                         \
+    TILES(name##_##vectors, ROWS(vectors), vectors, kind)                                          \
+    TILES(name##_single_##vectors, 1, vectors, kind)
 #define TILES_OF_WIDTH(vectors)                                                                    \
-    TILES(dense_##vectors, ROWS(vectors), vectors, false)                                          \
-    TILES(dense_single_##vectors, 1, vectors, false)                                               \
-    TILES(depthwise_##vectors, ROWS(vectors), vectors, true)                                       \
-    TILES(depthwise_single_##vectors, 1, vectors, true)
-#define NAMES(vectors)                                                                             \
-    {                                                                                              \
-        {dense_##vectors, dense_single_##vectors},                                                 \
-        {                                                                                          \
-            depthwise_##vectors, depthwise_single_##vectors                                        \
-        }                                                                                          \
-    }
+    TILES_OF_KIND(dense, vectors, TAC_TILES_DENSE)                                                 \
+    TILES_OF_KIND(depthwise, vectors, TAC_TILES_DEPTHWISE)                                         \
+    TILES_OF_KIND(words, vectors, TAC_TILES_OF_WORDS)
+#define PAIR(name, vectors) {name##_##vectors, name##_single_##vectors}
+#define NAMES(vectors) {PAIR(dense, vectors), PAIR(depthwise, vectors), PAIR(words, vectors)}
 
 TILES_OF_WIDTH(1)
 TILES_OF_WIDTH(2)
@@ -147,20 +145,20 @@ TILES_OF_WIDTH(3)
 TILES_OF_WIDTH(4)
 
 /* The last few positions go singly, or else in a tile that overlaps the one before it. */
-void tac_sum_panel(tac_panel_job *job, int64_t count, int64_t vectors, bool depthwise) TAC_RT
+void tac_sum_panel(tac_panel_job *job, int64_t count, int64_t vectors, tac_tile_kind kind) TAC_RT
 {
     static const struct {
         tiles_fn *many, *single;
-    } kinds[][2] = {NAMES(1), NAMES(2), NAMES(3), NAMES(4)};
+    } kinds[][3] = {NAMES(1), NAMES(2), NAMES(3), NAMES(4)};
 
     for (int64_t v = 0; v < vectors; v++)
         job->start[v] = (uvec)vec_load(job->panel + v * sizeof(vec)) * (uint32_t)-job->zero;
     int64_t rows = ROWS(vectors), left = vectors == PANEL_VECTORS ? count % 6 : count % MOST_ROWS;
-    tiles_fn *many = kinds[vectors - 1][depthwise].many;
+    tiles_fn *many = kinds[vectors - 1][kind].many;
     if (count >= rows)
         many(job, 0, count - left);
     if (count > rows && left > 2)
         many(job, count - rows, count);
     else if (left > 0)
-        kinds[vectors - 1][depthwise].single(job, count - left, count);
+        kinds[vectors - 1][kind].single(job, count - left, count);
 }

@@ -9,6 +9,12 @@
 
 enum { PANEL_VECTORS = VEC_REGISTERS / 8, PANEL_CHANNELS = PANEL_VECTORS * VEC_LANES };
 
+typedef enum tac_tile_kind {
+    TAC_TILES_DENSE,
+    TAC_TILES_DEPTHWISE, /* Each lane has inputs of its own. These weights are in whole words... */
+    TAC_TILES_OF_WORDS   /* ...and so are these, which are dense. Only where they have 16 bits. */
+} tac_tile_kind;
+
 typedef struct tac_panel_job {
     tac_encoder encoder;
     uvec start[PANEL_VECTORS]; /* Of the sums; tac_sum_panel sets it. */
@@ -24,6 +30,6 @@ typedef struct tac_panel_job {
 } tac_panel_job;
 
 /* Stores whole vectors of channels, at `count` positions. */
-void tac_sum_panel(tac_panel_job *job, int64_t count, int64_t vectors, bool depthwise) TAC_RT;
+void tac_sum_panel(tac_panel_job *job, int64_t count, int64_t vectors, tac_tile_kind kind) TAC_RT;
 
 #endif

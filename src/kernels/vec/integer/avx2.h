@@ -1,6 +1,7 @@
 /* AVX2, with or without AVX-VNNI. See vec/integer.h. */
 
 #ifdef __AVXVNNI__
+#define VEC_HAS_BYTE_DOT
 enum { DOT_DEPTH = 4, DOT_IS_SIGNED = 0 };
 
 TAC_INLINE ivec dot_load_weights(const int8_t *p)

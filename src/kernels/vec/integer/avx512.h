@@ -1,6 +1,7 @@
 /* AVX-512, with or without VNNI. See vec/integer.h. */
 
 #ifdef __AVX512VNNI__
+#define VEC_HAS_BYTE_DOT
 enum { DOT_DEPTH = 4, DOT_IS_SIGNED = 0 };
 
 TAC_INLINE ivec dot_load_weights(const int8_t *p)

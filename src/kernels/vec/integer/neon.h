@@ -1,6 +1,7 @@
 /* NEON, with or without the dot product. See vec/integer.h. */
 
 #ifdef __ARM_FEATURE_DOTPROD
+#define VEC_HAS_BYTE_DOT
 enum { DOT_DEPTH = 4, DOT_IS_SIGNED = 1 };
 
 TAC_INLINE ivec dot_load_weights(const int8_t *p)

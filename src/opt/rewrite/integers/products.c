@@ -33,12 +33,6 @@ static product product_of(tac_value value)
     return p;
 }
 
-tac_value tac_as_vector(tac_value value)
-{
-    tac_dim count = tac_element_count(value.graph, &tac_node_of(value)->shape);
-    return tac_fold(tac_reshaped(value, TAC_SHAPE(count)));
-}
-
 /* The inputs to each result, or -1 if that is flexible. */
 static int64_t depth_of(const product *p)
 {
