@@ -12,7 +12,7 @@ typedef struct quantizer {
 static void choose_exactness(trial *t)
 {
     t->codes = trial_one_in(t, 2);
-    t->precise = trial_one_in(t, 6);
+    t->same_at_every_set = t->precise = trial_one_in(t, 4);
 }
 
 static tac_dtype any_codes(trial *t)
@@ -175,6 +175,7 @@ TRIAL_TEST(depthwise, 100)
 static tac_value transposed(trial *t)
 {
     choose_exactness(t);
+    t->same_at_every_set = false; /* A filter that is padded stays f32 if its zero points differ. */
     int64_t inputs = trial_size(t, 12), outputs = trial_size(t, 20), size = trial_between(t, 2, 3);
     tac_value x = any_activations(t, TAC_SHAPE(1, inputs, trial_size(t, 6), trial_size(t, 9)));
     tac_value filter =
@@ -284,8 +285,10 @@ static tac_value sums(trial *t)
     tac_shape shape = trial_loosen(t, trial_shape(t, (int)trial_between(t, 1, 4), 12000));
     tac_value a = any_activations(t, shape), b = any_activations(t, shape);
     tac_value y = (trial_one_in(t, 3) ? tac_sub : tac_add)(a, b);
+    y = quantized(t, trial_one_in(t, 3) ? tac_relu(y) : y, 1.0 / 16);
+    t->codes &= !t->precise;
     t->kernel = "codes";
-    return quantized(t, trial_one_in(t, 3) ? tac_relu(y) : y, 1.0 / 16);
+    return y;
 }
 TRIAL_TEST(sums, 60)
 

@@ -199,6 +199,7 @@ typedef struct attempt {
     const call *calls[KINDS_OF_CALL];
     size_t call_index;
     bool *met_kernel;
+    tac_tensor first_result; /* Of the first set, for the trial's own inputs. */
 } attempt;
 
 static bool has_kernel(const tac_context *ctx, const char *name)
@@ -298,6 +299,17 @@ static void renew_buffers(trial *t, const call *c, fenced *tensors, bool first)
     }
 }
 
+static void compare_with_first_set(attempt *a, const call *c, const tac_tensor *got)
+{
+    size_t bytes = (size_t)tensor_count(got) * tac_dtype_size(got->dtype);
+    if (!a->first_result.data) {
+        a->first_result = new_tensor(got->dtype, got->shape);
+        memcpy(a->first_result.data, got->data, bytes);
+    }
+    if (memcmp(a->first_result.data, got->data, bytes) != 0)
+        give_up(a, c, "the instruction set changed the result");
+}
+
 static void try_isa(attempt *a)
 {
     trial *t = a->t;
@@ -321,6 +333,8 @@ static void try_isa(attempt *a)
         if (memcmp(got.data, again.data, (size_t)tensor_count(&got) * tac_dtype_size(got.dtype)) !=
             0)
             give_up(a, c, "workers changed the result");
+        if (t->same_at_every_set && call_order[a->call_index] == OWN)
+            compare_with_first_set(a, c, &got);
         free(got.data);
         free(again.data);
         previous = c;
@@ -479,6 +493,7 @@ static void run_trial(int seed, tac_value (*build)(trial *t), const bool *runs_h
         if (runs_here[i] && t.time_axis)
             try_stream(&a);
     }
+    free(a.first_result.data);
     free_call(&t, &own);
     free_call(&t, &shuffled);
     free_call(&t, &smaller);

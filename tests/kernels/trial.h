@@ -26,6 +26,7 @@ typedef struct trial {
     double absolute, relative;
     int codes; /* An integer may be wrong by this. */
     bool precise;
+    bool same_at_every_set; /* Bit for bit. */
     /* The graph is causal along this axis of its first input and of its result, if it is not 0. It
      * then also runs as a stream, in blocks of changing sizes. */
     int time_axis;

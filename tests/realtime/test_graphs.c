@@ -10,7 +10,15 @@ typedef struct variant {
     const workload *workload;
     tac_dtype dtype;
     bool plainly; /* With no passes, and with precise maths. */
+    bool shared;  /* Among workers, which some steps are only made for. */
 } variant;
+
+static void run_in_turn(void *user, void (*task)(void *job, size_t index), void *job, size_t count)
+{
+    (void)user;
+    for (size_t i = 0; i < count; i++)
+        task(job, i);
+}
 
 static tac_context *compile_variant(const subject *s, tac_compile_options options, tac_error *error)
 {
@@ -21,6 +29,8 @@ static tac_context *compile_variant(const subject *s, tac_compile_options option
     options.time_axis = options.streaming ? -1 : 0;
     options.precise_math = v->plainly;
     options.disabled_passes = v->plainly ? 2 * TAC_PASS_MEMORY_SHARING - 1 : 0;
+    if (v->shared)
+        options.parallel = (tac_parallel){run_in_turn, NULL, 2};
     tac_context *ctx = tac_compile(g, &options, error);
     tac_graph_free(g);
     return ctx;
@@ -49,19 +59,21 @@ static void every_kernel_keeps_the_contract(void **state)
         {.dtype = TAC_F32}, {.dtype = TAC_F32, .plainly = true},
         {.dtype = TAC_F16}, {.dtype = TAC_U8},
         {.dtype = TAC_I32}, {.dtype = TAC_I64},
-        {.dtype = TAC_F64},
+        {.dtype = TAC_F64}, {.dtype = TAC_F32, .shared = true},
     };
     int breaches = 0;
     size_t deepest = 0;
     bool reached[KERNEL_COUNT] = {false};
     for (size_t i = 0; i < workload_count; i++) {
         for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++) {
-            variant v = {&workloads[i], kinds[k].dtype, kinds[k].plainly};
+            variant v = {&workloads[i], kinds[k].dtype, kinds[k].plainly, kinds[k].shared};
             if (!takes(v.workload, v.dtype))
                 continue;
             char name[64];
             snprintf(name, sizeof name, "%s on %s%s", v.workload->name, tac_dtype_name(v.dtype),
-                     v.plainly ? " with no passes" : "");
+                     v.plainly  ? " with no passes"
+                     : v.shared ? " with workers"
+                                : "");
             observation seen;
             breaches += count_breaches((subject){name, compile_variant, .detail = &v}, &seen);
             mark_kernels(&seen, reached);

@@ -24,7 +24,7 @@ enum {
 /* An instruction set's dot product and tiles. Weights are in *panels* of this many channels, of
  * which a group's last may have fewer vectors. A panel has each channel's sum of weights, then its
  * zero point, as i32, and then `depth` weights of each channel in turn: bytes if dense, else a
- * word. */
+ * word. For Winograd's method it has all that, in words, for each point. */
 typedef struct tac_dot_format {
     int lanes, depth, panel_channels;
     bool is_signed;

@@ -138,15 +138,23 @@ TAC_INLINE void move_rows(transfer t, float *floats, int64_t pitch, tac_plane p,
             move_row(t, floats + row * pitch, p.data, row * p.row_stride, p.column_stride, columns);
 }
 
-/* to[row][column] = from[column][row], for at least a vector each way. */
-static void transpose(float *to, int64_t to_pitch, const float *from, int64_t from_pitch,
-                      int64_t rows, int64_t columns)
+/* to[row][column] = from[column][row], for at least a vector each way. It reads f32 or bytes. */
+static void transpose(float *to, int64_t to_pitch, const char *from, int64_t from_pitch,
+                      tac_dtype dtype, int64_t rows, int64_t columns)
 {
+    const int32_t sign = dtype == TAC_I8 ? 0x80 : 0;
     for (int64_t row = 0; row < rows; row = next_vector(row, rows)) {
         for (int64_t column = 0; column < columns; column = next_vector(column, columns)) {
             vec block[VEC_LANES];
-            TAC_UNROLLED(i, VEC_LANES)
-                block[i] = vec_load(from + (column + i) * from_pitch + row);
+            const int64_t first = column * from_pitch + row;
+            if (dtype == TAC_F32) {
+                TAC_UNROLLED(i, VEC_LANES)
+                    block[i] = vec_load((const float *)from + first + i * from_pitch);
+            } else {
+                TAC_UNROLLED(i, VEC_LANES)
+                    block[i] = __builtin_convertvector(
+                        (vec_widen(from + first + i * from_pitch, TAC_U8) ^ sign) - sign, vec);
+            }
             vec_transpose(block);
             TAC_UNROLLED(i, VEC_LANES)
                 vec_store(to + (row + i) * to_pitch + column, block[i]);
@@ -156,8 +164,8 @@ static void transpose(float *to, int64_t to_pitch, const float *from, int64_t fr
 
 static bool runs_down_columns(const tac_plane *plane, int64_t rows, int64_t columns)
 {
-    return plane->dtype == TAC_F32 && plane->row_stride == 1 && plane->column_stride != 1 &&
-           rows >= VEC_LANES && columns >= VEC_LANES;
+    return plane->row_stride == 1 && plane->column_stride != 1 && rows >= VEC_LANES &&
+           columns >= VEC_LANES;
 }
 
 /* Makes rows that follow each other on both sides into one. */
@@ -173,8 +181,9 @@ void tac_read_plane(float *to, int64_t pitch, const tac_plane *from, int64_t row
     TAC_RT
 {
     join_rows(from, pitch, &rows, &columns);
-    if (runs_down_columns(from, rows, columns)) {
-        transpose(to, pitch, (const float *)from->data, from->column_stride, rows, columns);
+    if ((from->dtype == TAC_F32 || tac_is_byte(from->dtype)) &&
+        runs_down_columns(from, rows, columns)) {
+        transpose(to, pitch, from->data, from->column_stride, from->dtype, rows, columns);
         return;
     }
     // clang-format off
@@ -199,8 +208,9 @@ void tac_write_plane(const tac_plane *to, const float *from, int64_t pitch, int6
                      int64_t columns) TAC_RT
 {
     join_rows(to, pitch, &rows, &columns);
-    if (runs_down_columns(to, rows, columns)) {
-        transpose((float *)to->data, to->column_stride, from, pitch, columns, rows);
+    if (to->dtype == TAC_F32 && runs_down_columns(to, rows, columns)) {
+        transpose((float *)to->data, to->column_stride, (const char *)from, pitch, TAC_F32, columns,
+                  rows);
         return;
     }
     float *floats = (float *)from; /* They are only read. */
