@@ -39,6 +39,7 @@ typedef struct tac_load_options {
     size_t dim_count;
     const char *function; /* In a file with several. NULL: its default. */
     float slimming;       /* A slimmable capture runs at size 1 - slimming. */
+    int64_t size_limit;   /* On sizes that data decides: see tac_graph_set_size_limit. */
 } tac_load_options;
 
 /* Opens any supported file or folder, by its content. Returns NULL on failure. */

@@ -116,6 +116,7 @@ int cli_bench(int argc, const char **argv)
     how.prewarm = session.streams ? session.model.info.prewarm : 0;
     if (session.frozen.what)
         app_note("warning: %s", session.frozen.what);
+    cli_session_fit_limit(&session, how);
     cli_session_compile(&session, how);
 
     latency t = measure(&session, seconds);

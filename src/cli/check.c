@@ -89,11 +89,11 @@ static void watched_call(checker *c, int64_t frames)
             cli_copy_frames(&c->got[i], &s->args[i], stream.time_axis,
                             c->frames_got[i] - stream.latency);
             c->frames_got[i] += s->args[i].shape.dims[stream.time_axis];
-        } else if (cli_tensor_bytes(&c->got[i]) == cli_tensor_bytes(&s->args[i])) {
-            memcpy(c->got[i].data, s->args[i].data, cli_tensor_bytes(&c->got[i]));
         } else {
-            app_fail("the output \"%s\" does not have the reference's shape",
-                     tac_argument_name(s->ctx, i));
+            tac_tensor result = cli_session_result(s, i);
+            free(c->got[i].data);
+            c->got[i] = cli_tensor_new(result.dtype, result.shape);
+            memcpy(c->got[i].data, result.data, cli_tensor_bytes(&result));
         }
     }
 }
@@ -134,7 +134,7 @@ typedef struct verdict {
 
 static bool passes(const verdict *v)
 {
-    return !v->difference.not_finite &&
+    return !v->difference.shapes_differ && !v->difference.not_finite &&
            (v->difference.worst <= noise_floor || v->difference.error <= v->allowed);
 }
 
@@ -172,7 +172,9 @@ static void print_verdict(const char *name, const verdict *v, const char *agains
 {
     const cli_difference *d = &v->difference;
     printf("%-4s  output \"%s\": ", passes(v) ? "ok" : "FAIL", cli_printable(name).text);
-    if (d->not_finite)
+    if (d->shapes_differ)
+        printf("has another shape than %s\n", against);
+    else if (d->not_finite)
         printf("differs from %s in %zu NaNs or infinities\n", against, d->not_finite);
     else if (d->worst == 0)
         printf("equal to %s\n", against);
@@ -285,6 +287,7 @@ int cli_check(int argc, const char **argv)
     tac_compile_options how = cli_compile_options(&c.session.model, CLI_REAL_TIME);
     how.allocator = (tac_allocator){counted_allocate, counted_release, &c.allocator_calls};
     cli_session_load(&c.session, &line, CLI_MAKE_UP_INPUTS, DEFAULT_BLOCK);
+    cli_session_fit_limit(&c.session, how);
     cli_session_compile(&c.session, how);
     const cli_frozen *frozen = &c.session.frozen;
     if (frozen->what)

@@ -14,7 +14,7 @@ int cli_convert(int argc, const char **argv)
 
     app_protect_input(to, from);
     cli_input_files files = cli_read_inputs(line.operands + 1, line.count - 2);
-    cli_load_for_inputs(&model, from, &files);
+    cli_load_for_inputs(&model, from, &files, 0);
     cli_frozen frozen = cli_find_frozen(&model, from, &files);
     if (frozen.what)
         app_note("%s", frozen.what);

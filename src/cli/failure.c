@@ -10,6 +10,7 @@ static const struct {
 } cures[] = {
     {"TAC_BIND_CONSTANT", " Make that input a constant with --bind NAME=VALUE."},
     {"TAC_BIND_SHAPE", " Fix the sizes with --dim NAME=N, or with input files."},
+    {"size limit", " Raise it with --size-limit N."},
     {"memory_limit", " Use smaller sizes, or raise --memory-limit."},
     {"`time_axis`", " Choose another with --time-axis."},
     {"tac_graph_set_time_axis", " Say so with --time-axis N."},

@@ -41,14 +41,22 @@ void cli_input_files_free(cli_input_files *files)
     free(files->items);
 }
 
-void cli_load_for_inputs(cli_model *model, const char *path, const cli_input_files *files)
+/* Freezing a signal or a picture would have the reference evaluator run the network. */
+void cli_load_for_inputs(cli_model *model, const char *path, const cli_input_files *files,
+                         size_t setting_size)
 {
     tac_input_binding *bindings = app_allocate(files->count, sizeof *bindings);
     for (size_t i = 0; i < files->count; i++) {
         const cli_input_file *file = &files->items[i];
-        bindings[i] = (tac_input_binding){file->name, TAC_BIND_AS_NEEDED, file->array.tensor};
+        size_t count = app_element_count(file->array.tensor.shape);
+        tac_bind how = setting_size && count <= setting_size ? TAC_BIND_AS_NEEDED : TAC_BIND_SHAPE;
+        bindings[i] = (tac_input_binding){file->name, how, file->array.tensor};
     }
-    cli_model_load(model, path, bindings, files->count);
+    if (!cli_model_try_load(model, path, bindings, files->count, NULL)) {
+        for (size_t i = 0; i < files->count; i++)
+            bindings[i].how = TAC_BIND_AS_NEEDED;
+        cli_model_load(model, path, bindings, files->count);
+    }
     free(bindings);
 }
 

@@ -19,8 +19,10 @@ typedef struct cli_input_files {
 cli_input_files cli_read_inputs(const char *const *operands, size_t count);
 void cli_input_files_free(cli_input_files *files);
 
-/* Loads with the files' shapes. Those that decide a shape or a branch become constants. */
-void cli_load_for_inputs(cli_model *model, const char *path, const cli_input_files *files);
+/* Loads with the files' shapes. One of up to `setting_size` elements becomes a constant if it
+ * decides a shape or a branch; others do so only if the model cannot load otherwise. */
+void cli_load_for_inputs(cli_model *model, const char *path, const cli_input_files *files,
+                         size_t setting_size);
 
 /* What a model needed of its input files to load at all, and a host could then never change. */
 typedef struct cli_frozen {

@@ -233,6 +233,8 @@ int cli_inspect(int argc, const char **argv)
     cli_session_load(&session, &line, CLI_MAKE_UP_INPUTS, 0);
     if (session.frozen.what)
         app_note("warning: %s", session.frozen.what);
+    if (profiles)
+        cli_session_fit_limit(&session, how);
     cli_session_compile(&session, how);
     inspection in = {.session = &session, .ctx = session.ctx, .plan = TAC_INIT(tac_plan_info)};
     tac_context_plan(in.ctx, &in.plan);

@@ -27,6 +27,9 @@ struct poptOption cli_model_options(cli_model *m)
                  "the function to load from a file with several", "NAME"},
                 {"slim", 0, POPT_ARG_STRING, &m->slim, 0,
                  "run a slimmable capture at this size, from 0 to 1 (default 1)", "SIZE"},
+                {"size-limit", 0, POPT_ARG_STRING, &m->size_limit_word, 0,
+                 "bound every size that data decides, and the turns of a loop with a condition",
+                 "N"},
             },
         .compiling = {
             {.argInfo = POPT_ARG_INCLUDE_TABLE, .arg = m->loading, .descrip = "Loading:"},
@@ -71,6 +74,8 @@ static tac_input_binding read_binding(const char *name, const char *text)
 
 static void read_bindings(cli_model *m)
 {
+    if (m->size_limit_word)
+        m->size_limit = app_integer("--size-limit", m->size_limit_word, 1, largest_dim);
     m->dims = app_allocate(cli_list_length(m->dim_words), sizeof *m->dims);
     for (size_t i = 0; i < cli_list_length(m->dim_words); i++) {
         const char *size = cli_split_assignment("--dim", m->dim_words[i]);
@@ -101,6 +106,7 @@ static tac_model *load(cli_model *m, const char *path, const tac_input_binding *
         .dim_count = cli_list_length(m->dim_words),
         .function = m->function,
         .slimming = m->slim ? (float)(1 - app_number("--slim", m->slim, 0, 1)) : 0,
+        .size_limit = m->size_limit,
     };
     tac_model *file = tac_load(path, &options, error);
     free(all);

@@ -22,9 +22,11 @@ typedef struct cli_model {
     tac_model_info info;
 
     /* The command line's words, and what is made of them. */
-    struct poptOption loading[5], compiling[8];
+    struct poptOption loading[6], compiling[8];
     char **dim_words, **bind_words, **disabled, *function, *slim, *isa, *threads, *memory_limit;
+    char *size_limit_word;
     int precise, check_finite;
+    int64_t size_limit;
     tac_dim_binding *dims;
     tac_input_binding *constants;
     struct pthreadpool *pool;

@@ -7,6 +7,9 @@
 cli_difference cli_difference_of(const tac_tensor *got, const tac_tensor *want)
 {
     cli_difference d = {0};
+    if (got->shape.rank != want->shape.rank ||
+        memcmp(got->shape.dims, want->shape.dims, want->shape.rank * sizeof(tac_dim)) != 0)
+        return (cli_difference){.shapes_differ = true};
     for (size_t i = 0, count = app_element_count(want->shape); i < count; i++) {
         double x = cli_element(got, i), y = cli_element(want, i);
         if (isfinite(x) && isfinite(y)) {
@@ -63,7 +66,8 @@ typedef struct doubter {
     const tac_graph *g;
     double doubt;
     bool rounds;
-    bool *varies; /* By node: it depends on an input. */
+    bool *varies;      /* By node: it depends on an input. */
+    tac_shape *shapes; /* By node: the true one. */
 } doubter;
 
 /* The element of an operand that broadcasts to element `index` of this shape. */
@@ -106,9 +110,8 @@ static void move_last_bits(const tac_tensor *totals)
         cli_set_element(totals, i, nextafterf((float)cli_element(totals, i), 0));
 }
 
-static void flip_near_ties(void *user, uint32_t id, const tac_tensor *values)
+static void flip_near_ties(const doubter *d, uint32_t id, const tac_tensor *values)
 {
-    const doubter *d = user;
     tac_node_info node = node_at(d->g, id);
     d->varies[id] = is(&node, "input");
     for (size_t i = 0; i < node.input_count; i++)
@@ -130,19 +133,30 @@ static void flip_near_ties(void *user, uint32_t id, const tac_tensor *values)
     }
 }
 
+static void watch(void *user, uint32_t id, const tac_tensor *values)
+{
+    const doubter *d = user;
+    d->shapes[id] = values[id].shape;
+    if (d->doubt > 0)
+        flip_near_ties(d, id, values);
+}
+
 tac_tensor *cli_reference(const cli_session *s, double doubt)
 {
     uint32_t count = 1;
     while (*node_at(s->model.graph, count).op)
         count++;
     doubter d = {s->model.graph, doubt, cli_has_rounding(s->model.graph),
-                 app_allocate(count, sizeof *d.varies)};
+                 app_allocate(count, sizeof *d.varies), app_allocate(count, sizeof *d.shapes)};
     tac_tensor *args = cli_whole_arguments(s);
     tac_error error;
-    if (tac_evaluate_watched(d.g, args, s->arg_count, doubt > 0 ? flip_near_ties : NULL, &d,
-                             &error) != TAC_OK)
+    if (tac_evaluate_watched(d.g, args, s->arg_count, watch, &d, &error) != TAC_OK)
         cli_fail(&error);
+    tac_port_info port = TAC_INIT(tac_port_info);
+    for (size_t i = 0; tac_graph_port(d.g, TAC_PORT_OUTPUT, i, &port); i++)
+        args[i].shape = d.shapes[port.node];
     free(d.varies);
+    free(d.shapes);
     return args;
 }
 

@@ -8,7 +8,8 @@
 typedef struct cli_difference {
     double error, signal; /* Of squares. */
     double worst;
-    size_t not_finite; /* The other elements, where they differ. */
+    size_t not_finite;  /* The other elements, where they differ. */
+    bool shapes_differ; /* Then there are no sums. */
 } cli_difference;
 
 cli_difference cli_difference_of(const tac_tensor *got, const tac_tensor *want);

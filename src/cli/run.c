@@ -24,7 +24,7 @@ static void write_outputs(const cli_session *s, const char *folder)
         cli_session_protect(s, path);
         if (i == 0)
             make_folders(path);
-        npy_write(app_open_output(path), s->args[i]);
+        npy_write(app_open_output(path), cli_session_result(s, i));
         free(path);
     }
     app_commit_outputs();
@@ -52,9 +52,8 @@ int cli_run(int argc, const char **argv)
         cli_compile_options(&session.model, real_time ? CLI_REAL_TIME : CLI_OFFLINE);
     how.report_bad_indices = true;
     cli_session_load(&session, &line, CLI_REQUIRE_INPUTS, 0);
-    cli_session_compile(&session, how);
-    cli_session_next_call(&session, 0);
-    cli_execute(session.ctx, session.args, session.arg_count);
+    tac_status status = cli_session_run(&session, how);
+    cli_require_ok(session.ctx, status);
     write_outputs(&session, folder);
 
     cli_session_free(&session);

@@ -1,10 +1,12 @@
 #include "cli/session.h"
 #include "app/output.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { LARGEST_BLOCK = 1 << 20, MADE_UP_SIZE = 256, MADE_UP_FRAMES = 8192 };
+enum { LARGEST_SETTING = 16, LARGEST_SIZE_LIMIT = 1 << 24 };
 
 struct poptOption cli_session_options(cli_session *s)
 {
@@ -48,6 +50,15 @@ static int find_time_axis(const cli_session *s)
     return -1;
 }
 
+static bool has_sizes_from_data(const tac_graph *g)
+{
+    tac_node_info node = TAC_INIT(tac_node_info);
+    for (uint32_t id = 1; tac_graph_node(g, id, &node); id++)
+        if (strcmp(node.op, "measure") == 0)
+            return true;
+    return false;
+}
+
 /* Binding the inputs' shapes would fix the time axis, so a stream is loaded without them. */
 static bool load_as_stream(cli_session *s)
 {
@@ -56,7 +67,11 @@ static bool load_as_stream(cli_session *s)
     else if (!cli_model_try_load(&s->model, s->path, NULL, 0, NULL))
         return false;
     s->time_axis = find_time_axis(s);
-    return s->time_axis >= 0;
+    bool is_stated = s->time_axis_word || s->model.info.time_axis >= 0;
+    if (s->time_axis < 0 || is_stated || !has_sizes_from_data(s->model.graph))
+        return s->time_axis >= 0;
+    app_note("not streamed, since data decides some of the model's sizes; --time-axis tries it");
+    return false;
 }
 
 void cli_session_load(cli_session *s, const cli_line *line, cli_missing missing,
@@ -68,13 +83,14 @@ void cli_session_load(cli_session *s, const cli_line *line, cli_missing missing,
         app_fail_usage("--time-axis needs --block");
     s->path = line->operands[0];
     s->files = cli_read_inputs(line->operands + 1, line->count - 1);
+    s->setting_size = missing == CLI_REQUIRE_INPUTS ? LARGEST_SETTING : 0;
 
     double start = app_now_ns();
     s->streams = s->block && load_as_stream(s);
     if (!s->streams) {
         start = app_now_ns();
         bool needs_inputs = s->block && !s->model.file;
-        cli_load_for_inputs(&s->model, s->path, &s->files);
+        cli_load_for_inputs(&s->model, s->path, &s->files, s->setting_size);
         if (needs_inputs)
             app_note("not streamed, since the model loads only with its input files; "
                      "--time-axis shows why");
@@ -153,6 +169,52 @@ void cli_session_compile(cli_session *s, tac_compile_options options)
     s->args = app_allocate(s->arg_count, sizeof *s->args);
 }
 
+static void drop_context(cli_session *s)
+{
+    tac_context_free(s->ctx);
+    cli_tensors_free(s->args, s->arg_count);
+    s->ctx = NULL;
+    s->args = NULL;
+}
+
+/* A failure that a larger limit leaves as it was is past a bound that shapes give. */
+tac_status cli_session_run(cli_session *s, tac_compile_options options)
+{
+    cli_model *m = &s->model;
+    for (tac_error error, earlier = {0};; earlier = error) {
+        cli_session_compile(s, options);
+        cli_session_next_call(s, 0);
+        tac_status status = tac_execute(s->ctx, s->args, s->arg_count);
+        tac_context_error(s->ctx, &error);
+        if (status != TAC_ERR_LIMIT || m->size_limit_word || m->size_limit >= LARGEST_SIZE_LIMIT ||
+            strcmp(error.message, earlier.message) == 0)
+            return status;
+        drop_context(s);
+        m->size_limit = 2 * (m->size_limit ? m->size_limit : TAC_DEFAULT_SIZE_LIMIT);
+        cli_load_for_inputs(m, s->path, &s->files, s->setting_size);
+    }
+}
+
+void cli_session_fit_limit(cli_session *s, tac_compile_options options)
+{
+    if (s->streams || s->frozen.what || s->model.size_limit_word ||
+        !has_sizes_from_data(s->model.graph))
+        return;
+    tac_status status = cli_session_run(s, options);
+    cli_require_ok(s->ctx, status);
+    drop_context(s);
+    if (s->model.size_limit)
+        app_note("these inputs pass the default size limit, so this is with --size-limit %" PRId64,
+                 s->model.size_limit);
+}
+
+tac_tensor cli_session_result(const cli_session *s, size_t position)
+{
+    tac_tensor result = s->args[position];
+    result.shape = tac_result_shape(s->ctx, position);
+    return result;
+}
+
 tac_stream_info cli_session_stream(const cli_session *s, size_t position)
 {
     tac_stream_info info = TAC_INIT(tac_stream_info);
@@ -220,8 +282,7 @@ void cli_session_protect(const cli_session *s, const char *output)
 
 void cli_session_free(cli_session *s)
 {
-    tac_context_free(s->ctx);
-    cli_tensors_free(s->args, s->arg_count);
+    drop_context(s);
     cli_tensors_free(s->inputs, s->input_count);
     cli_frozen_free(&s->frozen);
     cli_input_files_free(&s->files);

@@ -9,8 +9,9 @@ typedef struct cli_session {
     cli_model model;
     const char *path;
     cli_input_files files;
-    cli_frozen frozen;  /* Looked for only where inputs may be made up. */
-    tac_tensor *inputs; /* For a stream, whole signals. */
+    size_t setting_size; /* For cli_load_for_inputs. */
+    cli_frozen frozen;   /* Looked for only where inputs may be made up. */
+    tac_tensor *inputs;  /* For a stream, whole signals. */
     size_t input_count, output_count;
 
     int64_t block;    /* 0 without --block. */
@@ -39,6 +40,13 @@ void cli_session_load(cli_session *session, const cli_line *line, cli_missing mi
                       int64_t default_block);
 /* Adds the streaming options, if the session streams. */
 void cli_session_compile(cli_session *session, tac_compile_options options);
+/* Compiles, and makes one call. Unless --size-limit is given, a size past the limit has the model
+ * loaded again with a larger one. */
+tac_status cli_session_run(cli_session *session, tac_compile_options options);
+/* Before compiling: settles the size limit in that way, with a context of its own. */
+void cli_session_fit_limit(cli_session *session, tac_compile_options options);
+/* An output of the last call, in its true shape. */
+tac_tensor cli_session_result(const cli_session *session, size_t position);
 /* Sets `args`. A stream moves on by `frames`, and is silent past its end. */
 void cli_session_next_call(cli_session *session, int64_t frames);
 /* The same for a loop that is timed: whole blocks, from a signal that repeats. */

@@ -18,7 +18,7 @@ tac_tensor cli_tensor_new(tac_dtype dtype, tac_shape shape)
 
 void cli_tensors_free(tac_tensor *tensors, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; tensors && i < count; i++)
         free(tensors[i].data);
     free(tensors);
 }

@@ -1,6 +1,7 @@
 /* Opening a model: picks the reader by the file's content, and owns what it makes. */
 #include "base/options.h"
 #include "io/common/files.h"
+#include "io/common/flow.h"
 #include "io/formats.h"
 
 typedef struct reader {
@@ -11,10 +12,8 @@ typedef struct reader {
 
 /* The first to claim a file reads it. */
 static const reader readers[] = {
-    {"tflite", tac_tflite_probe, tac_tflite_read},
-    {NULL, tac_amp_probe, tac_amp_read},
-    {"nnef", tac_nnef_probe, tac_nnef_read},
-    {"coreml", tac_coreml_probe, tac_coreml_read},
+    {"tflite", tac_tflite_probe, tac_tflite_read}, {NULL, tac_amp_probe, tac_amp_read},
+    {"nnef", tac_nnef_probe, tac_nnef_read},       {"coreml", tac_coreml_probe, tac_coreml_read},
     {"onnx", tac_onnx_probe, tac_onnx_read},
 };
 
@@ -66,24 +65,36 @@ static void read_model(tac_loader *loader)
                     explain_non_model(&loader->source));
 }
 
-/* Each further try has at least one more input bound, or its sizes fixed, so they come to an end. */
+/* Each further try has one more input bound, its sizes fixed or one more choice made, or is one of
+ * a few that backtrack, so they come to an end. If none of those helps, the first mistake counts.
+ */
 static tac_model *load(tac_loader *loader, tac_error *error)
 {
     tac_error failure = {TAC_ERR_MEMORY, "out of memory."};
+    bool has_backtracked = false;
     loader->try_again = tac_loader_prepare_bindings(loader);
     while (loader->try_again) {
         loader->try_again = false;
         loader->dims = loader->files = (tac_names){0};
+        loader->choices_met = 0;
+        loader->failed_side = NULL;
         loader->model = new_model(&loader->options.allocator);
         if (!loader->model) {
             tac_error_set(&failure, TAC_ERR_MEMORY, "out of memory.");
             break;
         }
+        tac_graph_set_size_limit(loader->model->graph, loader->options.size_limit);
         read_model(loader);
-        if (tac_graph_error(loader->model->graph, &failure) == TAC_OK) {
+        tac_error mistake;
+        tac_status status = tac_graph_error(loader->model->graph, &mistake);
+        if (status == TAC_OK && !loader->try_again) {
             tac_error_clear(error);
             return loader->model;
         }
+        if (status != TAC_OK && (status != TAC_ERR_SHAPE || !has_backtracked))
+            failure = mistake;
+        if (status == TAC_ERR_SHAPE && tac_loader_backtrack(loader))
+            loader->try_again = has_backtracked = true;
         tac_model_free(loader->model);
     }
     const char *path = loader->source.path;

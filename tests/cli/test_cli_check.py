@@ -107,34 +107,31 @@ def test_real_quantised_model(tactus, shared):
 
 
 @pytest.fixture
-def reshaped(tmp_path):
-    """A model whose input "rows" decides a shape, and files for it."""
-    nodes = [
-        helper.make_node("Concat", ["rows", "rest"], ["shape"], axis=0),
-        helper.make_node("Reshape", ["x", "shape"], ["y"]),
-    ]
-    inputs = {"x": (F32, [6]), "rows": (TensorProto.INT64, [1])}
+def unsqueezed(tmp_path):
+    """A model whose input "axis" decides an axis, and files for it."""
+    nodes = [helper.make_node("Unsqueeze", ["x", "axis"], ["y"])]
+    inputs = {"x": (F32, [6]), "axis": (TensorProto.INT64, [1])}
     outputs = {"y": (F32, [None, None])}
     return [
-        models.save(tmp_path / "m.onnx", nodes, inputs, outputs, {"rest": np.int64([-1])}),
+        models.save(tmp_path / "m.onnx", nodes, inputs, outputs),
         models.array(tmp_path / "x.npy", np.ones(6, np.float32)),
-        models.array(tmp_path / "rows.npy", np.int64([2])),
+        models.array(tmp_path / "axis.npy", np.int64([1])),
     ]
 
 
-def test_a_frozen_input_is_named(tactus, reshaped, tmp_path):
-    report = tactus("check", *reshaped, status=1).stdout
+def test_a_frozen_input_is_named(tactus, unsqueezed, tmp_path):
+    report = tactus("check", *unsqueezed, status=1).stdout
     assert report.startswith("FAIL") and report.count("\n") == 1
-    assert '"rows" frozen' in report and "--bind" in report
-    for line in (["bench", *reshaped, "--seconds=0"], ["inspect", *reshaped]):
-        assert '"rows" frozen' in tactus(*line).stderr
-    assert '"rows" frozen' in tactus("convert", *reshaped, tmp_path / "out.onnx").stderr
-    report = json.loads(tactus("bench", *reshaped, "--seconds=0", "--json").stdout)
-    assert report["frozen"] and report["frozen_inputs"] == [{"name": "rows"}]
+    assert '"axis" frozen' in report and "--bind" in report
+    for line in (["bench", *unsqueezed, "--seconds=0"], ["inspect", *unsqueezed]):
+        assert '"axis" frozen' in tactus(*line).stderr
+    assert '"axis" frozen' in tactus("convert", *unsqueezed, tmp_path / "out.onnx").stderr
+    report = json.loads(tactus("bench", *unsqueezed, "--seconds=0", "--json").stdout)
+    assert report["frozen"] and report["frozen_inputs"] == [{"name": "axis"}]
 
 
-def test_an_input_that_is_bound_is_no_surprise(tactus, reshaped):
-    assert "frozen" not in tactus("check", *reshaped[:2], "--bind", "rows=2").stdout
+def test_an_input_that_is_bound_is_no_surprise(tactus, unsqueezed):
+    assert "frozen" not in tactus("check", *unsqueezed[:2], "--bind", "axis=1").stdout
 
 
 def test_frozen_sizes_are_named(tactus, tmp_path):
@@ -174,8 +171,8 @@ def test_the_memory_limit_is_an_option(tactus, tmp_path):
     tactus(*line, "--memory-limit=1M", "--memory-limit=0.5G")
 
 
-def test_cures_are_the_commands(tactus, reshaped, tmp_path):
-    message = tactus("inspect", reshaped[0], status=1).stderr
+def test_cures_are_the_commands(tactus, unsqueezed, tmp_path):
+    message = tactus("inspect", unsqueezed[0], status=1).stderr
     assert "--bind" in message and "TAC_" not in message
     inputs = {"a": (F32, [2]), "b": (F32, [3])}
     nodes = [helper.make_node("Add", ["a", "b"], ["y"])]

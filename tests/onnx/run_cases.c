@@ -79,8 +79,9 @@ static void execute(const tac_model *model, tac_context *ctx, const tac_input_bi
     if (tac_output_shapes(ctx, shapes + outputs, count - outputs, shapes, outputs) == TAC_OK) {
         for (size_t k = 0; k < outputs; k++)
             args[k] = new_tensor(tac_argument_dtype(ctx, k), shapes[k]);
-        tac_execute(ctx, args, count);
+        bool ran = tac_execute(ctx, args, count) == TAC_OK;
         for (size_t k = 0; k < outputs; k++) {
+            args[k].shape = ran ? tac_result_shape(ctx, k) : args[k].shape;
             write_output(k, args[k]);
             free(args[k].data);
         }

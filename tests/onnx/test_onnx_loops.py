@@ -255,18 +255,11 @@ READS_ITS_LIST = "e = SequenceConstruct(h0)" + loop(
     f"{SEQUENCE} s1",
     "h = SequenceAt(s, t)  s1 = SequenceInsert(s, h)",
 )
-GATHER = LINEAR["gather"]
 
 
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        (GATHER.replace("Identity(go)", "Less(t, two)"), "may end it early"),
-        (GATHER.replace("Loop(T,", 'Loop("",'), "needs a number of turns"),
-        (
-            "m = ReduceMax<keepdims = 0>(x)  k = Cast<to = 7>(m)" + smoother("u = Neg(h)", "k"),
-            "number of turns",
-        ),
         (smoother("u = Concat<axis = 0>(h, h)"), "update"),
         (READS_ITS_LIST + "y = SequenceAt(list, one)", "may only append"),
         ("s = SequenceConstruct(x)  y = Neg(s)", "is a sequence"),

@@ -102,5 +102,5 @@ def test_padding_to_whole_hops_streams(tactus, tmp_path):
 def test_a_model_that_cannot_stay_symbolic_is_said_not_to_stream(tactus, tmp_path):
     np.save(tmp_path / "x.npy", noise(1, 100))
     path = saved(padded_by("amount = Mul(time, odd)"), tmp_path)
-    done = tactus("check", path, tmp_path / "x.npy", "--block=16", status=1)
-    assert "not streamed" in done.stderr and "sizes frozen" in done.stdout
+    done = tactus("check", path, tmp_path / "x.npy", "--block=16")
+    assert "not streamed" in done.stderr

@@ -18,7 +18,7 @@ Case = namedtuple("Case", "name model inputs outputs rtol atol")
 
 # The operators that docs/formats.md lists as not read.
 UNREAD = re.compile(
-    r"Compress|NonZero|Unique|NonMaxSuppression|ImageDecoder|LinearAttention"
+    r"ImageDecoder|LinearAttention"
     r"|SequenceMap|Optional.*|Multinomial|MaxRoiPool"
     r"|DequantizePacked|String.*|RegexFullMatch|TfIdfVectorizer|.*\..*"
 )
@@ -26,7 +26,7 @@ UNREAD = re.compile(
 REFUSALS = re.compile(
     r"(element type|a tensor of) (b?float\d|u?int[24]\b|string|complex)|is not a tensor"
     r"|training mode is not supported|needs a sampling_ratio|its window has 4 axes"
-    r"|is a sequence, which|condition must always be true"
+    r"|is a sequence, which"
 )
 # These run, and give other values than the case expects.
 DISPUTED = re.compile(

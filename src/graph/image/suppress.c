@@ -28,7 +28,10 @@ tac_detections tac_suppress(tac_value boxes, tac_value scores, int64_t limit, fl
     tac_suppress_options o;
     tac_resolve_options(g, &o, sizeof o, options);
     check_operands(boxes, scores, o.classes);
-    tac_check_range(g, "the limit", limit, 0, INT32_MAX);
+    if (tac_dim_is_fixed(limit))
+        tac_check_range(g, "the limit", limit, 0, INT32_MAX);
+    else
+        tac_check_dim(g, "the limit", limit);
     if (!(overlap >= 0 && overlap <= 1) || isnan(o.score_threshold))
         tac_refuse(g, TAC_ERR_ARGUMENT,
                    "the overlap is %g and the score threshold %g; the first must be from 0 to 1, "

@@ -176,40 +176,71 @@ tac_value tac_loader_input(tac_loader *loader, const char *name, tac_dtype dtype
     return input;
 }
 
-static bool bind_if_allowed(tac_loader *loader, uint32_t node)
+static binding_use *freezable_use(tac_loader *loader, uint32_t node)
 {
+    for (size_t i = 0; i < loader->options.input_count; i++)
+        if (loader->uses[i].node == node && loader->options.inputs[i].how == TAC_BIND_AS_NEEDED)
+            return &loader->uses[i];
+    return NULL;
+}
+
+/* By node: whether the value is made from it. */
+static const bool *find_sources(tac_loader *loader, tac_value value)
+{
+    bool *reached = tac_loader_take(loader, (size_t)value.id + 1, sizeof *reached);
+    if (tac_loader_failed(loader))
+        return NULL;
+    reached[value.id] = true;
+    for (uint32_t id = value.id; id > 0; id--) {
+        tac_node_info node = TAC_INIT(tac_node_info);
+        if (reached[id] && tac_graph_node(value.graph, id, &node))
+            for (size_t i = 0; i < node.input_count; i++)
+                reached[node.inputs[i]] = true;
+    }
+    return reached;
+}
+
+/* The first node that keeps the value from being a constant, if inputs are frozen; or one with no
+ * operator. */
+static tac_node_info find_obstacle(tac_loader *loader, tac_value value, const bool *reached)
+{
+    tac_node_info node = TAC_INIT(tac_node_info);
+    for (uint32_t id = 1; id <= value.id; id++) {
+        if (!reached[id] || !tac_graph_node(value.graph, id, &node))
+            continue;
+        if (strcmp(node.op, "input") == 0
+                ? !freezable_use(loader, id)
+                : strcmp(node.op, "state") == 0 || strcmp(node.op, "loop") == 0)
+            return node;
+    }
+    return (tac_node_info){0};
+}
+
+bool tac_loader_freeze(tac_loader *loader, tac_value value)
+{
+    bool may_freeze = false;
+    for (size_t i = 0; i < loader->options.input_count; i++)
+        may_freeze |= freezable_use(loader, loader->uses[i].node) != NULL;
+    const bool *reached = may_freeze ? find_sources(loader, value) : NULL;
+    if (!reached || find_obstacle(loader, value, reached).op)
+        return tac_loader_failed(loader);
     for (size_t i = 0; i < loader->options.input_count; i++) {
-        if (loader->uses[i].node == node && loader->options.inputs[i].how == TAC_BIND_AS_NEEDED) {
-            loader->uses[i].needed = true;
-            return true;
+        binding_use *use = &loader->uses[i];
+        if (use->node && use->node <= value.id && reached[use->node]) {
+            use->needed = loader->try_again = true;
+            tac_loader_fail(loader, TAC_ERR_UNSUPPORTED, "an input must be made a constant.");
         }
     }
-    return false;
+    return tac_loader_failed(loader);
 }
 
 void tac_loader_fail_unknown(tac_loader *loader, tac_value value, const char *what)
 {
-    bool *reached = tac_loader_take(loader, (size_t)value.id + 1, sizeof *reached);
-    if (tac_loader_failed(loader))
+    const bool *reached = tac_loader_freeze(loader, value) ? NULL : find_sources(loader, value);
+    if (!reached)
         return;
-
-    const char *unbound = NULL;
-    bool bound_some = false;
-    reached[value.id] = true;
-    for (uint32_t id = value.id; id > 0; id--) {
-        tac_node_info node = TAC_INIT(tac_node_info);
-        if (!reached[id] || !tac_graph_node(value.graph, id, &node))
-            continue;
-        for (size_t i = 0; i < node.input_count; i++)
-            reached[node.inputs[i]] = true;
-        if (strcmp(node.op, "input") != 0)
-            continue;
-        if (bind_if_allowed(loader, id))
-            bound_some = true;
-        else
-            unbound = node.name;
-    }
-    loader->try_again = bound_some && !unbound;
+    tac_node_info obstacle = find_obstacle(loader, value, reached);
+    const char *unbound = obstacle.op && strcmp(obstacle.op, "input") == 0 ? obstacle.name : NULL;
     if (unbound)
         tac_loader_fail(loader, TAC_ERR_UNSUPPORTED,
                         "%s must be known when the model is loaded, but depends on input \"%s\". "

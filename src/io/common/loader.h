@@ -37,6 +37,13 @@ typedef struct tac_loader {
     tac_names dims, files;
     bool try_again;
     bool avoids_flexible_sizes; /* An earlier try failed with them, and the file has defaults. */
+
+    /* For flow.c. The first three last from one try to the next. */
+    struct tac_choice *choices;
+    size_t choice_count, backtracks;
+    size_t choices_met, choices_before_failure;
+    const struct tac_choice *failed_side; /* The innermost that the mistake was made in. */
+    const struct tac_side *side;          /* The innermost that is being built. */
 } tac_loader;
 
 /* Records the first mistake. Returns the graph's status. */
@@ -60,6 +67,10 @@ tac_value tac_loader_input(tac_loader *loader, const char *name, tac_dtype dtype
 /* Fails the load because `value` must be known and is not; `what` is "Reshape (node 3): its shape".
  * If TAC_BIND_AS_NEEDED can cure that, the reader is called again with those inputs constant. */
 void tac_loader_fail_unknown(tac_loader *loader, tac_value value, const char *what);
+
+/* If TAC_BIND_AS_NEEDED can make `value` known, ends this try for one with those inputs constant.
+ * Returns whether the load has failed. */
+bool tac_loader_freeze(tac_loader *loader, tac_value value);
 
 /* For tac_load: before the first try, and after each. */
 bool tac_loader_prepare_bindings(tac_loader *loader);

@@ -107,9 +107,10 @@ enum { ONNX_DOUBLE = 11, ONNX_UINT4 = 21, ONNX_INT4 = 22, ONNX_UINT2 = 25, ONNX_
 #define ONNX_OWN_PRODUCER "tactus"
 #define ONNX_STATE_ENDING ".next"
 
-/* tac_suppress is written as a NonMaxSuppression whose name begins with this, and whose result is
- * padded to its limit with -1. Such a node is read as an operator of this name, which pads. */
-#define ONNX_OWN_SUPPRESSION "tactus.suppress"
+/* A size that data decides is written as a Gather whose name begins with this. It picks the count
+ * from the pair of that and its bound, and fails past the bound. It runs even if nothing reads it.
+ */
+#define ONNX_OWN_MEASURE "tactus.measure"
 
 /* A recursive filter or a delay line is written as a Scan whose name begins so, and is read back by
  * its builder call. A filter's name goes on with its form and order, as in "tactus.iir.1.2". */

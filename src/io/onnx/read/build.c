@@ -11,6 +11,7 @@ typedef struct onnx_scope {
     onnx_call *caller;              /* The call of the function that it is in, or NULL. */
     int depth;
     tac_value *values; /* By slot. */
+    tac_names given;   /* In a branch's side: the values from around it, as it must see them. */
 } onnx_scope;
 
 static bool charge_work(onnx_document *document, size_t work)
@@ -34,6 +35,9 @@ static tac_value look_up(const onnx_scope *scope, const char *name, const char *
         }
         if (meaning)
             return scope->values[meaning->slot];
+        const tac_value *given = tac_names_get(&scope->given, name);
+        if (given)
+            return *given;
     }
     if (name[0])
         tac_loader_fail(document->loader, TAC_ERR_FORMAT,
@@ -70,17 +74,19 @@ static tac_value build_inner(onnx_call *c, onnx_scope inner, const tac_value *in
     return c->out[0];
 }
 
-static tac_value build_branch(onnx_call *c, const onnx_graph *branch)
-{
-    onnx_scope inner = {.graph = branch, .outer = c->scope, .caller = c->caller};
-    return build_inner(c, inner, NULL, 0, c->out, c->out_count);
-}
-
-static void build_body(onnx_call *c, const onnx_graph *body, const tac_value *inputs,
-                       tac_value *outputs)
+static void build_body(onnx_call *c, const onnx_graph *body, const tac_side *side,
+                       const tac_value *inputs, tac_value *outputs)
 {
     onnx_scope inner = {.graph = body, .outer = c->scope, .caller = c->caller};
+    const onnx_strings *names = &body->captures;
+    tac_value *given = side ? tac_onnx_allocate(c, names->count, sizeof *given) : NULL;
+    for (size_t i = 0; given && i < names->count && charge_work(c->document, 1); i++) {
+        given[i] = tac_side_input(side, look_up(c->scope, names->items[i], c->node->name));
+        if (!tac_names_set(&inner.given, &c->document->loader->scratch, names->items[i], &given[i]))
+            tac_onnx_fail(c, TAC_ERR_MEMORY, "out of memory");
+    }
     build_inner(c, inner, inputs, body->inputs.count, outputs, body->outputs.count);
+    tac_graph_set_label(c->g, c->node->name);
 }
 
 /* Its body is all that a function means, so whatever it declares counts as consumed. */
@@ -126,7 +132,6 @@ static void build_node(const onnx_scope *scope, const onnx_node *node)
     onnx_call c = {.document = document,
                    .g = document->loader->model->graph,
                    .node = node,
-                   .build_branch = build_branch,
                    .find_operator = tac_onnx_find_operator,
                    .build_body = build_body,
                    .scope = scope,

@@ -1,5 +1,7 @@
 #include "io/onnx/read/call.h"
 
+#include "io/common/bounds.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -262,8 +264,9 @@ static bool has_count(const onnx_call *c, tac_value value, size_t count, const c
     return tac_onnx_ok(c);
 }
 
-bool tac_onnx_known_dims(const onnx_call *c, tac_value value, tac_dim *dims, size_t count,
-                         const char *what)
+/* With ONNX_FROM_DATA for those that are not known. */
+static bool read_known(const onnx_call *c, tac_value value, tac_dim *dims, size_t count,
+                       const char *what)
 {
     if (!has_count(c, value, count, what) || count == 0)
         return tac_onnx_ok(c);
@@ -273,16 +276,44 @@ bool tac_onnx_known_dims(const onnx_call *c, tac_value value, tac_dim *dims, siz
         for (size_t i = 0; i < count; i++)
             dims[i] =
                 tac_clamp64(((const int64_t *)data.data)[i], -LARGEST_INTEGER, LARGEST_INTEGER);
-    } else if (!tac_known_dims(wide, dims, count)) {
-        refuse_unknown(c, value, what);
+    } else if (!tac_known_dims(wide, dims, count) &&
+               !tac_loader_freeze(c->document->loader, value)) {
+        c->document->work += count * ONNX_LONGEST_LIST;
+        for (size_t i = 0; i < count; i++) {
+            tac_bounds bounds = tac_element_bounds(wide, (int64_t)i);
+            dims[i] = tac_bounds_meet(bounds) ? bounds.least : ONNX_FROM_DATA;
+        }
     }
     return tac_onnx_ok(c);
+}
+
+static void measure(const onnx_call *c, tac_value value, tac_dim *dims, size_t count, tac_dim bound)
+{
+    for (size_t i = 0; i < count; i++)
+        if (dims[i] == ONNX_FROM_DATA)
+            dims[i] = tac_loader_size(c->document->loader, value, (int64_t)i, bound);
+}
+
+bool tac_onnx_sizes(const onnx_call *c, tac_value value, tac_dim *dims, size_t count, tac_dim bound,
+                    const char *what)
+{
+    if (read_known(c, value, dims, count, what))
+        measure(c, value, dims, count, bound);
+    return tac_onnx_ok(c);
+}
+
+tac_dim tac_onnx_size(const onnx_call *c, tac_value value, tac_dim bound, const char *what)
+{
+    tac_dim dim = 0;
+    return tac_onnx_sizes(c, value, &dim, 1, bound, what) ? dim : 0;
 }
 
 tac_dim tac_onnx_known_dim(const onnx_call *c, tac_value value, const char *what)
 {
     tac_dim dim = 0;
-    return tac_onnx_known_dims(c, value, &dim, 1, what) ? dim : 0;
+    if (read_known(c, value, &dim, 1, what) && dim == ONNX_FROM_DATA)
+        refuse_unknown(c, value, what);
+    return tac_onnx_ok(c) ? dim : 0;
 }
 
 const float *tac_onnx_known_floats(const onnx_call *c, tac_value value, size_t count,
@@ -317,7 +348,7 @@ double tac_onnx_known_number(const onnx_call *c, tac_value value, const char *wh
     return *(const double *)number.data;
 }
 
-onnx_list tac_onnx_dims(onnx_call *c, int input, const char *name)
+onnx_list tac_onnx_list(onnx_call *c, int input, const char *name)
 {
     tac_value value = input < 0 ? (tac_value){0} : tac_onnx_optional(c, input);
     const onnx_attribute *a = value.graph ? NULL : tac_onnx_attribute(c, name, KIND_INTS);
@@ -329,20 +360,33 @@ onnx_list tac_onnx_dims(onnx_call *c, int input, const char *name)
                       ONNX_LONGEST_LIST);
         return (onnx_list){0};
     }
-    onnx_list list = {.given = true, .count = (int)count};
+    onnx_list list = {.given = true, .count = (int)count, .value = value};
     if (value.graph)
-        return tac_onnx_known_dims(c, value, list.items, (size_t)count, name) ? list
-                                                                              : (onnx_list){0};
+        return read_known(c, value, list.items, (size_t)count, name) ? list : (onnx_list){0};
     for (int i = 0; i < list.count; i++)
         list.items[i] = tac_clamp64(a->ints[i], -LARGEST_INTEGER, LARGEST_INTEGER);
     return list;
 }
 
+onnx_list tac_onnx_dims(onnx_call *c, int input, const char *name)
+{
+    onnx_list list = tac_onnx_list(c, input, name);
+    measure(c, list.value, list.items, (size_t)list.count, TAC_ANY);
+    return list;
+}
+
+tac_value tac_onnx_item(const onnx_call *c, const onnx_list *list, int index)
+{
+    if (list->items[index] == ONNX_FROM_DATA)
+        return tac_element_of(list->value, index);
+    return tac_reshape(tac_from_dims(c->g, &list->items[index], 1), TAC_SCALAR);
+}
+
 onnx_list tac_onnx_ints(onnx_call *c, int input, const char *name)
 {
-    onnx_list list = tac_onnx_dims(c, input, name);
+    onnx_list list = tac_onnx_list(c, input, name);
     for (int i = 0; i < list.count; i++) {
-        if (!tac_dim_is_fixed(list.items[i])) {
+        if (!tac_dim_is_fixed(list.items[i]) || list.items[i] == ONNX_FROM_DATA) {
             refuse_unknown(c, c->operands[input], name);
             return (onnx_list){0};
         }

@@ -11,6 +11,7 @@
 #define TAC_IO_ONNX_READ_CALL_H
 
 #include "base/numbers.h"
+#include "io/common/flow.h"
 #include "io/onnx/read/document.h"
 
 enum { ONNX_USUAL_OPERANDS = 9, ONNX_LONGEST_LIST = 2 * TAC_MAX_RANK };
@@ -24,11 +25,10 @@ typedef struct onnx_call {
     tac_value in[ONNX_USUAL_OPERANDS]; /* The inputs that the row requires; the rest are none. */
     tac_value *out;                    /* At least ONNX_USUAL_OPERANDS of them. */
     size_t in_count, out_count;
-    /* Builds a graph that sees the names around the node, and makes its outputs the node's. */
-    tac_value (*build_branch)(struct onnx_call *c, const onnx_graph *branch);
-    /* The same for a graph with inputs, as often as need be. `outputs` gets all of the graph's. */
-    void (*build_body)(struct onnx_call *c, const onnx_graph *body, const tac_value *inputs,
-                       tac_value *outputs);
+    /* Builds a graph that sees the names around the node, through `side` unless that is NULL.
+     * `outputs` gets all of the graph's. */
+    void (*build_body)(struct onnx_call *c, const onnx_graph *body, const tac_side *side,
+                       const tac_value *inputs, tac_value *outputs);
 
     /* Not for builders. */
     tac_value *operands; /* Every input. */
@@ -80,6 +80,7 @@ onnx_family tac_onnx_recurrences(void);
 onnx_family tac_onnx_reductions(void);
 onnx_family tac_onnx_resizing(void);
 onnx_family tac_onnx_sampling(void);
+onnx_family tac_onnx_selection(void);
 onnx_family tac_onnx_sequences(void);
 onnx_family tac_onnx_shapes(void);
 onnx_family tac_onnx_signals(void);
@@ -175,25 +176,37 @@ tac_dtype tac_onnx_type(onnx_call *c, const char *name, tac_dtype otherwise);
 /* The attribute "axis", for the first input. */
 int tac_onnx_axis_attribute(onnx_call *c, int64_t otherwise);
 
-/* Operands that must be known at load time. `what` is "shape", for messages. */
+/* Operands that are sizes, axes or settings. `what` is "shape", for messages. */
+
+/* In a list, for an item that data decides. */
+#define ONNX_FROM_DATA INT64_MAX
 
 typedef struct onnx_list {
     bool given;
     int count;
     tac_dim items[ONNX_LONGEST_LIST];
+    tac_value value; /* None for an attribute. */
 } onnx_list;
 
 /* From that input if it is there, or else from the attribute, which is how older opsets give most.
- * `input` may be -1. Sizes may be flexible in the first; the second has only fixed ones. */
+ * `input` may be -1. The first may hold ONNX_FROM_DATA, the second has sizes of any kind, and the
+ * third only fixed ones. */
+onnx_list tac_onnx_list(onnx_call *c, int input, const char *name);
 onnx_list tac_onnx_dims(onnx_call *c, int input, const char *name);
 onnx_list tac_onnx_ints(onnx_call *c, int input, const char *name);
+/* As an i64 scalar. */
+tac_value tac_onnx_item(const onnx_call *c, const onnx_list *list, int index);
 tac_shape tac_onnx_shape(const onnx_call *c, const onnx_list *list);
 /* The list "axes", each from 0. */
 tac_axes tac_onnx_axes(onnx_call *c, int input, int rank, bool *given);
 
-/* Writes exactly `count` sizes. */
-bool tac_onnx_known_dims(const onnx_call *c, tac_value value, tac_dim *dims, size_t count,
-                         const char *what);
+/* Writes exactly `count` sizes. Those that data decides keep within `bound`, which may be TAC_ANY.
+ */
+bool tac_onnx_sizes(const onnx_call *c, tac_value value, tac_dim *dims, size_t count, tac_dim bound,
+                    const char *what);
+tac_dim tac_onnx_size(const onnx_call *c, tac_value value, tac_dim bound, const char *what);
+
+/* These must be known at load time, but for the first's flexible sizes. */
 tac_dim tac_onnx_known_dim(const onnx_call *c, tac_value value, const char *what);
 int64_t tac_onnx_known_int(const onnx_call *c, tac_value value, const char *what);
 /* `count` elements, as f32, or NULL. */

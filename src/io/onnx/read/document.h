@@ -51,6 +51,7 @@ typedef struct onnx_node {
     const char *op;               /* As "domain.name:overload", without the parts that are empty. */
     onnx_strings inputs, outputs; /* "" where an optional one is left out. */
     onnx_attributes attributes;
+    const void *place; /* In the file's bytes. */
 } onnx_node;
 
 /* What a name in a graph stands for: an input if both pointers are NULL. */
@@ -67,9 +68,9 @@ typedef struct onnx_graph {
     onnx_tensor *initializers;
     size_t initializer_count;
     onnx_strings inputs, outputs;
-    tac_bytes *input_types;   /* The TypeProto of each input, but for a function. */
-    onnx_attributes defaults; /* A function's attributes, */
-    onnx_strings parameters;  /* and the names of those without a default. */
+    tac_bytes *input_types, *output_types; /* The TypeProto of each, but for a function. */
+    onnx_attributes defaults;              /* A function's attributes, */
+    onnx_strings parameters;               /* and the names of those without a default. */
     int64_t opset;
     struct onnx_graph *next; /* In the list of all the document's graphs. */
 
@@ -78,6 +79,7 @@ typedef struct onnx_graph {
     const onnx_node **order; /* The nodes that the outputs need, each after its inputs. */
     size_t order_count;
     onnx_strings captures; /* The names that those use, but this graph does not define. */
+    bool measures;         /* It has an ONNX_OWN_MEASURE, at some depth. */
 } onnx_graph;
 
 /* A constant of bytes whose elements had fewer bits in the file. */

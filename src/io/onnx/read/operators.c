@@ -13,7 +13,8 @@ const onnx_operator *tac_onnx_find_operator(const char *name)
         tac_onnx_quantization, tac_onnx_recurrences, tac_onnx_resizing,  tac_onnx_sampling,
         tac_onnx_signals,      tac_onnx_attention,   tac_onnx_control,   tac_onnx_losses,
         tac_onnx_random,       tac_onnx_sequences,   tac_onnx_packing,   tac_onnx_ort_quantized,
-        tac_onnx_ort_weights,  tac_onnx_ort_fusions, tac_onnx_ort_norms, tac_onnx_ort_attention};
+        tac_onnx_ort_weights,  tac_onnx_ort_fusions, tac_onnx_ort_norms, tac_onnx_ort_attention,
+        tac_onnx_selection};
     for (size_t i = 0; i < TAC_COUNT(families); i++) {
         onnx_family family = families[i]();
         for (const onnx_operator *row = family.rows; row < family.rows + family.count; row++)

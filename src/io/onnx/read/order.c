@@ -3,6 +3,8 @@
  * nodes can be far deeper than the thread's. */
 #include "io/onnx/read/document.h"
 
+#include <string.h>
+
 typedef enum progress { UNSEEN, OPEN, NEEDED, PLACED } progress;
 
 /* A node whose dependencies are being visited: its inputs, then what each branch captures. */
@@ -118,6 +120,14 @@ static void search(sorter *s, const onnx_node *root, progress goal)
     } while (!tac_loader_failed(s->loader));
 }
 
+static bool measures(const onnx_node *node)
+{
+    for (size_t i = 0; i < node->attributes.count; i++)
+        if (node->attributes.items[i].graph && node->attributes.items[i].graph->measures)
+            return true;
+    return strcmp(node->op, ONNX_OWN_MEASURE) == 0;
+}
+
 bool tac_onnx_order(tac_loader *loader, onnx_graph *graph)
 {
     sorter s = {.loader = loader, .graph = graph};
@@ -127,6 +137,12 @@ bool tac_onnx_order(tac_loader *loader, onnx_graph *graph)
     define_all(&s);
     for (size_t i = 0; i < graph->outputs.count && !tac_loader_failed(loader); i++)
         search(&s, producer_of(&s, graph->outputs.items[i]), NEEDED);
+    for (size_t i = 0; i < graph->node_count && !tac_loader_failed(loader); i++) {
+        if (measures(&graph->nodes[i])) {
+            graph->measures = true;
+            search(&s, &graph->nodes[i], NEEDED);
+        }
+    }
     for (size_t i = 0; i < graph->node_count && !tac_loader_failed(loader); i++)
         if (s.states[i] == NEEDED)
             search(&s, &graph->nodes[i], PLACED);

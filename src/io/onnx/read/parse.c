@@ -188,12 +188,12 @@ static onnx_attributes parse_attributes(parser p, tac_bytes message, uint32_t ta
 
 static onnx_node parse_node(parser p, tac_bytes message)
 {
-    onnx_node node = {.name = find_text(p, message, NODE_NAME)};
+    onnx_node node = {.name = find_text(p, message, NODE_NAME), .place = message.data};
     node.op = qualify(p, find_text(p, message, NODE_DOMAIN), find_text(p, message, NODE_OPERATOR),
                       find_text(p, message, NODE_OVERLOAD));
-    if (strcmp(node.op, "NonMaxSuppression") == 0 &&
-        strncmp(node.name, ONNX_OWN_SUPPRESSION, strlen(ONNX_OWN_SUPPRESSION)) == 0)
-        node.op = ONNX_OWN_SUPPRESSION;
+    if (strcmp(node.op, "Gather") == 0 &&
+        strncmp(node.name, ONNX_OWN_MEASURE, strlen(ONNX_OWN_MEASURE)) == 0)
+        node.op = ONNX_OWN_MEASURE;
     tac_onnx_check_fields(p.document, message, NODE_LAST, "a node");
     node.inputs = parse_strings(p, message, NODE_INPUT);
     node.outputs = parse_strings(p, message, NODE_OUTPUT);
@@ -231,6 +231,7 @@ static onnx_graph *parse_graph(parser p, tac_bytes message)
     graph->inputs.items = (const char **)take_list(p, message, GRAPH_INPUT, sizeof(char *));
     graph->input_types = take_list(p, message, GRAPH_INPUT, sizeof(tac_bytes));
     graph->outputs.items = (const char **)take_list(p, message, GRAPH_OUTPUT, sizeof(char *));
+    graph->output_types = take_list(p, message, GRAPH_OUTPUT, sizeof(tac_bytes));
 
     tac_pb_field f = tac_pb_open(message, p.damaged);
     while (tac_onnx_check_intact(p.document) && tac_pb_next(&f)) {
@@ -242,6 +243,8 @@ static onnx_graph *parse_graph(parser p, tac_bytes message)
                 tac_pb_find(f.bytes, VALUE_TYPE, p.damaged).bytes;
             graph->inputs.items[graph->inputs.count++] = find_text(p, f.bytes, VALUE_NAME);
         } else if (f.tag == GRAPH_OUTPUT) {
+            graph->output_types[graph->outputs.count] =
+                tac_pb_find(f.bytes, VALUE_TYPE, p.damaged).bytes;
             graph->outputs.items[graph->outputs.count++] = find_text(p, f.bytes, VALUE_NAME);
         } else if (f.tag == GRAPH_SPARSE_INITIALIZER) {
             tac_loader_fail(p.loader, TAC_ERR_UNSUPPORTED,

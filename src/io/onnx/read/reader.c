@@ -1,4 +1,5 @@
 /* The ONNX reader: recognises a file, declares its inputs, and has the rest built. */
+#include "io/common/flow.h"
 #include "io/common/protobuf.h"
 #include "io/formats.h"
 #include "io/onnx/read/document.h"
@@ -81,6 +82,20 @@ static tac_value declare_state(onnx_document *document, const char *output)
     return meaning->initializer->value = state;
 }
 
+/* Where a branch could give either of two ranks, the file's word for an output settles it. */
+static void check_rank(onnx_document *document, size_t output, tac_value value)
+{
+    bool *damaged = &document->damaged;
+    tac_pb_field tensor = tac_pb_find(document->main->output_types[output], TYPE_TENSOR, damaged);
+    tac_pb_field dims = tac_pb_find(tensor.bytes, TENSOR_TYPE_SHAPE, damaged);
+    size_t stated = tac_pb_count(dims.bytes, SHAPE_DIM, damaged);
+    if (stated && stated != (size_t)tac_shape_of(value).rank &&
+        tac_loader_can_backtrack(document->loader))
+        tac_loader_fail(document->loader, TAC_ERR_SHAPE,
+                        "output \"%s\" does not have the %zu axes that the file states.",
+                        document->main->outputs.items[output], stated);
+}
+
 static void build_model(onnx_document *document)
 {
     tac_loader *loader = document->loader;
@@ -105,6 +120,7 @@ static void build_model(onnx_document *document)
         states[i] = declare_state(document, names->items[i]);
     tac_onnx_build(document, inputs, outputs);
     for (size_t i = 0; i < names->count && !tac_loader_failed(loader); i++) {
+        check_rank(document, i, outputs[i]);
         if (states[i].graph)
             tac_state_update(states[i], outputs[i]);
         else

@@ -40,7 +40,7 @@ typedef struct onnx_term {
     size_t input_count;
     struct onnx_field *fields;
     struct onnx_term *next_output; /* Of the same node. */
-    const struct onnx_scan *runs;  /* A Scan's graph. */
+    const struct onnx_scan *runs;  /* A Scan's graph, or an If's first. */
     const struct onnx_scan *scope; /* The one that it is in, or NULL. */
 
     struct onnx_term *previous, *next; /* In its body, in the order made. */
@@ -65,6 +65,9 @@ typedef struct onnx_scan {
     const onnx_term *first;
     struct onnx_scan *outer;
     tac_names outer_sizes;
+    bool is_side;                      /* It is an If's, and the one turn of a loop. */
+    const struct onnx_scan *otherwise; /* An If's second graph. */
+    bool measures;                     /* So its node is written even if nothing reads that. */
 } onnx_scan;
 
 /* The main graph, or a function. */
@@ -89,6 +92,7 @@ typedef struct onnx_draft {
     onnx_body main, *body; /* New terms go in `body`. */
     const char *label;     /* For new terms. */
     tac_names dim_names, dim_names_taken, hidden_inputs;
+    tac_names measures;   /* The id of the node that gives each size from data. */
     tac_buffer functions; /* Encoded, as fields of ModelProto. */
     tac_buffer scratch;
     onnx_term failed; /* What every call returns after a failure. */

@@ -29,6 +29,8 @@ static void settle_names(onnx_draft *d, onnx_body *body)
             keep_all(&term->runs->slices);
             keep_all(&term->runs->nexts);
             keep_all(&term->runs->stacked);
+            if (term->runs->otherwise)
+                keep_all(&term->runs->otherwise->stacked);
         }
         for (size_t i = 0; term->live && i < term->input_count; i++)
             if (term->inputs[i])
@@ -69,7 +71,8 @@ static void put_tensor(tac_buffer *out, uint32_t tag, const onnx_term *term)
     tac_pb_end(out, begun);
 }
 
-static void put_scan(tac_buffer *out, const onnx_term *node, tac_names *node_names);
+static void put_scan(tac_buffer *out, const onnx_term *node, const char *name,
+                     const onnx_scan *scan, tac_names *node_names);
 
 static void put_node(tac_buffer *out, uint32_t tag, const onnx_term *term, tac_names *node_names)
 {
@@ -87,7 +90,9 @@ static void put_node(tac_buffer *out, uint32_t tag, const onnx_term *term, tac_n
     for (const onnx_field *field = term->fields; field; field = field->next)
         tac_buffer_append(out, field->bytes.data, field->bytes.count);
     if (term->runs)
-        put_scan(out, term, node_names);
+        put_scan(out, term, term->runs->otherwise ? "then_branch" : "body", term->runs, node_names);
+    if (term->runs && term->runs->otherwise)
+        put_scan(out, term, "else_branch", term->runs->otherwise, node_names);
     if (term->role == ROLE_CONSTANT) {
         size_t attribute = tac_pb_begin(out, NODE_ATTRIBUTE);
         tac_pb_put_string(out, ATTRIBUTE_NAME, "value");
@@ -128,11 +133,11 @@ static void put_values(tac_buffer *out, uint32_t tag, const onnx_terms *terms)
         put_value(out, tag, terms->items[i]);
 }
 
-static void put_scan(tac_buffer *out, const onnx_term *node, tac_names *node_names)
+static void put_scan(tac_buffer *out, const onnx_term *node, const char *name,
+                     const onnx_scan *scan, tac_names *node_names)
 {
-    const onnx_scan *scan = node->runs;
     size_t attribute = tac_pb_begin(out, NODE_ATTRIBUTE);
-    tac_pb_put_string(out, ATTRIBUTE_NAME, "body");
+    tac_pb_put_string(out, ATTRIBUTE_NAME, name);
     tac_pb_put_int(out, ATTRIBUTE_KIND, KIND_GRAPH);
     size_t graph = tac_pb_begin(out, ATTRIBUTE_GRAPH);
     tac_pb_put_string(out, GRAPH_NAME, name_of(node));

@@ -344,7 +344,6 @@ static onnx_term *write_suppress(const onnx_primitive *p)
            limit, tac_draft_number(boxes, tac_primitive_number(p, "overlap")),
            tac_draft_number(boxes, tac_primitive_number(p, "score_threshold")));
     kept->dtype = TAC_I64;
-    kept->node_name = ONNX_OWN_SUPPRESSION;
     onnx_term *padded = tac_draft_pad(tac_draft_gather(kept, tac_draft_integer(d, 2), 1),
                                       &TAC_SHAPE(0), &p->node.shape, tac_draft_integer(d, -1));
     return tac_draft_slice(padded, 0, tac_draft_integer(d, 0), limit);

@@ -71,7 +71,10 @@ static bool draft_part(const walk *w, uint32_t id, const tac_node_info *node)
     if (!scan || strncmp(node->op, "loop_", strlen("loop_")) != 0)
         return false;
     onnx_term *operand = tac_draft_term(d, node->inputs[1]), **term = &d->body->terms[id];
-    if (is_op(node, "loop_each")) {
+    if (scan->is_side) {
+        if (is_op(node, "loop_each"))
+            *term = tac_draft_gather(operand, tac_draft_integer(d, 0), 0);
+    } else if (is_op(node, "loop_each")) {
         *term = tac_scan_slice(operand, node->shape);
     } else if (is_op(node, "loop_carry")) {
         w->places[id] = scan->states.count;
@@ -117,7 +120,14 @@ static onnx_term *close_resuming(onnx_draft *d, uint32_t loop, tac_dim turns, ta
 
 static void draft_body(walk *w, uint32_t loop);
 
-static void draft_loop(walk *w, uint32_t loop, tac_dim turns)
+static bool is_result(const walk *w, uint32_t loop, uint32_t id)
+{
+    tac_node_info node = tac_draft_info(w->d, id);
+    return w->loops[id] == loop && w->needed[id] &&
+           (is_op(&node, "loop_join") || is_op(&node, "loop_last"));
+}
+
+static void draft_scan(walk *w, uint32_t loop, tac_dim turns)
 {
     onnx_draft *d = w->d;
     const uint32_t *first = w->next;
@@ -134,12 +144,84 @@ static void draft_loop(walk *w, uint32_t loop, tac_dim turns)
     for (const uint32_t *id = first; id < w->next; id++) {
         tac_node_info node = tac_draft_info(d, *id);
         bool joins = is_op(&node, "loop_join");
-        if (w->loops[*id] != loop || !w->needed[*id] || !(joins || is_op(&node, "loop_last")))
+        if (!is_result(w, loop, *id))
             continue;
         size_t place = joins ? scan->states.count + w->places[*id] : w->places[node.inputs[1]];
         d->body->terms[*id] = tac_scan_output(outputs, place);
         d->body->terms[*id]->shape = node.shape;
     }
+}
+
+/* Whether it has one turn or none, and keeps nothing. */
+static bool is_side(const walk *w, uint32_t loop, tac_dim turns)
+{
+    int64_t most;
+    tac_dim_range(w->d->graph, turns, NULL, &most);
+    for (const uint32_t *id = w->next; most == 1 && *id && w->loops[*id] >= loop; id++) {
+        tac_node_info node = tac_draft_info(w->d, *id);
+        if (w->loops[*id] == loop && (is_op(&node, "loop_delay") || is_op(&node, "loop_carry")))
+            return false;
+    }
+    return most == 1 && !tac_dim_is_fixed(turns);
+}
+
+static void stack_result(onnx_draft *d, uint32_t id, bool runs)
+{
+    tac_node_info node = tac_draft_info(d, id);
+    onnx_term *x = tac_draft_term(d, runs && !d->body->scan->is_side ? id : node.inputs[1]);
+    if (!runs && is_op(&node, "loop_last")) {
+        x = tac_draft_term(d, tac_draft_info(d, node.inputs[1]).inputs[1]);
+    } else if (!runs) {
+        node.shape.dims[0] = 0;
+        x = OP("Expand", tac_draft_number(x, 0), tac_draft_dims(d, node.shape));
+    } else if (d->body->scan->is_side) {
+        node.shape.dims[0] = 1;
+        x = OP("Unsqueeze", x, DIMS(d, 0));
+    }
+    tac_scan_stack(x, node.shape);
+}
+
+/* An If that runs a side's one turn, or a Scan, which ONNX Runtime cannot run for no turns. */
+static void draft_if(walk *w, uint32_t loop, tac_dim turns)
+{
+    onnx_draft *d = w->d;
+    const uint32_t *first = w->next;
+    const char *label = d->label;
+    onnx_term *runs = OP("Less", tac_draft_integer(d, 0), tac_draft_size(d, turns));
+    onnx_scan *sides[2];
+    for (int side = 0; side < 2; side++) {
+        if (!(sides[side] = tac_scan_open(d)))
+            return;
+        sides[side]->is_side = side == 0 && is_side(w, loop, turns);
+        if (sides[side]->is_side)
+            draft_body(w, loop);
+        else if (side == 0)
+            draft_scan(w, loop, turns);
+        d->label = label;
+        for (const uint32_t *id = first; id < w->next && tac_draft_ok(d); id++)
+            if (is_result(w, loop, *id))
+                stack_result(d, *id, side == 0);
+        if (sides[side]->stacked.count == 0) /* An If must give something. */
+            tac_scan_stack(runs, TAC_SCALAR);
+        tac_scan_close_side(d);
+    }
+    onnx_term *outputs = tac_draft_if(runs, sides[0], sides[1]);
+    size_t place = 0;
+    for (const uint32_t *id = first; id < w->next && tac_draft_ok(d); id++) {
+        if (!is_result(w, loop, *id))
+            continue;
+        tac_shape shape = tac_draft_info(d, *id).shape;
+        onnx_term *x = OP("Reshape", tac_scan_output(outputs, place++), tac_draft_dims(d, shape));
+        d->body->terms[*id] = tac_draft_int(x, "allowzero", 1);
+        x->shape = shape;
+    }
+}
+
+static void draft_loop(walk *w, uint32_t loop, tac_dim turns)
+{
+    bool may_not_run = tac_node_number(w->d->graph, loop, "resumes") == 0 &&
+                       (is_side(w, loop, turns) || tac_draft_is_measured(w->d, turns));
+    (may_not_run ? draft_if : draft_scan)(w, loop, turns);
 }
 
 static void draft_body(walk *w, uint32_t loop)

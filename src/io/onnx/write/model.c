@@ -5,6 +5,7 @@
 #include "io/formats.h"
 #include "io/onnx/write/encode.h"
 #include "io/onnx/write/loops.h"
+#include "io/onnx/write/sizes.h"
 
 /* The oldest with all that the rules need, but for BitCast and CumProd. */
 enum { USUAL_OPSET = 20, LATER_OPSET = 26 };
@@ -31,6 +32,8 @@ static void declare_sources(onnx_draft *d)
         d->label = node.name && node.name[0] ? node.name : node.op;
         if (strcmp(node.op, "constant") == 0)
             d->main.terms[id] = tac_draft_constant(d, node.data, node.dtype, node.shape);
+        if (strcmp(node.op, "measure") == 0)
+            tac_draft_declare_measure(d, id);
         if (needs_later_opset(d, id, &node))
             d->opset = LATER_OPSET;
     }
@@ -116,9 +119,8 @@ bool *tac_draft_results(onnx_draft *d)
     return is_result;
 }
 
-void tac_draft_remaining(onnx_draft *d)
+void tac_draft_with_operands(onnx_draft *d, bool *needed)
 {
-    bool *needed = tac_draft_results(d);
     for (uint32_t id = d->node_count - 1; needed && id > 0; id--) {
         tac_node_info node = tac_draft_info(d, id);
         for (size_t i = 0; needed[id] && !d->main.terms[id] && i < node.input_count; i++)
@@ -126,6 +128,14 @@ void tac_draft_remaining(onnx_draft *d)
     }
     if (needed)
         tac_draft_needed(d, needed);
+}
+
+void tac_draft_remaining(onnx_draft *d)
+{
+    bool *needed = tac_draft_results(d);
+    for (uint32_t id = 1; needed && !d->is_plan && id < d->node_count; id++)
+        needed[id] |= strcmp(tac_draft_info(d, id).op, "measure") == 0;
+    tac_draft_with_operands(d, needed);
 }
 
 tac_status tac_onnx_write_graph(const tac_graph *g, const char *path, tac_error *error)

@@ -13,4 +13,7 @@ void tac_draft_remaining(onnx_draft *d);
 /* Declares the graph's own outputs, writes the file and frees the draft. */
 tac_status tac_draft_finish(onnx_draft *d, const char *path, tac_error *error);
 
+/* Drafts the nodes marked, and those that they need, in the main graph. `needed` may be NULL. */
+void tac_draft_with_operands(onnx_draft *d, bool *needed);
+
 #endif

@@ -264,6 +264,25 @@ static onnx_term *write_history(const onnx_primitive *p)
     return tac_draft_slice(all, axis, start, OP("Add", size(p, p->node.shape.dims[axis]), start));
 }
 
+/* The default limit is no part of the model, so it is left to whoever loads the file. */
+static onnx_term *write_measure(const onnx_primitive *p)
+{
+    onnx_draft *d = p->d;
+    tac_dim_info size = TAC_INIT(tac_dim_info);
+    tac_graph_dim(d->graph, tac_primitive_int(p, "size"), &size);
+    if (size.a == size.b && size.b != 0)
+        return tac_draft_size(d, size.a);
+    onnx_term *pair[] = {OP("Max", p->in[0], tac_draft_integer(d, 0)),
+                         tac_draft_size(d, size.b == TAC_DEFAULT_SIZE_LIMIT ? INT64_MAX : size.b)};
+    onnx_term *is_past = tac_draft_cast(OP("Less", pair[1], pair[0]), TAC_I64);
+    onnx_term *count = OP("Gather", tac_draft_vector(d, pair, 2), OP("Add", is_past, is_past));
+    count->node_name = ONNX_OWN_MEASURE;
+    count->live = true;
+    if (d->body->scan)
+        d->body->scan->measures = true;
+    return count;
+}
+
 const onnx_rule *tac_onnx_move_rules(void)
 {
     static const onnx_rule rules[] = {
@@ -285,6 +304,7 @@ const onnx_rule *tac_onnx_move_rules(void)
         {"each_frame", write_body_edge, NULL},
         {"join_frames", write_body_edge, NULL},
         {"history", write_history, NULL},
+        {"measure", write_measure, NULL},
         {0},
     };
     return rules;

@@ -24,6 +24,7 @@ typedef struct planner {
     size_t step_count;
     /* By node. Steps count from 1 here, so that 0 is none. */
     size_t *owner, *seen_by;
+    uint32_t *order, *loops; /* From tac_graph_order. */
     const char **docs;
     bool *wanted; /* By a later step, or as a result. */
     onnx_term **terms;
@@ -63,13 +64,14 @@ static void share_parts(planner *p, uint32_t id, const id_list *steps)
             p->owner[node.inputs[i]] = steps->items[i];
 }
 
+static bool is_measure(const planner *p, uint32_t id)
+{
+    return strcmp(tac_draft_info(p->d, id).op, "measure") == 0;
+}
+
 static void gather_loops(planner *p)
 {
-    onnx_draft *d = p->d;
-    uint32_t *order = tac_draft_allocate(d, d->node_count, sizeof *order),
-             *loops = tac_draft_allocate(d, d->node_count, sizeof *loops);
-    if (!order || !loops || tac_graph_order(d->graph, order, loops, &d->error) != TAC_OK)
-        return;
+    const uint32_t *order = p->order, *loops = p->loops;
     for (const uint32_t *first = order, *end; *first; first = end) {
         size_t last = p->owner[*first];
         for (end = first + 1; *end && loops[*end]; end++)
@@ -98,12 +100,17 @@ static void assign_owners(planner *p)
     gather_loops(p);
 
     size_t *latest = tac_draft_allocate(d, d->node_count, sizeof *latest);
-    for (uint32_t id = 1; latest && id < d->node_count; id++) {
+    size_t measured = 0; /* Any later node may depend on a size. */
+    for (const uint32_t *next = p->order; latest && *next; next++) {
+        uint32_t id = *next;
         tac_node_info node = tac_draft_info(d, id);
-        latest[id] = p->owner[id];
+        p->wanted[id] |= is_measure(p, id) && !p->loops[id];
+        latest[id] = p->owner[id] || !p->wanted[id] || d->main.terms[id] ? p->owner[id] : measured;
         for (size_t i = 0; i < node.input_count; i++)
             if (latest[node.inputs[i]] > latest[id])
                 latest[id] = latest[node.inputs[i]];
+        if (is_measure(p, id) && latest[id] > measured)
+            measured = latest[id];
         if (p->owner[id] || p->wanted[id])
             p->owner[id] = latest[id];
         if (p->wanted[id] && p->owner[id])
@@ -153,6 +160,9 @@ static void find_members(planner *p, size_t step)
     id_list *members = &p->members[step], *results = &p->results[step];
     for (size_t i = 0; i < results->count; i++)
         visit_operand(p, step, results->items[i]);
+    for (const uint32_t *id = p->order; p->d->measures.count && *id; id++)
+        if (p->owner[*id] == step && p->loops[*id] && is_measure(p, *id))
+            visit_operand(p, step, *id);
     for (size_t at = 0; at < members->count; at++) {
         tac_node_info node = tac_draft_info(p->d, members->items[at]);
         for (size_t i = 0; i < node.input_count; i++)
@@ -275,9 +285,15 @@ static void draft_plan(planner *p)
     p->results = tac_draft_allocate(d, p->step_count + 1, sizeof *p->results);
     p->members = tac_draft_allocate(d, p->step_count + 1, sizeof *p->members);
     p->wanted = tac_draft_results(d);
-    if (!tac_draft_ok(d))
+    p->order = tac_draft_allocate(d, d->node_count, sizeof *p->order);
+    p->loops = tac_draft_allocate(d, d->node_count, sizeof *p->loops);
+    bool *before_steps = tac_draft_allocate(d, d->node_count, sizeof *before_steps);
+    if (!tac_draft_ok(d) || tac_graph_order(d->graph, p->order, p->loops, &d->error) != TAC_OK)
         return;
     assign_owners(p);
+    for (uint32_t id = 1; id < d->node_count; id++)
+        before_steps[id] = p->wanted[id] && !p->owner[id] && is_measure(p, id);
+    tac_draft_with_operands(d, before_steps);
     describe_buffers(p);
     for (size_t step = p->step_count; step > 0; step--)
         find_members(p, step);

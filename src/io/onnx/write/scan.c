@@ -77,6 +77,35 @@ static void skip_turns(onnx_scan *scan, onnx_term *turn, tac_dim skipped)
     }
 }
 
+onnx_scan *tac_scan_close_side(onnx_draft *d)
+{
+    onnx_scan *scan = d->body->scan;
+    d->body->scan = scan->outer;
+    d->body->sizes = scan->outer_sizes;
+    if (scan->outer)
+        scan->outer->measures |= scan->measures;
+    return scan;
+}
+
+static onnx_term *run_by(onnx_term *node, const onnx_scan *scan)
+{
+    onnx_term *last = node;
+    size_t states = scan->nexts.count;
+    for (size_t i = 0; i < states + scan->stacked.count && tac_draft_ok(node->draft); i++) {
+        last = i ? tac_draft_result(last, 0) : node;
+        last->dtype = (i < states ? scan->nexts.items[i] : scan->stacked.items[i - states])->dtype;
+    }
+    node->runs = scan;
+    node->live = scan->measures;
+    return node;
+}
+
+onnx_term *tac_draft_if(onnx_term *condition, onnx_scan *if_true, const onnx_scan *if_false)
+{
+    if_true->otherwise = if_false;
+    return run_by(OP("If", condition), if_true);
+}
+
 onnx_term *tac_scan_close(onnx_draft *d, tac_dim turns, tac_dim skipped)
 {
     onnx_scan *scan = d->body->scan;
@@ -86,8 +115,7 @@ onnx_term *tac_scan_close(onnx_draft *d, tac_dim turns, tac_dim skipped)
         skip_turns(scan, turn, skipped);
     for (size_t i = 0; i < scan->states.count && tac_draft_ok(d); i++)
         scan->nexts.items[i] = as_output(scan->nexts.items[i], scan->states.items[i]->shape);
-    d->body->scan = scan->outer;
-    d->body->sizes = scan->outer_sizes;
+    tac_scan_close_side(d);
     if (counts)
         tac_draft_append(d, &scan->scanned, tac_draft_range(tac_draft_size(d, turns)));
 
@@ -98,13 +126,7 @@ onnx_term *tac_scan_close(onnx_draft *d, tac_dim turns, tac_dim skipped)
     }
     for (size_t i = 0; i < scan->scanned.count; i++)
         tac_draft_append(d, &inputs, scan->scanned.items[i]);
-    onnx_term *node = tac_draft_node(d, "Scan", inputs.items, inputs.count), *last = node;
-    for (size_t i = 0; i < scan->nexts.count + scan->stacked.count && tac_draft_ok(d); i++) {
-        size_t states = scan->nexts.count;
-        last = i ? tac_draft_result(last, 0) : node;
-        last->dtype = (i < states ? scan->nexts.items[i] : scan->stacked.items[i - states])->dtype;
-    }
-    node->runs = scan;
+    onnx_term *node = run_by(tac_draft_node(d, "Scan", inputs.items, inputs.count), scan);
     return tac_draft_int(node, "num_scan_inputs", (int64_t)scan->scanned.count);
 }
 

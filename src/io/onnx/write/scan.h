@@ -17,6 +17,9 @@ void tac_scan_stack(onnx_term *x, tac_shape shape);
 /* Makes the node. Its outputs are the last states, and then the stacks. The first `skipped` turns
  * leave the states alone, and stack zeros; for that it scans one more input, the last. */
 onnx_term *tac_scan_close(onnx_draft *d, tac_dim turns, tac_dim skipped);
+/* Ends a graph that has neither states nor slices. What it stacks are its outputs, as they are. */
+onnx_scan *tac_scan_close_side(onnx_draft *d);
+onnx_term *tac_draft_if(onnx_term *condition, onnx_scan *if_true, const onnx_scan *if_false);
 onnx_term *tac_scan_output(onnx_term *node, size_t index);
 
 /* `second` if the i64 scalar is 1, and `first` if it is 0. Unlike Where, it takes every type. */

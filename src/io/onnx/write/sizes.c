@@ -1,4 +1,4 @@
-/* A flexible size is worked out from the shapes of the inputs. */
+/* A flexible size is worked out from the shapes of the inputs, and from what is measured. */
 #include "io/onnx/write/sizes.h"
 
 #include <inttypes.h>
@@ -54,6 +54,15 @@ static onnx_term *compute_size(onnx_draft *d, tac_dim dim, const tac_dim_info *i
     input = input_with(&d->main, dim, &axis);
     if (input)
         return size_of(tac_draft_import(input), axis);
+    const uint32_t *measure = tac_names_get(&d->measures, key_of(d, dim));
+    if (measure && info->a == info->b)
+        return tac_draft_size(d, info->a);
+    if (measure && d->body->terms[*measure])
+        return d->body->terms[*measure];
+    if (measure)
+        return d->main.terms[*measure] ? tac_draft_import(d->main.terms[*measure])
+                                       : tac_draft_fail(d, TAC_ERR_UNSUPPORTED,
+                                                        "a size is used before it is measured.");
     if (info->kind == TAC_DIM_SYMBOL) /* A stream's own count, such as how far it has come. */
         return tac_draft_import(tac_draft_hidden_input(
             d, key_of(d, dim), tac_draft_dim_name(d, dim), TAC_I64, TAC_SCALAR));
@@ -73,6 +82,32 @@ onnx_term *tac_draft_size(onnx_draft *d, tac_dim dim)
         tac_draft_remember(d, &d->body->sizes, key, size);
     }
     return size;
+}
+
+void tac_draft_declare_measure(onnx_draft *d, uint32_t id)
+{
+    uint32_t *kept = tac_draft_allocate(d, 1, sizeof *kept);
+    if (kept)
+        *kept = id;
+    tac_draft_remember(d, &d->measures, key_of(d, tac_node_dims(d->graph, id, "size").dims[0]),
+                       kept);
+}
+
+static bool is_measured(onnx_draft *d, tac_dim dim, tac_names *seen)
+{
+    tac_dim_info info = TAC_INIT(tac_dim_info);
+    const char *key = key_of(d, dim);
+    if (!tac_graph_dim(d->graph, dim, &info) || !tac_draft_ok(d) || tac_names_get(seen, key))
+        return false;
+    tac_draft_remember(d, seen, key, d);
+    if (info.kind == TAC_DIM_SYMBOL)
+        return tac_names_get(&d->measures, key) != NULL;
+    return is_measured(d, info.a, seen) || is_measured(d, info.b, seen);
+}
+
+bool tac_draft_is_measured(onnx_draft *d, tac_dim dim)
+{
+    return d->measures.count && is_measured(d, dim, &(tac_names){0});
 }
 
 static onnx_term *fixed_vector(onnx_draft *d, onnx_term *const *sizes, int count)

@@ -14,4 +14,9 @@ onnx_term *tac_draft_range(onnx_term *count);
 onnx_term *tac_draft_along(onnx_term *vector, int axis, int rank);
 const char *tac_draft_dim_name(onnx_draft *d, tac_dim dim);
 
+/* Notes that this node gives a size. */
+void tac_draft_declare_measure(onnx_draft *d, uint32_t id);
+/* Whether data decides the size. */
+bool tac_draft_is_measured(onnx_draft *d, tac_dim dim);
+
 #endif

@@ -242,7 +242,7 @@ tac_value tac_onnx_slice_at_counter(onnx_call *c)
     if (!c->document->loop || !begins.graph || !varies(c, begins))
         return (tac_value){0};
     indices from = indices_of(c, begins), to = indices_of(c, tac_onnx_optional(c, 2));
-    onnx_list axes = tac_onnx_ints(c, 3, "axes"), steps = tac_onnx_ints(c, 4, "steps");
+    onnx_list axes = tac_onnx_ints(c, 3, "axes"), steps = tac_onnx_list(c, 4, "steps");
     if (from.count != to.count || (axes.given && axes.count != from.count) ||
         (steps.given && steps.count != from.count))
         return (tac_value){0};

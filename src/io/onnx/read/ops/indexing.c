@@ -77,7 +77,7 @@ static tac_value op_one_hot(onnx_call *c)
         return c->in[0];
     int rank = tac_onnx_rank(c->in[0]) + 1;
     int axis = tac_onnx_axis(c, tac_onnx_int(c, "axis", -1), rank);
-    tac_dim depth = tac_onnx_known_dim(c, c->in[1], "depth");
+    tac_dim depth = tac_onnx_size(c, c->in[1], TAC_ANY, "depth");
     tac_value chosen = tac_unsqueeze(tac_cast(c->in[0], TAC_I64), TAC_AXES(axis));
     tac_value places = tac_onnx_along(tac_iota(c->g, depth), axis, rank);
     tac_value hot = tac_equal(chosen, places);
@@ -117,19 +117,6 @@ static tac_value op_tensor_scatter(onnx_call *c)
                                 axis, TAC_SCATTER_REPLACE);
 }
 
-/* Rows of batch, class and box, for one batch and one class. */
-static tac_value op_own_suppression(onnx_call *c)
-{
-    int64_t limit = tac_onnx_known_int(c, c->in[2], "limit");
-    float overlap = (float)tac_onnx_known_number(c, c->in[3], "overlap");
-    float threshold = (float)tac_onnx_known_number(c, c->in[4], "score threshold");
-    tac_detections found = tac_suppress(
-        tac_squeeze(c->in[0], TAC_AXES(0)), tac_squeeze(c->in[1], TAC_AXES(0, 1)), limit, overlap,
-        TAC_OPTIONS(tac_suppress_options, .score_threshold = threshold));
-    tac_value boxes = tac_unsqueeze(tac_cast(found.indices, TAC_I64), TAC_AXES(1));
-    return tac_pad(boxes, TAC_SHAPE(0, 2), TAC_SHAPE(0, 0), NULL);
-}
-
 onnx_family tac_onnx_indexing(void)
 {
     static const onnx_operator rows[] = {
@@ -143,7 +130,6 @@ onnx_family tac_onnx_indexing(void)
         {"ScatterND", 3, op_scatter_nd, {0}},
         {"TensorScatter", 2, op_tensor_scatter, {0}},
         {"Trilu", 1, op_trilu, {0}},
-        {ONNX_OWN_SUPPRESSION, 5, op_own_suppression, {0}},
     };
     return (onnx_family){rows, TAC_COUNT(rows)};
 }

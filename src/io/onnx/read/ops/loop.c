@@ -1,4 +1,6 @@
-/* Loop, where sizes decide the number of turns. Its counter indexes as counter.h says. */
+/* Loop. It is first read as one whose body never ends it, where the counter indexes as counter.h
+ * says. If the body turns out otherwise, the model is read again. */
+#include "io/common/bounds.h"
 #include "io/onnx/read/ops/control.h"
 #include "io/onnx/read/ops/counter.h"
 #include "io/onnx/read/ops/sequences.h"
@@ -8,22 +10,23 @@ enum { COUNT, CONDITION, FIRST_CARRIED };
 /* A loop looks back this far without carrying the whole tensor. */
 enum { FARTHEST_LOOK_BACK = 64 };
 
-static bool is_true(tac_value condition)
+static bool is_always(tac_value condition, bool truth)
 {
-    tac_dim known;
-    return condition.graph && tac_onnx_element_count(condition) == 1 &&
-           tac_known_dims(condition, &known, 1) && known == 1;
+    tac_bounds bounds = tac_element_bounds(tac_cast(condition, TAC_BOOL), 0);
+    return condition.graph && tac_bounds_meet(bounds) && bounds.least == truth;
+}
+
+static tac_value constant_true(tac_graph *g)
+{
+    return tac_constant(g, tac_tensor_wrap(&(bool){true}, TAC_BOOL, TAC_SCALAR));
 }
 
 static tac_dim count_turns(onnx_call *c)
 {
-    const tac_value *given = tac_onnx_inputs(c);
-    if (!given[COUNT].graph)
-        tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
-                      "it needs a number of turns. Write a while loop as a for loop");
-    tac_dim turns = tac_dim_max(c->g, tac_onnx_known_dim(c, given[COUNT], "number of turns"), 0);
-    bool starts = !given[CONDITION].graph || tac_onnx_known_int(c, given[CONDITION], "condition");
-    return starts ? turns : 0;
+    tac_value count = c->operands[COUNT], starts = c->operands[CONDITION];
+    if (starts.graph && !is_always(starts, true))
+        count = tac_mul(tac_element_of(count, 0), tac_element_of(starts, 0));
+    return tac_onnx_size(c, tac_max(count, tac_scalar(count, 0)), TAC_ANY, "number of turns");
 }
 
 static size_t count_name(const onnx_strings *names, const char *name)
@@ -228,36 +231,121 @@ static void end_loop(onnx_call *c, onnx_loop *loop, const tac_value *given, size
                         : tac_loop_join(loop->loop, tac_unsqueeze(given[i], TAC_AXES(0)), 0);
 }
 
-static void build_turn(onnx_call *c, const onnx_graph *body, tac_value *in, tac_value *out)
+static bool goes_on(onnx_call *c, tac_value condition)
 {
-    in[CONDITION] = tac_cast(tac_scalar(in[COUNT], 1), TAC_BOOL);
-    c->build_body(c, body, in, out);
-    if (!is_true(out[0]))
-        tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
-                      "its body may end it early, but its condition must always be true. Write it "
-                      "as a for loop without a break");
+    if (!tac_onnx_check_tensor(c, condition) || is_always(condition, true))
+        return tac_onnx_ok(c);
+    if (!is_always(condition, false))
+        tac_loader_freeze(c->document->loader, condition);
+    return false;
 }
 
-static tac_value unroll(onnx_call *c, const onnx_graph *body, int64_t turns, tac_value *in,
-                        tac_value *out)
+/* False if data decides whether it goes on, or if that takes too many turns. */
+static bool unroll(onnx_call *c, const onnx_graph *body, int64_t turns, tac_value *in,
+                   tac_value *out)
 {
     size_t carried = body->inputs.count - FIRST_CARRIED;
-    memcpy(in, c->operands, c->in_count * sizeof *in);
-    for (int64_t turn = 0; turn < turns && tac_onnx_ok(c); turn++, c->document->unrolled++) {
-        in[COUNT] = tac_scalar(tac_cast(c->operands[COUNT], TAC_I64), (double)turn);
-        build_turn(c, body, in, out);
+    memcpy(in + FIRST_CARRIED, c->operands + FIRST_CARRIED, carried * sizeof *in);
+    for (int64_t turn = 1; tac_onnx_unrolls(turn) && tac_onnx_ok(c); turn++) {
+        in[COUNT] = tac_element_of(tac_from_dims(c->g, &(tac_dim){turn - 1}, 1), 0);
+        c->build_body(c, body, NULL, in, out);
+        c->document->unrolled++;
         memcpy(in + FIRST_CARRIED, out + 1, carried * sizeof *in);
         for (size_t i = 0; i < c->out_count; i++)
             c->out[i] = i < carried ? out[1 + i] : tac_onnx_stack(c, c->out[i], out[1 + i], 0);
+        if (turn == turns || !goes_on(c, out[0]))
+            return turn == turns || is_always(out[0], false);
     }
-    return c->out[0];
+    return false;
+}
+
+/* False if its body may end it. */
+static bool build_counted(onnx_call *c, const onnx_graph *body, onnx_loop *loop, tac_value *in,
+                          tac_value *out)
+{
+    c->document->loop = loop;
+    loop->loop = tac_loop_begin(c->g, loop->turns);
+    in[COUNT] = loop->counter =
+        tac_squeeze(tac_loop_each(loop->loop, tac_iota(c->g, loop->turns), 0), TAC_AXES(0));
+    for (size_t i = 0; i < loop->carried_count; i++) {
+        loop->carried[i] = begin_carrying(c, body, i);
+        in[FIRST_CARRIED + i] = loop->carried[i].now;
+    }
+    c->build_body(c, body, NULL, in, out);
+    if (!goes_on(c, out[0]))
+        return false;
+    end_loop(c, loop, out + 1, body->outputs.count - 1);
+    return true;
+}
+
+/* The parts of the turns that ran, end to end. */
+static tac_value join_first_parts(const onnx_loop *loop, tac_value part, int axis, tac_dim turns)
+{
+    return tac_narrow(join_parts(loop, part, axis, false), axis, 0,
+                      tac_dim_mul(part.graph, turns, tac_dim_of(part, axis)));
+}
+
+static void build_conditional(onnx_call *c, const onnx_graph *body, onnx_loop *loop, tac_value *in,
+                              tac_value *out)
+{
+    tac_loader *loader = c->document->loader;
+    tac_value starts = c->operands[CONDITION], *next = out + 1;
+    tac_while w;
+    tac_while_begin(loader, &w, starts.graph ? starts : in[CONDITION], c->operands[COUNT]);
+    c->document->loop = loop;
+    loop->loop = w.loop;
+    loop->turns = w.turns;
+    in[COUNT] = tac_side_input(&w.body, w.done);
+    for (size_t i = 0; i < loop->carried_count; i++) {
+        loop->carried[i] = begin_carrying(c, body, i);
+        in[FIRST_CARRIED + i] = tac_side_input(&w.body, loop->carried[i].now);
+    }
+    c->build_body(c, body, &w.body, in, out);
+
+    for (size_t i = 0; i + 1 < body->outputs.count && tac_onnx_ok(c); i++) {
+        const onnx_carried *carried = i < loop->carried_count ? &loop->carried[i] : NULL;
+        if (carried && tac_onnx_is_sequence(carried->now)) {
+            next[i] = tac_onnx_appended(c, carried->now, next[i]);
+        } else if (tac_onnx_check_tensor(c, next[i]) && carried && carried->grows_along < 0) {
+            tac_while_update(loader, &w, carried->now, next[i]);
+            next[i] = (tac_value){0};
+        } else if (!carried) {
+            next[i] = tac_unsqueeze(next[i], TAC_AXES(0));
+        }
+        next[i] = next[i].graph ? tac_while_part(&w, next[i]) : next[i];
+    }
+    tac_dim turns = tac_while_end(loader, &w, out[0]);
+    for (size_t i = 0; i < c->out_count && tac_onnx_ok(c); i++) {
+        const onnx_carried *carried = i < loop->carried_count ? &loop->carried[i] : NULL;
+        int axis = carried && carried->grows_along > 0 ? carried->grows_along : 0;
+        tac_value parts = next[i].graph ? join_first_parts(loop, next[i], axis, turns) : next[i];
+        if (!carried)
+            c->out[i] = parts;
+        else if (tac_onnx_is_sequence(carried->now))
+            c->out[i] =
+                parts.graph ? tac_onnx_extend(c, carried->initial, parts) : carried->initial;
+        else
+            c->out[i] = parts.graph ? tac_concat((tac_value[]){carried->initial, parts}, 2, axis)
+                                    : tac_loop_last(w.loop, carried->now);
+    }
+}
+
+/* One with no count, or a huge one, may yet end after a few turns that constants decide. */
+static bool build_plain(onnx_call *c, const onnx_graph *body, onnx_loop *loop, tac_value *in,
+                        tac_value *out)
+{
+    tac_value starts = c->operands[CONDITION];
+    loop->turns = c->operands[COUNT].graph ? count_turns(c) : INT64_MAX;
+    if (loop->turns < INT32_MAX && !tac_onnx_unrolls(loop->turns))
+        return build_counted(c, body, loop, in, out);
+    return (!starts.graph || is_always(starts, true)) && unroll(c, body, loop->turns, in, out);
 }
 
 tac_value tac_onnx_loop(onnx_call *c)
 {
     const onnx_graph *body = tac_onnx_subgraph(c, "body");
     size_t inputs = (size_t)tac_max64((int64_t)c->in_count, FIRST_CARRIED);
-    onnx_loop loop = {.turns = count_turns(c), .carried_count = inputs - FIRST_CARRIED};
+    onnx_loop loop = {.carried_count = inputs - FIRST_CARRIED, .outer = c->document->loop};
     if (!body || body->inputs.count != inputs || body->outputs.count <= loop.carried_count ||
         body->outputs.count <= c->out_count)
         return tac_onnx_fail(c, TAC_ERR_FORMAT, "its inputs and outputs do not match its body's");
@@ -267,19 +355,12 @@ tac_value tac_onnx_loop(onnx_call *c)
     if (!tac_onnx_ok(c))
         return (tac_value){c->g, 0};
 
-    if (tac_onnx_unrolls(loop.turns))
-        return unroll(c, body, loop.turns, in, out);
-    loop.outer = c->document->loop;
-    c->document->loop = &loop;
-    loop.loop = tac_loop_begin(c->g, loop.turns);
-    in[COUNT] = loop.counter =
-        tac_squeeze(tac_loop_each(loop.loop, tac_iota(c->g, loop.turns), 0), TAC_AXES(0));
-    for (size_t i = 0; i < loop.carried_count; i++) {
-        loop.carried[i] = begin_carrying(c, body, i);
-        in[FIRST_CARRIED + i] = loop.carried[i].now;
-    }
-    build_turn(c, body, in, out);
-    end_loop(c, &loop, out + 1, body->outputs.count - 1);
+    tac_onnx_inputs(c);
+    in[CONDITION] = constant_true(c->g);
+    if (tac_loader_recalls(c->document->loader, c->node->place))
+        build_conditional(c, body, &loop, in, out);
+    else if (!build_plain(c, body, &loop, in, out))
+        tac_loader_remember(c->document->loader, c->node->place);
     c->document->loop = loop.outer;
     return c->out[0];
 }

@@ -121,11 +121,24 @@ static tac_value op_lrn(onnx_call *c)
                                    tac_onnx_float(c, "beta", 0.75F), tac_onnx_float(c, "bias", 1));
 }
 
+/* Retired from the standard, but still in old files. */
+static tac_value op_image_scaler(onnx_call *c)
+{
+    tac_value x = c->in[0], y = tac_mul(x, tac_scalar(x, tac_onnx_float(c, "scale", 1)));
+    const onnx_attribute *a = tac_onnx_attribute(c, "bias", KIND_FLOATS);
+    if (!tac_onnx_has_rank(c, 0, 4, 4) || !a || a->float_count == 0)
+        return y;
+    tac_value bias =
+        tac_constant(c->g, tac_tensor_wrap(a->floats, TAC_F32, TAC_SHAPE((tac_dim)a->float_count)));
+    return tac_add(y, tac_onnx_along(tac_onnx_cast_like(bias, x), 1, 4));
+}
+
 onnx_family tac_onnx_norms(void)
 {
     static const onnx_operator rows[] = {
         {"BatchNormalization", 5, tac_onnx_formula, {.formula = op_batch_norm}},
         {"GroupNormalization", 3, op_group_norm, {0}},
+        {"ImageScaler", 1, tac_onnx_formula, {.formula = op_image_scaler}},
         {"InstanceNormalization", 3, op_instance_norm, {0}},
         {"LRN", 1, op_lrn, {0}},
         {"LayerNormalization", 2, op_layer_norm, {0}},

@@ -99,7 +99,7 @@ static tac_value op_pack(onnx_call *c)
 static tac_value op_unpack(onnx_call *c)
 {
     packing p = read_packing(c);
-    tac_dim count = tac_onnx_known_dim(c, c->in[1], "count");
+    tac_dim count = tac_onnx_size(c, c->in[1], TAC_ANY, "count");
     tac_value words = tac_cast(tac_transpose(c->in[0], p.order), TAC_I64);
     tac_value bits = to_digits(words, word_of(c, tac_dtype_of(c->in[0])));
     bits =

@@ -93,10 +93,12 @@ static tac_value op_log_cum_sum_exp(onnx_call *c)
 static tac_value op_top_k(onnx_call *c)
 {
     tac_onnx_dismiss(c, "sorted"); /* Without it any order will do. */
-    tac_dim k = c->opset < 10 ? tac_onnx_count(c, "k", -1, 0)
-                              : tac_onnx_known_dim(c, tac_onnx_optional(c, 1), "k");
+    int axis = tac_onnx_axis_attribute(c, -1);
+    tac_dim k = c->opset < 10
+                    ? tac_onnx_count(c, "k", -1, 0)
+                    : tac_onnx_size(c, tac_onnx_optional(c, 1), tac_dim_of(c->in[0], axis), "k");
     tac_order order = tac_onnx_int(c, "largest", 1) ? TAC_DESCENDING : TAC_ASCENDING;
-    tac_ranked top = tac_top_k(c->in[0], k, tac_onnx_axis_attribute(c, -1), order);
+    tac_ranked top = tac_top_k(c->in[0], k, axis, order);
     c->out[1] = tac_cast(top.indices, TAC_I64);
     return top.values;
 }

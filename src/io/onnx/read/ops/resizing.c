@@ -107,7 +107,8 @@ static target read_target(onnx_call *c, tac_value scales, tac_value sizes)
         tac_onnx_fail(c, TAC_ERR_FORMAT, "it has both scales and sizes, and needs just one");
     else if (!has_elements(sizes))
         target_from_scales(c, &t, scales);
-    else if (tac_onnx_known_dims(c, sizes, t.sizes.dims, (size_t)t.axes.rank, "sizes") && policy)
+    else if (tac_onnx_sizes(c, sizes, t.sizes.dims, (size_t)t.axes.rank, TAC_ANY, "sizes") &&
+             policy)
         keep_aspect_ratio(c, &t, policy == 2);
     return t;
 }

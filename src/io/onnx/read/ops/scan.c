@@ -55,7 +55,7 @@ static void unroll(const scanner *s, int64_t turns)
             s->in[s->states + i] =
                 tac_squeeze(tac_narrow(s->scanned[i], axis, turn, 1), TAC_AXES(axis));
         }
-        c->build_body(c, s->body, s->in, s->out);
+        c->build_body(c, s->body, NULL, s->in, s->out);
         memcpy(s->in, s->out, s->states * sizeof *s->in);
         for (size_t i = 0; i < c->out_count && tac_onnx_check_tensor(c, s->out[i]); i++)
             c->out[i] = i < s->states ? s->out[i]
@@ -76,7 +76,7 @@ static void build_loop(const scanner *s, tac_dim turns)
             tac_squeeze(tac_loop_each(loop.loop, s->scanned[i], axis), TAC_AXES(axis));
     }
     c->document->loop = &loop;
-    c->build_body(c, s->body, s->in, s->out);
+    c->build_body(c, s->body, NULL, s->in, s->out);
     c->document->loop = loop.outer;
 
     for (size_t i = 0; i < s->states && tac_onnx_check_tensor(c, s->out[i]); i++)

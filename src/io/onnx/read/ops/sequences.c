@@ -259,7 +259,7 @@ static tac_value split_as_listed(onnx_call *c, tac_value list, int axis)
     c->document->work += count;
     tac_dim *sizes = tac_onnx_allocate(c, count, sizeof *sizes);
     tac_value *parts = tac_onnx_allocate(c, count, sizeof *parts);
-    if (!tac_onnx_known_dims(c, list, sizes, count, "split"))
+    if (!tac_onnx_sizes(c, list, sizes, count, tac_dim_of(c->in[0], axis), "split"))
         return sequence;
     tac_split(c->in[0], axis, sizes, parts, count);
     for (size_t i = 0; i < count; i++)

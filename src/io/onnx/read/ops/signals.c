@@ -63,7 +63,7 @@ static tac_value op_stft(onnx_call *c)
 /* a0 - a1 cos(t) + a2 cos(2 t), over one turn. */
 static tac_value cosine_window(onnx_call *c, double a0, double a1, double a2)
 {
-    tac_dim size = tac_onnx_known_dim(c, c->in[0], "size");
+    tac_dim size = tac_onnx_size(c, c->in[0], TAC_ANY, "size");
     tac_dim period = tac_dim_sub(c->g, size, !tac_onnx_int(c, "periodic", 1));
     tac_dtype dtype = tac_onnx_type(c, "output_datatype", TAC_F32);
     tac_value t = tac_cast(tac_iota(c->g, size), tac_wide_type(dtype));

@@ -1,4 +1,5 @@
 /* Operators that make a tensor out of attributes and sizes. */
+#include "io/common/bounds.h"
 #include "io/onnx/read/call.h"
 
 #include <math.h>
@@ -62,34 +63,65 @@ static tac_value op_size(onnx_call *c)
     return tac_reshape(tac_from_dims(c->g, &count, 1), TAC_SCALAR);
 }
 
-static tac_dim range_length(onnx_call *c, double delta)
+static bool is_known(tac_value number)
 {
-    if (tac_is_float(tac_dtype_of(c->in[0]))) {
-        tac_value steps = tac_ceil(tac_div(tac_sub(c->in[1], c->in[0]), c->in[2]));
-        if (!tac_known_data(c->in[0], NULL) || !tac_known_data(c->in[1], NULL))
-            return tac_dim_max(c->g, tac_onnx_known_dim(c, steps, "length"), 0);
-        double start = tac_onnx_known_number(c, c->in[0], "start");
-        double limit = tac_onnx_known_number(c, c->in[1], "limit");
-        return (tac_dim)fmin(fmax(ceil((limit - start) / delta), 0), 2.0 * TAC_MAX_ELEMENTS);
+    return tac_known_data(number, NULL) ||
+           tac_known_dims(tac_cast(number, TAC_I64), &(tac_dim){0}, 1);
+}
+
+static tac_dim whole_range_length(onnx_call *c, int64_t delta)
+{
+    tac_dim span = tac_element_distance(c->in[0], c->in[1], 0);
+    if (is_known(c->in[0]) && is_known(c->in[1])) {
+        tac_dim start = tac_onnx_known_dim(c, c->in[0], "start");
+        span = tac_dim_sub(c->g, tac_onnx_known_dim(c, c->in[1], "limit"), start);
     }
-    tac_dim start = tac_onnx_known_dim(c, c->in[0], "start");
-    tac_dim limit = tac_onnx_known_dim(c, c->in[1], "limit");
-    tac_dim span = delta > 0 ? tac_dim_sub(c->g, limit, start) : tac_dim_sub(c->g, start, limit);
-    int64_t step = (int64_t)fmin(ceil(fabs(delta)), 2.0 * TAC_MAX_ELEMENTS);
+    if (span == TAC_NO_BOUND)
+        return ONNX_FROM_DATA;
+    span = tac_dim_mul(c->g, span, delta > 0 ? 1 : -1);
+    int64_t step = tac_abs64(delta);
     return tac_dim_max(c->g, tac_dim_div(c->g, tac_dim_add(c->g, span, step - 1), step), 0);
+}
+
+/* ONNX_FROM_DATA if it takes more than the operands' constants and sizes. */
+static tac_dim known_range_length(onnx_call *c)
+{
+    if (!tac_known_data(c->in[2], NULL))
+        return ONNX_FROM_DATA;
+    double delta = tac_onnx_known_number(c, c->in[2], "delta");
+    if (delta == 0) {
+        tac_onnx_fail(c, TAC_ERR_ARGUMENT, "its delta is 0");
+        return 0;
+    }
+    if (!tac_is_float(tac_dtype_of(c->in[0])))
+        return whole_range_length(c, (int64_t)delta);
+    if (!tac_known_data(c->in[0], NULL) || !tac_known_data(c->in[1], NULL))
+        return ONNX_FROM_DATA;
+    double start = tac_onnx_known_number(c, c->in[0], "start");
+    double limit = tac_onnx_known_number(c, c->in[1], "limit");
+    return (tac_dim)fmin(fmax(ceil((limit - start) / delta), 0), 2.0 * TAC_MAX_ELEMENTS);
+}
+
+static tac_dim range_length(onnx_call *c)
+{
+    tac_dim known = known_range_length(c);
+    if (known != ONNX_FROM_DATA)
+        return known;
+    tac_value in[3];
+    for (int i = 0; i < 3; i++)
+        in[i] = tac_is_float(tac_dtype_of(c->in[i])) ? c->in[i] : tac_cast(c->in[i], TAC_F64);
+    tac_value steps = tac_cast(tac_ceil(tac_div(tac_sub(in[1], in[0]), in[2])), TAC_I64);
+    return tac_onnx_size(c, tac_max(steps, tac_scalar(steps, 0)), TAC_ANY, "length");
 }
 
 static tac_value op_range(onnx_call *c)
 {
-    double delta = tac_onnx_known_number(c, c->in[2], "delta");
-    if (delta == 0)
-        return tac_onnx_fail(c, TAC_ERR_ARGUMENT, "its delta is 0");
     /* A count of steps may not fit in the type that the values do. */
     tac_value start = tac_is_integer(tac_dtype_of(c->in[0]))
                           ? tac_cast(c->in[0], TAC_I64)
                           : tac_onnx_in_precision(c, "stash_type", c->in[0]);
     tac_onnx_dismiss(c, "stash_type"); /* Integers have no use for it. */
-    tac_value steps = tac_onnx_cast_like(tac_iota(c->g, range_length(c, delta)), start);
+    tac_value steps = tac_onnx_cast_like(tac_iota(c->g, range_length(c)), start);
     tac_value stride = tac_reshape(tac_onnx_cast_like(c->in[2], start), TAC_SCALAR);
     return tac_onnx_cast_like(tac_add(tac_mul(steps, stride), tac_reshape(start, TAC_SCALAR)),
                               c->in[0]);

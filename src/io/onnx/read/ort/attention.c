@@ -261,7 +261,7 @@ static tac_value op_group_query_attention(onnx_call *c)
 
     tac_value past = tac_onnx_optional(c, KEY_CACHE);
     tac_dim length =
-        tac_onnx_known_dim(c, tac_onnx_required(c, TOTAL_LENGTH), "total_sequence_length");
+        tac_onnx_size(c, tac_onnx_required(c, TOTAL_LENGTH), TAC_ANY, "total_sequence_length");
     length = tac_dim_max(g, length, past.graph ? tac_dim_of(past, 2) : 0);
     c->out[1] = extend_cache(past, parts[1], places, length);
     c->out[2] = extend_cache(tac_onnx_optional(c, VALUE_CACHE), parts[2], places, length);
