@@ -152,13 +152,3 @@ sample random_cast(random_graph *r, sample x)
         v = tac_clip(v, tac_scalar(v, -255), tac_scalar(v, 255));
     return computed(tac_cast(v, to), 255, 0, 0, 1);
 }
-
-sample random_quantized(random_graph *r, sample x)
-{
-    if (!is_float(x) || x.error > 0)
-        return x;
-    tac_value scale = tac_scalar(x.value, 0.5);
-    tac_value zero = new_constant(r, (tac_dtype)pick(r, TAC_I8, TAC_U8), TAC_SCALAR).value;
-    return computed(tac_dequantize(tac_quantize(x.value, scale, zero), scale, zero), x.bound + 1, 0,
-                    1, 1);
-}

@@ -183,7 +183,7 @@ static tac_shape first_shape(random_graph *r)
 static tac_shape feature_map_shape(random_graph *r)
 {
     tac_shape shape = TAC_SHAPE(1, 0, 0, 0);
-    shape.dims[1] = pick(r, 16, 24);
+    shape.dims[1] = r->is_quantized ? pick(r, 2, 40) : pick(r, 16, 24);
     shape.dims[2] = pick(r, 4, 8);
     shape.dims[3] = pick(r, 12, 18);
     for (int axis = 2; axis < shape.rank; axis++)
@@ -264,18 +264,27 @@ static random_operator *pick_operator(random_graph *r, bool is_network)
         random_3x3_conv, random_3x3_conv, random_3x3_conv, random_depthwise,  random_depthwise,
         random_smooth,   random_smooth,   random_jump,     random_arithmetic, random_top_softmax,
     };
-    if (is_network && !one_in(r, 5))
+    static random_operator *const on_codes[] = {
+        random_conv, random_conv,       random_3x3_conv, random_depthwise, random_matmul,
+        random_pool, random_arithmetic, random_concat,   random_smooth,    random_resize,
+    };
+    if (r->is_quantized && !one_in(r, 3))
+        return on_codes[pick(r, 0, sizeof on_codes / sizeof *on_codes - 1)];
+    if (is_network && !r->is_quantized && !one_in(r, 5))
         return layers[pick(r, 0, sizeof layers / sizeof *layers - 1)];
     return operators[pick(r, 0, sizeof operators / sizeof *operators - 1)];
 }
 
 static void build(random_graph *r)
 {
-    bool is_network = one_in(r, 6);
+    r->is_quantized = one_in(r, 5);
+    bool is_network = one_in(r, r->is_quantized ? 2 : 6);
     r->most_elements = one_in(r, 40) && !is_network ? LARGE_GRAPH : MOST_ELEMENTS;
     r->uses_every_bit = one_in(r, 3);
     tac_shape shape = is_network ? feature_map_shape(r) : first_shape(r);
-    r->samples[0] = new_input(r, is_network ? TAC_F32 : pick_dtype(r), shape);
+    r->samples[0] = new_input(r, is_network || r->is_quantized ? TAC_F32 : pick_dtype(r), shape);
+    if (r->is_quantized)
+        r->samples[0] = random_quantized(r, r->samples[0]);
     r->sample_count = 1;
 
     for (int64_t left = pick(r, 1, is_network ? 8 : 24); left > 0; left--) {
@@ -285,6 +294,8 @@ static void build(random_graph *r)
             add_output(r, r->samples[last]);
         sample x = tamed(r->samples[from]);
         sample y = pick_operator(r, is_network)(r, x);
+        if (r->is_quantized && y.value.id != x.value.id && !one_in(r, 8))
+            y = random_quantized(r, y);
         if (tac_graph_error(r->g, NULL) != TAC_OK)
             return;
         if (!is_usable(r, y))

@@ -35,6 +35,7 @@ typedef struct random_graph {
     size_t state_count;
     int64_t most_elements;
     bool uses_every_bit; /* Some of its inputs and constants do. */
+    bool is_quantized;   /* Its weights are, and so is nearly every result. */
     bool states_are_ports;
 } random_graph;
 
@@ -75,6 +76,10 @@ sample new_constant(random_graph *r, tac_dtype dtype, tac_shape shape);
 sample any_of_shape(random_graph *r, tac_dtype dtype, tac_shape shape);
 /* The same, of a shape that broadcasts to x's. */
 sample partner_of(random_graph *r, sample x, tac_dtype dtype);
+
+/* Dequantised constant codes, of 8 bits or of 4 in blocks. */
+sample quantized_weights(random_graph *r, tac_dtype dtype, tac_shape shape, int channel_axis,
+                         int input_axis);
 
 /* A value whose elements are those of a, or of a and b. */
 sample moved(tac_value value, sample a);

@@ -180,15 +180,14 @@ sample random_dft(random_graph *r, sample x)
     return computed(y, (double)size * x.bound, (double)size * x.error, INEXACT, 16);
 }
 
-static sample pick_weights(random_graph *r, sample x, tac_shape shape)
+static sample pick_weights(random_graph *r, sample x, tac_shape shape, int channel_axis,
+                           int input_axis)
 {
-    if (is_float(x) && one_in(r, 5)) {
-        sample stored = new_constant(r, one_in(r, 2) ? TAC_F16 : TAC_I8, shape);
-        if (is_float(stored))
-            return moved(tac_cast(stored.value, tac_dtype_of(x.value)), stored);
-        tac_value zero = tac_scalar(stored.value, (double)pick(r, -1, 1));
-        return computed(tac_dequantize(stored.value, tac_scalar(x.value, 0x1p-6), zero), 2.1, 0,
-                        INEXACT, 1);
+    if (is_float(x) && one_in(r, r->is_quantized ? 1 : 10))
+        return quantized_weights(r, tac_dtype_of(x.value), shape, channel_axis, input_axis);
+    if (is_float(x) && one_in(r, 10)) {
+        sample stored = new_constant(r, TAC_F16, shape);
+        return moved(tac_cast(stored.value, tac_dtype_of(x.value)), stored);
     }
     return (one_in(r, 4) ? any_of_shape : new_constant)(r, tac_dtype_of(x.value), shape);
 }
@@ -202,7 +201,7 @@ static sample finish_product(random_graph *r, tac_value product, sample x, sampl
     if (!is_float(y) || rank_of(y) == 0 || y.bound > 1e3)
         return y;
     tac_shape along = {rank_of(y) - channel_axis, {tac_dim_of(product, channel_axis), 1, 1, 1}};
-    for (int64_t left = pick(r, 0, 3); left > 0; left--) {
+    for (int64_t left = pick(r, 0, r->is_quantized ? 1 : 3); left > 0; left--) {
         sample c = new_constant(r, tac_dtype_of(product), along);
         if (one_in(r, 3))
             y = computed(tac_mul(y.value, c.value), 2 * y.bound, 2 * y.error, y.grain + c.grain, 8);
@@ -226,7 +225,7 @@ sample random_matmul(random_graph *r, sample x)
         shape.dims[shape.rank++] = one_in(r, 3) ? 1 : own.dims[axis];
     shape.dims[shape.rank++] = on_left ? outer : inner;
     shape.dims[shape.rank++] = on_left ? inner : outer;
-    sample w = pick_weights(r, x, shape);
+    sample w = pick_weights(r, x, shape, shape.rank - 1 - on_left, shape.rank - 2 + on_left);
     tac_value y = on_left ? tac_matmul(w.value, x.value) : tac_matmul(x.value, w.value);
     return finish_product(r, y, x, w, (double)largest(r, inner), tac_shape_of(y).rank - 1);
 }
@@ -267,6 +266,14 @@ static window pick_window(random_graph *r, tac_value x, tac_layout layout, int i
     return w;
 }
 
+/* Winograd's method rounds, even where the plain sums would be exact. */
+static sample as_filter(sample w, int64_t input_channels)
+{
+    if (input_channels >= 8 && tac_dim_of(w.value, -1) >= 3)
+        w.grain = INEXACT;
+    return w;
+}
+
 sample random_conv(random_graph *r, sample x)
 {
     tac_conv_options o = TAC_INIT(tac_conv_options);
@@ -294,7 +301,8 @@ sample random_conv(random_graph *r, sample x)
         o.padding = (tac_padding)pick(r, TAC_PADDING_SAME_UPPER, TAC_PADDING_CAUSAL);
     if (terms > 300)
         return x;
-    sample w = pick_weights(r, x, shape);
+    sample w = pick_weights(r, x, shape, transposed, !transposed);
+    w = as_filter(w, channels);
     tac_value y = (transposed ? tac_conv_transpose : tac_conv)(v, w.value, &o);
     return finish_product(r, y, x, w, terms, o.layout == TAC_CHANNELS_LAST ? shape.rank - 1 : 1);
 }
@@ -314,15 +322,19 @@ static sample convolve_planes(random_graph *r, sample x, int64_t size, bool dept
     tac_shape shape =
         TAC_SHAPE(depthwise ? own.dims[1] : pick(r, 17, 35), own.dims[1] / o.groups, size, size);
     double terms = (double)(shape.dims[1] * size * size);
+    if (r->is_quantized) {
+        sample w = quantized_weights(r, tac_dtype_of(x.value), shape, 0, 1);
+        return finish_product(r, tac_conv(x.value, w.value, &o), x, as_filter(w, shape.dims[1]),
+                              terms, 1);
+    }
 
     /* Weights as small as trained ones let several layers follow each other. */
     sample w = new_constant(r, tac_dtype_of(x.value), shape);
     int shift = (int)ceil(log2(terms));
     w = computed(tac_mul(w.value, tac_scalar(w.value, exp2(-shift))), ldexp(w.bound, -shift), 0,
                  w.grain + shift, 1);
-    /* Winograd's method halves the weights twice, and adds up to nine of its products. */
-    w.grain += depthwise ? 0 : 7;
-    return finish_product(r, tac_conv(x.value, w.value, &o), x, w, terms, 1);
+    return finish_product(r, tac_conv(x.value, w.value, &o), x, as_filter(w, shape.dims[1]), terms,
+                          1);
 }
 
 sample random_3x3_conv(random_graph *r, sample x)

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <tactus/inspect.h>
 
-enum { DEFAULT_SEEDS = 600, TRIALS = 3, PASSES = 7 };
+enum { DEFAULT_SEEDS = 750, TRIALS = 3, PASSES = 7 };
 
 typedef struct subject {
     uint64_t seed;
@@ -109,7 +109,8 @@ static bool check_switches(subject *s)
     return same && check_context(s, NULL, (uint32_t)pick(&s->r, 0, all));
 }
 
-static const char *const isas[] = {"portable", "avx2", "avx512", "neon"};
+static const char *const isas[] = {"portable",   "avx2", "avxvnni", "avx512",
+                                   "avx512vnni", "neon", "neondot"};
 
 static bool is_available(const char *isa)
 {
@@ -188,7 +189,8 @@ static void the_default_graphs_reach_special_kernels(void **state)
 {
     (void)state;
     enum { OFTEN = 40 };
-    static const char *const kernels[] = {"winograd", "top_softmax", "depthwise", "attention"};
+    static const char *const kernels[] = {"winograd",  "top_softmax", "depthwise",
+                                          "attention", "integer",     "codes"};
     size_t counts[sizeof kernels / sizeof *kernels] = {0};
     for (uint64_t seed = 1; seed <= DEFAULT_SEEDS; seed++) {
         random_graph r;

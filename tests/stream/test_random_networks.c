@@ -165,6 +165,54 @@ static tac_value random_half_network(tac_value x, test_random *r)
     return tac_cast(random_network(tac_cast(x, TAC_F16), r), TAC_F32);
 }
 
+/* Scales are powers of two, so every sum is exact, and blocks cannot round another way. */
+static tac_value requantized(tac_value x, test_random *r, double scale)
+{
+    tac_dtype dtype = random_bits(r) % 2 ? TAC_U8 : TAC_I8;
+    double place = (double)(random_between(r, 60, 200) - (dtype == TAC_I8 ? 128 : 0));
+    tac_value step = tac_scalar(x, scale), zero = tac_cast(tac_scalar(x, place), dtype);
+    return tac_dequantize(tac_quantize(x, step, zero), step, zero);
+}
+
+static tac_value quantized_layer(tac_value x, test_random *r)
+{
+    int64_t taps = random_between(r, 1, 4), stride = random_bits(r) % 4 ? 1 : 2;
+    int64_t before = random_between(r, 0, taps - 1), after = random_between(r, 0, taps - 1);
+    tac_conv_options options = {sizeof options, .stride = {stride}, .pad_before = {before},
+                                .pad_after = {after}, .groups = random_between(r, 1, CHANNELS)};
+    options.dilation[0] = random_bits(r) % 6 ? random_between(r, 1, 2) : 19;
+    tac_shape shape = TAC_SHAPE(CHANNELS, CHANNELS / options.groups, taps);
+    tac_value filter = requantized(weights_like(x, r, shape), r, 0x1p-6);
+    switch (random_between(r, 0, 7)) {
+    case 0:
+        return tac_max_pool(x, TAC_OPTIONS(tac_pool_options, .window = {taps}, .stride = {stride},
+                                           .pad_before = {before}, .pad_after = {after}));
+    case 1:
+        return tac_conv_transpose(x, filter, &options);
+    case 2:
+        return pad_time(x, before, after, 0);
+    case 3:
+        return tac_mul(x, tac_abs(x));
+    case 4:
+        options.stride[0] = 1;
+        options.padding = TAC_PADDING_CAUSAL;
+        options.pad_before[0] = options.pad_after[0] = 0;
+        return tac_add(x, requantized(tac_relu(tac_conv(x, filter, &options)), r, 0x1p-5));
+    default:
+        return tac_conv(x, filter, &options);
+    }
+}
+
+static tac_value random_quantized_network(tac_value x, test_random *r)
+{
+    x = requantized(x, r, 0x1p-6);
+    for (int64_t layers = random_between(r, 1, 4); layers > 0; layers--) {
+        x = quantized_layer(x, r);
+        x = requantized(x, r, random_bits(r) % 2 ? 0x1p-6 : 0x1p-5);
+    }
+    return x;
+}
+
 static void assert_all_stream(network *build, uint64_t count)
 {
     for (uint64_t seed = 0; seed < count; seed++) {
@@ -183,6 +231,12 @@ static void blocks_of_f16_equal_the_whole(void **state)
 {
     (void)state;
     assert_all_stream(random_half_network, NETWORKS / 2);
+}
+
+static void blocks_of_codes_equal_the_whole(void **state)
+{
+    (void)state;
+    assert_all_stream(random_quantized_network, NETWORKS / 2);
 }
 
 /* Two inputs that differ only early on give the same output once latency and tail have passed. */
@@ -219,6 +273,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_equal_the_whole),
         cmocka_unit_test(blocks_of_f16_equal_the_whole),
+        cmocka_unit_test(blocks_of_codes_equal_the_whole),
         cmocka_unit_test(nothing_is_heard_after_the_tail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
