@@ -107,6 +107,9 @@ static void fuse(tac_compiler *c)
     tac_expand_doubles(c->g);
     const uint32_t packing = TAC_PASS_SIMPLIFY | TAC_PASS_COPY_ELISION | TAC_PASS_WEIGHT_REPACKING;
     tac_decode_nibbles(c->g, tac_pass_is_on(c, packing));
+    /* The portable kernels widen f16 a number at a time. */
+    if (tac_pass_is_on(c, packing | TAC_PASS_FUSION) && strcmp(c->kernels.isa, "portable") != 0)
+        tac_halve_weights(c->g);
     tac_merge_nodes(c);
     if (tac_pass_is_on(c, TAC_PASS_FUSION))
         c->changes += tac_recognise_attention(c->g, c->options.precise_math, c->options.streaming);

@@ -332,6 +332,22 @@ static tac_value float_product(trial *t)
 }
 TRIAL_TEST(float_product, 250)
 
+/* A row or two by many weights, which may be f32 that f16 holds. */
+static tac_value wide_product(trial *t)
+{
+    int64_t depth = trial_between(t, 230, 300), channels = trial_between(t, 290, 400);
+    tac_dtype dtype = trial_float_type(t);
+    allow_for_sum(t, depth, dtype);
+    tac_value weights = trial_constant(t, dtype, TAC_SHAPE(depth, channels),
+                                       trial_one_in(t, 2) ? FILL_TIES : FILL_SMALL);
+    tac_value x = trial_input(t, dtype, TAC_SHAPE(trial_between(t, 1, 2), depth), FILL_SMALL);
+    tac_value y = tac_matmul(x, weights);
+    if (trial_one_in(t, 2))
+        y = tac_add(y, trial_weights(t, dtype, TAC_SHAPE(channels), FILL_SMALL));
+    return with_epilogue(t, y);
+}
+TRIAL_TEST(wide_product, 16)
+
 static tac_value integer_product(trial *t)
 {
     return product_of(t, trial_integer_type(t), FILL_EXTREME, 5000);
@@ -594,6 +610,7 @@ int main(void)
         cmocka_unit_test(test_skip_sums),
         cmocka_unit_test(test_pooling),
         cmocka_unit_test(test_float_product),
+        cmocka_unit_test(test_wide_product),
         cmocka_unit_test(test_nibble_product),
         cmocka_unit_test(test_nibble_convolution),
         cmocka_unit_test(test_integer_product),

@@ -112,6 +112,8 @@ static void products(tac_graph *g, tac_dtype dtype)
     output(tac_matmul(weights(x, TAC_SHAPE(5, 37)), tac_transpose(x, TAC_ALL_AXES)));
     output(tac_matmul(x, input(g, dtype, TAC_SHAPE(2, 37, 19))));
     output(tac_matmul(input(g, dtype, TAC_SHAPE(1, 37)), weights(x, TAC_SHAPE(37, 130))));
+    if (dtype == TAC_F32 || dtype == TAC_F16)
+        output(tac_matmul(input(g, dtype, TAC_SHAPE(1, 256)), weights(x, TAC_SHAPE(256, 260))));
 }
 
 static void normalisations(tac_graph *g, tac_dtype dtype)

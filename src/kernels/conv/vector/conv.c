@@ -96,7 +96,7 @@ static tac_address find_weights(const tac_conv_task *t, int64_t *widened)
             (t->group * tac_ceil_div(plan->channels, width) + channel / width) * weights.pitch;
     for (int axis = 1; axis < view->rank; axis++)
         weights.start += t->index[axis] * view->strides[axis];
-    if (view->dtype == TAC_F32)
+    if (view->dtype == TAC_F32 || plan->tiles == TAC_TILES_FETCHING)
         return weights;
 
     tac_address wide = {&t->worker->scratch, plan->scratch.widened, weights.pitch};
@@ -188,6 +188,8 @@ static void fill_by_segments(tac_conv_task *t, tac_block *block, int64_t positio
         if (t->plan->tiles == TAC_TILES_NIBBLES)
             TAC_ISA(tac_nibble_block)(block, t->positions, t->params->nibbles,
                                       (float *)t->worker->scratch + t->plan->scratch.widened);
+        else if (t->plan->tiles == TAC_TILES_FETCHING)
+            TAC_ISA(tac_fetching_block)(block, t->positions, t->plan->weights->dtype);
         else
             t->plan->fill(block, t->positions);
         if (t->at + t->positions == end)
@@ -363,18 +365,18 @@ static int64_t conv_scratch_bytes(const tac_step *step) TAC_RT
 TAC_VECTOR_KERNEL(
     conv, .plan_bytes = sizeof(tac_conv_plan), .plan_tail_bytes = TAC_ISA(tac_conv_plan_tail_bytes),
     .scratch_bytes = conv_scratch_bytes, .bind = bind_conv,
-    .variants = TAC_VARIANTS([TAC_TILES_DENSE] = {"dense", run_tasks},
-                             [TAC_TILES_PLANAR_DENSE] = {"planar dense", run_tasks},
-                             [TAC_TILES_DEPTHWISE] = {"depthwise", run_tasks},
-                             [TAC_TILES_PLANAR_DEPTHWISE] = {"planar depthwise", run_tasks},
-                             [TAC_TILES_POOL] = {"pool", run_tasks},
-                             [TAC_TILES_PLANAR_POOL] = {"planar pool", run_tasks},
-                             [TAC_TILES_SLIDING] = {"sliding", run_tasks},
-                             [TAC_TILES_DOT] = {"dot", run_tasks},
-                             [TAC_TILES_NIBBLES] = {"4 bits", run_tasks},
-                             [TAC_TILES_SINGLE_DOT] = {"one dot", run_position},
-                             [TAC_TILES_SINGLE_NARROW] = {"one narrow position", run_position},
-                             [TAC_TILES_SINGLE_WIDE] = {"one wide position", run_position},
-                             [TAC_ONE_BLOCK] = {"one block", run_block},
-                             [TAC_ONE_SQUARE_BLOCK] = {"one square block", run_position},
-                             [TAC_BOUND_BLOCKS] = {"bound blocks", run_blocks}));
+    .variants = TAC_VARIANTS(
+        [TAC_TILES_DENSE] = {"dense", run_tasks},
+        [TAC_TILES_PLANAR_DENSE] = {"planar dense", run_tasks},
+        [TAC_TILES_DEPTHWISE] = {"depthwise", run_tasks},
+        [TAC_TILES_PLANAR_DEPTHWISE] = {"planar depthwise", run_tasks},
+        [TAC_TILES_POOL] = {"pool", run_tasks},
+        [TAC_TILES_PLANAR_POOL] = {"planar pool", run_tasks},
+        [TAC_TILES_SLIDING] = {"sliding", run_tasks}, [TAC_TILES_DOT] = {"dot", run_tasks},
+        [TAC_TILES_NIBBLES] = {"4 bits", run_tasks}, [TAC_TILES_FETCHING] = {"fetching", run_tasks},
+        [TAC_TILES_SINGLE_DOT] = {"one dot", run_position},
+        [TAC_TILES_SINGLE_NARROW] = {"one narrow position", run_position},
+        [TAC_TILES_SINGLE_WIDE] = {"one wide position", run_position},
+        [TAC_ONE_BLOCK] = {"one block", run_block},
+        [TAC_ONE_SQUARE_BLOCK] = {"one square block", run_position},
+        [TAC_BOUND_BLOCKS] = {"bound blocks", run_blocks}));

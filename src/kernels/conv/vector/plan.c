@@ -5,12 +5,13 @@ enum {
     LONGEST_STRETCH = 768,
     STRETCH_FLOATS = 6144, /* Inputs and results that stay in the first-level cache. */
     WEIGHT_FLOATS = 32768, /* A block's weights should fit in the second. */
+    MANY_WEIGHTS = 2 * WEIGHT_FLOATS,
     STAGED_FLOATS = 8192,
     MOST_STAGED_FLOATS = 1 << 18,
     /* Up to this many channels, idle lanes in a short block cost less than binding it anew. */
     NARROW_LAYER = 32,
     FEW_POSITIONS =
-        2, /* For more, widening 4-bit weights once costs less than decoding for each. */
+        2, /* For more, widening narrow weights once costs less than decoding for each. */
     SMALL_STEP_CYCLES = 1 << 16 /* Less than threads would share. */
 };
 
@@ -253,10 +254,22 @@ static void choose_stretches(tac_conv_plan *plan, const reads *r, bool dense)
     plan->stretches = tac_ceil_div(plan->length, plan->stretch);
 }
 
+static bool has_few_positions(const tac_conv_plan *plan)
+{
+    return plan->outer == 0 && plan->length <= FEW_POSITIONS;
+}
+
+/* Of a dense step. */
+static bool waits_for_weights(const tac_conv_plan *plan)
+{
+    return !plan->planar && has_few_positions(plan) && tac_is_vector_float(plan->weights->dtype) &&
+           plan->width == TAC_PANEL && plan->channels >= 4 * TAC_PANEL &&
+           plan->channels * plan->panel_floats >= MANY_WEIGHTS * TAC_PANEL;
+}
+
 static bool sums_nibbles(const tac_conv_params *params, const tac_conv_plan *plan)
 {
-    return params->method.sums_nibbles && !plan->planar && plan->outer == 0 &&
-           plan->length <= FEW_POSITIONS;
+    return params->method.sums_nibbles && !plan->planar && has_few_positions(plan);
 }
 
 static tac_sliding_fn *find_sliding_tile(const tac_conv_params *params, const tac_conv_plan *plan)
@@ -295,7 +308,8 @@ static void choose_blocks(const tac_step *step, tac_conv_plan *plan, const reads
         most = sliding_block_channels(plan);
     else if (params->kind != TAC_CONV_DENSE)
         most = r->staged || plan->planar ? VEC_LANES : most;
-    else if (!sums_nibbles(params, plan)) /* No such weight is read twice, in or out of cache. */
+    /* For few positions, no weight need stay in the cache. */
+    else if (!sums_nibbles(params, plan) && !waits_for_weights(plan))
         most = dense_block_channels(step);
     plan->block_channels = tac_min64(plan->channels, most);
     /* Less than a vector cannot slide, so it joins the block before it. */
@@ -314,6 +328,8 @@ static tac_conv_variant choose_tiles(const tac_conv_params *params, const tac_co
         return TAC_TILES_PLANAR_DENSE;
     if (sums_nibbles(params, plan))
         return TAC_TILES_NIBBLES;
+    if (waits_for_weights(plan) && !plan->bound_blocks)
+        return TAC_TILES_FETCHING;
     if (!plan->bound_blocks || plan->length > 1)
         return plan->width == 1 ? TAC_TILES_DOT : TAC_TILES_DENSE;
     return plan->width == 1           ? TAC_TILES_SINGLE_DOT
