@@ -2,10 +2,24 @@
 #include "passes/fixture.h"
 
 #include <math.h>
+#include <string.h>
 
 static void expect(random_graph *r, const char *operators)
 {
     expect_outline(r, tac_simplify, operators);
+}
+
+static bool has_tuned_kernels(void)
+{
+    tac_graph *g = tac_graph_new();
+    tac_output("y", tac_neg(tac_input(g, "x", TAC_F32, TAC_SCALAR)));
+    tac_context *ctx = tac_compile(g, NULL, NULL);
+    tac_plan_info plan = TAC_INIT(tac_plan_info);
+    tac_context_plan(ctx, &plan);
+    bool is_tuned = strcmp(plan.isa, "portable") != 0;
+    tac_context_free(ctx);
+    tac_graph_free(g);
+    return is_tuned;
 }
 
 static tac_value indices(random_graph *r, tac_shape shape, const int64_t *values)
@@ -27,6 +41,54 @@ GRAPH_TEST(constants_fold_but_broadcasts_stay_views)
     tac_value plane = tac_broadcast(weights(r, TAC_SHAPE(50)), TAC_SHAPE(40, 50));
     output(r, tac_concat((tac_value[]){input(r, TAC_SHAPE(1, 50)), tac_exp(plane)}, 2, 0));
     expect(r, "broadcast concat");
+}
+
+GRAPH_TEST(an_image_is_cut_into_patches_by_one_transpose)
+{
+    tac_value x = tac_reshape(input(r, TAC_SHAPE(1, 5, 6, 8)), TAC_SHAPE(15, 2, 4, 2));
+    x = tac_reshape(tac_transpose(x, TAC_AXES(0, 2, 1, 3)), TAC_SHAPE(5, 12, 4));
+    output(r, tac_transpose(x, TAC_AXES(2, 1, 0)));
+    expect(r, "reshape transpose reshape");
+
+    /* No split of the axes suits both of these. */
+    x = tac_transpose(input(r, TAC_SHAPE(2, 3)), TAC_ALL_AXES);
+    output(r, tac_transpose(tac_reshape(x, TAC_SHAPE(2, 3)), TAC_ALL_AXES));
+    expect(r, "transpose reshape transpose");
+}
+
+GRAPH_TEST(any_chain_of_reshapes_and_transposes_keeps_its_result)
+{
+    for (int chain = 0; chain < 100; chain++) {
+        start_again(r);
+        r->random = (test_random){(uint64_t)chain};
+        tac_value x = input(r, TAC_SHAPE(4, 6, 12));
+        for (int link = 0; link < 3; link++) {
+            tac_shape shape = TAC_SHAPE(1, 1, 1, 1), order = TAC_SHAPE(0, 1, 2, 3);
+            for (int factor = 0; factor < 7; factor++)
+                shape.dims[pick(r, 0, 3)] *= factor < 5 ? 2 : 3;
+            for (int axis = 1; axis < 4; axis++)
+                tac_swap64(&order.dims[axis], &order.dims[pick(r, 0, axis)]);
+            x = tac_transpose(tac_reshape(x, shape), order);
+        }
+        output(r, x);
+        compile_without(r, 0);
+    }
+}
+
+GRAPH_TEST(one_row_reads_f32_weights_as_f16_only_if_that_holds_them)
+{
+    enum { SIDE = 256 };
+    static float numbers[SIDE * SIDE];
+    for (int is_exact = 0; is_exact < 2; is_exact++) {
+        for (int i = 0; i < SIDE * SIDE; i++)
+            numbers[i] = (float)(i % 7 - 3);
+        numbers[SIDE * SIDE - 1] = is_exact ? 2048 : 2049;
+        start_again(r);
+        tac_value w = tac_constant(r->g, tac_tensor_wrap(numbers, TAC_F32, TAC_SHAPE(SIDE, SIDE)));
+        output(r, tac_matmul(input(r, TAC_SHAPE(1, SIDE)), w));
+        bool is_halved = compile_without(r, 0).plan.weight_bytes < sizeof numbers;
+        assert_int_equal(is_halved, is_exact && has_tuned_kernels());
+    }
 }
 
 GRAPH_TEST(duplicates_merge_and_dead_code_goes)
@@ -234,6 +296,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(constants_fold_but_broadcasts_stay_views),
+        cmocka_unit_test(an_image_is_cut_into_patches_by_one_transpose),
+        cmocka_unit_test(any_chain_of_reshapes_and_transposes_keeps_its_result),
+        cmocka_unit_test(one_row_reads_f32_weights_as_f16_only_if_that_holds_them),
         cmocka_unit_test(duplicates_merge_and_dead_code_goes),
         cmocka_unit_test(identities_go_where_they_are_exact),
         cmocka_unit_test(chains_of_views_merge),

@@ -8,6 +8,7 @@
 tac_rule tac_fold_constants;      /* constants.c */
 tac_rule tac_keep_weights_narrow; /* narrow.c */
 tac_rule tac_simplify_views;      /* views.c */
+tac_rule tac_merge_shuffles;      /* shuffles.c */
 tac_rule tac_simplify_joins;      /* joins.c */
 tac_rule tac_simplify_indexing;   /* indexing.c */
 tac_rule tac_simplify_arithmetic; /* arithmetic.c */
