@@ -1,6 +1,7 @@
 /* Attention by blocks, against the reference of the products and the softmax that it replaces. */
 #include "kernels/trial.h"
 
+#include <float.h>
 #include <math.h>
 
 typedef struct heads {
@@ -103,12 +104,29 @@ static tac_value steep(trial *t)
 }
 TRIAL_TEST(steep, 20)
 
+/* Enough keys for a query's long blocks, and for a tile to skip those that are barred. */
+static tac_value many_keys(trial *t)
+{
+    t->kernel = "attention";
+    t->absolute = t->relative = 1e-5;
+    heads h = {.query_count = TRIAL_PICK(t, 1, 64, 70), .key_count = trial_between(t, 600, 4200)};
+    h.queries = matrices(t, TAC_F32, TAC_SHAPE(1, 1, h.query_count, 3));
+    h.keys = matrices(t, TAC_F32, TAC_SHAPE(1, 1, h.key_count, 3));
+    h.values = matrices(t, TAC_F32, TAC_SHAPE(1, 1, h.key_count, 2));
+    tac_value scores = tac_matmul(h.queries, turned(h.keys)), allowed = any_allowed(t, &h);
+    /* This one falls as the product grows, so a great product says nothing of it. */
+    if (trial_one_in(t, 3))
+        scores = tac_neg(tac_abs(scores));
+    tac_value fill = tac_scalar(scores, trial_one_in(t, 2) ? -FLT_MAX : -1e4);
+    return tac_matmul(tac_softmax(tac_select(allowed, scores, fill), -1), h.values);
+}
+TRIAL_TEST(many_keys, 20)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_built),
-        cmocka_unit_test(test_spelled_out),
-        cmocka_unit_test(test_steep),
+        cmocka_unit_test(test_built), cmocka_unit_test(test_spelled_out),
+        cmocka_unit_test(test_steep), cmocka_unit_test(test_many_keys),
         VARIANTS_TEST("attention"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

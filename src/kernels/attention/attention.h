@@ -4,7 +4,9 @@
  *
  * Keys and values are never packed. Many queries lie across the vectors, and each element of a key
  * or value is broadcast to them. A few are taken one by one, with the vectors along whichever axis
- * of the keys and of the values is contiguous. */
+ * of the keys and of the values is contiguous.
+ *
+ * A block that a mask leaves without weight is skipped, so a NaN in it may go unseen. */
 #ifndef TAC_KERNELS_ATTENTION_ATTENTION_H
 #define TAC_KERNELS_ATTENTION_ATTENTION_H
 
@@ -22,6 +24,7 @@ enum {
 typedef struct tac_attention_params {
     /* NULL, or it is given the scaled products, and makes the scores and then perhaps factors. */
     const tac_map_program *program;
+    bool rises; /* There is one, and it never gives a greater product a smaller score. */
     float scale;
     tac_attend_attrs attrs;
     bool precise;

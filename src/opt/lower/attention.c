@@ -2,6 +2,30 @@
 #include "kernels/attention/attention.h"
 #include "opt/lower/steps.h"
 
+/* How a node moves as the product grows. */
+typedef enum trend { STAYS, RISES, OTHER } trend;
+
+static trend trend_of(const tac_compiler *c, tac_id id, tac_id product)
+{
+    if (id == product || !c->facts[id].is_score)
+        return id == product ? RISES : STAYS;
+    const tac_node *node = tac_node_at(c, id);
+    tac_op op = node->op;
+    trend all = STAYS;
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        float by = 0;
+        bool scales = (op == TAC_OP_MUL || (op == TAC_OP_DIV && i == 0)) &&
+                      tac_is_immediate(c, node->inputs[!i], &by) && by > 0;
+        bool follows = scales || op == TAC_OP_ADD || op == TAC_OP_MIN || op == TAC_OP_MAX ||
+                       op == TAC_OP_TANH || op == (i == 0 ? TAC_OP_SUB : TAC_OP_SELECT);
+        trend own = trend_of(c, node->inputs[i], product);
+        if (own == OTHER || (own == RISES && !follows))
+            return OTHER;
+        all = own == RISES ? RISES : all;
+    }
+    return all;
+}
+
 /* The program of the nodes after `scaled`. Its results stay in the kernel, so only its sources
  * become the step's. */
 static void add_score_program(tac_compiler *c, tac_draft *step, const tac_group *group,
@@ -18,6 +42,7 @@ static void add_score_program(tac_compiler *c, tac_draft *step, const tac_group 
         return;
     for (uint32_t i = 0; i < attend->input_count; i += 2)
         c->facts[attend->inputs[i]].escapes = true;
+    params->rises = trend_of(c, attend->inputs[0], scaled) == RISES;
     tac_draft alone = {0};
     params->program = tac_add_epilogue(c, &alone, &work, scaled, 0);
     for (int i = params->program->result_count; i < alone.step.operand_count; i++)

@@ -10,6 +10,7 @@
 
 /* A task takes each block of keys through several tiles, while the block is in the cache. */
 enum { KEY_BLOCK = 64, TILE_QUERIES = TAC_TILE_VECTORS * VEC_LANES, CHAINS = 4 };
+enum { LONG_BLOCK = KEY_BLOCK * TILE_QUERIES }; /* For a single query, if nothing is converted. */
 enum { FEW_QUERIES = VEC_LANES / 2, TASK_TILES = 128 / TILE_QUERIES };
 enum { MOST_TILES = FEW_QUERIES > TASK_TILES ? FEW_QUERIES : TASK_TILES };
 
@@ -25,6 +26,7 @@ typedef struct tile {
     int vectors;           /* 0 for a lone query, whose pitch is 1. */
     float *queries, *sums; /* [width, pitch] and [value width, pitch] */
     float *peaks, *totals; /* A lone query's are a vector: one peak, and its total in parts. */
+    bool is_idle;          /* It had no use for the last block, so it may have none for the next. */
 } tile;
 
 typedef struct task {
@@ -105,7 +107,7 @@ static void fill(float *to, int64_t count, float value)
 static tile start_tile(task *t, int64_t index)
 {
     const attention_plan *plan = t->plan;
-    tile it = {.first = index, .count = 1, .pitch = 1};
+    tile it = {.first = index, .count = 1, .pitch = 1, .is_idle = plan->keys > 8 * KEY_BLOCK};
     if (plan->queries > FEW_QUERIES) {
         int64_t vectors = tac_ceil_div(plan->queries, VEC_LANES);
         it.first = index * vectors / plan->tile_count * VEC_LANES;
@@ -147,10 +149,15 @@ static void finish_tile(const task *t, const tile *it)
     tac_write_plane(&result, it->sums, it->pitch, t->plan->value_width, it->count);
 }
 
+static bool is_usable(const tac_plane *plane)
+{
+    return plane->dtype == TAC_F32 && (plane->row_stride == 1 || plane->column_stride == 1);
+}
+
 /* A block of a plane where it lies, or else converted in `buffer`, along its contiguous axis. */
 static tac_block block_of(tac_plane plane, int64_t depth, int64_t count, float *buffer)
 {
-    if (plane.dtype == TAC_F32 && (plane.row_stride == 1 || plane.column_stride == 1))
+    if (is_usable(&plane))
         return (tac_block){(float *)plane.data, depth, count, plane.row_stride,
                            plane.column_stride};
     if (plane.row_stride != 1) {
@@ -220,6 +227,24 @@ static bool weigh(const task *t, const tile *it, int64_t keys, float *keep)
     return any;
 }
 
+/* Whether the program leaves every key without weight, however great its product. */
+static bool is_barred(const task *t, const tile *it, int64_t first_key, int64_t keys)
+{
+    const float great = 1e30F, underflow = 104;
+    int64_t floats = keys * it->pitch;
+    fill(t->scores, floats, great);
+    run_program(t, it, first_key, keys);
+    for (int64_t lane = 0; lane < it->pitch; lane += VEC_LANES) {
+        vec least = vec_load(it->peaks + lane) - underflow;
+        ivec counts = {0};
+        for (int64_t i = lane; i < floats; i += it->pitch)
+            counts |= ~(vec_load(t->scores + i) < least);
+        if (vec_any(counts))
+            return false;
+    }
+    return true;
+}
+
 static void multiply(const tile *it, float *out, const float *in, const tac_block *block,
                      const float *keep)
 {
@@ -229,15 +254,18 @@ static void multiply(const tile *it, float *out, const float *in, const tac_bloc
         TAC_ISA(tac_multiply_one)(out, in, block, keep);
 }
 
-static void attend_to_block(const task *t, const tile *it, int64_t first_key, const tac_block *keys,
+static void attend_to_block(const task *t, tile *it, int64_t first_key, const tac_block *keys,
                             const tac_block *values)
 {
     const tac_map_program *program = t->params->program;
     float keep[TILE_QUERIES];
+    if (it->is_idle && it->vectors && t->params->rises && is_barred(t, it, first_key, keys->count))
+        return;
     multiply(it, t->scores, it->queries, keys, NULL);
     if (program)
         run_program(t, it, first_key, keys->count);
-    if (!weigh(t, it, keys->count, keep))
+    it->is_idle = !weigh(t, it, keys->count, keep);
+    if (it->is_idle)
         return;
     for (int64_t i = 0; program && program->result_count > 1 && i < keys->count * it->pitch;
          i += VEC_LANES)
@@ -258,8 +286,10 @@ static void run_task(task *t, int64_t part)
     for (int64_t i = 0; i < count; i++)
         tiles[i] = start_tile(t, first + i);
 
-    for (int64_t key = 0; key < plan->keys; key += KEY_BLOCK) {
-        int64_t length = tac_min64(KEY_BLOCK, plan->keys - key);
+    bool is_long = plan->queries == 1 && is_usable(&t->planes[TAC_ATTENTION_KEYS]) &&
+                   is_usable(&t->planes[TAC_ATTENTION_VALUES]);
+    for (int64_t key = 0, length; key < plan->keys; key += length) {
+        length = tac_min64(is_long ? LONG_BLOCK : KEY_BLOCK, plan->keys - key);
         tac_block keys = block_of(tac_plane_from(t->planes[TAC_ATTENTION_KEYS], 0, key),
                                   plan->width, length, key_buffer);
         tac_block values = block_of(tac_plane_from(t->planes[TAC_ATTENTION_VALUES], key, 0), length,

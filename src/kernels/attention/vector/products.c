@@ -1,10 +1,11 @@
 #include "kernels/attention/vector/products.h"
 
 /* Past the block's end, the last row is repeated. */
-TAC_INLINE void find_rows(const tac_block *block, int64_t first, const float **rows)
+TAC_INLINE void find_rows(const tac_block *block, int64_t first, int64_t apart, const float **rows)
 {
     TAC_UNROLLED(r, TAC_TILE_ROWS)
-        rows[r] = block->first + tac_min64(first + r, block->count - 1) * block->count_stride;
+        rows[r] =
+            block->first + tac_min64(first + r * apart, block->count - 1) * block->count_stride;
 }
 
 TAC_INLINE void multiply_tiles(float *out, const float *in, const tac_block *block,
@@ -14,7 +15,7 @@ TAC_INLINE void multiply_tiles(float *out, const float *in, const tac_block *blo
     const float *end = in + block->depth * pitch;
     for (int64_t j = 0; j < block->count; j += TAC_TILE_ROWS, out += TAC_TILE_ROWS * pitch) {
         const float *rows[TAC_TILE_ROWS];
-        find_rows(block, j, rows);
+        find_rows(block, j, 1, rows);
         vec sums[TAC_TILE_ROWS][TAC_TILE_VECTORS] = {0};
         int64_t at = 0;
         for (const float *next = in; next < end; next += pitch, at += stride) {
@@ -45,13 +46,15 @@ void TAC_ISA(tac_multiply_many)(float *out, const float *in, const tac_block *bl
             multiply_tiles(out, in, &local, keep, TAC_TILE_VECTORS - fewer);
 }
 
-/* With the vectors along the depth. */
+/* One query waits for memory, which gives several streams faster than one. So these two take rows
+ * from several parts of the block at once. The first has its vectors along the depth. */
 static void multiply_by_dots(float *out, const float *in, const tac_block *block, const float *keep)
 {
-    int64_t left = block->depth % VEC_LANES, whole = block->depth - left;
-    for (int64_t j = 0; j < block->count; j += TAC_TILE_ROWS) {
+    int64_t whole = block->depth - block->depth % VEC_LANES;
+    int64_t part = tac_ceil_div(block->count, TAC_TILE_ROWS);
+    for (int64_t j = 0; j < part; j++) {
         const float *rows[TAC_TILE_ROWS];
-        find_rows(block, j, rows);
+        find_rows(block, j, part, rows);
         vec sums[TAC_TILE_ROWS] = {0};
         for (int64_t k = 0; k < whole; k += VEC_LANES)
             TAC_UNROLLED(r, TAC_TILE_ROWS)
@@ -60,38 +63,39 @@ static void multiply_by_dots(float *out, const float *in, const tac_block *block
             TAC_UNROLLED(r, TAC_TILE_ROWS)
                 sums[r] = vec_fma((vec){rows[r][k]}, (vec){in[k]}, sums[r]);
         TAC_UNROLLED(r, TAC_TILE_ROWS)
-            out[j + r] = vec_sum(sums[r]) + (keep ? out[j + r] * *keep : 0);
+            out[j + r * part] = vec_sum(sums[r]) + (keep ? out[j + r * part] * *keep : 0);
     }
 }
 
-/* With the vectors along the count: `vectors` whole ones, or else one of `lanes`. */
-TAC_INLINE void add_rows(float *out, const float *in, const tac_block *block, int64_t j,
-                         const float *keep, int vectors, int64_t lanes)
+static void add_rows(float *out, const float *in, const tac_block *block, const float *keep)
 {
-    vec sums[TAC_TILE_ROWS] = {0};
-    for (int64_t k = 0; k < block->depth; k++) {
-        const float *row = block->first + k * block->depth_stride + j;
-        TAC_UNROLLED(v, vectors)
-            sums[v] =
-                vec_fma(vectors > 1 ? vec_load(row + v * VEC_LANES) : vec_load_first(row, lanes),
-                        vec_splat(in[k]), sums[v]);
-    }
-    TAC_UNROLLED(v, vectors) {
-        float *to = out + j + v * VEC_LANES;
-        vec_store(to, keep ? vec_fma(vec_load(to), vec_splat(*keep), sums[v]) : sums[v]);
+    int64_t left = block->count % VEC_LANES, whole = block->count - left;
+    for (int64_t j = 0; j < block->count; j += VEC_LANES)
+        vec_store(out + j, keep ? vec_load(out + j) * *keep : vec_zero());
+    const tac_block turned = {block->first, .count = block->depth,
+                              .count_stride = block->depth_stride};
+    int64_t part = tac_ceil_div(block->depth, TAC_TILE_ROWS);
+    for (int64_t k = 0; k < part; k++) {
+        const float *rows[TAC_TILE_ROWS];
+        vec factors[TAC_TILE_ROWS];
+        find_rows(&turned, k, part, rows);
+        TAC_UNROLLED(r, TAC_TILE_ROWS)
+            factors[r] = vec_splat(k + r * part < block->depth ? in[k + r * part] : 0);
+        for (int64_t j = 0; j < block->count; j += VEC_LANES) {
+            vec sum = vec_zero();
+            TAC_UNROLLED(r, TAC_TILE_ROWS)
+                sum = vec_fma(j < whole ? vec_load(rows[r] + j) : vec_load_first(rows[r] + j, left),
+                              factors[r], sum);
+            vec_store(out + j, vec_load(out + j) + sum);
+        }
     }
 }
 
 void TAC_ISA(tac_multiply_one)(float *out, const float *in, const tac_block *block,
                                const float *keep) TAC_RT
 {
-    if (block->count_stride != 1) {
+    if (block->count_stride == 1)
+        add_rows(out, in, block, keep);
+    else
         multiply_by_dots(out, in, block, keep);
-        return;
-    }
-    int64_t j = 0;
-    for (; j + TAC_TILE_ROWS * VEC_LANES <= block->count; j += TAC_TILE_ROWS * VEC_LANES)
-        add_rows(out, in, block, j, keep, TAC_TILE_ROWS, VEC_LANES);
-    for (; j < block->count; j += VEC_LANES)
-        add_rows(out, in, block, j, keep, 1, tac_min64(block->count - j, VEC_LANES));
 }
