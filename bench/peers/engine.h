@@ -8,7 +8,7 @@
 
 enum { ENGINE_MOST_TENSORS = 32 };
 
-/* Packed tensors in the model's order. The outputs are f32. */
+/* Packed tensors in the model's order. The peers give only f32. */
 typedef struct engine_job {
     const char *path;
     tac_tensor inputs[ENGINE_MOST_TENSORS], outputs[ENGINE_MOST_TENSORS];

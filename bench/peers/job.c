@@ -79,7 +79,8 @@ void engine_read_job(engine_job *job, const char *path, const char *folder)
     tac_error error;
     if (tac_evaluate_shapes(g, inputs, job->input_count, outputs, job->output_count, &error))
         app_fail("%s: %s", path, error.message);
-    for (size_t i = 0; i < job->output_count; i++)
-        job->outputs[i] = tac_tensor_wrap(
-            app_allocate(app_element_count(outputs[i]), sizeof(float)), TAC_F32, outputs[i]);
+    for (size_t i = 0; i < job->output_count && tac_graph_port(g, TAC_PORT_OUTPUT, i, &port); i++) {
+        void *room = app_allocate(app_element_count(outputs[i]), tac_dtype_size(port.dtype));
+        job->outputs[i] = tac_tensor_wrap(room, port.dtype, outputs[i]);
+    }
 }

@@ -30,10 +30,11 @@ static void show_help(FILE *to)
           to);
     for (size_t i = 0; i < COMMAND_COUNT; i++)
         fprintf(to, "  %-8s %s\n", commands[i].name, commands[i].summary);
-    fputs("\n  -h, --help  show this help, or after a command, its options\n"
-          "  --version   show the version\n\n"
-          "MODEL is ONNX, NNEF, a Core ML package, or a NAM, RTNeural or GuitarML capture.\n",
-          to);
+    fputs(
+        "\n  -h, --help  show this help, or after a command, its options\n"
+        "  --version   show the version\n\n"
+        "MODEL is ONNX, TFLite, NNEF, a Core ML package, or a NAM, RTNeural or GuitarML capture.\n",
+        to);
 }
 
 static int dispatch(int argc, const char **argv)

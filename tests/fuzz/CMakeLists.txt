@@ -27,7 +27,7 @@ endforeach()
 
 target_link_libraries(fuzz_npy PRIVATE tactus_npy)
 target_link_libraries(fuzz_amp PRIVATE tactus_audio)
-foreach(format onnx nnef coreml)
+foreach(format onnx nnef coreml tflite)
   target_sources(fuzz_${format} PRIVATE model.c)
 endforeach()
 target_sources(fuzz_builder PRIVATE calls.c)

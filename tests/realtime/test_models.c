@@ -21,7 +21,7 @@ static tac_context *compile_file(const char *path, const tac_input_binding *inpu
     return ctx;
 }
 
-static tac_context *compile_onnx(const subject *s, tac_compile_options options, tac_error *error)
+static tac_context *compile_model(const subject *s, tac_compile_options options, tac_error *error)
 {
     tac_input_binding inputs[MOST_INPUTS];
     size_t count = 0;
@@ -82,7 +82,8 @@ static void watch_files(const char *pattern, subject s)
 static void models_keep_the_contract(void **state)
 {
     (void)state;
-    watch_files(SHARED_DATA "/models/*/model.onnx", (subject){.compile = compile_onnx});
+    watch_files(SHARED_DATA "/models/*/model.onnx", (subject){.compile = compile_model});
+    watch_files(SHARED_DATA "/tflite/*/model.tflite", (subject){.compile = compile_model});
 }
 
 static void captures_keep_the_contract(void **state)

@@ -74,7 +74,7 @@ static tfl_quantization from_details(tfl_reader *r, tfl_subgraph *subgraph,
 {
     tac_shape whole = tac_tfl_stored_shape(r, tensor), shape = whole;
     int block = fb_int(details, DETAILS_BLOCK_SIZE);
-    if (tag == DETAILS_BLOCKWISE_TAG) {
+    if (tag == DETAILS_BLOCKWISE_TAG && !fb_list(details, DETAILS_AXES).count) {
         if (block <= 0 || whole.rank == 0 || whole.dims[whole.rank - 1] % block != 0)
             return refuse(r, tensor, TAC_ERR_FORMAT, "has blocks that do not divide its rows");
         shape.dims[whole.rank - 1] /= block;

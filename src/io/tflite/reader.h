@@ -62,7 +62,6 @@ typedef struct tfl_code {
     const char *name;
     const tfl_builtin *builtin;          /* NULL for a custom one. */
     const struct tfl_operator *operator; /* NULL if tactus lacks it. */
-    bool is_reported;
 } tfl_code;
 
 typedef struct tfl_reader {
@@ -77,6 +76,7 @@ typedef struct tfl_reader {
     tac_names resources, port_names;
     uint64_t work_left;
     int depth;
+    int open_regions;     /* Branches and loops of the graph, around the current operator. */
     bool is_initialising; /* Inside CALL_ONCE. */
     bool assigns;         /* Outside it, to any resource variable. */
     bool has_flexible_input;
@@ -115,6 +115,7 @@ tac_shape tac_tfl_stored_shape(tfl_reader *r, const tfl_tensor *tensor);
 tac_shape tac_tfl_flexible_shape(tfl_reader *r, const tfl_tensor *tensor);
 /* A run of the file that a table gives by its offset and size, or else its own vector of bytes. */
 tac_bytes tac_tfl_bytes(tfl_reader *r, fb_table table, int vector_field, int offset_field);
+bool tac_tfl_has_data(tfl_reader *r, const tfl_tensor *tensor);
 /* Its data in the file, or what this run of the subgraph wrote. */
 tfl_value tac_tfl_read(tfl_reader *r, const tfl_subgraph *subgraph, tfl_tensor *tensor);
 void tac_tfl_write(tfl_reader *r, const tfl_subgraph *subgraph, tfl_tensor *tensor,

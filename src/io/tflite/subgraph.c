@@ -41,7 +41,7 @@ static tfl_code *code_of(tfl_reader *r, fb_table operator)
     return code;
 }
 
-static tfl_call open_call(tfl_reader *r, tfl_subgraph *subgraph, size_t index)
+tfl_call tac_tfl_open_call(tfl_reader *r, tfl_subgraph *subgraph, size_t index)
 {
     fb_table table = tac_fb_table_item(subgraph->operators, index);
     int tag_field =
@@ -87,14 +87,18 @@ static void leave(tfl_reader *r, tfl_subgraph *subgraph)
 typedef struct missing_list {
     char text[900];
     size_t length;
+    tac_names names;
 } missing_list;
 
-static void note_missing(missing_list *list, const char *what, const char *name, const char *label)
+/* Names in these files are long, so a list that gave places too would soon be cut short. */
+static void note_missing(tfl_reader *r, missing_list *list, const char *name, const char *kind)
 {
-    if (list->length < sizeof list->text)
-        list->length +=
-            (size_t)snprintf(list->text + list->length, sizeof list->text - list->length,
-                             "%s%s%s (at \"%.24s\")", list->length ? ", " : "", what, name, label);
+    if (list->length >= sizeof list->text || tac_names_get(&list->names, name))
+        return;
+    if (!tac_names_set(&list->names, &r->loader->scratch, name, list))
+        tac_tfl_fail(r, TAC_ERR_MEMORY, "out of memory");
+    list->length += (size_t)snprintf(list->text + list->length, sizeof list->text - list->length,
+                                     "%s%s%s", list->length ? ", " : "", name, kind);
 }
 
 static void check_types(tfl_reader *r, tfl_subgraph *subgraph, fb_vector tensors,
@@ -102,12 +106,10 @@ static void check_types(tfl_reader *r, tfl_subgraph *subgraph, fb_vector tensors
 {
     for (size_t i = 0; i < tensors.count && tfl_ok(r); i++) {
         const tfl_tensor *tensor = tac_tfl_tensor(r, subgraph, tac_fb_item(tensors, i));
-        const tfl_type *type = tensor->type;
-        char what[TFL_LABEL_BYTES], label[TFL_LABEL_BYTES];
-        (void)snprintf(what, sizeof what, "%s tensors", type->name);
-        if ((type->kind == TFL_UNREAD || type->kind == TFL_PACKED) && !strstr(list->text, what))
-            note_missing(list, what, type->kind == TFL_PACKED ? " other than constants" : "",
-                         tac_tfl_label(tensor, label));
+        tfl_kind kind = tensor->type->kind;
+        if (kind == TFL_UNREAD || kind == TFL_PACKED)
+            note_missing(r, list, tensor->type->name,
+                         kind == TFL_PACKED ? " tensors other than constants" : " tensors");
     }
 }
 
@@ -117,12 +119,11 @@ static void find_missing(tfl_reader *r, tfl_subgraph *subgraph, missing_list *li
         return;
     check_types(r, subgraph, subgraph->inputs, list);
     for (size_t i = 0; i < subgraph->operators.count; i++) {
-        tfl_call c = open_call(r, subgraph, i);
+        tfl_call c = tac_tfl_open_call(r, subgraph, i);
         if (!tfl_ok(r))
             break;
-        if (!c.code->operator && !c.code->is_reported)
-            note_missing(list, "", c.code->name, c.label);
-        c.code->is_reported = true;
+        if (!c.code->operator)
+            note_missing(r, list, c.code->name, "");
         if (!tfl_is(&c, "DENSIFY"))
             check_types(r, subgraph, c.outputs, list);
 
@@ -190,7 +191,7 @@ void tac_tfl_run(tfl_reader *r, tfl_subgraph *subgraph, const tfl_value *inputs,
         tac_tfl_write(r, subgraph, tac_tfl_tensor(r, subgraph, tac_fb_item(subgraph->inputs, i)),
                       inputs[i]);
     for (size_t i = 0; i < subgraph->operators.count; i++) {
-        tfl_call c = open_call(r, subgraph, i);
+        tfl_call c = tac_tfl_open_call(r, subgraph, i);
         if (!tfl_ok(r))
             break;
         build(&c);

@@ -117,6 +117,11 @@ static tac_bytes stored_data(tfl_reader *r, const tfl_tensor *tensor)
     return tac_tfl_bytes(r, buffer, BUFFER_DATA, BUFFER_OFFSET);
 }
 
+bool tac_tfl_has_data(tfl_reader *r, const tfl_tensor *tensor)
+{
+    return stored_data(r, tensor).count > 0;
+}
+
 /* `count` items of the type's dtype, aligned for it. */
 static const void *unpack(tfl_reader *r, const tfl_type *type, tac_bytes data, uint64_t count)
 {

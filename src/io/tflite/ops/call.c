@@ -9,7 +9,7 @@ const tfl_operator *tac_tfl_find_operator(const char *name)
     static const tfl_operator *const families[] = {
         tac_tfl_elementwise, tac_tfl_shapes,    tac_tfl_slices,      tac_tfl_indexing,
         tac_tfl_reductions,  tac_tfl_layers,    tac_tfl_recurrences, tac_tfl_signals,
-        tac_tfl_control,     tac_tfl_detection, tac_tfl_mediapipe};
+        tac_tfl_control,     tac_tfl_resources, tac_tfl_detection,   tac_tfl_mediapipe};
     for (size_t i = 0; i < TAC_COUNT(families); i++)
         for (const tfl_operator *row = families[i]; row->name; row++)
             if (strcmp(row->name, name) == 0)
@@ -124,8 +124,11 @@ size_t tac_tfl_sizes(tfl_call *c, size_t i, const char *what, tac_dim *sizes, si
     tac_dim count = tac_dim_of(list, 0);
     if (!tac_is_integer(tac_dtype_of(list)) || (count >= 0 && (uint64_t)count > capacity))
         tac_tfl_refuse(c, TAC_ERR_FORMAT, "its %s must be at most %zu integers", what, capacity);
-    else if (count != 0 && !tac_known_dims(list, sizes, capacity))
+    else if (count < 0)
         tac_tfl_fail_unknown(c, list, what);
+    else if (!tac_known_dims(list, sizes, capacity))
+        for (tac_dim k = 0; k < count && tfl_ok(c->reader); k++)
+            sizes[k] = tac_loader_size(c->reader->loader, list, k, TAC_ANY);
     return tfl_ok(c->reader) ? (size_t)count : 0;
 }
 
@@ -229,6 +232,15 @@ void tac_tfl_set_output(const tfl_call *c, size_t i, tac_value value)
     else if (tensor->type->kind == TFL_COMPLEX)
         stored.imaginary = tfl_zeros(c, tensor->type->dtype, tac_shape_of(value));
     tac_tfl_set_value(c, i, stored);
+}
+
+void tac_tfl_assign(const tfl_call *c, tfl_variable *variable, tac_value value)
+{
+    if (c->reader->open_regions > 0)
+        tac_tfl_refuse(
+            c, TAC_ERR_UNSUPPORTED,
+            "it changes a variable inside a branch or a loop that is decided at run time");
+    *(c->reader->is_initialising ? &variable->initial : &variable->now) = value;
 }
 
 fb_buffer tac_tfl_custom_options(const tfl_call *c)

@@ -5,6 +5,7 @@
 #ifndef TAC_IO_TFLITE_OPS_CALL_H
 #define TAC_IO_TFLITE_OPS_CALL_H
 
+#include "io/common/flow.h"
 #include "io/common/shapes.h"
 #include "io/tflite/flexbuffer.h"
 #include "io/tflite/reader.h"
@@ -43,9 +44,12 @@ typedef struct tfl_operator {
 /* Each table ends with a row that has no name. */
 extern const tfl_operator tac_tfl_elementwise[], tac_tfl_shapes[], tac_tfl_slices[],
     tac_tfl_indexing[], tac_tfl_reductions[], tac_tfl_layers[], tac_tfl_recurrences[],
-    tac_tfl_signals[], tac_tfl_control[], tac_tfl_detection[], tac_tfl_mediapipe[];
+    tac_tfl_signals[], tac_tfl_control[], tac_tfl_resources[], tac_tfl_detection[],
+    tac_tfl_mediapipe[];
 
 const tfl_operator *tac_tfl_find_operator(const char *name);
+/* A subgraph's operator at this index. It may be used only if the load has not failed. */
+tfl_call tac_tfl_open_call(tfl_reader *r, tfl_subgraph *subgraph, size_t index);
 
 /* Fails the load, naming the call, and returns a failed value. */
 tac_value tac_tfl_refuse(const tfl_call *c, tac_status status, const char *format, ...)
@@ -68,10 +72,11 @@ tac_value tac_tfl_optional(tfl_call *c, size_t i);
 /* The numbers of weights, which multiply the input `by`. */
 tac_value tac_tfl_weights(tfl_call *c, size_t i, size_t by);
 
-/* Inputs that must be known at load time. Sizes may be flexible, and fill at most `capacity`. */
+/* Sizes, which may be flexible or decided by data, and fill at most `capacity`. */
 size_t tac_tfl_sizes(tfl_call *c, size_t i, const char *what, tac_dim *sizes, size_t capacity);
 tac_shape tac_tfl_shape(tfl_call *c, size_t i, const char *what);
 tac_dim tac_tfl_size(tfl_call *c, size_t i, const char *what);
+/* These must be known at load time. */
 tac_shape tac_tfl_integers(tfl_call *c, size_t i, const char *what);
 int tac_tfl_integer(tfl_call *c, size_t i, const char *what);
 float tac_tfl_number(tfl_call *c, size_t i, const char *what);
@@ -90,6 +95,9 @@ tac_value tac_tfl_clamp(const tfl_call *c, int activation, tac_value x);
 /* Converts numbers to the output's type. Data that has its type stays as it is. */
 void tac_tfl_set_output(const tfl_call *c, size_t i, tac_value value);
 void tac_tfl_set_value(const tfl_call *c, size_t i, tfl_value value);
+
+/* Gives a variable its next value. */
+void tac_tfl_assign(const tfl_call *c, tfl_variable *variable, tac_value value);
 
 /* What a custom operator has in place of options. */
 fb_buffer tac_tfl_custom_options(const tfl_call *c);

@@ -104,7 +104,7 @@ tac_value tac_tfl_atan2(tac_value y, tac_value x)
     return tac_select(is_negative(y), tac_neg(angle), angle);
 }
 
-/* In a form that sizes can take. */
+/* tac_mod would lose track of flexible sizes. */
 static tac_value floor_mod(tac_value a, tac_value b)
 {
     return tac_is_float(tac_dtype_of(a)) ? tac_mod(a, b) : tac_sub(a, tac_mul(floor_div(a, b), b));

@@ -53,6 +53,11 @@ static tac_value embedding_lookup(tfl_call *c)
     return tac_dequantize(tac_bitcast(picked, TAC_I8), q.scale, (tac_value){0});
 }
 
+static tac_value where(tfl_call *c)
+{
+    return tac_transpose(tac_nonzero(tac_tfl_stored(c, 0)), TAC_AXES(1, 0));
+}
+
 static tac_value scatter_nd(tfl_call *c)
 {
     tac_value indices = tac_tfl_stored(c, 0), updates = tac_tfl_stored(c, 1);
@@ -77,10 +82,8 @@ static tac_dim segment_count(tfl_call *c, tac_value segments)
     if (!tfl_is(c, "SEGMENT_SUM"))
         return tac_tfl_size(c, 2, "count");
     tac_value last = tac_reduce_max(segments, TAC_ALL_AXES, TAC_DROP_AXES);
-    tac_dim count = 0;
-    if (!tac_known_dims(tac_add(last, tac_scalar(last, 1)), &count, 1))
-        tac_tfl_fail_unknown(c, segments, "segments");
-    return count;
+    return tac_loader_size(c->reader->loader, tac_add(last, tac_scalar(last, 1)), 0,
+                           tac_dim_of(segments, 0));
 }
 
 /* Rows of a negative segment go to one more, which is dropped. */
@@ -158,5 +161,6 @@ const tfl_operator tac_tfl_indexing[] = {
     {"UNSORTED_SEGMENT_MIN", combine_segments, .combine = TAC_SCATTER_MIN},
     {"UNSORTED_SEGMENT_PROD", combine_segments, .combine = TAC_SCATTER_MUL},
     {"UNSORTED_SEGMENT_SUM", combine_segments, .combine = TAC_SCATTER_ADD},
+    {"WHERE", .build = where},
     {.name = NULL},
 };

@@ -93,6 +93,8 @@ static tac_value conv(tfl_call *c)
                             : inputs_axis ? TAC_FILTER_OXI
                                           : TAC_FILTER_IXO;
     tac_dim channels = tac_dim_of(x, -1), per_group = tac_dim_of(filter, inputs_axis);
+    if (!tac_dim_is_fixed(channels))
+        channels = tac_tfl_stored_shape(c->reader, tac_tfl_input_tensor(c, 0)).dims[spatial + 1];
     options.groups = channels > 0 && per_group > 0 ? channels / per_group : 1;
     return tac_tfl_clamp(c, activation, tac_conv(x, filter, &options));
 }

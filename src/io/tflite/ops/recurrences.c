@@ -22,7 +22,7 @@ static void keep(tfl_call *c, size_t state, tac_value x)
     tfl_variable *variable = tac_tfl_value(c, state).variable;
     x = tac_tfl_encode(tac_tfl_input_quantization(c, state), tac_dtype_of(old), x);
     if (variable)
-        variable->now = tac_reshape(x, tac_shape_of(old));
+        tac_tfl_assign(c, variable, tac_reshape(x, tac_shape_of(old)));
     else
         tac_tfl_refuse(c, TAC_ERR_FORMAT, "its input %zu must be a variable", state);
 }

@@ -26,7 +26,8 @@ static tac_value find(tfl_call *c)
 static tac_value top_k(tfl_call *c)
 {
     tac_value x = tac_tfl_stored(c, 0);
-    tac_ranked best = tac_top_k(x, tac_tfl_size(c, 1, "k"), -1, TAC_DESCENDING);
+    tac_dim k = tac_loader_size(c->reader->loader, tac_tfl_stored(c, 1), 0, tac_dim_of(x, -1));
+    tac_ranked best = tac_top_k(x, k, -1, TAC_DESCENDING);
     tac_tfl_set_output(c, 1, best.indices);
     return best.values;
 }

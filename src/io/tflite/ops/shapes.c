@@ -24,11 +24,8 @@ static tac_value shape_of(tfl_call *c)
 static tac_value reshape(tfl_call *c)
 {
     tac_value x = tac_tfl_stored(c, 0);
-    if (tac_tfl_has_input(c, 1)) {
-        const tfl_tensor *given = tac_tfl_input_tensor(c, 1);
-        if (given->type->dtype == TAC_I32 && tac_tfl_stored_shape(c->reader, given).rank == 1)
-            return tac_reshape(x, tac_tfl_shape(c, 1, "shape"));
-    }
+    if (tac_tfl_has_input(c, 1) && tfl_rank(tac_tfl_stored(c, 1)) == 1)
+        return tac_reshape(x, tac_tfl_shape(c, 1, "shape"));
     tac_shape shape = tac_tfl_list(c->reader, fb_list(c->options, 0));
     return tac_reshape(x, shape.rank == 1 && shape.dims[0] == 0 ? TAC_SCALAR : shape);
 }
@@ -36,7 +33,12 @@ static tac_value reshape(tfl_call *c)
 static tac_value squeeze(tfl_call *c)
 {
     tac_axes axes = tac_tfl_list(c->reader, fb_list(c->options, 0));
-    return tac_squeeze(tac_tfl_stored(c, 0), axes.rank ? axes : TAC_ALL_AXES);
+    tac_value x = tac_tfl_stored(c, 0);
+    for (int axis = 0; axes.rank == 0 && axis < tfl_rank(x); axis++)
+        if (!tac_dim_is_fixed(tac_dim_of(x, axis)))
+            return tac_tfl_refuse(c, TAC_ERR_UNSUPPORTED,
+                                  "it names no axes, so its input needs fixed sizes");
+    return tac_squeeze(x, axes.rank ? axes : TAC_ALL_AXES);
 }
 
 static tac_value expand_dims(tfl_call *c)

@@ -1,10 +1,24 @@
 /* Operators that cut tensors. Where data decides a slice's start, it is a gather. */
 #include "io/tflite/ops/call.h"
 
-static bool is_known(tac_value list)
+#include "base/numbers.h"
+#include "io/common/bounds.h"
+
+/* Of one element of a list. */
+static bool is_known(tac_value list, int entry, tac_dim *size)
 {
-    tac_dim sizes[TAC_MAX_RANK];
-    return tac_known_dims(list, sizes, TAC_MAX_RANK) || tac_dim_of(list, 0) == 0;
+    tac_bounds bounds = tac_element_bounds(list, entry);
+    *size = bounds.least;
+    return tac_bounds_meet(bounds);
+}
+
+/* Refuses any but so many integers. */
+static tac_value list_of(tfl_call *c, size_t i, int count)
+{
+    tac_value list = tac_tfl_stored(c, i);
+    if (tfl_rank(list) != 1 || tac_dim_of(list, 0) != count || !tac_is_integer(tac_dtype_of(list)))
+        return tac_tfl_refuse(c, TAC_ERR_FORMAT, "its input %zu must be %d integers", i, count);
+    return list;
 }
 
 /* The i64 indices of `size` elements from a start of one element. */
@@ -15,21 +29,20 @@ static tac_value run_from(tac_value start, tac_dim size)
 
 static tac_value slice(tfl_call *c)
 {
-    tac_value x = tac_tfl_stored(c, 0), starts = tac_tfl_stored(c, 1);
-    tac_shape sizes = tac_tfl_shape(c, 2, "size");
-    bool moves = !is_known(starts);
-    tac_shape begin = moves ? sizes : tac_tfl_shape(c, 1, "start");
-    if (begin.rank != tfl_rank(x) || sizes.rank != begin.rank)
-        return tac_tfl_refuse(c, TAC_ERR_FORMAT, "it needs a start and a size for each axis");
-    for (int axis = 0; axis < sizes.rank; axis++) {
-        tac_dim size = sizes.dims[axis], whole = tac_dim_of(x, axis);
-        if (moves && size == -1)
-            return tac_tfl_fail_unknown(c, starts, "start");
-        if (size == -1)
-            size = tac_dim_sub(c->g, whole, begin.dims[axis]);
-        if (size != whole)
-            x = moves ? tac_gather(x, run_from(tac_narrow(starts, 0, axis, 1), size), axis)
-                      : tac_narrow(x, axis, begin.dims[axis], size);
+    tac_loader *loader = c->reader->loader;
+    tac_value x = tac_tfl_stored(c, 0);
+    tac_value starts = list_of(c, 1, tfl_rank(x)), sizes = list_of(c, 2, tfl_rank(x));
+    for (int axis = 0; axis < tfl_rank(x) && tfl_ok(c->reader); axis++) {
+        tac_dim whole = tac_dim_of(x, axis), start,
+                size = tac_loader_size(loader, sizes, axis, whole);
+        if (size == whole)
+            continue;
+        if (size >= 0 && !is_known(starts, axis, &start)) {
+            x = tac_gather(x, run_from(tac_narrow(starts, 0, axis, 1), size), axis);
+            continue;
+        }
+        start = tac_loader_size(loader, starts, axis, whole);
+        x = tac_narrow(x, axis, start, size == -1 ? tac_dim_sub(c->g, whole, start) : size);
     }
     return x;
 }
@@ -47,22 +60,40 @@ static tac_dim from_front(tac_graph *g, tac_dim index, tac_dim size)
     return tac_dim_add(g, index, tac_dim_mul(g, is_negative, size));
 }
 
+/* A start or an end. One that data decides is counted from the front and held to the axis. */
+static tac_dim position_of(tfl_call *c, size_t input, int entry, tac_dim size, int64_t step)
+{
+    tac_value list = tac_tfl_stored(c, input);
+    tac_dim position;
+    if (is_known(list, entry, &position))
+        return position;
+    if (step < 0 || fb_byte(c->options, END_IS_OFFSET)) {
+        tac_tfl_fail_unknown(c, list, "range, which goes backwards or by an offset,");
+        return 0;
+    }
+    tac_value at = tac_element_of(list, entry), zero = tac_scalar(at, 0);
+    tac_value end = tac_from_dims(c->g, &size, 1);
+    at = tac_clip(tac_select(tac_less(at, zero), tac_add(at, end), at), zero, end);
+    return tac_loader_size(c->reader->loader, at, 0, size);
+}
+
 /* What one entry of the lists does to its axis, which stays even if it is to be dropped. */
 static tac_value slice_entry(tfl_call *c, tac_value x, int axis, int entry, int64_t step)
 {
     bool shrinks = is_masked(c, SHRINK_MASK, entry), from_edge = is_masked(c, BEGIN_MASK, entry);
     tac_value starts = tac_tfl_stored(c, 1);
-    if (shrinks && !from_edge && !is_known(starts))
+    tac_dim size = tac_dim_of(x, axis), first;
+    if (shrinks && !from_edge && !is_known(starts, entry, &first))
         return tac_gather(x, tac_narrow(starts, 0, entry, 1), axis);
 
     tac_range range = {axis, step > 0 ? 0 : -1, TAC_END, step};
     if (!from_edge)
-        range.begin = tac_tfl_shape(c, 1, "start").dims[entry];
-    tac_dim first = from_front(c->g, range.begin, tac_dim_of(x, axis));
+        range.begin = position_of(c, 1, entry, size, step);
+    first = from_front(c->g, range.begin, size);
     if (shrinks)
         return tac_narrow(x, axis, first, 1);
     if (!is_masked(c, END_MASK, entry)) {
-        range.end = tac_tfl_shape(c, 2, "end").dims[entry];
+        range.end = position_of(c, 2, entry, size, step);
         if (fb_byte(c->options, END_IS_OFFSET))
             range.end = tac_dim_add(c->g, range.end, first);
     }
@@ -73,9 +104,8 @@ static tac_value strided_slice(tfl_call *c)
 {
     tac_value x = tac_tfl_stored(c, 0);
     tac_shape steps = tac_tfl_integers(c, 3, "strides");
-    if (tac_dim_of(tac_tfl_stored(c, 1), 0) != steps.rank ||
-        tac_dim_of(tac_tfl_stored(c, 2), 0) != steps.rank)
-        return tac_tfl_refuse(c, TAC_ERR_FORMAT, "its starts, ends and strides differ in number");
+    list_of(c, 1, steps.rank);
+    list_of(c, 2, steps.rank);
     for (int entry = 0, axis = 0; entry < steps.rank && tfl_ok(c->reader); entry++) {
         if (is_masked(c, ELLIPSIS_MASK, entry)) {
             int later = 0;
