@@ -45,7 +45,7 @@ static double with_fetches(double cycles, double weights)
  * fetching. */
 static double winograd_cycles(int lanes, const tac_conv_problem *p, const tac_winograd_method *m)
 {
-    const double transform_cycles = 3;
+    const double transform_cycles = 3, cycles_a_line = 200, cycles_a_point = 15;
     tac_winograd_form form = tac_winograd_forms[m->form];
     double points = form.down * form.across, channels = (double)(p->groups * p->channels);
     double patches = p->results / channels *
@@ -54,7 +54,9 @@ static double winograd_cycles(int lanes, const tac_conv_problem *p, const tac_wi
     double outputs = channels * waste(channels, lanes),
            weights = points * outputs * (double)m->inputs;
     double products = fmax(patches, 4) * weights / (2 * lanes) * (m->outputs > lanes ? 1 : 1.2);
-    return with_fetches(products, weights) +
+    double lines = p->results / (channels * (double)p->length);
+    return with_fetches(products, weights) + lines * cycles_a_line +
+           points * outputs / lanes * cycles_a_point +
            patches * points * (outputs + (double)p->input_channels) / lanes * transform_cycles;
 }
 

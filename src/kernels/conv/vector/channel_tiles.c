@@ -77,7 +77,7 @@ TAC_INLINE void dense_tile(const tac_block *block, const float *panel, int64_t c
     }
     TAC_FORGET(channel);
     scale_columns(block, sums, channel, rows, vectors);
-    finish_tile(TAC_CONV_DENSE, block, sums, position, channel, rows, vectors,
+    finish_tile(ends_of(TAC_CONV_DENSE), block, sums, position, channel, rows, vectors,
                 tac_min64(block->channels - channel - (vectors - 1) * VEC_LANES, VEC_LANES));
 }
 
@@ -156,7 +156,7 @@ TAC_INLINE int64_t listed_tiles(const tac_block *block, const input_list *list, 
         } while (++offset < end);
         TAC_FORGET(channel);
         scale_columns(block, sums, channel, rows, vectors);
-        finish_tile(TAC_CONV_DEPTHWISE, block, sums, position, channel, rows, vectors, lanes);
+        finish_tile(SHORT_ENDS, block, sums, position, channel, rows, vectors, lanes);
     }
     return position;
 }

@@ -29,7 +29,7 @@ TAC_INLINE void any_tile(tac_conv_kind kind, const tac_block *block, const float
         }
     }
     scale_columns(block, sums, channel, rows, vectors);
-    finish_tile(kind, block, sums, position, channel, rows, vectors, lanes);
+    finish_tile(SHORT_ENDS, block, sums, position, channel, rows, vectors, lanes);
 }
 
 // clang-format off

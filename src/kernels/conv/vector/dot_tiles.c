@@ -67,7 +67,7 @@ void TAC_ISA(tac_dot_block)(const tac_block *block, int64_t positions) TAC_RT
             vec sums = some == 1 ? vec_splat(totals[at]) : vec_load_first(totals + at, some);
             sums += block->bias ? *block->bias : 0;
             scale_rows(block, &sums, 0, 1, 1);
-            finish_tile(TAC_CONV_DENSE, block, &sums, first + at, 0, 1, 1, some);
+            finish_tile(ends_of(TAC_CONV_DENSE), block, &sums, first + at, 0, 1, 1, some);
         }
     }
 }

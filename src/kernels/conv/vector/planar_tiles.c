@@ -73,7 +73,7 @@ TAC_INLINE void planar_tile(tac_conv_kind kind, const tac_block *block, const fl
     }
     TAC_FORGET(channel);
     scale_rows(block, sums, channel, rows, vectors);
-    finish_tile(kind, block, sums, channel, position, rows, vectors, lanes);
+    finish_tile(ends_of(kind), block, sums, channel, position, rows, vectors, lanes);
 }
 
 /* Fills as many of its tiles as fit from `position` up to `end`, and returns where they end. */

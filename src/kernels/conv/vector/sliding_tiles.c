@@ -6,8 +6,10 @@
 enum { MOST_TAPS = 7, WIDEST = 14 };
 
 /* The positions in a tile: the registers that its weights and one input leave. */
-TAC_INLINE int width_for(int taps)
+TAC_INLINE int width_for(int taps, int stride)
 {
+    if (stride > 1) /* Such a tile waits for its loads, however wide it is. */
+        return 7;
     return VEC_REGISTERS >= 32 ? WIDEST : taps == 3 ? 10 : 15 - taps;
 }
 
@@ -21,7 +23,7 @@ typedef struct tile_inputs {
 TAC_INLINE void add_line(vec *sums, tile_inputs in, int64_t pitch, const float *weights,
                          int64_t weight_pitch, int taps, int stride)
 {
-    const int width = width_for(taps);
+    const int width = width_for(taps, stride);
     vec w[MOST_TAPS];
     TAC_UNROLLED(k, taps) {
         w[k] = vec_load(weights);
@@ -61,7 +63,7 @@ TAC_INLINE void finish_positions(const tac_block *block, bool only_clamps, vec *
         return;
     }
     if (block->activation.kind == TAC_ACTIVATE_CLAMP)
-        activate_inline(TAC_CONV_DEPTHWISE, sums, width, &block->activation);
+        activate_inline(SHORT_ENDS, sums, width, &block->activation);
     float *to = tac_locate(&block->result, position) + channel;
     int64_t pitch = block->result.pitch;
     TAC_UNROLLED(i, width) {
@@ -75,7 +77,7 @@ TAC_INLINE void finish_positions(const tac_block *block, bool only_clamps, vec *
 TAC_INLINE void slide(const tac_block *block, const tac_sliding_window *window, int64_t positions,
                       int taps, int stride)
 {
-    const int width = width_for(taps);
+    const int width = width_for(taps, stride);
     const tac_sliding_window w = *window;
     bool only_clamps = block->activation.kind <= TAC_ACTIVATE_CLAMP && !block->scale &&
                        !block->residual.origin && !block->addend.origin;

@@ -28,14 +28,21 @@ vec TAC_ISA(tac_activate_vector)(vec sums, const tac_activation *activation) TAC
 void TAC_ISA(tac_finish_sums)(const tac_block *block, vec *sums, int64_t row, int64_t column,
                               int64_t rows, int64_t columns) TAC_RT;
 
-/* tanh is most of a tile's code, so only the tuned dense tiles have it inline. */
-TAC_INLINE bool activates_inline(tac_conv_kind kind, const tac_activation *activation)
+/* How much of a tile's end is inline: a clamp or a leak; or also tanh, a residual and a skip sum.
+ * Those are most of its code, so only the tuned dense tiles have them. */
+typedef enum tile_ends { SHORT_ENDS, LONG_ENDS } tile_ends;
+
+TAC_INLINE tile_ends ends_of(tac_conv_kind kind)
 {
-    return activation->kind <=
-           (kind == TAC_CONV_DENSE && VEC_HAS_FMA ? TAC_ACTIVATE_TANH : TAC_ACTIVATE_LEAK);
+    return kind == TAC_CONV_DENSE && VEC_HAS_FMA ? LONG_ENDS : SHORT_ENDS;
 }
 
-TAC_INLINE void activate_inline(tac_conv_kind kind, vec *sums, int count,
+TAC_INLINE bool activates_inline(tile_ends ends, const tac_activation *activation)
+{
+    return activation->kind <= (ends == LONG_ENDS ? TAC_ACTIVATE_TANH : TAC_ACTIVATE_LEAK);
+}
+
+TAC_INLINE void activate_inline(tile_ends ends, vec *sums, int count,
                                 const tac_activation *activation)
 {
     if (activation->kind == TAC_ACTIVATE_CLAMP) {
@@ -49,7 +56,7 @@ TAC_INLINE void activate_inline(tac_conv_kind kind, vec *sums, int count,
         vec slope = vec_splat(activation->slope);
         TAC_UNROLLED(i, count)
             sums[i] = vec_max(sums[i] * slope, sums[i]);
-    } else if (activation->kind == TAC_ACTIVATE_TANH && activates_inline(kind, activation)) {
+    } else if (activation->kind == TAC_ACTIVATE_TANH && ends == LONG_ENDS) {
         TAC_UNROLLED(i, count)
             sums[i] = vec_tanh(sums[i]);
     }
@@ -57,8 +64,8 @@ TAC_INLINE void activate_inline(tac_conv_kind kind, vec *sums, int count,
 
 TAC_INLINE vec activate_vector(vec sums, const tac_activation *activation)
 {
-    if (__builtin_expect(activates_inline(TAC_CONV_DENSE, activation), true)) {
-        activate_inline(TAC_CONV_DENSE, &sums, 1, activation);
+    if (__builtin_expect(activates_inline(ends_of(TAC_CONV_DENSE), activation), true)) {
+        activate_inline(ends_of(TAC_CONV_DENSE), &sums, 1, activation);
         return sums;
     }
     return TAC_ISA(tac_activate_vector)(sums, activation);
@@ -122,10 +129,12 @@ TAC_INLINE void store_rows(const vec *sums, const tac_address *address, int64_t 
     }
 }
 
-TAC_INLINE void finish_tile(tac_conv_kind kind, const tac_block *block, vec *sums, int64_t row,
+TAC_INLINE void finish_tile(tile_ends ends, const tac_block *block, vec *sums, int64_t row,
                             int64_t column, int rows, int vectors, int64_t lanes)
 {
-    if (lanes < VEC_LANES || !activates_inline(kind, &block->activation)) {
+    bool adds = block->residual.origin || block->addend.origin;
+    if (lanes < VEC_LANES || !activates_inline(ends, &block->activation) ||
+        (adds && ends == SHORT_ENDS)) {
         vec spilled[TILE_MOST];
         TAC_UNROLLED(i, rows * vectors)
             spilled[i] = sums[i];
@@ -133,10 +142,10 @@ TAC_INLINE void finish_tile(tac_conv_kind kind, const tac_block *block, vec *sum
                                  (vectors - 1) * VEC_LANES + lanes);
         return;
     }
-    if (block->residual.origin)
+    if (ends == LONG_ENDS && block->residual.origin)
         add_rows(sums, &block->residual, row, column, rows, vectors);
-    activate_inline(kind, sums, rows * vectors, &block->activation);
-    if (block->addend.origin) {
+    activate_inline(ends, sums, rows * vectors, &block->activation);
+    if (ends == LONG_ENDS && block->addend.origin) {
         if (block->kept.origin)
             store_rows(sums, &block->kept, row, column, rows, vectors);
         add_rows(sums, &block->addend, row, column, rows, vectors);

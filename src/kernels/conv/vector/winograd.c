@@ -187,7 +187,7 @@ static const tac_transforms *transforms_of(const task *t)
 }
 
 /* Those of the block's bundles. */
-static void transform_inputs(const task *t)
+static TAC_NOINLINE void transform_inputs(const task *t)
 {
     const tac_winograd_method *method = method_of(t->step);
     int64_t first = t->channel / method->outputs * method->inputs;
@@ -228,7 +228,7 @@ static void place_results(task *t)
     }
 }
 
-static void compute_block(const task *t)
+static TAC_NOINLINE void compute_block(const task *t)
 {
     const tac_conv_params *params = t->step->params;
     const tac_winograd_method *method = method_of(t->step);
@@ -264,7 +264,7 @@ static tac_address address_of(const tac_plane *plane)
 }
 
 /* `sums` has a row for each of `columns` results, from the strip's first. */
-static void finish_line(const task *t, strip s, tac_plane sums, int64_t columns)
+static TAC_NOINLINE void finish_line(const task *t, strip s, tac_plane sums, int64_t columns)
 {
     const tac_conv_params *params = t->step->params;
     const tac_map_program *epilogue = params->epilogue;
