@@ -3,7 +3,7 @@
 #include "rt/context.h"
 
 /* Waking a pool's threads costs some microseconds. */
-enum { WORTH_SHARING_CYCLES = 80000 };
+enum { WORTH_SHARING_CYCLES = 24000 };
 
 static bool add_step(tac_context *ctx, tac_setup *setup, uint32_t index)
 {

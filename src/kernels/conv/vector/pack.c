@@ -102,7 +102,7 @@ static tap_factors find_factors(int points, int taps)
     return factors;
 }
 
-static vec value_at(const float *factors, const vec *taps, int count)
+TAC_INLINE vec value_at(const float *factors, const vec *taps, int count)
 {
     vec sum = vec_zero();
     for (int tap = 0; tap < count; tap++)

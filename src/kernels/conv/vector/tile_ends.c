@@ -76,10 +76,9 @@ static TAC_NOINLINE void store_activated(const tac_activation *activation, vec *
     // clang-format on
 }
 
-vec TAC_ISA(tac_activate_vector)(vec sums, const tac_activation *activation) TAC_RT
+void TAC_ISA(tac_activate_vector)(vec *sums, const tac_activation *activation) TAC_RT
 {
-    store_activated(activation, &sums, 1, VEC_LANES, (float *)&sums, 0);
-    return sums;
+    store_activated(activation, sums, 1, VEC_LANES, (float *)sums, 0);
 }
 
 TAC_INLINE void add_operand(spill s, const tac_address *operand, int64_t row, int64_t column)

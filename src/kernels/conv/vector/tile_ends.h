@@ -20,7 +20,7 @@ TAC_INLINE vec no_sum(tac_conv_kind kind)
     return kind == TAC_CONV_MAX_POOL ? vec_splat(-__builtin_inff()) : vec_zero();
 }
 
-vec TAC_ISA(tac_activate_vector)(vec sums, const tac_activation *activation) TAC_RT;
+void TAC_ISA(tac_activate_vector)(vec *sums, const tac_activation *activation) TAC_RT;
 
 /* Does all that follows the scale and shift to rows of `columns` sums, each padded to whole
  * vectors, which it may overwrite. The tiles share this for their partial ends and for most
@@ -68,7 +68,9 @@ TAC_INLINE vec activate_vector(vec sums, const tac_activation *activation)
         activate_inline(ends_of(TAC_CONV_DENSE), &sums, 1, activation);
         return sums;
     }
-    return TAC_ISA(tac_activate_vector)(sums, activation);
+    vec spilled = sums;
+    TAC_ISA(tac_activate_vector)(&spilled, activation);
+    return spilled;
 }
 
 /* These two are for a tile whose vectors run along channels. */

@@ -380,8 +380,14 @@ static void choose_tasks(const tac_step *step, winograd_plan *plan)
     plan->grain = tac_max64(TAC_PATCH_ROWS / cell, 1);
     plan->grains = tac_ceil_div(plan->cells, plan->grain);
     int64_t batches = tac_ceil_div(plan->grains, most / (plan->grain * cell));
-    plan->batches = batches = tac_min64(batches + (batches > 1 && batches % 2), plan->grains);
     plan->block = block_channels(step);
+    if (batches == 1 && plan->block >= step->operands->dims[0]) { /* Two threads need two tasks. */
+        if (is_one_bundle(step) && plan->block > TAC_PANEL)
+            plan->block = tac_round_up(plan->block / 2, TAC_PANEL);
+        else
+            batches = 2;
+    }
+    plan->batches = batches = tac_min64(batches + (batches > 1 && batches % 2), plan->grains);
     plan->blocks = tac_ceil_div(step->operands->dims[0], plan->block);
     plan->shares = is_one_bundle(step)
                        ? tac_min64(plan->blocks, tac_ceil_div(FEWEST_TASKS, batches))
