@@ -191,9 +191,10 @@ static bool make_terms(tac_compiler *c, const tac_planned_loop *loop, int lanes,
 const tac_machine *tac_choose_machine(tac_compiler *c, const tac_planned_loop *loop)
 {
     bool by_lanes = true;
-    int64_t widest = 1;
+    int64_t widest = 1, joins = 0;
     for (const tac_id *id = loop->body.items; id < loop->body.items + loop->body.count; id++) {
-        if (!can_run(c, *id) || !tac_pass_is_on(c, TAC_PASS_FUSION))
+        joins += tac_node_at(c, *id)->op == TAC_OP_LOOP_JOIN;
+        if (joins > TAC_MAX_RESULTS || !can_run(c, *id) || !tac_pass_is_on(c, TAC_PASS_FUSION))
             return NULL;
         by_lanes &= keeps_to_lanes(c, *id);
         if (!tac_op_is(tac_node_at(c, *id)->op, TAC_LEAVES_LOOP) &&
