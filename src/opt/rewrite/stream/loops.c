@@ -8,17 +8,38 @@ static bool takes_signal(const tac_streamer *s, tac_id id)
            s->signals[node->inputs[1]].clock;
 }
 
+/* The input frames that the excerpts in a loop's body wait for. */
+static int64_t wait_of_body(const tac_streamer *s, const tac_id *body, const tac_id *end)
+{
+    int64_t ready = 0;
+    for (const tac_id *id = body; id < end; id++) {
+        const tac_node *node = &s->g->nodes[*id];
+        for (uint32_t i = 0; i < node->input_count; i++)
+            if (!s->signals[node->inputs[i]].clock)
+                ready = tac_max64(ready, s->signals[node->inputs[i]].ready);
+    }
+    return ready;
+}
+
 /* Gives the signals that enter the current loop one timing, and keeps each at its entry's place. */
 static tac_signal align_entries(tac_streamer *s, const tac_id *body, const tac_id *end)
 {
-    tac_signal *entries = tac_graph_take(s->g, (size_t)(end - body), sizeof *entries);
+    tac_signal *entries = tac_graph_take(s->g, (size_t)(end - body) + 1, sizeof *entries);
     size_t count = 0;
     for (const tac_id *id = body; entries && id < end; id++)
         if (takes_signal(s, *id))
             entries[count++] = s->signals[s->g->nodes[*id].inputs[1]];
-    if (count == 0)
-        return tac_timing_for(s, s->node.shape.dims[0]);
-    tac_signal timing = tac_align_signals(s, entries, count);
+    tac_signal excerpts = {.ready = wait_of_body(s, body, end)};
+    if (count == 0) {
+        tac_signal timing = tac_timing_for(s, s->node.shape.dims[0]);
+        if (excerpts.ready && tac_ok(s->g)) {
+            timing.delay = tac_max64(timing.delay, tac_least_delay(s, &excerpts, timing.clock));
+            timing.memory = TAC_FOREVER;
+        }
+        return timing;
+    }
+    entries[count] = excerpts;
+    tac_signal timing = tac_align_signals(s, entries, count + 1);
     for (const tac_id *id = body; id < end; id++)
         if (takes_signal(s, *id))
             s->signals[*id] = *entries++;
@@ -65,8 +86,7 @@ static bool can_resume(tac_streamer *s, const tac_signal *operands)
         tac_cannot_stream(s, "a loop's last value needs the whole signal. Join its turns, or run "
                              "offline.");
     else if (s->node.op == TAC_OP_LOOP_CARRY && !tac_known_data(operands[1].block, NULL))
-        tac_cannot_stream(s, "its initial value must be a constant of fixed size. Fix the batch "
-                             "size, and bind any input that gives the value.");
+        tac_cannot_stream(s, "its initial value must have a fixed size. Fix the batch size.");
     else if (s->node.op == TAC_OP_LOOP_DELAY && tac_fixed_count(operands[1].block) < 0)
         tac_cannot_stream(s, "it has a flexible size besides time. Fix it.");
     return tac_ok(s->g);

@@ -166,5 +166,6 @@ void tac_prepare_stream(tac_streamer *s, bool simplifies)
         changes += indexed + tac_rewrite(g, rewrite_fraction, s);
     if (changes > 0 && simplifies)
         tac_simplify(g);
+    tac_start_from_zero(s); /* Last, since simplifying turns loops into filters. */
     tac_drop_length_checks(s);
 }

@@ -89,9 +89,11 @@ static bool can_wait_for(tac_streamer *s, const tac_signal *operand)
         return true;
     if (operand->overdue)
         tac_refuse_last_frames(s);
-    else if (operand->ready && !tac_op_is_elementwise(op) && op != TAC_OP_BROADCAST)
-        tac_cannot_stream(s, "a signal's first frames can only be put beside a signal, or combined "
-                             "with one element by element. Run offline.");
+    else if (operand->ready && !tac_op_is_elementwise(op) && op != TAC_OP_BROADCAST &&
+             op != TAC_OP_IIR && !tac_op_is(op, TAC_OF_LOOP))
+        tac_cannot_stream(s,
+                          "a signal's first frames can only be put beside a signal, combined with "
+                          "one element by element, or given to a loop or a filter. Run offline.");
     return tac_ok(s->g);
 }
 

@@ -119,6 +119,9 @@ void tac_prepare_stream(tac_streamer *s, bool simplifies);
 tac_value tac_resize_by_windows(tac_streamer *s, tac_value value);
 tac_value tac_attend_by_windows(tac_streamer *s, tac_value value);
 
+/* starts.c */
+void tac_start_from_zero(tac_streamer *s);
+
 /* clocks.c */
 void tac_start_clocks(tac_streamer *s);
 void tac_finish_clocks(tac_streamer *s);
