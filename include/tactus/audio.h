@@ -32,7 +32,7 @@ typedef struct tac_processor_options {
     size_t output_channels; /* 0 means `channels`. */
 } tac_processor_options;
 
-/* A cabinet or a room. It is resampled to the model's rate, and keeps its gain. */
+/* A cabinet or a room. It is resampled as need be, and keeps its gain. */
 typedef struct tac_impulse_response {
     const float *samples; /* Interleaved. */
     size_t frames, channels;
@@ -66,7 +66,7 @@ typedef struct tac_play_options {
 
     /* Spreads the work of each of the model's hops over the next, for one more hop of latency. */
     bool spread;
-    /* For tac_processor_play, which puts it after the model in one graph. It stays the caller's. */
+    /* It follows the model, and stays the caller's. */
     const tac_impulse_response *impulse_response;
 } tac_play_options;
 

@@ -139,10 +139,6 @@ static tac_status check_fixed(const wrapper *w, int64_t window, int64_t given, i
         return tac_error_set(error, TAC_ERR_ARGUMENT,
                              "the hop is %" PRId64 " frames, but the model gives only %" PRId64 ".",
                              hop, given);
-    if (w->options->impulse_response)
-        return tac_error_set(error, TAC_ERR_UNSUPPORTED,
-                             "an impulse response can only follow a model that streams, and this "
-                             "one has a fixed length.");
     bool may_be_cut = tac_first_sound(&w->ports) && window > 1 && !has_state(w) && !w->options->hop;
     return may_be_cut ? tac_check_padding(&w->ports, &w->how.allocator, error) : TAC_OK;
 }
@@ -236,9 +232,7 @@ static tac_status find_sound_early(wrapper *w, tac_error *error)
     ports->g = w->g;
     if (tac_assign_outputs(ports, w->options, error) != TAC_OK)
         return error->status;
-    return tac_first_sound(ports) ? TAC_OK
-                                  : tac_error_set(error, TAC_ERR_ARGUMENT,
-                                                  "there is no sound for the impulse response.");
+    return tac_first_sound(ports) ? TAC_OK : tac_refuse_idle_cabinet(error);
 }
 
 /* Mono copies of the model each get their own channel of the impulse response, if it has as many.
@@ -248,8 +242,8 @@ static tac_status compile_with_cabinet(wrapper *w, tac_pool *pool, tac_error *er
     tac_cabinet cabinet;
     tac_routing routing;
     if (find_sound_early(w, error) != TAC_OK ||
-        tac_cabinet_init(&cabinet, pool, w->options->impulse_response,
-                         llround(w->options->sample_rate), error) != TAC_OK)
+        tac_cabinet_init(&cabinet, pool, w->options, llround(w->options->sample_rate), error) !=
+            TAC_OK)
         return error->status;
     bool apart = tac_plan_routing(&routing, &w->ports, w->host, NULL) == TAC_OK &&
                  routing.output_channels == 1 && routing.copies == cabinet.taps.channels;
@@ -264,6 +258,7 @@ static tac_status compile_with_cabinet(wrapper *w, tac_pool *pool, tac_error *er
     for (tac_model_port *port = w->effect->ports.at; port < w->effect->ports.at + w->ports.outputs;
          port++)
         port->time_axis = port->role == TAC_AUDIO_SOUND ? 1 : port->time_axis;
+    w->effect->has_cabinet = true;
     return TAC_OK;
 }
 
@@ -293,17 +288,20 @@ tac_status tac_effect_of_graph(tac_effect *effect, const tac_graph *model, const
                                                     : compile_flexible(&w, error);
     tac_pool_free(&pool);
     tac_graph_free(w.g);
-    return status;
+    if (status != TAC_ERR_UNSUPPORTED || !options->impulse_response || !has_state(&w))
+        return status;
+
+    /* It may have been written for blocks. */
+    tac_play_options alone = *options;
+    alone.impulse_response = NULL;
+    tac_effect_free(effect);
+    return tac_effect_of_graph(effect, model, host, &alone, error);
 }
 
 tac_status tac_effect_of_context(tac_effect *effect, const tac_context *model,
                                  const tac_play_options *options, tac_error *error)
 {
     *effect = (tac_effect){0};
-    if (options->impulse_response)
-        return tac_error_set(error, TAC_ERR_ARGUMENT,
-                             "an impulse response cannot be added to a context. Give the graph to "
-                             "tac_processor_play, or build it with tac_fir.");
     if (tac_read_context_ports(&effect->ports, model, error) != TAC_OK ||
         tac_assign_inputs(&effect->ports, error) != TAC_OK)
         return error->status;

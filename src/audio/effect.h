@@ -10,6 +10,7 @@ typedef struct tac_effect {
     /* If there are several, one for each copy of the model, with its own impulse response. */
     tac_context *contexts[TAC_MOST_SPEAKERS];
     int64_t context_count;
+    bool has_cabinet; /* Otherwise any impulse response is left for the voice. */
 
     /* What a context cannot tell of a model of fixed size inside it. */
     int64_t window; /* The latest frames, on which alone a call's result depends; 0 if unknown. */

@@ -21,6 +21,11 @@ tac_status tac_refuse_memory(tac_error *error)
     return tac_error_set(error, TAC_ERR_MEMORY, "cannot play this model: out of memory.");
 }
 
+tac_status tac_refuse_idle_cabinet(tac_error *error)
+{
+    return tac_error_set(error, TAC_ERR_ARGUMENT, "there is no sound for the impulse response.");
+}
+
 tac_status tac_refuse_rate(int64_t given, int64_t taken, tac_error *error)
 {
     return tac_error_set(error, TAC_ERR_SHAPE,

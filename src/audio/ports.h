@@ -59,6 +59,7 @@ tac_status tac_refuse_port(const tac_model_ports *ports, const tac_model_port *p
                            const char *rule, tac_error *error);
 tac_status tac_refuse_cut_filter(int64_t window, tac_error *error);
 tac_status tac_refuse_memory(tac_error *error);
+tac_status tac_refuse_idle_cabinet(tac_error *error);
 tac_status tac_refuse_rate(int64_t given, int64_t taken, tac_error *error);
 
 #endif

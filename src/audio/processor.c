@@ -230,10 +230,11 @@ tac_status tac_processor_load(tac_processor *processor, const tac_context *model
 
 bool tac_processor_port(const tac_processor *processor, size_t position, tac_audio_port *port)
 {
-    const tac_network *network =
-        processor && processor->latest ? &processor->latest->network : NULL;
-    return network && position < network->port_count &&
-           tac_write_info(port, &network->ports[position].info, sizeof *port);
+    const tac_voice *voice = processor ? processor->latest : NULL;
+    if (!voice || position >= voice->network.port_count)
+        return false;
+    tac_audio_port info = tac_voice_port(voice, position);
+    return tac_write_info(port, &info, sizeof *port);
 }
 
 bool tac_processor_has_retired(const tac_processor *processor) TAC_RT

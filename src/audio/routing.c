@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-static bool can_mix(int64_t from, int64_t to)
+bool tac_can_mix(int64_t from, int64_t to)
 {
     return from == to || from == 0 || to <= 1 || from == 1;
 }
@@ -28,16 +28,16 @@ static int64_t count_main_channels(const tac_model_ports *ports, const tac_host 
 static bool takes_inputs(const tac_routing *r, const tac_host *host)
 {
     int64_t channels = r->copies * r->channels, keys = r->copies * r->key_channels;
-    return can_mix(host->channels, channels) &&
+    return tac_can_mix(host->channels, channels) &&
            (channels == host->channels || channels <= TAC_MOST_SPEAKERS) &&
-           (can_mix(host->key_channels, keys) || host->key_channels == r->key_channels) &&
+           (tac_can_mix(host->key_channels, keys) || host->key_channels == r->key_channels) &&
            keys <= TAC_MAX_CHANNELS;
 }
 
 static bool fits(const tac_routing *r, const tac_host *host)
 {
     int64_t given = r->copies * r->output_channels;
-    return takes_inputs(r, host) && can_mix(given, host->output_channels) &&
+    return takes_inputs(r, host) && tac_can_mix(given, host->output_channels) &&
            given <= TAC_MAX_CHANNELS;
 }
 

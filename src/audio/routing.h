@@ -24,6 +24,7 @@ tac_status tac_plan_routing(tac_routing *routing, const tac_model_ports *ports,
 void tac_route_inputs(const tac_routing *routing, const tac_host *host, tac_planes to,
                       tac_planes from, int64_t frames) TAC_RT;
 
+bool tac_can_mix(int64_t from, int64_t to);
 /* One channel gets the mean of several. Otherwise they are dealt out in turn, over and over. */
 void tac_mix_planes(tac_planes to, tac_planes from, int64_t frames) TAC_RT;
 

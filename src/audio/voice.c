@@ -88,18 +88,23 @@ static tac_status advance(tac_voice *voice, tac_planes in, int64_t frames) TAC_R
         if (status != TAC_OK)
             return status;
     }
-    return tac_voice_has_sound(voice) ? fill_ready(voice, frames) : TAC_OK;
+    tac_status status = tac_voice_has_sound(voice) ? fill_ready(voice, frames) : TAC_OK;
+    if (status != TAC_OK || !voice->cabinet.ctx)
+        return status;
+    status = tac_cabinet_stage_run(&voice->cabinet, voice->ready, frames);
+    return tac_clean_planes(voice->cabinet.out, frames, 1) ? status : TAC_ERR_NOT_FINITE;
 }
 
 tac_status tac_voice_run(tac_voice *voice, tac_planes out, tac_planes in, int64_t frames) TAC_RT
 {
     tac_status status = advance(voice, in, frames);
+    tac_planes sound = voice->cabinet.ctx ? voice->cabinet.out : voice->ready;
     if (status != TAC_OK) {
         tac_voice_reset(voice);
-        tac_clear_planes(voice->ready, frames);
+        tac_clear_planes(sound, frames);
     }
     if (tac_voice_has_sound(voice))
-        tac_mix_planes(out, voice->ready, frames);
+        tac_mix_planes(out, sound, frames);
     return status;
 }
 
@@ -109,7 +114,9 @@ void tac_voice_reset(tac_voice *voice) TAC_RT
     tac_converter_reset(&voice->to_model);
     tac_converter_reset(&voice->to_host);
     voice->arrived.count = voice->unheard.count = voice->played.count = 0;
-    voice->silence = voice->latency;
+    if (voice->cabinet.ctx)
+        tac_reset(voice->cabinet.ctx);
+    voice->silence = voice->latency - voice->cabinet.latency;
     for (int64_t c = 0; c < voice->ready.channels; c++)
         voice->dc_levels[c].now = voice->dc_levels[c].at_rest;
 }
@@ -129,6 +136,18 @@ tac_reading *tac_voice_reading(tac_voice *voice, const char *name) TAC_RT
             return &port->reading;
     }
     return NULL;
+}
+
+tac_audio_port tac_voice_port(const tac_voice *voice, size_t position)
+{
+    tac_audio_port port = voice->network.ports[position].info;
+    int64_t channels = voice->cabinet.out.channels;
+    if (port.role == TAC_AUDIO_SOUND && channels > voice->ready.channels) {
+        port.shape = TAC_SHAPE(channels, 1);
+        port.time_axis = 1;
+        port.elements = (size_t)channels;
+    }
+    return port;
 }
 
 /* The most frames at one rate that so many at another can become, rounding at both ends. */
@@ -166,8 +185,11 @@ static void measure_timing(tac_voice *voice, int64_t hz)
     int64_t backlog = tac_network_backlog(network), reach = voice->to_host.look_ahead;
     if (tac_voice_has_sound(voice)) {
         bool has_feedback = network->tail > INT32_MAX || voice->dc_rate > 0;
-        voice->latency = in_host_frames(voice, backlog + network->latency + reach, hz);
-        voice->tail = has_feedback ? INT64_MAX : in_host_frames(voice, network->tail + reach, hz);
+        voice->latency =
+            in_host_frames(voice, backlog + network->latency + reach, hz) + voice->cabinet.latency;
+        voice->tail = has_feedback
+                          ? INT64_MAX
+                          : in_host_frames(voice, network->tail + reach, hz) + voice->cabinet.tail;
     }
     for (tac_network_port *port = network->ports; port < network->ports + network->port_count;
          port++) {
@@ -225,6 +247,14 @@ static tac_status rehearse(tac_voice *voice, tac_error *error)
     return TAC_OK;
 }
 
+static tac_status add_cabinet(tac_voice *voice, const tac_play_options *options, tac_error *error)
+{
+    if (!tac_voice_has_sound(voice))
+        return tac_refuse_idle_cabinet(error);
+    return tac_cabinet_stage_init(&voice->cabinet, &voice->pool, voice->ready.channels, voice->host,
+                                  options, error);
+}
+
 static tac_status prepare(tac_voice *voice, const tac_effect *effect,
                           const tac_play_options *options, const tac_setting *settings,
                           tac_error *error)
@@ -243,6 +273,9 @@ static tac_status prepare(tac_voice *voice, const tac_effect *effect,
         return error->status;
     if (!connect_stages(voice, rate))
         return tac_refuse_memory(error);
+    if (options->impulse_response && !effect->has_cabinet &&
+        add_cabinet(voice, options, error) != TAC_OK)
+        return error->status;
     measure_timing(voice, rate);
     tac_prewarm_network(network, options);
     if (network->spread.frames > 0)
@@ -278,6 +311,7 @@ void tac_voice_free(tac_voice *voice)
         return;
     tac_allocator allocator = voice->pool.allocator;
     tac_network_free(&voice->network);
+    tac_context_free(voice->cabinet.ctx);
     tac_pool_free(&voice->pool);
     tac_release(&allocator, voice);
 }

@@ -3,6 +3,8 @@
  *     host rate                   model rate                         host rate
  *     route -> arrived -> convert -> unheard -> network -> played -> convert -> ready -> mix
  *
+ * An impulse response that is not in the network's graph comes just before the mix.
+ *
  * No stage shifts the signal, but each may hold samples back. The latency is the most that they can
  * hold together: after that much silence, `played` never runs dry. So it is a whole number of the
  * host's frames, whatever the two rates. The last stages make only what each block needs, so a
@@ -10,6 +12,7 @@
 #ifndef TAC_AUDIO_VOICE_H
 #define TAC_AUDIO_VOICE_H
 
+#include "audio/cabinet.h"
 #include "audio/converter.h"
 #include "audio/network.h"
 
@@ -25,6 +28,7 @@ typedef struct tac_voice {
     tac_converter to_model, to_host;
     tac_queue arrived, unheard, played;
     tac_planes ready;
+    tac_cabinet_stage cabinet;
     int64_t latency, tail;
     int64_t silence; /* What is left of the latency. */
     float input_gain, output_gain;
@@ -51,6 +55,9 @@ static inline bool tac_voice_has_sound(const tac_voice *voice) TAC_RT
 /* Takes up to a block of clean samples in the host's channels, and writes `out` if it has sound. If
  * the model fails, that is silence and the voice is reset. */
 tac_status tac_voice_run(tac_voice *voice, tac_planes out, tac_planes in, int64_t frames) TAC_RT;
+
+/* The network's, as the cabinet leaves it. */
+tac_audio_port tac_voice_port(const tac_voice *voice, size_t position);
 
 /* NULL if it has no reading of that name. */
 tac_reading *tac_voice_reading(tac_voice *voice, const char *name) TAC_RT;

@@ -207,6 +207,28 @@ def convolve(samples, response):
     return np.fft.irfft(product, size, axis=0)[: len(samples)]
 
 
+UNSTREAMED = {
+    "fixed": ("(float[1, 120] x) => (float[1, 120] y) { y = Softmax(x) }", ["--spread"]),
+    "for blocks": (
+        """(float[1, n] x, float[1, 1] peak) => (float[1, n] y, float[1, 1] next) {
+        top = ReduceMax(x)  next = Max(top, peak)  y = Add(x, peak) }""",
+        ["--state=next:peak"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("channels", "rows"), [(1, 1), (1, 2), (2, 1), (2, 2), (4, 2)])
+@pytest.mark.parametrize("name", UNSTREAMED)
+def test_impulse_response_follows_a_model_that_does_not_stream(
+    play, graph, wav, name, channels, rows
+):
+    response, x = NOISE[:700, 2 : 2 + rows] / 10, NOISE[:, :channels]
+    model, options = graph(UNSTREAMED[name][0]), ["--block=50", *UNSTREAMED[name][1]]
+    got = play(model, x, "--ir", wav("cab.wav", response), *options)
+    want = convolve(play(model, x, *options), np.tile(response, max(channels // rows, 1)))
+    assert error_db(got, want) < -100
+
+
 @pytest.mark.parametrize("response_channels", [1, 2])
 @pytest.mark.parametrize("channels", [1, 2])
 def test_impulse_response_follows_the_model(play, fir, wav, channels, response_channels):
@@ -219,13 +241,15 @@ def test_impulse_response_follows_the_model(play, fir, wav, channels, response_c
 
 @pytest.mark.parametrize("rate", [44100, 96000])
 @pytest.mark.parametrize("delay", [0, 0.01])
-def test_impulse_response_keeps_its_gain_at_another_rate(play, fir, wav, rate, delay):
+@pytest.mark.parametrize("length", ["n", 1])
+def test_impulse_response_keeps_its_gain_at_another_rate(play, graph, wav, length, rate, delay):
     def burst(seconds):
         return np.sin(60000 * seconds) * np.exp(-((seconds * 200 - 5) ** 2))
 
     response, seconds = np.zeros(2000), np.arange(3000)[:, None] / 48000
     response[round(delay * rate)] = 0.5
-    got = play(fir(1), burst(seconds), "--ir", wav("cab.wav", response, rate))
+    model = graph(f"(float[1, {length}] x) => (float[1, {length}] y) {{ y = Identity(x) }}")
+    got = play(model, burst(seconds), "--ir", wav("cab.wav", response, rate))
     assert error_db(got, 0.5 * burst(seconds - delay)) < -80
     assert int(re.search(r"latency of (\d+)", play.messages)[1]) <= (0 if delay else 48)
 
@@ -233,6 +257,8 @@ def test_impulse_response_keeps_its_gain_at_another_rate(play, fir, wav, rate, d
 def test_impulse_response_that_does_not_fit(play, graph, fir, wav, tmp_path):
     stereo = graph(f"(float[1, 2, n] x) => (float[1, 2, n] y) {CROSS}")
     assert "3 channels" in play(stereo, STEREO, "--ir", wav("cab.wav", NOISE[:9, :3]), status=1)
+    fixed = graph("(float[1, 2, 64] x) => (float[1, 2, 64] y) { y = Neg(x) }")
+    assert "3 channels" in play(fixed, STEREO, "--ir", wav("cab.wav", NOISE[:9, :3]), status=1)
     assert "empty" in play(fir(1), MONO, "--ir", wav("cab.wav", MONO[:0]), status=1)
     assert "NaN" in play(fir(1), MONO, "--ir", wav("cab.wav", np.array([1, np.nan])), status=1)
     assert "missing.wav" in play(fir(1), MONO, "--ir", tmp_path / "missing.wav", status=1)

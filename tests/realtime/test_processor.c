@@ -99,6 +99,7 @@ static void processor_keeps_the_contract(void **state)
         {"a stream that is resampled and spread", 16000, TAC_ANY, .spread = true},
         {"a stream with a cabinet", 48000, TAC_ANY, .has_cabinet = true},
         {"a fixed size that is spread", 44100, 2 * HOP, .spread = true},
+        {"a fixed size with a cabinet", 44100, 2 * HOP, .has_cabinet = true},
         {"a listener", 16000, TAC_ANY, .only_listens = true},
     };
     int breaches = 0;
