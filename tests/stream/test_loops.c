@@ -152,6 +152,14 @@ static void an_echo_feeds_back(void **state)
                  (float[]){0, 0, 1, -4, 2.5F, -2}, true);
 }
 
+static void an_echo_may_be_of_halves(void **state)
+{
+    tac_value x = signal_of(*state), halves = tac_cast(x, TAC_F16);
+    tac_value echoes = tac_delay(halves, tac_scalar(x, 2), tac_scalar(halves, 0.5), 2, 0);
+    assert_int_equal(tac_dtype_of(echoes), TAC_F16);
+    assert_gives(tac_cast(echoes, TAC_F32), (float[]){0, 0, 1, -4, 2.5F, -2}, true);
+}
+
 static void a_value_cannot_slip_out(void **state)
 {
     tac_value x = signal_of(*state);
@@ -236,6 +244,7 @@ int main(void)
         GRAPH_TEST(a_delay_is_linear_between_frames),
         GRAPH_TEST(a_delay_is_held_within_its_line),
         GRAPH_TEST(an_echo_feeds_back),
+        GRAPH_TEST(an_echo_may_be_of_halves),
         GRAPH_TEST(a_value_cannot_slip_out),
         GRAPH_TEST(a_loop_cannot_read_its_own_result),
         GRAPH_TEST(an_initial_value_comes_from_outside),

@@ -160,6 +160,12 @@ tac_value tac_delay(tac_value x, tac_value frames, tac_value feedback, int64_t l
     if (!tac_resolve_axis(x, &axis) || !tac_check_optional(g, feedback) ||
         !tac_check_range(g, "the longest delay", longest, echoes, TAC_LONGEST_DELAY))
         return tac_leave(g, x);
+    tac_dtype dtype = tac_dtype_of(x);
+    if (!tac_check_type(x, TAC_VECTOR_FLOATS))
+        return tac_leave(g, x);
+    x = tac_cast(x, TAC_F32); /* A line is f32, and f16 could not count its frames. */
+    frames = tac_cast(frames, TAC_F32);
+    feedback = echoes ? tac_cast(feedback, TAC_F32) : feedback;
     axis -= tac_shape_of(x).rank;
     tac_value spread = tac_add(x, echoes ? tac_add(frames, feedback) : frames);
     tac_shape shape = tac_shape_of(spread);
@@ -173,5 +179,5 @@ tac_value tac_delay(tac_value x, tac_value frames, tac_value feedback, int64_t l
     tac_value y =
         echoes ? echo(loop, frame, frames, each_or_all(loop, feedback, axis, shape.rank), longest)
                : tac_loop_delay(loop, frame, frames, longest);
-    return tac_leave(g, tac_loop_join(loop, y, axis));
+    return tac_leave(g, tac_cast(tac_loop_join(loop, y, axis), dtype));
 }
