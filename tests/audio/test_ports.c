@@ -305,6 +305,24 @@ static void every_allocation_may_fail(void **state)
     }
 }
 
+static void impulse_response_follows_a_context(void **state)
+{
+    (void)state;
+    const float taps[] = {1, 0, 0.5F};
+    tac_processor *processor =
+        new_player(HOST(.no_fades = true), fixed_model(2),
+                   PLAY(.impulse_response = &(tac_impulse_response){taps, 3, 1, 0}));
+    assert_int_equal(tac_processor_latency(processor), 1);
+    assert_int_equal(tac_processor_tail(processor), 3);
+    for (int run = 0; run < 2; run++) {
+        float samples[] = {4, 0, 0, 2, 8, 8};
+        assert_int_equal(tac_processor_process(processor, samples, samples, 6), TAC_OK);
+        assert_memory_equal(samples, ((float[]){0, 4, 0, 2, 2, 8}), sizeof samples);
+        tac_processor_reset(processor);
+    }
+    tac_processor_free(processor);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -315,6 +333,7 @@ int main(void)
         GRAPH_TEST(several_outputs_may_be_sound),
         cmocka_unit_test(channels_sound_as_they_would_alone),
         GRAPH_TEST(context_may_have_time_first),
+        cmocka_unit_test(impulse_response_follows_a_context),
         GRAPH_TEST(elements_of_a_knob_glide_apart),
         GRAPH_TEST(open_state_is_not_taken_for_a_knob),
         GRAPH_TEST(meter_of_blocks_does_not_cut_a_stream),
