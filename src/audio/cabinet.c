@@ -129,7 +129,7 @@ static tac_context *compile_stage(const tac_cabinet *cabinet, int64_t channels,
                               .streaming = true,
                               .time_axis = -1};
     tac_graph *g = tac_graph_new_with(&how.allocator);
-    int64_t rows = tac_min64(cabinet->taps.channels, channels);
+    int64_t rows = tac_clamp64(cabinet->taps.channels, 1, channels);
     tac_value x =
         tac_input(g, "sound", TAC_F32, TAC_SHAPE(channels / rows, rows, TAC_UPTO(host->block)));
     tac_output("cabinet", tac_fir(x, taps_in(g, cabinet), -1));
@@ -138,29 +138,32 @@ static tac_context *compile_stage(const tac_cabinet *cabinet, int64_t channels,
     return ctx;
 }
 
+static tac_status fit_stage(tac_cabinet_stage *stage, tac_pool *pool, const tac_cabinet *cabinet,
+                            int64_t channels, const tac_host *host, tac_error *error)
+{
+    int64_t rows = tac_max64(cabinet->taps.channels, 1), given = tac_max64(channels, rows);
+    if ((channels > 1 && channels % rows != 0) || !tac_can_mix(given, host->output_channels))
+        return tac_error_set(error, TAC_ERR_SHAPE,
+                             "the impulse response has %" PRId64 " channels, which cannot take "
+                             "the model's %" PRId64 " to the %" PRId64 " that go out.",
+                             rows, channels, host->output_channels);
+    stage->latency = cabinet->lead;
+    stage->tail = cabinet->taps.pitch - 1 - cabinet->lead;
+    return tac_planes_init(&stage->out, pool, given, host->block) ? TAC_OK
+                                                                  : tac_refuse_memory(error);
+}
+
 tac_status tac_cabinet_stage_init(tac_cabinet_stage *stage, tac_pool *pool, int64_t channels,
                                   const tac_host *host, const tac_play_options *options,
                                   tac_error *error)
 {
     tac_pool scratch = {.allocator = host->allocator};
     tac_cabinet cabinet = {0};
-    tac_status status = tac_cabinet_init(&cabinet, &scratch, options, host->rate, error);
-    int64_t rows = cabinet.taps.channels, given = tac_max64(channels, rows);
-    if (status == TAC_OK &&
-        ((channels > 1 && channels % rows != 0) || !tac_can_mix(given, host->output_channels)))
-        status = tac_error_set(error, TAC_ERR_SHAPE,
-                               "the impulse response has %" PRId64
-                               " channels, which cannot take the model's "
-                               "%" PRId64 " to the %" PRId64 " that go out.",
-                               rows, channels, host->output_channels);
-    if (status == TAC_OK && !(stage->ctx = compile_stage(&cabinet, channels, host, options, error)))
-        status = error->status;
-    stage->latency = cabinet.lead;
-    stage->tail = cabinet.taps.pitch - 1 - cabinet.lead;
+    if (tac_cabinet_init(&cabinet, &scratch, options, host->rate, error) == TAC_OK &&
+        fit_stage(stage, pool, &cabinet, channels, host, error) == TAC_OK)
+        stage->ctx = compile_stage(&cabinet, channels, host, options, error);
     tac_pool_free(&scratch);
-    if (status == TAC_OK && !tac_planes_init(&stage->out, pool, given, host->block))
-        return tac_refuse_memory(error);
-    return status;
+    return stage->ctx ? TAC_OK : error->status;
 }
 
 static tac_tensor as_argument(const tac_context *ctx, size_t position, tac_planes planes,
