@@ -220,7 +220,7 @@ static void a_stream_has_no_last_value(void **state)
     tac_loop loop = loop_along(x);
     tac_value kept = carry(loop, 0);
     tac_loop_update(kept, tac_loop_each(loop, x, 0));
-    assert_refused(tac_add(x, tac_loop_last(loop, kept)), true, "last frames");
+    assert_refused(tac_add(x, tac_loop_last(loop, kept)), true, "whole signal");
 }
 
 static void a_streamed_body_takes_no_whole_signal(void **state)
