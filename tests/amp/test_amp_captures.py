@@ -297,6 +297,15 @@ def test_rtneural_on_spectra(tactus, tmp_path, name, features):
         assert error_db(np.load(paths[2]), want[None]) < -80
 
 
+def test_rtneural_gives_sound_from_a_spectrum(check):
+    def make(x):
+        specs = [layer("dense", 6), conv2d(1, (2, 3), "valid", num_features_in=3)]
+        model, y = rtneural_spectral(specs, x.T)
+        return model | {"in_skip": 1}, y.reshape(1, -1) + x
+
+    check(make)
+
+
 @pytest.mark.parametrize("activation", SMARTAMP_ACTIVATIONS)
 def test_smartamp(check, activation):
     check(lambda x: smartamp(x, activation), prewarm=LONG_ENOUGH, rate=44100)

@@ -378,11 +378,11 @@ static tac_value build_layer(tac_amp *amp, tac_json json, tac_value x, keras_sha
     return x;
 }
 
-static tac_value build_layers(tac_amp *amp, tac_json layers, tac_value x, keras_shape shape)
+static tac_value build_layers(tac_amp *amp, tac_json layers, tac_value x, keras_shape *shape)
 {
     size_t count = tac_amp_layer_count(layers);
     for (size_t i = 0; i < count && !tac_loader_failed(amp->loader); i++)
-        x = build_layer(amp, tac_json_item(layers, i), x, &shape);
+        x = build_layer(amp, tac_json_item(layers, i), x, shape);
     tac_graph_set_label(amp->graph, NULL);
     return x;
 }
@@ -403,14 +403,15 @@ tac_value tac_rtneural_read(tac_amp *amp, tac_json root)
     if (shape.features) {
         amp->info->sample_rate = tac_amp_find_sample_rate(root, 0);
         tac_value spectra = tac_amp_spectral_input(amp, shape.features, shape.channels);
-        return to_keras(build_layers(amp, layers, from_keras(spectra), shape));
+        return to_keras(build_layers(amp, layers, from_keras(spectra), &shape));
     }
 
     amp->info->sample_rate = tac_amp_find_sample_rate(root, 48000); /* As AIDA-X assumes. */
     amp->settles = true;
     int64_t width = tac_json_size(tac_json_last(shape.json), 0, 1 + TAC_AMP_MAX_KNOBS);
     tac_value audio = apply_gain(tac_amp_input(amp, 1), tac_json_member(root, "in_gain"));
-    tac_value x = build_layers(amp, layers, tac_amp_add_knobs(amp, audio, width - 1), shape);
+    tac_value x = build_layers(amp, layers, tac_amp_add_knobs(amp, audio, width - 1), &shape);
+    x = regroup(x, &shape, &(keras_shape){.json = shape.json, .channels = frame_size(&shape)});
     if (tac_json_flag(tac_json_member(root, "in_skip"), false))
         x = tac_add(x, audio);
     return apply_gain(x, tac_json_member(root, "out_gain"));
