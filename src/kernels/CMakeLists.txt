@@ -76,6 +76,9 @@ if(unknown_sets)
 endif()
 
 tactus_add_kernels(scalar "*.c;*/*.c")
+# These seldom run, and -O3 makes them three times the size.
+set_source_files_properties(integer/plan.c integer/pack.c integer/choose.c PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 # Each frame of a filter waits for the last, so -O3 only makes these larger.
 set_source_files_properties(iir/single.c iir/tasks.c PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

@@ -1,13 +1,13 @@
 /* The vector layer's integers, which only the integer family uses.
  *
  * `bvec` holds as many bytes as a `vec` has. A *word* is one lane's share of a dot product:
- * DOT_DEPTH factors in 32 bits. Four are bytes, with VEC_HAS_BYTE_DOT; two have 16 bits each.
+ * DOT_DEPTH factors in 32 bits. Four are bytes, and two have 16 bits each.
  * Weights are signed; inputs are unsigned bytes unless DOT_IS_SIGNED. No sum saturates.
  *
  *   dot_load_weights(p)                From DOT_DEPTH bytes for each lane in turn.
  *   dot_load_words(p)                  From a word for each.
  *   dot_splat(p)                       One word, in every lane.
- *   dot_interleave(words, rows)        Four vectors of words, from a bvec for each of their inputs.
+ *   dot_interleave(words, rows)        Four vectors of words to store, from a bvec for each factor.
  *   dot_add(sums, words, weights)
  *   vec_to_nearest(v)                  As an ivec, which must hold it. Ties go to even.
  *   bvec_pack(four, zero)              Four ivecs, each plus the i16s of `zero`, saturated to u8.
@@ -53,6 +53,8 @@ TAC_INLINE ivec ivec_in_order(ivec v)
 {
 #ifdef __AVX__
     __asm__ volatile("" : "+v"(v));
+#elif defined(__aarch64__)
+    __asm__ volatile("" : "+w"(v) : : "memory");
 #endif
     return v;
 }

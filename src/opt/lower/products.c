@@ -54,19 +54,6 @@ tac_view tac_weights_to_pack(const tac_compiler *c, tac_id term)
                : view;
 }
 
-tac_view tac_packed_operand(const tac_view *packed, int rank)
-{
-    int batch = packed->rank - 1;
-    tac_view view = *packed;
-    view.rank = rank;
-    for (int axis = 0; axis < rank; axis++) {
-        int from = axis == 0 ? batch : axis < rank - 1 ? axis - (rank - 1 - batch) : -1;
-        view.dims[axis] = from < 0 ? 1 : packed->dims[from];
-        view.strides[axis] = from < 0 ? 0 : packed->strides[from];
-    }
-    return view;
-}
-
 static tac_view pack_weights(tac_compiler *c, const tac_group *group, const tac_conv_choice *choice,
                              tac_dim depth)
 {

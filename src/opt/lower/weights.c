@@ -89,3 +89,16 @@ void tac_add_packing_step(tac_compiler *c, const tac_group *group, const tac_ker
     if (call.tasks > 0)
         kernel->variants[call.variant].run(&step, &worker, 0, call.tasks);
 }
+
+tac_view tac_packed_operand(const tac_view *packed, int rank)
+{
+    int batch = packed->rank - 1;
+    tac_view view = *packed;
+    view.rank = rank;
+    for (int axis = 0; axis < rank; axis++) {
+        int from = axis == 0 ? batch : axis < rank - 1 ? axis - (rank - 1 - batch) : -1;
+        view.dims[axis] = from < 0 ? 1 : packed->dims[from];
+        view.strides[axis] = from < 0 ? 0 : packed->strides[from];
+    }
+    return view;
+}

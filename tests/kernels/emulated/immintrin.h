@@ -13,7 +13,6 @@
 
 /* The kernels choose their dot product by these, which SIMDe must not see. */
 #define __AVXVNNI__ 1
-#define __AVX512VNNI__ 1
 
 #define _MM_FROUND_NO_EXC SIMDE_MM_FROUND_NO_EXC
 #define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32

@@ -99,7 +99,7 @@ static void stage(task *t)
         counts[w] = t->counts[w] + (t->params->winograd && w != Z ? t->counts[w] % 2 : 0);
     t->inputs = t->worker->scratch + plan->band_at;
     tac_stage_band(t->worker->scratch + plan->band_at, &t->stager, plan, first, counts);
-#ifndef VEC_HAS_BYTE_DOT
+#ifdef DOT_SUITS_WINOGRAD
     if (t->params->winograd)
         tac_transform_patches(t->worker->scratch, plan, counts[Y], counts[X]);
 #endif
@@ -160,7 +160,7 @@ static const char *panel_at(const task *t, int64_t channel)
     return t->weights + (before + channel) * t->plan->channel_bytes;
 }
 
-#ifndef VEC_HAS_BYTE_DOT
+#ifdef DOT_SUITS_WINOGRAD
 /* The first chunk of a block sums it all. */
 static void take_patches(task *t, const tac_plane *to, int64_t first, int64_t count)
 {
@@ -236,7 +236,7 @@ static void compute(task *t, const tac_plane *to, int64_t first, int64_t count)
 {
     if (t->params->kind == TAC_CONV_MAX_POOL)
         take_maxima(t, to, first, count);
-#ifndef VEC_HAS_BYTE_DOT
+#ifdef DOT_SUITS_WINOGRAD
     else if (t->params->winograd)
         take_patches(t, to, first, count);
 #endif
@@ -377,7 +377,7 @@ static const tac_variant variants[TAC_BY_WINOGRAD + 2] = {
     [TAC_CONV_DENSE] = {"dense", run_tasks},
     [TAC_CONV_DEPTHWISE] = {"depthwise", run_tasks},
     [TAC_CONV_MAX_POOL] = {"maxima", run_tasks},
-#ifndef VEC_HAS_BYTE_DOT
+#ifdef DOT_SUITS_WINOGRAD
     [TAC_BY_WINOGRAD] = {"winograd", run_tasks},
 #endif
 };

@@ -57,9 +57,10 @@ TAC_INLINE void add_runs(ivec *sums, const tac_panel_job *job, int64_t first, sh
                 packed += has_bytes ? VEC_LANES * DOT_DEPTH : BVEC_BYTES;
             }
             TAC_UNROLLED(r, s.rows) {
+                ivec words = dot_splat(rows[r] + at);
                 TAC_UNROLLED(v, s.vectors) {
-                    ivec words = depthwise ? (ivec)vec_load(rows[r] + at + v * sizeof(vec))
-                                           : dot_splat(rows[r] + at);
+                    if (depthwise)
+                        words = dot_load_words(rows[r] + at + v * sizeof(vec));
                     ivec *sum = &sums[r * s.vectors + v];
                     *sum = ivec_in_order(dot_add(*sum, words, weights[v]));
                 }
@@ -126,39 +127,47 @@ typedef void tiles_fn(const tac_panel_job *job, int64_t first, int64_t end) TAC_
 #define TILES(name, rows, vectors, kind)                                                           \
     static void name(const tac_panel_job *job, int64_t first, int64_t end) TAC_RT                  \
     {                                                                                              \
-        if ((vectors) <= PANEL_VECTORS && ((kind) != TAC_TILES_OF_WORDS || DOT_DEPTH == 2))        \
+        if ((vectors) <= PANEL_VECTORS)                                                            \
             run_tiles(job, first, end, (shape){rows, vectors, kind});                              \
     }
-#define TILES_OF_KIND(name, vectors, kind)                                                         \
+#define TILES_OF_WIDTH(name, vectors, kind)                                                        \
     TILES(name##_##vectors, ROWS(vectors), vectors, kind)                                          \
     TILES(name##_single_##vectors, 1, vectors, kind)
-#define TILES_OF_WIDTH(vectors)                                                                    \
-    TILES_OF_KIND(dense, vectors, TAC_TILES_DENSE)                                                 \
-    TILES_OF_KIND(depthwise, vectors, TAC_TILES_DEPTHWISE)                                         \
-    TILES_OF_KIND(words, vectors, TAC_TILES_OF_WORDS)
+#define TILES_OF_KIND(name, kind)                                                                  \
+    TILES_OF_WIDTH(name, 1, kind)                                                                  \
+    TILES_OF_WIDTH(name, 2, kind)                                                                  \
+    TILES_OF_WIDTH(name, 3, kind)                                                                  \
+    TILES_OF_WIDTH(name, 4, kind)
 #define PAIR(name, vectors) {name##_##vectors, name##_single_##vectors}
-#define NAMES(vectors) {PAIR(dense, vectors), PAIR(depthwise, vectors), PAIR(words, vectors)}
+#define NAMES(name) {PAIR(name, 1), PAIR(name, 2), PAIR(name, 3), PAIR(name, 4)}
 
-TILES_OF_WIDTH(1)
-TILES_OF_WIDTH(2)
-TILES_OF_WIDTH(3)
-TILES_OF_WIDTH(4)
+TILES_OF_KIND(dense, TAC_TILES_DENSE)
+TILES_OF_KIND(depthwise, TAC_TILES_DEPTHWISE)
+#ifdef DOT_SUITS_WINOGRAD
+TILES_OF_KIND(words, TAC_TILES_OF_WORDS)
+#endif
 
 /* The last few positions go singly, or else in a tile that overlaps the one before it. */
 void tac_sum_panel(tac_panel_job *job, int64_t count, int64_t vectors, tac_tile_kind kind) TAC_RT
 {
     static const struct {
         tiles_fn *many, *single;
-    } kinds[][3] = {NAMES(1), NAMES(2), NAMES(3), NAMES(4)};
+    } kinds[][4] = {
+        NAMES(dense),
+        NAMES(depthwise),
+#ifdef DOT_SUITS_WINOGRAD
+        NAMES(words),
+#endif
+    };
 
     for (int64_t v = 0; v < vectors; v++)
         job->start[v] = (uvec)vec_load(job->panel + v * sizeof(vec)) * (uint32_t)-job->zero;
     int64_t rows = ROWS(vectors), left = vectors == PANEL_VECTORS ? count % 6 : count % MOST_ROWS;
-    tiles_fn *many = kinds[vectors - 1][kind].many;
+    tiles_fn *many = kinds[kind][vectors - 1].many;
     if (count >= rows)
         many(job, 0, count - left);
     if (count > rows && left > 2)
         many(job, count - rows, count);
     else if (left > 0)
-        kinds[vectors - 1][kind].single(job, count - left, count);
+        kinds[kind][vectors - 1].single(job, count - left, count);
 }

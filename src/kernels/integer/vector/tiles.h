@@ -12,7 +12,7 @@ enum { PANEL_VECTORS = VEC_REGISTERS / 8, PANEL_CHANNELS = PANEL_VECTORS * VEC_L
 typedef enum tac_tile_kind {
     TAC_TILES_DENSE,
     TAC_TILES_DEPTHWISE, /* Each lane has inputs of its own. These weights are in whole words... */
-    TAC_TILES_OF_WORDS   /* ...and so are these, which are dense. Only where they have 16 bits. */
+    TAC_TILES_OF_WORDS   /* ...and so are these, which are dense. Only for Winograd's method. */
 } tac_tile_kind;
 
 typedef struct tac_panel_job {

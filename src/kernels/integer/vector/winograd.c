@@ -1,6 +1,6 @@
 #include "kernels/integer/vector/winograd.h"
 
-#ifndef VEC_HAS_BYTE_DOT
+#ifdef DOT_SUITS_WINOGRAD
 
 enum { Z, Y, X };
 enum { SIDE = 4 };

@@ -1,7 +1,6 @@
 /* AVX2, with or without AVX-VNNI. See vec/integer.h. */
 
 #ifdef __AVXVNNI__
-#define VEC_HAS_BYTE_DOT
 enum { DOT_DEPTH = 4, DOT_IS_SIGNED = 0 };
 
 TAC_INLINE ivec dot_load_weights(const int8_t *p)
@@ -16,6 +15,7 @@ TAC_INLINE ivec dot_add(ivec sums, ivec words, ivec weights)
 #else
 /* The product of bytes, vpmaddubsw, would saturate. */
 enum { DOT_DEPTH = 2, DOT_IS_SIGNED = 0 };
+#define DOT_SUITS_WINOGRAD
 
 TAC_INLINE ivec dot_load_weights(const int8_t *p)
 {

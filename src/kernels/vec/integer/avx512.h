@@ -1,7 +1,5 @@
-/* AVX-512, with or without VNNI. See vec/integer.h. */
+/* AVX-512, with VNNI. See vec/integer.h. */
 
-#ifdef __AVX512VNNI__
-#define VEC_HAS_BYTE_DOT
 enum { DOT_DEPTH = 4, DOT_IS_SIGNED = 0 };
 
 TAC_INLINE ivec dot_load_weights(const int8_t *p)
@@ -13,19 +11,6 @@ TAC_INLINE ivec dot_add(ivec sums, ivec words, ivec weights)
 {
     return (ivec)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)words, (__m512i)weights);
 }
-#else
-enum { DOT_DEPTH = 2, DOT_IS_SIGNED = 0 };
-
-TAC_INLINE ivec dot_load_weights(const int8_t *p)
-{
-    return (ivec)_mm512_cvtepi8_epi16(_mm256_loadu_si256((const __m256i *)p));
-}
-
-TAC_INLINE ivec dot_add(ivec sums, ivec words, ivec weights)
-{
-    return (ivec)((uvec)sums + (uvec)_mm512_madd_epi16((__m512i)words, (__m512i)weights));
-}
-#endif
 
 TAC_INLINE ivec dot_load_words(const void *p)
 {
@@ -46,15 +31,14 @@ TAC_INLINE __m512i deal_to_quarters(__m512i v)
 
 TAC_INLINE void dot_interleave(ivec *words, const bvec *rows)
 {
-    __m512i dealt[4] = {0};
+    __m512i dealt[4];
     TAC_UNROLLED(i, DOT_DEPTH)
-        dealt[i * 4 / DOT_DEPTH] = deal_to_quarters((__m512i)rows[i]);
+        dealt[i] = deal_to_quarters((__m512i)rows[i]);
     TAC_UNROLLED(half, 2) {
         __m512i even = half ? _mm512_unpackhi_epi8(dealt[0], dealt[2])
                             : _mm512_unpacklo_epi8(dealt[0], dealt[2]);
-        __m512i odd = DOT_DEPTH == 2 ? dealt[1]
-                      : half         ? _mm512_unpackhi_epi8(dealt[1], dealt[3])
-                                     : _mm512_unpacklo_epi8(dealt[1], dealt[3]);
+        __m512i odd = half ? _mm512_unpackhi_epi8(dealt[1], dealt[3])
+                           : _mm512_unpacklo_epi8(dealt[1], dealt[3]);
         words[2 * half] = (ivec)_mm512_unpacklo_epi8(even, odd);
         words[2 * half + 1] = (ivec)_mm512_unpackhi_epi8(even, odd);
     }
@@ -74,14 +58,7 @@ TAC_INLINE bvec bvec_pack(const ivec *four, hvec zero)
     return (bvec)deal_to_quarters(_mm512_packus_epi16(halves[0], halves[1]));
 }
 
-TAC_INLINE void bvec_store_words(char *p, bvec v)
-{
-    bvec_store(p,
-               DOT_DEPTH == 4 ? v : (bvec)_mm512_cvtepu8_epi16(_mm512_castsi512_si256((__m512i)v)));
-    if (DOT_DEPTH == 2)
-        bvec_store(p + BVEC_BYTES,
-                   (bvec)_mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64((__m512i)v, 1)));
-}
+#define bvec_store_words bvec_store
 
 TAC_INLINE bvec bvec_load_first(const void *p, int64_t n)
 {

@@ -1,7 +1,15 @@
 /* NEON, with or without the dot product. See vec/integer.h. */
 
+/* Into every lane. As a float, or it would go by way of a general register. */
+TAC_INLINE vec load_word(const void *p)
+{
+    float word;
+    memcpy(&word, p, sizeof word);
+    __asm__("" : "+w"(word));
+    return vdupq_n_f32(word);
+}
+
 #ifdef __ARM_FEATURE_DOTPROD
-#define VEC_HAS_BYTE_DOT
 enum { DOT_DEPTH = 4, DOT_IS_SIGNED = 1 };
 
 TAC_INLINE ivec dot_load_weights(const int8_t *p)
@@ -16,7 +24,7 @@ TAC_INLINE ivec dot_load_words(const void *p)
 
 TAC_INLINE ivec dot_splat(const void *p)
 {
-    return ivec_load_splat(p);
+    return (ivec)load_word(p);
 }
 
 TAC_INLINE void dot_interleave(ivec *words, const bvec *rows)
@@ -33,8 +41,10 @@ TAC_INLINE ivec dot_add(ivec sums, ivec words, ivec weights)
     return vdotq_s32(sums, (int8x16_t)words, (int8x16_t)weights);
 }
 #else
-/* A vector holds the first inputs of its four words and then the second, as smlal takes them. */
+/* Once loaded, a vector has the first factors of its words and then the second, as smlal takes
+ * them. */
 enum { DOT_DEPTH = 2, DOT_IS_SIGNED = 0 };
+#define DOT_SUITS_WINOGRAD
 
 TAC_INLINE ivec dot_load_weights(const int8_t *p)
 {
@@ -43,22 +53,22 @@ TAC_INLINE ivec dot_load_weights(const int8_t *p)
 
 TAC_INLINE ivec dot_load_words(const void *p)
 {
-    int16x8_t pairs = (int16x8_t)vec_load(p);
-    return (ivec)vuzp1q_s16(pairs, vextq_s16(pairs, pairs, 1));
+    const bvec order = {0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15};
+    return (ivec)vqtbl1q_u8(bvec_load(p), order);
 }
 
 TAC_INLINE ivec dot_splat(const void *p)
 {
-    int16x8_t pairs = (int16x8_t)ivec_load_splat(p);
-    return (ivec)vuzp1q_s16(pairs, vextq_s16(pairs, pairs, 1));
+    const bvec order = {0, 1, 0, 1, 0, 1, 0, 1, 2, 3, 2, 3, 2, 3, 2, 3};
+    return (ivec)vqtbl1q_u8((bvec)load_word(p), order);
 }
 
 TAC_INLINE void dot_interleave(ivec *words, const bvec *rows)
 {
-    uint32x4x2_t fours = vzipq_u32((uint32x4_t)rows[0], (uint32x4_t)rows[1]);
+    uint8x16x2_t pairs = vzipq_u8(rows[0], rows[1]);
     TAC_UNROLLED(half, 2) {
-        words[2 * half] = (ivec)vmovl_u8(vget_low_u8((uint8x16_t)fours.val[half]));
-        words[2 * half + 1] = (ivec)vmovl_high_u8((uint8x16_t)fours.val[half]);
+        words[2 * half] = (ivec)vmovl_u8(vget_low_u8(pairs.val[half]));
+        words[2 * half + 1] = (ivec)vmovl_high_u8(pairs.val[half]);
     }
 }
 
