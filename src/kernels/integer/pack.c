@@ -143,7 +143,8 @@ void tac_pack_integers(const tac_step *step, const tac_worker *worker, tac_dot_f
         const char *from = tac_data_at(worker, weights, offset_along(weights, 0, axis, batch));
         memset(to, 0, (size_t)(packed->dims[axis] * packed->item));
         if (params->asymmetric)
-            pack_channel(&p, (column){to, format.lanes, 0}, NULL, 0);
+            pack_dense(&p, (int8_t *)to + format.lanes * TAC_INTEGER_HEADER_WORDS * 4, format.lanes,
+                       NULL, 0);
         to += format.lanes * p.channel_bytes;
 
         for (int64_t channel = 0; channel < weights->dims[axis]; channel++) {

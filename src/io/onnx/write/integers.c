@@ -62,7 +62,7 @@ onnx_term *tac_draft_exact_product(const onnx_primitive *cast)
         inputs[side] = tac_draft_term(d, factor.inputs[CODES]);
         inputs[2 + side] = as_vector(tac_draft_term(d, factor.inputs[ZERO]), has_one_zero);
     }
-    if (!tac_draft_ok(d))
+    if (!inputs || !tac_draft_ok(d))
         return &d->failed;
     onnx_term *sums =
         convolves ? write_as("conv", p, inputs[0], inputs[1]) : OP("MatMul", inputs[0], inputs[1]);

@@ -61,21 +61,19 @@ static void run_strip(const tac_step *step, const tac_plane *planes, int64_t row
         tac_copy_plane(planes, planes + 1, rows, columns);
         return;
     }
-    char *flat[OPERANDS] = {0};
-    tac_plane spare = {NULL, columns, 1, TAC_U8};
-    for (int i = step->operand_count - 1; i >= 0; i--) {
-        bool is_flat =
-            planes[i].column_stride == 1 && (rows == 1 || planes[i].row_stride == columns);
-        flat[i] = spare.data = is_flat ? planes[i].data : scratch + i * STRIP;
-        if (i > 0 && !is_flat)
-            tac_copy_plane(&spare, &planes[i], rows, columns);
+    char *flat[OPERANDS] = {scratch, scratch + STRIP, scratch + 2 * STRIP};
+    for (int i = 0; i < step->operand_count; i++) {
+        if (planes[i].column_stride == 1 && (rows == 1 || planes[i].row_stride == columns))
+            flat[i] = planes[i].data;
+        else if (i > 0)
+            tac_copy_plane(&(tac_plane){flat[i], columns, 1, TAC_U8}, &planes[i], rows, columns);
     }
     if (params->table)
         tac_look_up_codes(flat[0], flat[1], rows * columns, params->table);
     else
         add_codes(step, flat, rows * columns);
     if (flat[0] != planes->data)
-        tac_copy_plane(planes, &spare, rows, columns);
+        tac_copy_plane(planes, &(tac_plane){flat[0], columns, 1, TAC_U8}, rows, columns);
 }
 
 static void run_codes(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
@@ -116,7 +114,8 @@ static void bind_codes(const tac_step *step, tac_kernel_call *call) TAC_RT
 
 static int64_t codes_scratch_bytes(const tac_step *step) TAC_RT
 {
-    return (int64_t)step->operand_count * STRIP;
+    (void)step;
+    return OPERANDS * STRIP;
 }
 
 TAC_VECTOR_KERNEL(codes, .plan_bytes = sizeof(codes_plan), .scratch_bytes = codes_scratch_bytes,

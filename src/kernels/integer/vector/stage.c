@@ -155,8 +155,8 @@ static void stage_line(char *line, const tac_stager *s, const tac_integer_plan *
     for (int64_t piece = 0; piece < x->pieces; piece++, first += x->gap) {
         char *to = line + piece * x->dilation * x->pitch;
         int64_t begin = count_before(x, first, 0, width);
-        int64_t end = offset ? count_before(x, first, x->inputs, width) : 0;
-        if (begin < end) {
+        int64_t end = count_before(x, first, x->inputs, width);
+        if (offset && begin < end) {
             pad(to, begin * x->pitch, s, plan->item);
             stage_positions(to + begin * x->pitch, s, plan,
                             *offset + (first + begin * x->step) * x->input_stride, end - begin);
