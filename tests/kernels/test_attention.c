@@ -122,11 +122,26 @@ static tac_value many_keys(trial *t)
 }
 TRIAL_TEST(many_keys, 20)
 
+/* One query's last block is nearly as long as any instruction set's can be. */
+static tac_value nearly_full_block(trial *t)
+{
+    t->absolute = t->relative = 1e-5;
+    tac_shape shape = TAC_SHAPE(1, 1, TRIAL_PICK(t, 768, 1024, 1536, 4096) - 1, 2);
+    tac_value query = matrices(t, TAC_F32, TAC_SHAPE(1, 1, 1, 2));
+    tac_value weights = tac_softmax(tac_matmul(query, turned(matrices(t, TAC_F32, shape))), -1);
+    weights = tac_mul(weights, trial_input(t, TAC_F32, TAC_SHAPE(shape.dims[2]), FILL_SMALL));
+    return tac_matmul(weights, matrices(t, TAC_F32, shape));
+}
+TRIAL_TEST(nearly_full_block, 12)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_built), cmocka_unit_test(test_spelled_out),
-        cmocka_unit_test(test_steep), cmocka_unit_test(test_many_keys),
+        cmocka_unit_test(test_built),
+        cmocka_unit_test(test_spelled_out),
+        cmocka_unit_test(test_steep),
+        cmocka_unit_test(test_many_keys),
+        cmocka_unit_test(test_nearly_full_block),
         VARIANTS_TEST("attention"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { HEADS = 2, WIDTH = 8, FEW_TOKENS = 70, MANY_TOKENS = 10240 };
+enum { HEADS = 2, WIDTH = 8, FEW_TOKENS = 70 };
 
 /* Each is [2, HEADS, tokens, WIDTH]. */
 typedef struct heads {
@@ -44,8 +44,8 @@ static tac_value ages(const heads *h)
 
 static tac_value is_past(const heads *h)
 {
-    tac_value age = ages(h);
-    return tac_greater_equal(age, tac_scalar(age, 0));
+    tac_value positions = tac_iota(h->r->g, h->tokens);
+    return tac_less_equal(positions, tac_unsqueeze(positions, TAC_AXES(1)));
 }
 
 static tac_value padding(const heads *h)
@@ -162,9 +162,12 @@ GRAPH_TEST(every_spelling_is_one_step_in_little_memory)
             if (!strstr(c.kernels, "attention") || strstr(c.kernels, "softmax"))
                 fail_msg("spelling %d is %s", (int)i, c.kernels);
         }
-        build(r, spellings[i], MANY_TOKENS);
-        if (memory_of(r->g) > (size_t)100 * MANY_TOKENS)
-            fail_msg("spelling %d takes %d bytes", (int)i, (int)memory_of(r->g));
+        for (int is_longer = 0; is_longer < 2; is_longer++) {
+            tac_dim tokens = is_longer ? 10240 : 4096;
+            build(r, spellings[i], tokens);
+            if (memory_of(r->g) > 100 * (size_t)tokens)
+                fail_msg("spelling %d takes %d bytes", (int)i, (int)memory_of(r->g));
+        }
     }
 }
 

@@ -61,7 +61,7 @@ static int64_t attention_scratch_bytes(const tac_step *step) TAC_RT
     int64_t queries =
         tac_min64(last_size(step, TAC_ATTENTION_QUERIES, 2), TASK_TILES * TILE_QUERIES);
     int64_t floats = (tac_round_up(queries, VEC_LANES) + KEY_BLOCK) * widths +
-                     2 * (KEY_BLOCK + MOST_TILES) * padded(TILE_QUERIES);
+                     2 * (KEY_BLOCK + MOST_TILES + 1) * padded(TILE_QUERIES);
     if (params->program)
         floats += tac_map_scratch_floats(params->program);
     return floats * (int64_t)sizeof(float);
@@ -276,8 +276,8 @@ static void attend_to_block(const task *t, tile *it, int64_t first_key, const ta
 static void run_task(task *t, int64_t part)
 {
     const attention_plan *plan = t->plan;
-    t->scores = take(t, KEY_BLOCK * TILE_QUERIES);
-    t->factors = take(t, KEY_BLOCK * TILE_QUERIES);
+    t->scores = take(t, LONG_BLOCK + VEC_LANES); /* Padding starts anywhere in a vector. */
+    t->factors = take(t, LONG_BLOCK);
     float *key_buffer = take(t, KEY_BLOCK * plan->width);
     float *value_buffer = take(t, KEY_BLOCK * plan->value_width);
     tile tiles[MOST_TILES];
@@ -304,10 +304,7 @@ static void run_task(task *t, int64_t part)
 static void run_attention(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end)
     TAC_RT
 {
-    task t;
-    t.params = step->params;
-    t.plan = tac_plan_of(step);
-    t.worker = worker;
+    task t = {.params = step->params, .plan = tac_plan_of(step), .worker = worker};
     for (int64_t index = begin; index < end; index++) {
         int64_t head = index, part = tac_take_digit(&head, t.plan->tasks_a_head);
         int64_t offsets[TAC_MAX_LOOP_OPERANDS];

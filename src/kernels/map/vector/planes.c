@@ -138,11 +138,13 @@ TAC_INLINE void move_rows(transfer t, float *floats, int64_t pitch, tac_plane p,
             move_row(t, floats + row * pitch, p.data, row * p.row_stride, p.column_stride, columns);
 }
 
-/* to[row][column] = from[column][row], for at least a vector each way. It reads f32 or bytes. */
+/* to[row][column] = from[column][row], for at least a vector each way. It reads f32, f16, or
+ * any type of one byte. */
 static void transpose(float *to, int64_t to_pitch, const char *from, int64_t from_pitch,
                       tac_dtype dtype, int64_t rows, int64_t columns)
 {
     const int32_t sign = dtype == TAC_I8 ? 0x80 : 0;
+    const vec greatest = vec_splat(dtype == TAC_BOOL ? 1 : UINT8_MAX);
     for (int64_t row = 0; row < rows; row = next_vector(row, rows)) {
         for (int64_t column = 0; column < columns; column = next_vector(column, columns)) {
             vec block[VEC_LANES];
@@ -150,10 +152,15 @@ static void transpose(float *to, int64_t to_pitch, const char *from, int64_t fro
             if (dtype == TAC_F32) {
                 TAC_UNROLLED(i, VEC_LANES)
                     block[i] = vec_load((const float *)from + first + i * from_pitch);
+            } else if (dtype == TAC_F16) {
+                TAC_UNROLLED(i, VEC_LANES)
+                    block[i] = vec_load_as(from, first + i * from_pitch, TAC_F16);
             } else {
                 TAC_UNROLLED(i, VEC_LANES)
-                    block[i] = __builtin_convertvector(
-                        (vec_widen(from + first + i * from_pitch, TAC_U8) ^ sign) - sign, vec);
+                    block[i] = vec_min(
+                        greatest,
+                        __builtin_convertvector(
+                            (vec_widen(from + first + i * from_pitch, TAC_U8) ^ sign) - sign, vec));
             }
             vec_transpose(block);
             TAC_UNROLLED(i, VEC_LANES)
@@ -181,7 +188,7 @@ void tac_read_plane(float *to, int64_t pitch, const tac_plane *from, int64_t row
     TAC_RT
 {
     join_rows(from, pitch, &rows, &columns);
-    if ((from->dtype == TAC_F32 || tac_is_byte(from->dtype)) &&
+    if ((tac_is_vector_float(from->dtype) || tac_item_size(from->dtype) == 1) &&
         runs_down_columns(from, rows, columns)) {
         transpose(to, pitch, from->data, from->column_stride, from->dtype, rows, columns);
         return;

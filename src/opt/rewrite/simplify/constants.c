@@ -50,11 +50,21 @@ tac_value tac_settled(tac_value value)
     return tac_add_node(value.graph, &beneath);
 }
 
+/* A large mask of positions, which attention makes for itself as it goes. */
+static bool compares_all_pairs(tac_value value)
+{
+    const int64_t many = 1 << 10;
+    int64_t count = tac_fixed_count(value);
+    return tac_op_is(tac_op_of(value), TAC_COMPARES) && count > many * many &&
+           tac_fixed_count(tac_operand(value, 0)) <= count / many &&
+           tac_fixed_count(tac_operand(value, 1)) <= count / many;
+}
+
 static bool is_foldable(tac_value value)
 {
     const tac_node *node = tac_node_of(value);
     if (!tac_op_is(node->op, TAC_PURE) || node->op == TAC_OP_DEQUANTIZE_BLOCKS ||
-        tac_fixed_count(value) < 0)
+        tac_fixed_count(value) < 0 || compares_all_pairs(value))
         return false;
     for (uint32_t i = 0; i < node->input_count; i++) {
         tac_value operand = tac_operand(value, i);

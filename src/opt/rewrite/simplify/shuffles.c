@@ -17,6 +17,7 @@ static bool split_for(factors *f, const tac_shape *shape, int *firsts)
     for (int axis = 0; axis < shape->rank; axis++) {
         firsts[axis] = at;
         for (int64_t left = shape->dims[axis]; left > 1; left /= f->sizes[at++]) {
+            // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): they have the shape's product.
             if (left % f->sizes[at] == 0)
                 continue;
             if (f->sizes[at] % left != 0 || f->count == TAC_MAX_RANK)
