@@ -1,9 +1,10 @@
 /* Each optimisation, seen in the compiled program with its switch on and off. */
 #include "passes/fixture.h"
 
+/* Winograd's method takes no even window, so its results are exact. */
 static tac_value layer(random_graph *r, tac_value x, int64_t outputs)
 {
-    tac_value filter = weights(r, TAC_SHAPE(outputs, tac_dim_of(x, 1), 3, 3));
+    tac_value filter = weights(r, TAC_SHAPE(outputs, tac_dim_of(x, 1), 2, 2));
     return tac_conv(x, filter,
                     TAC_OPTIONS(tac_conv_options, .bias = weights(r, TAC_SHAPE(outputs)),
                                 .padding = TAC_PADDING_SAME_UPPER));
@@ -21,8 +22,8 @@ GRAPH_TEST(slice_reordering_computes_only_what_is_kept)
 {
     tac_value y = tac_relu(layer(r, input(r, TAC_SHAPE(1, 4, 32, 32)), 8));
     output(r, tac_slice(y, (tac_range[]){{1, 0, 6, 1}, {2, 8, -8, 1}, {3, -4, TAC_END, 1}}, 3));
-    assert_int_equal(compile_without(r, 0).multiply_adds, 6 * 16 * 4 * 36);
-    assert_int_equal(compile_without(r, TAC_PASS_SLICE_REORDERING).multiply_adds, 8 * 32 * 32 * 36);
+    assert_int_equal(compile_without(r, 0).multiply_adds, 6 * 16 * 4 * 16);
+    assert_int_equal(compile_without(r, TAC_PASS_SLICE_REORDERING).multiply_adds, 8 * 32 * 32 * 16);
 }
 
 static void expect_one_step_rather_than(random_graph *r, size_t unfused)

@@ -242,7 +242,7 @@ static const char *name_of(const tac_conv_problem *p, bool planar)
 tac_conv_choice tac_conv_choose(const tac_kernels *kernels, const tac_conv_problem *terms,
                                 size_t count, tac_layout result)
 {
-    tac_winograd_method winograd;
+    tac_winograd_method winograd = {0};
     if (count == 1 && choose_winograd(kernels, terms, &winograd) < INFINITY) {
         tac_winograd_form form = tac_winograd_forms[winograd.form];
         int64_t width = kernels->winograd->lanes;

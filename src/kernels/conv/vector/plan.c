@@ -246,7 +246,7 @@ static void choose_stretches(tac_conv_plan *plan, const reads *r, bool dense)
         tac_max64(plan->block_channels, tac_min64(r->depth / tac_max64(r->taps, 1), 128));
     int64_t most = longest_stretch(plan, r, dense);
     if (!plan->slide)
-        most = tac_min64(most, STRETCH_FLOATS / position_floats);
+        most = tac_min64(most, STRETCH_FLOATS / tac_max64(position_floats, 1));
     most = most >= unit ? most / unit * unit : most;
     plan->stretches = tac_ceil_div(plan->length, most);
     plan->stretch =

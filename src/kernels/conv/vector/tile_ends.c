@@ -93,8 +93,8 @@ TAC_INLINE void add_operand(spill s, const tac_address *operand, int64_t row, in
     }
 }
 
-void TAC_ISA(tac_finish_sums)(const tac_block *block, vec *sums, int64_t row, int64_t column,
-                              int64_t rows, int64_t columns) TAC_RT
+static TAC_NOINLINE void finish_by_passes(const tac_block *block, vec *sums, int64_t row,
+                                          int64_t column, int64_t rows, int64_t columns)
 {
     static const tac_activation none = {TAC_ACTIVATE_NOT};
     const tac_activation *activation = &block->activation;
@@ -112,4 +112,23 @@ void TAC_ISA(tac_finish_sums)(const tac_block *block, vec *sums, int64_t row, in
     }
     store_activated(activation, sums, rows, columns, tac_locate(&block->result, row) + column,
                     block->result.pitch);
+}
+
+/* The partial tile of a narrow layer is too little work for several passes. */
+void TAC_ISA(tac_finish_sums)(const tac_block *block, vec *sums, int64_t row, int64_t column,
+                              int64_t rows, int64_t columns) TAC_RT
+{
+    if (rows > TILE_MOST || columns >= TAC_PANEL ||
+        !activates_inline(LONG_ENDS, &block->activation)) {
+        finish_by_passes(block, sums, row, column, rows, columns);
+        return;
+    }
+    for (int64_t end = row + rows; row < end; row++) {
+        vec pair[] = {sums[0], sums[columns > VEC_LANES]};
+        if (columns <= VEC_LANES)
+            finish_rows(LONG_ENDS, block, pair, row, column, 1, 1, columns);
+        else
+            finish_rows(LONG_ENDS, block, pair, row, column, 1, 2, columns - VEC_LANES);
+        sums += 1 + (columns > VEC_LANES);
+    }
 }

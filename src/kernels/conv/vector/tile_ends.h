@@ -109,26 +109,43 @@ TAC_INLINE void scale_rows(const tac_block *block, vec *sums, int64_t channel, i
 }
 
 TAC_INLINE void add_rows(vec *sums, const tac_address *address, int64_t row, int64_t column,
-                         int rows, int vectors)
+                         int rows, int vectors, int64_t lanes)
 {
     const float *from = tac_locate(address, row) + column;
     TAC_UNROLLED(r, rows) {
         TAC_UNROLLED(v, vectors)
-            sums[r * vectors + v] += vec_load(from + v * VEC_LANES);
+            sums[r * vectors + v] += v < vectors - 1 || lanes == VEC_LANES
+                                         ? vec_load(from + v * VEC_LANES)
+                                         : vec_load_first(from + v * VEC_LANES, lanes);
         from = tac_opaque(from + address->pitch);
     }
 }
 
 TAC_INLINE void store_rows(const vec *sums, const tac_address *address, int64_t row, int64_t column,
-                           int rows, int vectors)
+                           int rows, int vectors, int64_t lanes)
 {
     float *to = tac_locate(address, row) + column;
     int64_t pitch = address->pitch;
     TAC_UNROLLED(r, rows) {
         TAC_UNROLLED(v, vectors)
-            vec_store(to + v * VEC_LANES, sums[r * vectors + v]);
+            vec_store_first(to + v * VEC_LANES, sums[r * vectors + v],
+                            v < vectors - 1 ? VEC_LANES : lanes);
         to = (float *)tac_opaque(to + pitch);
     }
+}
+
+TAC_INLINE void finish_rows(tile_ends ends, const tac_block *block, vec *sums, int64_t row,
+                            int64_t column, int rows, int vectors, int64_t lanes)
+{
+    if (ends == LONG_ENDS && block->residual.origin)
+        add_rows(sums, &block->residual, row, column, rows, vectors, lanes);
+    activate_inline(ends, sums, rows * vectors, &block->activation);
+    if (ends == LONG_ENDS && block->addend.origin) {
+        if (block->kept.origin)
+            store_rows(sums, &block->kept, row, column, rows, vectors, lanes);
+        add_rows(sums, &block->addend, row, column, rows, vectors, lanes);
+    }
+    store_rows(sums, &block->result, row, column, rows, vectors, lanes);
 }
 
 TAC_INLINE void finish_tile(tile_ends ends, const tac_block *block, vec *sums, int64_t row,
@@ -144,15 +161,7 @@ TAC_INLINE void finish_tile(tile_ends ends, const tac_block *block, vec *sums, i
                                  (vectors - 1) * VEC_LANES + lanes);
         return;
     }
-    if (ends == LONG_ENDS && block->residual.origin)
-        add_rows(sums, &block->residual, row, column, rows, vectors);
-    activate_inline(ends, sums, rows * vectors, &block->activation);
-    if (ends == LONG_ENDS && block->addend.origin) {
-        if (block->kept.origin)
-            store_rows(sums, &block->kept, row, column, rows, vectors);
-        add_rows(sums, &block->addend, row, column, rows, vectors);
-    }
-    store_rows(sums, &block->result, row, column, rows, vectors);
+    finish_rows(ends, block, sums, row, column, rows, vectors, VEC_LANES);
 }
 
 /* Fills the positions from `begin` to `end`, for the channels from `channel`, with tiles. */
