@@ -597,9 +597,52 @@ def scaled():
 
 
 @package
+def decided_by_data():
+    def build(x, k):
+        def is_large(value, _):
+            return mb.greater(x=mb.reduce_max(x=value), y=1.0)
+
+        def halve(value, turns):
+            return mb.mul(x=value, y=0.5), mb.add(x=turns, y=1)
+
+        count = mb.squeeze(x=k)
+        return [
+            mb.non_zero(x=mb.relu(x=x)),
+            mb.cond(
+                pred=mb.greater(x=mb.reduce_sum(x=x), y=0.0),
+                _true_fn=lambda: mb.gather_nd(x=x, indices=mb.non_zero(x=x)),
+                _false_fn=lambda: mb.gather_nd(x=x, indices=mb.non_zero(x=mb.relu(x=x))),
+            ),
+            *mb.while_loop(_cond=is_large, _body=halve, loop_vars=(x, mb.const(val=0))),
+            mb.fill(shape=k, value=2.0),
+            mb.slice_by_index(
+                x=x, begin=mb.concat(values=[[0], mb.mul(x=k, y=-1)], axis=0), end=[2, 4]
+            ),
+            mb.range_1d(start=0, end=count, step=1),
+        ]
+
+    def expect(x, k):
+        turns = max(0, int(np.ceil(np.log2(x.max()))))
+        picked = x[x != 0] if x.sum() > 0 else x[x > 0]
+        twos = np.full(k, 2, "f4")
+        return [np.argwhere(x > 0), picked, x / 2**turns, turns, twos, x[:, -k:], np.arange(k)]
+
+    runs = []
+    for rows, k in (([[9, 0, -1, 2], [0, 3, 1, -4]], 3), ([[-9, 0, 0.5, 0], [0, -3, 0, 0]], 1)):
+        x = np.float32(rows)
+        runs.append(([x, np.int32([k])], expect(x, k)))
+    specs = [mb.TensorSpec((2, 4)), mb.TensorSpec((1,), types.int32)]
+    save("decided_by_data", convert_program(build, specs), runs)
+
+
+@package
 def unsupported():
     def build(x):
-        return mb.non_zero(x=mb.add(x=x, y=mb.random_normal(shape=[3]))), mb.non_zero(x=x)
+        noisy = mb.add(x=x, y=mb.random_normal(shape=[3]))
+        return [
+            mb.reverse_sequence(x=mb.stack(values=[y, x], axis=0), lengths=[2, 1, 2])
+            for y in (noisy, x)
+        ]
 
     save("unsupported", convert_program(build, [mb.TensorSpec((3,))]), [])
 

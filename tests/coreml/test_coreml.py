@@ -59,15 +59,17 @@ def test_four_bit_weights_stay_so(tactus):
     assert plan["weight_bytes"] < 3 * 32 * 64  # With their scales, offsets and biases.
 
 
-def test_a_loop_that_is_nearly_a_gru_is_unrolled(run_model, tactus, tmp_path):
-    """With its tanh changed to sinh, the loop needs a fixed length and gives other results."""
+def test_a_loop_that_is_nearly_a_gru_stays_a_loop(run_model, tactus, tmp_path):
+    """With its tanh changed to sinh, it gives other results: the same, unrolled or not."""
     changed = Path(shutil.copytree(PACKAGES / "gru.mlpackage", tmp_path / "m.mlpackage"))
     (changed / MODEL).write_bytes(
         replacing(b"\x04tanh", b"\x04sinh")((changed / MODEL).read_bytes())
     )
-    assert "number of steps" in tactus("convert", changed, tmp_path / "m.onnx", status=1).stderr
+    tactus("convert", changed, tmp_path / "m.onnx")
     inputs, (y,) = recorded("gru")
-    assert not np.allclose(run_model(changed, inputs)[0], y, atol=1e-3)
+    [unrolled] = run_model(changed, inputs)
+    assert not np.allclose(unrolled, y, atol=1e-3)
+    np.testing.assert_allclose(run_model(tmp_path / "m.onnx", inputs)[0], unrolled, 1e-4, 1e-5)
 
 
 def test_a_gru_loop_with_an_unknown_argument_is_refused(tactus, tmp_path):
@@ -78,7 +80,7 @@ def test_a_gru_loop_with_an_unknown_argument_is_refused(tactus, tmp_path):
     assert '"transpose_result" is unknown' in message
 
 
-@pytest.mark.parametrize("name", ["attention", "mobilenet", "scaled"])
+@pytest.mark.parametrize("name", ["attention", "decided_by_data", "mobilenet", "scaled"])
 def test_sizes_stay_flexible(name, check, tactus, tmp_path):
     """`run` binds the sizes as it loads, and `convert` does not."""
     tactus("convert", PACKAGES / f"{name}.mlpackage", tmp_path / "m.onnx")
@@ -107,7 +109,7 @@ def test_a_package_saved_elsewhere(tcn, check):
 
 def test_one_message_lists_what_is_unsupported(tactus):
     message = tactus("inspect", PACKAGES / "unsupported.mlpackage", status=1).stderr
-    assert 'does not support: "random_normal", "non_zero".' in message
+    assert 'does not support: "random_normal", "reverse_sequence".' in message
 
 
 def test_an_endless_loop_meets_the_limit(tactus):

@@ -146,6 +146,7 @@ def test_state_and_archive(tactus, run_model, tmp_path):
         ("y = Relu(x)", {"shape": "n"}, 'cannot express the input "x", which is f32[n]'),
         ("y = Relu(x)", {"shape": "0"}, "each size must be at least 1"),
         ("[odd] y = Mod<fmod = 1>(x, x)", {}, 'cannot express rem "odd"'),
+        ("[where] y = NonZero(x)", {"result": "int64"}, '"where", where data decides a size'),
         ("d = Cast<to = 11>(x) e = Erf(d) y = Cast<to = 1>(e)", {}, "as exact as f64"),
         ("y = Mul(i, i)", {"result": "int64"}, "cannot express mul"),
         ("y = BitwiseXor(i, i)", {"result": "int64"}, "the bits of integers"),

@@ -6,7 +6,7 @@
 #ifndef TAC_IO_COREML_READER_H
 #define TAC_IO_COREML_READER_H
 
-#include "io/common/loader.h"
+#include "io/common/flow.h"
 #include "io/common/protobuf.h"
 #include "io/coreml/schema.h"
 
@@ -27,7 +27,6 @@ typedef struct mil_reader {
     const char *folder; /* The model file's, from the source's; empty or ending in a slash. */
     tac_names values, blob_files;
     uint64_t work_left;
-    int undecided_branches; /* How many enclose the current operation. */
 } mil_reader;
 
 /* What a name stands for. With neither a tensor nor a text, it is nothing that tactus can use. */
@@ -35,7 +34,8 @@ typedef struct mil_value {
     tac_value tensor; /* For a state, what it holds by now. */
     tac_value state;
     const char *text;
-    bool is_f16; /* The program declares it as f16. */
+    bool is_f16;          /* The program declares it as f16. */
+    const tac_side *side; /* The innermost that it was defined in. */
 } mil_value;
 
 typedef struct mil_element {

@@ -31,10 +31,17 @@ mil_value *tac_mil_define(mil_reader *r, tac_bytes named, mil_value value)
         tac_mil_fail(r, TAC_ERR_FORMAT,
                      "\"%s\" is declared, but its operation gives no such tensor", name);
     }
+    value.side = r->loader->side;
     mil_value *kept = tac_pool_copy(&r->loader->scratch, &value, 1, sizeof value);
     if (!kept || !tac_names_set(&r->values, &r->loader->scratch, name, kept))
         tac_mil_fail(r, TAC_ERR_MEMORY, "out of memory");
     return kept;
+}
+
+static tac_value as_seen_in(const tac_side *side, const mil_value *value)
+{
+    return !side || side == value->side ? value->tensor
+                                        : tac_side_input(side, as_seen_in(side->outer, value));
 }
 
 mil_value *tac_mil_lookup(mil_reader *r, const char *name)
@@ -42,5 +49,12 @@ mil_value *tac_mil_lookup(mil_reader *r, const char *name)
     mil_value *value = tac_names_get(&r->values, name);
     if (!value)
         tac_mil_fail(r, TAC_ERR_FORMAT, "\"%s\" is used before it is defined", name);
-    return value;
+    mil_value *seen = value && value->side != r->loader->side
+                          ? tac_loader_take(r->loader, 1, sizeof *seen)
+                          : NULL;
+    if (!seen)
+        return value;
+    *seen = *value;
+    seen->tensor = as_seen_in(r->loader->side, value);
+    return seen;
 }

@@ -1,4 +1,5 @@
-/* MIL's constants, state, branches and loops. Graphs have no control flow, so loops unroll. */
+/* MIL's constants, state, branches and loops. A loop unrolls for as long as its condition is known.
+ */
 #include "io/coreml/ops/operations.h"
 
 static tac_value constant(mil_call *call)
@@ -20,9 +21,9 @@ static tac_value write_state(mil_call *call)
     mil_value *state = tac_mil_argument(call, "input");
     if (!state || !state->state.graph)
         return tac_mil_refuse(call, TAC_ERR_FORMAT, "its input is not a state");
-    if (call->reader->undecided_branches)
+    if (call->reader->loader->side)
         return tac_mil_refuse(call, TAC_ERR_UNSUPPORTED,
-                              "it stands in a branch that is chosen at run time");
+                              "it stands in a branch or loop that is decided at run time");
     state->tensor = tac_mil_tensor(call, "data");
     return (tac_value){0};
 }
@@ -81,27 +82,25 @@ static bool known_truth(tac_value condition, bool *truth)
     return true;
 }
 
-/* A branch that data decides becomes both sides and a select. */
+static void build_side(void *user, bool is_true, const tac_side *side, tac_value *results)
+{
+    (void)side; /* Names are looked up through the loader's. */
+    const mil_call *call = user;
+    tac_bytes blocks[2];
+    if (find_blocks(call, blocks))
+        run_inner_block(call, blocks[!is_true], NULL, 0, results, call->output_count);
+}
+
 static tac_value cond(mil_call *call)
 {
-    size_t count = call->output_count;
+    tac_loader *loader = call->reader->loader;
     tac_value condition = tac_mil_tensor(call, "pred");
-    tac_value *sides = tac_loader_take(call->reader->loader, 2 * count + 1, sizeof *sides);
-    tac_bytes blocks[2];
-    if (!sides || !find_blocks(call, blocks))
-        return (tac_value){0};
-
-    bool truth = true, decided = known_truth(condition, &truth);
-    call->reader->undecided_branches += !decided;
-    run_inner_block(call, blocks[!truth], NULL, 0, sides, count);
-    if (!decided)
-        run_inner_block(call, blocks[1], NULL, 0, sides + count, count);
-    call->reader->undecided_branches -= !decided;
-    for (size_t i = 0; i < count; i++)
-        tac_mil_set_output(
-            call, i,
-            decided ? sides[i]
-                    : tac_select(tac_reshape(condition, TAC_SCALAR), sides[i], sides[count + i]));
+    tac_value *results = tac_loader_take(loader, call->output_count + 1, sizeof *results);
+    if (results)
+        tac_loader_if(loader, call->message.data, condition, build_side, call, results,
+                      call->output_count);
+    for (size_t i = 0; results && i < call->output_count; i++)
+        tac_mil_set_output(call, i, results[i]);
     return (tac_value){0};
 }
 
@@ -112,6 +111,28 @@ static tac_value fold_counter(tac_value variable)
     bool counter = mil_rank(variable) <= 1 && tac_dtype_of(variable) == TAC_I32;
     return counter && tac_known_data(variable, &known) ? tac_constant(variable.graph, known)
                                                        : variable;
+}
+
+static void loop_while(const mil_call *call, const tac_bytes blocks[2], tac_value condition,
+                       tac_value *variables, size_t count)
+{
+    tac_loader *loader = call->reader->loader;
+    tac_value *next = tac_loader_take(loader, count, sizeof *next);
+    if (!next || tac_loader_freeze(loader, condition))
+        return;
+    tac_while w;
+    tac_while_begin(loader, &w, condition, (tac_value){0});
+    for (size_t i = 0; i < count; i++) {
+        variables[i] = tac_loop_carry(w.loop, variables[i]);
+        next[i] = tac_side_input(&w.body, variables[i]);
+    }
+    run_inner_block(call, blocks[1], next, count, next, count);
+    run_inner_block(call, blocks[0], next, count, &condition, 1);
+    for (size_t i = 0; i < count; i++)
+        tac_while_update(loader, &w, variables[i], next[i]);
+    tac_while_end(loader, &w, condition);
+    for (size_t i = 0; i < count; i++)
+        variables[i] = tac_loop_last(w.loop, variables[i]);
 }
 
 static tac_value while_loop(mil_call *call)
@@ -126,8 +147,10 @@ static tac_value while_loop(mil_call *call)
     while (again && mil_ok(call->reader)) {
         tac_value condition = {0};
         run_inner_block(call, blocks[0], variables, count, &condition, 1);
-        if (!known_truth(condition, &again))
-            return tac_mil_fail_unknown(call, condition, "number of steps");
+        if (!known_truth(condition, &again)) {
+            loop_while(call, blocks, condition, variables, count);
+            break;
+        }
         if (again)
             run_inner_block(call, blocks[1], variables, count, variables, count);
         for (size_t i = 0; i < count; i++)

@@ -1,4 +1,5 @@
 /* MIL's operations that pick or replace some of a tensor's elements. */
+#include "io/common/bounds.h"
 #include "io/coreml/ops/operations.h"
 
 typedef struct selection {
@@ -7,10 +8,31 @@ typedef struct selection {
     tac_axes dropped; /* Axes that one index picks from. */
 } selection;
 
+/* One end of a slice, on each axis. Data may decide it only where the slice goes forwards. */
+static tac_shape read_ends(const mil_call *call, const char *name, tac_value x, tac_shape stride)
+{
+    tac_value given = tac_mil_tensor(call, name);
+    tac_shape ends = tac_shape_of(x);
+    if (mil_rank(given) != 1 || tac_dim_of(given, 0) != ends.rank ||
+        tac_known_dims(given, (tac_dim[TAC_MAX_RANK]){0}, TAC_MAX_RANK))
+        return tac_mil_shape(call, name);
+    for (int axis = 0; axis < ends.rank; axis++) {
+        tac_value end = tac_element_of(given, axis), zero = tac_scalar(end, 0);
+        tac_value size = tac_from_dims(x.graph, &ends.dims[axis], 1);
+        bool is_known = tac_bounds_meet(tac_element_bounds(given, axis));
+        if (!is_known && stride.dims[axis] < 0)
+            tac_mil_fail_unknown(call, given, name);
+        if (!is_known)
+            end = tac_clip(tac_select(tac_less(end, zero), tac_add(end, size), end), zero, size);
+        ends.dims[axis] = tac_loader_size(call->reader->loader, end, 0, TAC_ANY);
+    }
+    return ends;
+}
+
 static selection read_selection(const mil_call *call, tac_value x)
 {
-    tac_shape begin = tac_mil_shape(call, "begin"), end = tac_mil_shape(call, "end");
     tac_shape stride = tac_mil_integers(call, "stride");
+    tac_shape begin = read_ends(call, "begin", x, stride), end = read_ends(call, "end", x, stride);
     tac_shape open_begin = tac_mil_integers(call, "begin_mask");
     tac_shape open_end = tac_mil_integers(call, "end_mask");
     tac_shape single = tac_mil_integers(call, "squeeze_mask");
@@ -62,7 +84,8 @@ static tac_value slice_by_size(mil_call *call)
             continue;
         if (!tac_known_dims(first, &start, 1))
             x = size == -1
-                    ? tac_mil_fail_unknown(call, first, "begin")
+                    ? tac_slice_axis(x, axis, read_ends(call, "begin", x, TAC_SCALAR).dims[axis],
+                                     TAC_END)
                     : tac_gather(x, tac_add(tac_iota(x.graph, size), tac_cast(first, TAC_I64)),
                                  axis);
         else if (size == -1)
@@ -131,6 +154,11 @@ static tac_value one_hot(mil_call *call)
     return tac_select(hot, on, off.graph ? off : tac_scalar(on, 0));
 }
 
+static tac_value non_zero(mil_call *call)
+{
+    return tac_transpose(tac_nonzero(mil_x(call)), TAC_ALL_AXES);
+}
+
 const mil_operation tac_mil_index_operations[] = {
     {"slice_by_index", .build = slice_by_index},
     {"slice_update", .build = slice_update},
@@ -143,5 +171,6 @@ const mil_operation tac_mil_index_operations[] = {
     {"scatter_along_axis", .build = scatter},
     {"scatter_nd", .build = scatter},
     {"one_hot", .build = one_hot},
+    {"non_zero", .build = non_zero},
     {.type = NULL},
 };

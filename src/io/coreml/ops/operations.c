@@ -147,7 +147,8 @@ float tac_mil_number(const mil_call *call, const char *name, float otherwise)
     return otherwise;
 }
 
-size_t tac_mil_sizes(const mil_call *call, const char *name, tac_dim *sizes, size_t capacity)
+static size_t read_sizes(const mil_call *call, const char *name, tac_dim *sizes, size_t capacity,
+                         tac_dim bound)
 {
     tac_value value = tac_mil_optional(call, name);
     if (!value.graph)
@@ -158,19 +159,30 @@ size_t tac_mil_sizes(const mil_call *call, const char *name, tac_dim *sizes, siz
         tac_mil_refuse(call, TAC_ERR_FORMAT, "its %s must be at most %zu integers", name, capacity);
         return 0;
     }
-    if (!tac_known_dims(value, sizes, capacity))
-        tac_mil_fail_unknown(call, value, name);
+    bool is_known = tac_known_dims(value, sizes, capacity);
+    for (tac_dim i = 0; i < count && !is_known; i++)
+        sizes[i] = tac_loader_size(call->reader->loader, value, i, bound);
     for (tac_dim i = 0; i < count && mil_ok(call->reader); i++)
         if (tac_dim_is_fixed(sizes[i]) && (sizes[i] < INT32_MIN || sizes[i] > INT32_MAX))
             tac_mil_refuse(call, TAC_ERR_LIMIT, "its %s does not fit in 32 bits", name);
     return mil_ok(call->reader) ? (size_t)count : 0;
 }
 
-tac_shape tac_mil_shape(const mil_call *call, const char *name)
+size_t tac_mil_sizes(const mil_call *call, const char *name, tac_dim *sizes, size_t capacity)
+{
+    return read_sizes(call, name, sizes, capacity, TAC_ANY);
+}
+
+tac_shape tac_mil_shape_within(const mil_call *call, const char *name, tac_dim bound)
 {
     tac_shape list = TAC_SCALAR;
-    list.rank = (int32_t)tac_mil_sizes(call, name, list.dims, TAC_MAX_RANK);
+    list.rank = (int32_t)read_sizes(call, name, list.dims, TAC_MAX_RANK, bound);
     return list.rank ? list : TAC_SCALAR;
+}
+
+tac_shape tac_mil_shape(const mil_call *call, const char *name)
+{
+    return tac_mil_shape_within(call, name, TAC_ANY);
 }
 
 tac_shape tac_mil_integers(const mil_call *call, const char *name)

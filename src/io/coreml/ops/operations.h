@@ -62,10 +62,12 @@ tac_value *tac_mil_tensors(const mil_call *call, const char *name, size_t *count
 /* These must be known at load time. Integers are at most 32 bits wide. */
 float tac_mil_number(const mil_call *call, const char *name, float otherwise);
 int tac_mil_integer(const mil_call *call, const char *name, int otherwise);
-/* Returns how many there are, or 0 if absent. They may be flexible. */
+
+/* Returns how many there are, or 0 if absent. They may be flexible, and data may decide them. */
 size_t tac_mil_sizes(const mil_call *call, const char *name, tac_dim *sizes, size_t capacity);
 /* The same as a list, and as a list of fixed numbers. */
 tac_shape tac_mil_shape(const mil_call *call, const char *name);
+tac_shape tac_mil_shape_within(const mil_call *call, const char *name, tac_dim bound);
 tac_shape tac_mil_integers(const mil_call *call, const char *name);
 /* An axis of a tensor of this rank, counted from the front. On a mistake, 0. */
 int tac_mil_axis(const mil_call *call, const char *name, int otherwise, int rank);

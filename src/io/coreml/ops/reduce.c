@@ -43,8 +43,8 @@ static tac_value argsort(mil_call *call)
 static tac_value topk(mil_call *call)
 {
     tac_value x = mil_x(call);
-    tac_shape k = tac_mil_shape(call, "k");
     int axis = tac_mil_axis(call, "axis", -1, mil_rank(x));
+    tac_shape k = tac_mil_shape_within(call, "k", tac_dim_of(x, axis));
     /* Sorted results serve either way, and the count of outputs says whether indices are wanted. */
     tac_mil_skip(call, "sort");
     tac_mil_skip(call, "return_indices");

@@ -49,6 +49,12 @@ static tac_dim count_steps(const mil_call *call)
         tac_dim span = step < 0 ? tac_dim_sub(g, start, end) : tac_dim_sub(g, end, start);
         return tac_dim_max(g, tac_dim_div(g, tac_dim_add(g, span, stride - 1), stride), 0);
     }
+    tac_value from = tac_mil_tensor(call, "start"), to = tac_mil_tensor(call, "end");
+    tac_value by = tac_mil_tensor(call, "step");
+    if (!tac_known_data(from, NULL) || !tac_known_data(to, NULL) || !tac_known_data(by, NULL)) {
+        tac_value steps = tac_div(tac_cast(tac_sub(to, from), TAC_F64), tac_cast(by, TAC_F64));
+        return tac_loader_size(call->reader->loader, tac_relu(tac_ceil(steps)), 0, TAC_ANY);
+    }
     double span = (double)tac_mil_number(call, "end", 0) - tac_mil_number(call, "start", 0);
     double count = ceil(span / tac_mil_number(call, "step", 1));
     if (!(fabs(count) <= INT32_MAX))
@@ -67,7 +73,10 @@ static tac_value range(mil_call *call)
 static tac_value reshape(mil_call *call)
 {
     tac_value x = mil_x(call);
-    tac_shape shape = tac_mil_shape(call, "shape");
+    tac_dim count = 1;
+    for (int axis = 0; axis < mil_rank(x); axis++)
+        count = tac_dim_mul(x.graph, count, tac_dim_of(x, axis));
+    tac_shape shape = tac_mil_shape_within(call, "shape", count);
     for (int axis = 0; axis < shape.rank; axis++) {
         tac_dim copied = shape.rank - axis > mil_rank(x) ? 1 : tac_dim_of(x, axis - shape.rank);
         shape.dims[axis] = tac_size_or_copy(x.graph, shape.dims[axis], copied);

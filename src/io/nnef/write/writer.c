@@ -240,6 +240,21 @@ static void check_input(nnef_writer *w, const tac_graph *g, const tac_port_info 
     }
 }
 
+static void refuse_sizes_from_data(nnef_writer *w, const tac_graph *g)
+{
+    tac_node_info node = TAC_INIT(tac_node_info);
+    for (uint32_t id = 1; nnef_writer_ok(w) && tac_graph_node(g, id, &node); id++) {
+        if (strcmp(node.op, "measure") != 0)
+            continue;
+        tac_error error;
+        tac_error_set(&error, TAC_ERR_UNSUPPORTED,
+                      "NNEF cannot express \"%s\", where data decides a size or a branch. Save it "
+                      "as ONNX.",
+                      node.name ? node.name : node.op);
+        tac_graph_fail(w->graph, error.status, error.message);
+    }
+}
+
 static void copy_graph(nnef_writer *w, const tac_graph *g)
 {
     size_t input_count = tac_graph_port_count(g, TAC_PORT_INPUT);
@@ -254,6 +269,7 @@ static void copy_graph(nnef_writer *w, const tac_graph *g)
         check_input(w, g, &port);
         ports[i] = tac_input(w->graph, port.name, port.dtype, port.shape);
     }
+    refuse_sizes_from_data(w, g);
     if (nnef_writer_ok(w))
         tac_call(w->graph, g, ports, input_count, ports + input_count, output_count);
     for (size_t i = 0; nnef_writer_ok(w) && get_port(g, TAC_PORT_OUTPUT, i, &port); i++)

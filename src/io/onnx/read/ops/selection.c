@@ -144,9 +144,9 @@ static tac_value suppress_in_rounds(tac_value boxes, tac_value scores, const sup
  * latter, or neither; the boxes have only the first. */
 static tac_value suppress(tac_value boxes, tac_value scores, const suppression *s)
 {
-    if (tac_onnx_rank(scores) == 1 && s->varying_overlap.graph)
+    if (tac_onnx_rank(scores) <= 1 && s->varying_overlap.graph)
         return suppress_in_rounds(boxes, scores, s);
-    if (tac_onnx_rank(scores) == 1) {
+    if (tac_onnx_rank(scores) <= 1) {
         tac_suppress_options options = {sizeof options, .score_threshold = s->score_threshold};
         return tac_cast(tac_suppress(boxes, scores, s->limit, s->overlap, &options).indices,
                         TAC_I64);
