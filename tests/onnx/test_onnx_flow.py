@@ -297,6 +297,30 @@ def test_a_loop_may_not_start_and_is_never_cut_short(run):
     assert "its bound is 2048" in run(model, [floats(np.inf), scalar(0)])
 
 
+@pytest.mark.parametrize(("count", "condition"), [("most", "c"), ('""', "more")])
+def test_a_loop_may_change_the_shapes_that_it_carries(agree, count, condition):
+    """As a decoder reads the tokens that it adds to, and a detector gathers each class's boxes."""
+    text = f"""g (float[2, 3] x, int64 most) => (float[2, k] y, float[m] found) {{
+        y, found = Loop({count}, yes, x, nothing) <
+            body = b (int64 i, bool c, float[2, j] v, float[l] f)
+                => (bool goes, float[2, p] w, float[q] h) {{
+                mean = ReduceMean(v, second)
+                turn = Cast<to = 1>(i)
+                angle = Add(mean, turn)
+                token = Sin(angle)
+                w = Concat<axis = 1>(v, token)
+                mask = Greater(token, zero)
+                flat = Squeeze(mask, second)
+                picked = Compress(token, flat)
+                h = Concat<axis = 0>(f, picked)
+                more = Less(i, most)
+                goes = Identity({condition})
+            }}>
+    }}"""
+    calls = [[noise(2, 3), scalar(turns)] for turns in (5, 0, 40)]
+    agree(text, calls, yes=scalar(True), nothing=floats())
+
+
 def test_retired_operators(run):
     x = noise(1, 2, 3, 4)
     text = """g (float[1, 2, 3, 4] x) => (float[1, 2, 3, 2] y) {

@@ -2,7 +2,15 @@
 
 import numpy as np
 import pytest
-from onnx_support import assert_close, model_of, noise, open_session, run_onnxruntime, saved
+from onnx_support import (
+    assert_close,
+    case_runner,
+    model_of,
+    noise,
+    open_session,
+    run_onnxruntime,
+    saved,
+)
 
 NUMBERS = {"zero": 0, "half": 0.5, "one": 1, "three": 3, "seven": 7, "odd": 0.3, "back": -4}
 
@@ -58,9 +66,15 @@ def test_it_stays_symbolic(tactus, tmp_path, formula):
         "a = Div(time, seven)   b = Div(time, three)   amount = Add(a, b)",
     ],
 )
-def test_what_f32_might_round_otherwise_needs_a_fixed_size(tactus, tmp_path, formula):
-    result = tactus("inspect", saved(padded_by(formula), tmp_path), status=1)
-    assert "depends on a flexible size" in result.stderr
+def test_what_f32_might_round_otherwise_is_measured(programs, tmp_path, formula):
+    model = padded_by(formula)
+    path = saved(model, tmp_path, "original.onnx")
+    with case_runner(programs, tmp_path, "--unbound") as run:
+        for x in [noise(1, 10)], [noise(1, 21)], [noise(1, 30)]:
+            if "zero" in formula:
+                assert "its bound" in run(model, x)
+            else:
+                assert_close(run(model, x), run_onnxruntime(path, x))
 
 
 @pytest.mark.parametrize(

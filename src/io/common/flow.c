@@ -15,6 +15,7 @@ typedef struct tac_choice {
     const void *place;
     bool is_true;
     bool is_final; /* The other side has failed. */
+    size_t fact;   /* 0 for the side of a branch. */
 } tac_choice;
 
 tac_value tac_element_of(tac_value value, int64_t index)
@@ -84,10 +85,10 @@ tac_value tac_side_input(const tac_side *side, tac_value x)
     return (side->is_true ? tac_then : tac_else)(side->branch, x);
 }
 
-static const tac_choice *find_choice(tac_loader *loader, const void *place)
+static const tac_choice *find_choice(tac_loader *loader, const void *place, size_t fact)
 {
     for (size_t i = 0; i < loader->choice_count; i++) {
-        if (loader->choices[i].place != place)
+        if (loader->choices[i].place != place || loader->choices[i].fact != fact)
             continue;
         loader->choices_met = i < loader->choices_met ? loader->choices_met : i + 1;
         return &loader->choices[i];
@@ -108,17 +109,16 @@ static bool push_choice(tac_loader *loader, tac_choice choice)
     return true;
 }
 
-bool tac_loader_recalls(tac_loader *loader, const void *place)
+bool tac_loader_recalls(tac_loader *loader, const void *place, size_t fact)
 {
-    return find_choice(loader, place) != NULL;
+    return find_choice(loader, place, fact) != NULL;
 }
 
-void tac_loader_remember(tac_loader *loader, const void *place)
+void tac_loader_remember(tac_loader *loader, const void *place, size_t fact)
 {
-    if (tac_loader_failed(loader) || !push_choice(loader, (tac_choice){place, .is_final = true}))
-        return;
-    loader->try_again = true;
-    tac_loader_fail(loader, TAC_ERR_UNSUPPORTED, "the model must be read again.");
+    if (!tac_loader_failed(loader))
+        loader->try_again =
+            push_choice(loader, (tac_choice){place, .is_final = true, .fact = fact});
 }
 
 bool tac_loader_can_backtrack(const tac_loader *loader)
@@ -138,7 +138,7 @@ bool tac_loader_backtrack(tac_loader *loader)
     for (size_t i = loader->choices_met; i-- > floor;) {
         tac_choice *choice = &loader->choices[i];
         if (!choice->is_final) {
-            *choice = (tac_choice){choice->place, !choice->is_true, true};
+            *choice = (tac_choice){choice->place, !choice->is_true, true, 0};
             loader->choice_count = i + 1;
             return true;
         }
@@ -146,7 +146,7 @@ bool tac_loader_backtrack(tac_loader *loader)
     if (!failed)
         return false;
     loader->choice_count = floor;
-    return push_choice(loader, (tac_choice){failed->place, !failed->is_true, true});
+    return push_choice(loader, (tac_choice){failed->place, !failed->is_true, true, 0});
 }
 
 static void build_side(tac_loader *loader, const void *place, tac_side side,
@@ -160,7 +160,7 @@ static void build_side(tac_loader *loader, const void *place, tac_side side,
     build(user, side.is_true, &side, results);
     loader->side = side.outer;
     if (tac_loader_failed(loader) && !loader->failed_side) {
-        *own = (tac_choice){place, side.is_true, false};
+        *own = (tac_choice){place, side.is_true, false, 0};
         loader->failed_side = own;
         loader->choices_before_failure = choices_before;
     }
@@ -193,11 +193,11 @@ void tac_loader_if(tac_loader *loader, const void *place, tac_value condition,
     }
     if (tac_loader_freeze(loader, condition))
         return;
-    const tac_choice *choice = find_choice(loader, place);
+    const tac_choice *choice = find_choice(loader, place, 0);
     if (!choice && !build_both(loader, place, condition, build, user, results, count)) {
         /* This graph is spoilt, but can still show what else there is to choose. */
-        loader->try_again = push_choice(loader, (tac_choice){place, true, false});
-        choice = find_choice(loader, place);
+        loader->try_again = push_choice(loader, (tac_choice){place, true, false, 0});
+        choice = find_choice(loader, place, 0);
     }
     if (!choice)
         return;
@@ -208,13 +208,18 @@ void tac_loader_if(tac_loader *loader, const void *place, tac_value condition,
     build(user, is_true, NULL, results);
 }
 
+static int64_t size_limit(const tac_loader *loader)
+{
+    return loader->options.size_limit ? loader->options.size_limit : TAC_DEFAULT_SIZE_LIMIT;
+}
+
 static tac_dim most_turns(tac_loader *loader, tac_value most)
 {
     tac_graph *g = loader->model->graph;
     int64_t limit = loader->options.size_limit;
     tac_dim stated = most.graph ? tac_element_bounds(most, 0).greatest : TAC_NO_BOUND;
     if (stated > MOST_STATED_TURNS)
-        return limit ? limit : TAC_DEFAULT_SIZE_LIMIT;
+        return size_limit(loader);
     stated = tac_dim_max(g, stated, 0);
     return limit ? tac_dim_min(g, stated, limit) : stated;
 }
@@ -292,4 +297,79 @@ tac_dim tac_while_end(tac_loader *loader, tac_while *w, tac_value condition)
         tac_add(tac_loop_last(w->loop, w->done), tac_cast(cut_short, TAC_I64)), w->turns);
     keep_in_files(tac_not(cut_short), turns);
     return turns;
+}
+
+static bool is_from_data(const tac_graph *g, tac_dim size, int *visits)
+{
+    tac_dim_info info = TAC_INIT(tac_dim_info);
+    if (++*visits > MOST_SIZE_VISITS || !tac_graph_dim(g, size, &info))
+        return false;
+    if (info.kind == TAC_DIM_SYMBOL)
+        return info.a != info.b;
+    return is_from_data(g, info.a, visits) || is_from_data(g, info.b, visits);
+}
+
+bool tac_size_changes(tac_graph *g, tac_dim size, tac_dim next)
+{
+    tac_dim growth =
+        tac_dim_sub(g, size_outside(g, next, &(int){0}), size_outside(g, size, &(int){0}));
+    return growth != 0 && (tac_dim_is_fixed(growth) || is_from_data(g, growth, &(int){0}));
+}
+
+static tac_value pad_end(tac_value x, int axis, tac_dim room)
+{
+    tac_shape before = {.rank = tac_shape_of(x).rank}, after = before;
+    after.dims[axis] = tac_dim_sub(x.graph, room, tac_dim_of(x, axis));
+    return tac_pad(x, before, after, NULL);
+}
+
+tac_elastic tac_elastic_carry(tac_loader *loader, const tac_while *w, tac_value initial,
+                              uint32_t axes)
+{
+    tac_graph *g = loader->model->graph;
+    tac_shape shape = tac_shape_of(initial);
+    tac_elastic e = {0};
+    for (int axis = 0; axis < shape.rank; axis++) {
+        if (!(axes >> axis & 1))
+            continue;
+        e.sizes[axis] = tac_loop_carry(w->loop, as_value(g, shape.dims[axis]));
+        tac_dim room = tac_dim_add(g, tac_dim_max(g, shape.dims[axis], 1), size_limit(loader));
+        initial = pad_end(initial, axis, room);
+    }
+    e.padded = tac_loop_carry(w->loop, initial);
+    e.seen = tac_side_input(&w->body, e.padded);
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (e.sizes[axis].graph)
+            e.seen = tac_narrow(
+                e.seen, axis, 0,
+                tac_dim_from(tac_side_input(&w->body, e.sizes[axis]), tac_dim_of(e.padded, axis)));
+    return e;
+}
+
+void tac_elastic_update(tac_loader *loader, const tac_while *w, const tac_elastic *e,
+                        tac_value next)
+{
+    tac_graph *g = loader->model->graph;
+    for (int axis = 0; axis < tac_shape_of(next).rank; axis++) {
+        if (!e->sizes[axis].graph)
+            continue;
+        /* As data, so that it is measured, and passing the room is TAC_ERR_LIMIT. */
+        tac_dim growth = tac_dim_sub(g, tac_dim_of(next, axis), tac_dim_of(e->seen, axis));
+        tac_value size = tac_add(tac_side_input(&w->body, e->sizes[axis]), as_value(g, growth));
+        tac_dim room = tac_dim_of(e->padded, axis);
+        next = pad_end(tac_narrow(next, axis, 0, tac_dim_from(size, room)), axis, room);
+        tac_while_update(loader, w, e->sizes[axis], size);
+    }
+    tac_while_update(loader, w, e->padded, next);
+}
+
+tac_value tac_elastic_last(const tac_while *w, const tac_elastic *e)
+{
+    tac_value x = tac_loop_last(w->loop, e->padded);
+    for (int axis = 0; axis < tac_shape_of(x).rank; axis++)
+        if (e->sizes[axis].graph)
+            x = tac_narrow(
+                x, axis, 0,
+                tac_dim_from(tac_loop_last(w->loop, e->sizes[axis]), tac_dim_of(x, axis)));
+    return x;
 }

@@ -48,10 +48,27 @@ tac_value tac_while_part(const tac_while *w, tac_value value);
 /* After the updates. Returns the number of turns that ran; a call that needs more fails. */
 tac_dim tac_while_end(tac_loader *loader, tac_while *w, tac_value condition);
 
-/* Whether an earlier try called tac_loader_remember for this place. */
-bool tac_loader_recalls(tac_loader *loader, const void *place);
-/* Ends this try for another, in the light of something found at that place. */
-void tac_loader_remember(tac_loader *loader, const void *place);
+/* A carried value whose size may change on some axes. It is kept padded, by up to the size limit.
+ */
+typedef struct tac_elastic {
+    tac_value padded, seen;        /* The second is what the body sees. */
+    tac_value sizes[TAC_MAX_RANK]; /* Carried; none for an axis that stays as it is. */
+} tac_elastic;
+
+/* `axes` has a bit for each that may change. */
+tac_elastic tac_elastic_carry(tac_loader *loader, const tac_while *w, tac_value initial,
+                              uint32_t axes);
+void tac_elastic_update(tac_loader *loader, const tac_while *w, const tac_elastic *e,
+                        tac_value next);
+tac_value tac_elastic_last(const tac_while *w, const tac_elastic *e);
+
+/* Whether a loop's body, in giving the size `next`, surely changes `size`, or has data decide it.
+ */
+bool tac_size_changes(tac_graph *g, tac_dim size, tac_dim next);
+
+/* Has the model read again, in the light of some fact, from 1, about a place in the file. */
+void tac_loader_remember(tac_loader *loader, const void *place, size_t fact);
+bool tac_loader_recalls(tac_loader *loader, const void *place, size_t fact);
 
 /* Whether a side has been taken while the other is yet to be tried. */
 bool tac_loader_can_backtrack(const tac_loader *loader);

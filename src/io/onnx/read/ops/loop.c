@@ -1,11 +1,14 @@
-/* Loop. It is first read as one whose body never ends it, where the counter indexes as counter.h
- * says. If the body turns out otherwise, the model is read again. */
+/* Loop. It is first read as a plain one, whose body neither ends it nor changes a shape, and where
+ * the counter indexes as counter.h says. If it turns out otherwise, the model is read again. */
 #include "io/common/bounds.h"
 #include "io/onnx/read/ops/control.h"
 #include "io/onnx/read/ops/counter.h"
 #include "io/onnx/read/ops/sequences.h"
 
 enum { COUNT, CONDITION, FIRST_CARRIED };
+
+/* What one reading of the model leaves for the next. */
+enum { NOT_PLAIN = 1, FIRST_CHANGE };
 
 /* A loop looks back this far without carrying the whole tensor. */
 enum { FARTHEST_LOOK_BACK = 64 };
@@ -259,7 +262,41 @@ static bool unroll(onnx_call *c, const onnx_graph *body, int64_t turns, tac_valu
     return false;
 }
 
-/* False if its body may end it. */
+static size_t fact_of_change(size_t carried, int axis)
+{
+    return FIRST_CHANGE + carried * TAC_MAX_RANK + (size_t)axis;
+}
+
+/* The axes on which earlier tries found a carried tensor to change, a bit for each. */
+static uint32_t changing_axes(onnx_call *c, size_t carried)
+{
+    uint32_t axes = 0;
+    for (int axis = 0; axis < TAC_MAX_RANK; axis++)
+        if (tac_loader_recalls(c->document->loader, c->node->place, fact_of_change(carried, axis)))
+            axes |= 1U << axis;
+    return axes;
+}
+
+/* False if it finds more such axes. One that only grows by equal parts needs no carrying. */
+static bool keeps_shapes(onnx_call *c, const onnx_loop *loop, const tac_value *in,
+                         const tac_value *next)
+{
+    bool keeps = true;
+    for (size_t i = 0; i < loop->carried_count; i++) {
+        tac_shape from = tac_shape_of(in[FIRST_CARRIED + i]), to = tac_shape_of(next[i]);
+        for (int axis = 0; axis < from.rank && from.rank == to.rank; axis++) {
+            bool grows = axis == loop->carried[i].grows_along && tac_dim_is_fixed(to.dims[axis]);
+            if (grows || !tac_size_changes(c->g, from.dims[axis], to.dims[axis]) ||
+                changing_axes(c, i) >> axis & 1)
+                continue;
+            tac_loader_remember(c->document->loader, c->node->place, fact_of_change(i, axis));
+            keeps = false;
+        }
+    }
+    return keeps;
+}
+
+/* False if its body may end it, or changes a shape. */
 static bool build_counted(onnx_call *c, const onnx_graph *body, onnx_loop *loop, tac_value *in,
                           tac_value *out)
 {
@@ -272,7 +309,7 @@ static bool build_counted(onnx_call *c, const onnx_graph *body, onnx_loop *loop,
         in[FIRST_CARRIED + i] = loop->carried[i].now;
     }
     c->build_body(c, body, NULL, in, out);
-    if (!goes_on(c, out[0]))
+    if (!keeps_shapes(c, loop, in, out + 1) || !goes_on(c, out[0]))
         return false;
     end_loop(c, loop, out + 1, body->outputs.count - 1);
     return true;
@@ -285,11 +322,15 @@ static tac_value join_first_parts(const onnx_loop *loop, tac_value part, int axi
                       tac_dim_mul(part.graph, turns, tac_dim_of(part, axis)));
 }
 
-static void build_conditional(onnx_call *c, const onnx_graph *body, onnx_loop *loop, tac_value *in,
+/* False if it finds that shapes change. */
+static bool build_conditional(onnx_call *c, const onnx_graph *body, onnx_loop *loop, tac_value *in,
                               tac_value *out)
 {
     tac_loader *loader = c->document->loader;
     tac_value starts = c->operands[CONDITION], *next = out + 1;
+    tac_elastic *elastic = tac_onnx_allocate(c, loop->carried_count, sizeof *elastic);
+    if (!tac_onnx_ok(c))
+        return true;
     tac_while w;
     tac_while_begin(loader, &w, starts.graph ? starts : in[CONDITION], c->operands[COUNT]);
     c->document->loop = loop;
@@ -297,17 +338,31 @@ static void build_conditional(onnx_call *c, const onnx_graph *body, onnx_loop *l
     loop->turns = w.turns;
     in[COUNT] = tac_side_input(&w.body, w.done);
     for (size_t i = 0; i < loop->carried_count; i++) {
-        loop->carried[i] = begin_carrying(c, body, i);
-        in[FIRST_CARRIED + i] = tac_side_input(&w.body, loop->carried[i].now);
+        uint32_t axes = changing_axes(c, i);
+        if (axes) {
+            elastic[i] = tac_elastic_carry(loader, &w, c->operands[FIRST_CARRIED + i], axes);
+            loop->carried[i] = (onnx_carried){.now = elastic[i].padded, .grows_along = -1};
+        } else {
+            loop->carried[i] = begin_carrying(c, body, i);
+        }
+        in[FIRST_CARRIED + i] =
+            axes ? elastic[i].seen : tac_side_input(&w.body, loop->carried[i].now);
     }
     c->build_body(c, body, &w.body, in, out);
+    if (!keeps_shapes(c, loop, in, next)) {
+        loader->side = w.body.outer;
+        return false;
+    }
 
     for (size_t i = 0; i + 1 < body->outputs.count && tac_onnx_ok(c); i++) {
         const onnx_carried *carried = i < loop->carried_count ? &loop->carried[i] : NULL;
         if (carried && tac_onnx_is_sequence(carried->now)) {
             next[i] = tac_onnx_appended(c, carried->now, next[i]);
         } else if (tac_onnx_check_tensor(c, next[i]) && carried && carried->grows_along < 0) {
-            tac_while_update(loader, &w, carried->now, next[i]);
+            if (elastic[i].padded.graph)
+                tac_elastic_update(loader, &w, &elastic[i], next[i]);
+            else
+                tac_while_update(loader, &w, carried->now, next[i]);
             next[i] = (tac_value){0};
         } else if (!carried) {
             next[i] = tac_unsqueeze(next[i], TAC_AXES(0));
@@ -324,10 +379,13 @@ static void build_conditional(onnx_call *c, const onnx_graph *body, onnx_loop *l
         else if (tac_onnx_is_sequence(carried->now))
             c->out[i] =
                 parts.graph ? tac_onnx_extend(c, carried->initial, parts) : carried->initial;
+        else if (parts.graph)
+            c->out[i] = tac_concat((tac_value[]){carried->initial, parts}, 2, axis);
         else
-            c->out[i] = parts.graph ? tac_concat((tac_value[]){carried->initial, parts}, 2, axis)
-                                    : tac_loop_last(w.loop, carried->now);
+            c->out[i] = elastic[i].padded.graph ? tac_elastic_last(&w, &elastic[i])
+                                                : tac_loop_last(w.loop, carried->now);
     }
+    return true;
 }
 
 /* One with no count, or a huge one, may yet end after a few turns that constants decide. */
@@ -357,10 +415,12 @@ tac_value tac_onnx_loop(onnx_call *c)
 
     tac_onnx_inputs(c);
     in[CONDITION] = constant_true(c->g);
-    if (tac_loader_recalls(c->document->loader, c->node->place))
-        build_conditional(c, body, &loop, in, out);
-    else if (!build_plain(c, body, &loop, in, out))
-        tac_loader_remember(c->document->loader, c->node->place);
+    bool is_plain = !tac_loader_recalls(c->document->loader, c->node->place, NOT_PLAIN);
+    if (!(is_plain ? build_plain : build_conditional)(c, body, &loop, in, out)) {
+        if (is_plain)
+            tac_loader_remember(c->document->loader, c->node->place, NOT_PLAIN);
+        tac_onnx_fail(c, TAC_ERR_UNSUPPORTED, "it must be read again");
+    }
     c->document->loop = loop.outer;
     return c->out[0];
 }
