@@ -46,6 +46,8 @@ typedef simde__mmask32 __mmask32;
 EMULATED_BY_HALVES(_mm512_cvtps_epi32, __m512i, __m512, __m256i, __m256, _mm256_cvtps_epi32(in[i]))
 EMULATED_BY_HALVES(_mm512_cvttps_epi32, __m512i, __m512, __m256i, __m256,
                    _mm256_cvttps_epi32(in[i]))
+EMULATED_BY_HALVES(_mm512_cvtepu8_epi16, __m512i, __m256i, __m256i, __m128i,
+                   _mm256_cvtepu8_epi16(in[i]))
 EMULATED_BY_HALVES(_mm512_cvtph_ps, __m512, __m256i, __m256, __m128i, _mm256_cvtph_ps(in[i]))
 EMULATED_BY_HALVES(emulated_to_halves, __m256i, __m512, __m128i, __m256,
                    _mm256_cvtps_ph(in[i], _MM_FROUND_TO_NEAREST_INT))

@@ -15,6 +15,10 @@ static tac_value broadcastable_parameter(onnx_call *c, tac_value parameter)
     tac_dim size = tac_dim_of(c->in[0], axis);
     if (tac_dim_is_fixed(size) && size % block == 0 && tac_onnx_element_count(parameter) >= 0)
         return parameter;
+    tac_dim blocks = tac_dim_div(c->g, tac_dim_add(c->g, size, block - 1), block);
+    const char *rule = "a scale must have an element for each block";
+    tac_dim_require(c->g, blocks, tac_dim_of(parameter, axis), rule);
+    tac_dim_require(c->g, tac_dim_of(parameter, axis), blocks, rule);
     tac_value places = tac_iota(c->g, size);
     return tac_gather(parameter, tac_div(places, tac_onnx_size_like(places, block)), axis);
 }
