@@ -56,7 +56,8 @@ static bool is_half(float value)
 tac_nibble_format tac_choose_nibble_format(const tac_nibble_source *source, int64_t width)
 {
     const tac_shape *shape = &source->codes.shape;
-    int64_t rows = tac_nibble_block_rows(shape, source->block), depth = depth_of(shape);
+    int64_t rows = tac_max64(tac_nibble_block_rows(shape, source->block), TAC_NIBBLES_IN_WORD);
+    int64_t depth = depth_of(shape);
     float first_zero = parameter_at(source, &source->zero, 0, 0);
     bool half_scales = true, half_zeros = true, one_zero = true;
     for (int64_t channel = 0; channel < shape->dims[0]; channel++) {

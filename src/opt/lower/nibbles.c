@@ -41,5 +41,5 @@ tac_view tac_place_nibbles(tac_compiler *c, tac_id product, const tac_conv_choic
     tac_view packed = tac_add_packed(c, &packing, &unfilled);
     if (unfilled)
         tac_pack_nibbles(unfilled, &chosen, &source, width);
-    return tac_packed_operand(&packed, node->shape.rank);
+    return packed;
 }

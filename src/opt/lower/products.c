@@ -216,10 +216,12 @@ static void lower_by_tiles(tac_compiler *c, const tac_group *group)
                                 .activation = fused->activation};
     fold_affine(c, fused, anchor->shape.dims[product.channel_axis], params);
     tac_view weights = {0};
-    if (choice.packed_dtype == TAC_U32)
-        weights = tac_place_nibbles(c, group->anchor, &choice, &params->nibbles);
-    else if (product.weights)
+    if (choice.packed_dtype == TAC_U32) {
+        tac_view words = tac_place_nibbles(c, group->anchor, &choice, &params->nibbles);
+        weights = tac_packed_operand(&words, anchor->shape.rank);
+    } else if (product.weights) {
         weights = pack_weights(c, group, &choice, depth);
+    }
 
     tac_draft *step = tac_add_step(c, group, choice.kernel, NULL, 0);
     step->step.params = params;

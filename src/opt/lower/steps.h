@@ -77,7 +77,7 @@ tac_view tac_weights_to_pack(const tac_compiler *c, tac_id term);
 tac_view tac_packed_operand(const tac_view *packed, int rank);
 tac_view tac_product_input(const tac_compiler *c, tac_id term);
 
-/* The operand for the weights of a product that reads a dequantize_blocks, and their format. */
+/* The packed weights of a product that reads a dequantize_blocks, and their format. */
 tac_view tac_place_nibbles(tac_compiler *c, tac_id product, const tac_conv_choice *choice,
                            const tac_nibble_format **format);
 

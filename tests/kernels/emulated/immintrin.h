@@ -82,6 +82,17 @@ static inline __m256 _mm256_maskload_ps(const float *from, __m256i mask)
 #define _mm512_mask_storeu_epi8(p, mask, v) emulated_copy(p, (__m512i[]){v}, mask, 1)
 #define _mm512_mask_storeu_ps(p, mask, v) emulated_copy(p, (__m512[]){v}, mask, 4)
 
+/* SIMDe's own only rounds to nearest. */
+#undef _mm512_roundscale_ps
+static inline __m512 _mm512_roundscale_ps(__m512 v, int mode)
+{
+    for (int i = 0; i < 16; i++)
+        v[i] = (mode & 3) == _MM_FROUND_TO_NEG_INF   ? __builtin_floorf(v[i])
+               : (mode & 3) == _MM_FROUND_TO_POS_INF ? __builtin_ceilf(v[i])
+                                                     : __builtin_nearbyintf(v[i]);
+    return v;
+}
+
 static inline float _mm512_reduce_add_ps(__m512 v)
 {
     for (int half = 8; half > 0; half /= 2)
