@@ -129,6 +129,7 @@ static void sum_inputs(task *t)
                           .inputs = t->inputs,
                           .offsets = t->plan->offsets,
                           .panel = t->weights,
+                          .result = TAC_I32,
                           .to = t->worker->scratch + t->plan->sums_at,
                           .pitch = sizeof(uvec)};
     tac_sum_panel(&ones, t->positions, 1, TAC_TILES_DENSE);
@@ -172,6 +173,8 @@ static void take_patches(task *t, const tac_plane *to, int64_t first, int64_t co
     t->job.bias = t->bias;
     if (tac_is_byte(to->dtype))
         tac_encode_sums(&t->job, to, sums, count, t->channels);
+    else if (to->dtype == TAC_F32)
+        tac_float_sums(&t->job, to, sums, count, t->channels);
     else
         tac_copy_plane(to, &sums, count, t->channels);
 }
@@ -191,7 +194,7 @@ static void sum_panels(task *t, const tac_plane *to, int64_t first, int64_t coun
     for (int64_t c = 0; c < t->channels; c += PANEL_CHANNELS) {
         job->inputs = inputs + (depthwise ? 4 * c : 0);
         job->panel = panel_at(t, c);
-        job->scale = item == 1 ? t->scale + c : NULL;
+        job->scale = t->scale + c;
         job->bias = t->bias + c;
         job->to = to->data + c * item;
         tac_sum_panel(job, count,
@@ -218,19 +221,6 @@ static void take_maxima(const task *t, const tac_plane *to, int64_t first, int64
     }
 }
 
-static void scale_sums(const task *t, const tac_plane *sums, int64_t count)
-{
-    const float least = t->params->least, greatest = t->params->greatest;
-    const int64_t pitch = sums->row_stride;
-    for (int64_t c = 0; c < t->channels; c += VEC_LANES) {
-        const vec scale = vec_load(t->scale + c), bias = vec_load(t->bias + c);
-        float *at = (float *)sums->data + c;
-        for (int64_t i = 0; i < count; i++, at += pitch)
-            vec_store(
-                at, vec_clamp(vec_fma(vec_load_as(at, 0, TAC_I32), scale, bias), least, greatest));
-    }
-}
-
 /* Computes the block at some of the band's positions, in whole vectors of channels. */
 static void compute(task *t, const tac_plane *to, int64_t first, int64_t count)
 {
@@ -242,8 +232,6 @@ static void compute(task *t, const tac_plane *to, int64_t first, int64_t count)
 #endif
     else
         sum_panels(t, to, first, count);
-    if (t->params->result == TAC_F32)
-        scale_sums(t, to, count);
     if (t->params->table)
         tac_look_up_codes(to->data, to->data, count * to->row_stride, t->params->table);
 }
@@ -286,10 +274,10 @@ static void run_block(task *t)
     tac_plane waiting = {scratch, tac_round_up(t->channels, VEC_LANES), 1, params->result};
     bool in_place = plan->writes_in_place && t->channels % VEC_LANES == 0 &&
                     (!params->table || place.row_stride == t->channels);
-    int64_t chunk = params->kind == TAC_CONV_DEPTHWISE  ? plan->chunk_rows * t->counts[X]
-                    : tac_item_size(params->result) > 1 ? TAC_CHUNK_POSITIONS
-                    : in_place                          ? t->positions
-                                                        : 4 * TAC_CHUNK_POSITIONS;
+    int64_t chunk =
+        in_place ? t->positions : 4 * TAC_CHUNK_POSITIONS / tac_item_size(params->result);
+    if (params->kind == TAC_CONV_DEPTHWISE)
+        chunk = plan->chunk_rows * t->counts[X];
     for (int64_t first = 0; first < t->positions; first += chunk) {
         int64_t count = tac_min64(t->positions - first, chunk);
         tac_plane to = in_place ? tac_plane_from(place, first, 0) : waiting;
@@ -335,7 +323,9 @@ static void run_tasks(const tac_step *step, tac_worker *worker, int64_t begin, i
               .plan = plan,
               .worker = worker,
               .sources = step->operands + tac_result_operands(params),
-              .job = {tac_encoder_of(params->codes, tac_sign_flip(params->result)), .plan = plan}};
+              .job = {tac_encoder_of(params->codes, tac_sign_flip(params->result)), .plan = plan,
+                      .result = params->result, .least = params->least,
+                      .greatest = params->greatest}};
     describe_input(&t);
 
     for (int64_t index = begin; index < end; index++) {

@@ -92,14 +92,25 @@ TAC_INLINE void store_codes(const ivec *sums, const tac_panel_job *job, char *to
                 steps[i] = steps[0];
                 continue;
             }
-            vec sum = __builtin_convertvector(sums[r * s.vectors + v], vec);
-            steps[i] = vec_to_nearest(vec_fma(sum, scale[v], bias[v]));
+            steps[i] = vec_to_nearest(tac_scale_sums(sums[r * s.vectors + v], scale[v], bias[v]));
         }
         bvec codes = tac_encode(&job->encoder, steps);
         TAC_UNROLLED(i, together) {
             if (group * together + i < s.rows)
                 bvec_store_quarters(to, codes, i * s.vectors, s.vectors);
             to += pitch;
+        }
+    }
+}
+
+TAC_INLINE void make_floats(ivec *sums, const tac_panel_job *job, shape s)
+{
+    TAC_UNROLLED(v, s.vectors) {
+        vec scale = vec_load(job->scale + v * VEC_LANES),
+            bias = vec_load(job->bias + v * VEC_LANES);
+        TAC_UNROLLED(r, s.rows) {
+            ivec *sum = &sums[r * s.vectors + v];
+            *sum = (ivec)vec_clamp(tac_scale_sums(*sum, scale, bias), job->least, job->greatest);
         }
     }
 }
@@ -112,10 +123,12 @@ TAC_INLINE void run_tiles(const tac_panel_job *job, int64_t first, int64_t end, 
         add_runs(sums, job, first, s);
         const int64_t pitch = job->pitch;
         char *to = job->to + first * pitch;
-        if (s.kind != TAC_TILES_OF_WORDS && job->scale) {
+        if (s.kind != TAC_TILES_OF_WORDS && tac_is_byte(job->result)) {
             store_codes(sums, job, to, s);
             continue;
         }
+        if (s.kind != TAC_TILES_OF_WORDS && job->result == TAC_F32)
+            make_floats(sums, job, s);
         TAC_UNROLLED(r, s.rows)
             TAC_UNROLLED(v, s.vectors)
                 bvec_store(to + r * pitch + v * sizeof(vec), (bvec)sums[r * s.vectors + v]);

@@ -24,10 +24,17 @@ typedef struct tac_panel_job {
     const char *panel;
     int32_t zero;              /* Of the staged inputs. */
     const uvec *input_sums;    /* In the first lane, for each position; NULL if symmetric. */
-    const float *scale, *bias; /* For codes. If NULL, the sums are stored. */
+    tac_dtype result;          /* Codes, f32, or i32 for the sums. */
+    const float *scale, *bias; /* For the first two. */
+    float least, greatest;     /* Of f32. */
     char *to;
     int64_t pitch; /* Bytes from one position's results to the next's. */
 } tac_panel_job;
+
+TAC_INLINE vec tac_scale_sums(ivec sums, vec scale, vec bias)
+{
+    return vec_fma(__builtin_convertvector(sums, vec), scale, bias);
+}
 
 /* Stores whole vectors of channels, at `count` positions. */
 void tac_sum_panel(tac_panel_job *job, int64_t count, int64_t vectors, tac_tile_kind kind) TAC_RT;

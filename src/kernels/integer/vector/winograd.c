@@ -129,4 +129,18 @@ void tac_encode_sums(const tac_panel_job *job, const tac_plane *to, tac_plane su
     }
 }
 
+void tac_float_sums(const tac_panel_job *job, const tac_plane *to, tac_plane sums, int64_t count,
+                    int64_t channels) TAC_RT
+{
+    for (int64_t i = 0; i < count; i++) {
+        for (int64_t c = 0; c < channels; c += VEC_LANES) {
+            vec real =
+                tac_scale_sums((ivec)vec_load((const int32_t *)sums.data + i * sums.row_stride + c),
+                               vec_load(job->scale + c), vec_load(job->bias + c));
+            vec_store((float *)to->data + i * to->row_stride + c,
+                      vec_clamp(real, job->least, job->greatest));
+        }
+    }
+}
+
 #endif

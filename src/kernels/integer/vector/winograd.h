@@ -9,6 +9,7 @@
 #define tac_transform_patches TAC_ISA(tac_transform_patches)
 #define tac_sum_patches TAC_ISA(tac_sum_patches)
 #define tac_encode_sums TAC_ISA(tac_encode_sums)
+#define tac_float_sums TAC_ISA(tac_float_sums)
 
 /* From the band in the scratch, which has this many rows and columns of results. */
 void tac_transform_patches(char *scratch, const tac_integer_plan *plan, int64_t rows,
@@ -19,8 +20,10 @@ void tac_transform_patches(char *scratch, const tac_integer_plan *plan, int64_t 
 tac_plane tac_sum_patches(char *scratch, const tac_integer_plan *plan, const char *packed,
                           int32_t zero, const int64_t *counts, int64_t channels) TAC_RT;
 
-/* As the tiles would have, by the job's encoder, scale and bias. */
+/* These make the job's codes, or its floats, as the tiles would have. */
 void tac_encode_sums(const tac_panel_job *job, const tac_plane *to, tac_plane sums, int64_t count,
                      int64_t channels) TAC_RT;
+void tac_float_sums(const tac_panel_job *job, const tac_plane *to, tac_plane sums, int64_t count,
+                    int64_t channels) TAC_RT;
 
 #endif
