@@ -1,5 +1,6 @@
 #include "kernels/conv/vector/tile_ends.h"
 
+static const tac_activation none = {.kind = TAC_ACTIVATE_NOT};
 static const float minus_log2_e = -1.44269504F;
 
 /* 1 + 2^x. A rounded sum is no better than its product with log2(e), so that needs none of
@@ -96,7 +97,6 @@ TAC_INLINE void add_operand(spill s, const tac_address *operand, int64_t row, in
 static TAC_NOINLINE void finish_by_passes(const tac_block *block, vec *sums, int64_t row,
                                           int64_t column, int64_t rows, int64_t columns)
 {
-    static const tac_activation none = {TAC_ACTIVATE_NOT};
     const tac_activation *activation = &block->activation;
     if (block->residual.origin)
         add_operand((spill){sums, rows, columns}, &block->residual, row, column);

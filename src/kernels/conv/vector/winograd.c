@@ -148,7 +148,8 @@ static tac_patch_inputs find_inputs(const task *t, strip s, int64_t channel, int
                  count_before(rows_in(input), top, down->dilation, down->points),
                  input->strides[down->axis] * down->dilation},
         .across = {count_before(0, left, across->dilation, span),
-                   count_before(input->dims[across->axis], left, across->dilation, span)}};
+                   count_before(input->dims[across->axis], left, across->dilation, span),
+                   input->strides[across->axis] * across->dilation}};
     int64_t rows = in.down.end - in.down.first, columns = in.across.end - in.across.first;
     float *staged = (float *)t->worker->scratch + t->plan->scratch.staged;
     in.data = staged;
@@ -158,9 +159,7 @@ static tac_patch_inputs find_inputs(const task *t, strip s, int64_t channel, int
     s.row = top + in.down.first * down->dilation;
     s.column = left + in.across.first * across->dilation;
     if (t->plan->reads_in_place) {
-        tac_plane line = line_of(t, input, s, channel);
-        in.data = (const float *)line.data;
-        in.across.pitch = line.row_stride * across->cell;
+        in.data = (const float *)line_of(t, input, s, channel).data;
         return in;
     }
     in.across.pitch = in.channels;

@@ -134,7 +134,7 @@ static tac_activation activation_of(const formula *f)
 {
     const double *p = f->polynomial, scale = f->gate == TAC_OP_TANH ? 2 : 1;
     if (!is_moderate(p[0]) || !is_moderate(p[1]) || !is_moderate(p[3]) || !is_moderate(f->gain))
-        return (tac_activation){TAC_ACTIVATE_NOT};
+        return (tac_activation){.kind = TAC_ACTIVATE_NOT};
     return (tac_activation){.kind = kind_of(f),
                             .least = (float)f->least,
                             .greatest = (float)f->greatest,

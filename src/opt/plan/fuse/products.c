@@ -154,7 +154,7 @@ bool tac_fuse_clamp(const tac_match *m)
         return false;
     if (activation->kind == TAC_ACTIVATE_NOT)
         *activation =
-            (tac_activation){TAC_ACTIVATE_CLAMP, .least = -INFINITY, .greatest = INFINITY};
+            (tac_activation){.kind = TAC_ACTIVATE_CLAMP, .least = -INFINITY, .greatest = INFINITY};
     if (activation->kind != TAC_ACTIVATE_CLAMP)
         return false;
     float (*bound)(float, float) = consumer_of(m)->op == TAC_OP_MAX ? fmaxf : fminf;
