@@ -102,8 +102,8 @@ static tac_dim settle_side(const job *j, tac_dim of_model, tac_dim asked, tac_di
 static void check_levels(const job *j)
 {
     const float *mean = j->recipe.mean, *deviation = j->recipe.deviation;
-    if (j->input_dtype == TAC_U8 && j->recipe.normalize)
-        app_fail_usage("%s takes u8 pixels as they are. Leave --mean and --std out.",
+    if (!cli_is_float(j->input_dtype) && j->recipe.normalize)
+        app_fail_usage("%s takes 8-bit pixels as they are. Leave --mean and --std out.",
                        j->model_path);
     for (int channel = 1; j->input.channels == 1 && channel < 3; channel++)
         if (mean[channel] != mean[0] || deviation[channel] != deviation[0])
@@ -124,9 +124,9 @@ static void load_model(job *j)
     j->input_dtype = port.dtype;
     char text[200];
     if (!image_input_shape(port.shape, &j->input) ||
-        !(cli_is_float(port.dtype) || port.dtype == TAC_U8))
+        !(cli_is_float(port.dtype) || port.dtype == TAC_U8 || port.dtype == TAC_I8))
         app_fail(
-            "%s takes %s, which is no picture: that is f32, f16 or u8, NCHW or NHWC, with 1 or "
+            "%s takes %s, which is no picture: that is f32, f16, u8 or i8, NCHW or NHWC, with 1 or "
             "3 channels. Use 'tactus run'.",
             j->model_path, tac_describe(graph, port.dtype, port.shape, text, sizeof text));
     check_levels(j);

@@ -85,7 +85,9 @@ tac_value image_prepare(tac_value photo, const image_recipe *recipe, const image
         image = tac_image_gray(image);
     if (recipe->normalize)
         image = tac_image_normalize(image, recipe->mean, recipe->deviation, input->channels);
-    image = dtype == TAC_U8 ? tac_image_to_u8(image) : tac_cast(image, dtype);
+    image = dtype == TAC_U8 || dtype == TAC_I8 ? tac_image_to_u8(image) : tac_cast(image, dtype);
+    if (dtype == TAC_I8)
+        image = tac_bitcast(tac_xor(image, tac_scalar(image, 128)), dtype);
     return tac_reshape(input->planar ? tac_image_to_planar(image) : image,
                        image_tensor_shape(input));
 }
@@ -94,6 +96,13 @@ static tac_value channel_numbers(tac_value image, const float *numbers)
 {
     tac_shape shape = TAC_SHAPE(tac_dim_of(image, -1));
     return tac_constant(image.graph, tac_tensor_wrap(numbers, TAC_F32, shape));
+}
+
+/* As f32. Codes of i8 count from their least, as those of u8 do. */
+static tac_value from_zero(tac_value x)
+{
+    tac_value wide = tac_cast(x, TAC_F32);
+    return tac_dtype_of(x) == TAC_I8 ? tac_add(wide, tac_scalar(wide, 128)) : wide;
 }
 
 /* Classes as evenly spaced greys, from black. */
@@ -111,7 +120,7 @@ static tac_value as_levels(tac_value image, const image_recipe *recipe, const im
     tac_dim channels = tac_dim_of(image, -1);
     if (!is_colour_count(channels))
         return as_greys(tac_image_argmax(image), channels);
-    image = tac_cast(image, TAC_F32);
+    image = from_zero(image);
     if (dtype != TAC_F32 && dtype != TAC_F16 && dtype != TAC_BOOL)
         image = tac_div(image, tac_scalar(image, 255));
     if (recipe->normalize && channels == input->channels)
@@ -146,7 +155,10 @@ tac_value image_render(tac_value result, const image_shape *output, const image_
 
 tac_ranked image_classify(tac_value scores, tac_dim k)
 {
-    scores = tac_cast(tac_reshape(scores, TAC_SHAPE(-1)), TAC_F32);
+    bool are_codes = tac_dtype_of(scores) == TAC_U8 || tac_dtype_of(scores) == TAC_I8;
+    scores = from_zero(tac_reshape(scores, TAC_SHAPE(-1)));
+    if (are_codes) /* In the steps of a quantised softmax. */
+        return tac_top_k(tac_div(scores, tac_scalar(scores, 256)), k, 0, TAC_DESCENDING);
 
     /* Some models end in a softmax, and a second one would flatten their answer. */
     tac_value total = tac_reduce_sum(scores, TAC_ALL_AXES, TAC_KEEP_AXES);

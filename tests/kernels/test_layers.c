@@ -332,7 +332,7 @@ static tac_value float_product(trial *t)
 }
 TRIAL_TEST(float_product, 250)
 
-/* A row or two by many weights, which may be f32 that f16 holds. */
+/* A row or two by many weights, which may be codes, or f32 that f16 holds. */
 static tac_value wide_product(trial *t)
 {
     int64_t depth = trial_between(t, 230, 300), channels = trial_between(t, 290, 400);
@@ -340,6 +340,10 @@ static tac_value wide_product(trial *t)
     allow_for_sum(t, depth, dtype);
     tac_value weights = trial_constant(t, dtype, TAC_SHAPE(depth, channels),
                                        trial_one_in(t, 2) ? FILL_TIES : FILL_SMALL);
+    if (dtype == TAC_F32 && trial_one_in(t, 2)) {
+        tac_value step = tac_scalar(weights, 1.0 / 32), zero = tac_cast(step, TAC_I8);
+        weights = tac_dequantize(tac_quantize(weights, step, zero), step, zero);
+    }
     tac_value x = trial_input(t, dtype, TAC_SHAPE(trial_between(t, 1, 2), depth), FILL_SMALL);
     tac_value y = tac_matmul(x, weights);
     if (trial_one_in(t, 2))

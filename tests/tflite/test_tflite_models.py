@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from PIL import Image
 from tflite_files import Graph, codes, run_calls, scaled
 
 MODELS = [
@@ -69,3 +70,12 @@ def test_the_example_with_a_model_that_hears_one_band(programs, tmp_path):
     )
     (start,) = heard(programs, g.save(tmp_path), tmp_path / "tones.wav")
     assert 1 < start < 1.4
+
+
+def test_a_photo_through_a_model_on_codes(tactus, tmp_path):
+    g, q = Graph(), scaled(1 / 255, -128)
+    photo = g.input(codes(1, 4, 4, 3), q)
+    g.give("MEAN", photo, [1, 2], out=g.tensor(np.int8, q=q), kind="Reducer")
+    Image.new("RGB", (8, 8), (64, 192, 0)).save(tmp_path / "green.png")
+    lines = tactus("image", g.save(tmp_path), tmp_path / "green.png").stdout.splitlines()
+    assert [list(map(float, line.split())) for line in lines] == [[1, 0.75], [0, 0.25], [2, 0]]

@@ -29,11 +29,12 @@ def test_one_call(name, run_model, tmp_path):
 
 @pytest.mark.parametrize("name", STATEFUL)
 def test_calls_in_a_row(name, programs, tmp_path):
-    g = built(STATEFUL[name][0])
+    fill, _, limits = STATEFUL[name]
+    g = built(fill)
     calls = [[floats(*array.shape) for array in g.arrays] for _ in range(5)]
     got = run_calls(programs, g.save(tmp_path), calls, tmp_path)
     for ours, theirs in zip(got, litert(g, calls), strict=True):
-        assert_same(ours, theirs)
+        assert_same(ours, theirs, **limits)
 
 
 def test_a_loop_over_a_flexible_size(programs, tmp_path):

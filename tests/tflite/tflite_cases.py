@@ -311,6 +311,9 @@ def narrow_weights(g):
     steps[:, :2] = 127, -127
     x, bias = g.input(np.float32(steps / 127)), floats(4)
     four = rng.integers(-7, 8, (4, 64))
+    g.give(
+        "FULLY_CONNECTED", x, g.constant(codes(70, 64), scaled(0.01)), None, kind="FullyConnected"
+    )
     for weights in [
         g.constant(codes(4, 64), scaled(0.01)),
         g.constant(codes(4, 64), scaled([0.01, 0.02, 0.03, 0.04])),
@@ -506,6 +509,34 @@ def lstms(g):
     operands = x, *lstm_weights(), *lstm_weights(), *states[2:], *[None] * 9
     o["kind"] = "BidirectionalSequenceLSTM"
     g.give("BIDIRECTIONAL_SEQUENCE_LSTM", *operands, mergeOutputs=True, **o)
+
+
+@case(STATEFUL, atol=0.03)
+def quantised_recurrences(g):
+    def weights(*shape, dtype=I8):
+        return g.constant(codes(*shape, dtype=dtype), scaled(1 / np.iinfo(dtype).max))
+
+    def bias(scale):
+        return g.constant(I32(floats(4) / scale), scaled(scale))
+
+    step = 1 / 128
+    x = g.op("QUANTIZE", g.input(floats(2, 3, 3)), out=g.tensor(I8, q=scaled(step)))
+    gates = [weights(4, width) for width in (3, 4) for _ in range(4)]
+    gates += [None] * 3 + [bias(step / 127) for _ in range(4)] + [None] * 2
+    hidden = g.variable(2, 4, dtype=I8, q=scaled(step, 3))
+    cell = g.variable(2, 4, dtype=np.int16, q=scaled(2**-11))
+    o = {"kind": "UnidirectionalSequenceLSTM", "fusedActivationFunction": TANH}
+    y = g.tensor(I8, q=scaled(step, 3))
+    g.op("UNIDIRECTIONAL_SEQUENCE_LSTM", x, *gates, hidden, cell, *[None] * 4, out=y, **o)
+    g.subgraph.operators[-1].intermediates = [g.tensor(I8, q=scaled(step, 3)) for _ in range(5)]
+    g.give("DEQUANTIZE", y)
+
+    x = g.op("QUANTIZE", g.input(floats(2, 3)), out=g.tensor(I8, q=scaled(step)))
+    memory = g.variable(2, 12, dtype=np.int16, q=scaled(2**-10))
+    operands = x, weights(4, 3), weights(4, 3, dtype=np.int16), bias(2**-10 / 32767), memory
+    y = g.tensor(I8, q=scaled(0.02, -128))
+    g.op("SVDF", *operands, out=y, kind="SVDF", rank=1, fusedActivationFunction=RELU)
+    g.give("DEQUANTIZE", y)
 
 
 @case(STATEFUL)

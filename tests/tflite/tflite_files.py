@@ -63,6 +63,8 @@ class Graph:
 
     @staticmethod
     def new_model():
+        # So that a test's numbers do not depend on the tests before it.
+        rng.bit_generator.state = np.random.PCG64(17).state
         lists = {"operatorCodes": [], "subgraphs": [], "signatureDefs": []}
         return made("Model", version=3, buffers=[made("Buffer")], **lists)
 

@@ -9,11 +9,15 @@ static tac_value activate(const tfl_call *c, int activation, tac_value x)
     return activation == FUSED_TANH ? tac_tanh(x) : tac_tfl_clamp(c, activation, x);
 }
 
+static tac_value rounded(tfl_quantization q, tac_value x)
+{
+    return q.scale.graph ? tac_tfl_decode(q, tac_quantize(x, q.scale, q.zero_point)) : x;
+}
+
 /* What a quantised state holds after it has been given x. */
 static tac_value as_kept(tfl_call *c, size_t state, tac_value x)
 {
-    tfl_quantization q = tac_tfl_input_quantization(c, state);
-    return q.scale.graph ? tac_tfl_decode(q, tac_quantize(x, q.scale, q.zero_point)) : x;
+    return rounded(tac_tfl_input_quantization(c, state), x);
 }
 
 static void keep(tfl_call *c, size_t state, tac_value x)
@@ -89,6 +93,17 @@ static tac_value all_gates(const lstm_cell *l, size_t first, bool are_weights)
     return tac_concat(parts + l->first_gate, (size_t)(GATES - l->first_gate), 0);
 }
 
+/* An LSTM on codes states the range of what each gate normalises, and then of what it projects. */
+static tac_value as_intermediate(const tfl_call *c, int index, tac_value x)
+{
+    fb_vector tensors = fb_list(c->table, OPERATOR_INTERMEDIATES);
+    if (tensors.count != GATES + 1)
+        return x;
+    tfl_tensor *tensor =
+        tac_tfl_tensor(c->reader, c->subgraph, tac_fb_item(tensors, (size_t)index));
+    return rounded(tac_tfl_quantization(c->reader, c->subgraph, tensor), x);
+}
+
 /* Before its activation. */
 static tac_value gate_of(const lstm_cell *l, tac_value sums, int gate, tac_value cell)
 {
@@ -103,7 +118,7 @@ static tac_value gate_of(const lstm_cell *l, tac_value sums, int gate, tac_value
     tac_norm_options options = {sizeof options, .epsilon = 1e-8F};
     options.scale = tac_tfl_numbers(c, NORM_SCALES + (size_t)gate);
     options.bias = tac_tfl_numbers(c, l->d.weights + BIASES + (size_t)gate);
-    return tac_layer_norm(sum, TAC_AXES(-1), &options);
+    return tac_layer_norm(as_intermediate(c, gate, sum), TAC_AXES(-1), &options);
 }
 
 static tac_value clipped(const tfl_call *c, int option, tac_value x)
@@ -128,6 +143,7 @@ static tac_value lstm_step(const lstm_cell *l, tac_value sums, tac_value *cell)
     tac_value hidden = tac_mul(shown, activate(c, activation, *cell));
     if (tac_tfl_has_input(c, l->d.weights + PROJECTION)) {
         tac_value projection = tac_tfl_weights(c, l->d.weights + PROJECTION, X);
+        hidden = as_intermediate(c, GATES, hidden);
         hidden =
             tac_linear(hidden, projection, tac_tfl_optional(c, l->d.weights + PROJECTION_BIAS));
         hidden = clipped(c, PROJECTION_CLIP, hidden);

@@ -169,7 +169,7 @@ static tac_value split(tfl_call *c)
 static tac_value update_from(tac_value x, tac_value update, tac_value starts, int axis)
 {
     tac_graph *g = x.graph;
-    if (axis == tfl_rank(x))
+    if (axis >= tfl_rank(x))
         return update;
     tac_dim size = tac_dim_of(update, axis), room = tac_dim_sub(g, tac_dim_of(x, axis), size),
             first;

@@ -1,6 +1,6 @@
-/* A dense product of a position or two by many weights, of f32 or f16. Its time is that of fetching
- * them, and a core fetches several streams half as fast again as one, so it takes several panels
- * at once. */
+/* A dense product of a position or two by many weights, of f32, f16 or i8. Its time is that of
+ * fetching them, and a core fetches several streams half as fast again as one, so it takes several
+ * panels at once. */
 #include "kernels/conv/vector/tile_ends.h"
 
 enum { PANELS = 6 };
@@ -36,8 +36,10 @@ void TAC_ISA(tac_fetching_block)(const tac_block *block, int64_t positions, tac_
             vec sums[2 * PANELS];
             if (dtype == TAC_F32)
                 sum_panels(sums, block, first / TAC_PANEL, position, TAC_F32);
-            else
+            else if (dtype == TAC_F16)
                 sum_panels(sums, block, first / TAC_PANEL, position, TAC_F16);
+            else
+                sum_panels(sums, block, first / TAC_PANEL, position, TAC_I8);
             int64_t count = tac_min64(block->channels - first, PANELS * TAC_PANEL);
             for (int64_t i = 0; i * VEC_LANES < count; i++) {
                 if (block->bias)

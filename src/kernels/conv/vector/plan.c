@@ -259,12 +259,14 @@ static bool has_few_positions(const tac_conv_plan *plan)
     return plan->outer == 0 && plan->length <= FEW_POSITIONS;
 }
 
-/* Of a dense step. */
+/* Of a dense step. Narrow weights, however few, would otherwise be widened through scratch. */
 static bool waits_for_weights(const tac_conv_plan *plan)
 {
-    return !plan->planar && has_few_positions(plan) && tac_is_vector_float(plan->weights->dtype) &&
-           plan->width == TAC_PANEL && plan->channels >= 4 * TAC_PANEL &&
-           plan->channels * plan->panel_floats >= MANY_WEIGHTS * TAC_PANEL;
+    tac_dtype dtype = plan->weights->dtype;
+    bool many = plan->channels * plan->panel_floats >= MANY_WEIGHTS * TAC_PANEL;
+    return !plan->planar && has_few_positions(plan) && plan->width == TAC_PANEL &&
+           plan->channels >= 4 * TAC_PANEL &&
+           (dtype == TAC_F32 ? many : dtype == TAC_F16 || dtype == TAC_I8);
 }
 
 static bool sums_nibbles(const tac_conv_params *params, const tac_conv_plan *plan)

@@ -51,7 +51,7 @@ tac_block_fn TAC_ISA(tac_dot_block);
 tac_block_fn TAC_ISA(tac_single_dot_block), TAC_ISA(tac_single_narrow_block),
     TAC_ISA(tac_single_wide_block);
 
-/* Dense, on wide panels of f32 or f16, which the address of its weights counts. */
+/* Dense, on wide panels of f32, f16 or i8, which the address of its weights counts. */
 void TAC_ISA(tac_fetching_block)(const tac_block *block, int64_t positions, tac_dtype dtype) TAC_RT;
 /* Dense, on the weights of nibbles.h as they are. `room` could hold one panel as f32. */
 void TAC_ISA(tac_nibble_block)(const tac_block *block, int64_t positions,
