@@ -1,5 +1,7 @@
 """ONNX Runtime's own operators, against ONNX Runtime."""
 
+import json
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -332,6 +334,17 @@ def test_a_quantised_lstm_is_the_float_one_of_its_weights(attempt, tmp_path, sha
 def test_what_is_not_honoured_is_refused_by_name(attempt, words, made):
     model, inputs = made
     assert words in attempt(model, list(inputs.values()))
+
+
+def test_bytes_are_pooled_and_repeated_as_codes(tactus, attempt, tmp_path):
+    """The QOperator format leaves these two as they are, on the codes."""
+    graph = """g (uint8[2, 4, 6, 5] x) => (uint8[2, 4, 10, 8] y) {
+        p = MaxPool<kernel_shape = [2, 2]>(x)  y = Resize<mode = "nearest">(p, , s)
+    }"""
+    model = model_of(graph, s=np.float32([1, 1, 2, 2]))
+    assert_close(*both(attempt, tmp_path, model, {"x": IMAGE}))
+    steps = json.loads(tactus("inspect", saved(model, tmp_path), "--json").stdout)["steps"]
+    assert [step["kernel"] for step in steps] == ["integer_product", "codes"]
 
 
 def test_a_later_version_of_the_domain_is_refused(attempt):

@@ -471,6 +471,20 @@ tac_value tac_onnx_formula(onnx_call *c)
     return c->out[0];
 }
 
+tac_value tac_onnx_from_codes(tac_value x)
+{
+    if (!tac_is_byte(tac_dtype_of(x)))
+        return x;
+    return tac_dequantize(x, tac_cast(tac_scalar(x, 1), TAC_F32), (tac_value){0});
+}
+
+tac_value tac_onnx_to_codes(tac_value x, tac_value like)
+{
+    if (!tac_is_byte(tac_dtype_of(like)))
+        return x;
+    return tac_quantize(x, tac_scalar(x, 1), tac_scalar(like, 0));
+}
+
 tac_value tac_onnx_cast_like(tac_value x, tac_value like)
 {
     return x.graph ? tac_cast(x, tac_dtype_of(like)) : x;

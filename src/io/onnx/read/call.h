@@ -240,6 +240,10 @@ tac_value tac_onnx_dequantize_blocks(onnx_call *c, tac_value codes, tac_value sc
 tac_value tac_onnx_widen(tac_value x);
 /* x as a float that holds it well enough for a formula. None stays none. */
 tac_value tac_onnx_real(tac_value x);
+/* Around an operator that only picks elements: bytes go through it as a quantised tensor of scale
+ * 1, which compiling keeps as codes. Other types come back as they are. */
+tac_value tac_onnx_from_codes(tac_value x);
+tac_value tac_onnx_to_codes(tac_value x, tac_value like);
 /* x in the type of `like`. None stays none. */
 tac_value tac_onnx_cast_like(tac_value x, tac_value like);
 

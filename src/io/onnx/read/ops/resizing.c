@@ -142,7 +142,10 @@ static tac_value resize(onnx_call *c, const target *t, tac_value region, tac_res
         tac_value kept = tac_gather(rows, tac_from_dims(c->g, starts, (size_t)axes.rank), 1);
         options.region = tac_onnx_along(kept, 0, 1);
     }
-    return tac_resize(c->in[0], axes, sizes, &options);
+    if (options.filter != TAC_RESIZE_NEAREST || options.region.graph)
+        return tac_resize(c->in[0], axes, sizes, &options);
+    tac_value picked = tac_resize(tac_onnx_from_codes(c->in[0]), axes, sizes, &options);
+    return tac_onnx_to_codes(picked, c->in[0]);
 }
 
 static tac_resize_filter filter_of(onnx_call *c)

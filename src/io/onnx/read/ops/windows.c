@@ -91,9 +91,8 @@ static tac_value op_max_pool(onnx_call *c)
 {
     onnx_window window = tac_onnx_auto_pad(c, pool_window(c));
     tac_pool_options options = pool_options(c, &window);
-    bool is_bytes = tac_dtype_size(tac_dtype_of(c->in[0])) == 1;
-    tac_value x = is_bytes ? tac_cast(c->in[0], TAC_F32) : c->in[0];
-    tac_value maxima = tac_onnx_cast_like(tac_max_pool(x, &options), c->in[0]);
+    tac_value x = tac_onnx_from_codes(c->in[0]);
+    tac_value maxima = tac_onnx_to_codes(tac_max_pool(x, &options), c->in[0]);
     bool column_major = tac_onnx_int(c, "storage_order", 0);
     if (tac_onnx_wants(c, 1) && tac_graph_error(c->g, NULL) == TAC_OK)
         c->out[1] = tac_onnx_max_pool_indices(x, &window, tac_shape_of(maxima), column_major);
