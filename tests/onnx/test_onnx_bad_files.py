@@ -163,10 +163,10 @@ def test_one_message_lists_every_unsupported_operator(refusal):
     assert all(f'{name} ("block{k}/' in message for k, name in enumerate(names))
 
 
-def test_an_input_that_decides_a_shape_is_named_with_the_cure(refusal):
+def test_an_input_that_decides_an_axis_is_named_with_the_cure(refusal):
     message = refusal(
-        model_of("""g (float[6] x, int64[2] target) => (float[a, b] y) {
-        s = Abs(target)   y = Reshape(x, s) }""")
+        model_of("""g (float[6] x, int64[1] target) => (float[a, b] y) {
+        s = Abs(target)   y = Unsqueeze(x, s) }""")
     )
     assert 'depends on input "target"' in message
     assert "--bind" in message

@@ -321,6 +321,29 @@ def test_a_loop_may_change_the_shapes_that_it_carries(agree, count, condition):
     agree(text, calls, yes=scalar(True), nothing=floats())
 
 
+def test_rows_are_repeated_as_often_as_data_says(agree):
+    """As PyTorch writes repeat_interleave."""
+    text = """g (float[n, 3] x, int64[n] counts) => (float[k, 3] y) {
+        length = Shape(counts)
+        ones = Expand(second, length)
+        rows = SplitToSequence(x, ones)
+        turns = Squeeze(length)
+        empty = SequenceEmpty()
+        list = Loop(turns, yes, empty) <
+            body = b (int64 i, bool c, seq(float[j, 3]) s) => (bool goes, seq(float[j, 3]) r) {
+                row = SequenceAt(rows, i)
+                count = Gather(counts, i)
+                height = Unsqueeze(count, first)
+                shape = Concat<axis = 0>(height, second)
+                repeated = Expand(row, shape)
+                r = SequenceInsert(s, repeated)
+                goes = Identity(c)
+            }>
+        y = ConcatFromSequence<axis = 0>(list)
+    }"""
+    agree(text, [[noise(4, 3), ints(2, 0, 1, 5)], [noise(1, 3), ints(0)]], yes=scalar(True))
+
+
 def test_retired_operators(run):
     x = noise(1, 2, 3, 4)
     text = """g (float[1, 2, 3, 4] x) => (float[1, 2, 3, 2] y) {

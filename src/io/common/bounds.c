@@ -11,11 +11,9 @@
 enum { MOST_VISITS = 200, MOST_ELEMENTS = 64, LARGEST_OPERAND = 1 << 24 };
 #define LARGEST_NUMBER ((int64_t)1 << 48)
 
-enum { EVERY = -1 };
-
 typedef struct element {
     tac_value value;
-    int64_t index; /* Or EVERY. */
+    int64_t index; /* Or TAC_EVERY_ELEMENT. */
 } element;
 
 static const tac_bounds unbounded = {TAC_NO_BOUND, TAC_NO_BOUND};
@@ -50,12 +48,12 @@ static tac_dim count_of(tac_value value)
 static tac_shape position_of(element e)
 {
     tac_shape at = tac_shape_of(e.value);
-    for (int axis = at.rank - 1; axis >= 0 && e.index != EVERY; axis--) {
+    for (int axis = at.rank - 1; axis >= 0 && e.index != TAC_EVERY_ELEMENT; axis--) {
         int64_t size = tac_max64(at.dims[axis], 1);
         at.dims[axis] = e.index % size;
         e.index /= size;
     }
-    return e.index == EVERY ? (tac_shape){.rank = -1} : at;
+    return e.index == TAC_EVERY_ELEMENT ? (tac_shape){.rank = -1} : at;
 }
 
 /* It broadcasts. */
@@ -67,7 +65,7 @@ static element element_at(tac_value value, tac_shape at)
         int64_t size = shape.dims[axis];
         int64_t place = size == 1 ? 0 : at.rank < 0 ? -1 : at.dims[at.rank - shape.rank + axis];
         if (place < 0 || place >= size)
-            return (element){value, EVERY};
+            return (element){value, TAC_EVERY_ELEMENT};
         index = index * size + place;
     }
     return (element){value, index};
@@ -98,11 +96,11 @@ static element source_in_concat(element e)
 static element source_in_gather(element e, int *visits)
 {
     tac_value list = input_of(e, 0);
-    if (tac_shape_of(list).rank > 1 || e.index == EVERY)
-        return (element){list, EVERY};
+    if (tac_shape_of(list).rank > 1 || e.index == TAC_EVERY_ELEMENT)
+        return (element){list, TAC_EVERY_ELEMENT};
     tac_bounds place = bounds_of(operand_of(e, 1), visits);
     if (!tac_bounds_meet(place))
-        return (element){list, EVERY};
+        return (element){list, TAC_EVERY_ELEMENT};
     tac_dim length = place.least < 0 ? tac_dim_of(list, 0) : 0;
     return element_at(list, TAC_SHAPE(tac_dim_add(list.graph, place.least, length)));
 }
@@ -119,7 +117,8 @@ static element source_of(element e, int *visits)
     tac_graph *g = e.value.graph;
     tac_shape at = position_of(e), from = at;
     if (is_op(e, "reshape"))
-        return (element){input_of(e, 0), tac_dim_is_fixed(count_of(e.value)) ? e.index : EVERY};
+        return (element){input_of(e, 0),
+                         tac_dim_is_fixed(count_of(e.value)) ? e.index : TAC_EVERY_ELEMENT};
     if (is_op(e, "broadcast") || (is_op(e, "cast") && is_widening(e)))
         return operand_of(e, 0);
     if (is_op(e, "concat"))
@@ -270,7 +269,7 @@ static tac_bounds of_reduction(element e, int *visits)
     tac_graph *g = e.value.graph;
     tac_value x = input_of(e, 0);
     double combine = tac_node_number(g, e.value.id, "combine");
-    tac_bounds each = bounds_of((element){x, EVERY}, visits);
+    tac_bounds each = bounds_of((element){x, TAC_EVERY_ELEMENT}, visits);
     if (combine == TAC_SCATTER_MUL)
         return unbounded;
     if (combine != TAC_SCATTER_ADD || tac_node_number(g, e.value.id, "mean") != 0)
@@ -311,7 +310,7 @@ static bool of_known(element e, tac_bounds *bounds)
                                       : !tac_known_dims(e.value, dims, MOST_ELEMENTS))
         return false;
     const double *numbers = data.data;
-    int64_t first = tac_max64(e.index, 0), end = e.index == EVERY ? count : first + 1;
+    int64_t first = tac_max64(e.index, 0), end = e.index == TAC_EVERY_ELEMENT ? count : first + 1;
     for (int64_t i = first; i < end; i++) {
         tac_bounds own =
             numbers ? (tac_bounds){whole_number(floor(numbers[i])), whole_number(ceil(numbers[i]))}
@@ -365,5 +364,6 @@ tac_dim tac_element_distance(tac_value a, tac_value b, int64_t index)
     element start = without_offset((element){a, index}, &from);
     element end = without_offset((element){b, index}, &to);
     bool is_same = start.value.id == end.value.id && start.index == end.index;
-    return is_same && start.index != EVERY ? tac_dim_sub(a.graph, to, from) : TAC_NO_BOUND;
+    return is_same && start.index != TAC_EVERY_ELEMENT ? tac_dim_sub(a.graph, to, from)
+                                                       : TAC_NO_BOUND;
 }

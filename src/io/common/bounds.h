@@ -16,6 +16,8 @@ static inline bool tac_bounds_meet(tac_bounds bounds)
     return bounds.least == bounds.greatest && bounds.least != TAC_NO_BOUND;
 }
 
+enum { TAC_EVERY_ELEMENT = -1 };
+
 /* `index` counts the elements of a value of fixed shape, in row-major order. */
 tac_bounds tac_element_bounds(tac_value value, int64_t index);
 

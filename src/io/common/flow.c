@@ -309,11 +309,19 @@ static bool is_from_data(const tac_graph *g, tac_dim size, int *visits)
     return is_from_data(g, info.a, visits) || is_from_data(g, info.b, visits);
 }
 
+bool tac_size_is_from_data(const tac_graph *g, tac_dim size)
+{
+    return is_from_data(g, size, &(int){0});
+}
+
 bool tac_size_changes(tac_graph *g, tac_dim size, tac_dim next)
 {
     tac_dim growth =
         tac_dim_sub(g, size_outside(g, next, &(int){0}), size_outside(g, size, &(int){0}));
-    return growth != 0 && (tac_dim_is_fixed(growth) || is_from_data(g, growth, &(int){0}));
+    int64_t least;
+    tac_dim_range(g, growth, &least, NULL);
+    return growth != 0 &&
+           (tac_dim_is_fixed(growth) || least >= 0 || tac_size_is_from_data(g, growth));
 }
 
 static tac_value pad_end(tac_value x, int axis, tac_dim room)

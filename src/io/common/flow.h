@@ -62,8 +62,8 @@ void tac_elastic_update(tac_loader *loader, const tac_while *w, const tac_elasti
                         tac_value next);
 tac_value tac_elastic_last(const tac_while *w, const tac_elastic *e);
 
-/* Whether a loop's body, in giving the size `next`, surely changes `size`, or has data decide it.
- */
+bool tac_size_is_from_data(const tac_graph *g, tac_dim size);
+/* Whether a loop's body means to change `size`, and `next` is not just another spelling of it. */
 bool tac_size_changes(tac_graph *g, tac_dim size, tac_dim next);
 
 /* Has the model read again, in the light of some fact, from 1, about a place in the file. */

@@ -211,7 +211,8 @@ static void draft_if(walk *w, uint32_t loop, tac_dim turns)
         if (!is_result(w, loop, *id))
             continue;
         tac_shape shape = tac_draft_info(d, *id).shape;
-        onnx_term *x = OP("Reshape", tac_scan_output(outputs, place++), tac_draft_dims(d, shape));
+        onnx_term *x = tac_scan_output(outputs, place++);
+        x = OP("Reshape", x, tac_draft_dims(d, shape));
         d->body->terms[*id] = tac_draft_int(x, "allowzero", 1);
         x->shape = shape;
     }

@@ -186,13 +186,40 @@ static tac_value surround(tac_value whole, tac_value middle, int axis, tac_dim s
     return tac_concat(parts, TAC_COUNT(parts), axis);
 }
 
+static bool body_measures(onnx_call *c, tac_value last)
+{
+    for (uint32_t id = c->document->loop->loop.id; id < last.id; id++)
+        if (strcmp(tac_onnx_info((tac_value){c->g, id}).op, "measure") == 0)
+            return true;
+    return false;
+}
+
+/* A sequence with what each turn appends. One element whose size the turn measures is padded. */
+static tac_value join_elements(onnx_call *c, tac_value sequence, tac_value added)
+{
+    const onnx_loop *loop = c->document->loop;
+    tac_shape shape = tac_shape_of(added), before = {.rank = shape.rank}, after = before;
+    for (int axis = 1; axis < shape.rank && shape.dims[0] == 1; axis++) {
+        int64_t room;
+        tac_dim_range(c->g, shape.dims[axis], NULL, &room);
+        if (room > INT32_MAX || !tac_size_is_from_data(c->g, shape.dims[axis]) ||
+            !body_measures(c, added))
+            continue;
+        after.dims[axis] = tac_dim_sub(c->g, room, shape.dims[axis]);
+        tac_value sizes = tac_loop_join(loop->loop, tac_from_dims(c->g, &shape.dims[axis], 1), 0);
+        tac_value padded = tac_narrow(tac_pad(added, before, after, NULL), axis, 0, room);
+        tac_value stack = tac_loop_join(loop->loop, padded, 0);
+        return tac_onnx_ragged(c, sequence, stack, sizes, axis - 1);
+    }
+    return tac_onnx_extend(c, sequence, join_parts(loop, added, 0, false));
+}
+
 static tac_value result_of(onnx_call *c, const onnx_carried *carried, const ending *end)
 {
     const onnx_loop *loop = c->document->loop;
     tac_value initial = carried->initial;
     if (tac_onnx_is_sequence(initial))
-        return end->next.graph ? tac_onnx_extend(c, initial, join_parts(loop, end->next, 0, false))
-                               : initial;
+        return end->next.graph ? join_elements(c, initial, end->next) : initial;
     int axis = carried->grows_along;
     if (axis >= 0)
         return tac_concat((tac_value[]){initial, join_parts(loop, end->next, axis, false)}, 2,
@@ -285,7 +312,8 @@ static bool keeps_shapes(onnx_call *c, const onnx_loop *loop, const tac_value *i
     for (size_t i = 0; i < loop->carried_count; i++) {
         tac_shape from = tac_shape_of(in[FIRST_CARRIED + i]), to = tac_shape_of(next[i]);
         for (int axis = 0; axis < from.rank && from.rank == to.rank; axis++) {
-            bool grows = axis == loop->carried[i].grows_along && tac_dim_is_fixed(to.dims[axis]);
+            bool grows =
+                axis == loop->carried[i].grows_along && !tac_size_is_from_data(c->g, to.dims[axis]);
             if (grows || !tac_size_changes(c->g, from.dims[axis], to.dims[axis]) ||
                 changing_axes(c, i) >> axis & 1)
                 continue;

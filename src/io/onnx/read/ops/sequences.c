@@ -1,6 +1,8 @@
 /* The operators on sequences. One never changes, so a longer one shares what a shorter one has. */
 #include "io/onnx/read/ops/sequences.h"
 
+#include "io/common/bounds.h"
+
 /* The elements of an earlier sequence, and then a run of elements of one shape. */
 typedef struct onnx_sequence {
     uint32_t earlier; /* A sequence's number, or 0 if this is empty. */
@@ -8,6 +10,8 @@ typedef struct onnx_sequence {
     tac_value run;    /* Stacked along a first axis, whose size may be flexible. */
     tac_dim length;
     size_t run_count;
+    tac_value sizes; /* Of the elements on `ragged_axis`, if the run is padded there. */
+    int ragged_axis;
 } onnx_sequence;
 
 static tac_value keep(onnx_call *c, onnx_sequence sequence)
@@ -22,8 +26,24 @@ static tac_value keep(onnx_call *c, onnx_sequence sequence)
     return (tac_value){NULL, (uint32_t)d->sequence_count};
 }
 
+static const onnx_sequence *as_ragged(const onnx_call *c, tac_value value)
+{
+    const onnx_sequence *s =
+        tac_onnx_is_sequence(value) ? &c->document->sequences[value.id - 1] : NULL;
+    return s && s->sizes.graph ? s : NULL;
+}
+
+static tac_value refuse_ragged(onnx_call *c)
+{
+    return tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
+                         "a loop's elements whose sizes data decides must be a sequence of their "
+                         "own, and be concatenated along that axis");
+}
+
 static onnx_sequence sequence_of(onnx_call *c, tac_value value)
 {
+    if (as_ragged(c, value))
+        refuse_ragged(c);
     if (tac_onnx_is_sequence(value))
         return c->document->sequences[value.id - 1];
     tac_onnx_fail(c, TAC_ERR_TYPE, "it is given a tensor where it needs a sequence");
@@ -56,9 +76,16 @@ tac_value tac_onnx_extend(onnx_call *c, tac_value sequence, tac_value stack)
     tac_dim count = tac_dim_of(stack, 0);
     if (!tac_onnx_ok(c) || count == 0)
         return sequence;
-    return keep(c,
-                (onnx_sequence){sequence.id, earlier.origin, stack,
-                                tac_dim_add(c->g, earlier.length, count), earlier.run_count + 1});
+    return keep(c, (onnx_sequence){sequence.id, earlier.origin, stack,
+                                   tac_dim_add(c->g, earlier.length, count),
+                                   .run_count = earlier.run_count + 1});
+}
+
+tac_value tac_onnx_ragged(onnx_call *c, tac_value empty, tac_value stack, tac_value sizes, int axis)
+{
+    if (readable(c, empty).length != 0)
+        return refuse_ragged(c);
+    return keep(c, (onnx_sequence){.run = stack, .sizes = sizes, .ragged_axis = axis});
 }
 
 static tac_value append(onnx_call *c, tac_value sequence, tac_value element)
@@ -218,11 +245,23 @@ tac_value tac_onnx_merge_axes(tac_value x, int axis)
     return tac_reshape(x, to);
 }
 
+static tac_value without_padding(const onnx_sequence *s)
+{
+    int axis = s->ragged_axis;
+    tac_value places = tac_iota(s->run.graph, tac_dim_of(s->run, axis + 1));
+    tac_value is_real = tac_less(places, tac_unsqueeze(s->sizes, TAC_AXES(1)));
+    return tac_compress(tac_onnx_merge_axes(tac_onnx_move_first_axis(s->run, axis), axis),
+                        tac_onnx_merge_axes(is_real, 0), axis);
+}
+
 static tac_value op_concat(onnx_call *c)
 {
-    onnx_sequence sequence = readable(c, c->in[0]);
     bool stacks = tac_onnx_int(c, "new_axis", 0);
     int64_t given = tac_onnx_int(c, "axis", INT32_MAX);
+    const onnx_sequence *ragged = stacks ? NULL : as_ragged(c, c->in[0]);
+    if (ragged && tac_onnx_axis(c, given, tac_onnx_rank(ragged->run) - 1) == ragged->ragged_axis)
+        return without_padding(ragged);
+    onnx_sequence sequence = readable(c, c->in[0]);
     tac_value *runs = runs_of(c, sequence);
     if (!runs)
         return (tac_value){c->g, 0};
@@ -274,8 +313,13 @@ static tac_value op_split(onnx_call *c)
     tac_value x = c->in[0], given = tac_onnx_optional(c, 1);
     int axis = tac_onnx_axis_attribute(c, 0);
     bool keeps = tac_onnx_int(c, "keepdims", 1);
-    if (tac_onnx_rank(given) > 0)
-        return split_as_listed(c, given, axis);
+    if (tac_onnx_rank(given) > 0) {
+        tac_bounds each = tac_element_bounds(given, TAC_EVERY_ELEMENT);
+        if (tac_onnx_element_count(given) >= 0 || !tac_bounds_meet(each))
+            return split_as_listed(c, given, axis);
+        given = tac_from_dims(c->g, &each.least, 1); /* A flexible number of equal parts. */
+        keeps = true;
+    }
     int64_t size = given.graph ? tac_onnx_known_int(c, given, "split") : 1;
     if (!tac_onnx_has_rank(c, 0, 1, TAC_MAX_RANK - 1) || size < 1)
         return tac_onnx_fail(c, TAC_ERR_ARGUMENT, "its split must be at least 1");
