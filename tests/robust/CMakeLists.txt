@@ -8,10 +8,9 @@ tactus_add_tests(robust_support)
 # The fuzzers' seeds and a Core ML fixture are a small model of each kind.
 if(TARGET tactus_io)
   file(GLOB models CONFIGURE_DEPENDS ../fuzz/corpus/*/* ../coreml/packages/lstm.mlpackage)
-  list(FILTER models EXCLUDE REGEX "/corpus/(builder|npy|tflite)/")
-  # Most of TFLite's have dozens of operators, and the time grows with the square of that.
-  file(GLOB small CONFIGURE_DEPENDS ../fuzz/corpus/tflite/*_variables ../fuzz/corpus/tflite/sparse_*)
-  list(APPEND models ${small})
+  list(FILTER models EXCLUDE REGEX "/corpus/(builder|npy)/")
+  # The time grows with the square of the allocations, of which these make many.
+  list(FILTER models EXCLUDE REGEX "/tflite/(long_loops|lstms|quantised|ssd|u?int8|decided)")
   add_executable(robust_loading loading.c)
   tactus_target_defaults(robust_loading)
   target_link_libraries(robust_loading PRIVATE robust_support tactus_io)
