@@ -50,7 +50,7 @@ int main(int argc, char **argv)
                  in.path, in.info.channels, in.info.samplerate, LISTENER_RATE);
     tac_context *ctx = compile_listener(argv[1]);
 
-    float samples[BLOCK], chances[MOST_STEPS];
+    float samples[BLOCK], chances[MOST_STEPS] = {0};
     bool was_awake = false;
     for (size_t count; (count = app_sound_read(&in, samples, BLOCK)) > 0;) {
         int64_t steps = listen_to(ctx, samples, (int64_t)count, chances);

@@ -18,7 +18,7 @@ static char **call(tac_context *ctx, const tac_graph *g, char **paths)
     if (inputs + outputs > MOST_PORTS)
         app_fail("too many ports");
     tac_tensor args[MOST_PORTS] = {0};
-    tac_shape shapes[MOST_PORTS];
+    tac_shape shapes[MOST_PORTS] = {0};
     for (size_t i = outputs; i < outputs + inputs; i++) {
         FILE *file = *paths ? fopen(*paths++, "rb") : NULL;
         npy_array array;

@@ -12,6 +12,8 @@ static size_t read_seed(const char *path, unsigned char *bytes)
 {
     FILE *file = fopen(path, "rb");
     assert_non_null(file);
+    if (!file)
+        return 0;
     size_t count = fread(bytes, 1, MOST_BYTES, file);
     fclose(file);
     assert_true(count > 0 && count < MOST_BYTES);

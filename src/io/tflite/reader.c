@@ -106,7 +106,8 @@ static void consider_stored_sizes(const tfl_reader *r)
 {
     tac_loader *loader = r->loader;
     tac_status status = tac_graph_error(r->graph, NULL);
-    if (r->has_flexible_input && (status == TAC_ERR_SHAPE || status == TAC_ERR_UNSUPPORTED) &&
+    if (r->has_flexible_input && !loader->try_again &&
+        (status == TAC_ERR_SHAPE || status == TAC_ERR_UNSUPPORTED) &&
         loader->options.input_count == 0 && loader->options.dim_count == 0)
         loader->try_again = loader->avoids_flexible_sizes = true;
 }

@@ -416,18 +416,10 @@ tac_axes tac_onnx_axes(onnx_call *c, int input, int rank, bool *given)
     return tac_onnx_shape(c, &list);
 }
 
-tac_dim tac_onnx_product(tac_graph *g, const tac_shape *shape, int begin, int end)
-{
-    tac_dim product = 1;
-    for (int axis = begin; axis < end; axis++)
-        product = tac_dim_mul(g, product, shape->dims[axis]);
-    return product;
-}
-
 int64_t tac_onnx_element_count(tac_value x)
 {
     tac_shape shape = tac_shape_of(x);
-    tac_dim count = tac_onnx_product(x.graph, &shape, 0, shape.rank);
+    tac_dim count = tac_size_product(x.graph, &shape, 0, shape.rank);
     return tac_dim_is_fixed(count) ? count : -1;
 }
 
@@ -436,15 +428,6 @@ tac_value tac_onnx_size_like(tac_value like, tac_dim size)
     if (tac_dim_is_fixed(size))
         return tac_scalar(like, (double)size);
     return tac_onnx_cast_like(tac_reshape(tac_from_dims(like.graph, &size, 1), TAC_SCALAR), like);
-}
-
-tac_value tac_onnx_along(tac_value vector, int axis, int rank)
-{
-    tac_shape given = tac_shape_of(vector), shape = {.rank = rank};
-    tac_dim count = tac_onnx_product(vector.graph, &given, 0, given.rank);
-    for (int i = 0; i < rank; i++)
-        shape.dims[i] = i == axis ? count : 1;
-    return tac_reshape(vector, shape);
 }
 
 tac_value tac_onnx_widen(tac_value x)

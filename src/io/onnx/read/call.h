@@ -12,6 +12,7 @@
 
 #include "base/numbers.h"
 #include "io/common/flow.h"
+#include "io/common/shapes.h"
 #include "io/onnx/read/document.h"
 
 enum { ONNX_USUAL_OPERANDS = 9, ONNX_LONGEST_LIST = 2 * TAC_MAX_RANK };
@@ -225,14 +226,10 @@ static inline int tac_onnx_rank(tac_value x)
     return tac_shape_of(x).rank;
 }
 
-/* The product of the sizes from axis `begin` up to `end`. */
-tac_dim tac_onnx_product(tac_graph *g, const tac_shape *shape, int begin, int end);
 /* How many elements there are, or -1 if that is flexible. */
 int64_t tac_onnx_element_count(tac_value x);
 /* A size as a scalar with the type of `like`. */
 tac_value tac_onnx_size_like(tac_value like, tac_dim size);
-/* A vector, or scalar, laid along one axis of a tensor of that rank. */
-tac_value tac_onnx_along(tac_value vector, int axis, int rank);
 /* tac_dequantize, with blocks along an axis of fixed size, of which the last may be short. */
 tac_value tac_onnx_dequantize_blocks(onnx_call *c, tac_value codes, tac_value scale, tac_value zero,
                                      int axis, int64_t block);

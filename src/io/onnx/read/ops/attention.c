@@ -80,11 +80,11 @@ static tac_value whole_mask(onnx_call *c, tac_value query, tac_dim key_count)
     /* The queries are the newest positions, after those that a cache holds. */
     tac_value cached = tac_onnx_size_like(keys, past.graph ? tac_dim_of(past, 2) : 0);
     if (lengths.graph) {
-        lengths = tac_onnx_along(lengths, 0, 4);
+        lengths = tac_vector_along(lengths, 0, 4);
         mask = restrict_to(mask, tac_less(keys, lengths));
         cached = past.graph ? cached : tac_sub(lengths, tac_onnx_size_like(keys, query_count));
     }
-    tac_value queries = tac_add(tac_onnx_along(tac_iota(c->g, query_count), 0, 2), cached);
+    tac_value queries = tac_add(tac_vector_along(tac_iota(c->g, query_count), 0, 2), cached);
     int64_t left = tac_onnx_int(c, "left_window_size", -1);
     int64_t right = tac_onnx_int(c, "right_window_size", -1);
     if (left < -1 || right < -1)

@@ -278,7 +278,7 @@ static bool lists_box(tac_graph *g, indices list, int width, tac_shape box, onnx
             index[axis] = carries ? 0 : index[axis];
         }
     }
-    return tac_onnx_product(g, &box, 0, width) == list.count / width;
+    return tac_size_product(g, &box, 0, width) == list.count / width;
 }
 
 bool tac_onnx_assignment(onnx_call *c, const onnx_carried *carried, tac_value next, onnx_sweep *at,

@@ -205,7 +205,7 @@ static tac_value op_prelu(onnx_call *c)
 {
     int rank = tac_onnx_rank(c->in[0]);
     bool per_channel = c->opset < 7 && rank > 2 && tac_onnx_rank(c->in[1]) == 1;
-    return tac_prelu(c->in[0], per_channel ? tac_onnx_along(c->in[1], 1, rank) : c->in[1]);
+    return tac_prelu(c->in[0], per_channel ? tac_vector_along(c->in[1], 1, rank) : c->in[1]);
 }
 
 static tac_value op_thresholded_relu(onnx_call *c)

@@ -79,7 +79,7 @@ static tac_value op_one_hot(onnx_call *c)
     int axis = tac_onnx_axis(c, tac_onnx_int(c, "axis", -1), rank);
     tac_dim depth = tac_onnx_size(c, c->in[1], TAC_ANY, "depth");
     tac_value chosen = tac_unsqueeze(tac_cast(c->in[0], TAC_I64), TAC_AXES(axis));
-    tac_value places = tac_onnx_along(tac_iota(c->g, depth), axis, rank);
+    tac_value places = tac_vector_along(tac_iota(c->g, depth), axis, rank);
     tac_value hot = tac_equal(chosen, places);
     if (c->opset >= 11)
         hot = tac_or(hot, tac_equal(chosen, tac_sub(places, tac_onnx_size_like(places, depth))));
@@ -97,20 +97,16 @@ static tac_value op_reverse_sequence(onnx_call *c)
     tac_shape shape = tac_shape_of(c->in[0]);
     int batch = tac_onnx_axis(c, tac_onnx_int(c, "batch_axis", 1), shape.rank);
     int time = tac_onnx_axis(c, tac_onnx_int(c, "time_axis", 0), shape.rank);
-    tac_value lengths = tac_onnx_along(c->in[1], batch, shape.rank);
-    tac_value steps = tac_onnx_along(tac_iota(c->g, shape.dims[time]), time, shape.rank);
-    tac_value mirrored = tac_sub(tac_sub(lengths, tac_scalar(lengths, 1)), steps);
-    tac_value sources = tac_select(tac_less(steps, lengths), mirrored, steps);
-    return tac_gather_elements(c->in[0], tac_broadcast(sources, shape), time);
+    return tac_reverse_sequences(c->in[0], c->in[1], time, batch);
 }
 
 static tac_value op_tensor_scatter(onnx_call *c)
 {
     int axis = tac_onnx_axis_attribute(c, -2), rank = tac_onnx_rank(c->in[0]);
-    tac_value places = tac_onnx_along(tac_iota(c->g, tac_dim_of(c->in[1], axis)), axis, rank);
+    tac_value places = tac_vector_along(tac_iota(c->g, tac_dim_of(c->in[1], axis)), axis, rank);
     tac_value starts = tac_onnx_optional(c, 2);
     if (starts.graph)
-        places = tac_add(places, tac_onnx_along(starts, 0, rank));
+        places = tac_add(places, tac_vector_along(starts, 0, rank));
     if (tac_onnx_choice(c, "mode", ONNX_CHOICES("linear", "circular")))
         places = tac_mod(places, tac_onnx_size_like(places, tac_dim_of(c->in[0], axis)));
     return tac_scatter_elements(c->in[0], tac_broadcast(places, tac_shape_of(c->in[1])), c->in[1],

@@ -40,7 +40,7 @@ static tac_value op_instance_norm(onnx_call *c)
 static tac_value per_channel(tac_value per_group, int64_t groups, tac_dim channels)
 {
     tac_shape shape = TAC_SHAPE(groups, tac_dim_div(per_group.graph, channels, groups));
-    return tac_onnx_along(tac_broadcast(tac_onnx_along(per_group, 0, 2), shape), 0, 1);
+    return tac_vector_along(tac_broadcast(tac_vector_along(per_group, 0, 2), shape), 0, 1);
 }
 
 static tac_value op_group_norm(onnx_call *c)
@@ -130,7 +130,7 @@ static tac_value op_image_scaler(onnx_call *c)
         return y;
     tac_value bias =
         tac_constant(c->g, tac_tensor_wrap(a->floats, TAC_F32, TAC_SHAPE((tac_dim)a->float_count)));
-    return tac_add(y, tac_onnx_along(tac_onnx_cast_like(bias, x), 1, 4));
+    return tac_add(y, tac_vector_along(tac_onnx_cast_like(bias, x), 1, 4));
 }
 
 onnx_family tac_onnx_norms(void)

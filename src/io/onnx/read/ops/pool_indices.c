@@ -16,7 +16,7 @@ static located locate(tac_value x, bool column_major)
     for (int i = 2; i < rank; i++) {
         int axis = column_major ? rank + 1 - i : i;
         tac_dim size = tac_dim_of(x, axis);
-        tac_value place = tac_onnx_along(tac_iota(x.graph, size), axis, rank);
+        tac_value place = tac_vector_along(tac_iota(x.graph, size), axis, rank);
         index = i > 2 ? tac_fma(index, tac_onnx_size_like(place, size), place) : place;
     }
     return (located){x, tac_broadcast(index, tac_shape_of(x))};
@@ -77,7 +77,7 @@ tac_value tac_onnx_max_pool_indices(tac_value x, const onnx_window *window, tac_
     tac_shape shape = tac_shape_of(x), planes = shape;
     for (int axis = 2; axis < planes.rank; axis++)
         planes.dims[axis] = 1;
-    tac_value plane = tac_reshape(tac_iota(g, tac_onnx_product(g, &shape, 0, 2)), planes);
-    tac_value area = tac_onnx_size_like(plane, tac_onnx_product(g, &shape, 2, shape.rank));
+    tac_value plane = tac_reshape(tac_iota(g, tac_size_product(g, &shape, 0, 2)), planes);
+    tac_value area = tac_onnx_size_like(plane, tac_size_product(g, &shape, 2, shape.rank));
     return tac_fma(plane, area, tac_max(best.index, tac_scalar(plane, 0)));
 }

@@ -83,7 +83,7 @@ static tac_value eliminate(tac_value *matrix, tac_dim n)
     tac_value best = tac_argmax(tac_abs(tac_narrow(a, -1, 0, 1)), -2, TAC_KEEP_AXES);
     tac_value row = tac_gather_elements(a, tac_broadcast(best, tac_shape_of(top)), -2);
     tac_value pivot = tac_narrow(row, -1, 0, 1);
-    tac_value places = tac_onnx_cast_like(tac_onnx_along(tac_iota(a.graph, n), 0, 2), best);
+    tac_value places = tac_onnx_cast_like(tac_vector_along(tac_iota(a.graph, n), 0, 2), best);
     tac_value rest = tac_narrow(tac_select(tac_equal(places, best), top, a), -2, 1, n - 1);
 
     tac_value divisor = tac_select(tac_equal(pivot, tac_scalar(a, 0)), tac_scalar(a, 1), pivot);

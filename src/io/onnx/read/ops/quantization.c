@@ -11,7 +11,7 @@ static tac_value broadcastable_parameter(onnx_call *c, tac_value parameter)
         return tac_reshape(parameter, TAC_SCALAR);
     int rank = tac_onnx_rank(c->in[0]), axis = tac_onnx_axis(c, given, rank);
     if (block == 0)
-        return tac_onnx_along(parameter, axis, rank);
+        return tac_vector_along(parameter, axis, rank);
     tac_dim size = tac_dim_of(c->in[0], axis);
     if (tac_dim_is_fixed(size) && size % block == 0 && tac_onnx_element_count(parameter) >= 0)
         return parameter;
@@ -94,7 +94,8 @@ static tac_value parameter_along(tac_value parameter, int axis_from_back)
         return parameter;
     if (tac_onnx_element_count(parameter) == 1)
         return tac_reshape(parameter, TAC_SCALAR);
-    return tac_onnx_rank(parameter) == 1 ? tac_onnx_along(parameter, 0, axis_from_back) : parameter;
+    return tac_onnx_rank(parameter) == 1 ? tac_vector_along(parameter, 0, axis_from_back)
+                                         : parameter;
 }
 
 /* An input less its zero point. Doubles hold the sums of their products exactly, and the optimiser

@@ -38,7 +38,7 @@ static tac_value search(onnx_call *c)
 static tac_value hardmax(tac_value x, int axis)
 {
     tac_value places =
-        tac_onnx_along(tac_iota(x.graph, tac_dim_of(x, axis)), axis, tac_onnx_rank(x));
+        tac_vector_along(tac_iota(x.graph, tac_dim_of(x, axis)), axis, tac_onnx_rank(x));
     tac_value greatest = tac_cast(tac_argmax(x, axis, TAC_KEEP_AXES), TAC_I64);
     return tac_onnx_cast_like(tac_equal(places, greatest), x);
 }
@@ -51,7 +51,7 @@ static tac_value along(onnx_call *c)
     if (c->opset >= 13 || axis + 1 >= shape.rank)
         return c->row->with.along(c->in[0], axis);
     merged.rank = axis + 1;
-    merged.dims[axis] = tac_onnx_product(c->g, &shape, axis, shape.rank);
+    merged.dims[axis] = tac_size_product(c->g, &shape, axis, shape.rank);
     return tac_reshape(c->row->with.along(tac_reshape(c->in[0], merged), axis), shape);
 }
 

@@ -140,7 +140,7 @@ static tac_value resize(onnx_call *c, const target *t, tac_value region, tac_res
     if (region.graph) {
         tac_value rows = tac_reshape(region, TAC_SHAPE(2, count));
         tac_value kept = tac_gather(rows, tac_from_dims(c->g, starts, (size_t)axes.rank), 1);
-        options.region = tac_onnx_along(kept, 0, 1);
+        options.region = tac_vector_along(kept, 0, 1);
     }
     if (options.filter != TAC_RESIZE_NEAREST || options.region.graph)
         return tac_resize(c->in[0], axes, sizes, &options);

@@ -37,7 +37,7 @@ static tac_value merge_axes(tac_value x, int axis)
     axis += shape.rank;
     if (axis < 1)
         return x;
-    shape.dims[axis - 1] = tac_onnx_product(x.graph, &shape, axis - 1, axis + 1);
+    shape.dims[axis - 1] = tac_size_product(x.graph, &shape, axis - 1, axis + 1);
     for (shape.rank--; axis < shape.rank; axis++)
         shape.dims[axis] = shape.dims[axis + 1];
     return tac_reshape(x, shape);
@@ -126,7 +126,7 @@ static tac_value op_grid_sample(onnx_call *c)
         (border)tac_onnx_choice(c, "padding_mode", ONNX_CHOICES("zeros", "border", "reflection")),
         tac_onnx_int(c, "align_corners", 0) != 0};
 
-    tac_shape points = TAC_SHAPE(grid.dims[0], tac_onnx_product(c->g, &grid, 1, grid.rank - 1));
+    tac_shape points = TAC_SHAPE(grid.dims[0], tac_size_product(c->g, &grid, 1, grid.rank - 1));
     tac_shape result = TAC_SHAPE(grid.dims[0], tac_dim_of(x, 1));
     tac_value positions[TAC_MAX_SPATIAL] = {0};
     for (int axis = 0; axis < image.rank; axis++) {
@@ -160,7 +160,7 @@ static tac_value op_affine_grid(onnx_call *c)
                              ? tac_div(steps, tac_max(plus(size, -1), tac_scalar(size, 1)))
                              : tac_div(plus(steps, 1), size);
         tac_value column = tac_reshape(tac_narrow(theta, 2, rank - 1 - axis, 1), spread);
-        grid = tac_fma(tac_onnx_along(plus(line, -1), axis + 1, sizes.count), column, grid);
+        grid = tac_fma(tac_vector_along(plus(line, -1), axis + 1, sizes.count), column, grid);
     }
     return grid;
 }
@@ -179,8 +179,8 @@ static tac_value op_deform_conv(onnx_call *c)
     tac_shape image = tac_onnx_spatial(x), counts = tac_onnx_window_counts(g, &window, &image);
     tac_dim batch = tac_dim_of(x, 0), channels = tac_dim_of(x, 1),
             planes = tac_dim_mul(g, batch, fields);
-    tac_dim tap_count = tac_onnx_product(g, &window.size, 0, rank);
-    tac_dim windows = tac_onnx_product(g, &counts, 0, rank);
+    tac_dim tap_count = tac_size_product(g, &window.size, 0, rank);
+    tac_dim windows = tac_size_product(g, &counts, 0, rank);
 
     tac_value offsets = tac_reshape(c->in[2], TAC_SHAPE(planes, tap_count, rank, windows));
     tac_value positions[TAC_MAX_SPATIAL] = {0};
@@ -200,7 +200,7 @@ static tac_value op_deform_conv(onnx_call *c)
                              tac_reshape(columns, TAC_SHAPE(batch, groups, depth, windows)));
     y = tac_reshape(y, tac_onnx_with_spatial(batch, tac_dim_of(filter_bank, 0), &counts));
     if (bias.graph)
-        y = tac_add(y, tac_onnx_along(bias, 1, rank + 2));
+        y = tac_add(y, tac_vector_along(bias, 1, rank + 2));
     return y;
 }
 
@@ -221,7 +221,7 @@ static taps region_taps(onnx_call *c, int axis, int64_t ratio, bool averaged)
     tac_value length = tac_sub(tac_narrow(corners, 2, 3 - axis, 1), start);
     tac_value bin =
         tac_div(half_pixel ? length : tac_max(length, one), tac_scalar(one, (double)bins));
-    start = tac_fma(tac_onnx_along(iota_like(bin, bins), 0, 2), bin, start);
+    start = tac_fma(tac_vector_along(iota_like(bin, bins), 0, 2), bin, start);
 
     tac_value count = ratio ? tac_scalar(bin, (double)ratio) : tac_ceil(bin);
     tac_value step = tac_div(bin, tac_max(count, one));
@@ -266,7 +266,7 @@ static tac_value op_roi_align(onnx_call *c)
         return tac_matmul(tac_matmul(tap_matrix(rows, height), images), across);
     }
 
-    rows.index = tac_fma(tac_onnx_along(tac_cast(c->in[2], TAC_I64), 0, 3),
+    rows.index = tac_fma(tac_vector_along(tac_cast(c->in[2], TAC_I64), 0, 3),
                          tac_onnx_size_like(rows.index, height), rows.index);
     rows = (taps){tac_unsqueeze(rows.index, TAC_AXES(2)), tac_unsqueeze(rows.weight, TAC_AXES(2))};
     columns = (taps){tac_unsqueeze(columns.index, TAC_AXES(1)),

@@ -7,7 +7,7 @@
 
 static tac_value flattened(tac_value x)
 {
-    return tac_onnx_along(x, 0, 1);
+    return tac_vector_along(x, 0, 1);
 }
 
 static tac_value where_true(tac_value flags)
@@ -76,8 +76,8 @@ static tac_value op_unique(onnx_call *c)
     int axis = axis_or_flatten(c);
     tac_value x = c->in[0];
     tac_shape shape = tac_shape_of(x);
-    tac_dim length = shape.dims[axis], before = tac_onnx_product(g, &shape, 0, axis);
-    tac_dim after = tac_onnx_product(g, &shape, axis + 1, shape.rank);
+    tac_dim length = shape.dims[axis], before = tac_size_product(g, &shape, 0, axis);
+    tac_dim after = tac_size_product(g, &shape, axis + 1, shape.rank);
     tac_value rows =
         tac_transpose(tac_reshape(x, TAC_SHAPE(before, length, after)), TAC_AXES(1, 0, 2));
     rows = tac_reshape(rows, TAC_SHAPE(length, tac_dim_mul(g, before, after)));

@@ -13,7 +13,7 @@ static void measure_shape(onnx_call *c, const onnx_list *sizes, tac_shape *to, b
 {
     tac_graph *g = c->g;
     tac_shape from = tac_shape_of(c->in[0]);
-    tac_dim rest = tac_onnx_product(g, &from, 0, from.rank);
+    tac_dim rest = tac_size_product(g, &from, 0, from.rank);
     int open = 0;
     for (int axis = 0; axis < to->rank; axis++) {
         if (to->dims[axis] == ONNX_FROM_DATA || to->dims[axis] == -1)
@@ -64,8 +64,8 @@ static tac_value op_flatten(onnx_call *c)
     tac_shape shape = tac_shape_of(c->in[0]);
     int64_t given = tac_onnx_int(c, "axis", 1);
     int axis = given == shape.rank ? shape.rank : tac_onnx_axis(c, given, shape.rank);
-    return tac_reshape(c->in[0], TAC_SHAPE(tac_onnx_product(c->g, &shape, 0, axis),
-                                           tac_onnx_product(c->g, &shape, axis, shape.rank)));
+    return tac_reshape(c->in[0], TAC_SHAPE(tac_size_product(c->g, &shape, 0, axis),
+                                           tac_size_product(c->g, &shape, axis, shape.rank)));
 }
 
 static tac_value op_squeeze(onnx_call *c)

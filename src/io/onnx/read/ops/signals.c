@@ -56,7 +56,7 @@ static tac_value op_stft(onnx_call *c)
     if (one_sided && tac_dim_of(signal, 2) == 1)
         return tac_stft(tac_squeeze(signal, TAC_AXES(2)), window, hop);
     tac_value frames = tac_unfold(signal, 1, tac_dim_of(window, 0), hop);
-    return tac_dft(tac_mul(frames, tac_onnx_along(window, 0, 2)), 2,
+    return tac_dft(tac_mul(frames, tac_vector_along(window, 0, 2)), 2,
                    TAC_OPTIONS(tac_dft_options, .one_sided = one_sided));
 }
 
@@ -116,7 +116,7 @@ static tac_value op_mel_weight_matrix(onnx_call *c)
     tac_value edges = tac_cast(mel_edges(c, bands + 2, length), wide);
     tac_value start = tac_narrow(edges, 0, 0, bands), peak = tac_narrow(edges, 0, 1, bands);
     tac_value end = tac_narrow(edges, 0, 2, bands);
-    tac_value bin = tac_onnx_along(tac_cast(tac_iota(c->g, length / 2 + 1), wide), 0, 2);
+    tac_value bin = tac_vector_along(tac_cast(tac_iota(c->g, length / 2 + 1), wide), 0, 2);
 
     tac_value foot = tac_select(tac_less(bin, peak), start, end);
     tac_value slope = tac_div(tac_abs(tac_sub(bin, peak)), tac_abs(tac_sub(foot, peak)));

@@ -59,7 +59,7 @@ static tac_value op_shape(onnx_call *c)
 static tac_value op_size(onnx_call *c)
 {
     tac_shape shape = tac_shape_of(c->in[0]);
-    tac_dim count = tac_onnx_product(c->g, &shape, 0, shape.rank);
+    tac_dim count = tac_size_product(c->g, &shape, 0, shape.rank);
     return tac_reshape(tac_from_dims(c->g, &count, 1), TAC_SCALAR);
 }
 
@@ -130,7 +130,7 @@ static tac_value op_range(onnx_call *c)
 static tac_value op_eye_like(onnx_call *c)
 {
     tac_onnx_has_rank(c, 0, 2, 2);
-    tac_value rows = tac_onnx_along(tac_iota(c->g, tac_dim_of(c->in[0], 0)), 0, 2);
+    tac_value rows = tac_vector_along(tac_iota(c->g, tac_dim_of(c->in[0], 0)), 0, 2);
     tac_value columns = tac_iota(c->g, tac_dim_of(c->in[0], 1));
     tac_value diagonal = tac_onnx_size_like(rows, tac_onnx_int(c, "k", 0));
     return tac_cast(tac_equal(tac_sub(columns, rows), diagonal),

@@ -22,7 +22,7 @@ tac_value tac_onnx_flatten_spatial(tac_value x)
 {
     tac_shape shape = tac_shape_of(x);
     return tac_reshape(x, TAC_SHAPE(shape.dims[0], shape.dims[1],
-                                    tac_onnx_product(x.graph, &shape, 2, shape.rank)));
+                                    tac_size_product(x.graph, &shape, 2, shape.rank)));
 }
 
 static bool in_range(int64_t value, int64_t least)
@@ -115,7 +115,7 @@ static tac_value positions(tac_graph *g, const tac_shape *shape, int axis, int64
 {
     tac_value line = tac_iota(g, shape->dims[axis]);
     line = tac_mul(line, tac_onnx_size_like(line, step));
-    return tac_broadcast(tac_onnx_along(line, axis, shape->rank), *shape);
+    return tac_broadcast(tac_vector_along(line, axis, shape->rank), *shape);
 }
 
 tac_value tac_onnx_tap_places(tac_graph *g, const onnx_window *window, const tac_shape *counts,
@@ -124,5 +124,5 @@ tac_value tac_onnx_tap_places(tac_graph *g, const onnx_window *window, const tac
     tac_value taps = positions(g, &window->size, axis, window->dilation[axis]);
     tac_value starts = positions(g, counts, axis, window->stride[axis]);
     taps = tac_sub(taps, tac_onnx_size_like(taps, window->before[axis]));
-    return tac_add(tac_onnx_along(taps, 0, 2), tac_onnx_along(starts, 1, 2));
+    return tac_add(tac_vector_along(taps, 0, 2), tac_vector_along(starts, 1, 2));
 }

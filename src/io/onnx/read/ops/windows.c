@@ -158,9 +158,10 @@ static tac_value op_max_unpool(onnx_call *c)
     if (asked.given)
         shape = tac_onnx_shape(c, &asked);
     tac_value zeros = tac_broadcast(tac_scalar(c->in[0], 0),
-                                    TAC_SHAPE(tac_onnx_product(g, &shape, 0, shape.rank)));
-    tac_value filled = tac_scatter_elements(zeros, tac_onnx_along(c->in[1], 0, 1),
-                                            tac_onnx_along(c->in[0], 0, 1), 0, TAC_SCATTER_REPLACE);
+                                    TAC_SHAPE(tac_size_product(g, &shape, 0, shape.rank)));
+    tac_value filled =
+        tac_scatter_elements(zeros, tac_vector_along(c->in[1], 0, 1),
+                             tac_vector_along(c->in[0], 0, 1), 0, TAC_SCATTER_REPLACE);
     return tac_reshape(filled, shape);
 }
 
@@ -184,7 +185,7 @@ static tac_value fold_axis(tac_value columns, int axis, const onnx_window *windo
     padded.dims[axis] = tac_dim_add(g, size, window->before[i] + window->after[i]);
     tac_value sums =
         tac_scatter(tac_broadcast(tac_scalar(columns, 0), padded),
-                    tac_add(tac_onnx_along(taps, 0, 2), starts), columns, axis, TAC_SCATTER_ADD);
+                    tac_add(tac_vector_along(taps, 0, 2), starts), columns, axis, TAC_SCATTER_ADD);
     return tac_narrow(sums, axis, window->before[i], size);
 }
 
@@ -200,7 +201,7 @@ static tac_value op_col2im(onnx_call *c)
     tac_shape counts = tac_onnx_window_counts(g, &window, &image);
 
     int spatial = window.size.rank;
-    tac_dim taps = tac_onnx_product(g, &window.size, 0, spatial);
+    tac_dim taps = tac_size_product(g, &window.size, 0, spatial);
     tac_shape split = {2 + 2 * spatial, {tac_dim_of(c->in[0], 0)}};
     tac_axes order = {split.rank, {0, 1}};
     split.dims[1] = tac_dim_div(g, tac_dim_of(c->in[0], 1), tac_max64(taps, 1));

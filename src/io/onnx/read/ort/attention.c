@@ -24,8 +24,8 @@ static tac_value unpadded_keys(onnx_call *c, const heads *h)
                              rank == 2 ? TAC_AXES(1, 2) : TAC_AXES(1));
     if (rank == 1 && count == tac_dim_mul(c->g, batch, 2))
         return tac_and(
-            tac_less(keys, tac_onnx_along(tac_narrow(mask, 0, 0, batch), 0, 4)),
-            tac_greater_equal(keys, tac_onnx_along(tac_narrow(mask, 0, batch, batch), 0, 4)));
+            tac_less(keys, tac_vector_along(tac_narrow(mask, 0, 0, batch), 0, 4)),
+            tac_greater_equal(keys, tac_vector_along(tac_narrow(mask, 0, batch, batch), 0, 4)));
     if (rank == 1 && (count == batch || !tac_dim_is_fixed(count) || !tac_dim_is_fixed(batch)))
         return tac_less(keys, tac_reshape(mask, TAC_SHAPE(batch, 1, 1, 1)));
     return tac_onnx_fail(c, TAC_ERR_UNSUPPORTED,
@@ -46,7 +46,7 @@ static tac_value score_bias(onnx_call *c, const heads *h)
     tac_dim count = tac_dim_of(h->query, 2);
     tac_value keys = tac_iota(c->g, tac_dim_of(h->key, 2));
     tac_value queries =
-        tac_add(tac_onnx_along(tac_iota(c->g, count), 0, 2), tac_onnx_size_like(keys, h->past));
+        tac_add(tac_vector_along(tac_iota(c->g, count), 0, 2), tac_onnx_size_like(keys, h->past));
     /* A lone query sees every key. */
     tac_value alone = tac_equal(tac_onnx_size_like(keys, count), tac_scalar(keys, 1));
     return tac_select(tac_or(tac_less_equal(keys, queries), alone), bias.graph ? bias : zero,
@@ -172,7 +172,7 @@ static tac_value op_rotary_embedding(onnx_call *c)
     if (!tac_onnx_has_rank(c, X, 3, 4))
         return x;
     if (tac_onnx_rank(positions) < 2)
-        positions = tac_add(tac_onnx_along(tac_iota(c->g, tac_dim_of(x, -2)), 1, 2),
+        positions = tac_add(tac_vector_along(tac_iota(c->g, tac_dim_of(x, -2)), 1, 2),
                             tac_ort_scalar(positions));
 
     /* If the heads are not counted, each is as wide as the tables rotate. */
@@ -202,7 +202,7 @@ static tac_value extend_cache(tac_value past, tac_value fresh, tac_value places,
     tac_value cache = tac_broadcast(zero, shape);
     if (past.graph) {
         tac_value is_past =
-            tac_less(tac_onnx_along(tac_iota(g, length), 0, 2), tac_narrow(places, 2, 0, 1));
+            tac_less(tac_vector_along(tac_iota(g, length), 0, 2), tac_narrow(places, 2, 0, 1));
         tac_shape after = TAC_SHAPE(0, 0, tac_dim_sub(g, length, tac_dim_of(past, 2)), 0);
         cache = tac_select(is_past, tac_pad(past, TAC_SHAPE(0, 0, 0, 0), after, NULL), zero);
     }
@@ -248,9 +248,9 @@ static tac_value op_group_query_attention(onnx_call *c)
 
     /* A first prompt may be padded at its end, and then has fewer tokens than places. */
     tac_dim count = tac_dim_of(parts[0], 2);
-    tac_value last = tac_onnx_along(tac_cast(tac_onnx_required(c, LAST_PLACES), TAC_I64), 0, 4);
+    tac_value last = tac_vector_along(tac_cast(tac_onnx_required(c, LAST_PLACES), TAC_I64), 0, 4);
     tac_value first = tac_relu(tac_sub(last, tac_onnx_size_like(last, tac_dim_sub(g, count, 1))));
-    tac_value places = tac_add(first, tac_onnx_along(tac_iota(g, count), 0, 2));
+    tac_value places = tac_add(first, tac_vector_along(tac_iota(g, count), 0, 2));
 
     tac_value cosines = tac_onnx_optional(c, COSINES), sines = tac_onnx_optional(c, SINES);
     tac_value angles = tac_squeeze(places, TAC_AXES(1, 3));

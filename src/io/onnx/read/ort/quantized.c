@@ -97,7 +97,7 @@ static tac_value op_max_pool(onnx_call *c)
 static tac_value along_matrix(tac_value parameter, int axis)
 {
     return tac_onnx_element_count(parameter) == 1 ? tac_ort_scalar(parameter)
-                                                  : tac_onnx_along(parameter, axis, 2);
+                                                  : tac_vector_along(parameter, axis, 2);
 }
 
 static tac_value op_gemm(onnx_call *c)
