@@ -165,10 +165,10 @@ def test_a_number_fills_an_input(tactus, run_model, tmp_path, dtype, shape, word
 
 def test_the_memory_limit_is_an_option(tactus, tmp_path):
     line = ["inspect", models.convolutions(tmp_path / "m.onnx"), "--dim=time=100000"]
-    message = tactus(*line, "--memory-limit=1M", status=1).stderr
-    assert "1048576 bytes" in message and "--memory-limit" in message
+    message = tactus(*line, "--memory-limit=1K", status=1).stderr
+    assert "1024 bytes" in message and "--memory-limit" in message
     assert "memory_limit" not in message
-    tactus(*line, "--memory-limit=1M", "--memory-limit=0.5G")
+    tactus(*line, "--memory-limit=1K", "--memory-limit=0.5G")
 
 
 def test_cures_are_the_commands(tactus, unsqueezed, tmp_path):
