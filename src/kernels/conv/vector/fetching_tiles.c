@@ -5,13 +5,19 @@
 
 enum { PANELS = 6 };
 
+/* Converting i8 costs more than fetching it, so a count that divides the usual widths is better. */
+TAC_INLINE int panels_at_once(tac_dtype dtype)
+{
+    return dtype == TAC_I8 ? 4 : PANELS;
+}
+
 /* Past the block's end, its last panel is repeated. */
 TAC_INLINE void sum_panels(vec *totals, const tac_block *block, int64_t first, int64_t position,
                            tac_dtype dtype)
 {
     const char *panels[PANELS];
     int64_t last = (block->channels - 1) / TAC_PANEL;
-    TAC_UNROLLED(p, PANELS)
+    TAC_UNROLLED(p, panels_at_once(dtype))
         panels[p] = *block->weights.origin +
                     (block->weights.start + tac_min64(first + p, last) * block->weights.pitch) *
                         tac_item_size(dtype);
@@ -20,7 +26,7 @@ TAC_INLINE void sum_panels(vec *totals, const tac_block *block, int64_t first, i
         const float *input = tac_locate(&run->inputs, position);
         for (int64_t k = 0, at = run->weights; k < run->count; k++, at += TAC_PANEL) {
             vec x = vec_splat(input[k * run->step]);
-            TAC_UNROLLED(i, 2 * PANELS)
+            TAC_UNROLLED(i, 2 * panels_at_once(dtype))
                 sums[i] =
                     vec_fma(x, vec_load_as(panels[i / 2], at + i % 2 * VEC_LANES, dtype), sums[i]);
         }
@@ -31,7 +37,8 @@ TAC_INLINE void sum_panels(vec *totals, const tac_block *block, int64_t first, i
 
 void TAC_ISA(tac_fetching_block)(const tac_block *block, int64_t positions, tac_dtype dtype) TAC_RT
 {
-    for (int64_t first = 0; first < block->channels; first += PANELS * TAC_PANEL) {
+    int64_t channels = panels_at_once(dtype) * TAC_PANEL;
+    for (int64_t first = 0; first < block->channels; first += channels) {
         for (int64_t position = 0; position < positions; position++) {
             vec sums[2 * PANELS];
             if (dtype == TAC_F32)
@@ -40,7 +47,7 @@ void TAC_ISA(tac_fetching_block)(const tac_block *block, int64_t positions, tac_
                 sum_panels(sums, block, first / TAC_PANEL, position, TAC_F16);
             else
                 sum_panels(sums, block, first / TAC_PANEL, position, TAC_I8);
-            int64_t count = tac_min64(block->channels - first, PANELS * TAC_PANEL);
+            int64_t count = tac_min64(block->channels - first, channels);
             for (int64_t i = 0; i * VEC_LANES < count; i++) {
                 if (block->bias)
                     sums[i] += vec_load(block->bias + first + i * VEC_LANES);
