@@ -57,7 +57,17 @@ static tac_tensor make_argument(tac_dtype dtype, tac_shape shape, const uint8_t 
     return (tac_tensor){.data = memory, .dtype = dtype, .shape = shape};
 }
 
-static void run_once(tac_context *ctx, const uint8_t *data, size_t size)
+static bool has_sizes_from_data(const tac_graph *g)
+{
+    tac_node_info node = TAC_INIT(tac_node_info);
+    for (uint32_t id = 1; tac_graph_node(g, id, &node); id++)
+        if (strcmp(node.op, "measure") == 0)
+            return true;
+    return false;
+}
+
+/* With `may_misfit`, the data may give sizes that the model does not allow. */
+static void run_once(tac_context *ctx, bool may_misfit, const uint8_t *data, size_t size)
 {
     size_t count = tac_argument_count(ctx), outputs = tac_output_count(ctx);
     if (count > MOST_ARGUMENTS)
@@ -75,7 +85,8 @@ static void run_once(tac_context *ctx, const uint8_t *data, size_t size)
         args[i] = make_argument(tac_argument_dtype(ctx, i), shapes[i], data, size);
         complete = complete && args[i].data;
     }
-    if (complete && execute_in_separate_buffers(ctx, args, count) != TAC_OK)
+    tac_status status = complete ? execute_in_separate_buffers(ctx, args, count) : TAC_OK;
+    if (status != TAC_OK && !(may_misfit && (status == TAC_ERR_SHAPE || status == TAC_ERR_LIMIT)))
         abort(); /* These are the arguments that the context asked for. */
     for (size_t i = 0; i < count; i++)
         free(args[i].data);
@@ -94,9 +105,10 @@ static void try_model(const char *folder, const uint8_t *data, size_t size)
         model ? tac_compile(tac_model_graph(model),
                             TAC_OPTIONS(tac_compile_options, .allocator = allocator), &error)
               : NULL;
+    bool may_misfit = ctx && has_sizes_from_data(tac_model_graph(model));
     tac_model_free(model);
     if (ctx)
-        run_once(ctx, data, size);
+        run_once(ctx, may_misfit, data, size);
     else if (error.status == TAC_OK || !error.message[0])
         abort(); /* Every refusal says why. */
     tac_context_free(ctx);
