@@ -8,7 +8,8 @@ function(tactus_add_kernels name patterns)
   add_library(tactus_kernels_${name} OBJECT ${sources})
   tactus_target_defaults(tactus_kernels_${name})
   # Only an explicit vec_fma fuses, so that compilers agree.
-  target_compile_options(tactus_kernels_${name} PRIVATE -ffp-contract=off -fno-math-errno ${ARGN})
+  target_compile_options(tactus_kernels_${name} PRIVATE -ffp-contract=off -fno-math-errno ${ARGN}
+    ${no_unwind_tables})
   target_sources(tactus PRIVATE $<TARGET_OBJECTS:tactus_kernels_${name}>)
 endfunction()
 
@@ -72,17 +73,26 @@ tactus_instruction_set(avx512vnni PROCESSOR ${x86} HEADER avx512 FAMILIES intege
 tactus_instruction_set(neon PROCESSOR ${arm})
 tactus_instruction_set(neondot PROCESSOR ${arm} HEADER neon FAMILIES integer
   FLAGS -march=armv8.2-a+dotprod)
+# Beside a tuned set, the portable one is only for CPUs of before 2013. Its inner loops stay quick.
+get_property(built_sets GLOBAL PROPERTY TACTUS_INSTRUCTION_SETS)
+if(NOT built_sets STREQUAL portable)
+  file(GLOB drivers CONFIGURE_DEPENDS */vector/*.c)
+  list(FILTER drivers EXCLUDE REGEX "(tiles|machine)[.]c$")
+  set(is_portable $<STREQUAL:$<TARGET_PROPERTY:NAME>,tactus_kernels_portable>)
+  set_source_files_properties(${drivers} PROPERTIES
+    COMPILE_OPTIONS $<$<AND:$<CONFIG:Release>,${is_portable}>:-Os>)
+endif()
 if(unknown_sets)
   message(FATAL_ERROR "TACTUS_ISAS names ${unknown_sets}, but the instruction sets are:${listed}")
 endif()
 
 tactus_add_kernels(scalar "*.c;*/*.c")
-# These seldom run, and -O3 makes them three times the size.
-set_source_files_properties(integer/plan.c integer/pack.c integer/choose.c PROPERTIES
-  COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
-# Each frame of a filter waits for the last, so -O3 only makes these larger.
-set_source_files_properties(iir/single.c iir/tasks.c PROPERTIES
-  COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+# These wait for memory or for the last result, so -O3 only makes them larger.
+set_source_files_properties(iir/single.c iir/tasks.c move/index.c exact/reduce.c exact/scan.c
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+# These only choose and plan.
+file(GLOB planners CONFIGURE_DEPENDS */choose.c */plan.c conv/vector/plan.c)
+set_source_files_properties(${planners} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 file(GENERATE OUTPUT instruction_sets.h CONTENT
   "#define TAC_INSTRUCTION_SETS(X)${names}\n#define TAC_OVERRIDES(X)${overrides}\n")
 target_include_directories(tactus_kernels_scalar PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

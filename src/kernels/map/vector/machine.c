@@ -62,12 +62,13 @@ TAC_INLINE vec keep_nan(vec x, vec result)
 void TAC_ISA(tac_run_machine)(const tac_map_program *program, const tac_slot *slots, int64_t count)
     TAC_RT
 {
+    /* Without FMA each width is twice as much code, so there are only two. */
     int64_t at = 0;
-    if (count >= 8 * VEC_LANES)
+    if (VEC_HAS_FMA && count >= 8 * VEC_LANES)
         at = run_by_8(program, slots, at, count);
     if (count - at >= 4 * VEC_LANES)
         at = run_by_4(program, slots, at, count);
-    if (count - at >= 2 * VEC_LANES)
+    if (VEC_HAS_FMA && count - at >= 2 * VEC_LANES)
         at = run_by_2(program, slots, at, count);
     if (count > at)
         run_by_1(program, slots, at, count);
