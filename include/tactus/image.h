@@ -194,8 +194,8 @@ typedef struct tac_detections {
     tac_value count;         /* An i32 scalar. */
 } tac_detections;
 
-/* Of boxes [n, 4] with scores [n], keeps up to `limit`, dropping each whose intersection over union
- * with a better one that was kept is above `overlap`. The first wins a tie. */
+/* Of boxes [n, 4] with scores [n], keeps up to `limit`, which may be flexible. It drops each whose
+ * intersection over union with a better one that was kept is above `overlap`; the first wins. */
 TAC_API tac_detections tac_suppress(tac_value boxes, tac_value scores, int64_t limit, float overlap,
                                     const tac_suppress_options *options);
 

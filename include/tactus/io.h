@@ -13,7 +13,7 @@ typedef struct tac_model tac_model;
 typedef enum tac_bind {
     TAC_BIND_CONSTANT,  /* The input becomes this constant, and is no longer an argument. */
     TAC_BIND_SHAPE,     /* The input takes this shape, which may hold TAC_UPTO; data is unused. */
-    TAC_BIND_AS_NEEDED, /* The first if the input decides a shape or a branch, else the second. */
+    TAC_BIND_AS_NEEDED, /* The first if it decides sizes, axes or a branch, else the second. */
     TAC_BIND_FILL /* A constant of the input's own type and shape, full of this f32 or i64 scalar.
                    */
 } tac_bind;
@@ -57,7 +57,7 @@ TAC_API const tac_graph *tac_model_graph(const tac_model *model);
  * tac_graph_playback says of the model's graph. */
 typedef struct tac_model_info {
     size_t size;
-    const char *format; /* "onnx", "nam", "rtneural", "guitarml", "nnef" or "coreml" */
+    const char *format; /* "onnx", "tflite", "nam", "rtneural", "guitarml", "nnef" or "coreml" */
     /* The inputs that the file declares, in its order, bound ones included. */
     const char *const *input_names;
     size_t input_count;

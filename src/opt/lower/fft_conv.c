@@ -26,9 +26,11 @@ void tac_lower_fft_conv(tac_compiler *c, const tac_group *group)
     const tac_node *node = tac_node_at(c, group->anchor);
     const tac_fft_conv_attrs *attrs = &node->attrs.fft_conv;
     tac_view filter = tac_view_of(c, node->inputs[1]);
-    tac_fft_conv_params params = {.problem = {attrs->groups, filter.dims[1],
-                                              filter.dims[0] / attrs->groups, filter.dims[2],
-                                              attrs->streams}};
+    tac_fft_conv_params params = {.problem = {.groups = attrs->groups,
+                                              .inputs = filter.dims[1],
+                                              .outputs = filter.dims[0] / attrs->groups,
+                                              .taps = filter.dims[2],
+                                              .streams = attrs->streams}};
     if (!tac_plan_fft_conv(c->kernels.fft_conv, attrs->partition, &c->program->pool, &params))
         tac_give_up(c, TAC_ERR_MEMORY, "out of memory while compiling");
     tac_view spectra = pack_spectra(c, group, filter, &params, attrs->partition);
