@@ -84,7 +84,7 @@ tac_value tac_emit(tac_graph *g, tac_node node, const tac_value *inputs, size_t 
 {
     tac_id few[TAC_RECURRENT_OPERANDS];
     tac_id *ids = count <= TAC_COUNT(few) ? few : tac_graph_take(g, count, sizeof *ids);
-    for (size_t i = 0; i < count && ids && tac_check_optional(g, inputs[i]); i++)
+    for (size_t i = 0; i < count && ids && tac_ok(g) && tac_check_optional(g, inputs[i]); i++)
         ids[i] = inputs[i].id;
     if (!tac_ok(g))
         return tac_value_at(g, 0);
