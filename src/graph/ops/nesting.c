@@ -258,8 +258,9 @@ static tac_status order_loops(finder *f, tac_pool *pool)
     f->items = tac_pool_take(pool, count, sizeof *f->items);
     f->firsts = tac_pool_take(pool, count, sizeof *f->firsts);
     f->needs = tac_pool_take(pool, count, sizeof *f->needs);
-    tac_status status =
-        f->items && f->firsts && f->needs ? find_needs(f, pool) : out_of_memory(f->error);
+    if (!f->items || !f->firsts || !f->needs)
+        return out_of_memory(f->error);
+    tac_status status = find_needs(f, pool);
     if (status == TAC_OK)
         status = find_loops(f);
     if (status != TAC_OK || (status = find_stages(f)) != TAC_OK)

@@ -162,7 +162,8 @@ static void declare_rings(tac_compiler *c, tac_ids windows)
     while (windows.count > 0) {
         tac_ids alike = {0}, others = {0};
         int fill = tac_node_at(c, windows.items[0])->attrs.history.fill;
-        for (const tac_id *id = windows.items; id < windows.items + windows.count; id++)
+        tac_push_id(c, &alike, windows.items[0]);
+        for (const tac_id *id = windows.items + 1; id < windows.items + windows.count; id++)
             tac_push_id(c, tac_node_at(c, *id)->attrs.history.fill == fill ? &alike : &others, *id);
         declare_ring(c, &alike);
         windows = others;

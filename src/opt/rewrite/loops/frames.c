@@ -188,7 +188,9 @@ bool tac_loop_over_frames(tac_graph *g, const tac_frame_loop *frames)
                      .dtype = TAC_BOOL,
                      .shape = TAC_SHAPE(frames->end),
                      .attrs.loop = {frames->begin, is_one}};
-    for (uint32_t i = 0; v.loops && i <= last_stage / 2; i++)
+    if (!v.loops)
+        return true;
+    for (uint32_t i = 0; i <= last_stage / 2; i++)
         v.loops[i] = tac_add_node(g, &loop);
     if (tac_ok(g) && is_one)
         make_one_loop(&v);
