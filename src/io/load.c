@@ -136,12 +136,16 @@ static bool start(tac_loader *loader, const void *model, const tac_load_options 
 
 static const char *folder_of(tac_pool *pool, const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    if (!slash)
-        return ".";
-    char *folder = tac_pool_string(pool, path);
-    if (folder)
-        folder[slash - path + (slash == path)] = '\0';
+    size_t length = (size_t)(tac_file_name(path) - path);
+    char *folder = tac_pool_take(pool, length + sizeof ".", 1);
+    if (!folder)
+        return NULL;
+    memcpy(folder, path, length);
+    /* With "" or a drive's letter before it, a file is in the current folder. */
+    if (length == 0 || !strchr(TAC_SEPARATORS, path[length - 1]))
+        folder[length] = '.';
+    else if (length > 1 && path[length - 2] != ':')
+        folder[length - 1] = '\0';
     return folder;
 }
 

@@ -1,4 +1,5 @@
 /* Saving a graph or a plan: picks the writer by the path's ending. */
+#include "io/common/system.h"
 #include "io/formats.h"
 
 #include <string.h>
@@ -22,16 +23,9 @@ static const writer writers[] = {
 static bool ends_in(const char *path, const char *ending)
 {
     size_t end = strlen(path), length = strlen(ending);
-    while (end > 0 && path[end - 1] == '/')
+    while (end > 0 && strchr(TAC_SEPARATORS, path[end - 1]))
         end--;
-    if (end < length)
-        return false;
-    for (size_t i = 0; i < length; i++) {
-        char letter = path[end - length + i];
-        if ((letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter) != ending[i])
-            return false;
-    }
-    return true;
+    return end >= length && tac_same_in_any_case(path + end - length, ending, length);
 }
 
 static writer writer_for(const char *path)

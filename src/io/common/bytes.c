@@ -12,6 +12,19 @@ bool tac_has_at(tac_bytes bytes, size_t at, const char *text)
     return bytes.count >= at + strlen(text) && memcmp(bytes.data + at, text, strlen(text)) == 0;
 }
 
+static int lower_case(char letter)
+{
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
+bool tac_same_in_any_case(const char *a, const char *b, size_t count)
+{
+    for (size_t i = 0; i < count && (a[i] || b[i]); i++)
+        if (lower_case(a[i]) != lower_case(b[i]))
+            return false;
+    return true;
+}
+
 size_t tac_bom_length(tac_bytes text)
 {
     return tac_has_at(text, 0, "\xef\xbb\xbf") ? 3 : 0;

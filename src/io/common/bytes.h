@@ -11,6 +11,9 @@ typedef struct tac_bytes {
 
 bool tac_has_at(tac_bytes bytes, size_t at, const char *text);
 
+/* Compares at most `count` bytes of two texts. Only ASCII letters have a case, in any locale. */
+bool tac_same_in_any_case(const char *a, const char *b, size_t count);
+
 /* The length of the UTF-8 byte-order mark that editors may put before a text; 0 if it has none. */
 size_t tac_bom_length(tac_bytes text);
 /* The first place from `at` on that is no space, tab or line end. */

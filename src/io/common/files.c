@@ -1,118 +1,95 @@
-#define _XOPEN_SOURCE 700 /* NOLINT: POSIX reserves the name for this. */
-
 #include "io/common/files.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static tac_status system_error(tac_error *error, const char *verb, const char *path)
 {
-    char reason[128] = "";
-    (void)strerror_r(errno, reason, sizeof reason);
-    return tac_error_set(error, TAC_ERR_SYSTEM, "cannot %s \"%s\": %s.", verb, path, reason);
+    char cause[256];
+    tac_system_explain(cause, sizeof cause);
+    return tac_error_set(error, TAC_ERR_SYSTEM, "cannot %s \"%s\": %s.", verb, path, cause);
 }
 
-static bool join(char path[PATH_MAX], const char *first, const char *second, const char *third)
+static tac_status require_regular(const char *path, const char *verb, tac_error *error)
 {
-    if (snprintf(path, PATH_MAX, "%s%s%s", first, second, third) < PATH_MAX)
-        return true;
-    errno = ENAMETOOLONG;
-    return false;
+    tac_file_kind kind = tac_system_kind(path);
+    if (kind == TAC_FILE_ABSENT || kind == TAC_FILE_REGULAR)
+        return TAC_OK;
+    return tac_error_set(error, TAC_ERR_SYSTEM, "cannot %s \"%s\": it is not a regular file.", verb,
+                         path);
+}
+
+static bool is_separator(char letter)
+{
+    return letter && strchr(TAC_SEPARATORS, letter);
 }
 
 bool tac_is_folder(const char *path)
 {
-    struct stat facts;
-    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+    return tac_system_kind(path) == TAC_FILE_FOLDER;
 }
 
-static bool respell(const char *folder, char *part, size_t length)
+static bool respell(const char *entry, void *part)
 {
-    DIR *listing = opendir(folder);
-    if (!listing)
+    size_t length = strcspn(part, "/");
+    if (strlen(entry) != length || !tac_same_in_any_case(entry, part, length))
         return false;
-    const struct dirent *entry = readdir(listing);
-    while (entry &&
-           (strlen(entry->d_name) != length || strncasecmp(entry->d_name, part, length) != 0))
-        entry = readdir(listing);
-    if (entry)
-        memcpy(part, entry->d_name, length);
-    (void)closedir(listing);
-    return entry != NULL;
+    memcpy(part, entry, length);
+    return true;
 }
 
 bool tac_find_in_any_case(const char *folder, char *name)
 {
-    char path[PATH_MAX];
-    if (!join(path, folder, "/", name))
+    char path[TAC_PATH_BYTES];
+    if (!tac_join_path(path, folder, "/", name))
         return false;
-    if (access(path, F_OK) == 0)
+    if (tac_system_kind(path) != TAC_FILE_ABSENT)
         return true;
     for (char *part = name; *part; part += *part == '/') {
-        size_t length = strcspn(part, "/");
         (void)snprintf(path, sizeof path, "%s/%.*s", folder, (int)(part - name), name);
-        if (!respell(path, part, length))
+        if (!tac_system_search(path, respell, part))
             return false;
-        part += length;
+        part += strcspn(part, "/");
     }
     return true;
-}
-
-static tac_status map_open_file(int file, const char *path, tac_bytes *bytes, tac_error *error)
-{
-    struct stat facts;
-    if (fstat(file, &facts) != 0)
-        return system_error(error, "read", path);
-    if (!S_ISREG(facts.st_mode))
-        return tac_error_set(error, TAC_ERR_SYSTEM, "cannot read \"%s\": it is not a regular file.",
-                             path);
-    if (facts.st_size == 0)
-        return TAC_OK;
-    void *data = mmap(NULL, (size_t)facts.st_size, PROT_READ, MAP_PRIVATE, file, 0);
-    if (data == MAP_FAILED)
-        return system_error(error, "map", path);
-    *bytes = (tac_bytes){data, (size_t)facts.st_size};
-    return TAC_OK;
 }
 
 tac_status tac_map_file(const char *path, tac_bytes *bytes, tac_error *error)
 {
     *bytes = (tac_bytes){(const unsigned char *)"", 0};
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* A pipe would block. */
-    if (file < 0)
+    tac_status status = require_regular(path, "read", error);
+    if (status == TAC_OK && !tac_system_map(path, bytes))
         return system_error(error, "open", path);
-    tac_status status = map_open_file(file, path, bytes, error);
-    (void)close(file);
     return status;
+}
+
+static bool climbs(const char *name)
+{
+    for (const char *dots = name; (dots = strstr(dots, "..")); dots++)
+        if ((dots == name || is_separator(dots[-1])) && is_separator(dots[2]))
+            return true;
+    return is_separator(name[0]);
 }
 
 static bool lies_under(const char *path, const char *root)
 {
     size_t length = strlen(root);
-    return length == 1 || (strncmp(path, root, length) == 0 && path[length] == '/');
+    return strncmp(path, root, length) == 0 &&
+           (is_separator(root[length - 1]) || is_separator(path[length]));
 }
 
 tac_status tac_map_inside(const char *folder, const char *name, tac_bytes *bytes, tac_error *error)
 {
-    char root[PATH_MAX], given[PATH_MAX], real[PATH_MAX];
-    if (!realpath(folder, root))
+    char root[TAC_PATH_BYTES], given[TAC_PATH_BYTES], real[TAC_PATH_BYTES];
+    if (!tac_system_resolve(folder, root))
         return system_error(error, "open", folder);
-    if (!join(given, folder, "/", name))
+    if (!tac_join_path(given, folder, "/", name))
         return system_error(error, "open", name);
     /* Refused before it is looked up, so that the answer says nothing of what lies outside. */
-    bool climbs = name[0] == '/' || strstr(given + strlen(folder), "/../");
-    if (!climbs && !realpath(given, real))
+    bool is_outside = climbs(name);
+    if (!is_outside && !tac_system_resolve(given, real))
         return system_error(error, "open", given);
-    if (climbs || !lies_under(real, root))
+    if (is_outside || !lies_under(real, root))
         return tac_error_set(error, TAC_ERR_FORMAT,
                              "\"%s\" leads outside the model's folder, which is not allowed.",
                              name);
@@ -122,80 +99,55 @@ tac_status tac_map_inside(const char *folder, const char *name, tac_bytes *bytes
 void tac_unmap_file(tac_bytes bytes)
 {
     if (bytes.count)
-        (void)munmap((void *)bytes.data, bytes.count);
-}
-
-static bool write_all(int file, tac_bytes bytes)
-{
-    for (size_t done = 0; done < bytes.count;) {
-        ssize_t count = write(file, bytes.data + done, bytes.count - done);
-        if (count < 0 && errno != EINTR)
-            return false;
-        done += count < 0 ? 0 : (size_t)count;
-    }
-    return true;
-}
-
-/* Writes a new file that is to replace `target`, with the same permissions. */
-static bool write_temporary(const char *draft, const char *target, tac_bytes bytes)
-{
-    int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file < 0)
-        return false;
-    struct stat old;
-    if (stat(target, &old) == 0)
-        (void)fchmod(file, old.st_mode & 0777);
-    bool written = write_all(file, bytes) && fsync(file) == 0;
-    return close(file) == 0 && written;
+        tac_system_unmap(bytes);
 }
 
 /* One file on its way into a folder, through a private folder of temporary files. */
 typedef struct move {
-    char draft[PATH_MAX], target[PATH_MAX];
+    char draft[TAC_PATH_BYTES], target[TAC_PATH_BYTES];
 } move;
 
 static bool plan_move(move *m, const char *drafts, const char *prefix, const char *name)
 {
-    return join(m->draft, drafts, "/", name) && join(m->target, prefix, "", name);
+    return tac_join_path(m->draft, drafts, "/", name) && tac_join_path(m->target, prefix, "", name);
 }
 
-/* `prefix` is empty, or a folder and a slash. */
+/* `prefix` is what goes before a file's name in its path. */
 static tac_status replace_files(const char *prefix, const tac_named_bytes *files, size_t count,
                                 const char *shown, tac_error *error)
 {
-    char drafts[PATH_MAX];
-    if (!join(drafts, prefix, "", ".tactus-XXXXXX") || !mkdtemp(drafts))
+    char drafts[TAC_PATH_BYTES];
+    if (!tac_join_path(drafts, prefix, "", ".tactus-XXXXXX") ||
+        !tac_system_make_unique_folder(drafts))
         return system_error(error, "write", shown);
 
     move m;
     bool good = true;
     for (size_t i = 0; good && i < count; i++)
         good = plan_move(&m, drafts, prefix, files[i].name) &&
-               write_temporary(m.draft, m.target, files[i].bytes);
+               tac_system_create(m.draft, m.target, files[i].bytes);
     for (size_t i = 0; good && i < count; i++)
-        good = plan_move(&m, drafts, prefix, files[i].name) && rename(m.draft, m.target) == 0;
+        good = plan_move(&m, drafts, prefix, files[i].name) && tac_system_rename(m.draft, m.target);
 
     tac_status status = good ? TAC_OK : system_error(error, "write", shown);
     for (size_t i = 0; !good && i < count; i++)
         if (plan_move(&m, drafts, prefix, files[i].name))
-            (void)unlink(m.draft);
-    (void)rmdir(drafts);
+            tac_system_remove_file(m.draft);
+    tac_system_remove_folder(drafts);
     return status;
 }
 
 tac_status tac_write_file(const char *path, tac_bytes bytes, tac_error *error)
 {
+    tac_status status = require_regular(path, "write", error);
+    if (status != TAC_OK)
+        return status;
     /* Through a link, it is the file linked to that changes. */
-    char real[PATH_MAX], prefix[PATH_MAX];
-    struct stat old;
-    if (stat(path, &old) == 0 && !S_ISREG(old.st_mode))
-        return tac_error_set(error, TAC_ERR_SYSTEM,
-                             "cannot write \"%s\": it is not a regular file.", path);
-    if (!realpath(path, real) && !join(real, path, "", ""))
+    char real[TAC_PATH_BYTES], prefix[TAC_PATH_BYTES];
+    if (!tac_system_resolve(path, real) && !tac_join_path(real, path, "", ""))
         return system_error(error, "write", path);
 
-    const char *slash = strrchr(real, '/');
-    tac_named_bytes file = {slash ? slash + 1 : real, bytes};
+    tac_named_bytes file = {tac_file_name(real), bytes};
     (void)snprintf(prefix, sizeof prefix, "%.*s", (int)(file.name - real), real);
     return replace_files(prefix, &file, 1, path, error);
 }
@@ -203,12 +155,12 @@ tac_status tac_write_file(const char *path, tac_bytes bytes, tac_error *error)
 tac_status tac_write_folder(const char *path, const tac_named_bytes *files, size_t count,
                             tac_error *error)
 {
-    char prefix[PATH_MAX];
+    char prefix[TAC_PATH_BYTES];
     bool is_new = !tac_is_folder(path);
-    if (!join(prefix, path, "/", "") || (is_new && mkdir(path, 0777) != 0))
+    if (!tac_join_path(prefix, path, "/", "") || (is_new && !tac_system_make_folder(path)))
         return system_error(error, "write", path);
     tac_status status = replace_files(prefix, files, count, path, error);
     if (status != TAC_OK && is_new)
-        (void)rmdir(path);
+        tac_system_remove_folder(path);
     return status;
 }

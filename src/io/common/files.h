@@ -1,8 +1,8 @@
-/* Every system call that libtactus-io makes. */
+/* Reading a model's files, and replacing them safely. */
 #ifndef TAC_IO_COMMON_FILES_H
 #define TAC_IO_COMMON_FILES_H
 
-#include "io/common/bytes.h"
+#include "io/common/system.h"
 
 bool tac_is_folder(const char *path);
 

@@ -2,8 +2,6 @@
 #include "io/onnx/activations.h"
 #include "io/onnx/read/call.h"
 
-#include <strings.h>
-
 enum { X, WEIGHTS, RECURRENCE, BIASES, LENGTHS, HIDDEN, CELL, PEEPHOLES };
 
 /* activation_alpha or activation_beta. */
@@ -37,7 +35,8 @@ static tac_gate_function function_named(const onnx_call *c, const char *name)
 {
     /* ONNX Runtime takes any case, and so files have any. */
     for (size_t i = 0; i < TAC_COUNT(onnx_activations); i++)
-        if (onnx_activations[i].name && strcasecmp(name, onnx_activations[i].name) == 0)
+        if (onnx_activations[i].name &&
+            tac_same_in_any_case(name, onnx_activations[i].name, SIZE_MAX))
             return (tac_gate_function)i;
     tac_onnx_fail(c, TAC_ERR_UNSUPPORTED, "the activation \"%s\" is not one of ONNX's", name);
     return TAC_GATE_DEFAULT;
