@@ -66,15 +66,9 @@ static void carry_checks(const call *c)
 {
     for (size_t i = 0; i < c->callee->sizes.check_count && tac_ok(c->g); i++) {
         tac_size_check check = c->callee->sizes.checks[i];
-        tac_dim slack = check.slack = size_in_caller(c, check.slack);
-        if (slack == TAC_NO_SIZE || (tac_proven_at_most(c->g, 0, slack) &&
-                                     (!check.exact || tac_proven_at_most(c->g, slack, 0))))
-            continue;
-        check.message = tac_graph_string(c->g, check.message);
-        if (tac_dim_is_fixed(slack))
-            tac_refuse(c->g, TAC_ERR_SHAPE, "the inputs' sizes do not suit %s", check.message);
-        else
-            tac_add_check(c->g, check);
+        check.slack = size_in_caller(c, check.slack);
+        if (check.slack != TAC_NO_SIZE)
+            tac_carry_check(c->g, check);
     }
 }
 

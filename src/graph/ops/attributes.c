@@ -1,5 +1,5 @@
 /* Attributes, read and changed by what their operator's row says of them. */
-#include "graph/ops/operators.h"
+#include "graph/ops/attributes.h"
 
 #include <math.h>
 
@@ -91,6 +91,11 @@ static const tac_attribute *find_attribute(const tac_node *node, const char *nam
     return NULL;
 }
 
+static bool is_real(const tac_attribute *a)
+{
+    return a->type == TAC_ATTRIBUTE_FLOAT || a->type == TAC_ATTRIBUTE_DOUBLE;
+}
+
 static tac_scatter_mode public_name_of(tac_op combine)
 {
     if (combine == TAC_OP_ADD || combine == TAC_OP_MUL)
@@ -115,7 +120,7 @@ static tac_dim read_whole(tac_attribute_type type, const void *field, int index)
 tac_shape tac_attribute_dims(const tac_node *node, const char *name)
 {
     const tac_attribute *a = find_attribute(node, name);
-    if (!a || a->type == TAC_ATTRIBUTE_FLOAT || a->type == TAC_ATTRIBUTE_DOUBLE)
+    if (!a || is_real(a))
         return (tac_shape){.rank = -1};
 
     const void *field = node->attrs.bytes + a->offset;
@@ -137,8 +142,76 @@ double tac_attribute_number(const tac_node *node, const char *name)
     if (!a)
         return NAN;
     const void *field = node->attrs.bytes + a->offset;
-    if (a->type == TAC_ATTRIBUTE_FLOAT || a->type == TAC_ATTRIBUTE_DOUBLE)
+    if (is_real(a))
         return a->type == TAC_ATTRIBUTE_FLOAT ? *(const float *)field : *(const double *)field;
     tac_shape list = tac_attribute_dims(node, name);
     return list.rank == 1 && tac_dim_is_fixed(list.dims[0]) ? (double)list.dims[0] : NAN;
+}
+
+bool tac_read_attribute(const tac_node *node, size_t index, tac_node_attribute *attribute)
+{
+    const tac_attribute *a = tac_attributes_of(node->op);
+    for (; a->name && index > 0; index--)
+        a++;
+    if (!a->name)
+        return false;
+    *attribute = (tac_node_attribute){.name = a->name};
+    if (is_real(a))
+        attribute->number = tac_attribute_number(node, a->name);
+    else
+        attribute->dims = tac_attribute_dims(node, a->name);
+    return true;
+}
+
+/* False if the attribute cannot hold it. */
+static bool write_whole(const tac_attribute *a, tac_node *node, int index, tac_dim value)
+{
+    void *field = node->attrs.bytes + a->offset;
+    switch (a->type) {
+    case TAC_ATTRIBUTE_MASK:
+        if (value < 0 || value >= node->shape.rank)
+            return false;
+        *(uint32_t *)field |= 1U << value;
+        return true;
+    case TAC_ATTRIBUTE_COMBINE:
+        if (value < TAC_SCATTER_ADD || value > TAC_SCATTER_MAX)
+            return false;
+        ((tac_op *)field)[index] = tac_scatter_combiner((tac_scatter_mode)value);
+        break;
+    case TAC_ATTRIBUTE_INT:
+        ((int *)field)[index] = (int)value;
+        break;
+    case TAC_ATTRIBUTE_BOOL:
+        ((bool *)field)[index] = value;
+        break;
+    default:
+        ((int64_t *)field)[index] = value;
+    }
+    return read_whole(a->type, field, index) == value;
+}
+
+static int count_wanted(const tac_attribute *a, const tac_node *node, int given)
+{
+    if (a->type == TAC_ATTRIBUTE_MASK)
+        return (int)tac_clamp64(given, 0, node->shape.rank);
+    if (a->length == TAC_PER_SPATIAL_AXIS)
+        return (int)tac_clamp64(length_of(a, node), 0, TAC_MAX_SPATIAL);
+    return is_real(a) ? 0 : length_of(a, node);
+}
+
+void tac_write_attribute(tac_graph *g, tac_node *node, const tac_node_attribute *attribute)
+{
+    const tac_attribute *a = find_attribute(node, attribute->name);
+    const tac_shape *list = &attribute->dims;
+    bool fits = a && list->rank == count_wanted(a, node, list->rank);
+    for (int i = 0; fits && i < list->rank; i++)
+        fits = write_whole(a, node, i, list->dims[i]) &&
+               (a->type != TAC_ATTRIBUTE_DIM || tac_check_dim(g, a->name, list->dims[i]));
+    if (!fits)
+        tac_refuse(g, TAC_ERR_ARGUMENT, "it has no attribute \"%s\" that takes this value.",
+                   attribute->name ? attribute->name : "");
+    else if (a->type == TAC_ATTRIBUTE_FLOAT)
+        *(float *)(void *)(node->attrs.bytes + a->offset) = (float)attribute->number;
+    else if (a->type == TAC_ATTRIBUTE_DOUBLE)
+        *(double *)(void *)(node->attrs.bytes + a->offset) = attribute->number;
 }

@@ -36,6 +36,18 @@ bool tac_require_at_most(tac_graph *g, tac_dim a, tac_dim b, const char *rule)
     return require(g, a, b, false, rule);
 }
 
+void tac_carry_check(tac_graph *g, tac_size_check check)
+{
+    if (tac_proven_at_most(g, 0, check.slack) &&
+        (!check.exact || tac_proven_at_most(g, check.slack, 0)))
+        return;
+    check.message = tac_graph_string(g, check.message);
+    if (tac_dim_is_fixed(check.slack))
+        tac_refuse(g, TAC_ERR_SHAPE, "the inputs' sizes do not suit %s", check.message);
+    else
+        tac_add_check(g, check);
+}
+
 void tac_dim_require(tac_graph *g, tac_dim a, tac_dim b, const char *rule)
 {
     tac_enter_graph(g, "dim_require");
