@@ -3,7 +3,21 @@ project(tactus VERSION 1.0.0 LANGUAGES C
         DESCRIPTION "Runs tensor graphs on the CPU inside a deadline")
 
 include(CMakeDependentOption)
-option(TACTUS_IO "Build libtactus-io, the file formats" ${PROJECT_IS_TOP_LEVEL})
+option(TACTUS_IO "Build libtactus-io with every file format" ${PROJECT_IS_TOP_LEVEL})
+set(by_default ${TACTUS_IO})
+set(tactus_has_every_format ON)
+foreach(format TACTUS_AMP TACTUS_COREML TACTUS_NNEF TACTUS_ONNX TACTUS_TFLITE)
+  set(${format} "" CACHE STRING "Build this file format: ON, OFF, or empty to follow TACTUS_IO")
+  if("${${format}}" STREQUAL "")
+    set(${format} ${by_default})
+  endif()
+  if(${format})
+    set(TACTUS_IO ON)
+  else()
+    set(tactus_has_every_format OFF)
+  endif()
+endforeach()
+option(TACTUS_FETCH "Download and build what the file formats need" OFF)
 option(TACTUS_AUDIO "Build libtactus-audio, the audio processor" ${PROJECT_IS_TOP_LEVEL})
 option(TACTUS_SLEEF "Use SLEEF for vector maths, rather than libm" ${PROJECT_IS_TOP_LEVEL})
 option(TACTUS_INSTALL "Add the install rules and packages" ${PROJECT_IS_TOP_LEVEL})
@@ -11,6 +25,8 @@ set(TACTUS_ISAS all CACHE STRING "The instruction sets to build beside portable 
 option(TACTUS_WERROR "Treat warnings as errors" OFF)
 cmake_dependent_option(TACTUS_COMMAND "Build the tactus command" ${PROJECT_IS_TOP_LEVEL}
   "TACTUS_IO;TACTUS_AUDIO" OFF)
+cmake_dependent_option(TACTUS_THREADS "Give the command --threads, with pthreadpool" ON
+  TACTUS_COMMAND OFF)
 cmake_dependent_option(TACTUS_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL}
   "TACTUS_IO;TACTUS_AUDIO" OFF)
 cmake_dependent_option(TACTUS_BENCH "Build the benchmarks" OFF "TACTUS_IO;TACTUS_AUDIO" OFF)
@@ -25,6 +41,8 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
+include(cmake/AddModel.cmake)
+include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(src)

@@ -1,5 +1,10 @@
 # What every target of the project has in common.
 
+# Plug-ins often build with -ffast-math, under which NaN and rounding would go wrong.
+function(tactus_exact_maths target)
+  target_compile_options(${target} PRIVATE -fno-fast-math)
+endfunction()
+
 function(tactus_target_defaults target)
   set_target_properties(${target} PROPERTIES
     C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF
@@ -11,25 +16,15 @@ function(tactus_target_defaults target)
       $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
       $<$<BOOL:${TACTUS_WERROR}>:-Werror>
       # A parent project with no build type still gets kernels that can meet a deadline.
-      "$<$<CONFIG:>:-O2;-DNDEBUG>"
-      # Plug-ins often build with -ffast-math, under which NaN and rounding would go wrong.
-      -fno-fast-math
+      "$<$<CONFIG:>:-O2;-DNDEBUG>")
+    tactus_exact_maths(${target})
+    target_compile_options(${target} PRIVATE
       # A call through the PLT is bound when it is first made, which may be in a callback.
       $<$<PLATFORM_ID:Linux>:-fno-plt>)
   endif()
   # A plug-in that links the static library exports none of it, so two versions can share a host.
   target_compile_definitions(${target} PRIVATE
     $<IF:$<BOOL:${BUILD_SHARED_LIBS}>,TAC_BUILDING_DLL,TAC_STATIC>)
-endfunction()
-
-# tactus_require(PREFIX module debian-package) makes the target PkgConfig::PREFIX.
-function(tactus_require prefix module package)
-  find_package(PkgConfig REQUIRED)
-  pkg_check_modules(${prefix} QUIET IMPORTED_TARGET GLOBAL ${module})
-  if(NOT ${prefix}_FOUND)
-    message(FATAL_ERROR "tactus needs ${module} here. On Debian, install ${package}.")
-  endif()
-  set(${prefix}_LINK_LIBRARIES ${${prefix}_LINK_LIBRARIES} PARENT_SCOPE)
 endfunction()
 
 # Adds each directory that matches the pattern and has a CMakeLists.txt.
@@ -39,18 +34,4 @@ function(tactus_add_directories pattern)
     get_filename_component(directory ${list} DIRECTORY)
     add_subdirectory(${directory})
   endforeach()
-endfunction()
-
-# The same for a library with no .pc file. It makes the target Found::PREFIX.
-function(tactus_require_library prefix library header package)
-  find_library(${prefix}_LIBRARY ${library})
-  find_path(${prefix}_INCLUDE_DIR ${header})
-  if(NOT ${prefix}_LIBRARY OR NOT ${prefix}_INCLUDE_DIR)
-    message(FATAL_ERROR "tactus needs ${library} here. On Debian, install ${package}.")
-  endif()
-  if(NOT TARGET Found::${prefix})
-    add_library(Found::${prefix} UNKNOWN IMPORTED GLOBAL)
-    set_target_properties(Found::${prefix} PROPERTIES
-      IMPORTED_LOCATION ${${prefix}_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${${prefix}_INCLUDE_DIR})
-  endif()
 endfunction()

@@ -22,10 +22,8 @@ unpack_arm_libraries() {
         dpkg-deb --extract "$package" "$sysroot"
     done
 
-    # Installing would have made the first links, and the second point outside the folder.
-    local lib=$sysroot/usr/lib/aarch64-linux-gnu link
-    (cd "$lib" && ln -sf openblas-pthread/libopenblas.so* .)
-    cp "$lib"/openblas-pthread/pkgconfig/openblas.pc "$lib/pkgconfig"
+    # These links point outside the folder.
+    local link
     find "$sysroot" -lname '/*' | while read -r link; do
         ln -sfn "$sysroot$(readlink "$link")" "$link"
     done

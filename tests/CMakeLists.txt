@@ -1,10 +1,9 @@
-tactus_require(CMOCKA cmocka libcmocka-dev)
-
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 tactus_target_defaults(test_support)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC tactus PkgConfig::CMOCKA)
+target_link_libraries(test_support PUBLIC tactus)
+tactus_use(test_support PUBLIC cmocka)
 
 # Makes a test of each test_*.c in the calling directory, linked with the given libraries.
 function(tactus_add_tests)

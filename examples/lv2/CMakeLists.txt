@@ -1,5 +1,3 @@
-tactus_require(LV2 lv2 lv2-dev)
-tactus_require(SNDFILE sndfile libsndfile1-dev)
 find_package(Threads REQUIRED)
 
 # Hosts find the bundle when LV2_PATH holds the folder above it.
@@ -10,8 +8,8 @@ tactus_target_defaults(tactus_lv2)
 set_target_properties(tactus_lv2 PROPERTIES
   PREFIX "" OUTPUT_NAME tactus LIBRARY_OUTPUT_DIRECTORY ${bundle})
 target_include_directories(tactus_lv2 PRIVATE ../bitcrusher)
-target_link_libraries(tactus_lv2 PRIVATE tactus_audio tactus_io tactus PkgConfig::LV2 PkgConfig::SNDFILE
-  Threads::Threads)
+target_link_libraries(tactus_lv2 PRIVATE tactus_audio tactus_io tactus Threads::Threads)
+tactus_use(tactus_lv2 PRIVATE lv2 sndfile)
 
 # With only the entry point exported, plug-ins that hold different releases of tactus can share a
 # host. Binding at load time keeps the dynamic linker out of the callback.

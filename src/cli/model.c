@@ -1,9 +1,8 @@
 #include "cli/model.h"
 #include "cli/tensors.h"
+#include "cli/threads.h"
 
-#include <cblas.h>
 #include <float.h>
-#include <pthreadpool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -150,8 +149,7 @@ void cli_model_free(cli_model *m)
         free(m->constants[i].tensor.data);
     free(m->constants);
     free(m->dims);
-    if (m->pool)
-        pthreadpool_destroy(m->pool);
+    cli_stop_threads(m->parallel);
 }
 
 static uint32_t pass_named(const char *name)
@@ -192,19 +190,6 @@ static const char *checked_isa(const char *name)
     return name;
 }
 
-static void run_on_pool(void *pool, void (*task)(void *job, size_t index), void *job, size_t count)
-{
-    pthreadpool_parallelize_1d(pool, task, job, count, 0);
-}
-
-/* cblas_sgemm takes enumerations, so C does not let it be called as a tac_sgemm_fn. */
-static void sgemm(int order, int transpose_a, int transpose_b, int m, int n, int k, float alpha,
-                  const float *a, int lda, const float *b, int ldb, float beta, float *c, int ldc)
-{
-    cblas_sgemm((CBLAS_ORDER)order, (CBLAS_TRANSPOSE)transpose_a, (CBLAS_TRANSPOSE)transpose_b, m,
-                n, k, alpha, a, lda, b, ldb, beta, c, ldc);
-}
-
 tac_compile_options cli_compile_options(cli_model *m, cli_timing timing)
 {
     tac_compile_options options = {
@@ -218,16 +203,10 @@ tac_compile_options cli_compile_options(cli_model *m, cli_timing timing)
         options.disabled_passes |= pass_named(m->disabled[i]);
 
     int threads = m->threads ? (int)app_integer("--threads", m->threads, 1, MOST_THREADS) : 1;
-    if (threads > 1) {
-        if (!m->pool && !(m->pool = pthreadpool_create((size_t)threads)))
-            app_fail("cannot start %d threads", threads);
-        options.parallel = (tac_parallel){run_on_pool, m->pool, (size_t)threads};
-    }
-    if (timing == CLI_OFFLINE) {
-        openblas_set_num_threads(threads);
-        options.not_real_time = true;
-        options.sgemm = sgemm;
-    }
+    if (threads > 1 && !m->parallel.workers)
+        m->parallel = cli_start_threads(threads);
+    options.parallel = m->parallel;
+    options.not_real_time = timing == CLI_OFFLINE;
     return options;
 }
 

@@ -29,7 +29,7 @@ typedef struct cli_model {
     int64_t size_limit;
     tac_dim_binding *dims;
     tac_input_binding *constants;
-    struct pthreadpool *pool;
+    tac_parallel parallel;
 } cli_model;
 
 /* Clears `model`, and returns the row of a popt table that fills it. */
@@ -48,8 +48,8 @@ void cli_model_free(cli_model *model);
 
 typedef enum cli_timing { CLI_REAL_TIME, CLI_OFFLINE } cli_timing;
 
-/* What the command line asks for. Offline, large products go to OpenBLAS. A context that is made
- * with these options must be freed before the model. */
+/* What the command line asks for. A context that is made with these options must be freed before
+ * the model. */
 tac_compile_options cli_compile_options(cli_model *model, cli_timing timing);
 
 tac_context *cli_compile(const tac_graph *g, const tac_compile_options *options);

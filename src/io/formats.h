@@ -6,6 +6,12 @@
 
 #include "io/common/loader.h"
 
+/* The build sets each TAC_WITH_FORMAT to 0 or 1. Of a format that is left out, only the probe is
+ * compiled. */
+#define TAC_IF_BUILT(format, function) (TAC_WITH_##format ? (function) : NULL)
+#define TAC_WITH_PROTOBUF (TAC_WITH_ONNX || TAC_WITH_COREML)
+#define TAC_LEFT_OUT "this build of tactus leaves out %s. Build it with the CMake option %s=ON."
+
 bool tac_onnx_probe(const tac_source *source);
 tac_status tac_onnx_read(tac_loader *loader);
 tac_status tac_onnx_write_graph(const tac_graph *g, const char *path, tac_error *error);

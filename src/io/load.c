@@ -6,15 +6,18 @@
 
 typedef struct reader {
     const char *format; /* A reader of several formats sets the model's own. */
+    const char *title, *option;
     bool (*probe)(const tac_source *source);
     tac_status (*read)(tac_loader *loader);
 } reader;
 
 /* The first to claim a file reads it. */
 static const reader readers[] = {
-    {"tflite", tac_tflite_probe, tac_tflite_read}, {NULL, tac_amp_probe, tac_amp_read},
-    {"nnef", tac_nnef_probe, tac_nnef_read},       {"coreml", tac_coreml_probe, tac_coreml_read},
-    {"onnx", tac_onnx_probe, tac_onnx_read},
+    {"tflite", "TFLite", "TACTUS_TFLITE", tac_tflite_probe, TAC_IF_BUILT(TFLITE, tac_tflite_read)},
+    {NULL, "amp captures", "TACTUS_AMP", tac_amp_probe, TAC_IF_BUILT(AMP, tac_amp_read)},
+    {"nnef", "NNEF", "TACTUS_NNEF", tac_nnef_probe, TAC_IF_BUILT(NNEF, tac_nnef_read)},
+    {"coreml", "Core ML", "TACTUS_COREML", tac_coreml_probe, TAC_IF_BUILT(COREML, tac_coreml_read)},
+    {"onnx", "ONNX", "TACTUS_ONNX", tac_onnx_probe, TAC_IF_BUILT(ONNX, tac_onnx_read)},
 };
 
 /* What people often have in place of a model. */
@@ -53,6 +56,11 @@ static void read_model(tac_loader *loader)
     for (size_t i = 0; i < TAC_COUNT(readers); i++) {
         if (!readers[i].probe(&loader->source))
             continue;
+        if (!readers[i].read) {
+            tac_loader_fail(loader, TAC_ERR_UNSUPPORTED, TAC_LEFT_OUT, readers[i].title,
+                            readers[i].option);
+            return;
+        }
         loader->model->info.format = readers[i].format;
         tac_status status = readers[i].read(loader);
         if (status != TAC_OK)

@@ -4,19 +4,20 @@
 
 #include <string.h>
 
-/* A format has either writer, or both. */
+/* A format has either writer or both, unless it is left out of the build. */
 typedef struct writer {
-    const char *ending;
+    const char *ending, *title, *option;
     tac_status (*write_graph)(const tac_graph *g, const char *path, tac_error *error);
     tac_status (*write_plan)(const tac_context *ctx, const double *step_ns, const char *path,
                              tac_error *error);
 } writer;
 
 static const writer writers[] = {
-    {".nnef", tac_nnef_save_folder, NULL},
-    {".tgz", tac_nnef_save_archive, NULL},
-    {".svg", NULL, tac_svg_write_plan},
-    {".onnx", tac_onnx_write_graph, tac_onnx_write_plan},
+    {".nnef", "NNEF", "TACTUS_NNEF", TAC_IF_BUILT(NNEF, tac_nnef_save_folder), NULL},
+    {".tgz", "NNEF", "TACTUS_NNEF", TAC_IF_BUILT(NNEF, tac_nnef_save_archive), NULL},
+    {.ending = ".svg", .write_plan = tac_svg_write_plan},
+    {".onnx", "ONNX", "TACTUS_ONNX", TAC_IF_BUILT(ONNX, tac_onnx_write_graph),
+     TAC_IF_BUILT(ONNX, tac_onnx_write_plan)},
 };
 
 /* In either case, and before any slashes that end a folder's name. */
@@ -36,6 +37,11 @@ static writer writer_for(const char *path)
     return (writer){0};
 }
 
+static bool is_left_out(writer format)
+{
+    return format.option && !format.write_graph && !format.write_plan;
+}
+
 tac_status tac_save(const tac_graph *g, const char *path, tac_error *error)
 {
     if (!g || !path)
@@ -44,6 +50,9 @@ tac_status tac_save(const tac_graph *g, const char *path, tac_error *error)
     if (status != TAC_OK)
         return status;
     writer found = writer_for(path);
+    if (is_left_out(found))
+        return tac_error_set(error, TAC_ERR_UNSUPPORTED, "%s: " TAC_LEFT_OUT, path, found.title,
+                             found.option);
     if (!found.write_graph)
         return tac_error_set(error, TAC_ERR_ARGUMENT,
                              "cannot tell a format from \"%s\". End it in .onnx, .nnef or .tgz.",
@@ -59,6 +68,9 @@ tac_status tac_save_plan(const tac_context *ctx, const double *step_ns, const ch
         return tac_error_set(error, TAC_ERR_ARGUMENT,
                              "tac_save_plan: the context or the path is NULL.");
     writer found = writer_for(path);
+    if (is_left_out(found))
+        return tac_error_set(error, TAC_ERR_UNSUPPORTED, "%s: " TAC_LEFT_OUT, path, found.title,
+                             found.option);
     if (!found.write_plan)
         return tac_error_set(error, TAC_ERR_ARGUMENT,
                              "cannot tell a plan's format from \"%s\". End it in .onnx or .svg.",

@@ -1,6 +1,5 @@
 if(TACTUS_SLEEF)
-  tactus_require(SLEEF sleef "libsleef-dev, or configure with -DTACTUS_SLEEF=OFF")
-  target_link_libraries(tactus PRIVATE ${SLEEF_LINK_LIBRARIES})
+  tactus_use(tactus PRIVATE sleef FOR TACTUS_SLEEF)
 endif()
 
 function(tactus_add_kernels name patterns)
@@ -44,7 +43,7 @@ macro(tactus_instruction_set isa)
     target_compile_definitions(tactus_kernels_${isa} PRIVATE
       TAC_ISA_NAME=${isa} TAC_MAP_ISA_NAME=${map_isa} TAC_ISA_HEADER="kernels/vec/${set_HEADER}.h"
       $<$<BOOL:${TACTUS_SLEEF}>:TAC_HAVE_SLEEF>)
-    target_include_directories(tactus_kernels_${isa} SYSTEM PRIVATE ${SLEEF_INCLUDE_DIRS})
+    target_link_libraries(tactus_kernels_${isa} PRIVATE $<TARGET_NAME_IF_EXISTS:tactus_with_sleef>)
     set_property(GLOBAL APPEND PROPERTY TACTUS_INSTRUCTION_SETS ${isa})
   endif()
 endmacro()

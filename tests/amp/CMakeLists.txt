@@ -1,4 +1,4 @@
-if(NOT TARGET tactus_io)
+if(NOT TACTUS_AMP)
   return()
 endif()
 

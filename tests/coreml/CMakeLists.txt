@@ -1,4 +1,4 @@
-if(NOT TARGET tactus_io)
+if(NOT TACTUS_COREML)
   return()
 endif()
 add_compile_definitions(PACKAGES="${CMAKE_CURRENT_SOURCE_DIR}/packages/")

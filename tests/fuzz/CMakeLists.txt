@@ -1,6 +1,6 @@
 # Each fuzz_NAME.c is a libFuzzer target with its seeds in corpus/NAME. Unless the `fuzz` preset
 # links libFuzzer, it gets a main that replays the files that it is given.
-if(NOT TARGET tactus_io OR NOT TARGET tactus_audio)
+if(NOT tactus_has_every_format OR NOT TARGET tactus_audio)
   return()
 endif()
 option(TACTUS_FUZZ "Link the fuzz targets with libFuzzer" OFF)
@@ -36,7 +36,7 @@ add_library(protobuf_mutator OBJECT protobuf_mutator.c)
 tactus_target_defaults(protobuf_mutator)
 target_compile_definitions(protobuf_mutator PRIVATE _GNU_SOURCE)
 target_include_directories(protobuf_mutator PRIVATE ..)
-target_include_directories(protobuf_mutator SYSTEM PRIVATE ${NANOPB_INCLUDE_DIR})
+tactus_use(protobuf_mutator PRIVATE nanopb)
 if(TACTUS_FUZZ)
   target_link_libraries(fuzz_onnx PRIVATE protobuf_mutator)
   target_link_libraries(fuzz_coreml PRIVATE protobuf_mutator)

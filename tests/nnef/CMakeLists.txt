@@ -1,4 +1,4 @@
-if(NOT TARGET tactus_io)
+if(NOT TACTUS_NNEF)
   return()
 endif()
 add_compile_definitions(MODELS="${CMAKE_CURRENT_SOURCE_DIR}/models/")

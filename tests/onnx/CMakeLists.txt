@@ -1,9 +1,10 @@
-if(NOT TARGET tactus_io)
+if(NOT TACTUS_ONNX)
   return()
 endif()
 add_library(onnx_cases STATIC cases.c)
 tactus_target_defaults(onnx_cases)
-target_link_libraries(onnx_cases PUBLIC test_support tactus_io PRIVATE tactus_npy PkgConfig::LIBARCHIVE)
+target_link_libraries(onnx_cases PUBLIC test_support tactus_io PRIVATE tactus_npy)
+tactus_use(onnx_cases PRIVATE libarchive)
 target_compile_definitions(onnx_cases PRIVATE _GNU_SOURCE
   CASES_ARCHIVE="${PROJECT_SOURCE_DIR}/../shared/data/onnx-node/cases.tar.xz")
 

@@ -1,7 +1,6 @@
-if(NOT TARGET tactus_io OR NOT TARGET tactus_audio OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+if(NOT tactus_has_every_format OR NOT TARGET tactus_audio OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
   return()
 endif()
-tactus_require(SECCOMP libseccomp libseccomp-dev)
 
 add_library(realtime_watch STATIC watch.c calls.c workloads.c)
 tactus_target_defaults(realtime_watch)
@@ -9,7 +8,8 @@ target_compile_definitions(realtime_watch PUBLIC _GNU_SOURCE
   SHARED_DATA="${PROJECT_SOURCE_DIR}/../shared/data" $<$<BOOL:${CMAKE_CROSSCOMPILING}>:EMULATED>)
 find_package(Threads REQUIRED)
 target_link_libraries(realtime_watch PUBLIC test_support tactus_audio tactus_io tactus_npy
-  PRIVATE PkgConfig::SECCOMP Threads::Threads)
+  PRIVATE Threads::Threads)
+tactus_use(realtime_watch PRIVATE seccomp)
 tactus_add_tests(realtime_watch)
 
 # Where the compiler checks TAC_RT, it must refuse this file.

@@ -6,7 +6,7 @@ target_link_libraries(robust_support PUBLIC test_support Threads::Threads)
 tactus_add_tests(robust_support)
 
 # The fuzzers' seeds and a Core ML fixture are a small model of each kind.
-if(TARGET tactus_io)
+if(tactus_has_every_format)
   file(GLOB models CONFIGURE_DEPENDS ../fuzz/corpus/*/* ../coreml/packages/lstm.mlpackage)
   list(FILTER models EXCLUDE REGEX "/corpus/(builder|npy)/")
   # The time grows with the square of the allocations, of which these make many.

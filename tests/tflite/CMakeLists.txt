@@ -1,4 +1,4 @@
-if(NOT TARGET tactus_io)
+if(NOT TACTUS_TFLITE)
   return()
 endif()
 add_compile_definitions(SEEDS="${PROJECT_SOURCE_DIR}/tests/fuzz/corpus/tflite/")

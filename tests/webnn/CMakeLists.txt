@@ -1,11 +1,11 @@
 if(NOT TACTUS_IO) # Which has JSON.
   return()
 endif()
-tactus_require(JSON_C json-c libjson-c-dev)
 
 add_library(test_webnn STATIC arguments.c operators.c layers.c)
 tactus_target_defaults(test_webnn)
-target_link_libraries(test_webnn PUBLIC test_support PkgConfig::JSON_C)
+target_link_libraries(test_webnn PUBLIC test_support)
+tactus_use(test_webnn PUBLIC json-c)
 target_compile_definitions(test_webnn PUBLIC
   WEBNN_SUITE="${tactus_SOURCE_DIR}/../shared/data/webnn"
   WEBNN_OWN_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases.json")

@@ -12,18 +12,6 @@
 /* Parsed, a number takes some thirty times its least size in the file, and an object hundreds. */
 enum { MOST_MEBIBYTES = 16, MOST_OBJECTS = 1 << 16 };
 
-static bool is_utf16(tac_bytes bytes)
-{
-    return bytes.count >= 4 &&
-           (memcmp(bytes.data, "\xff\xfe{\0", 4) == 0 || memcmp(bytes.data, "\xfe\xff\0{", 4) == 0);
-}
-
-bool tac_json_probe(tac_bytes bytes)
-{
-    size_t start = tac_text_start(bytes);
-    return is_utf16(bytes) || (start < bytes.count && bytes.data[start] == '{');
-}
-
 static size_t count_byte(tac_bytes bytes, size_t end, unsigned char byte)
 {
     size_t count = 0;
@@ -52,7 +40,7 @@ tac_json tac_json_parse(tac_loader *loader)
 {
     tac_json root = {.loader = loader};
     tac_bytes bytes = loader->source.bytes;
-    if (is_utf16(bytes)) {
+    if (tac_json_is_utf16(bytes)) {
         tac_loader_fail(loader, TAC_ERR_FORMAT, "this JSON is UTF-16. Save it as UTF-8.");
         return root;
     }

@@ -13,7 +13,7 @@ typedef struct tac_json {
 } tac_json;
 
 /* Whether the bytes begin as a JSON object does. */
-bool tac_json_probe(tac_bytes bytes);
+bool tac_json_is_utf16(tac_bytes bytes);
 /* The loader's source. Only this value is given to tac_json_free. */
 tac_json tac_json_parse(tac_loader *loader);
 void tac_json_free(tac_json root);

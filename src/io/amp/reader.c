@@ -16,11 +16,6 @@ static const struct family {
     {"conv1d_stride", "guitarml", tac_smartamp_pro_read},
 };
 
-bool tac_amp_probe(const tac_source *source)
-{
-    return tac_json_probe(source->bytes);
-}
-
 /* What trainers, libraries of captures and people write beside a network. */
 static const char *const descriptive_keys[] = {
     "author",        "comment",        "comments",    "date",           "description",

@@ -1,44 +1,14 @@
 /* The files of an .mlpackage: a manifest, which leads to the model, which names its weights. */
 #include "io/common/files.h"
 #include "io/coreml/reader.h"
-#include "io/formats.h"
 
 #include <json_object.h>
 #include <json_tokener.h>
 #include <stdio.h>
 
-#define MANIFEST "Manifest.json"
-#define COMPILED_MODEL "coremldata.bin"
 #define BESIDE_MODEL "@model_path/"
 
 enum { MAX_MANIFEST_BYTES = 1 << 20 };
-
-static bool has_file(const tac_source *source, const char *name)
-{
-    char spelling[32];
-    snprintf(spelling, sizeof spelling, "%s", name);
-    return tac_find_in_any_case(source->folder, spelling);
-}
-
-/* ONNX begins with the same two fields, but has none with as high a number. */
-static bool is_model_file(tac_bytes bytes)
-{
-    bool damaged = false;
-    tac_pb_field f = tac_pb_open(bytes, &damaged);
-    if (!tac_pb_next(&f) || f.tag != MODEL_VERSION || f.wire != TAC_PB_VARINT || !tac_pb_next(&f) ||
-        f.tag != MODEL_DESCRIPTION)
-        return false;
-    while (f.tag < MODEL_FIRST_KIND && tac_pb_next(&f))
-        continue;
-    return f.tag >= MODEL_FIRST_KIND;
-}
-
-bool tac_coreml_probe(const tac_source *source)
-{
-    if (source->is_folder)
-        return has_file(source, MANIFEST) || has_file(source, COMPILED_MODEL);
-    return is_model_file(source->bytes);
-}
 
 static char *joined(mil_reader *r, const char *first, const char *second)
 {
@@ -98,7 +68,8 @@ bool tac_mil_open_package(mil_reader *r, tac_bytes *model)
     *model = source->bytes;
     if (!source->is_folder)
         return true;
-    if (!has_file(source, MANIFEST)) {
+    char manifest_name[] = MANIFEST;
+    if (!tac_find_in_any_case(source->folder, manifest_name)) {
         tac_mil_fail(r, TAC_ERR_UNSUPPORTED,
                      "this is a compiled Core ML model. Open the .mlpackage that it was made from");
         return false;

@@ -3,6 +3,9 @@
 #ifndef TAC_IO_COREML_SCHEMA_H
 #define TAC_IO_COREML_SCHEMA_H
 
+/* The file that leads to all the others in a package. */
+#define MANIFEST "Manifest.json"
+
 /* A protobuf map is a list of these. */
 enum { ENTRY_KEY = 1, ENTRY_VALUE = 2 };
 

@@ -112,11 +112,6 @@ static void consider_stored_sizes(const tfl_reader *r)
         loader->try_again = loader->avoids_flexible_sizes = true;
 }
 
-bool tac_tflite_probe(const tac_source *source)
-{
-    return tac_has_at(source->bytes, 4, "TFL3");
-}
-
 tac_status tac_tflite_read(tac_loader *loader)
 {
     tfl_reader r = {.loader = loader, .graph = loader->model->graph};

@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "io/common/files.h"
-#include "io/formats.h"
 #include "io/nnef/syntax/parse.h"
 
 #include <archive.h>
@@ -14,46 +13,7 @@
 
 /* An archive may unpack to this much, and this many times its own size on top. */
 enum { UNPACKED_ALLOWANCE = 64 << 20, UNPACKED_RATIO = 100 };
-enum { TAR_SIGNATURE_AT = 257, INFLATE_STEP = 1 << 16, GZIP_WINDOW_BITS = 16 + MAX_WBITS };
-
-static bool is_gzip(tac_bytes bytes)
-{
-    return tac_has_at(bytes, 0, "\x1f\x8b");
-}
-
-static bool is_archive(tac_bytes bytes)
-{
-    return is_gzip(bytes) || tac_has_at(bytes, TAR_SIGNATURE_AT, "ustar");
-}
-
-static size_t skip_blanks(tac_bytes text, size_t at)
-{
-    for (bool comment = false; at < text.count; at++) {
-        unsigned char c = text.data[at];
-        comment = c == '#' || (comment && c != '\n' && c != '\r');
-        if (!comment && c != ' ' && (c < '\t' || c > '\r'))
-            break;
-    }
-    return at;
-}
-
-/* A digit tells "version 1.0" from a Git LFS pointer, which begins with the same word. */
-static bool is_graph_text(tac_bytes text)
-{
-    size_t at = skip_blanks(text, tac_bom_length(text));
-    if (!tac_has_at(text, at, "version"))
-        return false;
-    at = skip_blanks(text, at + strlen("version"));
-    return at < text.count && text.data[at] >= '0' && text.data[at] <= '9';
-}
-
-bool tac_nnef_probe(const tac_source *source)
-{
-    char name[] = NNEF_GRAPH_FILE;
-    if (source->is_folder)
-        return tac_find_in_any_case(source->folder, name);
-    return is_archive(source->bytes) || is_graph_text(source->bytes);
-}
+enum { INFLATE_STEP = 1 << 16, GZIP_WINDOW_BITS = 16 + MAX_WBITS };
 
 char *tac_nnef_file_name(tac_loader *loader, const char *path, const char *ending)
 {
@@ -120,7 +80,8 @@ static void gunzip(tac_loader *loader, tac_bytes rest, tac_buffer *out)
         result = inflate(&stream, Z_NO_FLUSH);
         out->count -= stream.avail_out;
         rest = (tac_bytes){stream.next_in, rest.count - (size_t)(stream.next_in - rest.data)};
-        if (result == Z_STREAM_END && is_gzip(rest)) /* Parallel compressors write many members. */
+        if (result == Z_STREAM_END &&
+            tac_nnef_is_gzip(rest)) /* Parallel compressors write many members. */
             result = inflateReset(&stream);
     }
     if (out->failed || result == Z_MEM_ERROR)
@@ -216,7 +177,7 @@ static void read_archive(nnef_container *container)
     tac_loader *loader = container->loader;
     tac_bytes bytes = loader->source.bytes;
     tac_buffer tar = {.allocator = loader->options.allocator};
-    if (is_gzip(bytes)) {
+    if (tac_nnef_is_gzip(bytes)) {
         gunzip(loader, bytes, &tar);
         bytes = tac_buffer_bytes(&tar);
     }
@@ -228,7 +189,7 @@ static void read_archive(nnef_container *container)
 bool tac_nnef_open_container(tac_loader *loader, nnef_container *container)
 {
     *container = (nnef_container){.loader = loader, .graph = loader->source.bytes};
-    if (is_archive(loader->source.bytes))
+    if (tac_nnef_is_archive(loader->source.bytes))
         read_archive(container);
     if (!tac_loader_failed(loader) && (container->root || loader->source.is_folder))
         tac_nnef_find_file(container, NNEF_GRAPH_FILE, &container->graph);

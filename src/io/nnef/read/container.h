@@ -11,6 +11,9 @@ typedef struct nnef_container {
     const char *root;  /* What their names begin with; NULL for a folder. */
 } nnef_container;
 
+bool tac_nnef_is_gzip(tac_bytes bytes);
+bool tac_nnef_is_archive(tac_bytes bytes);
+
 /* On false, the load has failed. */
 bool tac_nnef_open_container(tac_loader *loader, nnef_container *container);
 

@@ -1,19 +1,10 @@
-/* The ONNX reader: recognises a file, declares its inputs, and has the rest built. */
+/* The ONNX reader: declares a file's inputs, and has the rest built. */
 #include "io/common/flow.h"
 #include "io/common/protobuf.h"
 #include "io/formats.h"
 #include "io/onnx/read/document.h"
 
 #include <string.h>
-
-bool tac_onnx_probe(const tac_source *source)
-{
-    /* Writers put the IR version first, so even a damaged file begins with its tag. */
-    if (source->bytes.count > 0 && source->bytes.data[0] == MODEL_IR_VERSION << 3)
-        return true;
-    bool damaged = false;
-    return tac_pb_find(source->bytes, MODEL_GRAPH, &damaged).tag && !damaged;
-}
 
 /* NULL also for what some exporters call every unknown size, related or not. */
 static const char *dim_name(onnx_document *document, tac_bytes dim)

@@ -1,0 +1,2 @@
+include(${CMAKE_CURRENT_LIST_DIR}/tactusTargets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/AddModel.cmake)
