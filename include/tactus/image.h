@@ -65,26 +65,42 @@ typedef enum tac_pixel_layout {
     /* A plane of Y, then a U and a V for each 2 x 2 pixels. */
     TAC_PIXELS_NV12, /* One plane of U, V pairs. */
     TAC_PIXELS_NV21, /* One plane of V, U pairs. */
-    TAC_PIXELS_I420  /* A plane of U and a plane of V. */
+    TAC_PIXELS_I420, /* A plane of U and a plane of V. */
+    /* A U and a V for each 2 pixels of a row. The first three are one plane, in that order. */
+    TAC_PIXELS_YUYV,
+    TAC_PIXELS_UYVY,
+    TAC_PIXELS_YVYU,
+    TAC_PIXELS_NV16, /* Planes as NV12 has. */
+    TAC_PIXELS_I422, /* Planes as I420 has. */
+    TAC_PIXELS_I444  /* The same, with a U and a V for each pixel. */
 } tac_pixel_layout;
 
-typedef enum tac_yuv_matrix { TAC_YUV_BT601, TAC_YUV_BT709 } tac_yuv_matrix;
+typedef enum tac_yuv_matrix { TAC_YUV_BT601, TAC_YUV_BT709, TAC_YUV_BT2020 } tac_yuv_matrix;
 typedef enum tac_yuv_range { TAC_YUV_LIMITED, TAC_YUV_FULL } tac_yuv_range;
+typedef enum tac_bit_alignment { TAC_LOW_BITS, TAC_HIGH_BITS } tac_bit_alignment;
 
 typedef struct tac_pixel_format {
     size_t size;
     tac_pixel_layout layout;
-    /* TAC_U8 (the default) and TAC_U16 use their whole range; TAC_F16 and TAC_F32, 0 to 1. */
+    /* TAC_U8 (the default, up to 8 bits) or TAC_U16; or TAC_F16 or TAC_F32, from 0 to 1. */
     tac_dtype dtype;
     tac_yuv_matrix matrix;
     tac_yuv_range range;
+    int bits;                    /* How many an integer sample uses, from 8. 0 means all. */
+    tac_bit_alignment alignment; /* Which those are. P010 is NV12 with the 10 high bits. */
 } tac_pixel_format;
 
-/* Declares an input for each plane of a frame (`name`, then `name`.uv or `name`.u and `name`.v),
+/* Declares the inputs of a frame (`name`, then for YUV `name`.uv, or `name`.u and `name`.v),
  * and returns the f32 image with the channels `wanted`, which is no YUV layout. Alpha is dropped,
  * or taken as 1, where only one side has it. Either size may be flexible. */
 TAC_API tac_value tac_image_input(tac_graph *g, const char *name, tac_dim width, tac_dim height,
                                   const tac_pixel_format *format, tac_pixel_layout wanted);
+
+/* Its inverse: declares the outputs of a frame, named in the same way. The image has the channels
+ * `given`, and holds levels or else the whole range of u8 or u16. Integer samples are rounded and
+ * saturated, as are colours before they become YUV. */
+TAC_API void tac_image_output(const char *name, tac_value image, tac_pixel_layout given,
+                              const tac_pixel_format *format);
 
 #define TAC_MAX_PLANES 3
 
@@ -94,13 +110,14 @@ typedef struct tac_pixels {
     /* A plane that is NULL follows the one before it. */
     const void *planes[TAC_MAX_PLANES];
     /* Bytes from one row to the next; negative if rows go upwards. 0 means no padding in the first
-     * plane, and in the others the first plane's stride, halved for I420. */
+     * plane, and in the others the first plane's stride, halved for I420 and I422. */
     int64_t strides[TAC_MAX_PLANES];
 } tac_pixels;
 
-/* Describes a frame, with no copy, as the arguments that tac_image_input declared, or as an output
- * image. Returns how many tensors it wrote, one for each plane; 0 if the format is not valid, or a
- * stride is shorter than a row or not a whole number of samples. [real-time safe] */
+/* Describes a frame, with no copy, as the arguments that tac_image_input or tac_image_output
+ * declared. Returns how many tensors it wrote: one for each plane, but three for YUYV and its like.
+ * 0 if the format is not valid, or a stride is shorter than a row or not a whole number of samples.
+ * [real-time safe] */
 TAC_API size_t tac_image_wrap(tac_tensor *args, const tac_pixels *frame,
                               const tac_pixel_format *format) TAC_RT;
 
@@ -166,6 +183,15 @@ TAC_API tac_value tac_image_normalize(tac_value image, const float *mean, const 
 
 /* The BT.601 luma of an RGB image. It costs least after a resize. */
 TAC_API tac_value tac_image_gray(tac_value image);
+
+/* Multiplies each pixel by `matrix`, which is [channels out, channels in], or has one more column,
+ * of levels to add. It may change with each call. Nothing is clamped. */
+TAC_API tac_value tac_image_transform(tac_value image, tac_value matrix);
+
+/* Each sample's entry in `table`, in the table's type. That is [256], or [256, channels] with a
+ * column for each, and may change with each call. The image is u8, or goes through
+ * tac_image_to_u8. One of a single channel takes all the columns, as a palette. */
+TAC_API tac_value tac_image_look_up(tac_value image, tac_value table);
 
 /* 0..1 as 0..255, rounded to nearest and saturated. */
 TAC_API tac_value tac_image_to_u8(tac_value image);

@@ -435,7 +435,7 @@ typedef struct tac_iir_attrs {
  * yuv (y, region or none, u, v, matrix [channels, 4]): the same for an image made from planes of
  * rank 3, each with one channel on the axis that is not resized. A pixel's channels are
  * matrix * (y, u, v, 1), clamped to 0..1, and pixel i of an axis has the u and v at
- * (i + phase) / 2. */
+ * (i + phase) >> chroma_shift. The shift is 0 or 1, and the phase no greater. */
 typedef struct tac_resize_attrs {
     int axis_count, axes[2]; /* A single axis is listed twice. */
     double scales[2];
@@ -448,6 +448,7 @@ typedef struct tac_resize_attrs {
     float cubic_a, outside, gain;
     float ceiling; /* If not 0, clamps from 0 to this after each axis, the first listed first. */
     tac_dim before[2], after[2], phase[2];
+    int chroma_shift[2];
 } tac_resize_attrs;
 
 /* suppress (boxes [n, 4], scores [n], i32 classes [n] or none): the i32 indices of the boxes kept,

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+enum { MOST_COLUMNS = 4 }; /* Of a look-up table. */
+
 static bool check_levels(tac_value image)
 {
     return tac_check_image(image) && tac_check_type(image, TAC_FLOATS);
@@ -45,6 +47,48 @@ tac_value tac_image_gray(tac_value image)
         luma = channel ? tac_add(luma, part) : part;
     }
     return tac_leave(g, luma);
+}
+
+tac_value tac_image_transform(tac_value image, tac_value matrix)
+{
+    tac_graph *g = TAC_ENTER("image_transform", image, matrix);
+    if (!check_levels(image) || !tac_check_type(matrix, TAC_FLOATS) ||
+        !tac_check_rank(matrix, 2, 2))
+        return tac_leave(g, image);
+    tac_dim channels = tac_dim_of(image, TAC_CHANNELS);
+    bool adds = tac_dim_of(matrix, 1) == tac_dim_add(g, channels, 1);
+    if (!adds && tac_dim_of(matrix, 1) != channels)
+        return tac_leave(g, tac_refuse(g, TAC_ERR_SHAPE,
+                                       "%s and %s; the matrix must have a column for each channel, "
+                                       "and may have one more.",
+                                       tac_show(image), tac_show(matrix)));
+    tac_value columns = tac_transpose(tac_cast(matrix, tac_dtype_of(image)), TAC_AXES(1, 0));
+    tac_value mixed = tac_matmul(image, tac_narrow(columns, 0, 0, channels));
+    return tac_leave(g, adds ? tac_add(mixed, tac_narrow(columns, 0, channels, 1)) : mixed);
+}
+
+tac_value tac_image_look_up(tac_value image, tac_value table)
+{
+    tac_graph *g = TAC_ENTER("image_look_up", image, table);
+    if (!tac_check_image(image) || !tac_check_type(image, TAC_FLOATS | 1 << TAC_U8) ||
+        !tac_check_rank(table, 1, 2) || !tac_check_size(table, 0, 256))
+        return tac_leave(g, image);
+    tac_value samples = tac_dtype_of(image) == TAC_U8 ? image : tac_image_to_u8(image);
+    tac_dim channels = tac_dim_of(image, TAC_CHANNELS);
+    tac_dim columns = tac_shape_of(table).rank == 2 ? tac_dim_of(table, 1) : 1;
+    if (columns < 1 || columns > MOST_COLUMNS ||
+        (columns != 1 && channels != 1 && columns != channels))
+        return tac_leave(g, tac_refuse(g, TAC_ERR_SHAPE,
+                                       "%s and %s; the table must have one column, or one for each "
+                                       "of up to %d channels.",
+                                       tac_show(image), tac_show(table), MOST_COLUMNS));
+    table = tac_reshape(table, TAC_SHAPE(256, columns));
+    tac_value parts[MOST_COLUMNS];
+    for (int64_t i = 0; i < columns; i++) {
+        tac_value own = channels == columns ? tac_narrow(samples, TAC_CHANNELS, i, 1) : samples;
+        parts[i] = tac_gather(tac_reshape(tac_narrow(table, 1, i, 1), TAC_SHAPE(256)), own, 0);
+    }
+    return tac_leave(g, tac_concat(parts, (size_t)columns, TAC_CHANNELS));
 }
 
 tac_value tac_image_to_u8(tac_value image)

@@ -121,7 +121,7 @@ static double convert_pixel(const tac_evaluation *e, const int64_t *index)
     for (int place = 0; place < 2; place++) {
         int axis = attrs->axes[place];
         pixel[axis] = index[axis];
-        pair[axis] = (index[axis] + attrs->phase[place]) / 2;
+        pair[axis] = (index[axis] + attrs->phase[place]) >> attrs->chroma_shift[place];
     }
     const tac_tensor *y = e->in, *u = &e->in[TAC_RESIZE_U], *v = &e->in[TAC_RESIZE_V];
     const float *row =
@@ -163,5 +163,6 @@ const tac_attribute tac_resize_attributes[] = {
     TAC_ATTRIBUTE("before", DIM, resize.before, 2),
     TAC_ATTRIBUTE("after", DIM, resize.after, 2),
     TAC_ATTRIBUTE("phase", DIM, resize.phase, 2),
+    TAC_ATTRIBUTE("chroma_shift", INT, resize.chroma_shift, 2),
     {0},
 };

@@ -11,6 +11,7 @@
 
 #include "base/sampling.h"
 #include "kernels/map/map.h"
+#include "kernels/picture.h"
 
 /* The input's columns lie closer together in memory than its rows, and its channels closer still.
  */
@@ -25,14 +26,9 @@ enum {
 typedef struct tac_resize_direction {
     int axis;  /* -1 if the operands have no axis to spare. */
     int place; /* Among the axes that are resized, or -1. */
+    int chroma_shift;
     tac_sampling how;
 } tac_resize_direction;
-
-/* red = luma * y + red_v * v + offsets[0], and so on. */
-typedef struct tac_colours {
-    float luma, red_v, green_u, green_v, blue_u, offsets[3];
-    int order[3]; /* For each channel of the result: 0 for red, 1 for green, 2 for blue. */
-} tac_colours;
 
 typedef struct tac_resize_params {
     const tac_map_program *epilogue;

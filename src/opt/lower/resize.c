@@ -23,9 +23,9 @@ static tac_resize_problem problem_of(tac_compiler *c, const tac_node *node)
 }
 
 /* The matrix's rows are some of red, which has no U, blue, which has no V, and green. */
-static tac_colours colours_of(tac_compiler *c, const tac_node *node)
+tac_colours tac_colours_of(tac_compiler *c, tac_id id)
 {
-    tac_view view = tac_view_of(c, node->inputs[TAC_RESIZE_MATRIX]);
+    tac_view view = tac_view_of(c, id);
     const float *matrix = tac_constant_data(c, &view);
     tac_colours colours = {0};
     for (int channel = 0; channel < view.dims[0]; channel++) {
@@ -119,7 +119,9 @@ void tac_lower_resize(tac_compiler *c, const tac_group *group)
     tac_resize_problem problem = problem_of(c, node);
     tac_resize_choose(&problem, &params);
     if (params.is_yuv)
-        params.colours = colours_of(c, node);
+        params.colours = tac_colours_of(c, node->inputs[TAC_RESIZE_MATRIX]);
+    for (int i = 0; params.is_yuv && i < TAC_RESIZE_DIRECTIONS; i++)
+        params.directions[i].chroma_shift = attrs->chroma_shift[params.directions[i].place];
 
     tac_resize_params *kept = tac_keep_memory(c, 1, sizeof params);
     tac_draft *step = tac_add_step(c, group, c->kernels.resize, NULL, 0);

@@ -6,6 +6,7 @@
 #define TAC_OPT_LOWER_STEPS_H
 
 #include "kernels/map/map.h"
+#include "kernels/picture.h"
 #include "opt/compiler.h"
 #include "opt/plan/views.h"
 
@@ -46,6 +47,9 @@ tac_tensor tac_elements_of(tac_compiler *c, tac_id id);
 
 /* The first element of a view of a constant whose numbers are all fixed; otherwise NULL. */
 const void *tac_constant_data(const tac_compiler *c, const tac_view *view);
+
+/* Of a yuv node's matrix. */
+tac_colours tac_colours_of(tac_compiler *c, tac_id id);
 
 /* All that decides a packed constant. */
 typedef struct tac_packing {

@@ -181,3 +181,18 @@ tac_value tac_transposed(tac_value x, const int *order)
         x = tac_operand(x, 0);
     return moves ? tac_emit(x.graph, node, TAC_VALUES(x)) : x;
 }
+
+bool tac_is_yuv_conversion(tac_value value)
+{
+    const tac_node *node = tac_node_of(value);
+    const tac_resize_attrs *a = &node->attrs.resize;
+    if (node->op != TAC_OP_YUV || node->inputs[TAC_RESIZE_REGION] ||
+        a->filter != TAC_RESIZE_NEAREST)
+        return false;
+    tac_value luma = tac_operand(value, TAC_RESIZE_INPUT);
+    for (int i = 0; i < 2; i++)
+        if (node->shape.dims[a->axes[i]] != tac_dim_of(luma, a->axes[i]) || a->scales[i] != 0 ||
+            a->before[i] != 0 || a->after[i] != 0)
+            return false;
+    return a->grid == TAC_GRID_HALF_PIXEL && a->rounding == TAC_NEAREST_HALF_DOWN;
+}

@@ -91,4 +91,7 @@ tac_value tac_transposed(tac_value x, const int *order);
 tac_value tac_assigned(tac_value x, const tac_box *box, tac_value update,
                        tac_value (*fit)(tac_value, tac_shape));
 
+/* A yuv node that only converts, and resizes nothing. */
+bool tac_is_yuv_conversion(tac_value value);
+
 #endif

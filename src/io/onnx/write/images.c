@@ -305,6 +305,8 @@ static onnx_term *upsample_chroma(const onnx_primitive *p, onnx_term *plane)
     tac_shape axes = tac_primitive_dims(p, "axes"),
               luma = tac_primitive_operand(p, TAC_RESIZE_INPUT).shape;
     for (int place = 0; place < 2; place++) {
+        if (tac_primitive_dims(p, "chroma_shift").dims[place] == 0)
+            continue;
         onnx_term *pixels = tac_draft_range(tac_draft_size(p->d, luma.dims[axes.dims[place]]));
         pixels =
             OP("Add", pixels, tac_draft_size(p->d, tac_primitive_dims(p, "phase").dims[place]));

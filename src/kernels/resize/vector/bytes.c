@@ -51,8 +51,9 @@ static bool is_paired(const tac_yuv_picture *p)
 
 bool TAC_ISA(tac_yuv_is_bytes)(const tac_yuv_picture *p) TAC_RT
 {
-    return p->y.dtype == TAC_U8 && p->y.column_stride == 1 && p->y.columns > STEP &&
-           p->u.column_stride == p->v.column_stride && (p->u.column_stride == 1 || is_paired(p));
+    return p->y.dtype == TAC_U8 && p->y.column_stride == 1 && p->y.columns > STEP && p->row_shift &&
+           p->column_shift && p->u.column_stride == p->v.column_stride &&
+           (p->u.column_stride == 1 || is_paired(p));
 }
 
 /* The whole pairs of columns of such a picture. */

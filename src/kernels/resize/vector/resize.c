@@ -80,9 +80,11 @@ static void open_yuv(resizer *w, int64_t column)
 {
     const tac_view *chroma = tac_resize_input(w->step) + 1 + w->params->has_region;
     int64_t half = column + w->step->sizes[TAC_RESIZE_PHASE + TAC_RESIZE_COLUMNS];
-    w->source.u = picture_of(w, &chroma[0], 0, half / 2);
-    w->source.v = picture_of(w, &chroma[1], 0, half / 2);
-    w->source.column_phase = (half + w->x.mirrored) % 2;
+    int shift = w->source.column_shift = w->params->directions[TAC_RESIZE_COLUMNS].chroma_shift;
+    w->source.u = picture_of(w, &chroma[0], 0, half >> shift);
+    w->source.v = picture_of(w, &chroma[1], 0, half >> shift);
+    w->source.column_phase = (half + w->x.mirrored) & shift;
+    w->source.row_shift = w->params->directions[TAC_RESIZE_ROWS].chroma_shift;
     w->source.row_phase = w->step->sizes[TAC_RESIZE_PHASE + TAC_RESIZE_ROWS];
     w->source.colours = &w->params->colours;
     w->width = 1;

@@ -5,21 +5,6 @@
 #include "kernels/resize/resize.h"
 #include "kernels/vec/vec.h"
 
-/* The part of one picture that is read. Strides count elements. */
-typedef struct tac_picture {
-    const char *data;
-    tac_dtype dtype;
-    int64_t columns, channels;
-    int64_t row_stride, column_stride, channel_stride;
-} tac_picture;
-
-/* Pixel (row, column) has the U and V at ((row + row_phase) / 2, (column + column_phase) / 2). */
-typedef struct tac_yuv_picture {
-    tac_picture y, u, v;
-    int64_t row_phase, column_phase;
-    const tac_colours *colours; /* NULL if `y` is the whole picture, and not luma. */
-} tac_yuv_picture;
-
 /* `count` rows from `first`, whose weights lie `stride` apart. */
 typedef struct tac_row_blend {
     int64_t first, count;

@@ -43,4 +43,8 @@ static inline void tac_assign_group(tac_compiler *c, tac_id id, const tac_group 
     c->facts[id].group = (uint32_t)(group - c->groups);
 }
 
+/* The samples that x is a multiple of, through the same views, or else x. It multiplies `gain` by
+ * that factor; if `exact`, only where doing so rounds as the graph does. */
+tac_value tac_samples_of(tac_value x, bool exact, float *gain);
+
 #endif

@@ -35,20 +35,6 @@ static tac_value build(const edit *e)
     return tac_rebuild(e->inputs[Y].graph, &e->node, e->inputs, e->node.input_count);
 }
 
-/* A yuv node that only converts. */
-static bool is_conversion(tac_value value)
-{
-    const tac_node *node = tac_node_of(value);
-    const tac_resize_attrs *a = &node->attrs.resize;
-    if (node->op != TAC_OP_YUV || node->inputs[REGION] || a->filter != TAC_RESIZE_NEAREST)
-        return false;
-    for (int i = 0; i < 2; i++)
-        if (node->shape.dims[a->axes[i]] != tac_dim_of(tac_operand(value, Y), a->axes[i]) ||
-            a->scales[i] != 0 || a->before[i] != 0 || a->after[i] != 0)
-            return false;
-    return a->grid == TAC_GRID_HALF_PIXEL && a->rounding == TAC_NEAREST_HALF_DOWN;
-}
-
 /* What `value` is a multiple of, or none. A nearest resize is exact, and 1 / n would not be. */
 static tac_value unscaled(tac_value value, bool exact, float *gain)
 {
@@ -67,33 +53,37 @@ static tac_value unscaled(tac_value value, bool exact, float *gain)
     return TAC_NONE;
 }
 
-/* Has the resize read the samples that its input is made of, through the same views. */
-tac_value tac_resize_samples(tac_value resize)
+tac_value tac_samples_of(tac_value x, bool exact, float *gain)
 {
-    edit e = edit_of(resize);
-    tac_resize_attrs *attrs = &e.node.attrs.resize;
-    tac_value at = e.inputs[Y], views[LONGEST_CHAIN];
+    tac_value at = x, views[LONGEST_CHAIN];
     int view_count = 0;
+    float total = *gain;
     for (int length = 0; length < LONGEST_CHAIN && tac_dtype_of(at) == TAC_F32; length++) {
         tac_op op = tac_op_of(at);
         if (op == TAC_OP_INPUT)
             break;
         if (tac_op_is_view(op))
             views[view_count++] = at;
-        at = tac_op_is_view(op) || op == TAC_OP_CAST
-                 ? tac_operand(at, 0)
-                 : unscaled(at, attrs->filter == TAC_RESIZE_NEAREST, &attrs->gain);
+        at = tac_op_is_view(op) || op == TAC_OP_CAST ? tac_operand(at, 0)
+                                                     : unscaled(at, exact, &total);
     }
     tac_dtype dtype = tac_dtype_of(at);
     bool narrow = dtype == TAC_U8 || dtype == TAC_U16 || dtype == TAC_F16;
-    bool scaled_input = tac_op_of(at) == TAC_OP_INPUT && dtype == TAC_F32 &&
-                        attrs->gain != tac_node_of(resize)->attrs.resize.gain;
-    if (!(narrow || scaled_input) || at.id == e.inputs[Y].id || !isnormal(attrs->gain))
-        return resize;
+    bool scaled_input = tac_op_of(at) == TAC_OP_INPUT && dtype == TAC_F32 && total != *gain;
+    if (!(narrow || scaled_input) || !isnormal(total))
+        return x;
     while (view_count > 0)
         at = tac_rebuild(at.graph, tac_node_of(views[--view_count]), &at, 1);
-    e.inputs[Y] = at;
-    return build(&e);
+    *gain = total;
+    return at;
+}
+
+tac_value tac_resize_samples(tac_value resize)
+{
+    edit e = edit_of(resize);
+    tac_resize_attrs *attrs = &e.node.attrs.resize;
+    e.inputs[Y] = tac_samples_of(e.inputs[Y], attrs->filter == TAC_RESIZE_NEAREST, &attrs->gain);
+    return e.inputs[Y].id == tac_operand(resize, Y).id ? resize : build(&e);
 }
 
 /* Moves a view of an input's levels onto its samples, where the conversion can join its readers. */
@@ -113,7 +103,7 @@ tac_value tac_view_samples(tac_value view)
 
 tac_value tac_resize_conversion(tac_value resize)
 {
-    if (!is_conversion(tac_operand(resize, Y)))
+    if (!tac_is_yuv_conversion(tac_operand(resize, Y)))
         return resize;
     edit e = edit_of(tac_operand(resize, Y));
     const tac_node *node = tac_node_of(resize);
@@ -128,7 +118,9 @@ tac_value tac_resize_conversion(tac_value resize)
     for (int i = 0; i < 2; i++) {
         if (attrs->axes[i] != old.axes[0] && attrs->axes[i] != old.axes[1])
             return resize;
-        attrs->phase[i] = old.phase[attrs->axes[i] == old.axes[1]];
+        int place = attrs->axes[i] == old.axes[1];
+        attrs->phase[i] = old.phase[place];
+        attrs->chroma_shift[i] = old.chroma_shift[place];
     }
     e.node.shape = node->shape;
     e.inputs[REGION] = tac_operand(resize, REGION);
@@ -142,21 +134,24 @@ static void slice_planes(edit *e, int place, tac_dim start, tac_dim count, int64
     int axis = attrs->axes[place];
     if (start == 0 && step == 1 && count == e->node.shape.dims[axis])
         return;
-    tac_dim half = tac_dim_add(g, start, attrs->phase[place]), pair = tac_dim_div(g, half, 2);
-    tac_dim odd = tac_dim_sub(g, half, tac_dim_mul(g, pair, 2));
-    attrs->phase[place] = step > 0 ? odd : tac_dim_sub(g, 1, odd);
-    tac_dim halves = tac_dim_add(g, count, attrs->phase[place]);
-    tac_dim pairs = tac_dim_min(g, tac_dim_div(g, tac_dim_add(g, halves, 1), 2), count);
-
+    tac_axis_range pixels = {start, count, step}, chroma = pixels;
+    if (attrs->chroma_shift[place]) {
+        tac_dim half = tac_dim_add(g, start, attrs->phase[place]);
+        chroma.start = tac_dim_div(g, half, 2);
+        tac_dim odd = tac_dim_sub(g, half, tac_dim_mul(g, chroma.start, 2));
+        attrs->phase[place] = step > 0 ? odd : tac_dim_sub(g, 1, odd);
+        tac_dim halves = tac_dim_add(g, count, attrs->phase[place]);
+        chroma.count = tac_dim_min(g, tac_dim_div(g, tac_dim_add(g, halves, 1), 2), count);
+    }
     e->node.shape.dims[axis] = count;
-    e->inputs[Y] = tac_sliced_along(e->inputs[Y], axis, (tac_axis_range){start, count, step});
-    e->inputs[U] = tac_sliced_along(e->inputs[U], axis, (tac_axis_range){pair, pairs, step});
-    e->inputs[V] = tac_sliced_along(e->inputs[V], axis, (tac_axis_range){pair, pairs, step});
+    e->inputs[Y] = tac_sliced_along(e->inputs[Y], axis, pixels);
+    e->inputs[U] = tac_sliced_along(e->inputs[U], axis, chroma);
+    e->inputs[V] = tac_sliced_along(e->inputs[V], axis, chroma);
 }
 
 tac_value tac_slice_conversion(tac_value slice)
 {
-    if (!is_conversion(tac_operand(slice, 0)))
+    if (!tac_is_yuv_conversion(tac_operand(slice, 0)))
         return slice;
     edit e = edit_of(tac_operand(slice, 0));
     const tac_node *node = tac_node_of(slice);
@@ -194,7 +189,8 @@ tac_value tac_transpose_resize(tac_value transpose)
 
 tac_value tac_transpose_conversion(tac_value transpose)
 {
-    return is_conversion(tac_operand(transpose, 0)) ? tac_transpose_resize(transpose) : transpose;
+    return tac_is_yuv_conversion(tac_operand(transpose, 0)) ? tac_transpose_resize(transpose)
+                                                            : transpose;
 }
 
 /* Gives the resize that `outer` reads these margins, if they are on resized axes that have none. */
