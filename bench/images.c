@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 enum { SIDE = 640, TOP = 5 };
 
@@ -18,27 +17,13 @@ typedef struct job {
     size_t input_bytes;
 } job;
 
-/* NumPy asks for huge pages for its large arrays, so the peers' buffers have them, and so do these.
- */
-static void *allocate_like_numpy(size_t bytes)
-{
-    enum { HUGE_PAGE = 1 << 21 };
-    if (bytes < (size_t)2 * HUGE_PAGE)
-        return app_allocate(bytes, 1);
-    void *memory;
-    if (posix_memalign(&memory, HUGE_PAGE, bytes) != 0)
-        app_fail("out of memory");
-    madvise(memory, bytes, MADV_HUGEPAGE);
-    return memory;
-}
-
 static void start(job *j, tac_graph *g)
 {
     tac_context *ctx = bench_compile(g);
     j->call = (bench_call){ctx, j->args, tac_argument_count(ctx)};
     for (size_t i = 0; i < tac_output_count(ctx); i++) {
         tac_shape shape = tac_argument_shape(ctx, i);
-        j->args[i] = tac_tensor_wrap(allocate_like_numpy(app_element_count(shape) * sizeof(float)),
+        j->args[i] = tac_tensor_wrap(python_allocate(app_element_count(shape) * sizeof(float)),
                                      tac_argument_dtype(ctx, i), shape);
     }
     bench_execute(&j->call);
@@ -62,7 +47,7 @@ static void start_frame(job *j, tac_pixel_layout layout, tac_image_method method
                         int64_t height, int64_t side)
 {
     j->input_bytes = (size_t)(width * height * 3 / (layout == TAC_PIXELS_NV12 ? 2 : 1));
-    uint8_t *bytes = j->input = allocate_like_numpy(j->input_bytes);
+    uint8_t *bytes = j->input = python_allocate(j->input_bytes);
     float *noise = bench_random(j->input_bytes, 1);
     for (size_t i = 0; i < j->input_bytes; i++)
         bytes[i] = (uint8_t)(126 + 109 * noise[i]); /* Legal codes in limited range. */
@@ -150,7 +135,7 @@ static void threshold(bench *b)
         return;
     tac_shape shape = TAC_SHAPE(2160, 3840, 1);
     size_t count = app_element_count(shape);
-    float *noise = bench_random(count, 2), *levels = allocate_like_numpy(count * sizeof *levels);
+    float *noise = bench_random(count, 2), *levels = python_allocate(count * sizeof *levels);
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
         levels[i] = (floorf(noise[i] * 128) + 128.5F) / 256; /* None lies at the mean. */

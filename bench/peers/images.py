@@ -81,6 +81,14 @@ def write_top(count: int, path: Path) -> None:
     onnx.save(onnx.parser.parse_model(text), path)
 
 
+def serve(run: Callable[[], object], result: np.ndarray, folder: Path) -> None:
+    np.ascontiguousarray(result, np.float32).tofile(folder / "output")
+    while os.read(0, 1):
+        start = time.perf_counter_ns()
+        run()
+        os.write(1, struct.pack("d", time.perf_counter_ns() - start))
+
+
 def main() -> None:
     name, folder = sys.argv[1], Path(sys.argv[2])
     if name.startswith("top "):
@@ -90,11 +98,7 @@ def main() -> None:
     cv2.setNumThreads(1)
     jobs = {job.__name__: job for job in (rgb, nv12, antialiased, threshold)}
     run, result = jobs[name](np.fromfile(folder / "input", np.uint8))
-    np.ascontiguousarray(result(), np.float32).tofile(folder / "output")
-    while os.read(0, 1):
-        start = time.perf_counter_ns()
-        run()
-        os.write(1, struct.pack("d", time.perf_counter_ns() - start))
+    serve(run, result(), folder)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -82,4 +83,16 @@ void python_stop(python_peer *peer)
         free(path);
     }
     free(peer->folder);
+}
+
+void *python_allocate(size_t bytes)
+{
+    enum { HUGE_PAGE = 1 << 21 };
+    if (bytes < (size_t)2 * HUGE_PAGE)
+        return app_allocate(bytes, 1);
+    void *memory;
+    if (posix_memalign(&memory, HUGE_PAGE, bytes) != 0)
+        app_fail("out of memory");
+    madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
 }

@@ -20,4 +20,8 @@ void python_run(void *user); /* Of a python_peer, as a bench_side. */
 float *python_result(const python_peer *peer, size_t count); /* NULL if it is short. */
 void python_stop(python_peer *peer);
 
+/* For free. NumPy asks for huge pages for its large arrays, so the peers' buffers have them, and so
+ * do these. */
+void *python_allocate(size_t bytes);
+
 #endif

@@ -1,0 +1,69 @@
+"""opencv.py JOB FOLDER: the peer of bench_opencv, which is spoken to as images.py is.
+
+A job takes the frame's bytes, makes its buffers, and returns what is to be timed.
+"""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import numpy as np
+from images import HEIGHT, SIDE, WIDTH, serve
+
+Run = Callable[[], np.ndarray]
+JOBS: dict[str, Callable[[np.ndarray], Run]] = {}
+
+
+def job(make: Callable[[np.ndarray], Run]) -> Callable[[np.ndarray], Run]:
+    JOBS[make.__name__] = make
+    return make
+
+
+def empty(height: int = HEIGHT, width: int = WIDTH, channels: int = 3) -> np.ndarray:
+    return np.empty((height, width, channels), np.uint8)
+
+
+@job
+def yuyv_to_square(data: np.ndarray) -> Run:
+    frame, colours, square = data.reshape(HEIGHT, WIDTH, 2), empty(), empty(SIDE, SIDE)
+    return lambda: cv2.resize(
+        cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_YUYV, colours), (SIDE, SIDE), square
+    )
+
+
+@job
+def nv12_to_rgb(data: np.ndarray) -> Run:
+    frame, result = data.reshape(-1, WIDTH), empty()
+    return lambda: cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12, result)
+
+
+@job
+def rgb_to_i420(data: np.ndarray) -> Run:
+    frame, result = data.reshape(HEIGHT, WIDTH, 3), empty(HEIGHT * 3 // 2, WIDTH, 1)
+    return lambda: cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420, result)
+
+
+@job
+def sepia(data: np.ndarray) -> Run:
+    frame, result = data.reshape(HEIGHT, WIDTH, 3), empty()
+    matrix = np.array([[0.393, 0.769, 0.189], [0.349, 0.686, 0.168], [0.272, 0.534, 0.131]])
+    return lambda: cv2.transform(frame, matrix, result)
+
+
+@job
+def look_up(data: np.ndarray) -> Run:
+    frame, result = data.reshape(HEIGHT, WIDTH, 3), empty()
+    table = np.sqrt(np.arange(256) * 255).astype(np.uint8)
+    return lambda: cv2.LUT(frame, table, result)
+
+
+def main() -> None:
+    cv2.setNumThreads(1)
+    folder = Path(sys.argv[2])
+    run = JOBS[sys.argv[1]](np.fromfile(folder / "input", np.uint8))
+    serve(run, run(), folder)
+
+
+if __name__ == "__main__":
+    main()
