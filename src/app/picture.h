@@ -1,4 +1,4 @@
-/* Picture files, through stb_image and libexif.  */
+/* Picture files, in and out. */
 #ifndef TAC_APP_PICTURE_H
 #define TAC_APP_PICTURE_H
 
@@ -6,7 +6,7 @@
 
 #define APP_MOST_PIXELS 134217728
 
-/* The pixels as they are stored: grey, RGB or RGBA, of u8 or u16. */
+/* The pixels as they are stored: grey, RGB or RGBA, of u8, u16, f16 or f32. Alpha may be lost. */
 typedef struct app_picture {
     tac_pixels frame;
     tac_pixel_format format;
@@ -14,7 +14,7 @@ typedef struct app_picture {
     void *pixels;
 } app_picture;
 
-/* Reads a JPEG, PNG, BMP or GIF. */
+/* Reads a JPEG, PNG, WebP, TIFF, PPM, BMP or GIF: the first page or frame, if it has more. */
 app_picture app_picture_read(const char *path);
 void app_picture_free(app_picture *file);
 

@@ -1,16 +1,13 @@
-"""tactus image and the image example, on photos as people have them."""
+"""tactus image and the image example, from a photo to an answer."""
 
-import io
 import re
-import struct
 import subprocess
-import zlib
 
 import cv2
 import numpy as np
-import onnx
 import pytest
-from PIL import Image, ImageOps
+from pictures import noise, smooth
+from PIL import Image
 
 METHODS = {
     "opencv-linear": cv2.INTER_LINEAR,
@@ -21,46 +18,6 @@ METHODS = {
     "pillow-nearest": Image.Resampling.NEAREST,
     "pillow-bicubic": Image.Resampling.BICUBIC,
 }
-
-
-def noise(width, height, *channels):
-    return np.random.default_rng(width).integers(0, 256, (height, width, *channels), np.uint8)
-
-
-def smooth(width=48, height=32):
-    y, x = np.mgrid[:height, :width]
-    return Image.fromarray(np.dstack([x * 5, y * 7, 255 - x * 2 - y * 3]).astype(np.uint8))
-
-
-@pytest.fixture
-def model(tmp_path):
-    def make(given="float[1, h, w, 3]", body="y = Identity(x)", result=None):
-        text = f'<ir_version: 8, opset_import: ["": 13]> g ({given} x) => ({result or given} y)'
-        onnx.save(onnx.parser.parse_model(f"{text} {{ {body} }}"), tmp_path / "model.onnx")
-        return tmp_path / "model.onnx"
-
-    return make
-
-
-@pytest.fixture
-def photo(tmp_path):
-    def save(picture, name="photo.png", **options):
-        picture = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
-        picture.save(tmp_path / name, **options)
-        return tmp_path / name
-
-    return save
-
-
-@pytest.fixture
-def seen(tactus, tmp_path):
-    """What the model gives for a photo."""
-
-    def run(*arguments):
-        tactus("image", *arguments, "-o", tmp_path / "out.npy")
-        return np.load(tmp_path / "out.npy")
-
-    return run
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -80,65 +37,6 @@ def test_resizing_matches_its_library_within_a_level(method, model, photo, seen)
             want = np.asarray(Image.fromarray(pixels).resize(size, METHODS[method]))
         got = seen(model(), photo(pixels), "--size", "{}x{}".format(*size), "--resize", method)
         assert np.abs(np.rint(got[0] * 255) - want).max() <= (0 if "nearest" in method else 1)
-
-
-@pytest.mark.parametrize("name", ["photo.png", "photo.JPG"])
-@pytest.mark.parametrize("tag", range(1, 9))
-def test_exif_orientation(tag, name, model, photo, seen):
-    exif = Image.Exif()
-    exif[0x0112] = tag
-    path = photo(smooth(), name, exif=exif, quality=100, subsampling=0, xmp=b"<x/>")
-    want = np.asarray(ImageOps.exif_transpose(Image.open(path)))
-    np.testing.assert_allclose(seen(model(), path)[0] * 255, want, atol=3)
-
-
-@pytest.mark.parametrize(
-    ("marker", "content"),
-    [(0xFE, b"a comment"), (0xE1, b"http://ns.adobe.com/xap/1.0/\0<x/>"), (0xEC, b"Ducky")],
-)
-def test_exif_after_other_segments(marker, content, model, photo, seen):
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    path = photo(smooth(48, 32), "photo.jpg", exif=exif)
-    segment = struct.pack(">BBH", 0xFF, marker, len(content) + 2) + content
-    path.write_bytes(path.read_bytes()[:2] + segment + path.read_bytes()[2:] + b"a trailer")
-    assert seen(model(), path).shape == (1, 48, 32, 3)
-
-
-@pytest.mark.parametrize(
-    ("mode", "name", "options"),
-    [
-        ("RGB", "a.jpg", {"progressive": True, "subsampling": 0}),
-        ("L", "a.jpg", {}),
-        ("CMYK", "a.jpg", {"subsampling": 0}),
-        ("L", "a.png", {}),
-        ("L", "a.png", {"transparency": 3}),
-        ("1", "a.png", {}),
-        ("LA", "a.png", {}),
-        ("RGBA", "a.png", {}),
-        ("RGB", "a.png", {"transparency": (0, 0, 255)}),
-        ("P", "a.png", {"transparency": 3}),
-        ("P", "a.gif", {}),
-        ("RGB", "it's 100% ü.bmp", {}),
-    ],
-)
-def test_kinds_of_photo(mode, name, options, model, photo, seen):
-    picture = smooth(47).convert(mode)
-    if "A" in mode:
-        picture.putalpha(Image.fromarray(noise(47, 32)))
-    path = photo(picture, name, **options)
-    want = np.asarray(Image.open(path).convert("RGB"))
-    np.testing.assert_allclose(
-        seen(model(), path)[0] * 255, want, atol=3 if "jpg" in name else 1e-3
-    )
-
-
-@pytest.mark.parametrize("channels", [1, 3, 4])
-def test_sixteen_bits_are_kept(channels, model, seen, tmp_path):
-    samples = np.random.default_rng(0).integers(0, 65536, (5, 7, channels), np.uint16)
-    cv2.imwrite(tmp_path / "deep.png", samples)
-    want = np.broadcast_to(samples[..., :3][..., ::-1] / 65535, (5, 7, 3))
-    np.testing.assert_allclose(seen(model(), tmp_path / "deep.png")[0], want, atol=1e-6)
 
 
 def test_layout_and_levels_come_from_the_model_and_the_options(model, photo, seen):
@@ -198,48 +96,6 @@ def test_labels(body, text, tactus, model, photo, tmp_path):
     for wrong, words in [(b"a\nb\n", "2 labels"), (text.encode("utf-16"), "UTF-8")]:
         labels.write_bytes(wrong)
         assert words in tactus("image", classifier, path, "--labels", labels, status=1).stderr
-
-
-def encoded(kind):
-    file = io.BytesIO()
-    Image.fromarray(noise(40, 40, 3)).save(file, kind)
-    return file.getvalue()
-
-
-def claiming(width, height):
-    png = encoded("PNG")
-    header = b"IHDR" + struct.pack(">II", width, height) + png[24:29]
-    return png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
-
-
-BAD_PHOTOS = {
-    "empty": (b"", "is empty"),
-    "text": (b"hello, this is no picture", "not a JPEG"),
-    "half a jpeg": (encoded("JPEG")[:1000], "cut short"),
-    "half a png": (encoded("PNG")[:1000], "cannot decode"),
-    "half a bmp": (encoded("BMP")[:1000], "cut short"),
-    "a signature": (encoded("PNG")[:8], "damaged"),
-    "large": (claiming(12000, 12000), "limit"),
-    "huge": (claiming(2**31, 2**31), "limit"),
-    "missing": (None, "No such file"),
-}
-
-
-@pytest.mark.parametrize("kind", BAD_PHOTOS)
-def test_a_bad_photo_gets_one_line_and_no_output(kind, tactus_path, programs, model, tmp_path):
-    content, words = BAD_PHOTOS[kind]
-    path, out = tmp_path / "photo.jpg", tmp_path / "out" / "out.png"
-    out.parent.mkdir()
-    if content is not None:
-        path.write_bytes(content)
-    for command in [
-        [tactus_path, "image", model(), path, "-o", out],
-        [programs / "image_demo", "crop", path, out],
-    ]:
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        assert (done.returncode, done.stderr.count("\n")) == (1, 1)
-        assert words in done.stderr
-        assert not list(out.parent.iterdir())
 
 
 @pytest.mark.parametrize(
