@@ -1,5 +1,5 @@
 /* The resize kernel against the reference, on seeded random tensors and image pipelines. */
-#include "images.h"
+#include "frames.h"
 
 #include <pthread.h>
 
@@ -122,24 +122,12 @@ static tac_value random_pipeline(test_random *random, tac_value image, tac_value
 
 static void check_random_frame(test_random *random)
 {
-    tac_pixel_format format = {sizeof format, (tac_pixel_layout)PICK(0, TAC_PIXELS_I420),
-                               sample_types[PICK(0, 4)], (tac_yuv_matrix)PICK(0, 1),
-                               (tac_yuv_range)PICK(0, 1)};
-    tac_pixels pixels = {.width = PICK(1, 70), .height = PICK(1, 30)};
+    tac_pixel_format format = random_format(random);
+    int64_t width = PICK(1, 70);
+    random_frame frame = random_frame_new(random, &format, width, PICK(1, 30));
+    tac_pixels pixels = frame.pixels;
     tac_tensor inputs[TAC_MAX_PLANES + 1];
-    guarded memory[TAC_MAX_PLANES];
     size_t planes = tac_image_wrap(inputs, &pixels, &format);
-    int64_t item = (int64_t)tac_dtype_size(format.dtype);
-    for (size_t i = 0; i < planes; i++) {
-        int64_t row = inputs[i].strides[0], stride = row + PICK(0, 1) * PICK(1, 9);
-        int64_t last = stride * (inputs[i].shape.dims[0] - 1);
-        bool upwards = PICK(0, 4) == 0;
-        memory[i] = guarded_new((size_t)((last + row) * item), PICK(0, 1));
-        random_samples(random, memory[i].bytes, format.dtype, (size_t)(last + row));
-        pixels.planes[i] = memory[i].bytes + (upwards ? last * item : 0);
-        pixels.strides[i] = (upwards ? -stride : stride) * item;
-    }
-    assert_int_equal(tac_image_wrap(inputs, &pixels, &format), planes);
     float box[] = {random_float(random) * 20, (float)PICK(-2, 9), random_float(random) * 40 + 30,
                    (float)PICK(5, 35)};
     inputs[planes] = tac_tensor_wrap(box, TAC_F32, TAC_SHAPE(4));
@@ -154,8 +142,7 @@ static void check_random_frame(test_random *random)
     /* A sixteenth of a level, over the least deviation. */
     double coarse = format.dtype == TAC_U8 ? 1.0 / 16 / 255 / 0.5 : 0;
     free(checked_result(image, inputs, planes + 1, 5e-6, coarse));
-    for (size_t i = 0; i < planes; i++)
-        guarded_free(memory[i]);
+    random_frame_free(&frame);
 }
 
 static void frames_match_the_reference(void **state)
