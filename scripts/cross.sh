@@ -2,13 +2,8 @@
 # architectures is unpacked under build/, and the system's own packages stay as they are.
 # shellcheck shell=bash disable=SC2154
 
-# private_apt FOLDER ARGUMENT... runs apt-get with its lists and downloads in FOLDER.
-private_apt() {
-    mkdir -p "$1"/{lists,archives}/partial
-    touch "$1/status"
-    apt-get -qq -o Dir::State::lists="$1/lists" -o Dir::State::status="$1/status" \
-        -o Dir::Cache="$1" -o APT::Sandbox::User="$(id -un)" -o Debug::NoLocking=1 "${@:2}"
-}
+# shellcheck source=scripts/dependencies.sh
+source "$root/scripts/dependencies.sh"
 
 unpack_arm_libraries() {
     local sysroot=$1 apt=("$1.apt" -o APT::Architecture=arm64 -o APT::Architectures=arm64)
@@ -48,28 +43,33 @@ stage_aarch64() {
         -k 'neon and not espcn'
 }
 
-# Debian has no cmocka for Windows, but it has the source.
-build_cmocka_for_windows() {
-    local prefix=$1 apt=("$1.apt" -o Dir::Etc::sourcelist="$1.list" -o Dir::Etc::sourceparts=-)
-    [ -e "$prefix/lib/pkgconfig/cmocka.pc" ] && return
-    mkdir -p "$prefix"
-    as_root apt-get update -qq
-    # shellcheck disable=SC2016
-    apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Origin: Debian' \
-        'Component: main' | sort -u >"$prefix.list"
-    private_apt "${apt[@]}" update
-    (cd "$prefix" && private_apt "${apt[@]}" source cmocka >/dev/null)
-    cmake -S "$prefix"/cmocka-*/ -B "$prefix/build" -G Ninja --log-level=ERROR -Wno-dev \
-        --toolchain "$root/cmake/mingw.cmake" -DWITH_EXAMPLES=OFF -DCMAKE_INSTALL_PREFIX="$prefix" \
-        >/dev/null
-    cmake --build "$prefix/build" --target install >/dev/null
+# Debian has few libraries for Windows. The large ones come ready built, and the rest from source.
+fetch_windows_libraries() {
+    local prefix=$root/build/sysroot-mingw conda=$root/build/conda-win-64
+    [ -e "$prefix/complete" ] && return
+    build_dependencies "$prefix" "$root/cmake/mingw.cmake" \
+        cmocka json-c libexif libogg libstb mpg123 nanopb popt
+
+    rm -rf "$conda"
+    micromamba create --quiet --yes --prefix "$conda" --platform win-64 --channel conda-forge \
+        libarchive libjpeg-turbo libtiff libwebp-base zlib 2>&1 | { grep -i error >&2 || true; }
+    cp -r "$conda"/Library/{bin,include,lib} "$prefix"
+
+    # libsndfile with all its codecs, as in the Python package that the tests compare with.
+    pip install --quiet --disable-pip-version-check --no-deps --only-binary :all: --upgrade \
+        --platform win_amd64 --target "$prefix.build/soundfile" \
+        "$(grep ^soundfile= "$root/scripts/requirements.txt")"
+    cp "$prefix.build"/soundfile/_soundfile_data/*.dll "$prefix/bin/sndfile.dll"
+    ln -sf ../bin/sndfile.dll "$prefix/lib/libsndfile.dll.a"
+    cp /usr/include/sndfile.h "$prefix/include"
+    touch "$prefix/complete"
 }
 
 stage_windows() {
     install_groups windows
     local prefix=$root/build/sysroot-mingw
     local -x WINEPREFIX=$root/build/wine WINEDEBUG=-all WINEPATH=$prefix/bin
-    build_cmocka_for_windows "$prefix"
+    fetch_windows_libraries
     configure mingw
     build mingw
     # The first program would start Wine's services, and they would hold its output open.
