@@ -7,9 +7,9 @@
 #ifndef BENCH_SUPPORT_HARNESS_H
 #define BENCH_SUPPORT_HARNESS_H
 
-#include "app/clock.h"
 #include "app/messages.h"
 #include "app/shapes.h"
+#include "app/system.h"
 
 #include <tactus/tactus.h>
 

@@ -1,16 +1,19 @@
 #include "app/messages.h"
+#include "app/system.h"
 
-#include <err.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-__attribute__((format(printf, 1, 0))) static void say(const char *format, va_list values)
+APP_FORMAT(1, 0) static void say(const char *format, va_list values)
 {
     fflush(stdout);
-    vwarnx(format, values);
+    fprintf(stderr, "%s: ", app_program_name());
+    vfprintf(stderr, format, values);
+    fputc('\n', stderr);
+    fflush(stderr); /* Windows buffers it, unless it is a console. */
 }
 
 static void (*clean_up)(void);
@@ -56,21 +59,23 @@ void app_note(const char *format, ...)
 void *app_allocate(size_t count, size_t size)
 {
     size_t bytes;
-    void *memory;
-    if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX ||
-        posix_memalign(&memory, 64, bytes ? bytes : 1) != 0)
+    bool fits = !__builtin_mul_overflow(count, size, &bytes) && bytes <= PTRDIFF_MAX;
+    void *memory = fits ? app_aligned_memory(bytes ? bytes : 1) : NULL;
+    if (!memory)
         app_fail("out of memory for %zu elements of %zu bytes", count, size);
     return memset(memory, 0, bytes);
 }
 
 char *app_format(const char *format, ...)
 {
-    char *text;
     va_list values;
     va_start(values, format);
-    int length = vasprintf(&text, format, values);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, values) + 1;
     va_end(values);
-    if (length < 0)
-        app_fail("out of memory");
+
+    char *text = app_allocate(size, 1);
+    va_start(values, format);
+    vsnprintf(text, size, format, values);
+    va_end(values);
     return text;
 }

@@ -1,14 +1,12 @@
 #include "app/output.h"
 #include "app/messages.h"
+#include "app/system.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 typedef struct output {
     struct output *next;
@@ -26,7 +24,7 @@ static void discard_outputs(void)
 {
     for (const output *out = open_outputs; out; out = out->next)
         if (out->temporary)
-            unlink(out->temporary);
+            app_remove(out->temporary);
 }
 
 static void on_signal(int number)
@@ -42,11 +40,7 @@ static void on_signal(int number)
 
 void app_watch_signals(void)
 {
-    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM};
-    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
-        if (signal(fatal[i], on_signal) == SIG_IGN)
-            signal(fatal[i], SIG_IGN); /* As under nohup. */
-    signal(SIGXFSZ, SIG_IGN);          /* The write fails instead, and is reported. */
+    app_catch_signals(on_signal);
 }
 
 void app_hold_signals(void)
@@ -63,9 +57,7 @@ void app_release_signals(void)
 
 void app_protect_input(const char *output_path, const char *input)
 {
-    struct stat a, b;
-    if (stat(output_path, &a) == 0 && stat(input, &b) == 0 && a.st_dev == b.st_dev &&
-        a.st_ino == b.st_ino && (S_ISREG(a.st_mode) || S_ISDIR(a.st_mode)))
+    if (app_kind_of(output_path) != APP_SPECIAL && app_is_same_file(output_path, input))
         app_fail("writing %s would replace the input %s. Choose another output.", output_path,
                  input);
 }
@@ -75,44 +67,31 @@ static _Noreturn void fail_to_write(const char *path)
     app_fail("cannot write %s: %s", path, strerror(errno ? errno : EIO));
 }
 
-static mode_t new_file_mode(void)
-{
-    mode_t mask = umask(0);
-    umask(mask);
-    return 0666 & ~mask;
-}
-
-/* A template for mkstemp. */
+/* For app_create_unique. */
 static char *name_beside(const char *path)
 {
-    char *copy = app_format("%s", path);
-    char *name = app_format("%s/.tactus-XXXXXX", dirname(copy));
-    free(copy);
-    return name;
+    return app_format("%.*s.tactus-XXXXXX", (int)(app_file_name(path) - path), path);
 }
 
-static FILE *open_temporary(output *out, mode_t mode)
+static FILE *open_temporary(output *out)
 {
     char *name = name_beside(out->path);
     app_hold_signals();
-    int descriptor = mkstemp(name);
-    if (descriptor < 0)
+    FILE *file = app_create_unique(name, out->path);
+    if (!file)
         fail_to_write(out->path);
     out->temporary = name;
     app_release_signals();
-
-    fchmod(descriptor, mode); /* Not every file system has modes. */
-    return fdopen(descriptor, "w+b");
+    return file;
 }
 
 FILE *app_open_output(const char *path)
 {
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
-    bool direct = exists && !S_ISREG(old.st_mode);
+    app_file_kind kind = app_kind_of(path);
+    bool direct = kind != APP_ABSENT && kind != APP_REGULAR;
 
     output *out = app_allocate(1, sizeof *out);
-    out->path = direct ? NULL : realpath(path, NULL); /* A link stays, and its target changes. */
+    out->path = direct ? NULL : app_resolve(path); /* A link stays, and its target changes. */
     if (!out->path)
         out->path = app_format("%s", path);
     for (const output *other = open_outputs; other; other = other->next)
@@ -123,11 +102,11 @@ FILE *app_open_output(const char *path)
     app_on_failure(discard_outputs);
 
     if (strcmp(path, "-") == 0)
-        out->file = fdopen(dup(STDOUT_FILENO), "wb");
+        out->file = app_open_standard_output();
     else if (direct)
         out->file = fopen(path, "wb");
-    else if (!exists || access(path, W_OK) == 0)
-        out->file = open_temporary(out, exists ? old.st_mode & 0777 : new_file_mode());
+    else if (kind == APP_ABSENT || app_is_writable(path))
+        out->file = open_temporary(out);
     if (!out->file)
         fail_to_write(path);
     return out->file;
@@ -135,16 +114,16 @@ FILE *app_open_output(const char *path)
 
 FILE *app_open_scratch(FILE *beside)
 {
-    const output *out = open_outputs;
-    while (out->file != beside)
+    const output *out = beside ? open_outputs : NULL;
+    while (out && out->file != beside)
         out = out->next;
 
-    char *name = name_beside(out->temporary ? out->temporary : P_tmpdir "/any");
+    char *name = name_beside(out && out->temporary ? out->temporary : app_temporary_folder());
     app_hold_signals();
-    int descriptor = mkstemp(name);
-    FILE *scratch = descriptor >= 0 && unlink(name) == 0 ? fdopen(descriptor, "w+b") : NULL;
+    FILE *scratch = app_create_unique(name, NULL);
     if (!scratch)
-        fail_to_write(out->path);
+        fail_to_write(out ? out->path : "a temporary file");
+    app_remove(name);
     app_release_signals();
     free(name);
     return scratch;
@@ -159,7 +138,7 @@ void app_commit_outputs(void)
     app_hold_signals();
     while (open_outputs) {
         output *out = open_outputs;
-        if (out->temporary && rename(out->temporary, out->path) != 0)
+        if (out->temporary && !app_rename(out->temporary, out->path))
             fail_to_write(out->path);
         open_outputs = out->next;
         free(out->temporary);

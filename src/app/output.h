@@ -12,7 +12,8 @@ void app_protect_input(const char *output, const char *input);
  * "-" is standard output. That, a pipe and a device are written directly, and may not seek. */
 FILE *app_open_output(const char *path);
 
-/* A file with no name, for the caller to close, on the same disk as an open output. */
+/* A file with no name, for the caller to close, on the same disk as an open output if one is given.
+ */
 FILE *app_open_scratch(FILE *beside);
 
 /* Checks that every write to every open output succeeded, then puts them all in place. */

@@ -7,7 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 int64_t app_integer(const char *option, const char *text, int64_t least, int64_t greatest)
 {
@@ -42,8 +41,27 @@ size_t app_bytes(const char *option, const char *text)
     return (size_t)bytes;
 }
 
+char *app_next_word(char **text, const char *separators)
+{
+    char *word = *text;
+    if (!word)
+        return NULL;
+    char *end = word + strcspn(word, separators);
+    *text = *end ? end + 1 : NULL;
+    *end = '\0';
+    return word;
+}
+
+bool app_same_word(const char *a, const char *b)
+{
+    for (; tolower((unsigned char)*a) == tolower((unsigned char)*b); a++, b++)
+        if (!*a)
+            return true;
+    return false;
+}
+
 bool app_has_ending(const char *path, const char *ending)
 {
     size_t length = strlen(path), tail = strlen(ending);
-    return length >= tail && strcasecmp(path + length - tail, ending) == 0;
+    return length >= tail && app_same_word(path + length - tail, ending);
 }

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 /* A sanitizer's own memory faults in as the program runs. */
 #if defined(__has_feature)
@@ -56,13 +55,6 @@ static void counted_release(void *calls, void *memory)
     free(memory);
 }
 
-static size_t page_faults(void)
-{
-    struct rusage usage;
-    getrusage(RUSAGE_THREAD, &usage);
-    return (size_t)(usage.ru_minflt + usage.ru_majflt);
-}
-
 /* The caller's stack is outside the contract. */
 __attribute__((noinline)) static void touch_stack(void)
 {
@@ -76,9 +68,9 @@ static void watched_call(checker *c, int64_t frames)
     cli_session *s = &c->session;
     cli_session_next_call(s, frames);
     touch_stack();
-    size_t allocations = c->allocator_calls, faults = page_faults();
+    size_t allocations = c->allocator_calls, faults = app_page_faults();
     tac_status status = tac_execute(s->ctx, s->args, s->arg_count);
-    c->faults += page_faults() - faults;
+    c->faults += app_page_faults() - faults;
     c->allocations += c->allocator_calls - allocations;
     c->calls++;
     cli_require_ok(s->ctx, status);

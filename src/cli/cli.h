@@ -2,8 +2,8 @@
 #ifndef TAC_CLI_CLI_H
 #define TAC_CLI_CLI_H
 
-#include "app/clock.h"
 #include "app/messages.h"
+#include "app/system.h"
 #include "app/words.h"
 
 #include <popt.h>

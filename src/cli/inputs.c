@@ -4,17 +4,16 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MOST_MADE_UP_ELEMENTS = 1 << 22 };
 
 /* Both a name and a path may hold '=', so the files that exist decide where the name ends. */
 static const char *find_separator(const char *operand)
 {
-    if (access(operand, F_OK) == 0)
+    if (app_kind_of(operand) != APP_ABSENT)
         return NULL;
     for (const char *sign = strchr(operand, '='); sign; sign = strchr(sign + 1, '='))
-        if (access(sign + 1, F_OK) == 0)
+        if (app_kind_of(sign + 1) != APP_ABSENT)
             return sign;
     return strchr(operand, '=');
 }

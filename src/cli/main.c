@@ -2,7 +2,6 @@
 #include "cli/cli.h"
 
 #include <errno.h>
-#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 #include <tactus/types.h>
@@ -58,7 +57,7 @@ int main(int argc, char **argv)
         show_help(stderr);
         return 2;
     }
-    setlocale(LC_CTYPE, "C.UTF-8"); /* The encoding of names in every model format. */
+    app_use_utf8(); /* The encoding of names in every model format. */
     app_watch_signals();
     int status = dispatch(argc - 1, (const char **)argv + 1);
     if (fflush(stdout) != 0 || ferror(stdout))

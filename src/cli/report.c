@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wchar.h>
-#include <wctype.h>
 
 static cli_text scaled(double value, double base, const char *const units[4])
 {
@@ -33,14 +31,19 @@ cli_text cli_count(uint64_t count)
     return scaled((double)count, 1000, (const char *[]){"", " k", " M", " G"});
 }
 
-/* Puts '?' for each byte that is not UTF-8, the encoding that main chose. */
+/* Unicode's control characters, and its breaks of line and paragraph. */
+static bool is_control(uint32_t c)
+{
+    return c < ' ' || (c >= 0x7f && c < 0xa0) || c == 0x2028 || c == 0x2029;
+}
+
+/* Puts '?' for each byte that is not UTF-8. */
 static void clean(char *text, bool keep_controls)
 {
     for (size_t left = strlen(text), length; left; text += length, left -= length) {
-        wchar_t character;
-        length = mbrtowc(&character, text, left, &(mbstate_t){0});
-        if (length > left || character > 0x10ffff ||
-            (!keep_controls && iswcntrl((wint_t)character))) {
+        uint32_t character;
+        length = app_decode_character(text, left, &character);
+        if (length == 0 || (!keep_controls && is_control(character))) {
             *text = '?';
             length = 1;
         }

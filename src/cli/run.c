@@ -5,16 +5,23 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
+/* Those on the way to a file. It goes back only to the last that exists, which may be a drive. */
 static void make_folders(char *path)
 {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (mkdir(path, 0777) != 0 && errno != EEXIST)
+    char *end = path + (app_file_name(path) - path);
+    while (end > path && strchr(APP_SEPARATORS, end[-1]))
+        end--;
+    char separator = *end;
+    if (end == path || !separator)
+        return;
+    *end = '\0';
+    if (app_kind_of(path) == APP_ABSENT) {
+        make_folders(path);
+        if (!app_make_folder(path))
             app_fail("cannot make the folder %s: %s", path, strerror(errno));
-        *slash = '/';
     }
+    *end = separator;
 }
 
 static void write_outputs(const cli_session *s, const char *folder)

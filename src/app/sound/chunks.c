@@ -1,8 +1,7 @@
 #include "app/sound/chunks.h"
+#include "app/system.h"
 
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 typedef struct app_layout {
     const char *magic, *samples_id;
@@ -37,7 +36,7 @@ static const app_layout *layout_of(const unsigned char magic[4])
 uint64_t app_read_field(int file, app_field field)
 {
     unsigned char bytes[8];
-    if (pread(file, bytes, (size_t)field.width, field.at) != field.width)
+    if (app_read_at(file, bytes, (size_t)field.width, field.at) != field.width)
         return 0;
     uint64_t value = 0;
     for (int i = 0; i < field.width; i++)
@@ -54,12 +53,12 @@ void app_encode_field(app_field field, uint64_t value, unsigned char bytes[8])
 app_outline app_outline_of(int file)
 {
     app_outline outline = {.file = file};
-    struct stat status;
-    unsigned char head[10];
-    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
+    int64_t bytes = app_file_bytes(file);
+    if (bytes < 0)
         return outline;
-    outline.bytes = status.st_size;
-    while (pread(file, head, sizeof head, outline.start) == sizeof head) {
+    outline.bytes = bytes;
+    unsigned char head[10];
+    while (app_read_at(file, head, sizeof head, outline.start) == sizeof head) {
         outline.layout = layout_of(head);
         if (memcmp(head, "ID3", 3) != 0)
             break;
@@ -99,7 +98,7 @@ bool app_next_chunk(const app_outline *outline, app_chunk *chunk)
     chunk->length = (app_field){at + layout->id_bytes, layout->length_bytes, layout->big_endian};
     chunk->begin = chunk->length.at + layout->length_bytes;
     chunk->counted_from = layout->length_counts_header ? at : chunk->begin;
-    if (chunk->begin > outline->bytes || pread(outline->file, chunk->id, 4, at) != 4 ||
+    if (chunk->begin > outline->bytes || app_read_at(outline->file, chunk->id, 4, at) != 4 ||
         chunk->id[0] == '\0')
         return false;
     if (layout->samples_at && memcmp(chunk->id, layout->samples_id, 4) == 0)
@@ -149,7 +148,7 @@ bool app_is_trailer(int file, int64_t begin, int64_t end)
 {
     enum { MOST_ALIGNMENT = 8 };
     unsigned char head[APP_TRAILER_HEAD] = {0};
-    if (pread(file, head, sizeof head, begin) < 0)
+    if (app_read_at(file, head, sizeof head, begin) < 0)
         return false;
     int64_t left = end - begin, zeros = 0;
     while (zeros < left && zeros < APP_TRAILER_HEAD && head[zeros] == 0)

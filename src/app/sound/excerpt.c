@@ -1,9 +1,9 @@
 #include "app/messages.h"
 #include "app/sound/decoder.h"
+#include "app/system.h"
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 static sf_count_t excerpt_length(void *user)
 {
@@ -34,7 +34,7 @@ static sf_count_t excerpt_read(void *bytes, sf_count_t count, void *user)
     count = count < excerpt->end - at ? count : excerpt->end - at;
     if (count <= 0)
         return 0;
-    count = pread(excerpt->file, bytes, (size_t)count, at);
+    count = app_read_at(excerpt->file, bytes, (size_t)count, at);
     if (count < 0)
         app_fail("cannot read the sound file: %s", strerror(errno));
     for (int i = 0; i < excerpt->corrected.width; i++) {

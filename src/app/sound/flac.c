@@ -1,9 +1,9 @@
 /* FLAC has no mark at its end, so one of several joined files ends where the next begins. */
 #include "app/messages.h"
 #include "app/sound/decoder.h"
+#include "app/system.h"
 
 #include <string.h>
-#include <unistd.h>
 
 /* "fLaC", then the header of STREAMINFO: type 0, perhaps flagged as the last block, of 34 bytes. */
 enum { SIGNATURE_BYTES = 8 };
@@ -21,10 +21,10 @@ static int64_t find_signature(int file, int64_t at)
 {
     unsigned char bytes[4096];
     for (;;) {
-        ssize_t count = pread(file, bytes, sizeof bytes, at);
+        int64_t count = app_read_at(file, bytes, sizeof bytes, at);
         if (count < SIGNATURE_BYTES)
             return at + (count > 0 ? count : 0);
-        for (ssize_t i = 0; i + SIGNATURE_BYTES <= count; i++, at++)
+        for (int64_t i = 0; i + SIGNATURE_BYTES <= count; i++, at++)
             if (is_signature(bytes + i))
                 return at;
     }

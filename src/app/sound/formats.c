@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 /* Each with the encoding to use when it lacks the input's. */
 static const struct container {
@@ -96,7 +95,7 @@ static int format_by_name(const char *path, const app_sound *like)
         return like->info.format;
     bool is_rare = container_of(like->info.format) != SF_FORMAT_WAVEX;
     for (const struct container *c = containers; c < containers + CONTAINER_COUNT; c++) {
-        if (strcasecmp(ending, c->ending) == 0)
+        if (app_same_word(ending, c->ending))
             return nearest_format(c, like);
         is_rare &= c->container != container_of(like->info.format);
     }

@@ -2,12 +2,11 @@
 #include "app/messages.h"
 #include "app/sound/chunks.h"
 #include "app/sound/formats.h"
+#include "app/system.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Tags, markers and loops. Other chunks may describe the old samples, as peaks and checksums do. */
 static const char kept_chunks[][5] = {"LIST", "id3 ", "ID3 ", "iXML", "axml", "chna", "_PMX",
@@ -18,7 +17,7 @@ typedef SF_BROADCAST_INFO_VAR(16000) broadcast_info;
 static bool can_copy_chunks(FILE *out, int format, const app_sound *in)
 {
     app_outline outline = app_outline_of(in->descriptor);
-    bool can_read_back = (fcntl(fileno(out), F_GETFL) & O_ACCMODE) == O_RDWR;
+    bool can_read_back = app_read_at(app_descriptor_of(out), &(char){0}, 1, 0) >= 0;
     return can_read_back && is_wav(format) && is_wav(in->info.format) && outline.layout &&
            !app_outer_length(&outline).big_endian;
 }
@@ -80,7 +79,7 @@ static void write_field(FILE *out, app_field field, uint64_t value)
 {
     unsigned char bytes[8];
     app_encode_field(field, value, bytes);
-    if (fseeko(out, field.at, SEEK_SET) == 0)
+    if (app_seek(out, field.at, SEEK_SET))
         fwrite(bytes, 1, (size_t)field.width, out);
 }
 
@@ -114,7 +113,7 @@ static void append_chunk(FILE *out, const app_sound *in, const app_chunk *chunk)
     for (int64_t at = chunk->begin - 8; at < chunk->end; at += (int64_t)sizeof bytes) {
         size_t count =
             chunk->end - at < (int64_t)sizeof bytes ? (size_t)(chunk->end - at) : sizeof bytes;
-        if (pread(in->descriptor, bytes, count, at) != (ssize_t)count)
+        if (app_read_at(in->descriptor, bytes, count, at) != (int64_t)count)
             app_fail("cannot read %s: %s", in->path, strerror(errno));
         fwrite(bytes, 1, count, out);
     }
@@ -127,15 +126,15 @@ void app_copy_chunks(FILE *out, int format, const app_sound *in)
 {
     if (!can_copy_chunks(out, format, in) || fflush(out) != 0)
         return;
-    app_outline from = app_outline_of(in->descriptor), to = app_outline_of(fileno(out));
-    if (!to.layout || fseeko(out, 0, SEEK_END) != 0)
+    app_outline from = app_outline_of(in->descriptor), to = app_outline_of(app_descriptor_of(out));
+    if (!to.layout || !app_seek(out, 0, SEEK_END))
         return;
     if (to.bytes % 2)
         fputc(0, out);
     for (app_chunk chunk = {0}; app_next_chunk(&from, &chunk);)
         if (is_kept(&chunk, in) && chunk.end <= from.bytes)
             append_chunk(out, in, &chunk);
-    write_field(out, app_outer_length(&to), (uint64_t)ftello(out) - 8);
+    write_field(out, app_outer_length(&to), (uint64_t)app_tell(out) - 8);
 
     /* libsndfile makes up a mask in place of one that leaves any channel without a speaker. */
     app_field mask, new_mask;

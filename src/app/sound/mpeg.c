@@ -2,9 +2,9 @@
  * guesses from the first frame, or at the end of the first of several joined files. */
 #include "app/messages.h"
 #include "app/sound/decoder.h"
+#include "app/system.h"
 
 #include <mpg123.h>
-#include <unistd.h>
 
 typedef struct mpeg {
     app_sound_decoder decoder;
@@ -55,7 +55,7 @@ app_sound_decoder *app_mpeg_decoder(app_sound *in)
         app_fail("out of memory");
     mpg123_param(handle, MPG123_FLAGS, MPG123_FORCE_FLOAT | MPG123_GAPLESS | MPG123_QUIET, 0);
     mpg123_param(handle, MPG123_RESYNC_LIMIT, -1, 0); /* Past a tag of any size. */
-    lseek(in->descriptor, 0, SEEK_SET);
+    app_move(in->descriptor, 0, SEEK_SET);
     check(in, handle, mpg123_open_fd(handle, in->descriptor));
     check(in, handle, mpg123_getformat(handle, NULL, NULL, NULL));
 

@@ -1,9 +1,9 @@
 /* An Ogg file is a chain of links, as from a radio stream or `cat`. */
 #include "app/messages.h"
 #include "app/sound/decoder.h"
+#include "app/system.h"
 
 #include <ogg/ogg.h>
-#include <unistd.h>
 
 /* A link goes from a stream's first page until every stream begun has ended. */
 bool app_next_ogg_link(const char *path, app_excerpt *link)
@@ -18,10 +18,10 @@ bool app_next_ogg_link(const char *path, app_excerpt *link)
         long bytes = ogg_sync_pageseek(&sync, &page);
         if (bytes == 0) {
             char *room = ogg_sync_buffer(&sync, STEP);
-            ssize_t count = room ? pread(link->file, room, STEP, filled) : -1;
+            int64_t count = room ? app_read_at(link->file, room, STEP, filled) : -1;
             if (count <= 0)
                 break;
-            ogg_sync_wrote(&sync, count);
+            ogg_sync_wrote(&sync, (long)count);
             filled += count;
         } else if (bytes < 0 && begun) {
             app_fail("%s is damaged: the Ogg page at byte %lld is corrupt", path, (long long)at);

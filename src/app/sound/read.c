@@ -1,15 +1,14 @@
 #include "app/messages.h"
+#include "app/output.h"
 #include "app/sound/decoder.h"
 #include "app/sound/formats.h"
+#include "app/system.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 typedef struct plain {
     app_sound_decoder decoder;
@@ -97,31 +96,26 @@ static app_sound_decoder *decoder_for(app_sound *in)
 /* What is left of a pipe, in a file that has no name. */
 static int copy_to_file(const char *path, int source)
 {
-    FILE *copy = tmpfile();
+    FILE *copy = app_open_scratch(NULL);
     char bytes[1 << 14];
-    ssize_t count = -1;
-    while (copy && (count = read(source, bytes, sizeof bytes)) > 0)
+    int64_t count;
+    while ((count = app_read(source, bytes, sizeof bytes)) > 0)
         if (fwrite(bytes, 1, (size_t)count, copy) != (size_t)count)
             break;
-    int file = count == 0 && fflush(copy) == 0 ? dup(fileno(copy)) : -1;
+    int file = count == 0 && fflush(copy) == 0 ? app_duplicate(app_descriptor_of(copy)) : -1;
     if (file < 0)
         app_fail("cannot read %s into a temporary file: %s", path, strerror(errno));
     fclose(copy);
-    lseek(file, 0, SEEK_SET);
+    app_move(file, 0, SEEK_SET);
     return file;
 }
 
-/* Recorders write these to a pipe as they go. tee looks without taking. */
+/* Recorders write these to a pipe as they go. */
 static bool is_live_format(int source)
 {
-    int ends[2];
     char magic[5] = "";
-    if (pipe(ends) != 0)
-        return false;
-    bool seen = tee(source, ends[1], 4, 0) == 4 && read(ends[0], magic, 4) == 4;
-    close(ends[0]);
-    close(ends[1]);
-    return seen && (!strcmp(magic, "RIFF") || !strcmp(magic, "FORM") || !strcmp(magic, ".snd"));
+    return app_peek(source, magic, 4) &&
+           (!strcmp(magic, "RIFF") || !strcmp(magic, "FORM") || !strcmp(magic, ".snd"));
 }
 
 /* A pipe that plays as it comes has its length judged at the end. */
@@ -135,25 +129,23 @@ static size_t read_live(app_sound *in, float *samples, size_t frames)
         app_fail_as_cut_short(in->path);
 
     int rest = copy_to_file(in->path, in->descriptor);
-    int64_t left = lseek(rest, 0, SEEK_END);
+    int64_t left = app_move(rest, 0, SEEK_END);
     if (!app_is_trailer(rest, 0, left))
         fail_as_overlong(in->path, left);
-    close(rest);
+    app_close(rest);
     return count;
 }
 
 app_sound app_sound_open(const char *path)
 {
-    app_sound in = {.path = path};
-    in.descriptor = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY);
-    struct stat status;
-    if (in.descriptor < 0 || fstat(in.descriptor, &status) != 0)
+    app_sound in = {.path = path, .descriptor = app_open_input(path)};
+    if (in.descriptor < 0)
         app_fail("cannot read %s: %s", path, strerror(errno));
-    bool is_pipe = S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
+    bool is_pipe = app_is_pipe(in.descriptor);
     bool is_live = is_pipe && is_live_format(in.descriptor);
     if (is_pipe && !is_live) {
         int copy = copy_to_file(path, in.descriptor);
-        close(in.descriptor);
+        app_close(in.descriptor);
         in.descriptor = copy;
     }
 
@@ -191,5 +183,5 @@ void app_sound_close(app_sound *in)
         in->decoder->close(in);
     sf_close(in->file);
     free(in->decoder);
-    close(in->descriptor);
+    app_close(in->descriptor);
 }

@@ -4,13 +4,12 @@
 #include "app/output.h"
 #include "app/sound/formats.h"
 #include "app/sound/metadata.h"
+#include "app/system.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { BATCH_FRAMES = 4096 };
 
@@ -38,18 +37,18 @@ static _Noreturn void fail_to_write(const app_sound_writer *out, const char *cau
  * closing a file. */
 static sf_count_t stream_tell(void *stream)
 {
-    return ftello(stream);
+    return app_tell(stream);
 }
 
 static sf_count_t stream_seek(sf_count_t offset, int whence, void *stream)
 {
-    return fseeko(stream, offset, whence) == 0 ? ftello(stream) : -1;
+    return app_seek(stream, offset, whence) ? app_tell(stream) : -1;
 }
 
 static sf_count_t stream_length(void *stream)
 {
-    struct stat file;
-    return fflush(stream) == 0 && fstat(fileno(stream), &file) == 0 ? file.st_size : 0;
+    int64_t bytes = fflush(stream) == 0 ? app_file_bytes(app_descriptor_of(stream)) : 0;
+    return bytes > 0 ? bytes : 0;
 }
 
 static sf_count_t stream_write(const void *bytes, sf_count_t count, void *stream)
@@ -61,8 +60,9 @@ static void open_encoder(app_sound_writer *out, FILE *stream)
 {
     SF_VIRTUAL_IO io = {stream_length, stream_seek, NULL, stream_write, stream_tell};
     SF_INFO info = out->info;
-    out->file = out->scratch ? sf_open_virtual(&io, SFM_WRITE, &info, stream)
-                             : sf_open_fd(fileno(out->stream), SFM_WRITE, &info, SF_FALSE);
+    out->file = out->scratch
+                    ? sf_open_virtual(&io, SFM_WRITE, &info, stream)
+                    : sf_open_fd(app_descriptor_of(out->stream), SFM_WRITE, &info, SF_FALSE);
     if (!out->file)
         fail_to_write(out, sf_strerror(NULL));
     sf_command(out->file, SFC_SET_ADD_PEAK_CHUNK, NULL, SF_FALSE); /* It holds the time of day. */
@@ -79,7 +79,7 @@ static void close_encoder(const app_sound_writer *out)
 
 static void rewind_scratch(const app_sound_writer *out)
 {
-    if (fseeko(out->scratch, 0, SEEK_SET) != 0 || ferror(out->scratch))
+    if (!app_seek(out->scratch, 0, SEEK_SET) || ferror(out->scratch))
         fail_to_write(out, strerror(errno));
 }
 
@@ -95,7 +95,7 @@ app_sound_writer *app_sound_create(const char *path, const app_sound *like,
     out->batch = app_allocate((size_t)out->info.channels * BATCH_FRAMES, sizeof *out->batch);
 
     out->stream = app_open_output(path);
-    if (lseek(fileno(out->stream), 0, SEEK_CUR) < 0) {
+    if (app_move(app_descriptor_of(out->stream), 0, SEEK_CUR) < 0) {
         open_encoder(out, out->stream);
         return out;
     }

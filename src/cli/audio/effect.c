@@ -97,7 +97,7 @@ static float *read_list(tac_port_info info, const tac_knob *knob, char *text, si
     float *numbers = app_allocate(strlen(text) + 1, sizeof *numbers);
     bool is_list = !knob || app_element_count(fixed_shape(info.shape)) > 1;
     *count = 0;
-    for (const char *word; (word = strsep(&text, is_list ? "," : ""));)
+    for (const char *word; (word = app_next_word(&text, is_list ? "," : ""));)
         numbers[(*count)++] = (float)app_number(info.name, word, least, greatest);
     return numbers;
 }

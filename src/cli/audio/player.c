@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { CHUNK_SAMPLES = 1 << 15 };
 
@@ -164,7 +163,7 @@ void cli_play(cli_player *p)
     p->readings = app_allocate(p->reading_room, sizeof *p->readings);
     p->positions = app_allocate(outputs, sizeof *p->positions);
 
-    bool on_terminal = isatty(STDERR_FILENO);
+    bool on_terminal = app_is_terminal(stderr);
     for (size_t frames; (frames = cli_source_read(p->source, p->in, p->chunk)) > 0;) {
         play_chunk(p, frames);
         if (on_terminal)
