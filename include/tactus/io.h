@@ -74,7 +74,8 @@ typedef struct tac_model_info {
 /* Fills `info`, made with TAC_INIT. */
 TAC_API void tac_model_query(const tac_model *model, tac_model_info *info);
 
-/* Writes ONNX if `path` ends in .onnx, or NNEF for .nnef (a folder) and .tgz.
+/* Writes ONNX if `path` ends in .onnx, or NNEF for .nnef (a folder) and .tgz. For NAME.c it writes
+ * that and NAME.h, which define `tac_graph *NAME_graph(void)` and need the core library alone.
  * On failure, whatever was at `path` is intact. */
 TAC_API tac_status tac_save(const tac_graph *g, const char *path, tac_error *error);
 

@@ -17,7 +17,7 @@ static const struct command {
     {"bench", cli_bench, "measure a model's latency"},
     {"inspect", cli_inspect, "show a model's arguments and its optimised plan"},
     {"check", cli_check, "check that a model is right, and safe in a callback"},
-    {"convert", cli_convert, "write a model as ONNX or NNEF"},
+    {"convert", cli_convert, "write a model as ONNX, NNEF or C"},
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };

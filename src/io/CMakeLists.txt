@@ -1,5 +1,5 @@
 # Every format's probe is built, so that a file of one that is left out can be named.
-file(GLOB sources CONFIGURE_DEPENDS *.c */probe.c common/*.c svg/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c */probe.c c/*.c common/*.c svg/*.c)
 list(FILTER sources EXCLUDE REGEX "/common/(metadata|protobuf)[.]c$")
 add_library(tactus_io ${sources} $<TARGET_OBJECTS:tactus_base>)
 add_library(tactus::io ALIAS tactus_io)

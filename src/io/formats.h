@@ -20,6 +20,9 @@ tac_status tac_onnx_write_plan(const tac_context *ctx, const double *step_ns, co
 
 tac_status tac_svg_write_plan(const tac_context *ctx, const double *step_ns, const char *path,
                               tac_error *error);
+
+tac_status tac_c_write_graph(const tac_graph *g, const char *path, tac_error *error);
+
 bool tac_amp_probe(const tac_source *source);
 tac_status tac_amp_read(tac_loader *loader);
 

@@ -15,6 +15,7 @@ typedef struct writer {
 static const writer writers[] = {
     {".nnef", "NNEF", "TACTUS_NNEF", TAC_IF_BUILT(NNEF, tac_nnef_save_folder), NULL},
     {".tgz", "NNEF", "TACTUS_NNEF", TAC_IF_BUILT(NNEF, tac_nnef_save_archive), NULL},
+    {.ending = ".c", .write_graph = tac_c_write_graph},
     {.ending = ".svg", .write_plan = tac_svg_write_plan},
     {".onnx", "ONNX", "TACTUS_ONNX", TAC_IF_BUILT(ONNX, tac_onnx_write_graph),
      TAC_IF_BUILT(ONNX, tac_onnx_write_plan)},
@@ -55,7 +56,7 @@ tac_status tac_save(const tac_graph *g, const char *path, tac_error *error)
                              found.option);
     if (!found.write_graph)
         return tac_error_set(error, TAC_ERR_ARGUMENT,
-                             "cannot tell a format from \"%s\". End it in .onnx, .nnef or .tgz.",
+                             "cannot tell a format from \"%s\". End it in .onnx, .nnef, .tgz or .c.",
                              path);
     tac_error_clear(error);
     return found.write_graph(g, path, error);

@@ -113,12 +113,17 @@ static bool plan_move(move *m, const char *drafts, const char *prefix, const cha
 }
 
 /* `prefix` is what goes before a file's name in its path. */
+static bool make_drafts(char drafts[TAC_PATH_BYTES], const char *prefix)
+{
+    return tac_join_path(drafts, prefix, "", ".tactus-XXXXXX") &&
+           tac_system_make_unique_folder(drafts);
+}
+
 static tac_status replace_files(const char *prefix, const tac_named_bytes *files, size_t count,
                                 const char *shown, tac_error *error)
 {
     char drafts[TAC_PATH_BYTES];
-    if (!tac_join_path(drafts, prefix, "", ".tactus-XXXXXX") ||
-        !tac_system_make_unique_folder(drafts))
+    if (!make_drafts(drafts, prefix))
         return system_error(error, "write", shown);
 
     move m;
@@ -137,19 +142,39 @@ static tac_status replace_files(const char *prefix, const tac_named_bytes *files
     return status;
 }
 
-tac_status tac_write_file(const char *path, tac_bytes bytes, tac_error *error)
+/* It writes the first file's draft, sees to the others, and only then renames that. */
+tac_status tac_write_files(const tac_named_bytes *files, size_t count, tac_error *error)
 {
+    const char *path = files->name;
     tac_status status = require_regular(path, "write", error);
     if (status != TAC_OK)
         return status;
     /* Through a link, it is the file linked to that changes. */
-    char real[TAC_PATH_BYTES], prefix[TAC_PATH_BYTES];
+    char real[TAC_PATH_BYTES], prefix[TAC_PATH_BYTES], drafts[TAC_PATH_BYTES];
     if (!tac_system_resolve(path, real) && !tac_join_path(real, path, "", ""))
         return system_error(error, "write", path);
+    const char *name = tac_file_name(real);
+    (void)snprintf(prefix, sizeof prefix, "%.*s", (int)(name - real), real);
+    if (!make_drafts(drafts, prefix))
+        return system_error(error, "write", path);
 
-    tac_named_bytes file = {tac_file_name(real), bytes};
-    (void)snprintf(prefix, sizeof prefix, "%.*s", (int)(file.name - real), real);
-    return replace_files(prefix, &file, 1, path, error);
+    move m;
+    bool planned = plan_move(&m, drafts, prefix, name);
+    if (!planned || !tac_system_create(m.draft, m.target, files->bytes))
+        status = system_error(error, "write", path);
+    else if (count > 1)
+        status = tac_write_files(files + 1, count - 1, error);
+    if (status == TAC_OK && !tac_system_rename(m.draft, m.target))
+        status = system_error(error, "write", path);
+    if (status != TAC_OK && planned)
+        tac_system_remove_file(m.draft);
+    tac_system_remove_folder(drafts);
+    return status;
+}
+
+tac_status tac_write_file(const char *path, tac_bytes bytes, tac_error *error)
+{
+    return tac_write_files(&(tac_named_bytes){path, bytes}, 1, error);
 }
 
 tac_status tac_write_folder(const char *path, const tac_named_bytes *files, size_t count,

@@ -20,12 +20,16 @@ void tac_unmap_file(tac_bytes bytes);
 tac_status tac_write_file(const char *path, tac_bytes bytes, tac_error *error);
 
 typedef struct tac_named_bytes {
-    const char *name; /* With no slash. */
+    const char *name;
     tac_bytes bytes;
 } tac_named_bytes;
 
-/* Makes the folder if need be. All the files are written in full before any replaces an old one;
- * other files in the folder stay. */
+/* The same for a few files, named by their paths. All are written in full before any replaces an
+ * old one. */
+tac_status tac_write_files(const tac_named_bytes *files, size_t count, tac_error *error);
+
+/* The same for any number, whose names have no slash. It makes the folder if need be, and other
+ * files there stay. */
 tac_status tac_write_folder(const char *path, const tac_named_bytes *files, size_t count,
                             tac_error *error);
 
