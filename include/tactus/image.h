@@ -4,6 +4,7 @@
 #define TACTUS_IMAGE_H
 
 #include <tactus/graph.h>
+#include <tactus/shape.h>
 
 TAC_BEGIN_C
 
@@ -204,6 +205,25 @@ TAC_API tac_value tac_image_argmax(tac_value scores);
 
 /* `front` where `alpha` is 1 and `back` where it is 0. All three broadcast. */
 TAC_API tac_value tac_image_blend(tac_value front, tac_value back, tac_value alpha);
+
+/* Filters. These take images of f32, f16, bool or integers of up to 16 bits, and batches of them,
+ * and keep their type. The window is up to 1023 pixels a side, and its pixel size / 2 lies on the
+ * result's. Past the image's edge is a `border` of any mode but TAC_PAD_WRAP; a constant one has
+ * the value `fill`. OpenCV's defaults are TAC_PAD_REFLECT to blur, and TAC_PAD_EDGE otherwise. */
+
+TAC_API tac_value tac_image_box_blur(tac_value image, int64_t width, int64_t height,
+                                     tac_pad_mode border, float fill);
+
+/* The sides are odd. Either a side or `sigma` may be 0, and then follows from the other as it does
+ * in OpenCV. */
+TAC_API tac_value tac_image_gaussian_blur(tac_value image, int64_t width, int64_t height,
+                                          double sigma, tac_pad_mode border, float fill);
+
+/* The least and the greatest of each rectangle. */
+TAC_API tac_value tac_image_erode(tac_value image, int64_t width, int64_t height,
+                                  tac_pad_mode border, float fill);
+TAC_API tac_value tac_image_dilate(tac_value image, int64_t width, int64_t height,
+                                   tac_pad_mode border, float fill);
 
 /* Non-maximum suppression. */
 

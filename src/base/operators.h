@@ -5,6 +5,7 @@
 #ifndef TAC_BASE_OPERATORS_H
 #define TAC_BASE_OPERATORS_H
 
+#include "base/filter.h"
 #include "base/iir.h"
 #include "base/integers.h"
 #include "base/random.h"
@@ -213,6 +214,9 @@ enum {
                 resize,          resize,          resize,          resize,          resize)        \
     X(YUV, yuv, 1, 5, NUMBERS, TAC_RESAMPLES,                                                      \
                 yuv,             yuv,             resize,          never,           resize)        \
+    X(FILTER, filter, 1, 3, ALL_TYPES,                                                             \
+      TAC_PURE | TAC_ASKS_SHAPE | TAC_HOSTS_EPILOGUE | TAC_CONVERTS_INPUT | TAC_KEEPS_ORDER,       \
+                filter,          filter,          filter,          never,           filter)        \
     X(SUPPRESS, suppress, 2, 3, ONLY_F32, TAC_PURE | TAC_ASKS_SHAPE,                               \
                 suppress,        suppress,        suppress,        never,       kernel(suppress))  \
     X(LOOP, loop, 0, 0, BOOLS, TAC_ASKS_TYPE | TAC_ASKS_SHAPE,                                     \
@@ -227,6 +231,8 @@ enum {
                 loop_delay,      none,            loop_delay,      by_walk,         loop_delay)    \
     X(LOOP_JOIN, loop_join, 2, 2, BOOLS, TAC_LEAVES_LOOP,                                          \
                 loop_join,       none,            no,              by_walk,         move)          \
+    X(LOOP_ASSEMBLE, loop_assemble, 2, 2, BOOLS, TAC_LEAVES_LOOP | TAC_ASKS_BOTH,                  \
+                none,            none,            slice,           never,           move)          \
     X(LOOP_LAST, loop_last, 2, 2, BOOLS, TAC_LEAVES_LOOP | TAC_NO_STEP,                            \
                 loop_last,       none,            no,              by_walk,         none)          \
     X(MEASURE, measure, 1, 1, ONLY_I64, 0,                                                         \
@@ -451,6 +457,19 @@ typedef struct tac_resize_attrs {
     int chroma_shift[2];
 } tac_resize_attrs;
 
+/* filter (x [..., rows, columns, channels], weights for the rows and for the columns, or neither):
+ * f32. Along each of the two, element i combines the `size` elements of x from
+ * start + i - size / 2. A sum is weighted, or else a mean; weights are f32 constants, symmetric and
+ * not negative, whose sum is 1. Only the optimiser makes a start, or a result smaller than x. */
+typedef struct tac_filter_attrs {
+    int64_t size[TAC_FILTER_DIRECTIONS];
+    tac_dim start[TAC_FILTER_DIRECTIONS];
+    tac_op combine; /* add, min or max */
+    tac_pad_mode border;
+    float fill;
+    float white; /* If not 0, x and `fill` lie from 0 to this, and a sum may be off by a 510th. */
+} tac_filter_attrs;
+
 /* suppress (boxes [n, 4], scores [n], i32 classes [n] or none): the i32 indices of the boxes kept,
  * as many as the node's shape says, and then -1. */
 typedef struct tac_suppress_attrs {
@@ -464,6 +483,7 @@ typedef struct tac_suppress_attrs {
  * loop_delay (loop, x, turns): x as it was that many turns ago, which is from 0 to `longest`;
  * linear between turns, and 0 before the first. loop_join (loop with all its updates, x): every
  * turn's x, along a new first axis. loop_last (the same, carried): its value after the last turn.
+ * loop_assemble (loop, x), made by the optimiser: every turn's x, where slice attributes put it.
  *
  * Only the streaming pass sets the attributes. */
 typedef struct tac_loop_attrs {
@@ -510,6 +530,7 @@ typedef union tac_attrs {
     tac_recurrent_attrs recurrent;
     tac_iir_attrs iir;
     tac_resize_attrs resize;
+    tac_filter_attrs filter;
     tac_suppress_attrs suppress;
     tac_loop_attrs loop;
     tac_history_attrs history;

@@ -65,7 +65,7 @@ tactus_instruction_set(avxvnni PROCESSOR ${x86} HEADER avx2 FAMILIES integer
   FLAGS ${avx2_flags} -mavxvnni)
 # A tile of wider vectors would not fit the smallest partition of a long filter, and a recursive
 # filter or a loop seldom has the channels to fill them.
-tactus_instruction_set(avx512 PROCESSOR ${x86} EXCEPT fft_conv iir integer loop
+tactus_instruction_set(avx512 PROCESSOR ${x86} EXCEPT fft_conv filter iir integer loop
   FLAGS ${avx512_flags})
 tactus_instruction_set(avx512vnni PROCESSOR ${x86} HEADER avx512 FAMILIES integer
   FLAGS ${avx512_flags} -mavx512vnni)

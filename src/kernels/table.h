@@ -17,6 +17,7 @@
 #define TAC_FAMILY_conv(X, isa)      X(isa, conv) X(isa, pack) X(isa, winograd)
 #define TAC_FAMILY_dft(X, isa)       X(isa, dft)
 #define TAC_FAMILY_fft_conv(X, isa)  X(isa, fft_conv) X(isa, pack_spectra)
+#define TAC_FAMILY_filter(X, isa)    X(isa, filter)
 #define TAC_FAMILY_iir(X, isa)       X(isa, iir)
 #define TAC_FAMILY_integer(X, isa)                                                                 \
     X(isa, integer_product) X(isa, integer_pack) X(isa, dynamic_range) X(isa, codes)
@@ -28,7 +29,7 @@
 #define TAC_FAMILY_resize(X, isa)    X(isa, resize)
 
 #define TAC_VECTOR_KERNELS(X, isa)                                                                 \
-    TAC_FAMILY_attention(X, isa)                                                                   \
+    TAC_FAMILY_attention(X, isa) TAC_FAMILY_filter(X, isa)                                         \
     TAC_FAMILY_conv(X, isa) TAC_FAMILY_dft(X, isa) TAC_FAMILY_fft_conv(X, isa)                     \
     TAC_FAMILY_iir(X, isa) TAC_FAMILY_integer(X, isa) TAC_FAMILY_loop(X, isa)                      \
     TAC_FAMILY_map(X, isa) TAC_FAMILY_recurrent(X, isa) TAC_FAMILY_reduce(X, isa)                  \

@@ -61,30 +61,6 @@ void tac_infer_pad(tac_graph *g, tac_node *node)
     }
 }
 
-static int64_t modulo(int64_t x, int64_t period)
-{
-    return x - period * tac_floor_div(x, period);
-}
-
-/* The element that stands at a place outside an axis; -1 for the constant. */
-static int64_t padded_source(tac_pad_mode mode, int64_t at, int64_t size)
-{
-    switch (mode) {
-    case TAC_PAD_EDGE:
-        return at < 0 ? 0 : size - 1;
-    case TAC_PAD_REFLECT:
-        at = size > 1 ? modulo(at, 2 * size - 2) : 0;
-        return at < size ? at : 2 * size - 2 - at;
-    case TAC_PAD_SYMMETRIC:
-        at = modulo(at, 2 * size);
-        return at < size ? at : 2 * size - 1 - at;
-    case TAC_PAD_WRAP:
-        return modulo(at, size);
-    default:
-        return -1;
-    }
-}
-
 void tac_evaluate_pad(tac_evaluation *e)
 {
     const tac_pad_attrs *pad = &e->node->attrs.pad;
@@ -94,7 +70,7 @@ void tac_evaluate_pad(tac_evaluation *e)
         int64_t offset = 0;
         for (int axis = 0; axis < x->shape.rank && offset >= 0; axis++) {
             int64_t at = index[axis] - pad->before[axis], size = x->shape.dims[axis];
-            at = at >= 0 && at < size ? at : padded_source(pad->mode, at, size);
+            at = tac_padded_source(pad->mode, at, size);
             offset = at < 0 ? -1 : offset + at * x->strides[axis];
         }
         tac_copy_element(&e->out, i++, offset < 0 ? &e->in[1] : x, tac_max64(offset, 0));

@@ -1,4 +1,4 @@
-/* The vector layer's integers, which only the integer family uses.
+/* The vector layer's integers.
  *
  * `bvec` holds as many bytes as a `vec` has. A *word* is one lane's share of a dot product:
  * DOT_DEPTH factors in 32 bits. Four are bytes, and two have 16 bits each.

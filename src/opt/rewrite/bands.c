@@ -69,7 +69,8 @@ static bool keeps_rows(const bander *b, tac_value value, int axis)
 {
     const tac_node node = *tac_node_of(value);
     int64_t grain = tac_cut_grain(value, axis);
-    if (node.shape.dims[axis] < 2 || !tac_can_cut(value, axis, (tac_axis_range){0, grain, 1}) ||
+    if (node.shape.dims[axis] < 2 || node.op == TAC_OP_FILTER ||
+        !tac_can_cut(value, axis, (tac_axis_range){0, grain, 1}) ||
         (node.op == TAC_OP_SLICE &&
          (node.attrs.slice.step[axis] < 1 || !tac_dim_is_fixed(node.attrs.slice.start[axis]))))
         return false;

@@ -58,6 +58,13 @@ static bool can_cut_reshape(tac_value value, int axis, tac_axis_range range)
             range.start % grain == 0 && range.count % grain == 0);
 }
 
+/* Of a filter's axis, or -1. */
+static int direction_of(const tac_node *filter, int axis)
+{
+    int direction = axis - tac_filter_axis(filter->shape.rank, 0);
+    return direction >= 0 && direction < TAC_FILTER_DIRECTIONS ? direction : -1;
+}
+
 bool tac_can_cut(tac_value value, int axis, tac_axis_range range)
 {
     const tac_node *node = tac_node_of(value);
@@ -78,6 +85,8 @@ bool tac_can_cut(tac_value value, int axis, tac_axis_range range)
         return !tac_works_along(node, axis);
     case TAC_OP_MATMUL: /* Weights are packed once, so their columns must be known. */
         return axis < node->shape.rank - 1 || (range.count > 0 && tac_dim_is_fixed(range.start));
+    case TAC_OP_FILTER:
+        return direction_of(node, axis) < 0 || range.step == 1;
     case TAC_OP_CONV:
     case TAC_OP_POOL:
         return can_cut_window(value, axis, range);
@@ -128,6 +137,46 @@ static void window_needs(tac_value value, int axis, tac_axis_range range, uint32
     }
 }
 
+tac_axis_range tac_under_filter(tac_value filter, int axis, tac_axis_range range)
+{
+    tac_graph *g = filter.graph;
+    const tac_node *node = tac_node_of(filter);
+    int direction = direction_of(node, axis);
+    if (direction < 0)
+        return range;
+    /* The same reach both ways holds all that a border reflects. */
+    int64_t reach = node->attrs.filter.size[direction] / 2;
+    tac_dim start = tac_dim_add(g, range.start, node->attrs.filter.start[direction]);
+    return (tac_axis_range){tac_dim_sub(g, start, reach), tac_dim_add(g, range.count, 2 * reach),
+                            1};
+}
+
+tac_axis_range tac_clip_range(tac_value value, int axis, tac_axis_range range)
+{
+    tac_graph *g = value.graph;
+    tac_dim start = tac_dim_max(g, range.start, 0);
+    tac_dim end = tac_dim_min(g, tac_dim_add(g, range.start, range.count), tac_dim_of(value, axis));
+    return (tac_axis_range){start, tac_dim_sub(g, end, start), 1};
+}
+
+static tac_axis_range filter_needs(tac_value filter, int axis, tac_axis_range range)
+{
+    if (direction_of(tac_node_of(filter), axis) < 0)
+        return range;
+    return tac_clip_range(tac_operand(filter, 0), axis, tac_under_filter(filter, axis, range));
+}
+
+/* Where a range of the filter starts in the part of its operand that it needs. */
+static void start_filter(tac_value filter, int axis, tac_axis_range range, tac_filter_attrs *attrs)
+{
+    tac_graph *g = filter.graph;
+    int direction = direction_of(tac_node_of(filter), axis);
+    if (direction >= 0)
+        attrs->start[direction] =
+            tac_dim_sub(g, tac_dim_add(g, attrs->start[direction], range.start),
+                        filter_needs(filter, axis, range).start);
+}
+
 int tac_matching_axis(tac_value value, int axis, uint32_t operand)
 {
     const tac_node *node = tac_node_of(value);
@@ -136,6 +185,8 @@ int tac_matching_axis(tac_value value, int axis, uint32_t operand)
         return node->attrs.order[axis];
     if (node->op == TAC_OP_RESHAPE)
         return tac_cut_grain(value, axis) > 1 ? merged_axis(value, axis) : kept_axis(value, axis);
+    if (node->op == TAC_OP_FILTER && operand > 0)
+        return -1;
     if (node->op == TAC_OP_MATMUL && axis == node->shape.rank - 1 - (int)operand)
         return -1;
     int aligned = axis + own->rank - node->shape.rank;
@@ -154,6 +205,9 @@ tac_box tac_operand_needs(tac_value value, const tac_box *box, uint32_t operand)
             needed.ranges[axis] = tac_compose_ranges(value.graph, needed.ranges[axis], range);
         } else if (node->op == TAC_OP_CONV || node->op == TAC_OP_POOL) {
             window_needs(value, axis, range, operand, &needed);
+        } else if (node->op == TAC_OP_FILTER) {
+            if (operand == 0)
+                needed.ranges[axis] = filter_needs(value, axis, range);
         } else {
             int own = tac_matching_axis(value, axis, operand);
             int64_t grain = tac_cut_grain(value, axis);
@@ -171,10 +225,12 @@ tac_value tac_compute_part(tac_value value, const tac_box *box, const tac_value 
     tac_node node = *tac_node_of(value);
     if (node.op == TAC_OP_SLICE)
         return operands[0];
-    uint32_t cut = node.op == TAC_OP_CONV || node.op == TAC_OP_POOL ? tac_cut_axes(value, box) : 0;
+    uint32_t cut = tac_cut_axes(value, box);
     tac_box exact = {0};
     for (int axis = 0; axis < node.shape.rank; axis++) {
-        if (axis >= 2 && cut >> axis & 1)
+        if (cut >> axis & 1 && node.op == TAC_OP_FILTER)
+            start_filter(value, axis, box->ranges[axis], &node.attrs.filter);
+        if (cut >> axis & 1 && axis >= 2 && (node.op == TAC_OP_CONV || node.op == TAC_OP_POOL))
             under_windows(value, axis - 2, box->ranges[axis], &node.attrs.window);
         node.shape.dims[axis] = box->ranges[axis].count;
         exact.ranges[axis] = tac_whole_range(node.shape.dims[axis]);

@@ -12,6 +12,11 @@ int64_t tac_cut_grain(tac_value value, int axis);
 /* The axis of an operand that runs alongside `axis` of the result, or -1. */
 int tac_matching_axis(tac_value value, int axis, uint32_t operand);
 
+/* What a range of a filter's result lies over, which may pass the ends of its operand. */
+tac_axis_range tac_under_filter(tac_value filter, int axis, tac_axis_range range);
+/* The part of a range, of step 1, that lies within an axis. They must meet or touch. */
+tac_axis_range tac_clip_range(tac_value value, int axis, tac_axis_range range);
+
 /* The box of one operand that such a box of the value needs. */
 tac_box tac_operand_needs(tac_value value, const tac_box *box, uint32_t operand);
 

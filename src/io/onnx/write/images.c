@@ -1,5 +1,6 @@
-/* Resizing and non-maximum suppression as ONNX. What Resize cannot say (areas, regions, a scale at
- * odds with the sizes) is spelled out as taps and weights. */
+/* Resizing, filters and non-maximum suppression as ONNX. What Resize cannot say (areas, regions, a
+ * scale at odds with the sizes) is spelled out as taps and weights. */
+#include "base/filter.h"
 #include "base/sampling.h"
 #include "io/onnx/write/primitives.h"
 
@@ -351,11 +352,52 @@ static onnx_term *write_suppress(const onnx_primitive *p)
     return tac_draft_slice(padded, 0, tac_draft_integer(d, 0), limit);
 }
 
+/* A Slice for each tap, of an axis with its border. */
+static onnx_term *filter_along(const onnx_primitive *p, onnx_term *x, int direction)
+{
+    onnx_draft *d = p->d;
+    int axis = tac_filter_axis(p->node.shape.rank, direction);
+    int64_t taps = tac_primitive_dims(p, "size").dims[direction];
+    tac_pad_mode border = (tac_pad_mode)tac_primitive_int(p, "border");
+    tac_scatter_mode combine = (tac_scatter_mode)tac_primitive_int(p, "combine");
+    tac_shape from = tac_primitive_operand(p, 0).shape, reach = {.rank = from.rank};
+    reach.dims[axis] = taps / 2;
+    if (border == TAC_PAD_CONSTANT) {
+        x = tac_draft_pad(x, &reach, &reach, tac_draft_number(x, tac_primitive_number(p, "fill")));
+    } else {
+        onnx_term *length = tac_draft_size(d, from.dims[axis]);
+        onnx_term *places = tac_draft_range(plus(length, (double)(2 * reach.dims[axis])));
+        places = plus(places, (double)-reach.dims[axis]);
+        x = tac_draft_gather(x, tac_draft_padded_sources(border, places, length), axis);
+    }
+
+    const float *weights = p->in[1] ? tac_primitive_operand(p, 1 + (size_t)direction).data : NULL;
+    const char *op = combine == TAC_SCATTER_ADD   ? "Add"
+                     : combine == TAC_SCATTER_MIN ? "Min"
+                                                  : "Max";
+    onnx_term *start = tac_draft_size(d, tac_primitive_dims(p, "start").dims[direction]);
+    onnx_term *count = tac_draft_size(d, p->node.shape.dims[axis]), *total = NULL;
+    for (int64_t tap = 0; tap < taps; tap++) {
+        onnx_term *first = plus(start, (double)tap);
+        onnx_term *term = tac_draft_slice(x, axis, first, OP("Add", first, count));
+        if (combine == TAC_SCATTER_ADD)
+            term = times(term, weights ? weights[tap] : 1 / (double)taps);
+        total = total ? OP(op, total, term) : term;
+    }
+    return total;
+}
+
+static onnx_term *write_filter(const onnx_primitive *p)
+{
+    return filter_along(p, filter_along(p, to_f32(p->in[0]), TAC_FILTER_ROWS), TAC_FILTER_COLUMNS);
+}
+
 const onnx_rule *tac_onnx_image_rules(void)
 {
     static const onnx_rule rules[] = {
         {"resize", write_resize, NULL},
         {"yuv", write_yuv, NULL},
+        {"filter", write_filter, NULL},
         {"suppress", write_suppress, NULL},
         {0},
     };

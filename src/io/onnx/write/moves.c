@@ -126,15 +126,16 @@ static onnx_term *write_concat(const onnx_primitive *p)
                          tac_primitive_int(p, "axis"));
 }
 
-/* The element that each place of a padded axis repeats, for padding of any width. */
-static onnx_term *pad_sources(const onnx_primitive *p, tac_pad_mode mode, int axis, tac_dim before)
+onnx_term *tac_draft_padded_sources(tac_pad_mode mode, onnx_term *places, onnx_term *length)
 {
-    onnx_term *length = size(p, tac_primitive_operand(p, 0).shape.dims[axis]), *one = size(p, 1);
-    onnx_term *places = OP("Sub", positions(p, 0, 1, p->node.shape.dims[axis]), size(p, before));
+    onnx_draft *d = places->draft;
+    onnx_term *one = tac_draft_integer(d, 1);
+    if (mode == TAC_PAD_EDGE)
+        return OP("Max", OP("Min", places, OP("Sub", length, one)), tac_draft_integer(d, 0));
     if (mode == TAC_PAD_WRAP)
         return OP("Mod", places, OP("Max", length, one));
     onnx_term *turn =
-        OP("Sub", OP("Add", length, length), size(p, mode == TAC_PAD_REFLECT ? 2 : 1));
+        OP("Sub", OP("Add", length, length), tac_draft_integer(d, mode == TAC_PAD_REFLECT ? 2 : 1));
     onnx_term *period = mode == TAC_PAD_REFLECT ? turn : OP("Add", turn, one);
     onnx_term *folded = OP("Mod", places, OP("Max", period, one));
     return OP("Min", folded, OP("Sub", turn, folded));
@@ -153,7 +154,10 @@ static onnx_term *write_pad(const onnx_primitive *p)
                              tac_min64(before.dims[axis], after.dims[axis]) >= 0;
         if (reflects_once || (before.dims[axis] == 0 && after.dims[axis] == 0))
             continue;
-        x = tac_draft_gather(x, pad_sources(p, mode, axis, before.dims[axis]), axis);
+        onnx_term *places =
+            OP("Sub", positions(p, 0, 1, p->node.shape.dims[axis]), size(p, before.dims[axis]));
+        x = tac_draft_gather(x, tac_draft_padded_sources(mode, places, size(p, from.dims[axis])),
+                             axis);
         before.dims[axis] = after.dims[axis] = 0;
     }
     if (tac_draft_all_zero(&before) && tac_draft_all_zero(&after))

@@ -60,6 +60,8 @@ onnx_term *tac_draft_concat(onnx_term *a, onnx_term *b, int axis);
 onnx_term *tac_draft_pad(onnx_term *x, const tac_shape *before, const tac_shape *after,
                          onnx_term *value);
 onnx_term *tac_draft_gather(onnx_term *x, onnx_term *indices, int axis);
+/* The elements that padding of any width, and not constant, repeats at these places of an axis. */
+onnx_term *tac_draft_padded_sources(tac_pad_mode mode, onnx_term *places, onnx_term *length);
 
 /* For a cast to i32 of a product, in doubles, of codes less their zero points: MatMulInteger or
  * ConvInteger. Otherwise NULL. */

@@ -38,6 +38,7 @@ static const pattern patterns[] = {
     {ANY(VIEW),           OP(RESIZE),          .merge = tac_resize_samples},
     {OP(MUL),             OP(SLICE),           .merge = tac_view_samples},
     {OP(MUL),             OP(TRANSPOSE),       .merge = tac_view_samples},
+    {OP(MUL),             OP(FILTER),          .merge = tac_filter_samples},
     {ANY(RESAMPLES),      OP(SLICE),           .merge = tac_crop_resize,      .most_readers = 1},
     {ANY(RESAMPLES),      OP(PAD),             .merge = tac_pad_resize,       .most_readers = 1},
     {ANY(RESAMPLES),      OP(TRANSPOSE),       .merge = tac_transpose_resize, .most_readers = 1},

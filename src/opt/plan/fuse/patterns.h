@@ -22,6 +22,8 @@ typedef bool tac_group_fn(const tac_match *m);
 tac_merge_fn tac_resize_conversion, tac_slice_conversion, tac_transpose_conversion;
 tac_merge_fn tac_resize_samples, tac_view_samples;
 tac_merge_fn tac_crop_resize, tac_pad_resize, tac_transpose_resize;
+/* filters.c */
+tac_merge_fn tac_filter_samples;
 /* top_softmax.c */
 tac_merge_fn tac_rank_before_softmax, tac_gather_top_softmax;
 /* products.c */
