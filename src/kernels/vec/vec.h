@@ -93,8 +93,26 @@ TAC_INLINE vec vec_in_register(vec v)
 {
 #ifdef __AVX__
     __asm__("" : "+v"(v));
+#elif defined(VEC_NEON)
+    __asm__("" : "+w"(v));
 #endif
     return v;
+}
+
+/* NEON multiplies by any lane of a register, so one load brings a vector of factors. Its CPUs start
+ * up to four products a cycle, each four cycles long, so its tiles have at least 16 sums. */
+#ifdef VEC_NEON
+#define VEC_MULTIPLIES_BY_LANE 1
+#else
+#define VEC_MULTIPLIES_BY_LANE 0
+#endif
+
+/* vec_splat(p[i]), where all `count` at `p` are wanted in turn. Both numbers are constants. */
+TAC_INLINE vec vec_splat_among(const float *p, int i, int count)
+{
+    if (VEC_MULTIPLIES_BY_LANE && i < count - count % VEC_LANES)
+        return vec_splat(vec_load(p + i - i % VEC_LANES)[i % VEC_LANES]);
+    return vec_splat(p[i]);
 }
 
 /* Stops the compiler from rewriting a chain of pointers as many multiplications. */

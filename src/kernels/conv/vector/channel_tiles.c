@@ -14,6 +14,21 @@ TAC_INLINE void add_products(vec *sums, const float *const *inputs, int64_t at,
     }
 }
 
+/* The same for as many contiguous inputs as a vector holds, which take turns at the sets. */
+TAC_INLINE void add_products_by_lane(vec *sums, int sets, const float *const *inputs, int64_t at,
+                                     const float *weights, int64_t width, int rows, int vectors)
+{
+    vec held[8];
+    TAC_UNROLLED(r, rows)
+        held[r] = vec_in_register(vec_load(inputs[r] + at));
+    TAC_UNROLLED(k, VEC_LANES)
+        TAC_UNROLLED(i, rows * vectors) {
+            vec x = vec_splat(held[i / vectors][k]);
+            vec *sum = &sums[k % sets * rows * vectors + i];
+            *sum = vec_fma(x, vec_load(weights + k * width + i % vectors * VEC_LANES), *sum);
+        }
+}
+
 TAC_INLINE void locate_rows(const float **inputs, const tac_conv_run *run, int64_t position,
                             int rows)
 {
@@ -51,6 +66,15 @@ TAC_INLINE void dense_tile(const tac_block *block, const float *panel, int64_t c
         locate_rows(inputs, run, position, rows);
         const float *end = weights + run->count * width;
         int64_t at = 0, step = run->step;
+        if (VEC_MULTIPLIES_BY_LANE && step == 1) {
+            uintptr_t ahead = share_of_next_panel(block, panel, run, position / rows);
+            TAC_NOT_UNROLLED
+            for (; at + VEC_LANES <= run->count; at += VEC_LANES, weights += VEC_LANES * width) {
+                if (size >= 10)
+                    tac_prefetch(ahead + (uintptr_t)at * 2 * sizeof(vec) / SHARES);
+                add_products_by_lane(sums, sets, inputs, at, weights, width, rows, vectors);
+            }
+        }
         for (; sets > 1 && end - weights >= sets * width;
              weights += sets * width, at += sets * step)
             TAC_UNROLLED(s, sets)
@@ -65,8 +89,11 @@ TAC_INLINE void dense_tile(const tac_block *block, const float *panel, int64_t c
             }
         }
         TAC_NOT_UNROLLED
-        for (; weights < end; weights += width, at += step)
+        for (; weights < end; weights += width, at += step) {
+            if (VEC_MULTIPLIES_BY_LANE) /* Or clang steps a pointer for each row. */
+                TAC_FORGET(at);
             add_products(sums, inputs, at, weights, rows, vectors);
+        }
     }
 
     TAC_UNROLLED(i, size) {
@@ -99,12 +126,20 @@ DEFINE_TILES(5)
 DEFINE_TILES(6)
 DEFINE_TILE(7, 1)
 DEFINE_TILE(8, 1)
+#if VEC_MULTIPLIES_BY_LANE
+DEFINE_TILE(7, 2)
+DEFINE_TILE(8, 2)
+#endif
 
 /* By rows. */
 static tile_fn *const narrow_tiles[] = {NULL, dense_1x1, dense_2x1, dense_3x1, dense_4x1,
                                         dense_5x1, dense_6x1, dense_7x1, dense_8x1};
 static tile_fn *const wide_tiles[] = {NULL, dense_1x2, dense_2x2, dense_3x2, dense_4x2,
-                                      dense_5x2, dense_6x2};
+                                      dense_5x2, dense_6x2,
+#if VEC_MULTIPLIES_BY_LANE
+                                      dense_7x2, dense_8x2
+#endif
+};
 // clang-format on
 
 /* Runs of a few inputs each, as a first layer has, cost more to start than to sum. This is all of
@@ -187,8 +222,9 @@ static TAC_NOINLINE bool fill_from_list(const tac_block *block, int64_t position
     for (int64_t channel = 0; channel < block->channels;
          channel += TAC_PANEL, panel += block->weights.pitch) {
         bool wide = block->channels - channel > VEC_LANES;
-        int64_t done = wide ? listed_tiles(block, &list, panel, channel, positions, 6, 2)
-                            : listed_tiles(block, &list, panel, channel, positions, 8, 1);
+        int64_t done =
+            wide ? listed_tiles(block, &list, panel, channel, positions, TAC_PANEL_ROWS, 2)
+                 : listed_tiles(block, &list, panel, channel, positions, 8, 1);
         if (done < positions)
             (wide ? wide_tiles : narrow_tiles)[positions - done](block, panel, channel, done,
                                                                  positions);
@@ -206,7 +242,7 @@ void TAC_ISA(tac_dense_block)(const tac_block *block, int64_t positions) TAC_RT
     int64_t channel = 0;
     for (; block->channels - channel > VEC_LANES;
          channel += TAC_PANEL, panel += block->weights.pitch)
-        fill_panel(block, panel, channel, positions, wide_tiles, 6);
+        fill_panel(block, panel, channel, positions, wide_tiles, TAC_PANEL_ROWS);
     if (channel < block->channels)
         fill_panel(block, panel, channel, positions, narrow_tiles, 8);
 }

@@ -235,7 +235,7 @@ static int64_t positions_in_tile(const tac_conv_plan *plan, bool dense)
 {
     if (plan->planar)
         return 2 * VEC_LANES;
-    return plan->slide ? 10 : dense && plan->block_channels > VEC_LANES ? 6 : 8;
+    return plan->slide ? 10 : dense && plan->block_channels > VEC_LANES ? TAC_PANEL_ROWS : 8;
 }
 
 /* They are of about one length, in whole tiles, so that none is left with a few positions. */

@@ -11,18 +11,18 @@ TAC_INLINE vec load_positions(const float *p, int vectors, int64_t lanes)
 TAC_INLINE void add_products(vec *sums, const float *inputs, const float *weights, int rows,
                              int vectors, int64_t lanes)
 {
-    vec held[3];
+    vec held[4];
     if (vectors <= rows) {
         TAC_UNROLLED(v, vectors)
             held[v] = load_positions(inputs + v * VEC_LANES, vectors, lanes);
         TAC_UNROLLED(r, rows) {
-            vec w = vec_splat(weights[r]);
+            vec w = vec_splat_among(weights, r, rows);
             TAC_UNROLLED(v, vectors)
                 sums[r * vectors + v] = vec_fma(held[v], w, sums[r * vectors + v]);
         }
     } else {
         TAC_UNROLLED(r, rows)
-            held[r] = vec_splat(weights[r]);
+            held[r] = vec_splat_among(weights, r, rows);
         TAC_UNROLLED(v, vectors) {
             vec x = vec_in_register(vec_load(inputs + v * VEC_LANES));
             TAC_UNROLLED(r, rows)
@@ -107,6 +107,14 @@ DEFINE_TILE(dense, TAC_CONV_DENSE, 1, 4)
 DEFINE_TILE(dense, TAC_CONV_DENSE, 2, 4)
 DEFINE_TILE(dense, TAC_CONV_DENSE, 3, 4)
 DEFINE_TILE(dense, TAC_CONV_DENSE, 1, 8)
+#if VEC_MULTIPLIES_BY_LANE
+DEFINE_TILE(dense, TAC_CONV_DENSE, 2, 8)
+DEFINE_TILE(dense, TAC_CONV_DENSE, 3, 6)
+DEFINE_TILE(dense, TAC_CONV_DENSE, 4, 4)
+DEFINE_TILE(dense, TAC_CONV_DENSE, 5, 4)
+DEFINE_TILE(dense, TAC_CONV_DENSE, 6, 3)
+DEFINE_TILE(dense, TAC_CONV_DENSE, 8, 2)
+#endif
 DEFINE_TILES(depthwise, TAC_CONV_DEPTHWISE, 1)
 DEFINE_TILES(depthwise, TAC_CONV_DEPTHWISE, 4)
 DEFINE_TILE(depthwise, TAC_CONV_DEPTHWISE, 1, 8)
@@ -120,11 +128,20 @@ typedef planar_fn *const tile_widths[MOST_VECTORS + 1];
     {name##x1, name##x1, name##x2, name##x##a, name##x##b, name##x##c, name##x##c, name##x##d, name##x##e}
 static tile_widths dense_tiles[] = {
     [1] = WIDTHS(dense_1, 2, 4, 4, 4, 8),
+#if VEC_MULTIPLIES_BY_LANE
+    [2] = WIDTHS(dense_2, 2, 4, 4, 4, 8),
+    [3] = WIDTHS(dense_3, 2, 4, 4, 4, 6),
+    [4] = WIDTHS(dense_4, 3, 4, 3, 4, 4),
+    [5] = WIDTHS(dense_5, 2, 4, 4, 4, 4),
+    [6] = WIDTHS(dense_6, 3, 2, 3, 3, 3),
+    [8] = WIDTHS(dense_8, 2, 2, 2, 2, 2),
+#else
     [2] = WIDTHS(dense_2, 2, 4, 4, 4, 4),
     [3] = WIDTHS(dense_3, 2, 4, 4, 4, 4),
     [4] = WIDTHS(dense_4, 3, 2, 3, 3, 3),
     [5] = WIDTHS(dense_5, 2, 2, 2, 2, 2),
     [6] = WIDTHS(dense_6, 2, 2, 2, 2, 2),
+#endif
 };
 static tile_widths depthwise_tiles[] = {
     [1] = WIDTHS(depthwise_1, 2, 2, 2, 2, 8),
@@ -157,7 +174,8 @@ static TAC_NOINLINE void fill_panels(const tac_block *block, int64_t positions)
             dense_8x1(block, panel + done, first + done, 0, positions);
         for (int64_t rows; done < count; done += rows) {
             int64_t left = count - done;
-            rows = left <= 6 ? left : left < 10 ? (left + 1) / 2 : 6;
+            bool has_tile = left <= 6 || (VEC_MULTIPLIES_BY_LANE && left == 8);
+            rows = has_tile ? left : left < 10 ? (left + 1) / 2 : 6;
             fill_rows(block, panel + done, first + done, positions, dense_tiles[rows]);
         }
     }

@@ -21,7 +21,7 @@ typedef struct tile_inputs {
 } tile_inputs;
 
 TAC_INLINE void add_line(vec *sums, tile_inputs in, int64_t pitch, const float *weights,
-                         int64_t weight_pitch, int taps, int stride)
+                         int64_t weight_pitch, int taps, int stride, bool is_full)
 {
     const int width = width_for(taps, stride);
     vec w[MOST_TAPS];
@@ -32,7 +32,7 @@ TAC_INLINE void add_line(vec *sums, tile_inputs in, int64_t pitch, const float *
     TAC_FORGET(in.first);
     TAC_FORGET(in.end);
     TAC_UNROLLED(i, (width - 1) * stride + taps) {
-        if (__builtin_expect(i >= in.end, false))
+        if ((!is_full || i > (width - 1) * stride) && __builtin_expect(i >= in.end, false))
             break;
         if (i < taps - 1 && __builtin_expect(i < in.first, false))
             continue;
@@ -41,6 +41,19 @@ TAC_INLINE void add_line(vec *sums, tile_inputs in, int64_t pitch, const float *
         TAC_UNROLLED(k, taps)
             if (i >= k && (i - k) % stride == 0 && (i - k) / stride < width)
                 sums[(i - k) / stride] = vec_fma(x, w[k], sums[(i - k) / stride]);
+    }
+}
+
+/* In a full tile, every window's first input is before the end. */
+TAC_INLINE void add_lines(vec *sums, tile_inputs line, const tac_sliding_window *w, int64_t channel,
+                          int taps, int stride, bool is_full)
+{
+    const float *weights = w->weights + channel;
+    TAC_NOT_UNROLLED
+    for (int64_t left = w->lines; left > 0; left--) {
+        add_line(sums, line, w->pitch, weights, w->weight_pitch, taps, stride, is_full);
+        line.data += w->line_pitch;
+        weights += w->line_weights;
     }
 }
 
@@ -95,13 +108,11 @@ TAC_INLINE void slide(const tac_block *block, const tac_sliding_window *window, 
             vec sums[WIDEST];
             start_tile(TAC_CONV_DEPTHWISE, block, sums, channel, width, 1);
             tile_inputs line = {inputs + channel, first, end};
-            const float *weights = w.weights + channel;
-            TAC_NOT_UNROLLED
-            for (int64_t left = w.lines; left > 0; left--) {
-                add_line(sums, line, w.pitch, weights, w.weight_pitch, taps, stride);
-                line.data += w.line_pitch;
-                weights += w.line_weights;
-            }
+            /* With so few products for each input, NEON has no time to ask whether each exists. */
+            if (VEC_MULTIPLIES_BY_LANE && end > (width - 1) * stride)
+                add_lines(sums, line, &w, channel, taps, stride, true);
+            else
+                add_lines(sums, line, &w, channel, taps, stride, false);
             finish_positions(block, only_clamps, sums, at, channel, count, width);
         }
     }

@@ -6,7 +6,7 @@
 #include "kernels/conv/vector/tiles.h"
 #include "kernels/vec/maths.h"
 
-enum { TILE_MOST = 12 };
+enum { TILE_MOST = VEC_MULTIPLIES_BY_LANE ? 24 : 12 };
 
 TAC_INLINE vec accumulate(tac_conv_kind kind, vec x, vec weight, vec sum)
 {
@@ -42,6 +42,16 @@ TAC_INLINE bool activates_inline(tile_ends ends, const tac_activation *activatio
     return activation->kind <= (ends == LONG_ENDS ? TAC_ACTIVATE_TANH : TAC_ACTIVATE_LEAK);
 }
 
+/* Stops the compiler from starting on many vectors at once, which NEON's large tiles leave no
+ * registers for. */
+TAC_INLINE vec in_turn(vec v)
+{
+#ifdef VEC_NEON
+    __asm__ volatile("" : "+w"(v));
+#endif
+    return v;
+}
+
 TAC_INLINE void activate_inline(tile_ends ends, vec *sums, int count,
                                 const tac_activation *activation)
 {
@@ -58,7 +68,7 @@ TAC_INLINE void activate_inline(tile_ends ends, vec *sums, int count,
             sums[i] = vec_max(sums[i] * slope, sums[i]);
     } else if (activation->kind == TAC_ACTIVATE_TANH && ends == LONG_ENDS) {
         TAC_UNROLLED(i, count)
-            sums[i] = vec_tanh(sums[i]);
+            sums[i] = in_turn(vec_tanh(in_turn(sums[i])));
     }
 }
 

@@ -6,7 +6,10 @@
 #include "kernels/conv/conv.h"
 #include "kernels/vec/vec.h"
 
-enum { TAC_PANEL = 2 * VEC_LANES };
+enum {
+    TAC_PANEL = 2 * VEC_LANES,
+    TAC_PANEL_ROWS = VEC_MULTIPLIES_BY_LANE ? 8 : 6 /* Positions in a tile of a whole panel. */
+};
 
 /* Floats from a pointer that is looked up on use, so that it can outlast a change of address. */
 typedef struct tac_address {

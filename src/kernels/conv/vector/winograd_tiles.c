@@ -220,7 +220,10 @@ TAC_INLINE void product_tile(float *to, int64_t pitch, const float *points, cons
             tac_prefetch(ahead->address);
             ahead->address += ahead->step;
             TAC_UNROLLED(r, rows) {
-                vec x = vec_splat(inputs[r * TAC_CHUNK + k]);
+                vec x =
+                    rows * (vectors + 1) + 2 * vectors <= VEC_REGISTERS
+                        ? vec_splat_among(inputs + r * TAC_CHUNK, k, TAC_WINOGRAD_INPUT_MULTIPLE)
+                        : vec_splat(inputs[r * TAC_CHUNK + k]);
                 TAC_UNROLLED(v, vectors)
                     sums[r][v] = vec_fma(x, w[v], sums[r][v]);
             }

@@ -108,13 +108,13 @@ TAC_INLINE void tac_skip_terms(tac_factors *f, tac_tile_form form, int terms, in
     }
 }
 
-/* sums[cell][gate] += term k of the product. */
+/* sums[cell][gate] += term k of the product's next `terms`. */
 TAC_INLINE void tac_add_term(vec sums[][TAC_MAX_GATES], const tac_factors *f, tac_tile_form form,
-                             int k)
+                             int k, int terms)
 {
     vec x[TAC_TILE_CELLS];
     TAC_UNROLLED(row, form.rows)
-        x[row] = vec_splat(f->numbers[row][k]);
+        x[row] = vec_splat_among(f->numbers[row], k, terms);
     TAC_UNROLLED(block, form.blocks) {
         TAC_UNROLLED(gate, form.gates) {
             vec w = vec_load(f->weights[block] + (k * form.gates + gate) * VEC_LANES);
@@ -155,7 +155,7 @@ TAC_INLINE void tac_open_sums(vec sums[][TAC_MAX_GATES], const tac_cell_params *
                 vec_load(f.weights[tac_block_of(form, cell)] + (gate - form.gates) * VEC_LANES);
     int64_t left = params->inputs;
     do {
-        tac_add_term(sums, &f, form, 0);
+        tac_add_term(sums, &f, form, 0, 1);
         tac_skip_terms(&f, form, 1, stride);
     } while (--left > 0);
 }
@@ -175,7 +175,7 @@ TAC_INLINE void tac_add_recurrence(vec sums[][TAC_MAX_GATES], tac_factors f, tac
                 parts[chain][cell][gate] = chain == 0 ? sums[cell][gate] : vec_zero();
     do {
         TAC_UNROLLED(k, TAC_CELL_DEPTH_STEP)
-            tac_add_term(parts[k % chains], &f, form, k);
+            tac_add_term(parts[k % chains], &f, form, k, TAC_CELL_DEPTH_STEP);
         tac_skip_terms(&f, form, TAC_CELL_DEPTH_STEP, 1);
     } while ((depth -= TAC_CELL_DEPTH_STEP) > 0);
     TAC_UNROLLED(cell, cells) {

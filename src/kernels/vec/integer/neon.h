@@ -38,7 +38,7 @@ TAC_INLINE void dot_interleave(ivec *words, const bvec *rows)
 
 TAC_INLINE ivec dot_add(ivec sums, ivec words, ivec weights)
 {
-    return vdotq_s32(sums, (int8x16_t)words, (int8x16_t)weights);
+    return vdotq_s32(sums, (int8x16_t)weights, (int8x16_t)words);
 }
 #else
 /* Once loaded, a vector has the first factors of its words and then the second, as smlal takes
