@@ -97,6 +97,8 @@ TAC_INLINE void bvec_store_unmasked(void *p, bvec v, int64_t n)
 #include "kernels/vec/integer/avx2.h"
 #elif defined(VEC_NEON)
 #include "kernels/vec/integer/neon.h"
+#elif defined(VEC_SIMD128)
+#include "kernels/vec/integer/simd128.h"
 #else
 #include "kernels/vec/integer/portable.h"
 #endif
