@@ -39,8 +39,8 @@ typedef struct tac_compile_options {
     tac_parallel parallel;
     size_t memory_limit; /* The most bytes of arena, or of state, to allocate. 0 means 4 GiB. */
 
-    /* Caps the instruction set: "portable", "avx2", "avxvnni", "avx512", "avx512vnni", "neon" or
-     * "neondot". If NULL, the environment variable TACTUS_ISA does. */
+    /* Caps the instruction set: "portable", "avx2", "avxvnni", "avx512", "avx512vnni", "neon",
+     * "neondot" or "simd128". If NULL, the environment variable TACTUS_ISA does. */
     const char *isa;
     uint32_t disabled_passes;
     bool precise_math;       /* exp, tanh, sigmoid and erf to 1 or 2 ULP, at some cost. */

@@ -57,7 +57,7 @@ bool tac_converter_init(tac_converter *converter, tac_pool *pool, int64_t channe
     int64_t half = tac_round_up(tac_ceil_div(HALF_LENGTH * from_hz, lower_hz), LANES / 2);
     int64_t taps = 2 * half, phases = to_hz / tac_gcd(from_hz, to_hz);
     int64_t rows = tac_min64(phases, tac_ceil_div(ROWS_A_FRAME * lower_hz, from_hz));
-    float *filter = tac_pool_take(pool, (size_t)((rows + 1) * taps), sizeof *filter);
+    float *filter = tac_pool_take(pool, (rows + 1) * taps, sizeof *filter);
     if (!filter || !tac_planes_init(&converter->window.memory, pool, channels, 4 * taps))
         return false;
     for (int64_t row = 0; row <= rows; row++)

@@ -103,7 +103,7 @@ static tac_processor *allocate_processor(const tac_host *host, float **frame)
     tac_pool pool = {.allocator = host->allocator};
     tac_processor *processor = tac_pool_take(&pool, 1, sizeof *processor);
     int64_t widest = tac_max64(host->channels + host->key_channels, host->output_channels);
-    *frame = tac_pool_take(&pool, (size_t)widest, sizeof **frame);
+    *frame = tac_pool_take(&pool, widest, sizeof **frame);
     if (processor && *frame &&
         tac_planes_init(&processor->input, &pool, host->channels + host->key_channels,
                         host->block) &&

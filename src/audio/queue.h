@@ -17,7 +17,7 @@ typedef struct tac_planes {
 static inline bool tac_planes_init(tac_planes *planes, tac_pool *pool, int64_t channels,
                                    int64_t frames)
 {
-    float *memory = tac_pool_take(pool, (size_t)(channels * frames), sizeof(float));
+    float *memory = tac_pool_take(pool, channels * frames, sizeof(float));
     *planes = (tac_planes){memory, channels, frames};
     return memory != NULL;
 }

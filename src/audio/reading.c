@@ -6,7 +6,7 @@ bool tac_reading_init(tac_reading *reading, tac_pool *pool, int64_t width, int64
 {
     reading->width = width;
     reading->capacity = capacity;
-    reading->ring = tac_pool_take(pool, (size_t)(width * capacity), sizeof *reading->ring);
+    reading->ring = tac_pool_take(pool, width * capacity, sizeof *reading->ring);
     return reading->ring != NULL;
 }
 

@@ -149,7 +149,7 @@ tac_status tac_check_seams(tac_network *network, const tac_allocator *allocator,
         return TAC_OK;
     probe p = {.network = network, .window = network->window, .given = network->hop};
     p.length = tac_round_up(p.window, p.given);
-    p.noise = tac_allocate(allocator, (size_t)(3 * p.length + 2 * p.given), sizeof(float));
+    p.noise = tac_allocate(allocator, 3 * p.length + 2 * p.given, sizeof(float));
     if (!p.noise)
         return tac_refuse_memory(error);
     p.changed = p.noise + 2 * p.length;

@@ -17,7 +17,7 @@ static tac_status make_copies(tac_network *network, tac_pool *pool, const tac_ef
     network->output_count = ports->outputs;
     network->stated = ports->stated;
     network->copies =
-        (tac_context **)tac_pool_take(pool, (size_t)network->routing.copies, sizeof(tac_context *));
+        (tac_context **)tac_pool_take(pool, network->routing.copies, sizeof(tac_context *));
     network->ports = tac_pool_take(pool, ports->count, sizeof *network->ports);
     network->args = tac_pool_take(pool, ports->count, sizeof *network->args);
     if (!network->copies || !network->ports || !network->args)
@@ -181,7 +181,7 @@ static bool lay_out_reading(tac_network *network, tac_pool *pool, size_t positio
 {
     tac_network_port *port = &network->ports[position];
     int64_t width = network->routing.copies * (int64_t)port->info.elements;
-    port->data = tac_pool_take(pool, (size_t)(port->most * width), sizeof *port->data);
+    port->data = tac_pool_take(pool, port->most * width, sizeof *port->data);
     port->copy_pitch = (int64_t)port->info.elements;
     set_strides(&network->args[position], &port->info, width, 1);
 

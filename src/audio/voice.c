@@ -163,7 +163,7 @@ static bool connect_stages(tac_voice *voice, int64_t rate)
     int64_t taken = voice->network.in.channels, given = voice->network.out.channels;
     int64_t burst =
         at_rate(host->block + 2, host->rate, rate) + tac_network_backlog(&voice->network);
-    voice->dc_levels = tac_pool_take(pool, (size_t)given, sizeof *voice->dc_levels);
+    voice->dc_levels = tac_pool_take(pool, given, sizeof *voice->dc_levels);
     return voice->dc_levels &&
            tac_converter_init(&voice->to_model, pool, taken, host->rate, rate) &&
            tac_converter_init(&voice->to_host, pool, given, rate, given ? host->rate : rate) &&

@@ -10,12 +10,12 @@ struct tac_pool_block {
     size_t bytes;
 };
 
-static bool too_large(size_t count, size_t size)
+static bool too_large(uint64_t count, size_t size)
 {
     return size != 0 && count > PTRDIFF_MAX / 2 / size;
 }
 
-static void *allocate_untouched(const tac_allocator *allocator, size_t count, size_t size)
+static void *allocate_untouched(const tac_allocator *allocator, uint64_t count, size_t size)
 {
     if (too_large(count, size))
         return NULL;
@@ -31,7 +31,7 @@ static void *allocate_untouched(const tac_allocator *allocator, size_t count, si
     return raw + shift;
 }
 
-void *tac_allocate(const tac_allocator *allocator, size_t count, size_t size)
+void *tac_allocate(const tac_allocator *allocator, uint64_t count, size_t size)
 {
     void *memory = allocate_untouched(allocator, count, size);
     return memory ? memset(memory, 0, count * size) : NULL;
@@ -67,7 +67,7 @@ static char *add_block(tac_pool *pool, size_t bytes)
     return memory ? memset(memory, 0, bytes) : NULL;
 }
 
-void *tac_pool_take(tac_pool *pool, size_t count, size_t size)
+void *tac_pool_take(tac_pool *pool, uint64_t count, size_t size)
 {
     if (too_large(count, size))
         return NULL;
@@ -93,7 +93,7 @@ void *tac_pool_take(tac_pool *pool, size_t count, size_t size)
     return memory;
 }
 
-void *tac_pool_copy(tac_pool *pool, const void *source, size_t count, size_t size)
+void *tac_pool_copy(tac_pool *pool, const void *source, uint64_t count, size_t size)
 {
     void *copy = tac_pool_take(pool, count, size);
     return copy && count ? memcpy(copy, source, count * size) : copy;

@@ -14,9 +14,8 @@ static void copy_node(tac_graph *g, tac_node node, bool deep)
 {
     node.name = tac_graph_string(g, node.name);
     if (node.op == TAC_OP_CONSTANT && deep) {
-        node.attrs.constant.data =
-            tac_graph_keep(g, node.attrs.constant.data, (size_t)tac_count_of(&node.shape),
-                           tac_dtype_size(node.dtype));
+        node.attrs.constant.data = tac_graph_keep(
+            g, node.attrs.constant.data, tac_count_of(&node.shape), tac_dtype_size(node.dtype));
         node.attrs.constant.borrowed = false;
     }
     tac_append_node(g, &node);

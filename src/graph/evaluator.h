@@ -37,8 +37,7 @@ static inline bool tac_allocate_value(const tac_evaluator *e, tac_id id, tac_dty
                                       tac_shape shape)
 {
     tac_release(&e->pool.allocator, e->owned[id]);
-    e->owned[id] =
-        tac_allocate(&e->pool.allocator, (size_t)tac_count_of(&shape), tac_dtype_size(dtype));
+    e->owned[id] = tac_allocate(&e->pool.allocator, tac_count_of(&shape), tac_dtype_size(dtype));
     e->values[id] = tac_packed(e->owned[id], dtype, shape);
     return e->owned[id] != NULL;
 }

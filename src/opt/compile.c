@@ -158,8 +158,10 @@ static void check_options(tac_compiler *c)
     if (options->prewarm > TAC_LONGEST_PREWARM)
         tac_give_up(c, TAC_ERR_LIMIT, "prewarm is %lld frames, but the limit is %d",
                     (long long)options->prewarm, TAC_LONGEST_PREWARM);
-    if (options->memory_limit == 0)
-        options->memory_limit = (size_t)tac_min64((int64_t)1 << 32, PTRDIFF_MAX / 2);
+    /* No allocation is larger, and the sum of two that are within it fits a size_t. */
+    const uint64_t most = PTRDIFF_MAX / 2,
+                   wanted = options->memory_limit ? options->memory_limit : (uint64_t)1 << 32;
+    options->memory_limit = (size_t)(wanted < most ? wanted : most);
 }
 
 static void build_program(tac_compiler *c, const tac_graph *source)

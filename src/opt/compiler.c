@@ -27,7 +27,7 @@ static void *or_refuse(tac_compiler *c, void *memory)
     return memory;
 }
 
-static void *take(tac_compiler *c, tac_pool *pool, size_t count, size_t size)
+static void *take(tac_compiler *c, tac_pool *pool, uint64_t count, size_t size)
 {
     if (size > 0 && count > c->options.memory_limit / size && count * size > 1 << 24)
         tac_give_up(
@@ -37,17 +37,17 @@ static void *take(tac_compiler *c, tac_pool *pool, size_t count, size_t size)
     return or_refuse(c, tac_pool_take(pool, count, size));
 }
 
-void *tac_scratch(tac_compiler *c, size_t count, size_t size)
+void *tac_scratch(tac_compiler *c, uint64_t count, size_t size)
 {
     return take(c, &c->scratch, count, size);
 }
 
-void *tac_keep_memory(tac_compiler *c, size_t count, size_t size)
+void *tac_keep_memory(tac_compiler *c, uint64_t count, size_t size)
 {
     return take(c, &c->program->pool, count, size);
 }
 
-void *tac_keep_copy(tac_compiler *c, const void *from, size_t count, size_t size)
+void *tac_keep_copy(tac_compiler *c, const void *from, uint64_t count, size_t size)
 {
     void *copy = tac_keep_memory(c, count, size);
     return count > 0 ? memcpy(copy, from, count * size) : copy;

@@ -125,9 +125,9 @@ _Noreturn void tac_give_up(tac_compiler *c, tac_status status, const char *forma
 void tac_check_graph(tac_compiler *c);
 
 /* Zeroed memory until compiling ends, and for as long as the program lasts. */
-void *tac_scratch(tac_compiler *c, size_t count, size_t size);
-void *tac_keep_memory(tac_compiler *c, size_t count, size_t size);
-void *tac_keep_copy(tac_compiler *c, const void *from, size_t count, size_t size);
+void *tac_scratch(tac_compiler *c, uint64_t count, size_t size);
+void *tac_keep_memory(tac_compiler *c, uint64_t count, size_t size);
+void *tac_keep_copy(tac_compiler *c, const void *from, uint64_t count, size_t size);
 const char *tac_keep_string(tac_compiler *c, const char *text);
 
 /* Makes room for one more in an array from that pool, and gives the new element. */

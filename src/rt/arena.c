@@ -8,7 +8,7 @@
 enum { GROUP = 64, CROWD = 512, SHUFFLES = 48, SHUFFLE_BUDGET = 20000 };
 
 typedef struct buffer {
-    size_t bytes, offset;
+    uint64_t bytes, offset; /* Their sums may not fit a size_t. */
     uint32_t base, first, last;
     bool placed;
     double priority;
@@ -19,7 +19,7 @@ typedef struct planner {
     size_t count;
     buffer **order, **neighbours;
     uint32_t *group_ends; /* For each GROUP of buffers, one past the last step of those placed. */
-    size_t *alive;        /* Bytes, by step. */
+    uint64_t *alive;      /* Bytes, by step. */
 } planner;
 
 static int compare(double a, double b)
@@ -60,9 +60,10 @@ static size_t find_neighbours(const planner *p, const buffer *b)
 
 /* With a `ceiling`, a buffer that would go on top goes right up against it instead, so that a chain
  * alternates between the two ends. */
-static size_t find_offset(const planner *p, const buffer *b, size_t ceiling)
+static uint64_t find_offset(const planner *p, const buffer *b, uint64_t ceiling)
 {
-    size_t count = find_neighbours(p, b), top = 0, best = SIZE_MAX, best_gap = SIZE_MAX;
+    size_t count = find_neighbours(p, b);
+    uint64_t top = 0, best = UINT64_MAX, best_gap = UINT64_MAX;
     if (count <= CROWD)
         qsort((void *)p->neighbours, count, sizeof *p->neighbours, by_offset);
     for (size_t i = 0; i < count; i++) {
@@ -73,19 +74,19 @@ static size_t find_offset(const planner *p, const buffer *b, size_t ceiling)
         }
         top = n->offset + n->bytes > top ? n->offset + n->bytes : top;
     }
-    if (best != SIZE_MAX)
+    if (best != UINT64_MAX)
         return best;
     return top > 0 && top + b->bytes < ceiling ? ceiling - b->bytes : top;
 }
 
-static size_t place_all(planner *p, size_t ceiling)
+static uint64_t place_all(planner *p, uint64_t ceiling)
 {
     qsort((void *)p->order, p->count, sizeof *p->order, by_priority);
     memset(p->group_ends, 0, (p->count / GROUP + 1) * sizeof *p->group_ends);
     for (size_t i = 0; i < p->count; i++)
         p->buffers[i].placed = false;
 
-    size_t total = 0;
+    uint64_t total = 0;
     for (size_t i = 0; i < p->count; i++) {
         buffer *b = p->order[i];
         b->offset = find_offset(p, b, ceiling);
@@ -106,13 +107,13 @@ static void set_priorities(planner *p, uint32_t attempt)
     }
 }
 
-static size_t most_alive(const planner *p, size_t step_count)
+static uint64_t most_alive(const planner *p, size_t step_count)
 {
     for (const buffer *b = p->buffers; b < p->buffers + p->count; b++) {
         p->alive[b->first] += b->bytes;
         p->alive[b->last + 1] -= b->bytes;
     }
-    size_t alive = 0, most = 0;
+    uint64_t alive = 0, most = 0;
     for (size_t step = 0; step < step_count; step++) {
         alive += p->alive[step];
         most = alive > most ? alive : most;
@@ -120,29 +121,34 @@ static size_t most_alive(const planner *p, size_t step_count)
     return most;
 }
 
+static size_t saturated(uint64_t bytes)
+{
+    return (size_t)bytes == bytes ? (size_t)bytes : SIZE_MAX;
+}
+
 static void plan(planner *p, const tac_program *program, tac_room *room)
 {
     qsort(p->buffers, p->count, sizeof *p->buffers, by_first_step);
-    room->lower_bound = most_alive(p, program->step_count);
+    room->lower_bound = saturated(most_alive(p, program->step_count));
     if (program->options.disabled_passes & TAC_PASS_MEMORY_SHARING) {
         for (const buffer *b = p->buffers; b < p->buffers + p->count; b++) {
             room->offsets[b->base] = room->arena_bytes;
-            room->arena_bytes += b->bytes;
+            room->arena_bytes = saturated(room->arena_bytes + b->bytes);
         }
         return;
     }
 
     room->arena_bytes = SIZE_MAX;
-    size_t good_enough = room->lower_bound + room->lower_bound / 16;
+    uint64_t good_enough = (uint64_t)room->lower_bound + room->lower_bound / 16;
     size_t attempts = 2 + (size_t)tac_min64(SHUFFLES, SHUFFLE_BUDGET / (int64_t)(p->count + 1));
     for (uint32_t attempt = 0; attempt < attempts && room->arena_bytes > good_enough; attempt++) {
         set_priorities(p, attempt);
-        size_t total = place_all(p, attempt % 2 ? room->lower_bound : 0);
+        uint64_t total = place_all(p, attempt % 2 ? room->lower_bound : 0);
         if (total >= room->arena_bytes)
             continue;
-        room->arena_bytes = total;
+        room->arena_bytes = (size_t)total;
         for (const buffer *b = p->buffers; b < p->buffers + p->count; b++)
-            room->offsets[b->base] = b->offset;
+            room->offsets[b->base] = (size_t)b->offset;
     }
 }
 

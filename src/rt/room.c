@@ -104,8 +104,6 @@ static tac_status plan_arena(const tac_program *program, tac_room *room, tac_err
         return past_limit(program, error);
     if (program->options.external_arena)
         return TAC_OK;
-    if (room->arena_bytes > SIZE_MAX - room->bulk_bytes)
-        return out_of_memory(error);
     room->bulk_bytes += room->arena_bytes;
     return TAC_OK;
 }

@@ -16,10 +16,10 @@ static bool add_step(tac_context *ctx, tac_setup *setup, uint32_t index)
     setup->steps[index] = bound;
     *bound = (tac_bound_step){
         .step = {.params = from->params,
-                 .operands = tac_pool_copy(&ctx->pool, from->operands, (size_t)from->operand_count,
+                 .operands = tac_pool_copy(&ctx->pool, from->operands, from->operand_count,
                                            sizeof(tac_view)),
                  .operand_count = from->operand_count,
-                 .sizes = tac_pool_take(&ctx->pool, (size_t)from->size_count, sizeof(int64_t)),
+                 .sizes = tac_pool_take(&ctx->pool, from->size_count, sizeof(int64_t)),
                  .caller = ctx->workers,
                  .length_axis = from->length_axis,
                  .length = tac_locate_size(ctx, &from->length)},

@@ -46,7 +46,7 @@ static tac_tensor *make_silence(const tac_context *ctx, tac_pool *pool)
             count *= (double)shape.dims[axis];
         bool within_limit =
             count >= 0 && count * view->item <= (double)program->options.memory_limit;
-        void *data = within_limit ? tac_pool_take(pool, (size_t)count, (size_t)view->item) : NULL;
+        void *data = within_limit ? tac_pool_take(pool, count, (size_t)view->item) : NULL;
         if (!data)
             return NULL;
         if (program->arguments[i].knob)

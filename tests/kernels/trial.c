@@ -10,7 +10,7 @@
 #include <tactus/inspect.h>
 
 static const char *const isas[] = {"portable",   "avx2", "avxvnni", "avx512",
-                                   "avx512vnni", "neon", "neondot"};
+                                   "avx512vnni", "neon", "neondot", "simd128"};
 
 int64_t trial_between(trial *t, int64_t least, int64_t greatest)
 {

@@ -110,7 +110,7 @@ static bool check_switches(subject *s)
 }
 
 static const char *const isas[] = {"portable",   "avx2", "avxvnni", "avx512",
-                                   "avx512vnni", "neon", "neondot"};
+                                   "avx512vnni", "neon", "neondot", "simd128"};
 
 static bool is_available(const char *isa)
 {

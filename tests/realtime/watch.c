@@ -229,7 +229,7 @@ static bool cpu_has(const char *isa)
 int count_breaches(subject s, observation *best_isa)
 {
     static const char *const isas[] = {"portable",   "avx2", "avxvnni", "avx512",
-                                       "avx512vnni", "neon", "neondot"};
+                                       "avx512vnni", "neon", "neondot", "simd128"};
     static const char *const verdicts[] = {
         [FAILED_TO_RUN] = "failed to run",
         [ALLOCATED] = "allocated",

@@ -32,8 +32,8 @@ static void set_data(tac_value constant, const void *data, bool borrowed)
 
 static void copy_data(tac_value constant, const tac_tensor *data)
 {
-    void *copy = tac_graph_take(constant.graph, (size_t)tac_count_of(&data->shape),
-                                tac_dtype_size(data->dtype));
+    void *copy =
+        tac_graph_take(constant.graph, tac_count_of(&data->shape), tac_dtype_size(data->dtype));
     if (!copy)
         return;
     tac_tensor target = tac_packed(copy, data->dtype, data->shape);

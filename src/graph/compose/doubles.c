@@ -87,7 +87,7 @@ static tac_value expand_conv(tac_value x, tac_value filter, const tac_node *node
 static tac_value butterflies(tac_graph *g, int64_t length, int64_t radix, double turn)
 {
     int64_t places = length / radix, side = 2 * radix;
-    double *matrices = tac_graph_take(g, (size_t)(places * side * side), sizeof *matrices);
+    double *matrices = tac_graph_take(g, places * side * side, sizeof *matrices);
     for (int64_t n = 0; matrices && n < length; n++) {
         double *real = matrices + (n % places * side + n / places * 2) * side,
                *imaginary = real + side;

@@ -41,12 +41,12 @@ static void *or_fail(tac_graph *g, void *memory)
     return memory;
 }
 
-void *tac_graph_take(tac_graph *g, size_t count, size_t size)
+void *tac_graph_take(tac_graph *g, uint64_t count, size_t size)
 {
     return g ? or_fail(g, tac_pool_take(&g->pool, count, size)) : NULL;
 }
 
-void *tac_graph_keep(tac_graph *g, const void *items, size_t count, size_t size)
+void *tac_graph_keep(tac_graph *g, const void *items, uint64_t count, size_t size)
 {
     return or_fail(g, tac_pool_copy(&g->pool, items, count, size));
 }
@@ -61,7 +61,7 @@ void *tac_graph_grow(tac_graph *g, void *items, size_t count, size_t size)
     return or_fail(g, tac_pool_grow(&g->pool, items, count, size));
 }
 
-void *tac_graph_scratch(tac_graph *g, size_t count, size_t size)
+void *tac_graph_scratch(tac_graph *g, uint64_t count, size_t size)
 {
     return g ? or_fail(g, tac_allocate(&g->pool.allocator, count, size)) : NULL;
 }

@@ -125,13 +125,13 @@ static inline tac_id tac_loop_of(const tac_graph *g, tac_id id)
 tac_value tac_fail(tac_graph *g, tac_status status, const char *format, ...) TAC_PRINTF(3, 4);
 
 /* Zeroed memory that lasts as long as the graph; on NULL, the graph has failed. */
-void *tac_graph_take(tac_graph *g, size_t count, size_t size);
-void *tac_graph_keep(tac_graph *g, const void *items, size_t count, size_t size); /* A copy. */
+void *tac_graph_take(tac_graph *g, uint64_t count, size_t size);
+void *tac_graph_keep(tac_graph *g, const void *items, uint64_t count, size_t size); /* A copy. */
 char *tac_graph_string(tac_graph *g, const char *text); /* NULL gives NULL. */
 /* tac_pool_grow; on NULL, the graph has failed. */
 void *tac_graph_grow(tac_graph *g, void *items, size_t count, size_t size);
 /* The same as tac_graph_take, for memory to give back with tac_release(&g->pool.allocator, ...). */
-void *tac_graph_scratch(tac_graph *g, size_t count, size_t size);
+void *tac_graph_scratch(tac_graph *g, uint64_t count, size_t size);
 
 const char *tac_op_name(tac_op op);
 

@@ -67,7 +67,7 @@ static void fold_numbers(tac_graph *g, const tac_node *node, tac_known *known)
     }
     if (!can_afford(g, node))
         return;
-    void *result = tac_graph_take(g, (size_t)bytes_of(node), 1);
+    void *result = tac_graph_take(g, bytes_of(node), 1);
     tac_tensor *operands = tac_graph_scratch(g, node->input_count, sizeof *operands);
     if (result && operands) {
         for (uint32_t i = 0; i < node->input_count; i++) {
@@ -91,7 +91,7 @@ static void fold_dims(tac_graph *g, const tac_node *node, tac_known *known, eval
     for (uint32_t i = 0; i < node->input_count; i++)
         most = tac_max64(most, tac_count_of(tac_input_shape(g, node, i)));
     bool affordable = most <= MOST_DIMS && charge_budget(g, most * COST_OF_A_DIM);
-    tac_dim *dims = affordable ? tac_graph_take(g, (size_t)count, sizeof *dims) : NULL;
+    tac_dim *dims = affordable ? tac_graph_take(g, count, sizeof *dims) : NULL;
     bool done = dims && evaluate(g, node, dims);
     if (!tac_forgive_overflow(g) || !done)
         return;
@@ -102,8 +102,7 @@ static void fold_dims(tac_graph *g, const tac_node *node, tac_known *known, eval
             return;
         }
     }
-    tac_tensor data =
-        tac_packed(tac_graph_take(g, (size_t)bytes_of(node), 1), node->dtype, node->shape);
+    tac_tensor data = tac_packed(tac_graph_take(g, bytes_of(node), 1), node->dtype, node->shape);
     for (int64_t i = 0; data.data && i < count; i++) {
         tac_element element = {.whole = dims[i]};
         tac_store_element(&data, i,

@@ -5,7 +5,7 @@
 
 void *tac_evaluation_take(tac_evaluation *e, int64_t count, size_t size)
 {
-    void *memory = tac_pool_take(&e->scratch, (size_t)count, size);
+    void *memory = tac_pool_take(&e->scratch, count, size);
     e->out_of_memory |= !memory;
     return memory;
 }

@@ -51,8 +51,8 @@ static tac_value convolve_twice(tac_amp *amp, tac_value audio, const strided_con
                                 const strided_conv *second, int64_t step)
 {
     int64_t window = first->frames_in, outputs = second->outputs;
-    float *filter = tac_loader_take(amp->loader, (size_t)(outputs * window), sizeof *filter);
-    float *bias = tac_loader_take(amp->loader, (size_t)outputs, sizeof *bias);
+    float *filter = tac_loader_take(amp->loader, outputs * window, sizeof *filter);
+    float *bias = tac_loader_take(amp->loader, outputs, sizeof *bias);
     if (tac_loader_failed(amp->loader))
         return audio;
     for (int64_t o = 0; o < outputs; o++) {

@@ -187,7 +187,7 @@ static binding_use *freezable_use(tac_loader *loader, uint32_t node)
 /* By node: whether the value is made from it. */
 static const bool *find_sources(tac_loader *loader, tac_value value)
 {
-    bool *reached = tac_loader_take(loader, (size_t)value.id + 1, sizeof *reached);
+    bool *reached = tac_loader_take(loader, value.id + 1, sizeof *reached);
     if (tac_loader_failed(loader))
         return NULL;
     reached[value.id] = true;

@@ -42,7 +42,7 @@ size_t tac_text_start(tac_bytes text)
     return tac_skip_spaces(text, tac_bom_length(text));
 }
 
-static bool make_room(tac_buffer *buffer, size_t more)
+static bool make_room(tac_buffer *buffer, uint64_t more)
 {
     if (more >= SIZE_MAX / 4 - buffer->count)
         return false;
@@ -69,7 +69,7 @@ void tac_unpack_codes(unsigned char *codes, const unsigned char *packed, size_t 
     }
 }
 
-unsigned char *tac_buffer_extend(tac_buffer *buffer, size_t count)
+unsigned char *tac_buffer_extend(tac_buffer *buffer, uint64_t count)
 {
     /* One byte is always left over, for the zero after text. */
     if (!buffer->failed && count >= buffer->capacity - buffer->count)

@@ -34,7 +34,7 @@ typedef struct tac_buffer {
 } tac_buffer;
 
 /* Adds `count` bytes for the caller to fill, or returns NULL. */
-unsigned char *tac_buffer_extend(tac_buffer *buffer, size_t count);
+unsigned char *tac_buffer_extend(tac_buffer *buffer, uint64_t count);
 void tac_buffer_append(tac_buffer *buffer, const void *data, size_t count);
 /* A zero follows the text, uncounted. Mind that %f and %g follow the locale. */
 void tac_buffer_printf(tac_buffer *buffer, const char *format, ...) TAC_PRINTF(2, 3);

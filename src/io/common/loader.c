@@ -18,7 +18,7 @@ bool tac_loader_failed(const tac_loader *loader)
     return tac_graph_error(loader->model->graph, NULL) != TAC_OK;
 }
 
-void *tac_loader_take(tac_loader *loader, size_t count, size_t size)
+void *tac_loader_take(tac_loader *loader, uint64_t count, size_t size)
 {
     void *memory = tac_pool_take(&loader->scratch, count, size);
     if (!memory)

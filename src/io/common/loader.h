@@ -52,7 +52,7 @@ tac_status tac_loader_fail(tac_loader *loader, tac_status status, const char *fo
 bool tac_loader_failed(const tac_loader *loader);
 
 /* Zeroed scratch memory; on NULL, the load has failed. */
-void *tac_loader_take(tac_loader *loader, size_t count, size_t size);
+void *tac_loader_take(tac_loader *loader, uint64_t count, size_t size);
 
 /* Maps a file inside the source's folder, once, for as long as the model lasts: its bytes suit
  * tac_constant_borrowed. On false, the load has failed. */

@@ -32,8 +32,7 @@ bool tac_tfl_count_work(tfl_reader *r, uint64_t work)
 
 void *tac_tfl_take(tfl_reader *r, uint64_t count, size_t size)
 {
-    return tac_tfl_count_work(r, count * size) ? tac_loader_take(r->loader, (size_t)count, size)
-                                               : NULL;
+    return tac_tfl_count_work(r, count * size) ? tac_loader_take(r->loader, count, size) : NULL;
 }
 
 const char *tac_tfl_string(tfl_reader *r, tac_bytes bytes)

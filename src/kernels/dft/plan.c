@@ -110,7 +110,7 @@ static int64_t plan_chirp(planner *p, tac_dft_params *params)
     int64_t points = params->points, padded = 1;
     while (padded < 2 * points - 1)
         padded *= 2;
-    point *filter = tac_allocate(&p->pool->allocator, (size_t)padded, sizeof *filter);
+    point *filter = tac_allocate(&p->pool->allocator, padded, sizeof *filter);
     if (!filter) {
         p->failed = true;
         return padded;

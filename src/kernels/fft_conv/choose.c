@@ -85,7 +85,7 @@ static double angle_at(int64_t node)
 static const float *make_twiddles(int64_t partition, int lanes, tac_pool *pool)
 {
     int64_t nodes = 2 * partition / lanes;
-    float *table = tac_pool_take(pool, (size_t)(nodes * (lanes - 1) * 2), sizeof *table);
+    float *table = tac_pool_take(pool, nodes * (lanes - 1) * 2, sizeof *table);
     for (int64_t first = 1; table && first < nodes; first *= lanes) {
         for (int64_t node = first; node < 2 * first; node++) {
             float *at = table + node / lanes * (lanes - 1) * 2 * lanes + node % lanes;

@@ -58,7 +58,8 @@ TAC_INLINE void vec_store_f16(uint16_t *p, vec v)
 TAC_INLINE void vec_store_bytes(void *p, vec v)
 {
     v128_t words = (v128_t)(v + 0x1.8p23F);
-    v128_t bytes = wasm_i8x16_shuffle(words, words, 0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12);
+    v128_t bytes =
+        wasm_i8x16_shuffle(words, words, 0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12);
     wasm_v128_store32_lane(p, bytes, 0);
 }
 

@@ -93,8 +93,7 @@ static void keep_steps(tac_compiler *c, uint8_t *flags)
     for (size_t s = 0; s < c->draft_count; s++) {
         tac_program_step *step = &program->steps[s];
         *step = c->drafts[s].step;
-        step->operands =
-            tac_keep_copy(c, step->operands, (size_t)step->operand_count, sizeof(tac_view));
+        step->operands = tac_keep_copy(c, step->operands, step->operand_count, sizeof(tac_view));
         for (int i = 0; i < step->operand_count; i++)
             flag_view(flags, &step->operands[i]);
         flag(flags, step->sizes, step->size_count, NEEDED);
@@ -119,7 +118,7 @@ static void keep_bases(tac_compiler *c, uint8_t *flags)
             bool may_stay =
                 c->options.not_real_time && tac_node_at(c, base->node)->attrs.constant.borrowed;
             if (base->node && !may_stay)
-                base->data = tac_keep_copy(c, base->data, (size_t)base->bytes, 1);
+                base->data = tac_keep_copy(c, base->data, base->bytes, 1);
         }
     }
 }
@@ -193,8 +192,7 @@ static void keep_phases(tac_compiler *c, uint8_t *flags)
     tac_program *program = c->program;
     uint32_t *deciders = tac_scratch(c, c->g->sizes.count, sizeof *deciders);
     tac_find_deciders(c->g, &c->nesting, deciders);
-    program->phases =
-        tac_keep_memory(c, (size_t)program->measure_count + 1, sizeof *program->phases);
+    program->phases = tac_keep_memory(c, program->measure_count + 1, sizeof *program->phases);
     for (uint32_t measures = 0; measures <= program->measure_count; measures++) {
         keep_size_steps(c, flags, NEEDED, deciders, measures);
         keep_checks(c, deciders, measures);

@@ -170,8 +170,8 @@ static void store_result(coder *k, const tac_map_term *t)
 static const tac_map_program *keep_program(tac_compiler *c, tac_map_program program,
                                            const tac_map_instruction *code, int length, int once)
 {
-    program.code = memcpy(tac_keep_memory(c, (size_t)length + 1, sizeof *code), code,
-                          (size_t)length * sizeof *code);
+    program.code =
+        memcpy(tac_keep_memory(c, length + 1, sizeof *code), code, (size_t)length * sizeof *code);
     program.repeated = program.code + once;
     program.only_moved = (1U << program.operand_count) - 1;
     for (const tac_map_instruction *in = code; in < code + length; in++) {
@@ -208,8 +208,7 @@ const tac_map_program *tac_add_epilogue(tac_compiler *c, tac_draft *step, const 
             k->held = NULL;
         }
     }
-    k->program.constants =
-        tac_keep_copy(c, k->constants, (size_t)k->program.constant_count, sizeof(float));
+    k->program.constants = tac_keep_copy(c, k->constants, k->program.constant_count, sizeof(float));
     return keep_program(c, k->program, k->code, k->length, once);
 }
 

@@ -135,7 +135,7 @@ static void add_operands(tac_compiler *c, tac_draft *step, const tac_group *grou
 static void add_windows(tac_compiler *c, tac_draft *step, const tac_group *group,
                         tac_conv_params *params)
 {
-    tac_conv_window *windows = tac_keep_memory(c, (size_t)params->term_count, sizeof *windows);
+    tac_conv_window *windows = tac_keep_memory(c, params->term_count, sizeof *windows);
     int64_t taps = 0;
     for (int t = 0; t < params->term_count; t++) {
         tac_product product = tac_as_product(c, group->fused.terms.items[t]);

@@ -33,7 +33,7 @@ tac_view tac_add_packed(tac_compiler *c, const tac_packing *packing, void **data
 
     tac_dim count = tac_element_count(c->g, &packing->shape);
     tac_check_graph(c);
-    *data = tac_keep_memory(c, (size_t)count, tac_dtype_size(packing->dtype));
+    *data = tac_keep_memory(c, count, tac_dtype_size(packing->dtype));
     uint32_t base = tac_add_base(c, (tac_base){.kind = TAC_BASE_CONSTANT,
                                                .data = *data,
                                                .bytes = count * tac_item_size(packing->dtype)});
@@ -75,7 +75,7 @@ void tac_add_packing_step(tac_compiler *c, const tac_group *group, const tac_ker
         return;
     }
 
-    char **bases = (char **)tac_scratch(c, (size_t)step.operand_count, sizeof *bases);
+    char **bases = (char **)tac_scratch(c, step.operand_count, sizeof *bases);
     for (int i = 0; i < step.operand_count; i++) {
         bases[i] = (char *)c->program->bases[operands[i].base].data;
         operands[i].base = (uint32_t)i;
@@ -85,7 +85,7 @@ void tac_add_packing_step(tac_compiler *c, const tac_group *group, const tac_ker
         kernel->bind(&step, &call);
     tac_worker worker = {.bases = bases};
     if (call.tasks > 0 && kernel->scratch_bytes)
-        worker.scratch = tac_scratch(c, (size_t)kernel->scratch_bytes(&step), 1);
+        worker.scratch = tac_scratch(c, kernel->scratch_bytes(&step), 1);
     if (call.tasks > 0)
         kernel->variants[call.variant].run(&step, &worker, 0, call.tasks);
 }

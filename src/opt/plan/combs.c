@@ -8,7 +8,7 @@ typedef struct term_ports {
 
 static const term_ports *number_ports(tac_compiler *c, const tac_scalar_body *body)
 {
-    term_ports *ports = tac_scratch(c, (size_t)body->count, sizeof *ports);
+    term_ports *ports = tac_scratch(c, body->count, sizeof *ports);
     memset(ports, -1, (size_t)body->count * sizeof *ports);
     for (int role = 0, number = 0; role < TAC_ROLES; role++) {
         for (int p = 0; p < body->ports[role].count; p++, number++) {
@@ -52,7 +52,7 @@ static int match_comb(const tac_scalar_body *body, const term_ports *ports, int 
 bool tac_find_combs(tac_compiler *c, const tac_scalar_body *body, tac_loop_program *program)
 {
     const term_ports *ports = number_ports(c, body);
-    tac_comb *combs = tac_scratch(c, (size_t)body->line_count, sizeof *combs);
+    tac_comb *combs = tac_scratch(c, body->line_count, sizeof *combs);
     int count = 0, unmatched = 0;
     for (int t = 0; t < body->count; t++) {
         if (!tac_term_runs(&body->terms[t]))
@@ -63,7 +63,7 @@ bool tac_find_combs(tac_compiler *c, const tac_scalar_body *body, tac_loop_progr
     }
     if (unmatched > 0 || count == 0 || count != body->ports[TAC_ROLE_JOINED].count)
         return false;
-    program->combs = tac_keep_copy(c, combs, (size_t)count, sizeof *combs);
+    program->combs = tac_keep_copy(c, combs, count, sizeof *combs);
     program->comb_count = count;
     return true;
 }

@@ -68,7 +68,7 @@ static int64_t cost_as_steps(const tac_compiler *c, const tac_ids *body)
  */
 static void give_updates_registers(tac_compiler *c, tac_scalar_body *body)
 {
-    bool *taken = tac_scratch(c, (size_t)body->count, sizeof *taken);
+    bool *taken = tac_scratch(c, body->count, sizeof *taken);
     for (int t = 0, count = body->count; t < count; t++) {
         int next = body->terms[t].next;
         if (next >= 0 && (taken[next] || !body->terms[next].in.opcode)) {
@@ -118,7 +118,7 @@ static void fold_product(tac_loop_term *terms, tac_loop_term *sum)
 /* By term, in bytes. */
 static const int16_t *lay_out_frame(tac_compiler *c, const tac_scalar_body *body, tac_machine *m)
 {
-    int16_t *offsets = tac_scratch(c, (size_t)body->count, sizeof *offsets);
+    int16_t *offsets = tac_scratch(c, body->count, sizeof *offsets);
     int *bytes = &m->program.frame_bytes;
     for (int t = 0; t < body->count; t++) {
         const tac_loop_term *term = &body->terms[t];
@@ -136,7 +136,7 @@ static const int16_t *lay_out_frame(tac_compiler *c, const tac_scalar_body *body
 static void keep_code(tac_compiler *c, const tac_scalar_body *body, const int16_t *offsets,
                       tac_loop_program *program)
 {
-    tac_loop_instruction *code = tac_keep_memory(c, (size_t)program->length + 1, sizeof *code);
+    tac_loop_instruction *code = tac_keep_memory(c, program->length + 1, sizeof *code);
     program->code = code;
     int held = 0;
     for (int t = 0; t < body->count; t++)
@@ -168,7 +168,7 @@ static void keep_ports(tac_compiler *c, const tac_scalar_body *body, const int16
     }
     program->ports = ports;
     program->line_count = body->line_count;
-    program->lines = tac_keep_copy(c, body->lines, (size_t)body->line_count, sizeof *body->lines);
+    program->lines = tac_keep_copy(c, body->lines, body->line_count, sizeof *body->lines);
 }
 
 /* Spells the body out, and leaves only the terms that run with readers. */

@@ -36,7 +36,7 @@ static int64_t count_of(const speller *s, tac_id id)
 
 static int32_t *new_registers(const speller *s, tac_id id)
 {
-    return s->c->facts[id].registers = tac_scratch(s->c, (size_t)count_of(s, id), sizeof(int32_t));
+    return s->c->facts[id].registers = tac_scratch(s->c, count_of(s, id), sizeof(int32_t));
 }
 
 static uint16_t add_operand(const speller *s, tac_id id)

@@ -19,7 +19,7 @@ static tac_value as_halves(tac_value constant)
     for (int64_t i = 0; i < count; i++)
         if (!is_half(wide[i]))
             return TAC_NONE;
-    uint16_t *halves = tac_graph_take(constant.graph, (size_t)count, sizeof *halves);
+    uint16_t *halves = tac_graph_take(constant.graph, count, sizeof *halves);
     for (int64_t i = 0; halves && i < count; i++)
         halves[i] = tac_float_to_half(wide[i]);
     node.dtype = TAC_F16;

@@ -31,4 +31,4 @@ foreach(isa header IN ZIP_LISTS sets headers)
   string(APPEND overrides " X(${isa}, integer)")
 endforeach()
 file(GENERATE OUTPUT instruction_sets.h CONTENT
-  "#define TAC_INSTRUCTION_SETS(X) X(portable) X(avx2) X(avxvnni) X(avx512) X(avx512vnni) X(neon) X(neondot)\n#define TAC_OVERRIDES(X)${overrides}\n")
+  "#define TAC_INSTRUCTION_SETS(X) X(portable) X(avx2) X(avxvnni) X(avx512) X(avx512vnni) X(neon) X(neondot) X(simd128)\n#define TAC_OVERRIDES(X)${overrides}\n")

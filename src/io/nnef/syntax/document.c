@@ -23,7 +23,7 @@ void tac_nnef_fail(nnef_document *doc, nnef_place place, tac_status status, cons
                     place.column, error.message);
 }
 
-void *tac_nnef_allocate(nnef_document *doc, size_t count, size_t size)
+void *tac_nnef_allocate(nnef_document *doc, uint64_t count, size_t size)
 {
     return nnef_ok(doc) ? tac_loader_take(doc->loader, count, size) : NULL;
 }

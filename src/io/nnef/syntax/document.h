@@ -32,7 +32,7 @@ void tac_nnef_fail(nnef_document *doc, nnef_place place, tac_status status, cons
 #define nnef_error(doc, place, ...) tac_nnef_fail(doc, place, TAC_ERR_FORMAT, __VA_ARGS__)
 
 /* On NULL or false, the load has failed. */
-void *tac_nnef_allocate(nnef_document *doc, size_t count, size_t size);
+void *tac_nnef_allocate(nnef_document *doc, uint64_t count, size_t size);
 nnef_symbol *tac_nnef_symbol(nnef_document *doc, const char *text, size_t length);
 bool tac_nnef_count_terms(nnef_document *doc, nnef_place place, uint64_t terms);
 /* Guards every recursion. If it gives true, call nnef_ascend on the way out. */

@@ -101,7 +101,7 @@ static void read_string(nnef_lexer *lexer)
         return;
     }
 
-    char *text = tac_nnef_allocate(lexer->doc, (size_t)(lexer->cursor - lexer->start), 1);
+    char *text = tac_nnef_allocate(lexer->doc, lexer->cursor - lexer->start, 1);
     uint32_t count = 0;
     for (const char *c = lexer->start + 1; text && c < lexer->cursor; c++) {
         c += *c == '\\' && (c[1] == quote || c[1] == '\\');

@@ -111,7 +111,7 @@ tac_value tac_nnef_unroll(const nnef_node *node)
         return tac_nnef_refuse_node(
             node, "it has no loops, and %lld steps are too many to write out", (long long)length);
     tac_allocator allocator = {0};
-    tac_value *states = tac_allocate(&allocator, (size_t)length, sizeof *states);
+    tac_value *states = tac_allocate(&allocator, length, sizeof *states);
     if (!states)
         return tac_graph_fail(weights.graph, TAC_ERR_MEMORY, "out of memory.");
     for (int64_t time = 0; time < length; time++)

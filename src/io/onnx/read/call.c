@@ -25,7 +25,7 @@ bool tac_onnx_ok(const onnx_call *c)
     return !tac_loader_failed(c->document->loader);
 }
 
-void *tac_onnx_allocate(const onnx_call *c, size_t count, size_t size)
+void *tac_onnx_allocate(const onnx_call *c, uint64_t count, size_t size)
 {
     return tac_loader_take(c->document->loader, count, size);
 }

@@ -140,7 +140,7 @@ void tac_onnx_check_consumed(onnx_call *c);
 tac_value tac_onnx_fail(const onnx_call *c, tac_status status, const char *format, ...)
     TAC_PRINTF(3, 4);
 bool tac_onnx_ok(const onnx_call *c);
-void *tac_onnx_allocate(const onnx_call *c, size_t count, size_t size);
+void *tac_onnx_allocate(const onnx_call *c, uint64_t count, size_t size);
 bool tac_onnx_wants(const onnx_call *c, size_t output);
 /* Fails unless the rank of that input is in the range. */
 bool tac_onnx_has_rank(const onnx_call *c, int input, int least, int greatest);

@@ -102,7 +102,7 @@ static unsigned char *stage(decoder *d)
 {
     tac_buffer *staging = &d->document->staging;
     staging->count = 0;
-    d->tensor.data = tac_buffer_extend(staging, (size_t)d->count * tac_dtype_size(d->tensor.dtype));
+    d->tensor.data = tac_buffer_extend(staging, d->count * tac_dtype_size(d->tensor.dtype));
     if (!d->tensor.data)
         refuse(d, TAC_ERR_MEMORY, "does not fit in memory");
     return d->tensor.data;

@@ -24,7 +24,7 @@ static void *checked(onnx_draft *d, void *memory)
     return tac_draft_ok(d) ? memory : NULL;
 }
 
-void *tac_draft_allocate(onnx_draft *d, size_t count, size_t size)
+void *tac_draft_allocate(onnx_draft *d, uint64_t count, size_t size)
 {
     return checked(d, tac_pool_take(&d->pool, count, size));
 }

@@ -101,7 +101,7 @@ typedef struct onnx_draft {
 onnx_term *tac_draft_fail(onnx_draft *d, tac_status status, const char *format, ...)
     TAC_PRINTF(3, 4);
 bool tac_draft_ok(const onnx_draft *d);
-void *tac_draft_allocate(onnx_draft *d, size_t count, size_t size);
+void *tac_draft_allocate(onnx_draft *d, uint64_t count, size_t size);
 /* "" after a failure. */
 const char *tac_draft_text(onnx_draft *d, const char *format, ...) TAC_PRINTF(2, 3);
 void tac_draft_append(onnx_draft *d, onnx_terms *list, onnx_term *term);

@@ -127,7 +127,7 @@ static onnx_term *zero_codes(const onnx_primitive *p, int blocked)
     grid.dims[blocked] = tac_primitive_operand(p, SCALE).shape.dims[blocked];
     const onnx_term *zero = p->in[ZERO];
     int64_t count = count_of(&grid), given = count_of(&zero->shape);
-    int8_t *codes = tac_draft_allocate(p->d, (size_t)count, 1);
+    int8_t *codes = tac_draft_allocate(p->d, count, 1);
     if (!codes || zero->role != ROLE_CONSTANT || (given != 1 && given != count))
         return NULL;
     for (int64_t i = 0; i < count; i++) {
@@ -149,7 +149,7 @@ static onnx_term *spread(const onnx_primitive *p, size_t operand, int kept)
         int64_t size = p->node.shape.dims[axis];
         if (axis == kept || own.dims[axis] == size || (kept < 0 && own.dims[axis] == 1))
             continue;
-        int64_t *indices = tac_draft_allocate(p->d, (size_t)size, sizeof *indices);
+        int64_t *indices = tac_draft_allocate(p->d, size, sizeof *indices);
         for (int64_t i = 0; indices && own.dims[axis] > 1 && i < size; i++)
             indices[i] = i / blocks.dims[axis];
         parameter = tac_draft_gather(

@@ -112,7 +112,7 @@ bool tac_draft_is_measured(onnx_draft *d, tac_dim dim)
 
 static onnx_term *fixed_vector(onnx_draft *d, onnx_term *const *sizes, int count)
 {
-    int64_t *numbers = tac_draft_allocate(d, (size_t)count, sizeof *numbers);
+    int64_t *numbers = tac_draft_allocate(d, count, sizeof *numbers);
     for (int i = 0; numbers && i < count; i++)
         memcpy(&numbers[i], sizes[i]->data, sizeof *numbers);
     return tac_draft_constant(d, numbers, TAC_I64, TAC_SHAPE(count));

@@ -22,7 +22,8 @@ TAC_INLINE void dot_interleave(ivec *words, const bvec *rows)
     bvec a = rows[0], b = rows[1];
     const bvec pairs[] = {
         __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23),
-        __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31)};
+        __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15,
+                                31)};
     TAC_UNROLLED(half, 2) {
         words[2 * half] = wasm_u16x8_extend_low_u8x16((v128_t)pairs[half]);
         words[2 * half + 1] = wasm_u16x8_extend_high_u8x16((v128_t)pairs[half]);
@@ -43,7 +44,8 @@ TAC_INLINE bvec bvec_pack(const ivec *four, hvec zero)
 {
     v128_t halves[2];
     TAC_UNROLLED(i, 2)
-        halves[i] = wasm_i16x8_add_sat(wasm_i16x8_narrow_i32x4(four[2 * i], four[2 * i + 1]), (v128_t)zero);
+        halves[i] =
+            wasm_i16x8_add_sat(wasm_i16x8_narrow_i32x4(four[2 * i], four[2 * i + 1]), (v128_t)zero);
     return (bvec)wasm_u8x16_narrow_i16x8(halves[0], halves[1]);
 }
 
@@ -71,6 +73,7 @@ TAC_INLINE bvec bvec_look_up(const uint8_t *table, bvec v)
 {
     v128_t found = {0};
     TAC_UNROLLED(i, 16)
-        found |= wasm_i8x16_swizzle(wasm_v128_load(table + 16 * i), (v128_t)(v - (uint8_t)(16 * i)));
+        found |=
+            wasm_i8x16_swizzle(wasm_v128_load(table + 16 * i), (v128_t)(v - (uint8_t)(16 * i)));
     return (bvec)found;
 }

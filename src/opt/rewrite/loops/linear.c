@@ -246,7 +246,7 @@ static tac_value combine(state_space *s, int at, tac_dtype dtype, bool with_offs
     tac_value value = s->b->members[at].value;
     tac_op op = tac_op_of(value);
     int count = (int)tac_node_of(value)->input_count, factor = s->terms[at].factor;
-    tac_value *operands = tac_graph_take(g, (size_t)count, sizeof *operands);
+    tac_value *operands = tac_graph_take(g, count, sizeof *operands);
     bool is_zero = true;
     for (int i = 0; operands && i < count; i++) {
         tac_value given = tac_operand(value, (size_t)i);
@@ -446,7 +446,7 @@ static tac_value lift_member(body *b, const member *m)
 {
     tac_value value = m->value;
     state_space s = {.b = b, .set = latest_system(b, m->reads), .output = value};
-    if (s.set && (s.terms = tac_graph_scratch(b->g, (size_t)b->member_count, sizeof *s.terms))) {
+    if (s.set && (s.terms = tac_graph_scratch(b->g, b->member_count, sizeof *s.terms))) {
         tac_value solved = solve(&s);
         tac_release(&b->g->pool.allocator, s.terms);
         if (tac_is_given(solved))

@@ -125,7 +125,7 @@ static tac_value make_direct(tac_value filter)
     if (!matrices || tac_dtype_of(filter) != TAC_F32)
         return filter;
     int64_t channels = tac_fixed_count(list) / ITEMS;
-    double *rows = tac_graph_take(filter.graph, (size_t)channels * WIDTH, sizeof *rows), k[ITEMS];
+    double *rows = tac_graph_take(filter.graph, channels * WIDTH, sizeof *rows), k[ITEMS];
     for (int64_t channel = 0; rows && channel < channels; channel++) {
         for (int i = 0; i < ITEMS; i++)
             k[i] = matrices[i * channels + channel];
@@ -151,9 +151,8 @@ static tac_value absorb_numerator(tac_value filter, tac_value conv)
     int64_t channels = tac_dim_of(x, 1), count = tac_dim_of(weights, 2);
     tac_shape shape = TAC_SHAPE(tac_dim_of(list, 0), 1, channels, 1);
     const double *taps = numbers_of(weights, tac_shape_of(weights)), *old = numbers_of(list, shape);
-    double *b = taps && old
-                    ? tac_graph_keep(x.graph, old, (size_t)(shape.dims[0] * channels), sizeof *b)
-                    : NULL;
+    double *b =
+        taps && old ? tac_graph_keep(x.graph, old, shape.dims[0] * channels, sizeof *b) : NULL;
     for (int64_t channel = 0; channel < channels; channel++) {
         if (!b || old[channels + channel] != 0 || old[2 * channels + channel] != 0)
             return filter;

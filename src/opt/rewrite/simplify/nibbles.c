@@ -213,7 +213,7 @@ static tac_value gather_codes(tac_value gather, tac_value codes)
     tac_shape shape = table.shape;
     int64_t half = shape.dims[shape.rank - 1] /= 2, count = tac_fixed_count(codes) / 2;
     int lift = table.dtype == TAC_I8 ? 8 : 0;
-    uint8_t *bytes = tac_graph_take(codes.graph, (size_t)count, 1);
+    uint8_t *bytes = tac_graph_take(codes.graph, count, 1);
     const uint8_t *from = table.data;
     for (int64_t row = 0; bytes && row < count; row += half)
         for (int64_t i = 0; i < half; i++)

@@ -273,7 +273,7 @@ static tac_value constant_window(band *b, tac_value value, roles r)
     bool stored = is_stored(b, value, r);
     if (!stored && !follows_distance(b, value, r))
         return TAC_NONE;
-    double *window = tac_graph_take(g, (size_t)b->width, sizeof *window);
+    double *window = tac_graph_take(g, b->width, sizeof *window);
     for (int64_t i = 0; window && i < b->width; i++) {
         tac_formula element = stored ? (tac_formula){0, 1} : formula_at(b, value, r, b->behind, i);
         if (!element.denominator || !tac_dim_is_fixed(element.numerator))

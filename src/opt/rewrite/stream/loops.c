@@ -24,7 +24,7 @@ static int64_t wait_of_body(const tac_streamer *s, const tac_id *body, const tac
 /* Gives the signals that enter the current loop one timing, and keeps each at its entry's place. */
 static tac_signal align_entries(tac_streamer *s, const tac_id *body, const tac_id *end)
 {
-    tac_signal *entries = tac_graph_take(s->g, (size_t)(end - body) + 1, sizeof *entries);
+    tac_signal *entries = tac_graph_take(s->g, end - body + 1, sizeof *entries);
     size_t count = 0;
     for (const tac_id *id = body; entries && id < end; id++)
         if (takes_signal(s, *id))

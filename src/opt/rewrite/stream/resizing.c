@@ -44,7 +44,7 @@ typedef struct polyphase {
 static polyphase sample_period(tac_graph *g, const resizing *r)
 {
     int64_t width = PERIODS * r->down, rows = 2 * r->up;
-    float *table = tac_graph_scratch(g, (size_t)(width * (rows + 1)), sizeof *table);
+    float *table = tac_graph_scratch(g, width * (rows + 1), sizeof *table);
     if (!table)
         return (polyphase){.weights = tac_value_at(g, 0)};
     float *taps = table + width * rows;

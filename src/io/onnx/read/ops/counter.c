@@ -149,7 +149,7 @@ static indices indices_of(onnx_call *c, tac_value value)
         return (indices){0};
     affine form = affine_of(c, value, &(int){0});
     c->document->work += (size_t)count / ONNX_LONGEST_LIST;
-    tac_dim *dims = form.base.graph ? tac_onnx_allocate(c, 2 * (size_t)count, sizeof *dims) : NULL;
+    tac_dim *dims = form.base.graph ? tac_onnx_allocate(c, 2 * count, sizeof *dims) : NULL;
     bool known = dims && tac_known_dims(form.base, dims, (size_t)count) &&
                  tac_known_dims(form.slope, dims + count, (size_t)count);
     for (int64_t i = 0; known && i < count; i++)

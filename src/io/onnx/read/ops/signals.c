@@ -98,7 +98,7 @@ static tac_value mel_edges(onnx_call *c, int64_t count, int64_t length)
     double rate = (double)known_length(c, c->in[2], "sample_rate");
     double low = log1p(tac_onnx_known_number(c, c->in[3], "lower_edge_hertz") / knee_hz);
     double high = log1p(tac_onnx_known_number(c, c->in[4], "upper_edge_hertz") / knee_hz);
-    float *edges = tac_onnx_allocate(c, (size_t)count, sizeof *edges);
+    float *edges = tac_onnx_allocate(c, count, sizeof *edges);
     for (int64_t i = 0; edges && i < count; i++) {
         double hz = knee_hz * expm1(low + (high - low) * (double)i / (double)count);
         edges[i] = (float)floor((double)(length + 1) * hz / rate);
