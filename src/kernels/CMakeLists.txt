@@ -55,6 +55,9 @@ list(REMOVE_ITEM unknown_sets all)
 set(listed "")
 set(names "")
 set(overrides "")
+if(EMSCRIPTEN) # Whose toolchain file says x86.
+  set(CMAKE_SYSTEM_PROCESSOR wasm)
+endif()
 set(x86 "x86_64|AMD64")
 set(arm "aarch64|arm64|ARM64")
 set(avx2_flags -mavx2 -mfma -mf16c)
@@ -72,6 +75,7 @@ tactus_instruction_set(avx512vnni PROCESSOR ${x86} HEADER avx512 FAMILIES intege
 tactus_instruction_set(neon PROCESSOR ${arm})
 tactus_instruction_set(neondot PROCESSOR ${arm} HEADER neon FAMILIES integer
   FLAGS -march=armv8.2-a+dotprod)
+tactus_instruction_set(simd128 PROCESSOR wasm FLAGS -msimd128)
 # Beside a tuned set, the portable one is only for CPUs of before 2013. Its inner loops stay quick.
 get_property(built_sets GLOBAL PROPERTY TACTUS_INSTRUCTION_SETS)
 if(NOT built_sets STREQUAL portable)

@@ -58,6 +58,12 @@ static inline bool tac_cpu_has_neondot(void)
     return false;
 #endif
 }
+#elif defined(__wasm__)
+/* An engine without it refuses the whole module. */
+static inline bool tac_cpu_has_simd128(void)
+{
+    return true;
+}
 #endif
 
 #endif

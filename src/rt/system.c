@@ -11,7 +11,7 @@
 enum { SMALLEST_PAGE = 4096 };
 
 /* It reads the gaps between variables too, which sanitizers would report. */
-__attribute__((no_sanitize("address", "thread"))) static void touch(uintptr_t start, size_t bytes)
+__attribute__((no_sanitize("address", "thread"), unused)) static void touch(uintptr_t start, size_t bytes)
 {
     for (uintptr_t at = start; at < start + bytes; at = (at | (SMALLEST_PAGE - 1)) + 1)
         (void)*(const volatile char *)at;
@@ -67,6 +67,12 @@ void tac_touch_code(void)
         const uint8_t *text = getsegmentdata(self.dli_fbase, "__TEXT", &bytes);
         touch((uintptr_t)text, text ? bytes : 0);
     }
+}
+
+#elif defined(__wasm__)
+/* A module's code is outside its memory. */
+void tac_touch_code(void)
+{
 }
 
 #else
