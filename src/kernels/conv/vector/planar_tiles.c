@@ -11,18 +11,28 @@ TAC_INLINE vec load_positions(const float *p, int vectors, int64_t lanes)
 TAC_INLINE void add_products(vec *sums, const float *inputs, const float *weights, int rows,
                              int vectors, int64_t lanes)
 {
-    vec held[4];
-    if (vectors <= rows) {
+    vec held[3];
+    if (VEC_MULTIPLIES_BY_LANE && rows > 1) { /* The panel of such a tile has whole vectors. */
+        TAC_UNROLLED(i, (rows + VEC_LANES - 1) / VEC_LANES)
+            held[i] = vec_in_register(vec_load(weights + i * VEC_LANES));
+        TAC_UNROLLED(v, vectors) {
+            vec x = load_positions(inputs + v * VEC_LANES, vectors, lanes);
+            TAC_UNROLLED(r, rows) {
+                vec w = vec_splat(held[r / VEC_LANES][r % VEC_LANES]);
+                sums[r * vectors + v] = vec_fma(x, w, sums[r * vectors + v]);
+            }
+        }
+    } else if (vectors <= rows) {
         TAC_UNROLLED(v, vectors)
             held[v] = load_positions(inputs + v * VEC_LANES, vectors, lanes);
         TAC_UNROLLED(r, rows) {
-            vec w = vec_splat_among(weights, r, rows);
+            vec w = vec_splat(weights[r]);
             TAC_UNROLLED(v, vectors)
                 sums[r * vectors + v] = vec_fma(held[v], w, sums[r * vectors + v]);
         }
     } else {
         TAC_UNROLLED(r, rows)
-            held[r] = vec_splat_among(weights, r, rows);
+            held[r] = vec_splat(weights[r]);
         TAC_UNROLLED(v, vectors) {
             vec x = vec_in_register(vec_load(inputs + v * VEC_LANES));
             TAC_UNROLLED(r, rows)
