@@ -22,6 +22,7 @@ option(TACTUS_AUDIO "Build libtactus-audio, the audio processor" ${PROJECT_IS_TO
 option(TACTUS_SLEEF "Use SLEEF for vector maths, rather than libm" ${PROJECT_IS_TOP_LEVEL})
 option(TACTUS_INSTALL "Add the install rules and packages" ${PROJECT_IS_TOP_LEVEL})
 set(TACTUS_ISAS all CACHE STRING "The instruction sets to build beside portable C: a list, or all")
+option(TACTUS_OPTIMISE "Optimise the libraries whatever the build type" ON)
 option(TACTUS_WERROR "Treat warnings as errors" OFF)
 cmake_dependent_option(TACTUS_COMMAND "Build the tactus command" ${PROJECT_IS_TOP_LEVEL}
   "TACTUS_IO;TACTUS_AUDIO" OFF)
@@ -41,9 +42,11 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
-include(cmake/AddModel.cmake)
-include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Architectures.cmake)
+include(cmake/Optimisation.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/AddModel.cmake)
 
 add_subdirectory(src)
 if(TACTUS_IO)

@@ -20,7 +20,9 @@ function(tactus_add_release)
   foreach(option BUILD_SHARED_LIBS BUILD_TESTING ${ARGN})
     set(${option} OFF)
   endforeach()
-  set(CMAKE_POLICY_DEFAULT_CMP0077 NEW) # An option yields to a variable.
+  foreach(policy CMP0054 CMP0063 CMP0077) # Quoting, visibility, and options that yield to variables.
+    set(CMAKE_POLICY_DEFAULT_${policy} NEW)
+  endforeach()
   set(CMAKE_POLICY_VERSION_MINIMUM 3.10)
   set(CMAKE_DISABLE_FIND_PACKAGE_Doxygen ON)
   set(CPACK_OUTPUT_CONFIG_FILE ${binary}/CPackConfig.cmake)

@@ -25,6 +25,7 @@ tactus_format(coreml COMMON protobuf.c USES json-c nanopb)
 tactus_format(nnef COMMON metadata.c USES json-c libarchive zlib)
 tactus_format(onnx COMMON metadata.c protobuf.c USES json-c nanopb)
 tactus_format(tflite)
+tactus_optimise(tactus_io)
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   # nanopb comes as a static library, whose symbols are not ours to export.

@@ -8,6 +8,10 @@ target_compile_definitions(kernels_trial PRIVATE _DEFAULT_SOURCE)
 target_link_libraries(kernels_trial PUBLIC test_support)
 tactus_add_tests(kernels_trial)
 
+if(tactus_is_universal) # The rest are each for one architecture.
+  return()
+endif()
+
 # The vector layer is inline, so its checks are compiled as each set's kernels are.
 get_property(sets GLOBAL PROPERTY TACTUS_INSTRUCTION_SETS)
 foreach(isa IN LISTS sets)
@@ -27,6 +31,6 @@ foreach(isa IN LISTS sets)
   set_tests_properties(kernels_vec_${isa} PROPERTIES LABELS kernels SKIP_RETURN_CODE 77)
 endforeach()
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT BUILD_SHARED_LIBS)
+if(x86_64 IN_LIST tactus_architectures AND NOT BUILD_SHARED_LIBS)
   add_subdirectory(emulated)
 endif()

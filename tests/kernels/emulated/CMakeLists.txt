@@ -24,7 +24,7 @@ foreach(isa header IN ZIP_LISTS sets headers)
   add_library(emulated_${isa} OBJECT ${sources})
   tactus_target_defaults(emulated_${isa})
   target_include_directories(emulated_${isa} PRIVATE .)
-  target_compile_options(emulated_${isa} PRIVATE -O1 -ffp-contract=off -Wno-psabi)
+  tactus_flags(emulated_${isa} -O1 -ffp-contract=off -Wno-psabi)
   target_compile_definitions(emulated_${isa} PRIVATE
     TAC_ISA_NAME=${isa} TAC_MAP_ISA_NAME=portable TAC_ISA_HEADER="kernels/vec/${header}.h")
   target_link_libraries(kernels_integers_emulated PRIVATE emulated_${isa})

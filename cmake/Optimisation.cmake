@@ -1,0 +1,57 @@
+# How each source of the libraries is optimised. The build type has no say, so that a parent's Debug
+# build still meets its deadlines, and every build is of the size that was measured.
+
+# Sets `level` for a path in src/. The fallback is portable C, where a tuned set is built beside it.
+function(tactus_optimisation_level path is_fallback)
+  if(is_fallback AND NOT path MATCHES "(tiles|machine)[.]c$")
+    set(level -Os) # It is only for CPUs of before 2013. Its inner loops stay quick.
+  elseif(path MATCHES "^kernels/([^/]*|conv/vector)/(choose|plan)[.]c$")
+    set(level -Os) # These only choose and plan.
+  elseif(path MATCHES "^kernels/.*/vector/")
+    set(level -O2) # Unrolled and vectorised by hand, so -O3 only makes them a quarter larger.
+  elseif(path MATCHES "^kernels/(iir/(single|tasks)|move/index|exact/(reduce|scan))[.]c$")
+    set(level -O2) # These wait for memory or for the last result.
+  elseif(path MATCHES "^(kernels|base|audio)/")
+    set(level -O3)
+  elseif(path MATCHES "^rt/(arena|context|faults|plan|room|system)[.]c$")
+    set(level -Os) # No callback waits for these.
+  elseif(path MATCHES "^(rt/|io/|graph/ops/(dft|matmul|recurrent|reference|windows)[.]c$)")
+    set(level -O2) # Their loops are short, so -O3 only makes them larger.
+  else()
+    set(level -Os) # Building and optimising a graph is a third of the core, and never in a callback.
+  endif()
+  set(level ${level} PARENT_SCOPE)
+endfunction()
+
+# tactus_optimise(target [FALLBACK]) gives the flags to each source that the target has so far.
+function(tactus_optimise target)
+  if(NOT TACTUS_OPTIMISE)
+    return()
+  endif()
+  cmake_parse_arguments(is FALLBACK "" "" ${ARGN})
+  get_property(sources TARGET ${target} PROPERTY SOURCES)
+  list(FILTER sources INCLUDE REGEX "[.]c$")
+  foreach(source IN LISTS sources)
+    get_property(path SOURCE ${source} PROPERTY TACTUS_STANDS_FOR)
+    if(NOT path)
+      cmake_path(ABSOLUTE_PATH source OUTPUT_VARIABLE path)
+    endif()
+    cmake_path(RELATIVE_PATH path BASE_DIRECTORY ${tactus_SOURCE_DIR}/src)
+    tactus_optimisation_level(${path} ${is_FALLBACK})
+    set(flags ${level})
+
+    # Unwind tables are a twelfth of the core, and -g gives a debugger its own. What executes keeps
+    # them, since a caller's thread pool may be cancelled through it.
+    if(CMAKE_SYSTEM_NAME STREQUAL Linux AND (path MATCHES "^(graph|opt|kernels)/" OR level STREQUAL -Os))
+      list(APPEND flags -fno-asynchronous-unwind-tables)
+    endif()
+
+    tactus_spell_flags(flags)
+    if(MSVC)
+      list(APPEND flags /Ob2) # CMake's Debug flags forbid inlining at any level.
+    endif()
+    # A kernel's source is in one target for each instruction set.
+    set_property(SOURCE ${source} APPEND PROPERTY COMPILE_OPTIONS
+      "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,${target}>:${flags}>")
+  endforeach()
+endfunction()
