@@ -508,9 +508,9 @@ void run_trials(int count, tac_value (*build)(trial *t))
     bool runs_here[sizeof isas / sizeof *isas];
     for (size_t i = 0; i < sizeof isas / sizeof *isas; i++)
         runs_here[i] = isa_runs_here(isas[i]);
-    const char *only = getenv("TACTUS_SEED"), *factor = getenv("TACTUS_TRIALS");
+    const char *only = getenv("TACTUS_SEED");
     int first = only ? (int)strtol(only, NULL, 10) : 1;
-    int last = only ? first : (int)ceil(count * (factor ? strtod(factor, NULL) : 1));
+    int last = only ? first : (int)trial_count((uint64_t)count);
     bool met_kernel = last - first + 1 < count;
     for (int seed = first; seed <= last; seed++)
         run_trial(seed, build, runs_here, &met_kernel);

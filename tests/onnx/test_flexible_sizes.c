@@ -374,7 +374,7 @@ static void random_graphs(void **state)
 {
     (void)state;
     tally t = {0};
-    for (uint64_t seed = 1; seed <= RANDOM_GRAPHS; seed++) {
+    for (uint64_t seed = 1; seed <= trial_count(RANDOM_GRAPHS); seed++) {
         char name[32];
         snprintf(name, sizeof name, "seed_%llu_", (unsigned long long)seed);
         random_graph r;

@@ -137,7 +137,7 @@ static bool check_isas(subject *s)
 /* The reference evaluator keeps no state, so only contexts take their trials `in_turn`. */
 static void check_seeds(bool (*check)(subject *), bool in_turn)
 {
-    uint64_t first = 1, last = DEFAULT_SEEDS, failures = 0, unused = 0;
+    uint64_t first = 1, last = trial_count(DEFAULT_SEEDS), failures = 0, unused = 0;
     char *range = getenv("TACTUS_SEEDS");
     if (range) {
         first = last = strtoull(range, &range, 10);

@@ -132,7 +132,7 @@ static void loops_run_offline(void **state)
     (void)state;
     const char *const sets[] = {"portable", "avx2", NULL};
     int on_machine = 0, delays_as_steps = 0;
-    for (uint64_t seed = 0; seed < 200; seed++) {
+    for (uint64_t seed = 0; seed < trial_count(200); seed++) {
         test_random random = {seed};
         tac_graph *g = build_network(seed % 5 ? random_loop : two_loops, seed, TAC_UPTO(FRAMES));
         recording input = noise(&random, random_between(&random, 1, FRAMES));
@@ -168,7 +168,7 @@ static void loops_run_offline(void **state)
 static void loops_stream(void **state)
 {
     (void)state;
-    for (uint64_t seed = 1000; seed < 1200; seed++)
+    for (uint64_t seed = 1000; seed < 1000 + trial_count(200); seed++)
         assert_streams(seed % 5 ? random_loop : two_loops, seed, FRAMES, some_passes(seed));
 }
 

@@ -215,7 +215,7 @@ static tac_value random_quantized_network(tac_value x, test_random *r)
 
 static void assert_all_stream(network *build, uint64_t count)
 {
-    for (uint64_t seed = 0; seed < count; seed++) {
+    for (uint64_t seed = 0; seed < trial_count(count); seed++) {
         uint32_t disabled = seed % 3 ? 0 : (uint32_t)random_bits(&(test_random){seed});
         assert_streams(build, seed, 700 + (int64_t)seed % 37, disabled & 0x7f);
     }

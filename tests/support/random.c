@@ -1,5 +1,8 @@
 #include "support/testing.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 /* SplitMix64. */
 uint64_t random_bits(test_random *random)
 {
@@ -23,4 +26,10 @@ void random_fill(test_random *random, float *values, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         values[i] = random_float(random);
+}
+
+uint64_t trial_count(uint64_t usual)
+{
+    const char *factor = getenv("TACTUS_TRIALS");
+    return (uint64_t)ceil((double)usual * (factor ? strtod(factor, NULL) : 1));
 }

@@ -22,4 +22,8 @@ int64_t random_between(test_random *random, int64_t least, int64_t greatest);
 float random_float(test_random *random);
 void random_fill(test_random *random, float *values, size_t count);
 
+/* How many seeded cases to try: `usual`, times the environment's TACTUS_TRIALS. A slow build takes
+ * a share of them, and a hunt for a fault many more. */
+uint64_t trial_count(uint64_t usual);
+
 #endif
