@@ -113,7 +113,8 @@ def command_interface(tactus: str, scratch: Path) -> Iterator[str]:
 
     model = scratch / "model.json"
     model.write_text(json.dumps(MODEL))
-    for command, option in [("bench", "--seconds=0"), ("inspect", "--profile")]:
+    reports = {"bench": "--seconds=0", "inspect": "--profile", "check": "--tolerance=1"}
+    for command, option in reports.items():
         report = json.loads(output_of(tactus, command, model, "--block=8", "--json", option))
         yield from keys_of(report, f"key {command}")
 

@@ -1,8 +1,6 @@
 /* tactus check: is this model right, and safe in a callback, on this machine? */
-#include "cli/reference.h"
-#include "cli/report.h"
+#include "cli/verdict.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,20 +17,6 @@
 
 enum { DEFAULT_BLOCK = 64, OWN_STACK = 64 << 10 };
 
-/* The RMS of the error against that of the reference. */
-static const double f32_tolerance = 1e-4, f16_tolerance = 2e-2;
-/* What counts as no error at all, for a reference that is nearly silent. */
-static const double noise_floor = 1e-6;
-
-/* A last-bit difference at a tie becomes a whole step, which brings more values to ties in the next
- * layer. The reference is tried with ever more doubt about ties, and a quantised output may be off
- * by a margin times the most that it moves. */
-enum { DOUBT_TRIALS = 6 };
-static const double first_doubt = 0x1p-15, tie_margin = 2;
-/* An unwrapped phase is rounded too, to an f32 whose last bit grows with it. That takes one trial,
- * and excuses no more than this, which is -55 dB. */
-static const double most_for_totals = 1.778e-3;
-
 typedef struct checker {
     cli_session session;
     size_t allocator_calls; /* Since the start. */
@@ -41,6 +25,8 @@ typedef struct checker {
     size_t calls, allocations, faults;
     char *tolerance_word, *expected_folder;
     double tolerance;
+    cli_verdict by_reference, by_expected;
+    bool passed;
 } checker;
 
 static void *counted_allocate(void *calls, size_t bytes)
@@ -119,88 +105,6 @@ static void run_optimised(checker *c)
         watched_call(c, s->block);
 }
 
-typedef struct verdict {
-    cli_difference difference;
-    double allowed; /* As a sum of squares. */
-} verdict;
-
-static bool passes(const verdict *v)
-{
-    return !v->difference.shapes_differ && !v->difference.not_finite &&
-           (v->difference.worst <= noise_floor || v->difference.error <= v->allowed);
-}
-
-static bool all_pass(const verdict *verdicts, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (!passes(&verdicts[i]))
-            return false;
-    return true;
-}
-
-static void allow_for_ties(const cli_session *s, const tac_tensor *reference, verdict *verdicts)
-{
-    bool rounds = cli_has_rounding(s->model.graph);
-    printf("      This model %s, so the limits follow from how far %s it.\n",
-           rounds ? "rounds" : "keeps a running total",
-           rounds ? "near ties move" : "its last bit moves");
-    for (int trial = 0; trial < (rounds ? DOUBT_TRIALS : 1) && !all_pass(verdicts, s->output_count);
-         trial++) {
-        tac_tensor *doubted = cli_reference(s, ldexp(first_doubt, trial));
-        for (size_t i = 0; i < s->output_count; i++) {
-            /* Few ties reach a small or flat output, but any one of them moves it a step. */
-            double step = cli_output_step(s->model.graph, i);
-            double moved = fmax(cli_difference_of(&doubted[i], &reference[i]).error, step * step);
-            double most =
-                rounds ? INFINITY : pow(most_for_totals, 2) * verdicts[i].difference.signal;
-            verdicts[i].allowed =
-                fmax(verdicts[i].allowed, fmin(tie_margin * tie_margin * moved, most));
-        }
-        cli_tensors_free(doubted, s->output_count);
-    }
-}
-
-static void print_verdict(const char *name, const verdict *v, const char *against)
-{
-    const cli_difference *d = &v->difference;
-    printf("%-4s  output \"%s\": ", passes(v) ? "ok" : "FAIL", cli_printable(name).text);
-    if (d->shapes_differ)
-        printf("has another shape than %s\n", against);
-    else if (d->not_finite)
-        printf("differs from %s in %zu NaNs or infinities\n", against, d->not_finite);
-    else if (d->worst == 0)
-        printf("equal to %s\n", against);
-    else if (d->signal == 0)
-        printf("up to %.2g where %s is all zeros\n", d->worst, against);
-    else
-        printf("error %.0f dB against %s (limit %.0f dB), at most %.2g\n",
-               10 * log10(d->error / d->signal), against, 10 * log10(v->allowed / d->signal),
-               d->worst);
-}
-
-static bool compare(const checker *c, const tac_tensor *want, const tac_tensor *reference)
-{
-    const cli_session *s = &c->session;
-    double tolerance = cli_has_f16(s->model.graph) ? f16_tolerance : f32_tolerance;
-    if (c->tolerance_word)
-        tolerance = c->tolerance;
-    verdict *verdicts = app_allocate(s->output_count, sizeof *verdicts);
-    for (size_t i = 0; i < s->output_count; i++) {
-        cli_difference difference = cli_difference_of(&c->got[i], &want[i]);
-        verdicts[i] = (verdict){difference, tolerance * tolerance * difference.signal};
-    }
-    if (!c->tolerance_word && !all_pass(verdicts, s->output_count) &&
-        (cli_has_rounding(s->model.graph) || cli_has_running_total(s->model.graph)))
-        allow_for_ties(s, reference, verdicts);
-
-    for (size_t i = 0; i < s->output_count; i++)
-        print_verdict(tac_argument_name(s->ctx, i), &verdicts[i],
-                      want == reference ? "the reference" : "the expected");
-    bool ok = all_pass(verdicts, s->output_count);
-    free(verdicts);
-    return ok;
-}
-
 static tac_tensor *read_expected(const checker *c)
 {
     tac_tensor *expected = app_allocate(c->session.output_count, sizeof *expected);
@@ -218,49 +122,79 @@ static tac_tensor *read_expected(const checker *c)
     return expected;
 }
 
-static bool report_count(const checker *c, const char *what, size_t count)
-{
-    printf("%-4s  %zu %s in %zu call%s\n", count ? "FAIL" : "ok", count, what, c->calls,
-           c->calls == 1 ? "" : "s");
-    return count == 0;
-}
-
 /* The reference runs last, so that it touches no page for the context. */
-static bool check(checker *c)
+static void check(checker *c)
 {
     const cli_session *s = &c->session;
     c->got = cli_whole_arguments(s);
     c->frames_got = app_allocate(s->output_count, sizeof *c->frames_got);
     run_optimised(c);
 
+    const double *tolerance = c->tolerance_word ? &c->tolerance : NULL;
     tac_tensor *expected = c->expected_folder ? read_expected(c) : NULL;
     tac_tensor *reference = cli_reference(s, 0);
-    bool ok = compare(c, reference, reference);
+    c->by_reference = cli_judge(s, c->got, reference, reference, tolerance);
+    c->passed = c->by_reference.passed && !c->allocations && (SANITIZED || !c->faults);
+    if (expected) {
+        c->by_expected = cli_judge(s, c->got, expected, reference, tolerance);
+        c->passed &= c->by_expected.passed;
+        cli_tensors_free(expected, s->output_count);
+    }
+    cli_tensors_free(reference, s->output_count);
+    cli_tensors_free(c->got, s->output_count);
+    free(c->frames_got);
+}
+
+static void print_count(const checker *c, const char *what, size_t count)
+{
+    printf("%-4s  %zu %s in %zu call%s\n", count ? "FAIL" : "ok", count, what, c->calls,
+           c->calls == 1 ? "" : "s");
+}
+
+static void print_text(const checker *c)
+{
+    const cli_session *s = &c->session;
+    if (s->frozen.what) {
+        printf("FAIL  %s\n", s->frozen.what);
+        return;
+    }
+    cli_print_verdict(&c->by_reference, "the reference");
     int64_t period = s->streams ? cli_session_stream(s, 0).period : 1;
-    if (!ok && s->length % period != 0)
+    if (!c->by_reference.passed && s->length % period != 0)
         printf("      The model's strides do not divide these %lld frames. A stream resizes and "
                "pads as\n"
                "      for a length that they do, so try a multiple of %lld.\n",
                (long long)s->length, (long long)period);
-    if (expected) {
-        ok &= compare(c, expected, reference);
-        cli_tensors_free(expected, s->output_count);
-    }
-    ok &= report_count(c, "allocations", c->allocations);
+    if (c->expected_folder)
+        cli_print_verdict(&c->by_expected, "the expected");
+    print_count(c, "allocations", c->allocations);
     if (!SANITIZED)
-        ok &= report_count(c, "page faults", c->faults);
+        print_count(c, "page faults", c->faults);
+}
 
-    cli_tensors_free(reference, s->output_count);
-    cli_tensors_free(c->got, s->output_count);
-    free(c->frames_got);
-    return ok;
+static void print_json(const checker *c)
+{
+    json_object *root = cli_json_object();
+    cli_json_bool(root, "passed", c->passed);
+    cli_json_bool(root, "frozen", c->session.frozen.what != NULL);
+    cli_json_bool(root, "streamed", c->session.streams);
+    if (c->by_reference.outputs)
+        cli_json_verdict(root, "outputs", &c->by_reference);
+    if (c->by_expected.outputs)
+        cli_json_verdict(root, "expected", &c->by_expected);
+    cli_json_count(root, "calls", c->calls);
+    cli_json_count(root, "allocations", c->allocations);
+    cli_json_count(root, "page_faults", c->faults);
+    cli_json_print(root);
 }
 
 int cli_check(int argc, const char **argv)
 {
     checker c = {0};
+    int json = 0;
     struct poptOption model_options = cli_session_options(&c.session);
     struct poptOption options[] = {
+        {"json", 0, POPT_ARG_NONE, &json, 0, "print JSON", NULL},
         {"tolerance", 0, POPT_ARG_STRING, &c.tolerance_word, 0,
          "the RMS error allowed, as a share of the reference's (default 0.0001; 0.02 with f16; "
          "measured for a model that rounds, or keeps a running total)",
@@ -281,12 +215,13 @@ int cli_check(int argc, const char **argv)
     cli_session_load(&c.session, &line, CLI_MAKE_UP_INPUTS, DEFAULT_BLOCK);
     cli_session_fit_limit(&c.session, how);
     cli_session_compile(&c.session, how);
-    const cli_frozen *frozen = &c.session.frozen;
-    if (frozen->what)
-        printf("FAIL  %s\n", frozen->what);
-    bool ok = !frozen->what && check(&c);
+    if (!c.session.frozen.what)
+        check(&c);
+    (json ? print_json : print_text)(&c);
 
+    free(c.by_reference.outputs);
+    free(c.by_expected.outputs);
     cli_session_free(&c.session);
     cli_line_free(&line);
-    return ok ? 0 : 1;
+    return c.passed ? 0 : 1;
 }
