@@ -68,7 +68,7 @@ def has_run(lines):
 
 def test_special_graphs(originals, rebuild):
     wanted = originals("special")
-    assert_alike(rebuild(wanted, "-O2"), wanted)
+    assert_alike(rebuild(wanted, "-O2", "-ffinite-math-only"), wanted)
     assert [name for name, lines in wanted.items() if not has_run(lines)] == ["nothing"]
 
 

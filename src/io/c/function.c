@@ -61,11 +61,15 @@ static void write_text(const c_writer *w, const char *before, const char *text)
     tac_c_text(w->out, text);
 }
 
+/* Under -ffast-math, a call that is seen to pass NaN or infinity may be dropped. */
 static void write_reals(const c_writer *w, const double *numbers, size_t count, tac_dtype dtype)
 {
     for (size_t i = 0; i < count; i++) {
-        tac_buffer_printf(w->out, ", ");
+        bool is_hidden = !isfinite(numbers[i]);
+        tac_buffer_printf(w->out, is_hidden ? ", (volatile %s){" : ", ",
+                          dtype == TAC_F32 ? "float" : "double");
         tac_c_real(w->out, numbers[i], dtype);
+        tac_buffer_printf(w->out, "%s", is_hidden ? "}" : "");
     }
 }
 

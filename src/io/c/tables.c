@@ -58,17 +58,6 @@ static void add_to_rows(tac_buffer *out, row *r, tac_bytes bytes)
     }
 }
 
-static const char unterminated_strings[] =
-    "/* Each string fills its row, with no zero after it. */\n"
-    "#if defined(__clang__)\n"
-    "#pragma clang diagnostic ignored \"-Wunknown-warning-option\"\n"
-    "#endif\n"
-    "#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 15)\n"
-    "#pragma GCC diagnostic ignored \"-Wunterminated-string-initialization\"\n"
-    "#elif defined(_MSC_VER)\n"
-    "#pragma warning(disable : 4045 4295)\n"
-    "#endif\n";
-
 static void write_weights(const c_writer *w)
 {
     size_t total = 0;
@@ -77,11 +66,11 @@ static void write_weights(const c_writer *w)
     if (total == 0)
         return;
     tac_buffer_printf(w->out,
-                      "%sstatic const union {\n"
+                      "static const union {\n"
                       "    unsigned char rows[%zu][%zu];\n"
                       "    double alignment;\n"
                       "} %s_weights = {{\n",
-                      unterminated_strings, (total - 1) / C_LONGEST_STRING + 1,
+                      (total - 1) / C_LONGEST_STRING + 1,
                       total < C_LONGEST_STRING ? total : C_LONGEST_STRING, w->name);
     row r = {.count = 0};
     for (uint32_t id = 1; id <= w->node_count; id++)

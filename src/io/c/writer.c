@@ -90,6 +90,18 @@ static void write_header(tac_buffer *out, const char *name)
         tac_version(), name, name, name);
 }
 
+static const char pragmas[] =
+    "/* Each string of weights fills its row, with no zero after it. -ffast-math does no harm. */\n"
+    "#if defined(__clang__)\n"
+    "#pragma clang diagnostic ignored \"-Wunknown-warning-option\"\n"
+    "#pragma clang diagnostic ignored \"-Wunterminated-string-initialization\"\n"
+    "#pragma clang diagnostic ignored \"-Wnan-infinity-disabled\"\n"
+    "#elif defined(__GNUC__) && __GNUC__ >= 15\n"
+    "#pragma GCC diagnostic ignored \"-Wunterminated-string-initialization\"\n"
+    "#elif defined(_MSC_VER)\n"
+    "#pragma warning(disable : 4045 4295)\n"
+    "#endif\n";
+
 /* It declares its function again, since an #include cannot spell every file's name. */
 static void write_source(const c_writer *w)
 {
@@ -99,8 +111,9 @@ static void write_source(const c_writer *w)
                       "#include <stdlib.h>\n"
                       "#include <tactus/playback.h>\n"
                       "#include <tactus/primitives.h>\n\n"
+                      "%s\n"
                       "tac_graph *%s_graph(void);\n\n",
-                      tac_version(), w->name);
+                      tac_version(), pragmas, w->name);
     tac_c_write_tables(w);
     tac_c_write_function(w);
 }
