@@ -213,10 +213,13 @@ enum {
     X(RESIZE, resize, 1, 2, ALL_TYPES, TAC_RESAMPLES,                                              \
                 resize,          resize,          resize,          resize,          resize)        \
     X(YUV, yuv, 1, 5, NUMBERS, TAC_RESAMPLES,                                                      \
-                yuv,             yuv,             resize,          never,           resize)        \
+                yuv,             yuv,             resize,          never,           yuv)           \
     X(FILTER, filter, 1, 3, ALL_TYPES,                                                             \
       TAC_PURE | TAC_ASKS_SHAPE | TAC_HOSTS_EPILOGUE | TAC_CONVERTS_INPUT | TAC_KEEPS_ORDER,       \
                 filter,          filter,          filter,          never,           filter)        \
+    X(COLOUR, colour, 3, 3, NUMBERS,                                                               \
+      TAC_ASKS_BOTH | TAC_HOSTS_EPILOGUE | TAC_CONVERTS_INPUT | TAC_KEEPS_ORDER,                   \
+                none,            none,            no,              never,           colour)        \
     X(SUPPRESS, suppress, 2, 3, ONLY_F32, TAC_PURE | TAC_ASKS_SHAPE,                               \
                 suppress,        suppress,        suppress,        never,       kernel(suppress))  \
     X(LOOP, loop, 0, 0, BOOLS, TAC_ASKS_TYPE | TAC_ASKS_SHAPE,                                     \
@@ -469,6 +472,9 @@ typedef struct tac_filter_attrs {
     float fill;
     float white; /* If not 0, x and `fill` lie from 0 to this, and a sum may be off by a 510th. */
 } tac_filter_attrs;
+
+/* colour (x [..., inputs], weights [inputs, outputs], bias [outputs]), made by the optimiser: the
+ * f32 matmul plus the bias, for up to four channels each way. x may also be u8, u16 or f16. */
 
 /* suppress (boxes [n, 4], scores [n], i32 classes [n] or none): the i32 indices of the boxes kept,
  * as many as the node's shape says, and then -1. */

@@ -4,6 +4,8 @@
 
 #include "kernels/kernel.h"
 
+enum { TAC_MOST_CHANNELS = 4 }; /* Of a pixel. */
+
 /* red = luma * y + red_v * v + offsets[0], and so on, each clamped to 0..1. */
 typedef struct tac_colours {
     float luma, red_v, green_u, green_v, blue_u, offsets[3];
@@ -25,6 +27,16 @@ typedef struct tac_yuv_picture {
     int row_shift, column_shift;
     const tac_colours *colours; /* NULL if `y` is the whole picture, and not luma. */
 } tac_yuv_picture;
+
+static inline int64_t tac_size_along(const tac_view *view, int axis)
+{
+    return axis < 0 ? 1 : view->dims[axis];
+}
+
+static inline int64_t tac_stride_along(const tac_view *view, int axis)
+{
+    return axis < 0 || view->dims[axis] == 1 ? 0 : view->strides[axis];
+}
 
 static inline const char *tac_sample_at(const tac_picture *plane, int64_t row, int64_t column)
 {

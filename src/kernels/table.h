@@ -14,6 +14,7 @@
 /* Compiled from FAMILY/vector/ for each instruction set that improves the family. Each defines
  * TAC_ISA(tac_kernel_NAME). */
 #define TAC_FAMILY_attention(X, isa) X(isa, attention)
+#define TAC_FAMILY_colour(X, isa)    X(isa, colour)
 #define TAC_FAMILY_conv(X, isa)      X(isa, conv) X(isa, pack) X(isa, winograd)
 #define TAC_FAMILY_dft(X, isa)       X(isa, dft)
 #define TAC_FAMILY_fft_conv(X, isa)  X(isa, fft_conv) X(isa, pack_spectra)
@@ -29,7 +30,7 @@
 #define TAC_FAMILY_resize(X, isa)    X(isa, resize)
 
 #define TAC_VECTOR_KERNELS(X, isa)                                                                 \
-    TAC_FAMILY_attention(X, isa) TAC_FAMILY_filter(X, isa)                                         \
+    TAC_FAMILY_attention(X, isa) TAC_FAMILY_colour(X, isa) TAC_FAMILY_filter(X, isa)               \
     TAC_FAMILY_conv(X, isa) TAC_FAMILY_dft(X, isa) TAC_FAMILY_fft_conv(X, isa)                     \
     TAC_FAMILY_iir(X, isa) TAC_FAMILY_integer(X, isa) TAC_FAMILY_loop(X, isa)                      \
     TAC_FAMILY_map(X, isa) TAC_FAMILY_recurrent(X, isa) TAC_FAMILY_reduce(X, isa)                  \

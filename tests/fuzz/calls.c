@@ -352,9 +352,12 @@ static tac_value composite(script *s, tac_value x)
 
 static tac_value pixels(script *s, tac_dim width, tac_dim height)
 {
-    tac_pixel_format format = {.size = sizeof format, .layout = (tac_pixel_layout)below(s, 9)};
+    tac_pixel_format format = {.size = sizeof format, .layout = (tac_pixel_layout)below(s, 15)};
     format.dtype = below(s, 2) ? TAC_U8 : dtype(s);
-    return tac_image_input(s->g, "frame", width, height, &format, (tac_pixel_layout)below(s, 6));
+    format.bits = below(s, 2) ? 0 : (int)below(s, 18);
+    format.alignment = (tac_bit_alignment)below(s, 2);
+    tac_pixel_layout layout = (tac_pixel_layout)below(s, 6);
+    return tac_image_input(s->g, "frame", width, height, &format, layout);
 }
 
 static tac_value images(script *s, tac_value x)
@@ -390,6 +393,8 @@ static tac_value images(script *s, tac_value x)
         return tac_suppress(x, tac_reduce_sum(x, TAC_AXES(1), TAC_DROP_AXES), width, amount, NULL)
             .boxes;
     default:
+        if (below(s, 4) == 0)
+            return (below(s, 2) ? tac_image_transform : tac_image_look_up)(x, value(s));
         return plain[below(s, COUNT(plain))](x);
     }
 }

@@ -174,6 +174,28 @@ static tac_value resizing(trial *t)
 }
 TRIAL_TEST(resizing, 100)
 
+/* A small matrix on each pixel, from floats or bytes, to floats or bytes. */
+static tac_value mixing_channels(trial *t)
+{
+    int64_t inputs = trial_between(t, 1, 4), outputs = trial_between(t, 1, 4);
+    tac_dim rows = trial_flexible(t, trial_size(t, 4));
+    tac_shape shape = TAC_SHAPE(rows, trial_flexible(t, trial_size(t, 600)), inputs);
+    tac_value x = trial_one_in(t, 3) ? trial_input(t, TAC_F32, shape, FILL_SMALL)
+                                     : trial_input(t, TAC_U8, shape, FILL_EXTREME);
+    int64_t step = trial_between(t, 1, 2);
+    x = tac_cast(tac_slice(x, &(tac_range){1, 0, TAC_END, step}, 1), TAC_F32);
+    tac_value y = tac_matmul(x, trial_input(t, TAC_F32, TAC_SHAPE(inputs, outputs), FILL_SMALL));
+    if (trial_one_in(t, 2))
+        y = tac_add(y, trial_constant(t, TAC_F32, TAC_SHAPE(outputs), FILL_SMALL));
+    t->absolute = 2e-4; /* Sums reach 1,000. */
+    t->codes = 1;
+    t->kernel = "colour";
+    if (trial_one_in(t, 2))
+        return tac_cast(tac_round(tac_mul(y, tac_scalar(y, 3))), TAC_U8);
+    return trial_one_in(t, 2) ? y : tac_abs(y);
+}
+TRIAL_TEST(mixing_channels, 200)
+
 static tac_value suppression(trial *t)
 {
     tac_dim count = trial_flexible(t, trial_size(t, 100));
@@ -198,6 +220,7 @@ int main(void)
         cmocka_unit_test(test_mean_of_a_large_picture),
         cmocka_unit_test(test_top_softmax),
         cmocka_unit_test(test_resizing),
+        cmocka_unit_test(test_mixing_channels),
         cmocka_unit_test(test_suppression),
         VARIANTS_TEST("axes"),
     };

@@ -12,7 +12,8 @@ static const struct {
 } duties[] = {
     {"moves", " copy gather scatter iota pad_from_edges "},
     {"maps", " map exact_map "},
-    {"axes", " exact_reduce scan reduce normalize softmax top_softmax rank resize suppress "},
+    {"axes",
+     " exact_reduce scan reduce normalize softmax top_softmax rank resize colour suppress "},
     {"layers", " conv pack winograd exact_matmul recurrent pack_recurrence dft "},
     {"attention", " attention "},
     {"loops", " loop delay "},

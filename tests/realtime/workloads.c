@@ -196,6 +196,20 @@ static void camera(tac_graph *g, tac_dtype dtype)
     output(tac_top_k(tac_softmax(logits, 1), 5, 1, TAC_DESCENDING).values);
 }
 
+static void colours(tac_graph *g, tac_dtype dtype)
+{
+    const tac_pixel_format webcam = {sizeof webcam, .layout = TAC_PIXELS_YUYV};
+    const tac_pixel_format encoder = {sizeof encoder, .layout = TAC_PIXELS_NV12};
+    tac_value frame = tac_image_input(g, "frame", 39, 23, &webcam, TAC_PIXELS_RGB);
+    tac_value graded = tac_image_transform(frame, input(g, dtype, TAC_SHAPE(3, 4)));
+    tac_value mask = input(g, TAC_F32, TAC_SHAPE(23, 39, 1));
+    tac_image_output("encoded", tac_image_blend(graded, frame, mask), TAC_PIXELS_RGB, &encoder);
+
+    tac_value bytes = input(g, TAC_U8, TAC_SHAPE(TAC_UPTO(21), TAC_UPTO(35), 3));
+    tac_image_output("photo", bytes, TAC_PIXELS_BGR, &encoder);
+    output(tac_image_look_up(bytes, input(g, TAC_U8, TAC_SHAPE(256))));
+}
+
 static void recurrences(tac_graph *g, tac_dtype dtype)
 {
     tac_value x = input(g, dtype, TAC_SHAPE(TAC_UPTO(20), 3, 5));
@@ -422,6 +436,7 @@ const workload workloads[] = {
     {"pools", pools, FLOATS_AND_F64},
     {"resizes", resizes, FLOATS},
     {"camera", camera, FLOATS},
+    {"colours", colours, FLOATS},
     {"recurrences", recurrences, FLOATS},
     {"spectra", spectra, FLOATS},
     {"quantised", quantised, FLOATS},

@@ -107,6 +107,7 @@ static inline int64_t tac_most_packed_words(const tac_integer_params *params,
  * There, a and b are unsigned. The table is indexed by a code's bits. */
 typedef struct tac_codes_params {
     const uint8_t *table;
+    bool is_given_table; /* As one more operand, in place of that one. */
     float gains[2], offset;
     tac_code_range codes;
 } tac_codes_params;

@@ -55,6 +55,8 @@ typedef struct tac_map_program {
     uint32_t only_moved; /* A mask of the operands that are only loaded or stored. */
     bool hosted;
     bool is_copy; /* It only stores its second operand in its first. */
+    /* If not 0, it only multiplies its host's result by this, rounds it, and stores it as u8. */
+    float byte_gain;
 } tac_map_program;
 
 /* A program uses this much from the start of the scratch. */

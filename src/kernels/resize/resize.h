@@ -18,7 +18,8 @@
 enum { TAC_RESIZE_COLUMNS, TAC_RESIZE_ROWS, TAC_RESIZE_DIRECTIONS };
 
 enum {
-    TAC_RESIZE_NARROW = 4,  /* Up to this many channels, vectors run along the columns. */
+    TAC_RESIZE_NARROW =
+        TAC_MOST_CHANNELS,  /* Up to this many channels, vectors run along the columns. */
     TAC_RESIZE_BAND = 1024, /* Floats for which it pays to start the epilogue. */
     TAC_RESIZE_SLACK = 16   /* Floats that a vector may run over the end of scratch rows. */
 };
@@ -70,16 +71,6 @@ typedef struct tac_resize_scratch {
 } tac_resize_scratch;
 
 tac_resize_scratch tac_lay_out_resize_scratch(const tac_step *step) TAC_RT;
-
-static inline int64_t tac_size_along(const tac_view *view, int axis)
-{
-    return axis < 0 ? 1 : view->dims[axis];
-}
-
-static inline int64_t tac_stride_along(const tac_view *view, int axis)
-{
-    return axis < 0 || view->dims[axis] == 1 ? 0 : view->strides[axis];
-}
 
 static inline const tac_view *tac_resize_input(const tac_step *step)
 {

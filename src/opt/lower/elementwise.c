@@ -167,6 +167,19 @@ static void store_result(coder *k, const tac_map_term *t)
     }
 }
 
+static float byte_gain_of(const coder *k)
+{
+    const tac_map_instruction *in = k->code + 1;
+    bool scales = k->length == 5 && in->opcode == TAC_OP_MUL && in->slot == first_constant(k);
+    in += scales;
+    bool rounds = k->length == 4 + scales && in[0].opcode == TAC_OP_ROUND &&
+                  in[1].opcode == TAC_OP_CAST && in[1].to == TAC_U8;
+    if (!rounds || !k->program.hosted || k->program.operand_count != 1 ||
+        k->program.constant_count != scales)
+        return 0;
+    return !scales ? 1 : isfinite(k->constants[0]) ? k->constants[0] : 0;
+}
+
 static const tac_map_program *keep_program(tac_compiler *c, tac_map_program program,
                                            const tac_map_instruction *code, int length, int once)
 {
@@ -209,6 +222,7 @@ const tac_map_program *tac_add_epilogue(tac_compiler *c, tac_draft *step, const 
         }
     }
     k->program.constants = tac_keep_copy(c, k->constants, k->program.constant_count, sizeof(float));
+    k->program.byte_gain = byte_gain_of(k);
     return keep_program(c, k->program, k->code, k->length, once);
 }
 

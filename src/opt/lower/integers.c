@@ -30,7 +30,9 @@ void tac_lower_codes(tac_compiler *c, const tac_group *group)
 {
     const tac_node node = *tac_node_at(c, group->anchor);
     bool adds = node.op == TAC_OP_INTEGER_ADD;
-    tac_codes_params params = {.table = adds ? NULL : keep_table(c, node.inputs[1])};
+    tac_codes_params params = {.is_given_table =
+                                   !adds && tac_node_at(c, node.inputs[1])->op != TAC_OP_CONSTANT};
+    params.table = adds || params.is_given_table ? NULL : keep_table(c, node.inputs[1]);
     for (int i = 0; adds && i < 2; i++) {
         const float *term = floats_of(c, node.inputs[2]) + 2 * i;
         params.gains[i] = term[0];
@@ -44,6 +46,8 @@ void tac_lower_codes(tac_compiler *c, const tac_group *group)
         tac_add_source(c, step, tac_view_of(c, node.inputs[i]));
         step->may_overwrite[0] |= 2U << i;
     }
+    if (params.is_given_table)
+        tac_add_source(c, step, tac_view_of(c, node.inputs[1]));
 }
 
 static void choose_method(tac_compiler *c, tac_id id, tac_integer_params *params)

@@ -72,6 +72,7 @@ bool tac_can_cut(tac_value value, int axis, tac_axis_range range)
     case TAC_OP_TRANSPOSE:
     case TAC_OP_SLICE:
     case TAC_OP_BROADCAST:
+    case TAC_OP_LOOK_UP:
         return true;
     case TAC_OP_RESHAPE:
         return can_cut_reshape(value, axis, range);
@@ -85,6 +86,8 @@ bool tac_can_cut(tac_value value, int axis, tac_axis_range range)
         return !tac_works_along(node, axis);
     case TAC_OP_MATMUL: /* Weights are packed once, so their columns must be known. */
         return axis < node->shape.rank - 1 || (range.count > 0 && tac_dim_is_fixed(range.start));
+    case TAC_OP_COLOUR:
+        return axis < node->shape.rank - 1;
     case TAC_OP_FILTER:
         return direction_of(node, axis) < 0 || range.step == 1;
     case TAC_OP_CONV:
@@ -185,7 +188,7 @@ int tac_matching_axis(tac_value value, int axis, uint32_t operand)
         return node->attrs.order[axis];
     if (node->op == TAC_OP_RESHAPE)
         return tac_cut_grain(value, axis) > 1 ? merged_axis(value, axis) : kept_axis(value, axis);
-    if (node->op == TAC_OP_FILTER && operand > 0)
+    if (operand > 0 && (node->op == TAC_OP_FILTER || node->op == TAC_OP_COLOUR || node->op == TAC_OP_LOOK_UP))
         return -1;
     if (node->op == TAC_OP_MATMUL && axis == node->shape.rank - 1 - (int)operand)
         return -1;

@@ -333,6 +333,11 @@ static onnx_term *write_yuv(const onnx_primitive *p)
     return resize(p, clip(levels, 0, 1));
 }
 
+static onnx_term *write_colour(const onnx_primitive *p)
+{
+    return OP("Add", OP("MatMul", to_f32(p->in[0]), p->in[1]), p->in[2]);
+}
+
 /* Boxes of different classes are moved apart, each class by more than all the boxes span. */
 static onnx_term *write_suppress(const onnx_primitive *p)
 {
@@ -395,11 +400,9 @@ static onnx_term *write_filter(const onnx_primitive *p)
 const onnx_rule *tac_onnx_image_rules(void)
 {
     static const onnx_rule rules[] = {
-        {"resize", write_resize, NULL},
-        {"yuv", write_yuv, NULL},
-        {"filter", write_filter, NULL},
-        {"suppress", write_suppress, NULL},
-        {0},
+        {"resize", write_resize, NULL},     {"yuv", write_yuv, NULL},
+        {"colour", write_colour, NULL},     {"filter", write_filter, NULL},
+        {"suppress", write_suppress, NULL}, {0},
     };
     return rules;
 }

@@ -54,22 +54,22 @@ static void add_codes(const tac_step *step, char *const *rows, int64_t count)
 }
 
 static void run_strip(const tac_step *step, const tac_plane *planes, int64_t rows, int64_t columns,
-                      char *scratch)
+                      const uint8_t *table, char *scratch)
 {
-    const tac_codes_params *params = step->params;
-    if (step->operand_count == 2 && !params->table) {
+    int count = ((const codes_plan *)tac_plan_of(step))->loops.operand_count;
+    if (count == 2 && !table) {
         tac_copy_plane(planes, planes + 1, rows, columns);
         return;
     }
     char *flat[OPERANDS] = {scratch, scratch + STRIP, scratch + 2 * STRIP};
-    for (int i = 0; i < step->operand_count; i++) {
+    for (int i = 0; i < count; i++) {
         if (planes[i].column_stride == 1 && (rows == 1 || planes[i].row_stride == columns))
             flat[i] = planes[i].data;
         else if (i > 0)
             tac_copy_plane(&(tac_plane){flat[i], columns, 1, TAC_U8}, &planes[i], rows, columns);
     }
-    if (params->table)
-        tac_look_up_codes(flat[0], flat[1], rows * columns, params->table);
+    if (table)
+        tac_look_up_codes(flat[0], flat[1], rows * columns, table);
     else
         add_codes(step, flat, rows * columns);
     if (flat[0] != planes->data)
@@ -80,6 +80,12 @@ static void run_codes(const tac_step *step, tac_worker *worker, int64_t begin, i
 {
     const codes_plan *plan = tac_plan_of(step);
     const tac_loops *loops = &plan->loops;
+    const tac_codes_params *params = step->params;
+    const tac_view *given = &step->operands[loops->operand_count];
+    uint8_t entries[UINT8_MAX + 1];
+    if (params->is_given_table)
+        tac_copy_row((char *)entries, 1, tac_data(worker, given), given->strides[0], sizeof entries,
+                     1);
     for (int64_t task = begin; task < end; task++) {
         int64_t outer = task, offsets[TAC_MAX_LOOP_OPERANDS];
         int64_t column = tac_take_digit(&outer, plan->column_strips) * plan->columns;
@@ -92,7 +98,8 @@ static void run_codes(const tac_step *step, tac_worker *worker, int64_t begin, i
             planes[i] = tac_plane_from(whole, row, column);
         }
         run_strip(step, planes, tac_min64(plan->rows, loops->sizes[1] - row),
-                  tac_min64(plan->columns, loops->sizes[0] - column), worker->scratch);
+                  tac_min64(plan->columns, loops->sizes[0] - column),
+                  params->is_given_table ? entries : params->table, worker->scratch);
     }
 }
 
@@ -100,7 +107,8 @@ static void bind_codes(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
     codes_plan *plan = tac_plan_of(step);
     tac_loops *loops = &plan->loops;
-    tac_plan_loops(loops, step->operands, step->operand_count, ~0U);
+    const tac_codes_params *params = step->params;
+    tac_plan_loops(loops, step->operands, step->operand_count - params->is_given_table, ~0U);
     for (int level = 2; level < loops->levels; level++)
         if (loops->sizes[1] < FEW_ROWS && loops->sizes[level] > loops->sizes[1])
             tac_swap_levels(loops, 1, level);

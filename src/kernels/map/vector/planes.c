@@ -1,5 +1,7 @@
 #include "kernels/map/vector/planes.h"
 
+typedef uint16_t words __attribute__((vector_size(2 * VEC_LANES), aligned(2), may_alias));
+
 TAC_INLINE float read_one(const char *data, int64_t at, tac_dtype dtype)
 {
     // clang-format off
@@ -55,8 +57,25 @@ TAC_INLINE void write_vector(char *data, int64_t at, vec v, tac_dtype dtype)
     else if (tac_item_size(dtype) == 1)
         vec_store_bytes(data + at, v);
     else
-        for (int i = 0; i < VEC_LANES; i++)
-            write_one(data, at + i, v[i], dtype);
+        *(words *)(data + 2 * at) =
+            __builtin_convertvector(__builtin_convertvector(v, ivec), words);
+}
+
+/* Lane i is number (first + i * step) / repeats, plus `leap` in the upper half, of a's lanes and
+ * then b's. All four are constants. */
+TAC_INLINE vec pick_lanes(vec a, vec b, int first, int step, int repeats, int leap)
+{
+    ivec index = {0};
+    TAC_UNROLLED(i, VEC_LANES)
+        index[i] = (first + i * step) / repeats + (i < VEC_LANES / 2 ? 0 : leap);
+#ifdef __clang__
+    vec picked = {0};
+    TAC_UNROLLED(i, VEC_LANES)
+        picked[i] = (index[i] < VEC_LANES ? a : b)[index[i] % VEC_LANES];
+    return picked;
+#else
+    return __builtin_shuffle(a, b, index);
+#endif
 }
 
 /* Steps through `count` by whole vectors, the last of which overlaps the one before it. */
@@ -109,6 +128,12 @@ TAC_INLINE void move_vector(transfer t, float *floats, char *data, int64_t at)
         write_vector(data, at, vec_load(floats), t.dtype);
 }
 
+/* Of these types, every other element is often wanted: chroma, or the pixels that it is made of. */
+TAC_INLINE bool is_sample(tac_dtype dtype)
+{
+    return dtype == TAC_U8 || dtype == TAC_U16 || dtype == TAC_F32;
+}
+
 TAC_INLINE void move_row(transfer t, float *floats, char *data, int64_t start, int64_t stride,
                          int64_t count)
 {
@@ -117,6 +142,13 @@ TAC_INLINE void move_row(transfer t, float *floats, char *data, int64_t start, i
         for (int64_t i = 0; i < last; i += VEC_LANES)
             move_vector(t, floats + i, data, start + i);
         move_vector(t, floats + last, data, start + last);
+    } else if (t.direction == READ && stride == 2 && count >= VEC_LANES && is_sample(t.dtype)) {
+        for (int64_t i = 0; i < count; i = next_vector(i, count)) {
+            /* The second load is one early, so that it ends with an element of the row. */
+            vec first = read_vector(data, start + 2 * i, t.dtype);
+            vec second = read_vector(data, start + 2 * i + VEC_LANES - 1, t.dtype);
+            vec_store(floats + i, pick_lanes(first, second, 0, 2, 1, 1));
+        }
     } else if (t.direction == READ && stride == 0 && count >= VEC_LANES) {
         vec same = vec_splat(read_one(data, start, t.dtype));
         for (int64_t i = 0; i < count; i = next_vector(i, count))
@@ -184,10 +216,51 @@ static void join_rows(const tac_plane *plane, int64_t pitch, int64_t *rows, int6
     }
 }
 
+TAC_INLINE void repeat_each(float *to, const float *from, int64_t count, int times)
+{
+    for (int64_t at = 0; at < count; at = next_vector(at, count)) {
+        vec v = vec_load(from + at);
+        TAC_UNROLLED(i, times)
+            vec_store(to + at * times + i * VEC_LANES,
+                      pick_lanes(v, v, i * VEC_LANES, 1, times, 0));
+    }
+}
+
+enum { MOST_REPEATS = 4 };
+
+/* One element for each of at least a vector of short rows, as a mask has for a pixel's channels. */
+static TAC_NOINLINE void read_repeated(float *to, const tac_plane *from, int64_t rows,
+                                       int64_t columns)
+{
+    enum { STAGED = 256 };
+    float staged[STAGED + VEC_LANES];
+    for (int64_t count, row = 0; row < rows; row += count, to += count * columns) {
+        count = rows - row < STAGED + VEC_LANES ? rows - row : STAGED;
+        tac_plane part = {tac_plane_from(*from, row, 0).data, 0, from->row_stride, from->dtype};
+        const float *singles = (const float *)part.data;
+        if (part.dtype != TAC_F32 || part.column_stride != 1) {
+            tac_read_plane(staged, 0, &part, 1, count);
+            singles = staged;
+        }
+        // clang-format off
+        switch (columns) {
+        case 2:  repeat_each(to, singles, count, 2); break;
+        case 3:  repeat_each(to, singles, count, 3); break;
+        default: repeat_each(to, singles, count, MOST_REPEATS); break;
+        }
+        // clang-format on
+    }
+}
+
 void tac_read_plane(float *to, int64_t pitch, const tac_plane *from, int64_t rows, int64_t columns)
     TAC_RT
 {
     join_rows(from, pitch, &rows, &columns);
+    if (from->column_stride == 0 && pitch == columns && columns > 1 && columns <= MOST_REPEATS &&
+        rows >= VEC_LANES) {
+        read_repeated(to, from, rows, columns);
+        return;
+    }
     if ((tac_is_vector_float(from->dtype) || tac_item_size(from->dtype) == 1) &&
         runs_down_columns(from, rows, columns)) {
         transpose(to, pitch, from->data, from->column_stride, from->dtype, rows, columns);

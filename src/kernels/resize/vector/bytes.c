@@ -1,22 +1,13 @@
 /* Stages for u8 pixels in 16-bit fixed point, which holds twice the samples in a vector and halves
  * the loads of the horizontal stage. They are right to a sixteenth of a level. */
-#include "kernels/resize/vector/quads.h"
+#include "kernels/colour/vector/yuv_bytes.h"
 #include "kernels/resize/vector/stages.h"
+#include "kernels/vec/quads.h"
 
 #ifdef __AVX2__
 
-/* A sample of a blended row counts 64ths of a level, and a column's weights sum to 2^14. */
-enum { FRACTION_BITS = 6, WHITE = 255 << FRACTION_BITS, WHOLE = 1 << 14, STEP = 16, RGBX = 4 };
-
-static int16_t rounded(float x)
-{
-    return (int16_t)tac_min64(_mm_cvtss_si32(_mm_set_ss(x)), INT16_MAX);
-}
-
-TAC_INLINE __m256i load_sixteen(const void *bytes)
-{
-    return _mm256_broadcastsi128_si256(_mm_loadu_si128(bytes));
-}
+/* A sample of a blended row is a converter's colour, and a column's weights sum to 2^14. */
+enum { WHOLE = 1 << 14, RGBX = 4 };
 
 /* a + (b - a) * share / 2^15, which leaves a flat colour exactly as it is. */
 TAC_INLINE __m256i between(__m256i a, __m256i b, __m256i share)
@@ -43,108 +34,33 @@ static void blend_two_rows(int16_t *to, const tac_picture *from, const tac_row_b
     }
 }
 
-static bool is_paired(const tac_yuv_picture *p)
-{
-    return p->u.column_stride == 2 && p->u.row_stride == p->v.row_stride &&
-           tac_abs64((intptr_t)p->v.data - (intptr_t)p->u.data) == 1;
-}
-
 bool TAC_ISA(tac_yuv_is_bytes)(const tac_yuv_picture *p) TAC_RT
 {
-    return p->y.dtype == TAC_U8 && p->y.column_stride == 1 && p->y.columns > STEP && p->row_shift &&
-           p->column_shift && p->u.column_stride == p->v.column_stride &&
-           (p->u.column_stride == 1 || is_paired(p));
+    return form_of(p) != OTHER_FORM;
 }
 
-/* The whole pairs of columns of such a picture. */
-typedef struct converter {
-    const char *y, *u, *v;
-    int64_t y_stride, u_stride, v_stride, count;
-    __m256i pick_y, pick_u, pick_v; /* Each moves a pixel's byte to the top of its 16 bits. */
-    __m256i luma, red_v, green_u, green_v, blue_u, offsets[3];
-} converter;
-
-/* `order` numbers the pixels as they are to lie in a vector. Chroma is taken about 128. */
-TAC_INLINE converter start_converter(const tac_yuv_picture *p, __m256i order)
+/* Whether a row has other chroma than the one before it. */
+TAC_INLINE bool has_new_chroma(const tac_yuv_picture *p, int64_t row)
 {
-    const tac_colours *c = p->colours;
-    bool paired = is_paired(p), v_first = paired && (uintptr_t)p->v.data < (uintptr_t)p->u.data;
-    __m256i pairs = _mm256_srli_epi16(order, 1), low = _mm256_set1_epi16(0x80);
-    __m256i chroma = _mm256_or_si256(_mm256_slli_epi16(pairs, paired ? 9 : 8), low);
-    converter k = {
-        .y = p->y.data + p->column_phase,
-        .u = (v_first ? p->v.data : p->u.data) + p->column_phase * p->u.column_stride,
-        .v = p->v.data + p->column_phase * p->v.column_stride,
-        .y_stride = p->y.row_stride,
-        .u_stride = p->u.row_stride,
-        .v_stride = p->v.row_stride,
-        .count = (p->y.columns - p->column_phase) / 2 * 2,
-        .pick_y = _mm256_or_si256(_mm256_slli_epi16(order, 8), low),
-        .pick_u = _mm256_add_epi16(chroma, _mm256_set1_epi16(v_first ? 256 : 0)),
-        .pick_v = _mm256_add_epi16(chroma, _mm256_set1_epi16(paired && !v_first ? 256 : 0)),
-        .luma = _mm256_set1_epi16(rounded(c->luma * WHITE * 256)),
-        .red_v = _mm256_set1_epi16(rounded(c->red_v * WHITE * 128)),
-        .green_u = _mm256_set1_epi16(rounded(c->green_u * WHITE * 128)),
-        .green_v = _mm256_set1_epi16(rounded(c->green_v * WHITE * 128)),
-        .blue_u = _mm256_set1_epi16(rounded(c->blue_u * WHITE * 128)),
-    };
-    const float at_grey[] = {c->red_v, c->green_u + c->green_v, c->blue_u};
-    TAC_UNROLLED(i, 3) /* The half makes up for luma's product, which rounds down. */
-        k.offsets[i] =
-            _mm256_set1_epi16(rounded((c->offsets[i] + 128 * at_grey[i]) * WHITE + 0.5F));
-    return k;
-}
-
-/* What U and V add to the red, green and blue of sixteen pixels. */
-TAC_INLINE void convert_chroma(__m256i *terms, const converter *k, int64_t row, int64_t at,
-                               bool paired)
-{
-    const char *us = k->u + row * k->u_stride, *vs = k->v + row * k->v_stride;
-    __m256i u =
-        paired ? load_sixteen(us + at) : _mm256_broadcastq_epi64(_mm_loadu_si64(us + (at >> 1)));
-    __m256i v = paired ? u : _mm256_broadcastq_epi64(_mm_loadu_si64(vs + (at >> 1)));
-    u = _mm256_shuffle_epi8(_mm256_xor_si256(u, _mm256_set1_epi8(INT8_MIN)), k->pick_u);
-    v = _mm256_shuffle_epi8(_mm256_xor_si256(v, _mm256_set1_epi8(INT8_MIN)), k->pick_v);
-    terms[0] = _mm256_mulhrs_epi16(v, k->red_v);
-    terms[1] =
-        _mm256_add_epi16(_mm256_mulhrs_epi16(u, k->green_u), _mm256_mulhrs_epi16(v, k->green_v));
-    terms[2] = _mm256_mulhrs_epi16(u, k->blue_u);
-    TAC_UNROLLED(i, 3)
-        terms[i] = _mm256_add_epi16(terms[i], k->offsets[i]);
-}
-
-TAC_INLINE void convert_luma(__m256i *colours, const converter *k, const __m256i *terms,
-                             int64_t row, int64_t at)
-{
-    __m256i y = _mm256_shuffle_epi8(load_sixteen(k->y + row * k->y_stride + at), k->pick_y);
-    y = _mm256_mulhi_epu16(y, k->luma);
-    TAC_UNROLLED(i, 3) {
-        __m256i colour = _mm256_max_epi16(_mm256_adds_epi16(y, terms[i]), _mm256_setzero_si256());
-        colours[i] = _mm256_min_epi16(colour, _mm256_set1_epi16(WHITE));
-    }
+    return !((row + p->row_phase) & p->row_shift);
 }
 
 TAC_INLINE void convert_to_planes(float *to, int64_t pitch, const converter *k, tac_row_blend blend,
-                                  int64_t phase, bool paired)
+                                  const tac_yuv_picture *restrict p, yuv_form form)
 {
     for (int64_t next = 0; next < k->count; next += STEP) {
         int64_t at = tac_min64(next, k->count - STEP);
         __m256 sums[3][2] = {0};
-        __m256i terms[3] = {0}, colours[3], zero = _mm256_setzero_si256();
+        __m256i terms[3] = {0}, colours[3];
         for (int64_t row = blend.first; row < blend.first + blend.count; row++) {
-            if (row == blend.first || !((row + phase) & 1))
-                convert_chroma(terms, k, (row + phase) >> 1, at, paired);
-            convert_luma(colours, k, terms, row, at);
+            if (row == blend.first || has_new_chroma(p, row))
+                convert_chroma(terms, k, tac_chroma_row(p, row), at, form);
+            convert_luma(colours, k, terms, row, at, form);
             __m256 weight =
                 _mm256_set1_ps(blend.weights[(row - blend.first) * blend.stride] * (1.0F / WHITE));
-            TAC_UNROLLED(i, 3) {
-                sums[i][0] =
-                    _mm256_fmadd_ps(_mm256_cvtepi32_ps(_mm256_unpacklo_epi16(colours[i], zero)),
-                                    weight, sums[i][0]);
-                sums[i][1] =
-                    _mm256_fmadd_ps(_mm256_cvtepi32_ps(_mm256_unpackhi_epi16(colours[i], zero)),
-                                    weight, sums[i][1]);
-            }
+            TAC_UNROLLED(i, 6)
+                sums[i / 2][i % 2] = _mm256_fmadd_ps(colour_floats(colours[i / 2], i % 2), weight,
+                                                     sums[i / 2][i % 2]);
         }
         TAC_UNROLLED(i, 6)
             _mm256_storeu_ps(to + i / 2 * pitch + at + i % 2 * 8, sums[i / 2][i % 2]);
@@ -154,29 +70,28 @@ TAC_INLINE void convert_to_planes(float *to, int64_t pitch, const converter *k, 
 void TAC_ISA(tac_blend_yuv_bytes)(float *to, int64_t pitch, const tac_yuv_picture *from,
                                   const tac_row_blend *blend) TAC_RT
 {
-    converter k = start_converter(
-        from, _mm256_setr_epi16(0, 1, 2, 3, 8, 9, 10, 11, 4, 5, 6, 7, 12, 13, 14, 15));
+    converter k = start_converter(from, order_for_floats());
     int64_t begin = from->column_phase;
     TAC_ISA(tac_blend_yuv_rows)(to, pitch, from, blend, 0, begin);
-    if (is_paired(from))
-        convert_to_planes(to + begin, pitch, &k, *blend, from->row_phase, true);
+    if (k.form == PAIRED)
+        convert_to_planes(to + begin, pitch, &k, *blend, from, PAIRED);
     else
-        convert_to_planes(to + begin, pitch, &k, *blend, from->row_phase, false);
+        convert_to_planes(to + begin, pitch, &k, *blend, from, k.form);
     TAC_ISA(tac_blend_yuv_rows)(to + begin + k.count, pitch, from, blend, begin + k.count,
                                 from->y.columns);
 }
 
-TAC_INLINE void convert_to_pixels(int16_t *to, const converter *k, int64_t row, int64_t phase,
-                                  __m256i share, bool paired)
+TAC_INLINE void convert_to_pixels(int16_t *to, const converter *k, int64_t row,
+                                  const tac_yuv_picture *restrict p, __m256i share, yuv_form form)
 {
     for (int64_t next = 0; next < k->count; next += STEP) {
         int64_t at = tac_min64(next, k->count - STEP);
         __m256i terms[3], upper[3], lower[3];
-        convert_chroma(terms, k, (row + phase) >> 1, at, paired);
-        convert_luma(upper, k, terms, row, at);
-        if ((row + phase) & 1)
-            convert_chroma(terms, k, (row + phase + 1) >> 1, at, paired);
-        convert_luma(lower, k, terms, row + 1, at);
+        convert_chroma(terms, k, tac_chroma_row(p, row), at, form);
+        convert_luma(upper, k, terms, row, at, form);
+        if (has_new_chroma(p, row + 1))
+            convert_chroma(terms, k, tac_chroma_row(p, row + 1), at, form);
+        convert_luma(lower, k, terms, row + 1, at, form);
         __m256i red = between(upper[0], lower[0], share),
                 green = between(upper[1], lower[1], share);
         __m256i blue = between(upper[2], lower[2], share);
@@ -206,10 +121,10 @@ static void convert_two_rows(int16_t *to, const tac_yuv_picture *from, const tac
     converter k = start_converter(
         from, _mm256_setr_epi16(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
     int16_t *pairs = to + from->column_phase * RGBX;
-    if (is_paired(from))
-        convert_to_pixels(pairs, &k, blend->first, from->row_phase, second_share(blend), true);
+    if (k.form == PAIRED)
+        convert_to_pixels(pairs, &k, blend->first, from, second_share(blend), PAIRED);
     else
-        convert_to_pixels(pairs, &k, blend->first, from->row_phase, second_share(blend), false);
+        convert_to_pixels(pairs, &k, blend->first, from, second_share(blend), k.form);
     if (from->column_phase)
         convert_single(to, from, blend, 0);
     if (from->column_phase + k.count < from->y.columns)

@@ -1,6 +1,6 @@
 /* The horizontal stage of a resize. */
-#include "kernels/resize/vector/quads.h"
 #include "kernels/resize/vector/stages.h"
+#include "kernels/vec/quads.h"
 
 /* Adds in the taps from `tap` that four floats hold, for a span of outputs. */
 TAC_INLINE void add_taps(quads *sums, const float *row, int width, const int32_t *firsts,
@@ -111,19 +111,4 @@ void TAC_ISA(tac_blend_wide_columns)(float *to, const float *row, int64_t width,
         blend_wide(to, row, width, *taps, 2);
     else
         blend_wide(to, row, width, *taps, taps->taps);
-}
-
-/* Each store writes four floats, and the next one covers those that are not the pixel's. */
-void TAC_ISA(tac_interleave)(float *to, const float *const rows[TAC_RESIZE_NARROW],
-                             int64_t channels, int64_t count) TAC_RT
-{
-    const float *from[4] = {rows[0], rows[1], rows[2], rows[3]};
-    for (int64_t at = 0; at < count; at += SPAN) {
-        quads q[4];
-        TAC_UNROLLED(i, 4)
-            q[i] = load_span(from[i] + at);
-        transpose_quads(q);
-        TAC_UNROLLED(i, SPAN)
-            memcpy(to + (at + i) * channels, (const float *)&q[i % 4] + i / 4 * 4, 4 * sizeof *to);
-    }
 }

@@ -1,6 +1,6 @@
 /* The resize kernel of resize.h. A task is a band of rows of one picture. */
 #include "kernels/loops.h"
-#include "kernels/map/vector/planes.h"
+#include "kernels/map/vector/pixels.h"
 #include "kernels/resize/vector/stages.h"
 
 typedef struct resize_plan {
@@ -240,13 +240,11 @@ static void make_row(resizer *w, tac_lanes lanes, int64_t row)
     }
 }
 
-/* Runs the epilogue on packed floats that stand for these two axes, from `row` and `channel`. */
-static void finish(const resizer *w, const int64_t *offsets, int64_t row, int64_t channel,
-                   const float *values, const int axes[2], int64_t rows, int64_t columns)
+/* The epilogue's operands along two axes, from `row` and `channel`. */
+static void find_planes(const resizer *w, tac_plane *planes, const int64_t *offsets, int64_t row,
+                        int64_t channel, const int axes[2])
 {
-    const tac_map_program *program = w->params->epilogue;
-    tac_plane planes[TAC_MAP_MAX_OPERANDS + 1];
-    for (int i = 0; i < program->operand_count; i++) {
+    for (int i = 0; i < w->params->epilogue->operand_count; i++) {
         const tac_view *view = &w->step->operands[i];
         int64_t at = offsets[i] +
                      row * tac_stride_along(view, axis_of(w->params, TAC_RESIZE_ROWS)) +
@@ -254,6 +252,13 @@ static void finish(const resizer *w, const int64_t *offsets, int64_t row, int64_
         planes[i] = (tac_plane){tac_data_at(w->worker, view, at), tac_stride_along(view, axes[0]),
                                 tac_stride_along(view, axes[1]), view->dtype};
     }
+}
+
+/* Runs the epilogue on packed floats. */
+static void finish(const resizer *w, tac_plane *planes, const float *values, int64_t rows,
+                   int64_t columns)
+{
+    const tac_map_program *program = w->params->epilogue;
     planes[program->operand_count] = (tac_plane){(char *)values, columns, 1, TAC_F32};
     tac_map_plane(program, planes, rows, columns, w->worker);
 }
@@ -264,21 +269,25 @@ static void finish_band(const resizer *w, const int64_t *offsets, int64_t first,
     const int axes[] = {axis_of(params, TAC_RESIZE_ROWS), axis_of(params, TAC_RESIZE_COLUMNS),
                         params->channel_axis};
     int64_t columns = w->plan->columns, channels = w->plan->channels;
-    const float *lanes[TAC_RESIZE_NARROW];
-    for (int channel = 0; channel < TAC_RESIZE_NARROW; channel++)
-        lanes[channel] = w->band + w->lanes[channel] * w->band_pitch;
-
+    tac_plane planes[TAC_MAP_MAX_OPERANDS + 1];
     if (params->narrow && tac_stride_along(w->step->operands, params->channel_axis) != 1) {
-        for (int64_t channel = 0; channel < channels; channel++)
-            finish(w, offsets, first, channel, lanes[channel], axes, rows, columns);
+        for (int64_t channel = 0; channel < channels; channel++) {
+            find_planes(w, planes, offsets, first, channel, axes);
+            finish(w, planes, w->band + w->lanes[channel] * w->band_pitch, rows, columns);
+        }
         return;
     }
-    if (params->narrow)
-        TAC_ISA(tac_interleave)(w->pixels, lanes, channels, rows * columns);
-    const float *pixels = params->narrow ? w->pixels : w->band;
-    for (int64_t row = 0; row < rows; row++)
-        finish(w, offsets, first + row, 0, pixels + row * columns * channels, axes + 1, columns,
-               channels);
+    for (int64_t row = 0; row < rows; row++) {
+        const float *lanes[TAC_RESIZE_NARROW];
+        for (int channel = 0; channel < TAC_RESIZE_NARROW; channel++)
+            lanes[channel] = w->band + w->lanes[channel] * w->band_pitch + row * columns;
+        find_planes(w, planes, offsets, first + row, 0, axes + 1);
+        if (params->narrow)
+            tac_map_pixels(params->epilogue, planes, lanes, columns, channels, w->pixels,
+                           w->worker);
+        else
+            finish(w, planes, w->band + row * columns * channels, columns, channels);
+    }
 }
 
 /* Whether the horizontal stage can write the result itself. */

@@ -39,10 +39,6 @@ void TAC_ISA(tac_blend_planar_columns)(const tac_lanes *lanes, const float *rows
 void TAC_ISA(tac_blend_wide_columns)(float *to, const float *row, int64_t width,
                                      const tac_taps *taps) TAC_RT;
 
-/* Makes `count` pixels from the first `channels` of these rows, all of which can be read. */
-void TAC_ISA(tac_interleave)(float *to, const float *const rows[TAC_RESIZE_NARROW],
-                             int64_t channels, int64_t count) TAC_RT;
-
 #ifdef __AVX2__
 /* tac_blend_yuv_rows on all the columns, in fixed point, for pictures that the first accepts. */
 bool TAC_ISA(tac_yuv_is_bytes)(const tac_yuv_picture *picture) TAC_RT;

@@ -1,5 +1,6 @@
 /* Elementwise nodes that one program of the map machine computes, alone or as an epilogue. */
 #include "kernels/map/map.h"
+#include "kernels/picture.h"
 #include "opt/plan/fuse/patterns.h"
 #include "opt/rewrite/nodes.h"
 
@@ -74,13 +75,25 @@ bool tac_extend_chain(const tac_match *m)
            add_to_chain(m, group, &(tac_ids){&id, 1}, &(tac_ids){0});
 }
 
-/* Arithmetic on a single number costs less done again for each tile than in a step of its own. */
-static bool is_cheap_scalar_chain(const tac_compiler *c, const tac_ids *nodes)
+/* Whether only the last axis, of a pixel's few channels, broadcasts `own` to `shape`. */
+static bool is_for_each_pixel(tac_shape own, const tac_shape *shape)
+{
+    int last = shape->rank - 1;
+    if (last < 2 || !tac_dim_is_fixed(shape->dims[last]) || shape->dims[last] > TAC_MOST_CHANNELS)
+        return false;
+    own.dims[last] = shape->dims[last];
+    return tac_same_shape(&own, shape);
+}
+
+/* A little arithmetic costs less done again than in a step of its own: on a single number for each
+ * tile, or on a mask for each channel. */
+static bool is_cheap_to_repeat(const tac_compiler *c, const tac_ids *nodes, const tac_shape *shape)
 {
     bool cheap = nodes->count <= MOST_CHEAP_NODES;
     for (size_t n = 0; cheap && n < nodes->count; n++) {
         const tac_node *node = tac_node_at(c, nodes->items[n]);
-        cheap = tac_element_count(c->g, &node->shape) == 1 && tac_op_is(node->op, TAC_CHEAP);
+        cheap = tac_op_is(node->op, TAC_CHEAP) && (tac_element_count(c->g, &node->shape) == 1 ||
+                                                   is_for_each_pixel(node->shape, shape));
     }
     return cheap;
 }
@@ -100,6 +113,6 @@ bool tac_merge_chains(const tac_match *m)
     tac_group *group = tac_group_of(m->c, m->consumer);
     return earlier->exact == group->exact &&
            (tac_same_shape(shape_of(m->c, earlier), shape_of(m->c, group)) ||
-            is_cheap_scalar_chain(m->c, &earlier->members)) &&
+            is_cheap_to_repeat(m->c, &earlier->members, shape_of(m->c, group))) &&
            add_to_chain(m, group, &earlier->members, &earlier->members);
 }

@@ -24,11 +24,13 @@ typedef struct pattern {
     tac_group_fn *join, *absorb;
     size_t most_readers; /* Of a producer that is merged; 0 for any number. */
     bool approximates;   /* It is not for precise_math. */
+    bool offline;        /* It is not for streams, whose blocks are short. */
 } pattern;
 
 // clang-format off
 #define OP(name) {TAC_OP_##name, 0}
 #define ANY(trait) {TAC_OP_NONE, TAC_##trait}
+#define ANYTHING {TAC_OP_NONE, 0}
 
 static const pattern patterns[] = {
     {OP(YUV),             OP(RESIZE),          .merge = tac_resize_conversion},
@@ -42,6 +44,14 @@ static const pattern patterns[] = {
     {ANY(RESAMPLES),      OP(SLICE),           .merge = tac_crop_resize,      .most_readers = 1},
     {ANY(RESAMPLES),      OP(PAD),             .merge = tac_pad_resize,       .most_readers = 1},
     {ANY(RESAMPLES),      OP(TRANSPOSE),       .merge = tac_transpose_resize, .most_readers = 1},
+    {OP(MUL),             OP(MAX),             .merge = tac_skip_clamp},
+    {OP(MUL),             OP(MIN),             .merge = tac_skip_clamp},
+    {OP(YUV),             OP(MAX),             .merge = tac_skip_clamp},
+    {OP(YUV),             OP(MIN),             .merge = tac_skip_clamp},
+    {ANYTHING,            OP(MATMUL),          .merge = tac_mix_channels,      .offline = true},
+    {OP(COLOUR),          OP(ADD),             .merge = tac_add_colour_bias,   .most_readers = 1},
+    {ANY(ELEMENTWISE),    OP(CAST),            .merge = tac_tabulate_cast,     .offline = true},
+    {ANYTHING,            OP(GATHER),          .merge = tac_gather_from_table, .offline = true},
     {OP(SOFTMAX),         OP(RANK),            .merge = tac_rank_before_softmax,
                                                .most_readers = 2, .approximates = true},
     {OP(SOFTMAX),         OP(GATHER_ELEMENTS), .merge = tac_gather_top_softmax,
@@ -73,7 +83,8 @@ static bool selects(selector s, tac_op op)
 static bool matches(const tac_compiler *c, const pattern *p, tac_op producer, tac_op consumer)
 {
     return selects(p->producer, producer) && selects(p->consumer, consumer) &&
-           !(p->approximates && c->options.precise_math) && tac_pass_is_on(c, TAC_PASS_FUSION);
+           !(p->approximates && c->options.precise_math) && !(p->offline && c->options.streaming) &&
+           tac_pass_is_on(c, TAC_PASS_FUSION);
 }
 
 static tac_value merge(tac_rewriter *rewriter, tac_value consumer, void *compiler)

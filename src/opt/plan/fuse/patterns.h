@@ -24,6 +24,9 @@ tac_merge_fn tac_resize_samples, tac_view_samples;
 tac_merge_fn tac_crop_resize, tac_pad_resize, tac_transpose_resize;
 /* filters.c */
 tac_merge_fn tac_filter_samples;
+/* pixels.c */
+tac_merge_fn tac_mix_channels, tac_add_colour_bias, tac_skip_clamp;
+tac_merge_fn tac_tabulate_cast, tac_gather_from_table;
 /* top_softmax.c */
 tac_merge_fn tac_rank_before_softmax, tac_gather_top_softmax;
 /* products.c */

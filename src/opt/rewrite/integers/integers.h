@@ -43,6 +43,10 @@ tac_limits tac_clamp_limits(tac_value clamp, tac_limits limits);
 /* The limits of codes, from those of the floats that they are made of. */
 tac_limits tac_quantize_limits(tac_limits floats, double scale, double zero, tac_dtype dtype);
 
+/* For bytes that depend, element by element, on one other tensor of bytes: a look_up, or that
+ * tensor itself. For any others, the value as it is. */
+tac_value tac_as_table(tac_value value);
+
 /* A look_up that changes nothing. */
 tac_value tac_copy_codes(tac_value codes);
 

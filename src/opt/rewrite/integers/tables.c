@@ -80,10 +80,9 @@ static bool changes_nothing(tac_value table, tac_value codes)
 
 /* x sigmoid(x) has two sources, unless the sigmoid's table is seen through. That is tried second,
  * since it gives the first source another reader. */
-tac_value tac_tabulate(tac_rewriter *rewriter, tac_value value, void *user)
+tac_value tac_as_table(tac_value value)
 {
-    (void)rewriter, (void)user;
-    for (int attempt = 0; attempt < 2 && tac_op_of(value) == TAC_OP_QUANTIZE; attempt++) {
+    for (int attempt = 0; attempt < 2; attempt++) {
         search s = {.shape = tac_shape_of(value), .through_tables = attempt > 0};
         tac_value table = for_every_code(value, &s);
         if (tac_is_given(table) && tac_is_given(s.source) &&
@@ -91,6 +90,12 @@ tac_value tac_tabulate(tac_rewriter *rewriter, tac_value value, void *user)
             return changes_nothing(table, s.source) ? s.source : look_up(s.source, table);
     }
     return value;
+}
+
+tac_value tac_tabulate(tac_rewriter *rewriter, tac_value value, void *user)
+{
+    (void)rewriter, (void)user;
+    return tac_op_of(value) == TAC_OP_QUANTIZE ? tac_as_table(value) : value;
 }
 
 static tac_value compose(tac_value first, tac_value second)

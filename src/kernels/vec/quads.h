@@ -1,8 +1,8 @@
-/* Vectors seen as groups of four floats, for the horizontal stage of a resize. A gather instruction
+/* Vectors seen as groups of four floats, for work on pixels. A gather instruction
  * fetches one float for each load; here each load fetches four neighbours, which are channels or
  * taps, and a transposition sorts them out. */
-#ifndef TAC_KERNELS_RESIZE_QUADS_H
-#define TAC_KERNELS_RESIZE_QUADS_H
+#ifndef TAC_KERNELS_VEC_QUADS_H
+#define TAC_KERNELS_VEC_QUADS_H
 
 #include "kernels/vec/vec.h"
 

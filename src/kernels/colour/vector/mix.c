@@ -1,0 +1,193 @@
+#include "kernels/colour/vector/mix.h"
+
+#include "kernels/map/vector/pixels.h"
+
+/* A shuffle keeps to one half of a vector, so each half is loaded for four pixels. Up to four bytes
+ * apart, they fit it. Up to eight apart, two loads are first gathered into one. The last load ends
+ * with the last sample, so nothing beyond the row is read. */
+enum { HALF = 16, NARROW = 4, WIDE = 8 };
+
+#ifdef __AVX2__
+
+/* Whether every sum of bytes fits an i32. */
+static bool is_bounded(const tac_mixer *m)
+{
+    float total = 0;
+    for (int o = 0; o < m->outputs; o++) {
+        total += vec_abs(m->bias[o])[0];
+        for (int i = 0; i < m->inputs; i++)
+            total += vec_abs(m->weights[o][i])[0] * UINT8_MAX;
+    }
+    return total < 0x1p30F;
+}
+
+bool TAC_ISA(tac_mix_from_bytes)(tac_mixer *m, int64_t pixel_stride, int64_t channel_stride) TAC_RT
+{
+    int64_t span = (m->inputs - 1) * tac_abs64(channel_stride) + 1;
+    if (pixel_stride > WIDE || span > tac_min64(pixel_stride, NARROW) ||
+        7 * pixel_stride + span < HALF || !is_bounded(m))
+        return false;
+    m->stride = pixel_stride;
+    m->last_load = 7 * pixel_stride + span - HALF;
+
+    int stride = (int)pixel_stride, last = (int)m->last_load;
+    const ivec pixel = {0, 1, 2, 3, 4, 5, 6, 7}, upper = pixel >= 4, later = (pixel & 2) != 0;
+    ivec first = stride <= NARROW ? pixel * stride - (upper & last) : (pixel & 3) * NARROW;
+    for (int i = 0; i < m->inputs; i++) {
+        int offset = (int)(channel_stride * (channel_stride < 0 ? i + 1 - m->inputs : i));
+        m->picks[i] = (__m256i)((first + offset) | ~0xff);
+    }
+    ivec four = (((pixel & 3) * stride - (later & (last - 4 * stride))) & 15) * 0x1010101;
+    m->gathers[0] = (__m256i)((four + 0x3020100) | later);
+    m->gathers[1] = (__m256i)((four + 0x3020100) | ~later);
+    return true;
+}
+
+TAC_INLINE __m256i load_halves(const char *low, const char *high)
+{
+    return _mm256_loadu2_m128i((const void *)high, (const void *)low);
+}
+
+TAC_INLINE void load_bytes(vec *to, const tac_mixer *m, const char *from, bool wide, int inputs)
+{
+    int64_t stride = m->stride, last = m->last_load;
+    __m256i pixels;
+    if (!wide)
+        pixels = load_halves(from, from + last);
+    else
+        pixels =
+            _mm256_shuffle_epi8(load_halves(from, from + 4 * stride), m->gathers[0]) |
+            _mm256_shuffle_epi8(load_halves(from + last - 4 * stride, from + last), m->gathers[1]);
+    TAC_UNROLLED(i, TAC_MOST_CHANNELS)
+        if (i < inputs)
+            to[i] = _mm256_cvtepi32_ps(_mm256_shuffle_epi8(pixels, m->picks[i]));
+}
+
+#else
+
+bool TAC_ISA(tac_mix_from_bytes)(tac_mixer *m, int64_t pixel_stride, int64_t channel_stride) TAC_RT
+{
+    (void)m, (void)pixel_stride, (void)channel_stride;
+    return false;
+}
+
+#endif
+
+/* Where the mixer's numbers are constants. */
+typedef struct shape {
+    int inputs, outputs;
+    enum { FROM_LANES, FROM_NARROW, FROM_WIDE } source;
+} shape;
+
+static shape shape_of(const tac_mixer *m, const tac_pixel_run *from)
+{
+    shape s = {m->inputs, m->outputs, FROM_LANES};
+    if (from->bytes)
+        s.source = m->stride <= NARROW ? FROM_NARROW : FROM_WIDE;
+    return s;
+}
+
+TAC_INLINE void mix_vector(vec *out, const tac_mixer *m, const tac_pixel_run *from, int64_t at,
+                           shape s)
+{
+    vec in[TAC_MOST_CHANNELS] = {0};
+    TAC_UNROLLED(i, TAC_MOST_CHANNELS)
+        if (s.source == FROM_LANES && i < s.inputs)
+            in[i] = vec_load(from->lanes[i] + at);
+#ifdef __AVX2__
+    if (s.source != FROM_LANES)
+        load_bytes(in, m, from->bytes + at * m->stride, s.source == FROM_WIDE, s.inputs);
+#endif
+    TAC_UNROLLED(o, TAC_MOST_CHANNELS) {
+        out[o] = m->bias[o];
+        TAC_UNROLLED(i, TAC_MOST_CHANNELS)
+            if (o < s.outputs && (i < 3 || i < s.inputs))
+                out[o] = vec_fma(in[i], m->weights[o][i], out[o]);
+    }
+}
+
+/* The last vector overlaps the one before it. */
+TAC_INLINE void mix(const tac_mixer *restrict m, tac_pixel_run to, tac_pixel_run from,
+                    int64_t first, int64_t count, shape s)
+{
+    for (int64_t next = first; next < count; next += VEC_LANES) {
+        int64_t at = tac_min64(next, count - VEC_LANES);
+        vec out[TAC_MOST_CHANNELS];
+        mix_vector(out, m, &from, at, s);
+        if (m->clamps)
+            TAC_UNROLLED(o, TAC_MOST_CHANNELS)
+                out[o] = vec_clamp(out[o], 0, 1);
+#ifdef __AVX2__
+        if (to.bytes) {
+            tac_store_eight_pixels(to.bytes + at * s.outputs, out, s.outputs, true);
+            continue;
+        }
+#endif
+        TAC_UNROLLED(o, TAC_MOST_CHANNELS)
+            if (o < s.outputs)
+                vec_store(to.lanes[o] + at, out[o]);
+    }
+}
+
+#ifdef __AVX2__
+/* Whole blocks, with no decision in the loop; it returns where they end. One output is made four
+ * vectors at a time, which fill one of bytes. */
+TAC_INLINE int64_t mix_to_bytes(const tac_mixer *restrict m, char *restrict to, tac_pixel_run from,
+                                int64_t count, shape s)
+{
+    const int vectors = s.outputs == 1 ? 4 : 1;
+    bool may_be_huge = s.source == FROM_LANES;
+    int64_t at = 0;
+    for (; at + vectors * VEC_LANES <= count; at += vectors * VEC_LANES) {
+        vec out[TAC_MOST_CHANNELS], firsts[4];
+        TAC_UNROLLED(i, vectors) {
+            mix_vector(out, m, &from, at + i * VEC_LANES, s);
+            firsts[i] = out[0];
+        }
+        if (s.outputs > 1)
+            tac_store_eight_pixels(to + at * s.outputs, out, s.outputs, may_be_huge);
+        else
+            _mm256_storeu_si256((void *)(to + at), _mm256_permutevar8x32_epi32(
+                                                       tac_pack_bytes(firsts, 4, may_be_huge),
+                                                       _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+    }
+    return at;
+}
+
+/* A colour matrix, a change of layout, or a plane of YUV. */
+static TAC_NOINLINE int64_t mix_colours(const tac_mixer *restrict m, char *restrict to,
+                                        const tac_pixel_run *from, int64_t count, shape s)
+{
+#define CASE(outputs, source)                                                                      \
+    case (source) * 8 + (outputs):                                                                 \
+        return mix_to_bytes(m, to, *from, count, (shape){3, outputs, source})
+    switch ((int)s.source * 8 + s.outputs) {
+        CASE(1, FROM_LANES);
+        CASE(2, FROM_LANES);
+        CASE(3, FROM_LANES);
+        CASE(1, FROM_NARROW);
+        CASE(3, FROM_NARROW);
+        CASE(4, FROM_NARROW);
+        CASE(1, FROM_WIDE);
+        CASE(2, FROM_WIDE);
+    default:
+        return 0;
+    }
+#undef CASE
+}
+#endif
+
+void TAC_ISA(tac_mix)(const tac_mixer *m, const tac_pixel_run *to, const tac_pixel_run *from,
+                      int64_t count) TAC_RT
+{
+    shape s = shape_of(m, from);
+    int64_t done = 0;
+#ifdef __AVX2__
+    if (to->bytes && s.inputs == 3)
+        done = mix_colours(m, to->bytes, from, count, s);
+#endif
+    if (s.inputs == 3 && s.outputs == 3)
+        mix(m, *to, *from, done, count, (shape){3, 3, s.source});
+    else
+        mix(m, *to, *from, done, count, s);
+}

@@ -1,0 +1,70 @@
+#include "kernels/colour/vector/yuv.h"
+
+#ifdef __AVX2__
+
+void TAC_ISA(tac_start_yuv)(tac_yuv_converter *k, const tac_yuv_picture *picture, int channels,
+                            bool to_bytes) TAC_RT
+{
+    __m256i in_turn = _mm256_setr_epi16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    k->samples = start_converter(picture, to_bytes ? in_turn : order_for_floats());
+    k->picture = picture;
+    k->channels = channels;
+    if (!to_bytes)
+        return;
+    /* Eight reds and eight greens share half of one vector, and the blues are in another. */
+    int8_t picks[2][2 * STEP];
+    memset(picks, -1, sizeof picks);
+    for (int pixel = 0; pixel < 8; pixel++) {
+        for (int channel = 0; channel < channels; channel++) {
+            int colour = picture->colours->order[channel];
+            picks[colour / 2][pixel * channels + channel] = (int8_t)(colour % 2 * 8 + pixel);
+        }
+    }
+    for (int i = 0; i < 4; i++)
+        k->picks[i / 2][i % 2] = load_sixteen(picks[i % 2] + i / 2 * STEP);
+}
+
+TAC_INLINE void store_bytes(char *to, const tac_yuv_converter *k, __m256i *colours)
+{
+    TAC_UNROLLED(i, 3)
+        colours[i] = _mm256_mulhrs_epi16(colours[i], _mm256_set1_epi16(1 << (15 - FRACTION_BITS)));
+    __m256i firsts = _mm256_packus_epi16(colours[0], colours[1]), parts[2];
+    __m256i lasts = _mm256_packus_epi16(colours[2], colours[2]);
+    TAC_UNROLLED(i, 2)
+        parts[i] =
+            _mm256_shuffle_epi8(firsts, k->picks[i][0]) | _mm256_shuffle_epi8(lasts, k->picks[i][1]);
+    _mm256_storeu2_m128i((void *)(to + 24), (void *)to, parts[0]);
+    _mm_storeu_si64(to + 16, _mm256_castsi256_si128(parts[1]));
+    _mm_storeu_si64(to + 40, _mm256_extracti128_si256(parts[1], 1));
+}
+
+TAC_INLINE void convert(const tac_yuv_converter *restrict k, tac_pixel_run to, int64_t row,
+                        int64_t first, int64_t count, yuv_form form)
+{
+    int64_t chroma_row = tac_chroma_row(k->picture, row);
+    for (int64_t next = 0; next < count; next += STEP) {
+        int64_t at = tac_min64(next, count - STEP);
+        __m256i terms[3], colours[3];
+        convert_chroma(terms, &k->samples, chroma_row, first + at, form);
+        if (to.bytes) {
+            add_luma(colours, &k->samples, terms, row, first + at, form);
+            store_bytes(to.bytes + 3 * at, k, colours);
+        } else {
+            convert_luma(colours, &k->samples, terms, row, first + at, form);
+            TAC_UNROLLED(i, 6)
+                vec_store(to.lanes[i / 2] + at + i % 2 * VEC_LANES,
+                          colour_floats(colours[i / 2], i % 2) * (1.0F / WHITE));
+        }
+    }
+}
+
+void TAC_ISA(tac_convert_yuv)(const tac_yuv_converter *k, const tac_pixel_run *to, int64_t row,
+                              int64_t first, int64_t count) TAC_RT
+{
+    if (k->samples.form == PAIRED)
+        convert(k, *to, row, first, count, PAIRED);
+    else
+        convert(k, *to, row, first, count, k->samples.form);
+}
+
+#endif
