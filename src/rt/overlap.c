@@ -1,20 +1,38 @@
 /* Outputs that share memory with other arguments. */
 #include "rt/context.h"
 
-/* True for channels of interleaved audio, or parts of an image side by side: each keeps to its own
- * part of a period that one of the strides sets. */
-static bool interleave(const tac_given *a, const tac_given *b)
+static tac_view within_period(tac_view view, int64_t period)
 {
-    for (int axis = 0; axis < a->view.rank; axis++) {
-        int64_t period = tac_abs64(a->view.strides[axis]) * a->view.item;
+    for (int axis = 0; axis < view.rank; axis++)
+        if (view.strides[axis] * view.item % period == 0)
+            view.strides[axis] = 0;
+    return view;
+}
+
+/* True for channels of interleaved audio, or parts of an image side by side: each keeps to its own
+ * part of a period that one of a's strides sets. b lies `distance` bytes after a. If `nested`, two
+ * that share a period, as Y and U do a row of YUYV, are compared again within it. */
+static bool interleave(const tac_view *a, const tac_view *b, int64_t distance, bool nested)
+{
+    for (int axis = 0; axis < a->rank; axis++) {
+        int64_t period = tac_abs64(a->strides[axis]) * a->item;
         if (period == 0)
             continue;
         int64_t a_low, a_high, b_low, b_high;
-        tac_span_within(&a->view, period, &a_low, &a_high);
-        tac_span_within(&b->view, period, &b_low, &b_high);
-        int64_t shift = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data) + b_low - a_low;
+        tac_span_within(a, period, &a_low, &a_high);
+        tac_span_within(b, period, &b_low, &b_high);
+        int64_t shift = distance + b_low - a_low;
         shift -= tac_floor_div(shift, period) * period;
-        if (shift >= a_high - a_low && shift + b_high - b_low <= period)
+        if (shift + b_high - b_low > period || a_high - a_low > period)
+            continue;
+        if (shift >= a_high - a_low)
+            return true;
+        if (!nested)
+            continue;
+        tac_view a_part = within_period(*a, period), b_part = within_period(*b, period);
+        int64_t apart = shift + a_low - b_low;
+        if (interleave(&a_part, &b_part, apart, false) ||
+            interleave(&b_part, &a_part, -apart, false))
             return true;
     }
     return false;
@@ -28,7 +46,10 @@ static bool spans_meet(const tac_given *a, const tac_given *b)
 
 static bool overlap(const tac_given *a, const tac_given *b)
 {
-    return spans_meet(a, b) && (a->data == b->data || (!interleave(a, b) && !interleave(b, a)));
+    int64_t distance = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data);
+    return spans_meet(a, b) &&
+           (distance == 0 || (!interleave(&a->view, &b->view, distance, true) &&
+                              !interleave(&b->view, &a->view, -distance, true)));
 }
 
 static bool coincide(const tac_given *a, const tac_given *b)
