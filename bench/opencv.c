@@ -40,6 +40,35 @@ static void look_up(tac_value frame)
         frame, tac_constant(frame.graph, tac_tensor_wrap(table, TAC_U8, TAC_SHAPE(256)))));
 }
 
+/* The matrix is a state, so that the compiler knows no more of it than of a detector's. */
+static void warp(tac_value frame, const float *numbers, tac_dim lines, tac_dim width,
+                 tac_dim height)
+{
+    tac_value given =
+        tac_constant(frame.graph, tac_tensor_wrap(numbers, TAC_F32, TAC_SHAPE(lines, 3)));
+    tac_value matrix = tac_state("matrix", given);
+    tac_state_update(matrix, matrix);
+    output_rgb(tac_image_warp(frame, matrix, width, height, NULL));
+}
+
+static void face_crop(tac_value frame)
+{
+    warp(frame, (float[]){0.375F, 0.125F, -344, -0.125F, 0.375F, -19}, 2, 112, 112);
+}
+
+static const float tilt[] = {0.984375F, 0.171875F, -78,      -0.171875F, 0.984375F,
+                             173,       0x1p-16F,  0x1p-15F, 1};
+
+static void rotation(tac_value frame)
+{
+    warp(frame, tilt, 2, WIDTH, HEIGHT);
+}
+
+static void perspective(tac_value frame)
+{
+    warp(frame, tilt, 3, WIDTH, HEIGHT);
+}
+
 /* `build` is given the frame as RGB levels. Its outputs, of u8 or f32, are laid end to end, and may
  * differ by `tolerance` from the result of the job in peers/opencv.py. */
 static const struct row {
@@ -49,6 +78,9 @@ static const struct row {
     double tolerance;
 } rows[] = {
     {"YUYV to 640x640", "yuyv_to_square", TAC_PIXELS_YUYV, to_square, 1},
+    {"a rotated 112x112 crop from NV12", "face_crop", TAC_PIXELS_NV12, face_crop, 1},
+    {"an affine warp", "rotation", TAC_PIXELS_RGB, rotation, 1},
+    {"a perspective warp", "perspective", TAC_PIXELS_RGB, perspective, 1},
     {"NV12 to RGB", "nv12_to_rgb", TAC_PIXELS_NV12, output_rgb, 1},
     {"RGB to I420", "rgb_to_i420", TAC_PIXELS_RGB, to_i420, 1},
     {"a colour matrix", "sepia", TAC_PIXELS_RGB, sepia, 1},

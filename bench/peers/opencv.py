@@ -58,6 +58,40 @@ def look_up(data: np.ndarray) -> Run:
     return lambda: cv2.LUT(frame, table, result)
 
 
+@job
+def face_crop(data: np.ndarray) -> Run:
+    """Converts only the rectangle that the crop lies in, which is the quickest way."""
+    left, top, side = 720, 320, 360
+    planes = data.reshape(-1, WIDTH)
+    luma = planes[top : top + side, left : left + side]
+    pairs = planes[HEIGHT:].reshape(HEIGHT // 2, -1, 2)
+    chroma = pairs[top // 2 : (top + side) // 2, left // 2 : (left + side) // 2]
+    matrix = np.array([[0.375, 0.125, -344], [-0.125, 0.375, -19]])
+    matrix[:, 2] = matrix @ [left, top, 1]
+    colours, crop = empty(side, side), empty(112, 112)
+    return lambda: cv2.warpAffine(
+        cv2.cvtColorTwoPlane(luma, chroma, cv2.COLOR_YUV2RGB_NV12, colours),
+        matrix,
+        (112, 112),
+        crop,
+    )
+
+
+TILT = np.array([[0.984375, 0.171875, -78], [-0.171875, 0.984375, 173], [2**-16, 2**-15, 1]])
+
+
+@job
+def rotation(data: np.ndarray) -> Run:
+    frame, result = data.reshape(HEIGHT, WIDTH, 3), empty()
+    return lambda: cv2.warpAffine(frame, TILT[:2], (WIDTH, HEIGHT), result)
+
+
+@job
+def perspective(data: np.ndarray) -> Run:
+    frame, result = data.reshape(HEIGHT, WIDTH, 3), empty()
+    return lambda: cv2.warpPerspective(frame, TILT, (WIDTH, HEIGHT), result)
+
+
 def main() -> None:
     cv2.setNumThreads(1)
     folder = Path(sys.argv[2])

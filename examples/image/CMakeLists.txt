@@ -1,3 +1,3 @@
-add_executable(image_demo main.c basics.c faces.c blur.c)
+add_executable(image_demo main.c basics.c faces.c blur.c portraits.c)
 tactus_target_defaults(image_demo)
 target_link_libraries(image_demo PRIVATE tactus_io tactus_app)

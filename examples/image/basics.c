@@ -12,15 +12,15 @@ static tac_value middle(tac_value x, int axis)
     return tac_slice_axis(x, axis, margin, tac_dim_add(g, margin, kept));
 }
 
-tac_value demo_crop(tac_value photo, const tac_graph *model)
+tac_value demo_crop(tac_value photo, const tac_graph *const *models)
 {
-    (void)model;
+    (void)models;
     return middle(middle(photo, 0), 1);
 }
 
-tac_value demo_threshold(tac_value photo, const tac_graph *model)
+tac_value demo_threshold(tac_value photo, const tac_graph *const *models)
 {
-    (void)model;
+    (void)models;
     tac_value grey = tac_cast(tac_image_gray(photo), TAC_F16);
     return tac_image_threshold(grey, tac_reduce_mean(grey, TAC_AXES(0, 1), TAC_KEEP_AXES));
 }

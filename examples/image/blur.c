@@ -3,14 +3,14 @@
 
 enum { SIDE = 256, BLUR_CELLS = 24 };
 
-tac_value demo_blur(tac_value photo, const tac_graph *model)
+tac_value demo_blur(tac_value photo, const tac_graph *const *models)
 {
     tac_graph *g = photo.graph;
     tac_dim width = tac_dim_of(photo, 1), height = tac_dim_of(photo, 0);
 
     tac_value small = tac_image_resize(photo, SIDE, SIDE, TAC_PILLOW_BILINEAR);
     tac_value input = tac_unsqueeze(small, TAC_AXES(0)), person;
-    tac_call(g, model, &input, 1, &person, 1);
+    tac_call(g, models[0], &input, 1, &person, 1);
     person = tac_reshape(person, TAC_SHAPE(SIDE, SIDE, 1));
 
     /* Shrinking with a wide filter and enlarging again is a cheap blur. Weighing the pixels by how

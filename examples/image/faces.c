@@ -44,9 +44,9 @@ static tac_value cover(tac_value boxes, tac_dim width, tac_dim height, double in
     return tac_matmul(rows, span(boxes, 0, width, inset));
 }
 
-tac_value demo_faces(tac_value photo, const tac_graph *model)
+tac_value demo_faces(tac_value photo, const tac_graph *const *models)
 {
-    tac_detections faces = detect(photo, model);
+    tac_detections faces = detect(photo, models[0]);
     tac_output("count", faces.count);
     tac_output("boxes", faces.boxes);
     tac_output("scores", faces.scores);

@@ -59,6 +59,13 @@ TAC_API void tac_state_update(tac_value state, tac_value next);
 TAC_API tac_status tac_call(tac_graph *g, const tac_graph *callee, const tac_value *inputs,
                             size_t input_count, tac_value *outputs, size_t output_count);
 
+/* tac_call for each item of a batch, in a loop: the work follows the true count, and the callee may
+ * have a fixed batch of 1, or no axis for one. The items lie along each input's first axis; an
+ * input with only one serves them all. An output's first axis, if its size is 1, or else a new one,
+ * counts the items. The callee may have no states. */
+TAC_API tac_status tac_call_each(tac_graph *g, const tac_graph *callee, const tac_value *inputs,
+                                 size_t input_count, tac_value *outputs, size_t output_count);
+
 /* A failed value has type 0 and rank 0. */
 TAC_API tac_dtype tac_dtype_of(tac_value value);
 TAC_API tac_shape tac_shape_of(tac_value value);

@@ -149,6 +149,11 @@ TAC_API tac_value tac_image_crop_center(tac_value image, int64_t width, int64_t 
 TAC_API tac_value tac_image_crop_resize(tac_value image, tac_value box, tac_dim width,
                                         tac_dim height, tac_image_method method);
 
+/* The same for each of `boxes` [n, 4], along a new first axis. Data may decide n, and it may be 0.
+ */
+TAC_API tac_value tac_image_crop_resize_each(tac_value image, tac_value boxes, tac_dim width,
+                                             tac_dim height, tac_image_method method);
+
 /* Fits the whole image, in proportion, in the middle of a canvas of the value `fill`. */
 TAC_API tac_value tac_image_letterbox(tac_value image, tac_dim width, tac_dim height,
                                       tac_image_method method, float fill);
@@ -175,6 +180,27 @@ TAC_API tac_value tac_image_orient(tac_value image, tac_orientation orientation)
 /* Between [..., height, width, channels] and [..., channels, height, width]. */
 TAC_API tac_value tac_image_to_planar(tac_value image);
 TAC_API tac_value tac_image_from_planar(tac_value planes);
+
+/* Warps. These take images of f32, f16, or integers of 8 or 16 bits, and read only the pixels that
+ * they need. Positions are OpenCV's: whole numbers lie at the centres of pixels. */
+
+typedef struct tac_warp_options {
+    size_t size;
+    tac_resize_filter filter; /* Linear, nearest or cubic. */
+    tac_pad_mode border;      /* What lies around the image. */
+    float fill;               /* A constant border, and the result at a position that is NaN. */
+    bool inverse;             /* The matrix leads from the result to the image. */
+} tac_warp_options;
+
+/* As warpAffine for a matrix [..., 2, 3], and warpPerspective for one [..., 3, 3], which may change
+ * with each call. One that cannot be inverted gives the fill. Its leading axes broadcast with the
+ * image's, so n matrices give [n, height, width, channels]; data may decide n, and it may be 0. */
+TAC_API tac_value tac_image_warp(tac_value image, tac_value matrix, tac_dim width, tac_dim height,
+                                 const tac_warp_options *options);
+
+/* The image at each x, y of `points` [..., height, width, 2]. Leading axes broadcast. */
+TAC_API tac_value tac_image_remap(tac_value image, tac_value points,
+                                  const tac_warp_options *options);
 
 /* Levels. These take images of floats. */
 

@@ -220,6 +220,9 @@ enum {
     X(COLOUR, colour, 3, 3, NUMBERS,                                                               \
       TAC_ASKS_BOTH | TAC_HOSTS_EPILOGUE | TAC_CONVERTS_INPUT | TAC_KEEPS_ORDER,                   \
                 none,            none,            no,              never,           colour)        \
+    X(SAMPLE, sample, 2, 5, NUMBERS,                                                               \
+      TAC_PURE | TAC_ASKS_SHAPE | TAC_HOSTS_EPILOGUE | TAC_KEEPS_ORDER,                            \
+                sample,          sample,          sample,          sample,          sample)        \
     X(SUPPRESS, suppress, 2, 3, ONLY_F32, TAC_PURE | TAC_ASKS_SHAPE,                               \
                 suppress,        suppress,        suppress,        never,       kernel(suppress))  \
     X(LOOP, loop, 0, 0, BOOLS, TAC_ASKS_TYPE | TAC_ASKS_SHAPE,                                     \
@@ -476,6 +479,19 @@ typedef struct tac_filter_attrs {
 /* colour (x [..., inputs], weights [inputs, outputs], bias [outputs]), made by the optimiser: the
  * f32 matmul plus the bias, for up to four channels each way. x may also be u8, u16 or f16. */
 
+/* sample (image [..., rows, columns, channels], points [..., rows, columns, 2] or matrix
+ * [..., 2 or 3, 3]): f32, gain * image at each point, or at matrix * (column, row, 1) for each pixel
+ * of the node's shape, counted from `origin`. Leading axes broadcast, and pairs are x, y.
+ * The optimiser may give it the operands of a yuv node, with the points in the region's place. */
+typedef struct tac_sample_attrs {
+    tac_resize_filter filter;
+    tac_pad_mode border;
+    bool by_matrix;
+    float fill, gain;
+    int chroma_shift[2];
+    tac_dim origin[2], phase[2];
+} tac_sample_attrs;
+
 /* suppress (boxes [n, 4], scores [n], i32 classes [n] or none): the i32 indices of the boxes kept,
  * as many as the node's shape says, and then -1. */
 typedef struct tac_suppress_attrs {
@@ -537,6 +553,7 @@ typedef union tac_attrs {
     tac_iir_attrs iir;
     tac_resize_attrs resize;
     tac_filter_attrs filter;
+    tac_sample_attrs sample;
     tac_suppress_attrs suppress;
     tac_loop_attrs loop;
     tac_history_attrs history;

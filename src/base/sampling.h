@@ -5,7 +5,7 @@
 
 #include <tactus/image.h>
 
-/* The operands of the primitives resize and yuv. */
+/* The operands of the primitives resize, yuv and sample. */
 enum {
     TAC_RESIZE_INPUT,
     TAC_RESIZE_REGION,
@@ -14,6 +14,10 @@ enum {
     TAC_RESIZE_MATRIX,
     TAC_RESIZE_OPERANDS
 };
+
+/* Of the primitive sample. */
+enum { TAC_SAMPLE_REACH = 1 << 23 }; /* Positions are held within this, where f32 counts pixels. */
+#define TAC_SAMPLE_CUBIC_A (-0.75F)
 
 /* A position that lies exactly between two elements goes to one or the other by the rounding errors
  * of whoever computed it, so picking a library's pixels means doing its arithmetic. */

@@ -1,4 +1,4 @@
-/* tac_call: one graph built into another. */
+/* One graph built into another, once or for each item of a batch. */
 #include "graph/call_playback.h"
 #include "graph/calls/builder.h"
 #include "graph/ops/operators.h"
@@ -153,8 +153,8 @@ static void build(const call *c, tac_value *outputs)
         tac_inherit_playback(c->g, callee, inputs, outputs);
 }
 
-static void build_with_tables(tac_graph *g, const tac_graph *callee, const tac_value *inputs,
-                              tac_value *outputs)
+static void build_once(tac_graph *g, const tac_graph *callee, const tac_value *inputs,
+                       tac_value *outputs)
 {
     size_t most_operands = 0;
     for (tac_id id = 1; id < callee->node_count; id++)
@@ -172,10 +172,39 @@ static void build_with_tables(tac_graph *g, const tac_graph *callee, const tac_v
         build(&c, outputs);
 }
 
-tac_status tac_call(tac_graph *g, const tac_graph *callee, const tac_value *inputs,
-                    size_t input_count, tac_value *outputs, size_t output_count)
+static void build_for_each(tac_graph *g, const tac_graph *callee, const tac_value *inputs,
+                           tac_value *outputs)
 {
-    tac_enter_graph(g, "call");
+    size_t count = callee->inputs.count;
+    if (count == 0 || callee->states.count > 0)
+        tac_refuse(g, TAC_ERR_ARGUMENT, "the callee must have an input, and no states.");
+    tac_value *items = tac_graph_take(g, count, sizeof *items);
+    tac_dim turns = 1;
+    for (size_t i = 0; i < count && turns == 1 && tac_check_optional(g, inputs[i]); i++)
+        turns = tac_check_rank(inputs[i], 1, TAC_MAX_RANK) ? tac_dim_of(inputs[i], 0) : 1;
+    tac_loop loop = tac_loop_begin(g, turns);
+    for (size_t i = 0; i < count && tac_ok(g); i++) {
+        items[i] = tac_dim_of(inputs[i], 0) == 1 ? inputs[i] : tac_loop_each(loop, inputs[i], 0);
+        if (tac_shape_of(items[i]).rank > callee->nodes[callee->inputs.items[i].node].shape.rank)
+            items[i] = tac_squeeze(items[i], TAC_AXES(0));
+    }
+    if (tac_ok(g))
+        build_once(g, callee, items, outputs);
+    for (size_t i = 0; i < callee->outputs.count && tac_ok(g); i++) {
+        bool has_batch = tac_shape_of(outputs[i]).rank > 0 && tac_dim_of(outputs[i], 0) == 1;
+        outputs[i] =
+            tac_loop_join(loop, has_batch ? outputs[i] : tac_unsqueeze(outputs[i], TAC_AXES(0)), 0);
+    }
+}
+
+typedef void build_fn(tac_graph *g, const tac_graph *callee, const tac_value *inputs,
+                      tac_value *outputs);
+
+/* Closes the public call that is open. */
+static tac_status call_by(build_fn *builder, tac_graph *g, const tac_graph *callee,
+                          const tac_value *inputs, size_t input_count, tac_value *outputs,
+                          size_t output_count)
+{
     tac_error error;
     if (tac_graph_error(callee, &error) != TAC_OK)
         tac_refuse(g, error.status, "%s", error.message);
@@ -188,10 +217,24 @@ tac_status tac_call(tac_graph *g, const tac_graph *callee, const tac_value *inpu
                    "given %zu inputs and room for %zu outputs, but the callee has %zu and %zu.",
                    input_count, output_count, callee->inputs.count, callee->outputs.count);
     else if (tac_ok(g))
-        build_with_tables(g, callee, inputs, outputs);
+        builder(g, callee, inputs, outputs);
 
     for (size_t i = 0; outputs && i < output_count && !tac_ok(g); i++)
         outputs[i] = tac_value_at(g, 0);
     tac_leave(g, TAC_NONE);
     return tac_graph_error(g, NULL);
+}
+
+tac_status tac_call(tac_graph *g, const tac_graph *callee, const tac_value *inputs,
+                    size_t input_count, tac_value *outputs, size_t output_count)
+{
+    tac_enter_graph(g, "call");
+    return call_by(build_once, g, callee, inputs, input_count, outputs, output_count);
+}
+
+tac_status tac_call_each(tac_graph *g, const tac_graph *callee, const tac_value *inputs,
+                         size_t input_count, tac_value *outputs, size_t output_count)
+{
+    tac_enter_graph(g, "call_each");
+    return call_by(build_for_each, g, callee, inputs, input_count, outputs, output_count);
 }

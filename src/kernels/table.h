@@ -28,13 +28,14 @@
 #define TAC_FAMILY_reduce(X, isa)                                                                  \
     X(isa, reduce) X(isa, normalize) X(isa, softmax) X(isa, top_softmax) X(isa, rank)
 #define TAC_FAMILY_resize(X, isa)    X(isa, resize)
+#define TAC_FAMILY_sample(X, isa)    X(isa, sample)
 
 #define TAC_VECTOR_KERNELS(X, isa)                                                                 \
     TAC_FAMILY_attention(X, isa) TAC_FAMILY_colour(X, isa) TAC_FAMILY_filter(X, isa)               \
     TAC_FAMILY_conv(X, isa) TAC_FAMILY_dft(X, isa) TAC_FAMILY_fft_conv(X, isa)                     \
     TAC_FAMILY_iir(X, isa) TAC_FAMILY_integer(X, isa) TAC_FAMILY_loop(X, isa)                      \
     TAC_FAMILY_map(X, isa) TAC_FAMILY_recurrent(X, isa) TAC_FAMILY_reduce(X, isa)                  \
-    TAC_FAMILY_resize(X, isa)
+    TAC_FAMILY_resize(X, isa) TAC_FAMILY_sample(X, isa)
 // clang-format on
 
 #define TAC_DECLARE_KERNEL(name) extern const tac_kernel tac_kernel_##name;

@@ -85,6 +85,8 @@ static void reorder_slices(tac_compiler *c)
     if (!tac_pass_is_on(c, TAC_PASS_SLICE_REORDERING))
         return;
     c->changes = tac_shrink_loops(c->g);
+    if (!c->options.streaming)
+        c->changes += tac_make_batches_by_turn(c->g);
     c->changes += tac_reorder_slices(c->g);
     if ((c->changes > 0 || c->stream.loop.end) && tac_pass_is_on(c, TAC_PASS_SIMPLIFY))
         tac_simplify(c->g);

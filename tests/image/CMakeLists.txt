@@ -10,4 +10,9 @@ if(TACTUS_ONNX)
   add_executable(image_convert convert.c)
   tactus_target_defaults(image_convert)
   target_link_libraries(image_convert PRIVATE tactus_io)
+
+  # Makes the cases of test_warps.py.
+  add_executable(image_save_warps save_warps.c)
+  tactus_target_defaults(image_save_warps)
+  target_link_libraries(image_save_warps PRIVATE tactus_io tactus_npy test_support)
 endif()

@@ -210,6 +210,33 @@ static void colours(tac_graph *g, tac_dtype dtype)
     output(tac_image_look_up(bytes, input(g, TAC_U8, TAC_SHAPE(256))));
 }
 
+/* As many warps and crops as data decides, each of which goes through another graph. */
+static void warps(tac_graph *g, tac_dtype dtype)
+{
+    tac_value frame =
+        tac_image_input(g, "frame", 64, 40,
+                        TAC_OPTIONS(tac_pixel_format, .layout = TAC_PIXELS_NV12), TAC_PIXELS_RGB);
+    tac_value rows = input(g, TAC_F32, TAC_SHAPE(4, 9));
+    tac_value first = tac_reshape(tac_narrow(rows, 1, 0, 1), TAC_SHAPE(4));
+    rows =
+        tac_compress(rows, tac_less(first, tac_reduce_max(first, TAC_ALL_AXES, TAC_DROP_AXES)), 0);
+    tac_value matrices = tac_reshape(rows, TAC_SHAPE(tac_dim_of(rows, 0), 3, 3));
+    tac_value batches[] = {
+        tac_image_warp(frame, matrices, 20, 20, NULL),
+        tac_image_crop_resize_each(frame, tac_narrow(rows, 1, 0, 4), 20, 20, TAC_OPENCV_LINEAR)};
+    tac_graph *second = tac_graph_new();
+    output(tac_reduce_mean(input(second, TAC_F32, TAC_SHAPE(1, 20, 20, 3)), TAC_AXES(1, 2),
+                           TAC_DROP_AXES));
+    for (size_t i = 0; i < 2; i++) {
+        tac_call_each(g, second, &batches[i], 1, &batches[i], 1);
+        output(tac_reduce_sum(batches[i], TAC_AXES(0), TAC_DROP_AXES));
+    }
+    tac_graph_free(second);
+    output(tac_image_remap(
+        input(g, dtype, TAC_SHAPE(9, 11, 5)), input(g, dtype, TAC_SHAPE(TAC_UPTO(7), 13, 2)),
+        TAC_OPTIONS(tac_warp_options, .filter = TAC_RESIZE_CUBIC, .border = TAC_PAD_WRAP)));
+}
+
 static void recurrences(tac_graph *g, tac_dtype dtype)
 {
     tac_value x = input(g, dtype, TAC_SHAPE(TAC_UPTO(20), 3, 5));
@@ -437,6 +464,7 @@ const workload workloads[] = {
     {"resizes", resizes, FLOATS},
     {"camera", camera, FLOATS},
     {"colours", colours, FLOATS},
+    {"warps", warps, FLOATS},
     {"recurrences", recurrences, FLOATS},
     {"spectra", spectra, FLOATS},
     {"quantised", quantised, FLOATS},

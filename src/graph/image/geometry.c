@@ -48,7 +48,23 @@ tac_value tac_image_crop_resize(tac_value image, tac_value box, tac_dim width, t
                                 tac_image_method method)
 {
     tac_graph *g = TAC_ENTER("image_crop_resize", image, box);
+    if (tac_shape_of(box).rank == 2 && tac_dim_of(box, 1) == 4 &&
+        tac_dim_is_fixed(tac_dim_of(box, 0)) && tac_dim_of(box, 0) != 1)
+        tac_refuse(g, TAC_ERR_SHAPE, "%s, but it takes one box. Use tac_image_crop_resize_each.",
+                   tac_show(box));
     return tac_leave(g, resize(image, tac_reshape(box, TAC_SHAPE(4)), width, height, method));
+}
+
+tac_value tac_image_crop_resize_each(tac_value image, tac_value boxes, tac_dim width,
+                                     tac_dim height, tac_image_method method)
+{
+    tac_graph *g = TAC_ENTER("image_crop_resize_each", image, boxes);
+    if (!tac_check_rank(boxes, 2, 2) || !tac_check_size(boxes, 1, 4))
+        return tac_leave(g, image);
+    tac_loop loop = tac_loop_begin(g, tac_dim_of(boxes, 0));
+    tac_value crop =
+        tac_image_crop_resize(image, tac_loop_each(loop, boxes, 0), width, height, method);
+    return tac_leave(g, tac_loop_join(loop, tac_unsqueeze(crop, TAC_AXES(0)), 0));
 }
 
 tac_value tac_image_crop(tac_value image, tac_dim left, tac_dim top, tac_dim width, tac_dim height)

@@ -44,4 +44,13 @@ static inline tac_id tac_varies_with(const tac_graph *g, const tac_nesting *nest
     return nesting->loops[tac_op_is(op, TAC_LEAVES_LOOP) ? nesting->loops[id] : id];
 }
 
+/* False, too, if the graph has failed. */
+static inline bool tac_has_loop(const tac_graph *g)
+{
+    tac_id first = 1;
+    while (first < g->node_count && g->nodes[first].op != TAC_OP_LOOP)
+        first++;
+    return first < g->node_count && tac_ok(g);
+}
+
 #endif

@@ -87,6 +87,9 @@ bool tac_broadcast_shapes(tac_graph *g, tac_shape *shape, const tac_shape *other
 /* Widens the node's shape to take in all of its operands, or refuses them. */
 void tac_broadcast_operands(tac_graph *g, tac_node *node);
 
+/* Whether it is a warp's matrix, or a batch of them. It refuses any other. */
+bool tac_check_matrices(tac_value matrix);
+
 /* How many windows of `span` elements, `stride` apart, fit an axis of x with this much padding. */
 tac_dim tac_window_count(tac_value x, int axis, tac_dim padding, int64_t span, int64_t stride);
 

@@ -17,6 +17,7 @@ size_t tac_keep_nibbles(tac_graph *g);
 /* Turns each dequantize_blocks into f32, but perhaps for those that only such products read. */
 size_t tac_decode_nibbles(tac_graph *g, bool spare_weights);
 size_t tac_shrink_loops(tac_graph *g);
+size_t tac_make_batches_by_turn(tac_graph *g); /* Not for a stream. */
 size_t tac_halve_weights(tac_graph *g);
 /* Makes attend nodes. No rewrite may follow it. */
 size_t tac_recognise_attention(tac_graph *g, bool precise, bool streams);

@@ -301,10 +301,9 @@ static onnx_term *write_resize(const onnx_primitive *p)
 }
 
 /* A plane of U or V, at the size of Y. */
-static onnx_term *upsample_chroma(const onnx_primitive *p, onnx_term *plane)
+static onnx_term *upsample_chroma(const onnx_primitive *p, tac_axes axes, onnx_term *plane)
 {
-    tac_shape axes = tac_primitive_dims(p, "axes"),
-              luma = tac_primitive_operand(p, TAC_RESIZE_INPUT).shape;
+    tac_shape luma = tac_primitive_operand(p, TAC_RESIZE_INPUT).shape;
     for (int place = 0; place < 2; place++) {
         if (tac_primitive_dims(p, "chroma_shift").dims[place] == 0)
             continue;
@@ -317,12 +316,11 @@ static onnx_term *upsample_chroma(const onnx_primitive *p, onnx_term *plane)
     return plane;
 }
 
-static onnx_term *write_yuv(const onnx_primitive *p)
+onnx_term *tac_draft_colours(const onnx_primitive *p, tac_axes axes)
 {
-    tac_shape axes = tac_primitive_dims(p, "axes");
     int channels = (int)(3 - axes.dims[0] - axes.dims[1]);
-    onnx_term *planes[] = {p->in[TAC_RESIZE_INPUT], upsample_chroma(p, p->in[TAC_RESIZE_U]),
-                           upsample_chroma(p, p->in[TAC_RESIZE_V])};
+    onnx_term *planes[] = {p->in[TAC_RESIZE_INPUT], upsample_chroma(p, axes, p->in[TAC_RESIZE_U]),
+                           upsample_chroma(p, axes, p->in[TAC_RESIZE_V])};
     onnx_term *levels = NULL;
     for (int i = 3; i >= 0; i--) {
         onnx_term *column =
@@ -330,7 +328,12 @@ static onnx_term *write_yuv(const onnx_primitive *p)
         column = tac_draft_along(column, channels, 3);
         levels = levels ? OP("Add", levels, OP("Mul", to_f32(planes[i]), column)) : column;
     }
-    return resize(p, clip(levels, 0, 1));
+    return clip(levels, 0, 1);
+}
+
+static onnx_term *write_yuv(const onnx_primitive *p)
+{
+    return resize(p, tac_draft_colours(p, tac_primitive_dims(p, "axes")));
 }
 
 static onnx_term *write_colour(const onnx_primitive *p)

@@ -30,6 +30,7 @@ const onnx_rule *tac_onnx_layer_rules(void);
 const onnx_rule *tac_onnx_integer_rules(void);
 const onnx_rule *tac_onnx_recurrent_rules(void);
 const onnx_rule *tac_onnx_image_rules(void);
+const onnx_rule *tac_onnx_sample_rules(void);
 const onnx_rule *tac_onnx_iir_rules(void);
 
 tac_node_info tac_primitive_operand(const onnx_primitive *p, size_t index);
@@ -66,6 +67,9 @@ onnx_term *tac_draft_padded_sources(tac_pad_mode mode, onnx_term *places, onnx_t
 /* For a cast to i32 of a product, in doubles, of codes less their zero points: MatMulInteger or
  * ConvInteger. Otherwise NULL. */
 onnx_term *tac_draft_exact_product(const onnx_primitive *cast);
+
+/* The image that a yuv node's operands stand for. Its phases and shifts are for these axes. */
+onnx_term *tac_draft_colours(const onnx_primitive *p, tac_axes axes);
 
 /* For a slice that reads only an LSTM's hidden state: that alone. Otherwise its operand. */
 onnx_term *tac_draft_slice_source(const onnx_primitive *slice);

@@ -4,10 +4,10 @@
 
 static const onnx_rule *find_rule(const char *primitive)
 {
-    const onnx_rule *const families[] = {tac_onnx_elementwise_rules(),  tac_onnx_move_rules(),
-                                         tac_onnx_layer_rules(),        tac_onnx_recurrent_rules(),
-                                         tac_onnx_image_rules(),        tac_onnx_iir_rules(),
-                                         tac_onnx_quantization_rules(), tac_onnx_integer_rules()};
+    const onnx_rule *const families[] = {
+        tac_onnx_elementwise_rules(),  tac_onnx_move_rules(),    tac_onnx_layer_rules(),
+        tac_onnx_recurrent_rules(),    tac_onnx_image_rules(),   tac_onnx_iir_rules(),
+        tac_onnx_quantization_rules(), tac_onnx_integer_rules(), tac_onnx_sample_rules()};
     for (size_t i = 0; i < TAC_COUNT(families); i++)
         for (const onnx_rule *rule = families[i]; rule->primitive; rule++)
             if (strcmp(rule->primitive, primitive) == 0)

@@ -2,6 +2,7 @@
 #include "io/tflite/ops/call.h"
 
 #include <float.h>
+#include <math.h>
 
 /* The first three operators' options are LiteRT's C structs, of 32-bit fields. */
 enum { PADDING, STRIDE_X, STRIDE_Y, WINDOW_X, WINDOW_Y, ACTIVATION };
@@ -101,29 +102,9 @@ static tac_value is_within(tac_value position, tac_value image, int axis)
                    tac_less_equal(position, last));
 }
 
-/* Reads images between their pixels, at positions [batch, height, width, 1]. Outside they are 0. */
-static tac_value sample(tac_value image, tac_value x, tac_value y)
-{
-    tac_value one = tac_scalar(x, 1), zero = tac_scalar(x, 0), sum = {0};
-    tac_value left = tac_floor(x), top = tac_floor(y);
-    for (int corner = 0; corner < 4; corner++) {
-        tac_value row = corner / 2 ? tac_add(top, one) : top,
-                  column = corner % 2 ? tac_add(left, one) : left;
-        tac_value inside = tac_and(is_within(row, image, 1), is_within(column, image, 2));
-        tac_value height = tac_sub(one, tac_abs(tac_sub(y, row)));
-        tac_value weight = tac_mul(height, tac_sub(one, tac_abs(tac_sub(x, column))));
-        tac_value at = tac_select(inside, tac_concat((tac_value[]){row, column}, 2, -1), zero);
-        tac_value pixel = tac_gather_nd(image, tac_cast(at, TAC_I32), 1);
-        tac_value share = tac_mul(pixel, tac_select(inside, weight, zero));
-        sum = corner ? tac_add(sum, share) : share;
-    }
-    return sum;
-}
-
 static tac_value resample(tfl_call *c)
 {
-    tac_value image = tac_tfl_numbers(c, 0), warp = tac_tfl_numbers(c, 1);
-    return sample(image, tac_narrow(warp, -1, 0, 1), tac_narrow(warp, -1, 1, 1));
+    return tac_image_remap(tac_tfl_numbers(c, 0), tac_tfl_numbers(c, 1), NULL);
 }
 
 /* One coordinate of a point that a 4 x 4 matrix has moved in the plane. */
@@ -149,7 +130,8 @@ static tac_value transform_image(tfl_call *c)
     tac_value half = tac_scalar(rows, 0.5), x = tac_sub(moved(matrix, 0, columns, rows), half);
     tac_value y = tac_sub(moved(matrix, 1, columns, rows), half);
     tac_value inside = tac_and(is_within(y, image, 1), is_within(x, image, 2));
-    return tac_select(inside, sample(image, x, y), tac_scalar(x, 0));
+    x = tac_select(inside, x, tac_scalar(x, NAN)); /* Which gives 0. */
+    return tac_image_remap(image, tac_concat((tac_value[]){x, y}, 2, -1), NULL);
 }
 
 static tac_value transform_landmarks(tfl_call *c)

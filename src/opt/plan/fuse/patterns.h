@@ -27,6 +27,8 @@ tac_merge_fn tac_filter_samples;
 /* pixels.c */
 tac_merge_fn tac_mix_channels, tac_add_colour_bias, tac_skip_clamp;
 tac_merge_fn tac_tabulate_cast, tac_gather_from_table;
+/* samples.c */
+tac_merge_fn tac_sample_conversion, tac_sample_samples;
 /* top_softmax.c */
 tac_merge_fn tac_rank_before_softmax, tac_gather_top_softmax;
 /* products.c */

@@ -127,12 +127,8 @@ static void find_what_stays(const shrinker *s)
 
 size_t tac_shrink_loops(tac_graph *g)
 {
-    tac_id first = 1;
-    while (first < g->node_count && g->nodes[first].op != TAC_OP_LOOP)
-        first++;
     shrinker s = {.g = g};
-    if (first == g->node_count || !tac_ok(g) ||
-        tac_find_nesting(g, &g->pool, &s.nesting, &g->error) != TAC_OK)
+    if (!tac_has_loop(g) || tac_find_nesting(g, &g->pool, &s.nesting, &g->error) != TAC_OK)
         return 0;
     s.facts = tac_graph_take(g, g->node_count, sizeof *s.facts);
     if (!s.facts)

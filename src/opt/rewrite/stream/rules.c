@@ -306,6 +306,19 @@ static tac_signal stream_by_place(tac_streamer *s, tac_signal *operands)
     return stream_by_frame(s, operands);
 }
 
+/* Time may be an axis of the batch, the channels, or a side of the points. */
+static tac_signal stream_sample(tac_streamer *s, tac_signal *operands)
+{
+    for (int i = 0; i < 2; i++) {
+        int back = tac_rank_of(operands[i].block) - operands[i].axis;
+        bool in_batch = back > (i == 1 && s->node.attrs.sample.by_matrix ? 2 : 3);
+        bool lines_up = i == 0 ? back == 1 : back > 1 && !s->node.attrs.sample.by_matrix;
+        if (operands[i].clock && !in_batch && !lines_up)
+            return refuse_along_time(s, operands[i].axis);
+    }
+    return stream_by_frame(s, operands);
+}
+
 static tac_signal stream_never(tac_streamer *s, tac_signal *operands)
 {
     (void)operands;

@@ -1,15 +1,7 @@
-/* Operators that read an image between its elements. Each works out, for every point, a few taps
- * (an index and a weight), gathers those elements and sums them. */
+/* Operators that read an image between its elements. What tac_image_remap cannot do (volumes,
+ * doubles, RoiAlign's bins) works out, for every point, a few taps (an index and a weight), gathers
+ * those elements and sums them. */
 #include "io/onnx/read/ops/window.h"
-
-typedef enum filter { LINEAR, NEAREST, CUBIC } filter;
-typedef enum border { ZEROS, EDGE, REFLECTION } border;
-
-typedef struct sampler {
-    filter filter;
-    border border;
-    bool align_corners;
-} sampler;
 
 typedef struct taps {
     tac_value index, weight;
@@ -60,24 +52,24 @@ static tac_value reflect(tac_value index, tac_value last, bool align_corners)
 }
 
 /* From [..., points] to [..., taps, points], which leaves the long axis innermost. */
-static taps taps_along(tac_value position, tac_dim size, sampler how)
+static taps taps_along(tac_value position, tac_dim size, tac_warp_options how)
 {
     tac_value at = tac_unsqueeze(position, TAC_AXES(-2)), zero = tac_scalar(at, 0);
     tac_value last = plus(tac_onnx_size_like(at, size), -1), index, weight;
-    if (how.filter == NEAREST) {
+    if (how.filter == TAC_RESIZE_NEAREST) {
         index = tac_round(at);
         weight = tac_broadcast(tac_scalar(at, 1), tac_shape_of(at));
     } else {
-        bool cubic = how.filter == CUBIC;
+        bool cubic = how.filter == TAC_RESIZE_CUBIC;
         tac_value steps = cubic ? plus(iota_like(at, 4), -1) : iota_like(at, 2);
         index = tac_add(tac_floor(at), tac_unsqueeze(steps, TAC_AXES(1)));
         tac_value distance = tac_abs(tac_sub(index, at));
         weight = cubic ? cubic_weight(distance) : plus(tac_neg(distance), 1);
     }
-    if (how.border == REFLECTION)
-        index = reflect(index, last, how.align_corners);
+    if (how.border == TAC_PAD_REFLECT || how.border == TAC_PAD_SYMMETRIC)
+        index = reflect(index, last, how.border == TAC_PAD_REFLECT);
     tac_value clamped = tac_clip(index, zero, last);
-    if (how.border == ZEROS)
+    if (how.border == TAC_PAD_CONSTANT)
         weight = tac_select(tac_equal(clamped, index), weight, zero);
     return (taps){tac_cast(clamped, TAC_I64), weight};
 }
@@ -94,11 +86,22 @@ static taps pair_taps(taps outer, taps inner, tac_dim size, int axis)
     return (taps){merge_axes(index, axis), merge_axes(weight, axis)};
 }
 
+static tac_value remap(tac_value x, const tac_value *positions, const tac_warp_options *how)
+{
+    tac_value planes[] = {tac_unsqueeze(positions[1], TAC_AXES(1, 2)),
+                          tac_unsqueeze(positions[0], TAC_AXES(1, 2))};
+    tac_value points = tac_image_from_planar(tac_concat(planes, 2, 1));
+    tac_value y = tac_image_remap(tac_image_from_planar(tac_cast(x, TAC_F32)), points, how);
+    return tac_onnx_cast_like(tac_squeeze(tac_image_to_planar(y), TAC_AXES(2)), tac_onnx_real(x));
+}
+
 /* x is [batch, channels, spatial...], with a position [batch, points] for each spatial axis.
  * The result is [batch, channels, points], in floats. */
-static tac_value sample(tac_value x, const tac_value *positions, sampler how)
+static tac_value sample(tac_value x, const tac_value *positions, tac_warp_options how)
 {
     tac_shape image = tac_onnx_spatial(x);
+    if (image.rank == 2 && tac_dtype_of(x) != TAC_F64)
+        return remap(x, positions, &how);
     taps all = taps_along(positions[0], image.dims[0], how);
     for (int axis = 1; axis < image.rank; axis++)
         all = pair_taps(all, taps_along(positions[axis], image.dims[axis], how), image.dims[axis],
@@ -113,28 +116,34 @@ static tac_value sample(tac_value x, const tac_value *positions, sampler how)
 
 static tac_value op_grid_sample(onnx_call *c)
 {
-    static const filter filters[] = {LINEAR, LINEAR, NEAREST, CUBIC, CUBIC};
+    static const tac_resize_filter filters[] = {TAC_RESIZE_LINEAR, TAC_RESIZE_LINEAR,
+                                                TAC_RESIZE_NEAREST, TAC_RESIZE_CUBIC,
+                                                TAC_RESIZE_CUBIC};
     tac_value x = c->in[0];
     tac_shape image = tac_onnx_spatial(x), grid = tac_shape_of(c->in[1]);
     if (!tac_onnx_has_rank(c, 0, 3, TAC_MAX_SPATIAL + 2) || grid.rank != image.rank + 2 ||
         grid.dims[grid.rank - 1] != image.rank)
         return tac_onnx_fail(c, TAC_ERR_SHAPE, "its grid must be [batch, %d sizes, %d]", image.rank,
                              image.rank);
-    sampler how = {
-        filters[tac_onnx_choice(c, "mode",
-                                ONNX_CHOICES("linear", "bilinear", "nearest", "cubic", "bicubic"))],
-        (border)tac_onnx_choice(c, "padding_mode", ONNX_CHOICES("zeros", "border", "reflection")),
-        tac_onnx_int(c, "align_corners", 0) != 0};
+    bool align_corners = tac_onnx_int(c, "align_corners", 0) != 0;
+    const tac_pad_mode borders[] = {TAC_PAD_CONSTANT, TAC_PAD_EDGE,
+                                    align_corners ? TAC_PAD_REFLECT : TAC_PAD_SYMMETRIC};
+    tac_warp_options how = TAC_INIT(tac_warp_options);
+    how.filter = filters[tac_onnx_choice(
+        c, "mode", ONNX_CHOICES("linear", "bilinear", "nearest", "cubic", "bicubic"))];
+    how.border =
+        borders[tac_onnx_choice(c, "padding_mode", ONNX_CHOICES("zeros", "border", "reflection"))];
 
     tac_shape points = TAC_SHAPE(grid.dims[0], tac_size_product(c->g, &grid, 1, grid.rank - 1));
     tac_shape result = TAC_SHAPE(grid.dims[0], tac_dim_of(x, 1));
     tac_value positions[TAC_MAX_SPATIAL] = {0};
     for (int axis = 0; axis < image.rank; axis++) {
         tac_value given = tac_narrow(c->in[1], -1, image.rank - 1 - axis, 1);
+        given = tac_cast(given, tac_wide_type(tac_dtype_of(given)));
         tac_value twice = plus(tac_reshape(given, points), 1);
         tac_value size = tac_onnx_size_like(twice, image.dims[axis]);
-        positions[axis] = how.align_corners ? tac_mul(times(twice, 0.5), plus(size, -1))
-                                            : times(plus(tac_mul(twice, size), -1), 0.5);
+        positions[axis] = align_corners ? tac_mul(times(twice, 0.5), plus(size, -1))
+                                        : times(plus(tac_mul(twice, size), -1), 0.5);
         result.dims[result.rank++] = grid.dims[axis + 1];
     }
     return tac_onnx_cast_like(tac_reshape(sample(x, positions, how), result), x);
@@ -191,7 +200,7 @@ static tac_value op_deform_conv(onnx_call *c)
         positions[axis] = merge_axes(tac_add(regular, moved), -1);
     }
     x = tac_reshape(x, tac_onnx_with_spatial(planes, tac_dim_div(g, channels, fields), &image));
-    tac_value columns = sample(x, positions, (sampler){LINEAR, ZEROS, false});
+    tac_value columns = sample(x, positions, (tac_warp_options)TAC_INIT(tac_warp_options));
     if (mask.graph)
         columns = tac_mul(columns, tac_reshape(mask, TAC_SHAPE(planes, 1, tac_dim_of(columns, 2))));
 
@@ -236,7 +245,7 @@ static taps region_taps(onnx_call *c, int axis, int64_t ratio, bool averaged)
     share = tac_select(tac_and(near_image, tac_less(ordinal, count)), share, zero);
 
     at = tac_clip(at, zero, plus(tac_onnx_size_like(at, size), -1));
-    taps found = taps_along(at, size, (sampler){LINEAR, EDGE, false});
+    taps found = taps_along(at, size, (tac_warp_options){.border = TAC_PAD_EDGE});
     return (taps){merge_axes(found.index, -1),
                   merge_axes(tac_mul(found.weight, tac_unsqueeze(share, TAC_AXES(-2))), -1)};
 }
