@@ -102,10 +102,9 @@ TRIAL_TEST(streamed_points, 10)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_warps),
-        cmocka_unit_test(test_wild_matrices),
-        cmocka_unit_test(test_remaps),
-        cmocka_unit_test(test_streamed_points),
+        cmocka_unit_test(test_warps),  cmocka_unit_test(test_wild_matrices),
+        cmocka_unit_test(test_remaps), cmocka_unit_test(test_streamed_points),
+        VARIANTS_TEST("sample"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,6 +20,7 @@ static const struct {
     {"integers", " integer_product integer_pack codes dynamic_range "},
     {"long filters", " fft_conv pack_spectra "},
     {"iir", " iir "},
+    {"sample", " sample "},
     {"none, as no two calls agree; see tests/stream/test_noise.c", " random "},
     {"none, as it is the caller's own code", " sgemm "},
 };
