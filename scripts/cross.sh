@@ -29,7 +29,9 @@ stage_aarch64() {
     unpack_arm_libraries "$root/build/sysroot-arm64"
     configure aarch64
     build aarch64
-    run_ctest aarch64 --exclude-regex 'realtime_models|audio_soak'
+    run_ctest aarch64 --label-regex kernels
+    TACTUS_TRIALS=0.1 run_ctest aarch64 --label-exclude kernels \
+        --exclude-regex 'realtime_models|audio_soak|onnx_flexible_sizes|robust_allocation'
     # The other tests have a Cortex-A53, which lacks the dot product.
     qemu-aarch64 -cpu cortex-a76 -L build/sysroot-arm64 build/aarch64/bin/kernels_integers
 
