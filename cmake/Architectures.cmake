@@ -47,7 +47,7 @@ function(tactus_restrict target architecture)
   endif()
 
   set(condition "defined(__${architecture}__)")
-  if(architecture STREQUAL any)
+  if(architecture STREQUAL "any")
     set(condition 1)
   endif()
   tactus_slices(slices ${architecture})

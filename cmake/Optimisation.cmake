@@ -48,7 +48,7 @@ function(tactus_optimise target)
 
     tactus_spell_flags(flags)
     if(MSVC)
-      list(APPEND flags /Ob2) # CMake's Debug flags forbid inlining at any level.
+      list(APPEND flags /clang:-finline) # Undoes CMake's /Ob0 and /Ob1, which hold at any level.
     endif()
     # A kernel's source is in one target for each instruction set.
     set_property(SOURCE ${source} APPEND PROPERTY COMPILE_OPTIONS

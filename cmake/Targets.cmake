@@ -1,6 +1,6 @@
 # What every target of the project has in common.
 
-if(CMAKE_C_COMPILER_ID STREQUAL MSVC)
+if(CMAKE_C_COMPILER_ID STREQUAL "MSVC")
   message(FATAL_ERROR "cl.exe cannot compile tactus, whose kernels use the vector extensions of "
     "clang and gcc. In the Visual Studio Installer, add \"C++ Clang tools for Windows\". Then, in a "
     "new build folder, select clang-cl: give CMake -T ClangCL, or for Ninja "
@@ -26,6 +26,10 @@ endfunction()
 # Plug-ins often build with -ffast-math, under which NaN and rounding would go wrong.
 function(tactus_exact_maths target)
   tactus_flags(${target} -fno-fast-math)
+  if(NOT CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    # Where there is an FMA, as on ARM, clang fuses even in standard C.
+    tactus_flags(${target} -ffp-contract=off)
+  endif()
 endfunction()
 
 function(tactus_target_defaults target)
@@ -47,7 +51,7 @@ function(tactus_target_defaults target)
   elseif(ANDROID)
     # A device with pages of 16 KiB loads nothing less aligned, as NDKs before r28 would make it.
     target_link_options(${target} PRIVATE LINKER:-z,max-page-size=16384)
-  elseif(CMAKE_C_SIMULATE_ID STREQUAL MSVC)
+  elseif(WIN32)
     # Microsoft's headers deprecate much of standard C.
     target_compile_definitions(${target} PRIVATE _CRT_SECURE_NO_WARNINGS _CRT_NONSTDC_NO_WARNINGS)
   endif()

@@ -22,10 +22,9 @@ ALLOWED = {
     "src/cli": {"app", "cli"},
 }
 CORE = ("src/base", "src/kernels", "src/graph", "src/rt", "src/opt")
-# sys/auxv.h calls nothing of the system's: it is how ARM's features are read, as cpuid.h is x86's.
-SYSTEM_HEADER = re.compile(
-    r"(unistd|windows|link|dlfcn|fcntl|pthread|time|sys/(?!auxv).*|mach.*/.*)\.h"
-)
+SYSTEM_HEADER = re.compile(r"(unistd|windows|link|dlfcn|fcntl|pthread|time|sys/.*|mach.*/.*)\.h")
+# On ARM, only the system can say what the CPU has.
+CPU_FEATURES = Path("src/kernels/cpu.h")
 
 
 def includes(part: str) -> Iterator[tuple[Path, str]]:
@@ -50,7 +49,7 @@ def problems() -> Iterator[str]:
                 yield f"{path} is in the core, which may not include {name}"
             if SYSTEM_HEADER.fullmatch(name) and part == "include":
                 yield f"{path} is public, so it may not include {name}"
-            if SYSTEM_HEADER.fullmatch(name) and part in CORE:
+            if SYSTEM_HEADER.fullmatch(name) and part in CORE and path != CPU_FEATURES:
                 system_files.add(str(path))
     if len(system_files) > 1:
         yield f"the core's system calls belong in one file, not in {sorted(system_files)}"

@@ -12,33 +12,72 @@ static inline bool tac_cpu_has_portable(void)
 #ifdef __x86_64__
 #include <cpuid.h>
 
-/* The built-in test also asks whether the system saves the wide registers. */
+/* __builtin_cpu_supports would need a runtime library that clang-cl does not link. */
+typedef struct tac_x86_features {
+    bool avx2, avxvnni, avx512, avx512vnni;
+} tac_x86_features;
+
+static inline bool tac_has_bits(unsigned word, unsigned bits)
+{
+    return (word & bits) == bits;
+}
+
+static inline tac_x86_features tac_read_x86_features(void)
+{
+    enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xe6 };
+    tac_x86_features has = {0};
+    unsigned a, b, c, d, saved, last_subleaf;
+    __cpuid(1, a, b, c, d);
+    if (!tac_has_bits(c, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C) ||
+        !__get_cpuid_count(7, 0, &last_subleaf, &b, &c, &d))
+        return has;
+
+    /* The system must also save the wide registers when it switches threads. */
+    __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
+#ifdef __APPLE__
+    saved |= SAVES_ZMM; /* It begins to when a thread first uses them. */
+#endif
+    has.avx2 = tac_has_bits(saved, SAVES_YMM) && b & bit_AVX2;
+    has.avx512 = has.avx2 && tac_has_bits(saved, SAVES_ZMM) &&
+                 tac_has_bits(b, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL);
+    has.avx512vnni = has.avx512 && c & bit_AVX512VNNI;
+    if (has.avx2 && last_subleaf >= 1) {
+        __cpuid_count(7, 1, a, b, c, d);
+        has.avxvnni = a & bit_AVXVNNI;
+    }
+    return has;
+}
+
 static inline bool tac_cpu_has_avx2(void)
 {
-    unsigned a, b, c, d;
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-           __get_cpuid(1, &a, &b, &c, &d) && c & bit_F16C;
+    return tac_read_x86_features().avx2;
 }
 
 static inline bool tac_cpu_has_avxvnni(void)
 {
-    unsigned a, b, c, d;
-    return tac_cpu_has_avx2() && __get_cpuid_count(7, 1, &a, &b, &c, &d) && a & bit_AVXVNNI;
+    return tac_read_x86_features().avxvnni;
 }
 
 static inline bool tac_cpu_has_avx512(void)
 {
-    return tac_cpu_has_avx2() && __builtin_cpu_supports("avx512f") &&
-           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-           __builtin_cpu_supports("avx512vl");
+    return tac_read_x86_features().avx512;
 }
 
 static inline bool tac_cpu_has_avx512vnni(void)
 {
-    return tac_cpu_has_avx512() && __builtin_cpu_supports("avx512vnni");
+    return tac_read_x86_features().avx512vnni;
 }
+
 #elif defined(__aarch64__)
-#ifdef __linux__
+#if defined(__APPLE__)
+#include <sys/sysctl.h>
+#elif defined(_WIN32)
+#define WIN32_LEAN_AND_MEAN
+#include <windows.h>
+#elif defined(__ANDROID__)
+#include <asm/hwcap.h>
+#include <sys/auxv.h>
+#elif defined(__linux__)
 #include <sys/auxv.h>
 #endif
 
@@ -47,17 +86,25 @@ static inline bool tac_cpu_has_neon(void)
     return true;
 }
 
-/* Elsewhere than Linux, only if the whole build assumes it, as one for Apple's processors does. */
+/* A system that is too old to know the question says no. */
 static inline bool tac_cpu_has_neondot(void)
 {
-#ifdef __ARM_FEATURE_DOTPROD
-    return true;
+#if defined(__ARM_FEATURE_DOTPROD)
+    return true; /* The whole build assumes it, as one for an ARM Mac does. */
+#elif defined(__APPLE__)
+    int has = 0;
+    size_t size = sizeof has;
+    return sysctlbyname("hw.optional.arm.FEAT_DotProd", &has, &size, NULL, 0) == 0 && has;
+#elif defined(_WIN32)
+    enum { ARM_V82_DP_INSTRUCTIONS_AVAILABLE = 43 }; /* Older SDKs lack its PF_ name. */
+    return IsProcessorFeaturePresent(ARM_V82_DP_INSTRUCTIONS_AVAILABLE);
 #elif defined(__linux__)
     return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
 #else
     return false;
 #endif
 }
+
 #elif defined(__wasm__)
 /* An engine without it refuses the whole module. */
 static inline bool tac_cpu_has_simd128(void)

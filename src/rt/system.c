@@ -8,6 +8,7 @@
 #include <string.h>
 #include <time.h>
 
+/* Steps of this size meet every page, however large. */
 enum { SMALLEST_PAGE = 4096 };
 
 /* It reads the gaps between variables too, which sanitizers would report. */
@@ -53,6 +54,7 @@ double tac_now_ns(void)
 
 #else
 #include <sys/mman.h>
+#include <unistd.h>
 
 #ifdef __APPLE__
 #include <dlfcn.h>
@@ -117,9 +119,9 @@ static bool lock(void *memory, size_t bytes)
 /* Locks do not nest, so a page at either end, which another context may share, stays locked. */
 static bool unlock(void *memory, size_t bytes)
 {
-    size_t skip = -(uintptr_t)memory % SMALLEST_PAGE;
-    if (bytes >= skip + SMALLEST_PAGE)
-        munlock((char *)memory + skip, (bytes - skip) / SMALLEST_PAGE * SMALLEST_PAGE);
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), skip = -(uintptr_t)memory % page;
+    if (bytes >= skip + page)
+        munlock((char *)memory + skip, (bytes - skip) / page * page);
     return true;
 }
 

@@ -31,6 +31,6 @@ foreach(isa IN LISTS sets)
   set_tests_properties(kernels_vec_${isa} PROPERTIES LABELS kernels SKIP_RETURN_CODE 77)
 endforeach()
 
-if(x86_64 IN_LIST tactus_architectures AND NOT BUILD_SHARED_LIBS)
+if("x86_64" IN_LIST tactus_architectures AND NOT BUILD_SHARED_LIBS)
   add_subdirectory(emulated)
 endif()
