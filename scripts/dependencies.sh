@@ -90,6 +90,7 @@ recipe_popt() {
     cd "$scratch/src" || return
     sed -i '/#define *POPT_USE_TIOCGWINSZ/d' popthelp.c
     sed -i -E 's/gete?[ug]id\(\)/0/g' popt.c
+    sed -i 's/stpcpy/popt_stpcpy/g' ./*.[ch] # Its own, whether or not the system has one.
     rm poptconfig.c
     plain_library popt "$PWD/popt*.c" "$PWD/popt.h" . -DHAVE_STRERROR \
         -D_FORTIFY_SOURCE=0 -DPACKAGE=\"popt\"

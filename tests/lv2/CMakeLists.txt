@@ -1,4 +1,4 @@
-if(NOT TARGET tactus_lv2)
+if(NOT TARGET tactus_lv2 OR CMAKE_CROSSCOMPILING) # Only the Python tests run the host.
   return()
 endif()
 
