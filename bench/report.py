@@ -2,7 +2,7 @@
 
 Writes the benchmarks' rows into the page, each table between <!-- bench:TABLE --> and
 <!-- /bench -->. With versions, the rows are a whole run: <!-- bench:machine --> then gets the
-machine's details, and the chart is drawn beside the page.
+machine's details, the chart is drawn beside the page, and tables with no rows are emptied and named.
 """
 
 import json
@@ -97,10 +97,15 @@ def main() -> None:
     path = Path(sys.argv[2])
     page = path.read_text("utf-8") if path.exists() else "# Performance\n"
 
+    tables = dict.fromkeys(row["table"] for row in rows)
     if versions := sys.argv[3:]:
+        for table in re.findall(r"<!-- bench:(?!machine)(\S+) -->", page):
+            if table not in tables:
+                print(f"Left out, for want of its models or peers: the table {table}")
+                page = with_section(page, table, "The last run left this table out.\n")
         page = with_section(page, "machine", machine(rows, versions))
         path.with_suffix(".svg").write_text(chart(rows), "utf-8")
-    for table in dict.fromkeys(row["table"] for row in rows):
+    for table in tables:
         page = with_section(page, table, markdown_table([r for r in rows if r["table"] == table]))
     path.write_text(page, "utf-8")
 
