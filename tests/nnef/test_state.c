@@ -34,6 +34,15 @@ static void updates_take_effect_after_the_run(void **unused)
     tac_model_free(model);
 }
 
+/* Each is that model as a release wrote it, and must never be written again. */
+static void files_of_earlier_releases_still_load(void **unused)
+{
+    (void)unused;
+    tac_model *model = tac_load(MODELS "delay-1.0.tgz", NULL, NULL);
+    assert_delays(model);
+    tac_model_free(model);
+}
+
 static void every_allocation_may_fail(void **unused)
 {
     (void)unused;
@@ -43,6 +52,7 @@ static void every_allocation_may_fail(void **unused)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(updates_take_effect_after_the_run),
+                                       cmocka_unit_test(files_of_earlier_releases_still_load),
                                        cmocka_unit_test(every_allocation_may_fail)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
