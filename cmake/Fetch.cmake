@@ -20,7 +20,8 @@ function(tactus_add_release)
   foreach(option BUILD_SHARED_LIBS BUILD_TESTING ${ARGN})
     set(${option} OFF)
   endforeach()
-  foreach(policy CMP0054 CMP0063 CMP0077) # Quoting, visibility, and options that yield to variables.
+  # Versions, quoting, visibility, and options that yield to variables and stay out of the cache.
+  foreach(policy CMP0048 CMP0054 CMP0063 CMP0077)
     set(CMAKE_POLICY_DEFAULT_${policy} NEW)
   endforeach()
   set(CMAKE_POLICY_VERSION_MINIMUM 3.10)
@@ -50,7 +51,8 @@ function(tactus_fetch_json-c target)
   if(NOT TARGET json-c)
     set(DISABLE_WERROR ON)
     set(DISABLE_EXTRA_LIBS ON)
-    tactus_add_release(BUILD_APPS)
+    set(BUILD_STATIC_LIBS ON)
+    tactus_add_release(BUILD_APPS ENABLE_RDRAND ENABLE_THREADING)
   endif()
   tactus_adopt(${target} json-c ${source} ${binary})
 endfunction()
@@ -86,8 +88,9 @@ function(tactus_fetch_libarchive target)
     set(HAVE_ZLIB_H 1)
     set(HAVE_VISIBILITY_ATTR 0) # Which would export its functions.
     set(POSIX_REGEX_LIB NONE)
-    set(options ACL BZip2 CAT CNG CPIO EXPAT ICONV INSTALL LIBB2 LIBXML2 LZ4 LZMA OPENSSL PCRE2POSIX
-      PCREPOSIX TAR TEST UNZIP WERROR XATTR ZLIB ZSTD)
+    set(options ACL BZip2 CAT CAT_SHARED CNG COVERAGE CPIO CPIO_SHARED EXPAT ICONV INSTALL LIBB2
+      LIBGCC LIBXML2 LZ4 LZMA LZO MBEDTLS NETTLE OPENSSL PCRE2POSIX PCREPOSIX TAR TAR_SHARED TEST
+      UNZIP UNZIP_SHARED WERROR XATTR ZLIB ZSTD)
     list(TRANSFORM options PREPEND ENABLE_)
     tactus_add_release(${options})
     set_property(TARGET archive_static APPEND PROPERTY LINK_LIBRARIES tactus_with_zlib)

@@ -58,7 +58,7 @@ stage_macos() {
 
     # Each half of the command has its own architecture's kernels, and no others.
     local slice expected found
-    for slice in 'arm64 neon neondot portable' 'x86_64 avx2 avx512vnni avxvnni portable'; do
+    for slice in 'arm64 neon neondot portable' 'x86_64 avx2 avxvnni portable'; do
         expected=${slice#* }
         found=$(llvm-nm-22 --arch="${slice%% *}" build/macos/bin/tactus |
             grep -oP '_tac_kernel_integer_product_\K\w+' | sort | xargs)

@@ -45,7 +45,7 @@ int cli_run(int argc, const char **argv)
     struct poptOption options[] = {
         {"output", 'o', POPT_ARG_STRING, &folder, 0, "write 0.npy, 1.npy... here", "DIR"},
         {"real-time", 0, POPT_ARG_NONE, &real_time, 0,
-         "compile as for a callback: copy all weights, and leave OpenBLAS out", NULL},
+         "compile as for a callback: copy all weights", NULL},
         cli_session_options(&session),
         POPT_TABLEEND,
     };
