@@ -163,6 +163,18 @@ TAC_API tac_value tac_image_letterbox(tac_value image, tac_dim width, tac_dim he
 TAC_API tac_value tac_image_unletterbox(tac_value boxes, tac_value image, tac_dim width,
                                         tac_dim height);
 
+/* The usual recipe of classifiers: resizes the image, in proportion, until it just covers
+ * `cover_width` x `cover_height`, and cuts `width` x `height` from its middle. Sizes and offsets
+ * are rounded as torchvision's and timm's are. Both sides of the cover are torchvision's Resize(n);
+ * for timm, each is the input's divided by crop_pct, rounded down. An image of u8 is also
+ * rounded between Pillow's two passes, which takes a second step. */
+TAC_API tac_value tac_image_resize_crop(tac_value image, int64_t cover_width, int64_t cover_height,
+                                        int64_t width, int64_t height, tac_image_method method);
+
+/* Its inverse, as tac_image_unletterbox is a letterbox's. */
+TAC_API tac_value tac_image_uncrop(tac_value boxes, tac_value image, int64_t cover_width,
+                                   int64_t cover_height, int64_t width, int64_t height);
+
 /* What to do to an image. The numbers are EXIF's: a photo's tag names what makes it upright. */
 typedef enum tac_orientation {
     TAC_UPRIGHT = 1,

@@ -118,6 +118,62 @@ static void a_letterbox_and_its_inverse_agree(void **state)
     tac_context_free(ctx);
 }
 
+static void one_context_crops_any_frame_as_torchvision_does(void **state)
+{
+    (void)state;
+    /* What Resize(256) and CenterCrop(224) make of each frame. */
+    const struct {
+        int64_t width, height, resized_width, resized_height, left, top;
+    } cases[] = {{640, 480, 341, 256, 58, 16}, {500, 373, 343, 256, 60, 16},
+                 {333, 500, 256, 384, 16, 80}, {200, 301, 256, 385, 16, 80},
+                 {90, 90, 256, 256, 16, 16},   {640, 3, 54613, 256, 27194, 16}};
+    const tac_pixel_format *grey = FORMAT(.layout = TAC_PIXELS_GRAY);
+    tac_graph *g = tac_graph_new();
+    tac_value image =
+        tac_image_input(g, "x", TAC_UPTO(4000), TAC_UPTO(2000), grey, TAC_PIXELS_GRAY);
+    tac_output("crop", tac_image_resize_crop(image, 256, 256, 224, 224, TAC_PILLOW_BICUBIC));
+    tac_value corner = tac_input(g, "corner", TAC_F32, TAC_SHAPE(2));
+    tac_output("back", tac_image_uncrop(corner, image, 256, 256, 224, 224));
+    tac_context *ctx = compiled(g, NULL);
+    tac_graph_free(g);
+    assert_true(tac_arena_size(ctx) < 1 << 20);
+
+    static uint8_t pixels[640 * 480];
+    static float crop[224 * 224];
+    random_samples(&(test_random){1}, pixels, TAC_U8, sizeof pixels);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        float origin[2] = {0}, back[2];
+        tac_tensor frame =
+            tac_tensor_wrap(pixels, TAC_U8, TAC_SHAPE(cases[i].height, cases[i].width, 1));
+        tac_tensor args[] = {tac_tensor_wrap(crop, TAC_F32, TAC_SHAPE(224, 224, 1)),
+                             tac_tensor_wrap(back, TAC_F32, TAC_SHAPE(2)), frame,
+                             tac_tensor_wrap(origin, TAC_F32, TAC_SHAPE(2))};
+        execute(ctx, args, 4);
+        const float want[] = {
+            (float)(cases[i].left * cases[i].width) / (float)cases[i].resized_width,
+            (float)(cases[i].top * cases[i].height) / (float)cases[i].resized_height};
+        assert_near(back, want, 2, 1e-3);
+
+        g = tac_graph_new();
+        image = tac_image_input(g, "x", cases[i].width, cases[i].height, grey, TAC_PIXELS_GRAY);
+        image = tac_image_resize(image, cases[i].resized_width, cases[i].resized_height,
+                                 TAC_PILLOW_BICUBIC);
+        tac_output("crop", tac_image_crop(image, cases[i].left, cases[i].top, 224, 224));
+        tac_context *fixed = compiled(g, NULL);
+        tac_graph_free(g);
+        static float by_hand[224 * 224];
+        execute(fixed, (tac_tensor[]){tac_tensor_wrap(by_hand, TAC_F32, args[0].shape), frame}, 2);
+        assert_near(crop, by_hand, sizeof crop / sizeof *crop, 1e-3);
+        tac_context_free(fixed);
+    }
+    tac_context_free(ctx);
+
+    g = tac_graph_new();
+    image = tac_input(g, "x", TAC_F32, TAC_SHAPE(9, 9, 3));
+    expect_refusal(tac_image_resize_crop(image, 4, 4, 5, 4, TAC_PILLOW_BILINEAR), TAC_ERR_ARGUMENT,
+                   "the cover's width");
+}
+
 static void every_orientation_comes_out_upright(void **state)
 {
     (void)state;
@@ -263,6 +319,7 @@ int main(void)
         cmocka_unit_test(sampling_does_not_shift_the_image),
         cmocka_unit_test(red_is_red_in_every_order),
         cmocka_unit_test(a_letterbox_and_its_inverse_agree),
+        cmocka_unit_test(one_context_crops_any_frame_as_torchvision_does),
         cmocka_unit_test(every_orientation_comes_out_upright),
         cmocka_unit_test(the_last_row_needs_no_padding),
         cmocka_unit_test(colour_bars_come_back_from_every_yuv),

@@ -185,6 +185,7 @@ static void camera(tac_graph *g, tac_dtype dtype)
     tac_value box = input(g, TAC_F32, TAC_SHAPE(4));
     output(tac_image_to_u8(frame));
     output(tac_image_to_planar(tac_image_letterbox(frame, 17, 19, TAC_OPENCV_LINEAR, 0)));
+    output(tac_image_resize_crop(frame, 12, 12, 9, 9, TAC_PILLOW_BILINEAR));
     output(tac_image_crop_resize(tac_cast(frame, dtype), box, 9, 7, TAC_PILLOW_BICUBIC));
     output(
         tac_resize(input(g, TAC_U8, TAC_SHAPE(21, 35, 3)), TAC_AXES(0, 1), TAC_SHAPE(9, 50), NULL));
