@@ -71,7 +71,7 @@ recipe_libogg() {
 }
 
 recipe_libstb() {
-    plain_library stb "$PWD/stb_image.h;$PWD/stb_image_write.h" "$PWD/stb_image*.h" stb \
+    plain_library stb "$PWD/stb_image.h;$PWD/stb_image_write.h" "$PWD/stb_*.h" stb \
         -DSTB_IMAGE_IMPLEMENTATION -DSTB_IMAGE_WRITE_IMPLEMENTATION
 }
 

@@ -62,6 +62,24 @@ void app_protect_input(const char *output_path, const char *input)
                  input);
 }
 
+/* It goes back only to the last that exists, which may be a drive. */
+void app_make_folders(char *path)
+{
+    char *end = path + (app_file_name(path) - path);
+    while (end > path && strchr(APP_SEPARATORS, end[-1]))
+        end--;
+    char separator = *end;
+    if (end == path || !separator)
+        return;
+    *end = '\0';
+    if (app_kind_of(path) == APP_ABSENT) {
+        app_make_folders(path);
+        if (!app_make_folder(path))
+            app_fail("cannot make the folder %s: %s", path, strerror(errno));
+    }
+    *end = separator;
+}
+
 static _Noreturn void fail_to_write(const char *path)
 {
     app_fail("cannot write %s: %s", path, strerror(errno ? errno : EIO));

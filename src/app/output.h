@@ -8,6 +8,9 @@
 /* Exits if writing `output` would replace `input`, under any of its names. */
 void app_protect_input(const char *output, const char *input);
 
+/* Makes those on the way to a file. `path` ends as it began. */
+void app_make_folders(char *path);
+
 /* The stream stays this module's: write to it or to its descriptor, but do not close it.
  * "-" is standard output. That, a pipe and a device are written directly, and may not seek. */
 FILE *app_open_output(const char *path);

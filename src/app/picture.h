@@ -18,6 +18,10 @@ typedef struct app_picture {
 app_picture app_picture_read(const char *path);
 void app_picture_free(app_picture *file);
 
+/* Its size when upright. */
+int64_t app_picture_width(const app_picture *file);
+int64_t app_picture_height(const app_picture *file);
+
 /* Declares the file's pixels as an input, and returns them upright. */
 tac_value app_picture_input(tac_graph *g, const app_picture *file, tac_pixel_layout wanted);
 

@@ -142,6 +142,20 @@ void cli_model_load(cli_model *m, const char *path, const tac_input_binding *inp
         cli_fail(&error);
 }
 
+/* A failure that a larger limit leaves as it was is past a bound that shapes give. */
+bool cli_model_raise_limit(cli_model *m, const tac_context *ctx, tac_status status,
+                           tac_error *failure)
+{
+    enum { LARGEST_SIZE_LIMIT = 1 << 24 };
+    tac_error earlier = *failure;
+    tac_context_error(ctx, failure);
+    if (status != TAC_ERR_LIMIT || m->size_limit_word || m->size_limit >= LARGEST_SIZE_LIMIT ||
+        strcmp(failure->message, earlier.message) == 0)
+        return false;
+    m->size_limit = 2 * (m->size_limit ? m->size_limit : TAC_DEFAULT_SIZE_LIMIT);
+    return true;
+}
+
 void cli_model_free(cli_model *m)
 {
     tac_model_free(m->file);

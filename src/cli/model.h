@@ -44,6 +44,10 @@ bool cli_model_try_load(cli_model *model, const char *path, const tac_input_bind
                         size_t count, tac_error *error);
 /* Whether it would load with only --dim and --bind. Any earlier load stays. */
 bool cli_model_loads_unaided(cli_model *model, const char *path, tac_error *error);
+/* After a call that gave `status`: doubles the size limit, if loading again with that may help and
+ * --size-limit was not given. `failure` starts as zero, and is kept from one try to the next. */
+bool cli_model_raise_limit(cli_model *model, const tac_context *ctx, tac_status status,
+                           tac_error *failure);
 void cli_model_free(cli_model *model);
 
 typedef enum cli_timing { CLI_REAL_TIME, CLI_OFFLINE } cli_timing;

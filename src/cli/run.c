@@ -2,27 +2,7 @@
 #include "app/output.h"
 #include "cli/session.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
-
-/* Those on the way to a file. It goes back only to the last that exists, which may be a drive. */
-static void make_folders(char *path)
-{
-    char *end = path + (app_file_name(path) - path);
-    while (end > path && strchr(APP_SEPARATORS, end[-1]))
-        end--;
-    char separator = *end;
-    if (end == path || !separator)
-        return;
-    *end = '\0';
-    if (app_kind_of(path) == APP_ABSENT) {
-        make_folders(path);
-        if (!app_make_folder(path))
-            app_fail("cannot make the folder %s: %s", path, strerror(errno));
-    }
-    *end = separator;
-}
 
 static void write_outputs(const cli_session *s, const char *folder)
 {
@@ -30,7 +10,7 @@ static void write_outputs(const cli_session *s, const char *folder)
         char *path = app_format("%s/%zu.npy", folder, i);
         cli_session_protect(s, path);
         if (i == 0)
-            make_folders(path);
+            app_make_folders(path);
         npy_write(app_open_output(path), cli_session_result(s, i));
         free(path);
     }

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum { LARGEST_BLOCK = 1 << 20, MADE_UP_SIZE = 256, MADE_UP_FRAMES = 8192 };
-enum { LARGEST_SETTING = 16, LARGEST_SIZE_LIMIT = 1 << 24 };
+enum { LARGEST_SETTING = 16 };
 
 struct poptOption cli_session_options(cli_session *s)
 {
@@ -177,21 +177,16 @@ static void drop_context(cli_session *s)
     s->args = NULL;
 }
 
-/* A failure that a larger limit leaves as it was is past a bound that shapes give. */
 tac_status cli_session_run(cli_session *s, tac_compile_options options)
 {
-    cli_model *m = &s->model;
-    for (tac_error error, earlier = {0};; earlier = error) {
+    for (tac_error failure = {0};;) {
         cli_session_compile(s, options);
         cli_session_next_call(s, 0);
         tac_status status = tac_execute(s->ctx, s->args, s->arg_count);
-        tac_context_error(s->ctx, &error);
-        if (status != TAC_ERR_LIMIT || m->size_limit_word || m->size_limit >= LARGEST_SIZE_LIMIT ||
-            strcmp(error.message, earlier.message) == 0)
+        if (!cli_model_raise_limit(&s->model, s->ctx, status, &failure))
             return status;
         drop_context(s);
-        m->size_limit = 2 * (m->size_limit ? m->size_limit : TAC_DEFAULT_SIZE_LIMIT);
-        cli_load_for_inputs(m, s->path, &s->files, s->setting_size);
+        cli_load_for_inputs(&s->model, s->path, &s->files, s->setting_size);
     }
 }
 

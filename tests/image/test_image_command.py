@@ -63,6 +63,27 @@ def test_crop_and_letterbox(model, photo, seen):
     np.testing.assert_allclose(got * 255, want, atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("option", "size", "photo_size", "resized", "corner"),
+    [  # The last two are what torchvision and timm make of the photo.
+        (["--short-side", "32"], (28, 28), (100, 75), (42, 32), (7, 2)),
+        (["--short-side", "32"], (28, 28), (75, 97), (32, 41), (2, 6)),
+        (["--short-side", "29"], (28, 28), (20, 15), (38, 29), (5, 0)),
+        (["--crop-fraction", "0.9"], (28, 28), (99, 70), (43, 31), (8, 2)),
+        (["--crop-fraction", "0.875"], (28, 14), (100, 65), (32, 21), (2, 4)),
+    ],
+)
+@pytest.mark.parametrize("method", ["pillow-bilinear", "pillow-bicubic"])
+def test_classifier_recipe(option, size, photo_size, resized, corner, method, model, photo, seen):
+    picture = Image.fromarray(noise(*photo_size, 3))
+    want = picture.resize(resized, METHODS[method]).crop((*corner, *np.add(corner, size)))
+    got = seen(
+        model("float[{1}, {0}, 3]".format(*size)), photo(picture), *option, "--resize", method
+    )
+    difference = np.abs(got * 255 - want)
+    assert difference.max() < 1.001 and difference.mean() < 0.05
+
+
 def test_pictures_and_masks(tactus, model, photo, tmp_path):
     pixels, out = noise(12, 8, 3), tmp_path / "out.PNG"
     path = photo(pixels)
@@ -71,6 +92,9 @@ def test_pictures_and_masks(tactus, model, photo, tmp_path):
 
     tactus("image", model("float[1, 3, 4, 4]"), path, "--full-size", "-o", out)
     assert Image.open(out).size == (12, 8)
+
+    tactus("image", model("float[1, 3, 2, 2]"), path, "--short-side", "4", "--full-size", "-o", out)
+    assert Image.open(out).size == (4, 4)
 
     classes = model("float[1, 3, 8, 12]", "y = Concat<axis = 1>(x, x)", "float[1, 6, 8, 12]")
     tactus("image", classes, path, "-o", out)
@@ -107,6 +131,11 @@ def test_labels(body, text, tactus, model, photo, tmp_path):
         ("float[1, 3, h, w]", ["--std", "1,0,1"], 2, "cannot be 0"),
         ("float[1, 3, h, w]", ["--resize", "lanczos"], 2, "lanczos"),
         ("float[1, 3, h, w]", ["-o", "out.tiff"], 2, ".png"),
+        ("float[1, 3, 8, 8]", ["--short-side", "7"], 2, "too little"),
+        ("float[1, 3, 8, 8]", ["--short-side", "9", "--fit", "letterbox"], 2, "--fit"),
+        ("float[1, 3, 8, 8]", ["--short-side", "9", "--crop-fraction", "1"], 2, "Give one"),
+        ("float[1, 3, 8, 8]", ["--crop-fraction", "87.5"], 2, "--crop-fraction"),
+        ("float[1, 3, 8, 8]", ["--min-score", "0.5"], 1, "no boxes"),
         ("float[1, 1, h, w]", ["--mean", "1,2,3"], 2, "grey"),
         ("float[1, 3, 4, 4]", ["--size", "5x4"], 1, "fixed"),
         ("float[1, 3, 4, 4]", [], 1, "no list of classes"),

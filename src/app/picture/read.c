@@ -112,6 +112,16 @@ void app_picture_free(app_picture *file)
     file->pixels = NULL;
 }
 
+int64_t app_picture_width(const app_picture *file)
+{
+    return file->orientation >= TAC_FLIP_DIAGONAL ? file->frame.height : file->frame.width;
+}
+
+int64_t app_picture_height(const app_picture *file)
+{
+    return file->orientation >= TAC_FLIP_DIAGONAL ? file->frame.width : file->frame.height;
+}
+
 tac_value app_picture_input(tac_graph *g, const app_picture *file, tac_pixel_layout wanted)
 {
     tac_value stored =
