@@ -480,9 +480,9 @@ typedef struct tac_filter_attrs {
  * f32 matmul plus the bias, for up to four channels each way. x may also be u8, u16 or f16. */
 
 /* sample (image [..., rows, columns, channels], points [..., rows, columns, 2] or matrix
- * [..., 2 or 3, 3]): f32, gain * image at each point, or at matrix * (column, row, 1) for each pixel
- * of the node's shape, counted from `origin`. Leading axes broadcast, and pairs are x, y.
- * The optimiser may give it the operands of a yuv node, with the points in the region's place. */
+ * [..., 2 or 3, 3]): f32, gain * image at each point, or at matrix * (column, row, 1) for each
+ * pixel of the node's shape, counted from `origin`. Leading axes broadcast, and pairs are x, y. The
+ * optimiser may give it the operands of a yuv node, with the points in the region's place. */
 typedef struct tac_sample_attrs {
     tac_resize_filter filter;
     tac_pad_mode border;

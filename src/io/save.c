@@ -55,9 +55,9 @@ tac_status tac_save(const tac_graph *g, const char *path, tac_error *error)
         return tac_error_set(error, TAC_ERR_UNSUPPORTED, "%s: " TAC_LEFT_OUT, path, found.title,
                              found.option);
     if (!found.write_graph)
-        return tac_error_set(error, TAC_ERR_ARGUMENT,
-                             "cannot tell a format from \"%s\". End it in .onnx, .nnef, .tgz or .c.",
-                             path);
+        return tac_error_set(
+            error, TAC_ERR_ARGUMENT,
+            "cannot tell a format from \"%s\". End it in .onnx, .nnef, .tgz or .c.", path);
     tac_error_clear(error);
     return found.write_graph(g, path, error);
 }

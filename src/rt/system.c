@@ -12,7 +12,8 @@
 enum { SMALLEST_PAGE = 4096 };
 
 /* It reads the gaps between variables too, which sanitizers would report. */
-__attribute__((no_sanitize("address", "thread"), unused)) static void touch(uintptr_t start, size_t bytes)
+__attribute__((no_sanitize("address", "thread"), unused)) static void touch(uintptr_t start,
+                                                                            size_t bytes)
 {
     for (uintptr_t at = start; at < start + bytes; at = (at | (SMALLEST_PAGE - 1)) + 1)
         (void)*(const volatile char *)at;

@@ -188,7 +188,8 @@ int tac_matching_axis(tac_value value, int axis, uint32_t operand)
         return node->attrs.order[axis];
     if (node->op == TAC_OP_RESHAPE)
         return tac_cut_grain(value, axis) > 1 ? merged_axis(value, axis) : kept_axis(value, axis);
-    if (operand > 0 && (node->op == TAC_OP_FILTER || node->op == TAC_OP_COLOUR || node->op == TAC_OP_LOOK_UP))
+    if (operand > 0 &&
+        (node->op == TAC_OP_FILTER || node->op == TAC_OP_COLOUR || node->op == TAC_OP_LOOK_UP))
         return -1;
     if (node->op == TAC_OP_MATMUL && axis == node->shape.rank - 1 - (int)operand)
         return -1;

@@ -31,8 +31,8 @@ TAC_INLINE void store_bytes(char *to, const tac_yuv_converter *k, __m256i *colou
     __m256i firsts = _mm256_packus_epi16(colours[0], colours[1]), parts[2];
     __m256i lasts = _mm256_packus_epi16(colours[2], colours[2]);
     TAC_UNROLLED(i, 2)
-        parts[i] =
-            _mm256_shuffle_epi8(firsts, k->picks[i][0]) | _mm256_shuffle_epi8(lasts, k->picks[i][1]);
+        parts[i] = _mm256_shuffle_epi8(firsts, k->picks[i][0]) |
+                   _mm256_shuffle_epi8(lasts, k->picks[i][1]);
     _mm256_storeu2_m128i((void *)(to + 24), (void *)to, parts[0]);
     _mm_storeu_si64(to + 16, _mm256_castsi256_si128(parts[1]));
     _mm_storeu_si64(to + 40, _mm256_extracti128_si256(parts[1], 1));

@@ -1,5 +1,5 @@
-/* Finds work on pixels that has a quicker kernel than its operators': a product with a small matrix,
- * and whatever a table of 256 bytes can stand for. */
+/* Finds work on pixels that has a quicker kernel than its operators': a product with a small
+ * matrix, and whatever a table of 256 bytes can stand for. */
 #include "kernels/picture.h"
 #include "opt/plan/fuse/patterns.h"
 #include "opt/rewrite/integers/integers.h"
