@@ -1,7 +1,7 @@
 /* Prints the portraits that graphs must have once they are built from C.
  *
  *     embed_originals special              also saves each graph as NAME.c
- *     embed_originals random FIRST LAST    likewise
+ *     embed_originals random               likewise
  *     embed_originals load NAME MODEL...
  */
 #include "portrait.h"
@@ -37,12 +37,12 @@ int main(int argc, char **argv)
             special->build(g);
             save(special->name, g);
         }
-    } else if (argc == 4 && strcmp(argv[1], "random") == 0) {
-        for (long seed = strtol(argv[2], NULL, 10); seed <= strtol(argv[3], NULL, 10); seed++) {
+    } else if (argc == 2 && strcmp(argv[1], "random") == 0) {
+        for (unsigned seed = 1; seed <= trial_count(150); seed++) {
             random_graph r;
-            random_graph_build(&r, (uint64_t)seed);
+            random_graph_build(&r, seed);
             char name[32];
-            (void)snprintf(name, sizeof name, "seed%ld", seed);
+            (void)snprintf(name, sizeof name, "seed%u", seed);
             save(name, r.g);
         }
     } else {

@@ -73,8 +73,7 @@ def test_special_graphs(originals, rebuild):
 
 
 def test_random_graphs(originals, rebuild):
-    first, last = os.environ.get("TACTUS_SEEDS", "1-150").split("-")
-    wanted = originals("random", first, last)
+    wanted = originals("random")
     assert_alike(rebuild(wanted), wanted)
     assert sum(map(has_run, wanted.values())) > 0.8 * len(wanted)
 

@@ -30,3 +30,7 @@ add_executable(example example.c)
 add_executable(example_cpp example.cpp)
 add_executable(readme readme.c)
 add_executable(not_a_number not_a_number.c)
+
+tactus_add_model(amp amp.nam)
+add_executable(built_in built_in.c)
+target_link_libraries(built_in amp)
