@@ -177,6 +177,7 @@ static tac_status print_calls(tac_context *ctx, lengths wanted)
         abort();
     static tac_shape shapes[MOST_ARGUMENTS];
     static tac_tensor args[MOST_ARGUMENTS];
+    void *buffers[MOST_ARGUMENTS];
     for (size_t i = outputs; i < count; i++)
         shapes[i] = shape_at(ctx, i, wanted);
     tac_status status = tac_reserve(ctx, shapes + outputs, count - outputs, NULL);
@@ -187,8 +188,8 @@ static tac_status print_calls(tac_context *ctx, lengths wanted)
 
     for (size_t i = 0; i < count; i++) {
         tac_dtype dtype = tac_argument_dtype(ctx, i);
-        args[i] =
-            tac_tensor_wrap(allocate(count_of(shapes[i]), tac_dtype_size(dtype)), dtype, shapes[i]);
+        buffers[i] = allocate(count_of(shapes[i]), tac_dtype_size(dtype));
+        args[i] = tac_tensor_wrap(buffers[i], dtype, shapes[i]);
     }
     for (uint32_t call = 0; call < CALLS && status == TAC_OK; call++) {
         for (size_t i = outputs; i < count; i++)
@@ -200,7 +201,7 @@ static tac_status print_calls(tac_context *ctx, lengths wanted)
         printf("\n");
     }
     for (size_t i = 0; i < count; i++)
-        free(args[i].data);
+        free(buffers[i]);
     return status;
 }
 

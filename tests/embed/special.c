@@ -97,6 +97,18 @@ static void frames(tac_graph *g)
     tac_output("frames", tac_join_frames(tac_softmax(tac_each_frame(x, 1), 0), 1));
 }
 
+static void images(tac_graph *g)
+{
+    const tac_pixel_format *nv12 = TAC_OPTIONS(tac_pixel_format, .layout = TAC_PIXELS_NV12);
+    tac_value image = tac_image_input(g, "frame", TAC_UPTO(40), 6, nv12, TAC_PIXELS_RGB);
+    tac_value small = tac_image_resize(image, 5, 4, 0);
+    tac_output("blurred", tac_image_gaussian_blur(small, 3, 5, 0.7, TAC_PAD_CONSTANT, 0.1F));
+    tac_output("eroded", tac_image_erode(image, 3, 1, TAC_PAD_CONSTANT, INFINITY));
+    tac_output("mixed", tac_image_transform(small, tac_input(g, "mix", TAC_F32, TAC_SHAPE(3, 4))));
+    tac_value matrix = tac_input(g, "matrix", TAC_F32, TAC_SHAPE(2, 3));
+    tac_output("warped", tac_image_warp(image, matrix, 4, 4, NULL));
+}
+
 static void branches(tac_graph *g)
 {
     tac_value x = tac_input(g, "x", TAC_F32, TAC_SHAPE(TAC_UPTO(50)));
@@ -138,7 +150,7 @@ static void callers(tac_graph *g)
 }
 
 const special_graph special_graphs[] = {
-    {"nothing", nothing},   {"names", names},     {"bits", bits},     {"whole_rows", whole_rows},
-    {"playback", playback}, {"effects", effects}, {"frames", frames}, {"branches", branches},
-    {"checks", checks},     {"callers", callers}, {NULL, NULL},
+    {"nothing", nothing},   {"names", names},     {"bits", bits},       {"whole_rows", whole_rows},
+    {"playback", playback}, {"effects", effects}, {"frames", frames},   {"images", images},
+    {"branches", branches}, {"checks", checks},   {"callers", callers}, {NULL, NULL},
 };

@@ -118,16 +118,16 @@ static void write_source(const c_writer *w)
     tac_c_write_function(w);
 }
 
-static tac_status write_files(c_writer *w, const char *path, tac_error *error)
+static tac_status write_files(c_writer w, const char *path, tac_error *error)
 {
     const char *file = tac_file_name(path), *ending = strrchr(path, '.');
     tac_buffer name = {0}, header_path = {0}, header = {0}, source = {0};
     tac_c_identifier(&name, file, ending > file ? (size_t)(ending - file) : 0);
     tac_buffer_printf(&header_path, "%.*s.h", (int)(ending - path), path);
-    w->name = name.failed ? "" : (const char *)name.data;
-    w->out = &source;
-    write_header(&header, w->name);
-    write_source(w);
+    w.name = name.failed ? "" : (const char *)name.data;
+    w.out = &source;
+    write_header(&header, w.name);
+    write_source(&w);
 
     tac_named_bytes files[] = {{path, tac_buffer_bytes(&source)},
                                {(const char *)header_path.data, tac_buffer_bytes(&header)}};
@@ -149,7 +149,7 @@ tac_status tac_c_write_graph(const tac_graph *g, const char *path, tac_error *er
     if (status == TAC_OK)
         status = number_sizes(&w, &pool, error);
     if (status == TAC_OK)
-        status = write_files(&w, path, error);
+        status = write_files(w, path, error);
     tac_pool_free(&pool);
     return status;
 }
