@@ -9,7 +9,9 @@ enum { TAC_MOST_CHANNELS = 4 }; /* Of a pixel. */
 /* red = luma * y + red_v * v + offsets[0], and so on, each clamped to 0..1. */
 typedef struct tac_colours {
     float luma, red_v, green_u, green_v, blue_u, offsets[3];
-    int order[3]; /* For each channel of the result: 0 for red, 1 for green, 2 for blue. */
+    /* For each channel of the result: 0 for red, 1 for green, 2 for blue. Only the colour kernel is
+     * asked for a fourth, which is an alpha of 1. */
+    int order[3];
 } tac_colours;
 
 /* The part of one picture that is read. Strides count elements. */

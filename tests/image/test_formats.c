@@ -245,6 +245,9 @@ static void no_job_holds_a_whole_frame(void **state)
     (void)state;
     expect_little_memory(large_frame(TAC_PIXELS_NV12), TAC_PIXELS_RGB);
     expect_little_memory(large_frame(TAC_PIXELS_YUYV), TAC_PIXELS_BGR);
+    expect_little_memory(large_frame(TAC_PIXELS_I420), TAC_PIXELS_BGRA);
+    expect_little_memory(large_frame(TAC_PIXELS_RGB), TAC_PIXELS_BGRA);
+    expect_little_memory(large_frame(TAC_PIXELS_RGB), TAC_PIXELS_GRAY);
     expect_little_memory(large_frame(TAC_PIXELS_RGB), TAC_PIXELS_I420);
     expect_little_memory(large_frame(TAC_PIXELS_BGRA), TAC_PIXELS_NV12);
     tac_value image = large_frame(TAC_PIXELS_RGB);

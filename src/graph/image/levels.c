@@ -36,17 +36,12 @@ tac_value tac_image_normalize(tac_value image, const float *mean, const float *d
 
 tac_value tac_image_gray(tac_value image)
 {
-    static const double weights[] = {0.299, 0.587, 0.114};
+    static const float weights[] = {0.299F, 0.587F, 0.114F};
     tac_graph *g = TAC_ENTER("image_gray", image);
     if (!check_levels(image) || !tac_check_size(image, tac_shape_of(image).rank - 1, 3))
         return tac_leave(g, image);
-    tac_value luma = TAC_NONE;
-    for (int channel = 0; channel < 3; channel++) {
-        tac_value plane = tac_narrow(image, TAC_CHANNELS, channel, 1);
-        tac_value part = tac_mul(plane, tac_scalar(image, weights[channel]));
-        luma = channel ? tac_add(luma, part) : part;
-    }
-    return tac_leave(g, luma);
+    tac_value matrix = tac_constant(g, tac_tensor_wrap(weights, TAC_F32, TAC_SHAPE(1, 3)));
+    return tac_leave(g, tac_image_transform(image, matrix));
 }
 
 tac_value tac_image_transform(tac_value image, tac_value matrix)

@@ -66,18 +66,14 @@ static tac_value to_levels(tac_value samples, double white)
     return scaled(tac_cast(samples, TAC_F32), 1 / white);
 }
 
-/* x, broadcast to an image of the size of `image`. */
-static tac_value broadcast_to_image(tac_value x, tac_value image, tac_dim channels)
-{
-    return tac_broadcast(x, TAC_SHAPE(tac_dim_of(image, 0), tac_dim_of(image, 1), channels));
-}
-
 /* Picks the colours out of an image of layout `from`, in the order of `to`. */
 static tac_value colours_of(tac_value image, const tac_layout_traits *from,
                             const tac_layout_traits *to)
 {
     if (from->channels == 1)
-        return to->channels == 1 ? image : broadcast_to_image(image, image, 3);
+        return to->channels == 1
+                   ? image
+                   : tac_broadcast(image, TAC_SHAPE(tac_dim_of(image, 0), tac_dim_of(image, 1), 3));
     tac_value colours = tac_narrow(image, TAC_CHANNELS, 0, 3);
     return from->reversed == to->reversed ? colours : tac_reverse(colours, TAC_AXES(TAC_CHANNELS));
 }
@@ -92,9 +88,10 @@ static tac_value convert(tac_value samples, double white, tac_pixel_layout given
     tac_value colours = to_levels(colours_of(samples, from, to), white);
     if (to->channels < 4)
         return to->channels == 1 ? tac_image_gray(colours) : colours;
-    tac_value alpha = from->channels == 4
-                          ? to_levels(tac_narrow(samples, TAC_CHANNELS, 3, 1), white)
-                          : broadcast_to_image(tac_scalar(colours, 1), samples, 1);
+    if (from->channels < 4)
+        return tac_pad(colours, TAC_SHAPE(0, 0, 0), TAC_SHAPE(0, 0, 1),
+                       TAC_OPTIONS(tac_pad_options, .value = tac_scalar(colours, 1)));
+    tac_value alpha = to_levels(tac_narrow(samples, TAC_CHANNELS, 3, 1), white);
     return tac_concat(TAC_VALUES(colours, alpha), TAC_CHANNELS);
 }
 

@@ -28,7 +28,7 @@ tac_colours tac_colours_of(tac_compiler *c, tac_id id)
     tac_view view = tac_view_of(c, id);
     const float *matrix = tac_constant_data(c, &view);
     tac_colours colours = {0};
-    for (int channel = 0; channel < view.dims[0]; channel++) {
+    for (int channel = 0; channel < tac_min64(view.dims[0], 3); channel++) {
         const float *row = matrix + channel * view.strides[0];
         float u = row[view.strides[1]], v = row[2 * view.strides[1]];
         int colour = u == 0 ? 0 : v == 0 ? 2 : 1;

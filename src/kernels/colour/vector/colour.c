@@ -98,15 +98,17 @@ static void take_yuv(painter *p, const tac_step *step)
     tac_mixer *m = &p->mixer;
     m->inputs = 3;
     m->clamps = true;
-    for (int o = 0; o < m->outputs; o++) {
+    m->bias[3] = vec_splat(1);
+    for (int o = 0; o < tac_min64(m->outputs, 3); o++) {
         m->bias[o] = vec_splat(c->offsets[c->order[o]]);
         for (int i = 0; i < 3; i++)
             m->weights[o][i] = vec_splat(rows[c->order[o]][i]);
     }
     p->gain = 1;
-    p->writes_bytes &= m->outputs == 3 && p->params->epilogue->byte_gain == UINT8_MAX;
+    p->writes_bytes &= m->outputs >= 3 && p->params->epilogue->byte_gain == UINT8_MAX;
 #ifdef __AVX2__
-    p->reads_bytes = p->params->coarse && form_of(&p->yuv) != OTHER_FORM;
+    p->reads_bytes =
+        p->params->coarse && form_of(&p->yuv) != OTHER_FORM && (m->outputs < 4 || p->writes_bytes);
     if (p->reads_bytes)
         TAC_ISA(tac_start_yuv)(&p->converter, &p->yuv, m->outputs, p->writes_bytes);
 #endif
@@ -204,7 +206,7 @@ static void paint_yuv_bytes(const painter *p, int64_t columns)
             in_place ? run_in(p->planes, phase + at, channels, p->writes_bytes) : p->results;
         tac_pixel_run to = p->inputs; /* Colours that are not wanted go there. */
         to.bytes = wanted.bytes;
-        for (int i = 0; i < channels; i++)
+        for (int i = 0; !to.bytes && i < channels; i++)
             to.lanes[p->params->colours.order[i]] = wanted.lanes[i];
         TAC_ISA(tac_convert_yuv)(&p->converter, &to, p->row, at, count);
         if (!in_place)

@@ -87,23 +87,30 @@ static shape shape_of(const tac_mixer *m, const tac_pixel_run *from)
     return s;
 }
 
-TAC_INLINE void mix_vector(vec *out, const tac_mixer *m, const tac_pixel_run *from, int64_t at,
-                           shape s)
+enum { MOST_VECTORS = 4 };
+
+/* Each stage is done for all the vectors, so that their latencies overlap. */
+TAC_INLINE void mix_vectors(vec out[][TAC_MOST_CHANNELS], int vectors, const tac_mixer *m,
+                            const tac_pixel_run *from, int64_t at, shape s)
 {
-    vec in[TAC_MOST_CHANNELS] = {0};
-    TAC_UNROLLED(i, TAC_MOST_CHANNELS)
-        if (s.source == FROM_LANES && i < s.inputs)
-            in[i] = vec_load(from->lanes[i] + at);
-#ifdef __AVX2__
-    if (s.source != FROM_LANES)
-        load_bytes(in, m, from->bytes + at * m->stride, s.source == FROM_WIDE, s.inputs);
-#endif
-    TAC_UNROLLED(o, TAC_MOST_CHANNELS) {
-        out[o] = m->bias[o];
+    vec in[MOST_VECTORS][TAC_MOST_CHANNELS] = {0};
+    TAC_UNROLLED(v, vectors) {
+        int64_t first = at + v * VEC_LANES;
         TAC_UNROLLED(i, TAC_MOST_CHANNELS)
-            if (o < s.outputs && (i < 3 || i < s.inputs))
-                out[o] = vec_fma(in[i], m->weights[o][i], out[o]);
+            if (s.source == FROM_LANES && i < s.inputs)
+                in[v][i] = vec_load(from->lanes[i] + first);
+#ifdef __AVX2__
+        if (s.source != FROM_LANES)
+            load_bytes(in[v], m, from->bytes + first * m->stride, s.source == FROM_WIDE, s.inputs);
+#endif
+        TAC_UNROLLED(o, TAC_MOST_CHANNELS)
+            out[v][o] = m->bias[o];
     }
+    TAC_UNROLLED(i, TAC_MOST_CHANNELS)
+        TAC_UNROLLED(o, TAC_MOST_CHANNELS)
+            TAC_UNROLLED(v, vectors)
+                if (o < s.outputs && (i < 3 || i < s.inputs))
+                    out[v][o] = vec_fma(in[v][i], m->weights[o][i], out[v][o]);
 }
 
 /* The last vector overlaps the one before it. */
@@ -113,13 +120,14 @@ TAC_INLINE void mix(const tac_mixer *restrict m, tac_pixel_run to, tac_pixel_run
     for (int64_t next = first; next < count; next += VEC_LANES) {
         int64_t at = tac_min64(next, count - VEC_LANES);
         vec out[TAC_MOST_CHANNELS];
-        mix_vector(out, m, &from, at, s);
+        mix_vectors(&out, 1, m, &from, at, s);
         if (m->clamps)
             TAC_UNROLLED(o, TAC_MOST_CHANNELS)
                 out[o] = vec_clamp(out[o], 0, 1);
 #ifdef __AVX2__
         if (to.bytes) {
-            tac_store_eight_pixels(to.bytes + at * s.outputs, out, s.outputs, true);
+            tac_store_eight_pixels(to.bytes + at * s.outputs, tac_pack_pixels(out, s.outputs, true),
+                                   s.outputs);
             continue;
         }
 #endif
@@ -130,26 +138,26 @@ TAC_INLINE void mix(const tac_mixer *restrict m, tac_pixel_run to, tac_pixel_run
 }
 
 #ifdef __AVX2__
-/* Whole blocks, with no decision in the loop; it returns where they end. One output is made four
- * vectors at a time, which fill one of bytes. */
+/* Whole blocks, with no decision in the loop; it returns where they end. */
 TAC_INLINE int64_t mix_to_bytes(const tac_mixer *restrict m, char *restrict to, tac_pixel_run from,
                                 int64_t count, shape s)
 {
-    const int vectors = s.outputs == 1 ? 4 : 1;
+    const int vectors = s.outputs == 1 ? MOST_VECTORS : 2;
     bool may_be_huge = s.source == FROM_LANES;
     int64_t at = 0;
     for (; at + vectors * VEC_LANES <= count; at += vectors * VEC_LANES) {
-        vec out[TAC_MOST_CHANNELS], firsts[4];
-        TAC_UNROLLED(i, vectors) {
-            mix_vector(out, m, &from, at + i * VEC_LANES, s);
-            firsts[i] = out[0];
+        vec out[MOST_VECTORS][TAC_MOST_CHANNELS];
+        mix_vectors(out, vectors, m, &from, at, s);
+        if (s.outputs == 1) { /* Four vectors fill one of bytes. */
+            __m256i bytes =
+                tac_pack_bytes((vec[]){out[0][0], out[1][0], out[2][0], out[3][0]}, 4, may_be_huge);
+            bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+            _mm256_storeu_si256((void *)(to + at), bytes);
+            continue;
         }
-        if (s.outputs > 1)
-            tac_store_eight_pixels(to + at * s.outputs, out, s.outputs, may_be_huge);
-        else
-            _mm256_storeu_si256((void *)(to + at), _mm256_permutevar8x32_epi32(
-                                                       tac_pack_bytes(firsts, 4, may_be_huge),
-                                                       _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+        TAC_UNROLLED(v, vectors)
+            tac_store_eight_pixels(to + (at + v * VEC_LANES) * s.outputs,
+                                   tac_pack_pixels(out[v], s.outputs, may_be_huge), s.outputs);
     }
     return at;
 }

@@ -11,12 +11,12 @@ void TAC_ISA(tac_start_yuv)(tac_yuv_converter *k, const tac_yuv_picture *picture
     k->channels = channels;
     if (!to_bytes)
         return;
-    /* Eight reds and eight greens share half of one vector, and the blues are in another. */
+    /* Eight reds and eight greens share half of one vector, and blues and alphas of another. */
     int8_t picks[2][2 * STEP];
     memset(picks, -1, sizeof picks);
     for (int pixel = 0; pixel < 8; pixel++) {
         for (int channel = 0; channel < channels; channel++) {
-            int colour = picture->colours->order[channel];
+            int colour = channel < 3 ? picture->colours->order[channel] : 3;
             picks[colour / 2][pixel * channels + channel] = (int8_t)(colour % 2 * 8 + pixel);
         }
     }
@@ -29,10 +29,15 @@ TAC_INLINE void store_bytes(char *to, const tac_yuv_converter *k, __m256i *colou
     TAC_UNROLLED(i, 3)
         colours[i] = _mm256_mulhrs_epi16(colours[i], _mm256_set1_epi16(1 << (15 - FRACTION_BITS)));
     __m256i firsts = _mm256_packus_epi16(colours[0], colours[1]), parts[2];
-    __m256i lasts = _mm256_packus_epi16(colours[2], colours[2]);
+    __m256i lasts = _mm256_packus_epi16(colours[2], _mm256_set1_epi16(UINT8_MAX));
     TAC_UNROLLED(i, 2)
         parts[i] = _mm256_shuffle_epi8(firsts, k->picks[i][0]) |
                    _mm256_shuffle_epi8(lasts, k->picks[i][1]);
+    if (k->channels == 4) {
+        _mm256_storeu_si256((void *)to, _mm256_permute2x128_si256(parts[0], parts[1], 0x20));
+        _mm256_storeu_si256((void *)(to + 32), _mm256_permute2x128_si256(parts[0], parts[1], 0x31));
+        return;
+    }
     _mm256_storeu2_m128i((void *)(to + 24), (void *)to, parts[0]);
     _mm_storeu_si64(to + 16, _mm256_castsi256_si128(parts[1]));
     _mm_storeu_si64(to + 40, _mm256_extracti128_si256(parts[1], 1));
@@ -48,7 +53,7 @@ TAC_INLINE void convert(const tac_yuv_converter *restrict k, tac_pixel_run to, i
         convert_chroma(terms, &k->samples, chroma_row, first + at, form);
         if (to.bytes) {
             add_luma(colours, &k->samples, terms, row, first + at, form);
-            store_bytes(to.bytes + 3 * at, k, colours);
+            store_bytes(to.bytes + k->channels * at, k, colours);
         } else {
             convert_luma(colours, &k->samples, terms, row, first + at, form);
             TAC_UNROLLED(i, 6)

@@ -14,7 +14,7 @@ typedef struct tac_yuv_converter {
     __m256i picks[2][2]; /* The first 16 bytes of eight pixels and the rest, from two vectors. */
 } tac_yuv_converter;
 
-/* For a picture of a known form. Bytes need three channels. */
+/* For a picture of a known form. Bytes need three channels or four. */
 void TAC_ISA(tac_start_yuv)(tac_yuv_converter *k, const tac_yuv_picture *picture, int channels,
                             bool to_bytes) TAC_RT;
 

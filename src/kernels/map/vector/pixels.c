@@ -77,7 +77,8 @@ TAC_INLINE void pack_bytes(char *to, const float *const *lanes, int64_t count, i
         quads values[TAC_MOST_CHANNELS] = {0};
         TAC_UNROLLED(i, channels)
             values[i] = load_span(from[i] + at) * gain;
-        tac_store_eight_pixels(to + at * channels, values, channels, true);
+        tac_store_eight_pixels(to + at * channels, tac_pack_pixels(values, channels, true),
+                               channels);
     }
 }
 #endif

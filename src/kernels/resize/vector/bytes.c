@@ -123,6 +123,8 @@ static void convert_two_rows(int16_t *to, const tac_yuv_picture *from, const tac
     int16_t *pairs = to + from->column_phase * RGBX;
     if (k.form == PAIRED)
         convert_to_pixels(pairs, &k, blend->first, from, second_share(blend), PAIRED);
+    else if (k.form == PACKED)
+        convert_to_pixels(pairs, &k, blend->first, from, second_share(blend), PACKED);
     else
         convert_to_pixels(pairs, &k, blend->first, from, second_share(blend), k.form);
     if (from->column_phase)

@@ -53,6 +53,7 @@ static const pattern patterns[] = {
     {OP(YUV),             OP(MIN),             .merge = tac_skip_clamp},
     {ANYTHING,            OP(MATMUL),          .merge = tac_mix_channels,      .offline = true},
     {OP(COLOUR),          OP(ADD),             .merge = tac_add_colour_bias,   .most_readers = 1},
+    {OP(ROUND),           OP(CAST),            .merge = tac_rearrange_bytes,   .offline = true},
     {ANY(ELEMENTWISE),    OP(CAST),            .merge = tac_tabulate_cast,     .offline = true},
     {ANYTHING,            OP(GATHER),          .merge = tac_gather_from_table, .offline = true},
     {OP(SOFTMAX),         OP(RANK),            .merge = tac_rank_before_softmax,

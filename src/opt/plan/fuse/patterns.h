@@ -26,7 +26,7 @@ tac_merge_fn tac_crop_resize, tac_pad_resize, tac_transpose_resize;
 tac_merge_fn tac_filter_samples;
 /* pixels.c */
 tac_merge_fn tac_mix_channels, tac_add_colour_bias, tac_skip_clamp;
-tac_merge_fn tac_tabulate_cast, tac_gather_from_table;
+tac_merge_fn tac_rearrange_bytes, tac_tabulate_cast, tac_gather_from_table;
 /* samples.c */
 tac_merge_fn tac_sample_conversion, tac_sample_samples;
 /* top_softmax.c */
