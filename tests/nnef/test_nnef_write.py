@@ -92,6 +92,12 @@ def test_from_coreml(name, dims, check):
         "k = ArgMax<axis = 2>(x) j = Mul(k, k) y = Cast<to = 1>(j)",
         ints("p", 0, 0, 3, 0, 0, 1) + 'y = Pad<mode = "wrap">(x, p)',
         ints("s", 1, 3, 7) + 'y = Resize<mode = "linear">(x, , , s)',
+        *(
+            ints("s", 1, 1, 2, 4)
+            + "g = Constant<value = float[1, 1, 3, 2] {0.1, -0.3, -1.1, 0.2, 0.9, 1.7}>()"
+            f' a = Reshape(x, s) y = GridSample<mode = "{mode}">(a, g)'
+            for mode in ("linear", "nearest", "cubic")
+        ),
         ints("s", 2, 4, 1) + "a = Reshape(x, s) y = DFT<onesided = 1>(a)",
         ints("s", 1, 2, 1, 2, 2, 1) + "a = Reshape(x, s) y = Transpose(a)",
         ints("s", 3, 1, 4, 2)

@@ -2,6 +2,7 @@
 #include "io/nnef/write/rebuild.h"
 
 #include "base/numbers.h"
+#include "base/sampling.h"
 
 static tac_value x_of(const nnef_node *node)
 {
@@ -199,6 +200,43 @@ static tac_value resize(const nnef_node *node)
     return x;
 }
 
+/* Constant points make it a weighted sum of gathers. Sampling the elements' numbers gives each
+ * tap's indices, and sampling a patch with a channel for each tap gives their weights. */
+static tac_value sample(const nnef_node *node)
+{
+    enum { PATCH = 4, TAPS = PATCH * PATCH };
+    tac_value x = tac_cast(x_of(node), TAC_F32), points = nnef_input(node, 1), sum = {0};
+    int64_t count = nnef_element_count(tac_shape_of(x));
+    if (nnef_int_attribute(node, "by_matrix") || !tac_known_data(points, &(tac_tensor){0}) ||
+        tac_max64(count + 1, nnef_element_count(node->info.shape)) > NNEF_MAX_TABLE)
+        return tac_nnef_refuse_node(node, "it can only sample at up to %d constant points",
+                                    NNEF_MAX_TABLE);
+    tac_warp_options picks = {sizeof picks, TAC_RESIZE_NEAREST,
+                              (tac_pad_mode)nnef_int_attribute(node, "border"), (float)count,
+                              false};
+    tac_value numbers = tac_reshape(tac_cast(tac_iota(x.graph, count), TAC_F32), tac_shape_of(x));
+    tac_value fill = tac_reshape(tac_scalar(x, nnef_float_attribute(node, "fill")), TAC_SHAPE(1));
+    x = tac_concat((tac_value[]){tac_reshape(x, TAC_SHAPE(count)), fill}, 2, 0);
+    tac_resize_filter filter = (tac_resize_filter)nnef_int_attribute(node, "filter");
+    int width = tac_filter_width(filter);
+    tac_value whole = width == 1 ? tac_round(points) : tac_floor(points);
+    tac_value weights = tac_image_remap(
+        tac_reshape(identity(node, TAPS, TAPS), TAC_SHAPE(PATCH, PATCH, TAPS)),
+        plus(tac_sub(points, whole), width == PATCH),
+        TAC_OPTIONS(tac_warp_options, .filter = filter, .fill = 1.0F / (float)(width * width)));
+    for (int tap = 0; tap < width * width; tap++) {
+        int column = tap % width, row = tap / width;
+        const float steps[] = {(float)(column - (width == PATCH)), (float)(row - (width == PATCH))};
+        tac_value at =
+            tac_add(whole, tac_constant(x.graph, tac_tensor_wrap(steps, TAC_F32, TAC_SHAPE(2))));
+        tac_value part =
+            tac_mul(tac_gather(x, tac_cast(tac_image_remap(numbers, at, &picks), TAC_I32), 0),
+                    tac_narrow(weights, -1, row * PATCH + column, 1));
+        sum = tap ? tac_add(sum, part) : part;
+    }
+    return sum;
+}
+
 static tac_value quantize(const nnef_node *node)
 {
     tac_value steps = tac_round(tac_div(x_of(node), nnef_input(node, 1)));
@@ -264,7 +302,8 @@ tac_value tac_nnef_rebuild(const nnef_node *node)
                   {"scan", scan},           {"reduce", reduce},
                   {"matmul", matmul},       {"dft", dft},
                   {"quantize", quantize},   {"dequantize", dequantize},
-                  {"resize", resize},       {"recurrent", tac_nnef_unroll}};
+                  {"resize", resize},       {"recurrent", tac_nnef_unroll},
+                  {"sample", sample}};
     static const struct {
         const char *op;
         tac_value (*build)(tac_value a, tac_value b);
