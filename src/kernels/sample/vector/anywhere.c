@@ -31,11 +31,10 @@ static ivec fold(ivec index, int32_t size, tac_pad_mode border)
     return choose(index < size, index, period - (border == TAC_PAD_SYMMETRIC) - index);
 }
 
-/* Returns the lanes in which some tap is inside. */
-static ivec place_taps(axis_taps *taps, const tac_sample_tile *tile, int axis, int64_t at)
+static void place_taps(axis_taps *taps, const tac_sample_tile *tile, int axis, int64_t at)
 {
     vec position = vec_load(tile->positions[axis] + at);
-    ivec is_number = ~vec_is_nan(position), any = {0};
+    ivec is_number = ~vec_is_nan(position);
     position = vec_clamp((vec)((ivec)position & is_number), -TAC_SAMPLE_REACH, TAC_SAMPLE_REACH);
     vec first = first_tap(position, tile->taps);
     weigh_taps(taps->weight, position - first, tile->taps);
@@ -45,9 +44,7 @@ static ivec place_taps(axis_taps *taps, const tac_sample_tile *tile, int axis, i
         taps->inside[i] = is_number;
         if (tile->how->border == TAC_PAD_CONSTANT)
             taps->inside[i] &= taps->index[i] == index;
-        any |= taps->inside[i];
     }
-    return any;
 }
 
 static void locate(int64_t *offsets, const tac_picture *plane, ivec columns, ivec rows)
@@ -59,9 +56,8 @@ static void locate(int64_t *offsets, const tac_picture *plane, ivec columns, ive
         offsets[i] = x[i] * plane->column_stride + y[i] * plane->row_stride;
 }
 
-TAC_INLINE vec gather(const char *data, tac_dtype dtype, const int64_t *offsets)
+static TAC_NOINLINE vec gather(const char *data, tac_dtype dtype, const int64_t *offsets)
 {
-    ivec bits = {0};
     if (dtype == TAC_F32) {
         vec floats = vec_zero();
         TAC_UNROLLED(i, VEC_LANES)
@@ -69,6 +65,7 @@ TAC_INLINE vec gather(const char *data, tac_dtype dtype, const int64_t *offsets)
         return floats;
     }
     if (dtype == TAC_U8) {
+        ivec bits = {0};
         TAC_UNROLLED(i, VEC_LANES)
             bits[i] = ((const uint8_t *)data)[offsets[i]];
         return __builtin_convertvector(bits, vec);
@@ -139,11 +136,21 @@ static void sum_colours(const tac_sample_tile *tile, int64_t at, const tap *taps
         vec_store(tile->to + c * tile->pitch + at, sums[c]);
 }
 
+/* Whether some position's taps may reach the image. */
+static bool is_near(const tac_sample_tile *tile, int64_t at)
+{
+    const float reach = (float)MOST_TAPS / 2;
+    ivec within = ~(ivec){0};
+    TAC_UNROLLED(axis, 2) {
+        vec position = vec_load(tile->positions[axis] + at);
+        within &= (position > -reach) & (position < (float)tile->size[axis] + reach);
+    }
+    return vec_any(within);
+}
+
 void TAC_ISA(tac_sample_anywhere)(const tac_sample_tile *tile, int64_t at) TAC_RT
 {
-    axis_taps axes[2];
-    ivec seen = place_taps(&axes[X], tile, X, at);
-    if (!vec_any(seen) || !vec_any(seen & place_taps(&axes[Y], tile, Y, at))) {
+    if (tile->how->border == TAC_PAD_CONSTANT && !is_near(tile, at)) {
         int64_t channels = tile->from.colours ? 3 : tile->from.y.channels;
         for (int64_t c = 0; c < channels; c++)
             vec_store(tile->to +
@@ -152,6 +159,9 @@ void TAC_ISA(tac_sample_anywhere)(const tac_sample_tile *tile, int64_t at) TAC_R
         return;
     }
 
+    axis_taps axes[2];
+    for (int axis = 0; axis < 2; axis++)
+        place_taps(&axes[axis], tile, axis, at);
     tap taps[MOST_TAPS * MOST_TAPS];
     int count = 0;
     for (int row = 0; row < tile->taps; row++) {

@@ -64,7 +64,7 @@ TAC_INLINE pairs split_pairs(pairs p)
 }
 #endif
 
-enum { WINDOW = 8, EACH_BYTE = 0x01010101, LONGEST_RUN = 128 };
+enum { WINDOW = 8, EACH_BYTE = 0x01010101, LONGEST_RUN = 256 };
 
 /* How the windows of a plane are read. Steps count bytes, across the pair and then down. */
 typedef struct plane {
@@ -117,7 +117,8 @@ static bool open_plane(plane *p, const tac_picture *from, int64_t channel_step, 
     if (across == 0 || spare < 0 || from->dtype == TAC_F16)
         return false;
 
-    bool fits = item < 4 && channels <= TAC_MOST_CHANNELS &&
+    bool may_share = item < 4 && (tile->taps < MOST_TAPS || tile->from.colours);
+    bool fits = may_share && channels <= TAC_MOST_CHANNELS &&
                 (channels - 1) * tac_abs64(channel_step) <= spare;
     p->shared = fits ? (int)channels : 1;
     int64_t first = -tac_min64(across, 0) - tac_min64((p->shared - 1) * channel_step, 0);
@@ -355,7 +356,6 @@ static TAC_NOINLINE void blend_run(const reader *r, const run *found, int64_t ch
     else if (shared == 3 && taps == 2)    blend_pairs(r, found, 0, (form){INTEGERS, 3, 2});
     else if (shared > 1 && taps == 2)     blend_pairs(r, found, 0, (form){INTEGERS, 4, 2});
     else if (shared > 1 && taps == 1)     blend_pairs(r, found, 0, (form){INTEGERS, 4, 1});
-    else if (shared > 1)                  blend_pairs(r, found, 0, (form){INTEGERS, 4, 0});
     else                                  blend_pairs(r, found, channel, (form){kind, 1, 0});
     // clang-format on
 }

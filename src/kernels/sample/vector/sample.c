@@ -5,8 +5,8 @@
 
 enum {
     /* A tile is a few short rows, so that what it reads stays near whichever way it is turned. */
-    TILE_PIXELS = 512,
-    TILE_COLUMNS = 128,
+    TILE_PIXELS = 1024,
+    TILE_COLUMNS = 256,
     TILE_FLOATS = 4 * TILE_PIXELS,
     MOST_PLANES = 16, /* Channels in a block: these would evict each other's lines... */
     MOST_FLOATS = 64, /* ...and these lie side by side. */
