@@ -110,13 +110,13 @@ static void sum_pixels(const tac_sample_tile *tile, int64_t at, const tap *taps,
     }
 }
 
-static void sum_colours(const tac_sample_tile *tile, int64_t at, const tap *taps,
+static void sum_colours(const tac_sample_tile *tile, int64_t at, const tap *taps, int count,
                         const axis_taps *axes)
 {
     const tac_yuv_picture *from = &tile->from;
     const tac_picture *planes[] = {&from->y, &from->u, &from->v};
     vec sums[3] = {0};
-    for (int i = 0; i < tile->taps * tile->taps; i++) {
+    for (int i = 0; i < count; i++) {
         ivec columns = axes[X].index[i % tile->taps] + (int32_t)from->column_phase;
         ivec rows = axes[Y].index[i / tile->taps] + (int32_t)from->row_phase;
         vec samples[3];
@@ -173,7 +173,7 @@ void TAC_ISA(tac_sample_anywhere)(const tac_sample_tile *tile, int64_t at) TAC_R
         }
     }
     if (tile->from.colours)
-        sum_colours(tile, at, taps, axes);
+        sum_colours(tile, at, taps, count, axes);
     else if (tile->by_pixel)
         sum_pixels(tile, at, taps, count);
     else
