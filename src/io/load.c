@@ -92,7 +92,9 @@ static tac_model *load(tac_loader *loader, tac_error *error)
             break;
         }
         tac_graph_set_size_limit(loader->model->graph, loader->options.size_limit);
+        int locale = tac_system_confine_locale();
         read_model(loader);
+        tac_system_release_locale(locale);
         tac_error mistake;
         tac_status status = tac_graph_error(loader->model->graph, &mistake);
         if (status == TAC_OK && !loader->try_again) {

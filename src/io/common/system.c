@@ -11,6 +11,7 @@
 #include <string.h>
 
 #ifdef _WIN32
+#include <locale.h>
 #include <wchar.h>
 #include <windows.h>
 
@@ -218,6 +219,17 @@ void tac_system_remove_folder(const char *path)
         RemoveDirectoryW(wide);
 }
 
+int tac_system_confine_locale(void)
+{
+    return _configthreadlocale(_ENABLE_PER_THREAD_LOCALE);
+}
+
+void tac_system_release_locale(int before)
+{
+    if (before == _DISABLE_PER_THREAD_LOCALE)
+        _configthreadlocale(before);
+}
+
 void tac_system_explain(char *text, size_t size)
 {
     wchar_t wide[256];
@@ -359,6 +371,17 @@ bool tac_system_make_unique_folder(char *path)
 void tac_system_remove_folder(const char *path)
 {
     (void)rmdir(path);
+}
+
+/* Here it has uselocale. */
+int tac_system_confine_locale(void)
+{
+    return 0;
+}
+
+void tac_system_release_locale(int before)
+{
+    (void)before;
 }
 
 void tac_system_explain(char *text, size_t size)

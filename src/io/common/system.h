@@ -49,6 +49,11 @@ bool tac_system_make_folder(const char *path);
 bool tac_system_make_unique_folder(char *path);
 void tac_system_remove_folder(const char *path);
 
+/* Where json-c would set the whole process's locale as it parses, this keeps that to the thread.
+ * The first gives what the second takes. */
+int tac_system_confine_locale(void);
+void tac_system_release_locale(int before);
+
 /* With no full stop. */
 void tac_system_explain(char *text, size_t size);
 
