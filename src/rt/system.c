@@ -22,16 +22,31 @@ __attribute__((no_sanitize("address", "thread"), unused)) static void touch(uint
 #ifdef _WIN32
 #include <windows.h>
 
-void tac_touch_code(void)
+static void touch_module(HMODULE module)
 {
-    MEMORY_BASIC_INFORMATION self, region;
-    if (!VirtualQuery((const void *)(uintptr_t)tac_touch_code, &self, sizeof self))
-        return;
-    for (const char *at = self.AllocationBase;
-         VirtualQuery(at, &region, sizeof region) && region.AllocationBase == self.AllocationBase;
+    MEMORY_BASIC_INFORMATION region;
+    for (const char *at = (const char *)module;
+         VirtualQuery(at, &region, sizeof region) && region.AllocationBase == module;
          at += region.RegionSize)
         if (region.Protect == PAGE_EXECUTE_READ || region.Protect == PAGE_READONLY)
             touch((uintptr_t)at, region.RegionSize);
+}
+
+void tac_touch_code(void)
+{
+    /* Where memcpy and the maths may be. Each is held, since it may be another plug-in's. */
+    static const char *const runtimes[] = {"ucrtbase", "ucrtbased", "vcruntime140", "vcruntime140d",
+                                           "msvcrt",   "sleef",     "libsleef"};
+    HMODULE module;
+    for (size_t i = 0; i < sizeof runtimes / sizeof *runtimes; i++) {
+        if (GetModuleHandleExA(0, runtimes[i], &module)) {
+            touch_module(module);
+            FreeLibrary(module);
+        }
+    }
+    MEMORY_BASIC_INFORMATION self;
+    if (VirtualQuery((const void *)(uintptr_t)tac_touch_code, &self, sizeof self))
+        touch_module(self.AllocationBase);
 }
 
 static bool lock(void *memory, size_t bytes)
