@@ -6,8 +6,8 @@
 #include "bitcrusher.h"
 #include "plot.h"
 
-#include <getopt.h>
 #include <math.h>
+#include <popt.h>
 #include <stdlib.h>
 
 static const char usage[] = "Usage: bitcrusher [OPTION]... IN OUT\n"
@@ -23,46 +23,52 @@ typedef struct settings {
     bitcrusher_knobs knobs;
     tac_dtype precision;
     size_t block;
-    const char *plot;
+    char *plot;
 } settings;
 
-static settings read_options(int argc, char **argv)
+static const struct poptOption options[] = {
+    {"resolution", .argInfo = POPT_ARG_STRING, .val = 'r'},
+    {"gain", .argInfo = POPT_ARG_STRING, .val = 'g'},
+    {"mix", .argInfo = POPT_ARG_STRING, .val = 'm'},
+    {"block", .argInfo = POPT_ARG_STRING, .val = 'b'},
+    {"plot", .argInfo = POPT_ARG_STRING, .val = 'p'},
+    {"f16", .val = 'f'},
+    {"help", 'h', .val = 'h'},
+    POPT_TABLEEND,
+};
+
+static settings read_options(poptContext line)
 {
-    static const struct option options[] = {
-        {"resolution", required_argument, NULL, 'r'},
-        {"gain", required_argument, NULL, 'g'},
-        {"mix", required_argument, NULL, 'm'},
-        {"block", required_argument, NULL, 'b'},
-        {"plot", required_argument, NULL, 'p'},
-        {"f16", no_argument, NULL, 'f'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
     settings chosen = {{.resolution = 4, .gain = 2, .mix = 1}, TAC_F32, 512, NULL};
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+    for (int option; (option = poptGetNextOpt(line)) != -1;) {
+        char *word = poptGetOptArg(line);
         switch (option) {
         case 'r':
-            chosen.knobs.resolution = (float)app_number("--resolution", optarg, 1, 32768);
+            chosen.knobs.resolution = (float)app_number("--resolution", word, 1, 32768);
             break;
         case 'g':
-            chosen.knobs.gain = (float)app_number("--gain", optarg, 0, 1000);
+            chosen.knobs.gain = (float)app_number("--gain", word, 0, 1000);
             break;
         case 'm':
-            chosen.knobs.mix = (float)app_number("--mix", optarg, 0, 1);
+            chosen.knobs.mix = (float)app_number("--mix", word, 0, 1);
             break;
         case 'b':
-            chosen.block = (size_t)app_integer("--block", optarg, 1, BITCRUSHER_MAX_FRAMES);
+            chosen.block = (size_t)app_integer("--block", word, 1, BITCRUSHER_MAX_FRAMES);
             break;
         case 'p':
-            chosen.plot = optarg;
+            free(chosen.plot);
+            chosen.plot = app_format("%s", word);
             break;
         case 'f':
             chosen.precision = TAC_F16;
             break;
+        case 'h':
+            fputs(usage, stdout);
+            exit(0);
         default:
-            fputs(usage, option == 'h' ? stdout : stderr);
-            exit(option == 'h' ? 0 : 2);
+            app_fail_usage("%s: %s", poptBadOption(line, 0), poptStrerror(option));
         }
+        free(word);
     }
     return chosen;
 }
@@ -106,25 +112,26 @@ static void crush_sine(tac_context *ctx, const settings *chosen)
 int main(int argc, char **argv)
 {
     app_watch_signals();
-    settings chosen = read_options(argc, argv);
-    int operands = argc - optind;
-    if (operands != 2 && !(operands == 0 && chosen.plot)) {
-        fputs(usage, stderr);
-        return 2;
-    }
+    poptContext line = poptGetContext(NULL, argc, (const char **)argv, options, 0);
+    settings chosen = read_options(line);
+    const char *from = poptGetArg(line), *to = poptGetArg(line);
+    if (from ? !to || poptPeekArg(line) : !chosen.plot)
+        app_fail_usage("it needs IN and OUT, or --plot. See 'bitcrusher --help'.");
 
     tac_error error;
     tac_context *ctx = bitcrusher_new(chosen.precision, &error);
     if (!ctx)
         app_fail("%s", error.message);
-    if (operands == 2) {
+    if (from) {
         if (chosen.plot)
-            app_protect_input(chosen.plot, argv[optind]);
-        crush_file(ctx, &chosen, argv[optind], argv[optind + 1]);
+            app_protect_input(chosen.plot, from);
+        crush_file(ctx, &chosen, from, to);
     }
     if (chosen.plot)
         crush_sine(ctx, &chosen);
     app_commit_outputs();
     tac_context_free(ctx);
+    free(chosen.plot);
+    poptFreeContext(line);
     return 0;
 }

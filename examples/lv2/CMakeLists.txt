@@ -1,3 +1,6 @@
+if(WIN32) # Its loader has a POSIX thread.
+  return()
+endif()
 find_package(Threads REQUIRED)
 
 # Hosts find the bundle when LV2_PATH holds the folder above it.

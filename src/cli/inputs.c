@@ -253,12 +253,19 @@ static tac_shape *make_up_shapes(const tac_graph *g, const tac_tensor *inputs, s
     return shapes;
 }
 
+/* From 0 to 1, by the formula of POSIX's drand48, so that it is the same on every system. */
+static double next_random(uint64_t *state)
+{
+    *state = (*state * 0x5deece66d + 11) & 0xffffffffffff;
+    return (double)*state * 0x1p-48;
+}
+
 /* Floats from 0 to 1 suit sound, pixels and logarithms alike; 0 and 1 are safe as indices. */
-static tac_tensor make_up(tac_dtype dtype, tac_shape shape, unsigned short seed[3])
+static tac_tensor make_up(tac_dtype dtype, tac_shape shape, uint64_t *seed)
 {
     tac_tensor tensor = cli_tensor_new(dtype, shape);
     for (size_t i = 0, count = app_element_count(shape); i < count; i++) {
-        double value = erand48(seed);
+        double value = next_random(seed);
         if (!cli_is_float(dtype))
             value = floor(value * (dtype == TAC_U8 ? 256 : 2));
         cli_set_element(&tensor, i, value);
@@ -269,13 +276,13 @@ static tac_tensor make_up(tac_dtype dtype, tac_shape shape, unsigned short seed[
 static void make_up_the_rest(const tac_graph *g, tac_tensor *inputs, size_t count, int64_t size,
                              bool notes)
 {
-    unsigned short seed[3] = {1, 2, 3};
+    uint64_t seed = 0x300020001;
     tac_shape *shapes = make_up_shapes(g, inputs, count, size);
     tac_port_info port = TAC_INIT(tac_port_info);
     for (size_t i = 0; i < count && tac_graph_port(g, TAC_PORT_INPUT, i, &port); i++) {
         if (inputs[i].data)
             continue;
-        inputs[i] = make_up(port.dtype, shapes[i], seed);
+        inputs[i] = make_up(port.dtype, shapes[i], &seed);
         char text[256];
         if (notes &&
             memcmp(port.shape.dims, shapes[i].dims, port.shape.rank * sizeof(tac_dim)) != 0)
