@@ -20,4 +20,16 @@ function(tactus_add_tests)
   endforeach()
 endfunction()
 
+# Few machines but Windows have a locale with a decimal comma, so a test gets one of its own.
+function(tactus_give_comma_locale test)
+  if(WIN32)
+    return()
+  endif()
+  add_test(NAME ${test}_locale
+    COMMAND localedef -i de_DE -f ISO-8859-1 ${CMAKE_CURRENT_BINARY_DIR}/comma)
+  set_tests_properties(${test}_locale PROPERTIES FIXTURES_SETUP ${test}_locale)
+  set_tests_properties(${test} PROPERTIES
+    FIXTURES_REQUIRED ${test}_locale ENVIRONMENT COMMA_LOCALE_FOLDER=${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
 tactus_add_directories(*)

@@ -1,7 +1,6 @@
 /* What a host asks of a capture, and loading in the conditions of a host's process. */
-#define _POSIX_C_SOURCE 200809L
-
 #include "support/heap.h"
+#include "support/system.h"
 #include "support/testing.h"
 
 #include <locale.h>
@@ -122,11 +121,7 @@ static void guitarml_implies_its_rate(void **state)
 
 static void comma_locale_changes_nothing(void **state)
 {
-    /* While LOCPATH is set, glibc's newlocale leaks. */
-    const char *folder = getenv("COMMA_LOCALE_FOLDER");
-    assert_true(folder && setenv("LOCPATH", folder, 1) == 0);
-    assert_non_null(setlocale(LC_NUMERIC, "comma"));
-    unsetenv("LOCPATH");
+    assert_true(use_comma_locale());
     assert_string_equal(localeconv()->decimal_point, ",");
     check_fir(state);
     check_knobs(state);

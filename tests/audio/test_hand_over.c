@@ -1,10 +1,9 @@
 /* Changing the model while it plays. The tsan build watches the two threads. */
 #include "audio/models.h"
 #include "support/heap.h"
+#include "support/threads.h"
 
 #include <math.h>
-#include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 
 enum { FRAMES = 2000, FADE = 960, MODELS = 4 };
@@ -89,7 +88,7 @@ static void *keep_loading(void *user)
         const tac_context *model = s->models[random_between(&random, 0, MODELS - 1)];
         s->failures += tac_processor_load(s->processor, model, NULL, NULL) != TAC_OK;
         tac_processor_set_knob(s->processor, 0, 1.5F + random_float(&random) / 2);
-        sched_yield();
+        test_thread_yield();
     }
     return NULL;
 }
@@ -103,8 +102,7 @@ static void swaps_between_threads_never_click(void **state)
                      line_model(1, 0), NULL),
                  .models = {line_model(2, 0), knob_model(), fixed_model(37), look_ahead_model(9)}};
     tac_processor_set_knob(s.processor, 0, 1);
-    pthread_t loader;
-    assert_int_equal(pthread_create(&loader, NULL, keep_loading, &s), 0);
+    test_thread *loader = test_thread_start(keep_loading, &s);
 
     float samples[1 + FRAMES] = {0}, worst = 0;
     while (atomic_load(&s.hand_backs) < 100) {
@@ -112,10 +110,10 @@ static void swaps_between_threads_never_click(void **state)
         play_randomly(s.processor, samples + 1, FRAMES, 64);
         worst = fmaxf(worst, largest_step(samples, 1 + FRAMES));
         samples[0] = samples[FRAMES];
-        sched_yield();
+        test_thread_yield();
     }
     atomic_store(&s.over, true);
-    pthread_join(loader, NULL);
+    test_thread_join(loader);
     assert_int_equal(s.failures, 0);
     assert_true(worst < 0.02F);
 
@@ -149,7 +147,7 @@ static void *keep_reading(void *user)
 {
     reader *r = user;
     float values[16 * WIDTH], last = 0;
-    for (int64_t position = 0; !atomic_load(&r->session->over); sched_yield()) {
+    for (int64_t position = 0; !atomic_load(&r->session->over); test_thread_yield()) {
         size_t count =
             tac_processor_read(r->session->processor, "wide", values,
                                r->follows ? 16 * WIDTH : WIDTH, r->follows ? &position : NULL);
@@ -174,10 +172,10 @@ static void readers_see_whole_frames_while_models_change(void **state)
                                                 NULL),
                  .models = {model, model, model, model}};
     reader readers[READERS] = {{.session = &s}, {.session = &s, .follows = true}};
-    pthread_t threads[1 + READERS];
-    assert_int_equal(pthread_create(&threads[READERS], NULL, keep_loading, &s), 0);
+    test_thread *threads[1 + READERS];
+    threads[READERS] = test_thread_start(keep_loading, &s);
     for (int i = 0; i < READERS; i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, keep_reading, &readers[i]), 0);
+        threads[i] = test_thread_start(keep_reading, &readers[i]);
 
     /* A float counts exactly only so far. */
     for (int heard = 1; heard < 1 << 23 &&
@@ -187,11 +185,11 @@ static void readers_see_whole_frames_while_models_change(void **state)
         for (int i = 0; i < FRAMES; i++)
             samples[i] = (float)heard++;
         play_randomly(s.processor, samples, FRAMES, 64);
-        sched_yield();
+        test_thread_yield();
     }
     atomic_store(&s.over, true);
     for (int i = 0; i <= READERS; i++)
-        pthread_join(threads[i], NULL);
+        test_thread_join(threads[i]);
     assert_int_equal(s.failures, 0);
     for (int i = 0; i < READERS; i++)
         assert_true(readers[i].faults == 0 && atomic_load(&readers[i].reads) > 0);

@@ -1,15 +1,13 @@
 /* Whatever the .npy reader accepts must come back the same through the writer. */
 #include "app/npy.h"
 #include "fuzz/fuzz.h"
+#include "support/system.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static bool read_bytes(const void *data, size_t size, npy_array *array)
+static bool read_and_close(FILE *file, npy_array *array)
 {
-    FILE *file = fmemopen((void *)data, size, "rb");
-    if (!file)
-        return false;
     const char *problem = npy_read(file, array);
     fclose(file);
     return !problem;
@@ -28,21 +26,16 @@ static bool same(const tac_tensor *a, const tac_tensor *b)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     npy_array first, second;
-    if (!read_bytes(data, size, &first))
+    if (!read_and_close(open_bytes(data, size), &first))
         return 0;
 
-    char *written;
-    size_t length;
-    FILE *file = open_memstream(&written, &length);
-    if (!file)
-        abort();
+    FILE *file = open_scratch_file();
     npy_write(file, first.tensor);
-    fclose(file);
-    if (!read_bytes(written, length, &second) || !same(&first.tensor, &second.tensor))
+    if (fseek(file, 0, SEEK_SET) != 0 || !read_and_close(file, &second) ||
+        !same(&first.tensor, &second.tensor))
         abort();
 
     free(second.tensor.data);
     free(first.tensor.data);
-    free(written);
     return 0;
 }

@@ -2,11 +2,11 @@
 #include "fuzz/model.h"
 
 #include "support/buffers.h"
+#include "support/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <tactus/tactus.h>
 
 enum { MOST_ARGUMENTS = 64, FLEXIBLE_SIZE = 5, MOST_WORK = 1 << 22, MOST_BYTES = 1 << 25 };
@@ -119,12 +119,21 @@ void fuzz_model_bytes(const uint8_t *data, size_t size)
     try_model(NULL, data, size);
 }
 
+const uint8_t *fuzz_find_separator(const uint8_t *data, size_t size)
+{
+    for (size_t at = 0; at + strlen(FUZZ_SEPARATOR) <= size; at++)
+        if (data[at] == FUZZ_SEPARATOR[0] &&
+            memcmp(data + at, FUZZ_SEPARATOR, strlen(FUZZ_SEPARATOR)) == 0)
+            return data + at;
+    return NULL;
+}
+
 /* Returns how much of the input it has used. */
 static size_t write_part(const char *path, const uint8_t *data, size_t size)
 {
-    const uint8_t *end = memmem(data, size, FUZZ_SEPARATOR, strlen(FUZZ_SEPARATOR));
+    const uint8_t *end = fuzz_find_separator(data, size);
     size_t length = end ? (size_t)(end - data) : size;
-    FILE *file = fopen(path, "wb");
+    FILE *file = open_file(path, "wb");
     if (!file || fwrite(data, 1, length, file) != length || fclose(file) != 0)
         abort();
     return end ? length + strlen(FUZZ_SEPARATOR) : size;
@@ -132,24 +141,15 @@ static size_t write_part(const char *path, const uint8_t *data, size_t size)
 
 void fuzz_model_folder(const uint8_t *data, size_t size, const char *const *names)
 {
-    char folder[256], path[512];
-    const char *scratch = getenv("TMPDIR");
-    snprintf(folder, sizeof folder, "%s/tactus-fuzz-XXXXXX", scratch ? scratch : "/tmp");
-    if (!mkdtemp(folder))
-        abort();
-
-    size_t count = 0;
-    for (size_t used = 0; names[count]; count++) {
-        snprintf(path, sizeof path, "%s/%s", folder, names[count]);
+    char folder[TEST_PATH_BYTES], path[2 * TEST_PATH_BYTES];
+    make_scratch_folder(folder);
+    for (size_t used = 0; *names; names++) {
+        snprintf(path, sizeof path, "%s/%s", folder, *names);
         if (path[strlen(path) - 1] == '/')
-            mkdir(path, 0700);
+            make_folder(path);
         else
             used += write_part(path, data + used, size - used);
     }
     try_model(folder, data, size);
-    while (count--) {
-        snprintf(path, sizeof path, "%s/%s", folder, names[count]);
-        remove(path);
-    }
-    remove(folder);
+    remove_tree(folder);
 }

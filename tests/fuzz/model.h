@@ -12,5 +12,7 @@ void fuzz_model_bytes(const uint8_t *data, size_t size);
  * files `names` in turn. A name that ends in a slash is a folder to make. NULL ends the list. */
 #define FUZZ_SEPARATOR "<next file>"
 void fuzz_model_folder(const uint8_t *data, size_t size, const char *const *names);
+/* The first, or NULL. */
+const uint8_t *fuzz_find_separator(const uint8_t *data, size_t size);
 
 #endif

@@ -1,8 +1,5 @@
-if(NOT UNIX) # Guard pages need mmap.
-  return()
-endif()
 find_package(Threads REQUIRED)
-add_compile_definitions(_DEFAULT_SOURCE)
+add_compile_definitions(_DEFAULT_SOURCE _USE_MATH_DEFINES)
 tactus_add_tests(Threads::Threads)
 
 if(TACTUS_ONNX)

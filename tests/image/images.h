@@ -2,13 +2,12 @@
 #ifndef TESTS_IMAGE_IMAGES_H
 #define TESTS_IMAGE_IMAGES_H
 
+#include "support/system.h"
 #include "support/testing.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 static inline size_t count_of(tac_shape shape)
 {
@@ -102,24 +101,19 @@ static inline void expect_refusal(tac_value result, tac_status status, const cha
 
 /* Bytes that touch an unreadable page at their end or, if asked, at their start. */
 typedef struct guarded {
-    uint8_t *bytes, *mapping;
-    size_t mapped;
+    uint8_t *bytes;
+    guarded_pages pages;
 } guarded;
 
 static inline guarded guarded_new(size_t count, bool at_start)
 {
-    size_t page = (size_t)sysconf(_SC_PAGESIZE), inner = (count + page - 1) / page * page;
-    guarded memory = {.mapped = inner + 2 * page};
-    memory.mapping = mmap(NULL, memory.mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    assert_true(memory.mapping != MAP_FAILED);
-    assert_int_equal(mprotect(memory.mapping + page, inner, PROT_READ | PROT_WRITE), 0);
-    memory.bytes = memory.mapping + page + (at_start ? 0 : inner - count);
-    return memory;
+    guarded_pages pages = pages_new(count);
+    return (guarded){(uint8_t *)(at_start ? pages.begin : pages.end - count), pages};
 }
 
 static inline void guarded_free(guarded memory)
 {
-    munmap(memory.mapping, memory.mapped);
+    pages_free(memory.pages);
 }
 
 /* Samples over the whole range of u8 and u16, or from 0 to 1. */

@@ -1,12 +1,11 @@
 /* image_save_warps makes a folder for each case of test_warps.py, and names it "LAYOUT LINES FILTER
  * BORDER". In it are the graph and its plan as ONNX, and a call's arguments, outputs first. */
 #include "app/npy.h"
+#include "support/system.h"
 #include "support/testing.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <tactus/io.h>
-#include <unistd.h>
 
 enum { WIDTH = 62, HEIGHT = 46, MADE_WIDTH = 48, MADE_HEIGHT = 40, COUNT = 2, FILL = 114 };
 
@@ -72,11 +71,11 @@ int main(void)
         char name[64];
         snprintf(name, sizeof name, "%s %d %s %s", nv12 ? "nv12" : "rgb", lines, filters[filter],
                  borders[border]);
-        require(mkdir(name, 0777) == 0 && chdir(name) == 0, name);
+        require(make_folder(name) && enter_folder(name), name);
         save_case(nv12 ? TAC_PIXELS_NV12 : TAC_PIXELS_RGB, lines,
                   TAC_OPTIONS(tac_warp_options, .filter = (tac_resize_filter)filter,
                               .border = (tac_pad_mode)border, .fill = nv12 ? 0 : FILL / 255.0F));
-        require(chdir("..") == 0, name);
+        require(enter_folder(".."), name);
     }
     return 0;
 }

@@ -1,7 +1,6 @@
 /* The resize kernel against the reference, on seeded random tensors and image pipelines. */
 #include "frames.h"
-
-#include <pthread.h>
+#include "support/threads.h"
 
 #define PICK(least, greatest) random_between(random, least, greatest)
 
@@ -190,15 +189,15 @@ static void *run_job(void *user)
 static void run_on_threads(void *user, void (*task)(void *job, size_t index), void *job,
                            size_t count)
 {
-    pthread_t threads[8];
+    test_thread *threads[8];
     thread_job jobs[8];
     *(size_t *)user += count > 1;
     for (size_t i = 0; i < count; i++) {
         jobs[i] = (thread_job){task, job, i};
-        assert_int_equal(pthread_create(&threads[i], NULL, run_job, &jobs[i]), 0);
+        threads[i] = test_thread_start(run_job, &jobs[i]);
     }
     for (size_t i = 0; i < count; i++)
-        pthread_join(threads[i], NULL);
+        test_thread_join(threads[i]);
 }
 
 /* A frame, two resizes, a convolution and a threshold at the mean. */

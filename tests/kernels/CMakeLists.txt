@@ -1,10 +1,5 @@
-if(NOT UNIX) # Guard pages need mmap.
-  return()
-endif()
-
 add_library(kernels_trial STATIC trial.c fenced.c variants.c)
 tactus_target_defaults(kernels_trial)
-target_compile_definitions(kernels_trial PRIVATE _DEFAULT_SOURCE)
 target_link_libraries(kernels_trial PUBLIC test_support)
 tactus_add_tests(kernels_trial)
 

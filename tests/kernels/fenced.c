@@ -1,15 +1,8 @@
 #include "kernels/fenced.h"
 
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { PACKED, CHANNELS_LAST, SHUFFLED, PADDED, SCATTERED };
-
-static size_t page_size(void)
-{
-    return (size_t)sysconf(_SC_PAGESIZE);
-}
 
 /* The axes from the outermost in memory to the innermost. */
 static void choose_order(int *order, int rank, int64_t style, test_random *random)
@@ -50,22 +43,17 @@ fenced fenced_new(tac_dtype dtype, tac_shape shape, test_random *random)
     if (tensor_count(&f.tensor) == 0)
         low = high = 0;
 
-    size_t page = page_size(), span = (size_t)((high - low) * item);
-    f.bytes = (span / page + 1) * page;
-    unsigned char *mapping =
-        mmap(NULL, f.bytes + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    assert_true(mapping != MAP_FAILED);
-    f.pages = mapping + page;
-    assert_int_equal(mprotect(f.pages, f.bytes, PROT_READ | PROT_WRITE), 0);
-    memset(f.pages, 0xff, f.bytes);
+    size_t span = (size_t)((high - low) * item);
+    f.pages = pages_new(span);
+    memset(f.pages.begin, 0xff, (size_t)(f.pages.end - f.pages.begin));
     bool at_start = random && random_between(random, 0, 3) == 0;
-    f.tensor.data = f.pages + (at_start ? 0 : f.bytes - span) - low * item;
+    f.tensor.data = (at_start ? f.pages.begin : f.pages.end - span) - low * item;
     return f;
 }
 
 void fenced_free(fenced *f)
 {
-    munmap(f->pages - page_size(), f->bytes + 2 * page_size());
+    pages_free(f->pages);
 }
 
 void fenced_write(fenced *f, const void *from)
@@ -83,5 +71,6 @@ bool fenced_take(fenced *f, void *to)
         memcpy((char *)to + (size_t)i * item, element, item);
         memset(element, 0xff, item);
     }
-    return f->pages[0] == 0xff && memcmp(f->pages, f->pages + 1, f->bytes - 1) == 0;
+    const char *all = f->pages.begin;
+    return all[0] == '\xff' && memcmp(all, all + 1, (size_t)(f->pages.end - all) - 1) == 0;
 }

@@ -2,12 +2,12 @@
 #ifndef TESTS_KERNELS_FENCED_H
 #define TESTS_KERNELS_FENCED_H
 
+#include "support/system.h"
 #include "support/tensors.h"
 
 typedef struct fenced {
     tac_tensor tensor;
-    unsigned char *pages; /* Between the two fences. What is no element is 0xff: NaN. */
-    size_t bytes;
+    guarded_pages pages; /* What is no element is 0xff: NaN. */
 } fenced;
 
 /* If `random` is NULL it is packed, and ends at the fence. */

@@ -1,6 +1,7 @@
 #include "onnx/cases.h"
 
 #include "app/npy.h"
+#include "support/system.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -29,7 +30,7 @@ static void add_file(onnx_case *c, const char *file, char *bytes, size_t count)
         return;
     }
     npy_array array;
-    FILE *stream = fmemopen(bytes, count, "rb");
+    FILE *stream = open_bytes(bytes, count);
     assert_null(npy_read(stream, &array));
     fclose(stream);
     free(bytes);

@@ -2,12 +2,12 @@
  * with model.onnx and in/K.npy. It writes out/K.npy there, and answers with a line: empty, or the
  * refusal. Inputs are bound as needed, unless it is told to bind nothing. */
 #include "app/npy.h"
+#include "support/system.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <tactus/io.h>
 #include <tactus/tactus.h>
-#include <unistd.h>
 
 enum { MOST_FILES = 16 };
 
@@ -113,7 +113,7 @@ int main(int argc, char **argv)
     bool binds = argc < 2 || strcmp(argv[1], "--unbound") != 0;
     for (char folder[4096]; fgets(folder, sizeof folder, stdin);) {
         folder[strcspn(folder, "\n")] = '\0';
-        require(chdir(folder) == 0, folder);
+        require(enter_folder(folder), folder);
         run_case(binds);
     }
     return 0;

@@ -1,13 +1,12 @@
 /* onnx_save_feedback makes a folder for each of some filters and loops, with the graph as ONNX, an
  * input and the reference's output. It fails if one, read back, compiles to other kernels. */
 #include "app/npy.h"
+#include "support/system.h"
 #include "support/testing.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <tactus/io.h>
-#include <unistd.h>
 
 enum { CHANNELS = 3, FRAMES = 200 };
 
@@ -144,9 +143,9 @@ static void save_case(const char *name, tac_value (*build)(tac_value x))
 int main(void)
 {
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        require(mkdir(cases[i].name, 0777) == 0 && chdir(cases[i].name) == 0, cases[i].name);
+        require(make_folder(cases[i].name) && enter_folder(cases[i].name), cases[i].name);
         save_case(cases[i].name, cases[i].build);
-        require(chdir("..") == 0, cases[i].name);
+        require(enter_folder(".."), cases[i].name);
     }
     return 0;
 }

@@ -2,12 +2,11 @@
  * ONNX, inputs, the reference evaluator's outputs, and the error that each output is allowed. */
 #include "app/npy.h"
 #include "random/trial.h"
+#include "support/system.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <tactus/io.h>
-#include <unistd.h>
 
 static void require(bool good, const char *what)
 {
@@ -19,7 +18,7 @@ static void require(bool good, const char *what)
 
 static void save_tensors(const char *folder, const guarded_tensor *tensors, size_t count)
 {
-    require(mkdir(folder, 0777) == 0, folder);
+    require(make_folder(folder), folder);
     for (size_t k = 0; k < count; k++) {
         const tac_tensor *given = &tensors[k].tensor;
         guarded_tensor packed = guarded_new(given->dtype, given->shape, NULL);
@@ -71,9 +70,9 @@ int main(int argc, char **argv)
         if (trial_begin(&t, &r, true)) {
             char folder[32];
             snprintf(folder, sizeof folder, "%llu", (unsigned long long)seed);
-            require(mkdir(folder, 0777) == 0 && chdir(folder) == 0, folder);
+            require(make_folder(folder) && enter_folder(folder), folder);
             save_case(&t);
-            require(chdir("..") == 0, folder);
+            require(enter_folder(".."), folder);
             trial_end(&t);
         }
         tac_graph_free(r.g);

@@ -1,5 +1,6 @@
 /* tac_load, its bindings, and tac_save, from C. */
 #include "support/heap.h"
+#include "support/system.h"
 #include "support/testing.h"
 
 #include "io/common/protobuf.h"
@@ -8,21 +9,23 @@
 #include <stdlib.h>
 #include <string.h>
 #include <tactus/io.h>
-#include <unistd.h>
 
-static char folder[] = "/tmp/tactus-onnx-XXXXXX";
+static char folder[TEST_PATH_BYTES];
 static const char path[] = "model.onnx";
 
-static int enter_folder(void **state)
+static int enter_scratch(void **state)
 {
     (void)state;
-    return !mkdtemp(folder) || chdir(folder) != 0;
+    make_scratch_folder(folder);
+    return !enter_folder(folder);
 }
 
-static int leave_folder(void **state)
+static int leave_scratch(void **state)
 {
     (void)state;
-    return unlink(path) != 0 || rmdir(folder) != 0;
+    bool left = enter_folder("..");
+    remove_tree(folder);
+    return !left;
 }
 
 static void save_and_free(tac_graph *g)
@@ -361,5 +364,5 @@ int main(void)
         cmocka_unit_test(what_cannot_be_saved_is_refused),
         cmocka_unit_test(every_allocation_may_fail),
     };
-    return cmocka_run_group_tests(tests, enter_folder, leave_folder);
+    return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
 }

@@ -8,12 +8,12 @@
 #include "io/onnx/schema.h"
 #include "onnx/cases.h"
 #include "random/trial.h"
+#include "support/system.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { RANDOM_GRAPHS = 150, OWN_SIZE = -1 };
 
@@ -335,11 +335,12 @@ static void operator_cases(void **state)
 /* The graph as ONNX, to be freed; or NULL if ONNX cannot say it. */
 static char *as_onnx(const tac_graph *g, size_t *bytes)
 {
-    char path[] = "flexible-XXXXXX.onnx";
-    assert_int_equal(close(mkstemps(path, sizeof ".onnx" - 1)), 0);
+    char folder[TEST_PATH_BYTES], path[2 * TEST_PATH_BYTES];
+    make_scratch_folder(folder);
+    snprintf(path, sizeof path, "%s/model.onnx", folder);
     char *file = NULL;
     if (tac_save(g, path, NULL) == TAC_OK) {
-        FILE *stream = fopen(path, "rb");
+        FILE *stream = open_file(path, "rb");
         if (!stream)
             abort();
         assert_int_equal(fseek(stream, 0, SEEK_END), 0);
@@ -349,7 +350,7 @@ static char *as_onnx(const tac_graph *g, size_t *bytes)
         assert_int_equal(fread(file, 1, *bytes, stream), *bytes);
         fclose(stream);
     }
-    assert_int_equal(remove(path), 0);
+    remove_tree(folder);
     return file;
 }
 

@@ -4,8 +4,6 @@
 #include <float.h>
 #include <math.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* Around each vector width, and some that are far from any. */
 static const int64_t sizes[] = {INT64_MAX, 1, 17, 0, 7, 64, 33, 3, 16, 63, 8, 100, 15};
@@ -30,7 +28,7 @@ static float test_value(test_random *random)
     return choice < sizeof extremes / sizeof *extremes ? extremes[choice] : random_float(random);
 }
 
-static void fill(region r, tac_dtype dtype)
+static void fill(guarded_pages r, tac_dtype dtype)
 {
     test_random random = {1};
     for (char *at = r.begin; at < r.end; at += tac_dtype_size(dtype)) {
@@ -46,19 +44,16 @@ static void fill(region r, tac_dtype dtype)
     }
 }
 
-static bool map_region(region *r, tac_dtype dtype, tac_shape shape, bool is_output)
+static guarded_pages new_region(tac_dtype dtype, tac_shape shape, bool is_output)
 {
-    size_t page = (size_t)sysconf(_SC_PAGESIZE), bytes = 2 * tac_dtype_size(dtype);
+    size_t bytes = 2 * tac_dtype_size(dtype);
     for (int axis = 0; axis < shape.rank; axis++)
         bytes *= (size_t)shape.dims[axis];
-    bytes = (bytes / page + 1) * page;
-
-    char *pages = mmap(NULL, bytes + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED || mprotect(pages + page, bytes, PROT_READ | PROT_WRITE) != 0)
-        return false;
-    *r = (region){pages + page, pages + page + bytes};
-    fill(*r, dtype);
-    return is_output || mprotect(r->begin, bytes, PROT_READ) == 0;
+    guarded_pages r = pages_new(bytes);
+    fill(r, dtype);
+    if (!is_output)
+        pages_make_read_only(r);
+    return r;
 }
 
 bool prepare_calls(calls *c, const tac_context *ctx)
@@ -81,15 +76,14 @@ bool prepare_calls(calls *c, const tac_context *ctx)
             if (c->declared[i].dims[axis] < 0)
                 c->rounds = (size_t)SIZE_COUNT * PLACEMENTS * (c->streams ? STREAM_LAPS : 1);
         }
-        if (!map_region(&c->regions[i], c->args[i].dtype, with_size(c->declared[i], INT64_MAX),
-                        i < c->output_count))
-            return false;
+        c->regions[i] =
+            new_region(c->args[i].dtype, with_size(c->declared[i], INT64_MAX), i < c->output_count);
     }
     return true;
 }
 
 /* Packed against the end, packed against the beginning, or at every other element up to the end. */
-static void place(tac_tensor *arg, region r, tac_shape shape, size_t placement)
+static void place(tac_tensor *arg, guarded_pages r, tac_shape shape, size_t placement)
 {
     int64_t gap = placement == 2 ? 2 : 1, span = gap;
     for (int axis = shape.rank - 1; axis >= 0; axis--) {

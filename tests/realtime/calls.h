@@ -2,20 +2,17 @@
 #ifndef TESTS_REALTIME_CALLS_H
 #define TESTS_REALTIME_CALLS_H
 
+#include "support/system.h"
 #include "support/testing.h"
 
 enum { MOST_ARGUMENTS = 64 };
-
-typedef struct region {
-    char *begin, *end; /* Whole pages, with an inaccessible one on either side. */
-} region;
 
 typedef struct calls {
     size_t count, output_count;
     size_t rounds; /* How many calls it takes to meet every case. */
     bool streams;
     tac_shape declared[MOST_ARGUMENTS];
-    region regions[MOST_ARGUMENTS];
+    guarded_pages regions[MOST_ARGUMENTS];
     tac_tensor args[MOST_ARGUMENTS];
 } calls;
 

@@ -1,9 +1,8 @@
 /* Every model and capture of the outside data keeps the real-time contract. */
 #include "app/npy.h"
 #include "realtime/watch.h"
+#include "support/system.h"
 
-#include <glob.h>
-#include <limits.h>
 #include <string.h>
 #include <tactus/io.h>
 
@@ -26,7 +25,7 @@ static tac_context *compile_model(const subject *s, tac_compile_options options,
     tac_input_binding inputs[MOST_INPUTS];
     size_t count = 0;
     for (; count < MOST_INPUTS; count++) {
-        char path[PATH_MAX];
+        char path[TEST_PATH_BYTES];
         snprintf(path, sizeof path, "%.*s/in/%zu.npy", (int)(strrchr(s->name, '/') - s->name),
                  s->name, count);
         FILE *file = fopen(path, "rb");
@@ -61,35 +60,53 @@ static tac_context *compile_capture(const subject *s, tac_compile_options option
                         1, &options, error);
 }
 
-static void watch_files(const char *pattern, subject s)
+typedef struct survey {
+    const char *file_name;
+    subject subject;
+    int files, breaches;
+} survey;
+
+static void watch_case(const char *folder, void *user)
 {
-    glob_t found;
-    if (glob(pattern, GLOB_BRACE, NULL, &found) != 0) {
-        print_message("there is no outside data at %s\n", pattern);
+    survey *s = user;
+    char path[TEST_PATH_BYTES];
+    snprintf(path, sizeof path, "%s/%s", folder, s->file_name);
+    FILE *file = open_file(path, "rb");
+    if (!file)
+        return;
+    fclose(file);
+    subject named = s->subject;
+    named.name = path;
+    observation seen;
+    s->breaches += count_breaches(named, &seen);
+    s->files++;
+}
+
+/* The file of that name in each folder of `cases`. */
+static void watch_files(const char *cases, const char *file_name, subject how)
+{
+    survey s = {.file_name = file_name, .subject = how};
+    if (!visit_folder(cases, watch_case, &s)) {
+        print_message("there is no outside data at %s\n", cases);
         skip();
     }
-    int breaches = 0;
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        observation seen;
-        s.name = found.gl_pathv[i];
-        breaches += count_breaches(s, &seen);
-    }
-    print_message("watched %zu files\n", found.gl_pathc);
-    globfree(&found);
-    assert_int_equal(breaches, 0);
+    print_message("watched %d files\n", s.files);
+    assert_true(s.files > 0);
+    assert_int_equal(s.breaches, 0);
 }
 
 static void models_keep_the_contract(void **state)
 {
     (void)state;
-    watch_files(SHARED_DATA "/models/*/model.onnx", (subject){.compile = compile_model});
-    watch_files(SHARED_DATA "/tflite/*/model.tflite", (subject){.compile = compile_model});
+    watch_files(SHARED_DATA "/models", "model.onnx", (subject){.compile = compile_model});
+    watch_files(SHARED_DATA "/tflite", "model.tflite", (subject){.compile = compile_model});
 }
 
 static void captures_keep_the_contract(void **state)
 {
     (void)state;
-    watch_files(SHARED_DATA "/amps/*/model.{nam,json}", (subject){.compile = compile_capture});
+    watch_files(SHARED_DATA "/amps", "model.nam", (subject){.compile = compile_capture});
+    watch_files(SHARED_DATA "/amps", "model.json", (subject){.compile = compile_capture});
 }
 
 int main(void)

@@ -1,8 +1,8 @@
 /* Each check must catch a deliberate violation of its own kind. */
 #include "realtime/watch.h"
 
+#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -70,7 +70,7 @@ static void counts_calls_to_the_allocator(void **state)
 static void call_the_system(const scene *at)
 {
     (void)at;
-    getppid();
+    (void)remove("");
 }
 
 static void catches_a_system_call(void **state)
@@ -130,7 +130,7 @@ static void use_33_kib_of_stack(const scene *at)
 static void catches_a_deep_stack(void **state)
 {
     (void)state;
-    if (!IS_NATIVE)
+    if (!SEES_THE_STACK)
         skip();
     assert_int_equal(watch_violation(use_33_kib_of_stack).verdict, USED_TOO_MUCH_STACK);
 }

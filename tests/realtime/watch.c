@@ -1,40 +1,25 @@
 #include "realtime/watch.h"
 #include "realtime/calls.h"
+#include "realtime/sandbox.h"
 #include "rt/context.h"
 
 #include <float.h>
-#include <pthread.h>
-#include <seccomp.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 /* The frames of this file and calls.c count against the contract's 32 KiB too. */
-enum { STACK_BYTES = 1 << 20, STACK_BOUND = 32 << 10, PAINT = 0xa5, DONE = 100 };
+enum { STACK_BOUND = 32 << 10, PAINT = 0xa5 };
 
 typedef struct watcher {
     const subject *subject;
-    observation *seen; /* Shared with the parent process. */
+    observation *seen;
     tac_context *ctx, *clone;
     void *made;
     calls calls;
     scene scene;
     size_t allocator_calls;
-    unsigned char *stack;
 } watcher;
-
-static void *map(size_t bytes, int sharing)
-{
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
-        abort();
-    return memory;
-}
 
 static void *counted_allocate(void *count, size_t bytes)
 {
@@ -51,22 +36,7 @@ static void counted_release(void *count, void *memory)
 static _Noreturn void conclude(const watcher *w, verdict v)
 {
     w->seen->verdict = v;
-    _exit(DONE);
-}
-
-static size_t page_faults(void)
-{
-    struct rusage usage;
-    getrusage(RUSAGE_THREAD, &usage);
-    return (size_t)(usage.ru_minflt + usage.ru_majflt);
-}
-
-static bool forbid_system_calls(void)
-{
-    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_KILL_PROCESS);
-    return filter && seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(getrusage), 0) == 0 &&
-           seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(exit_group), 0) == 0 &&
-           seccomp_load(filter) == 0;
+    leave_sandbox();
 }
 
 static bool flushes_to_zero(void)
@@ -98,24 +68,22 @@ __attribute__((noinline)) static tac_status callback(watcher *w, size_t rounds) 
     return make_call(&w->calls, w->clone, 0);
 }
 
-static void *audio_thread(void *user)
+static void audio_thread(void *user, unsigned char *stack)
 {
     watcher *w = user;
     observation *seen = w->seen;
     const unsigned char *top = __builtin_frame_address(0);
-    if (IS_NATIVE) {
-        if (!forbid_system_calls())
-            conclude(w, FAILED_TO_RUN);
-        /* Loading the filter has used the stack. */
-        for (volatile unsigned char *at = w->stack; at < top - 1024; at++)
-            *at = PAINT;
-    }
+    if (IS_NATIVE && !forbid_system_calls())
+        conclude(w, FAILED_TO_RUN);
+    /* Only now, since loading the filter has used the stack. */
+    for (volatile unsigned char *at = stack; SEES_THE_STACK && at < top - 1024; at++)
+        *at = PAINT;
 
     size_t allocations = w->allocator_calls, faults = page_faults();
     tac_status status = w->made ? w->subject->callback(w->made) : callback(w, w->calls.rounds);
     seen->faults = IS_NATIVE ? page_faults() - faults : 0;
     seen->allocations = w->allocator_calls - allocations;
-    const unsigned char *lowest = IS_NATIVE ? w->stack : top;
+    const unsigned char *lowest = SEES_THE_STACK ? stack : top;
     while (lowest < top && *lowest == PAINT)
         lowest++;
     seen->stack_bytes = (size_t)(top - lowest);
@@ -155,55 +123,25 @@ static bool prepare(watcher *w, tac_compile_options options)
     return true;
 }
 
-static _Noreturn void run_child(const subject *s, observation *seen)
+static void run_subject(const subject *s, observation *seen)
 {
-    /* cmocka and the sanitizers would catch these. */
-    signal(SIGSEGV, SIG_DFL);
-    signal(SIGSYS, SIG_DFL);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-
-    watcher w = {.subject = s, .seen = seen, .stack = map(STACK_BYTES, MAP_PRIVATE)};
+    watcher w = {.subject = s, .seen = seen};
     w.scene = (scene){
         .args = w.calls.args,
         .allocator = {counted_allocate, counted_release, &w.allocator_calls},
-        .fresh_page = map(1, MAP_PRIVATE),
+        .fresh_page = pages_new(1).begin,
     };
     tac_compile_options options = TAC_INIT(tac_compile_options);
     options.allocator = w.scene.allocator;
     options.isa = s->isa;
     if (!prepare(&w, options))
         conclude(&w, FAILED_TO_RUN);
-
-    pthread_t thread;
-    pthread_attr_t attributes;
-    memset(w.stack, 0, STACK_BYTES);
-    pthread_attr_init(&attributes);
-    if (IS_NATIVE)
-        pthread_attr_setstack(&attributes, w.stack, STACK_BYTES);
-    if (pthread_create(&thread, &attributes, audio_thread, &w) == 0)
-        pthread_join(thread, NULL);
-    conclude(&w, FAILED_TO_RUN);
+    continue_on_new_thread(audio_thread, &w);
 }
 
 observation watch(const subject *s)
 {
-    observation *shared = map(sizeof *shared, MAP_SHARED);
-    fflush(NULL);
-    pid_t child = fork();
-    if (child == 0)
-        run_child(s, memset(shared, 0, sizeof *shared));
-    int status = 0;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    observation seen = *shared;
-    munmap(shared, sizeof *shared);
-
-    if (WIFSIGNALED(status))
-        seen.verdict = WTERMSIG(status) == SIGSYS    ? MADE_A_SYSTEM_CALL
-                       : WTERMSIG(status) == SIGSEGV ? TOUCHED_A_GUARD_PAGE
-                                                     : FAILED_TO_RUN;
-    else if (WEXITSTATUS(status) != DONE)
-        seen.verdict = STOPPED_BY_SANITIZER;
-    return seen;
+    return run_in_sandbox(run_subject, s);
 }
 
 static tac_context *compile_nothing(const char *isa)

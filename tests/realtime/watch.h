@@ -1,8 +1,7 @@
 /* Watches a context's first calls for any breach of the real-time contract.
  *
- * Each subject is compiled and run in a process of its own, in which no call has yet touched a page
- * or bound a symbol. The calls run under a seccomp filter, on a painted stack, with every argument
- * against a guard page. */
+ * Each subject is compiled and run in a sandbox of its own. The calls run under a seccomp filter,
+ * on a painted stack, with every argument against a guard page. */
 #ifndef TESTS_REALTIME_WATCH_H
 #define TESTS_REALTIME_WATCH_H
 
@@ -18,11 +17,14 @@
 #endif
 #endif
 
-/* A sanitizer or an emulator makes system calls, page faults and stack frames of its own. */
-#if defined(SANITIZED) || defined(EMULATED)
-enum { IS_NATIVE = false };
+/* A sanitizer or an emulator makes system calls, page faults and stack frames of its own. Windows
+ * has no filter for the first, and Wine no count of the second. */
+#if defined(_WIN32)
+enum { IS_NATIVE = false, SEES_THE_STACK = true };
+#elif defined(SANITIZED) || defined(EMULATED)
+enum { IS_NATIVE = false, SEES_THE_STACK = false };
 #else
-enum { IS_NATIVE = true };
+enum { IS_NATIVE = true, SEES_THE_STACK = true };
 #endif
 
 typedef enum verdict {

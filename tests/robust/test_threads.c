@@ -1,14 +1,13 @@
 /* Eight threads compile, clone, run and free at once, and all get the same bits. */
+#include "support/threads.h"
 #include "trial.h"
-
-#include <pthread.h>
 
 enum { THREADS = 8 };
 
 static const tac_allocator standard;
 
 typedef struct worker {
-    pthread_t thread;
+    test_thread *thread;
     const workload *chosen;
     const tac_graph *graph;    /* Every thread compiles this one, */
     const tac_context *parent; /* and clones this one. */
@@ -44,12 +43,12 @@ static void share_workload(const workload *chosen)
     for (worker *w = workers; w < workers + THREADS; w++) {
         *w = (worker){
             .chosen = chosen, .graph = g, .parent = parent, .gift = tac_context_clone(giver, NULL)};
-        assert_int_equal(pthread_create(&w->thread, NULL, work, w), 0);
+        w->thread = test_thread_start(work, w);
     }
     /* Whichever thread frees the last of this family frees its weights. */
     uint64_t wanted = run_and_free(giver);
     for (worker *w = workers; w < workers + THREADS; w++)
-        assert_int_equal(pthread_join(w->thread, NULL), 0);
+        test_thread_join(w->thread);
     tac_context_free(parent);
     tac_graph_free(g);
 

@@ -3,12 +3,12 @@
 #define TESTS_SUPPORT_BUFFERS_H
 
 #include "rt/context.h"
+#include "support/system.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* tac_execute, with each buffer in an allocation of its own. Inline, as MinGW has no
- * aligned_alloc. */
+/* tac_execute, with each buffer in an allocation of its own. */
 static inline tac_status execute_in_separate_buffers(tac_context *ctx, const tac_tensor *args,
                                                      size_t count)
 {
@@ -22,9 +22,7 @@ static inline tac_status execute_in_separate_buffers(tac_context *ctx, const tac
             continue;
         size_t bytes = ctx->room.bytes[i];
         in_arena[i] = ctx->bases[i];
-        ctx->bases[i] = aligned_alloc(TAC_ALIGNMENT, bytes);
-        if (!ctx->bases[i])
-            abort();
+        ctx->bases[i] = aligned_new(TAC_ALIGNMENT, bytes);
         memset(ctx->bases[i], 0xff, bytes); /* A caller's arena may hold anything. */
     }
 
@@ -33,7 +31,7 @@ static inline tac_status execute_in_separate_buffers(tac_context *ctx, const tac
     for (size_t i = 0; i < program->base_count; i++) {
         if (program->bases[i].kind != TAC_BASE_ARENA)
             continue;
-        free(ctx->bases[i]);
+        aligned_free(ctx->bases[i]);
         ctx->bases[i] = in_arena[i];
     }
     free((void *)in_arena);

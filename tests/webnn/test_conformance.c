@@ -1,9 +1,7 @@
 /* WebNN's conformance cases, compiled and executed, at the suite's own tolerances. */
-#define _POSIX_C_SOURCE 200809L
-
+#include "support/system.h"
 #include "webnn/webnn.h"
 
-#include <glob.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -199,18 +197,21 @@ static void own_cases_pass(void **state)
     assert_int_equal(t.passed, 3);
 }
 
+static void run_if_json(const char *path, void *t)
+{
+    const char *ending = strrchr(path, '.');
+    if (ending && strcmp(ending, ".json") == 0)
+        run_file(path, t);
+}
+
 static void the_suite_passes(void **state)
 {
     (void)state;
-    glob_t files;
-    if (glob(WEBNN_SUITE "/*.json", 0, NULL, &files) != 0) {
+    tally t = {0};
+    if (!visit_folder(WEBNN_SUITE, run_if_json, &t)) {
         print_message("%s is absent\n", WEBNN_SUITE);
         skip();
     }
-    tally t = {0};
-    for (size_t i = 0; i < files.gl_pathc; i++)
-        run_file(files.gl_pathv[i], &t);
-    globfree(&files);
     print_message("%d passed, %d of them with precise maths; %d excused; %d failed\n", t.passed,
                   t.needed_precise, t.excused, t.failed);
     assert_int_equal(t.failed, 0);
