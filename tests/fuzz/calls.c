@@ -360,6 +360,16 @@ static tac_value pixels(script *s, tac_dim width, tac_dim height)
     return tac_image_input(s->g, "frame", width, height, &format, layout);
 }
 
+static tac_value filtered(script *s, tac_value x, int64_t width, int64_t height, float amount)
+{
+    static tac_value (*const even[])(tac_value, int64_t, int64_t, tac_pad_mode, float) = {
+        tac_image_box_blur, tac_image_erode, tac_image_dilate};
+    tac_pad_mode border = (tac_pad_mode)below(s, 6);
+    unsigned kind = below(s, COUNT(even) + 1);
+    return kind < COUNT(even) ? even[kind](x, width, height, border, amount)
+                              : tac_image_gaussian_blur(x, width, height, amount, border, 0);
+}
+
 static tac_value images(script *s, tac_value x)
 {
     static tac_value (*const plain[])(tac_value) = {tac_image_to_planar, tac_image_from_planar,
@@ -379,7 +389,8 @@ static tac_value images(script *s, tac_value x)
         sizes = list(s, 2);
         return tac_image_crop(x, sizes.dims[0], sizes.dims[1], width, height);
     case 3:
-        return tac_image_crop_center(x, width, height);
+        return below(s, 2) ? filtered(s, x, width, height, amount)
+                           : tac_image_crop_center(x, width, height);
     case 4:
         return tac_image_crop_resize(x, tac_reshape(value(s), TAC_SHAPE(4)), width, height, method);
     case 5:

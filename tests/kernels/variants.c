@@ -15,6 +15,7 @@ static const struct {
     {"axes",
      " exact_reduce scan reduce normalize softmax top_softmax rank resize colour suppress "},
     {"layers", " conv pack winograd exact_matmul recurrent pack_recurrence dft "},
+    {"filters", " filter "},
     {"attention", " attention "},
     {"loops", " loop delay "},
     {"integers", " integer_product integer_pack codes dynamic_range "},

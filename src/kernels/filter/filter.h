@@ -15,8 +15,8 @@
 /* Fixed point has 6 bits below those of a byte, so that the sum of two numbers fits an i16. */
 enum { TAC_FILTER_FRACTION_BITS = 6, TAC_FILTER_FIXED_WHITE = 255 << TAC_FILTER_FRACTION_BITS };
 
-/* Two runs with one weight. A run is numbered 2 * tap, and one more if it is the group that starts
- * at that tap. Only the first pair of a list is spared a load by naming one run twice. */
+/* Two runs with one weight. A run is numbered by its tap, and the group that starts there by the
+ * window's size more. Only the first pair of a list is spared a load by naming one run twice. */
 typedef struct tac_filter_pair {
     int16_t runs[2];
     float weight;
@@ -28,8 +28,9 @@ typedef struct tac_filter_pairs {
     int64_t count;
 } tac_filter_pairs;
 
-/* A long window with even weights first combines every `group` neighbours, and then some of those
- * groups, which takes about the square root of the work. */
+/* Windows with even weights share work. Rows are made four at a time, and the one pair then only
+ * holds the weight of their totals. Columns first combine every `group` neighbours, and then some
+ * of those groups, which takes about the square root of the work. */
 typedef struct tac_filter_pass {
     int64_t size, group;
     tac_filter_pairs grouping, pairs;
@@ -40,10 +41,11 @@ typedef struct tac_filter_params {
     tac_filter_pass passes[TAC_FILTER_DIRECTIONS];
     tac_op combine;
     tac_pad_mode border;
+    int64_t batch;     /* Rows that are made at once: 1 or 4. */
     tac_dtype working; /* u8, i16 for fixed point, or f32. */
-    float scale;       /* From the input to that. */
-    float fill;        /* In that. */
-    float gain;        /* From that to what the epilogue is given. */
+    float scale; /* From the input to that. Rows that are added up have fewer fraction bits. */
+    float fills[TAC_FILTER_DIRECTIONS]; /* As each pass reads it. */
+    float gain;                         /* From that to what the epilogue is given. */
     bool keeps_levels; /* The gain only undoes the fraction bits, if there are any. */
     bool rounds;       /* The epilogue is given that as u8 would hold it. */
     bool only_stores;  /* The epilogue does nothing else. */

@@ -7,21 +7,24 @@
 #include "kernels/map/vector/planes.h"
 
 enum { ROWS = TAC_FILTER_ROWS, COLUMNS = TAC_FILTER_COLUMNS };
-enum { WINDOW_BYTES = 24 << 10, SHORTEST_SEGMENT = 320, LEAST_BAND = 64, CACHE_LINE = 64 };
+enum { CACHE_BYTES = 512 << 10, WINDOW_BYTES = 24 << 10, CACHE_LINE = 64 };
+enum { SHORTEST_SEGMENT = 320, LEAST_BAND = 64, AHEAD = 4 };
 
 /* Where each part of the scratch begins, in bytes. The epilogue's own comes first. */
 typedef struct filter_scratch {
     int64_t pitch; /* Of the rows in the working type. */
-    int64_t tables, floats, lines, ring, end;
+    int64_t tables, floats, lines, end;
 } filter_scratch;
 
-/* The rows in the working type that come before the rings. The line has one to spare before it. */
-enum { FILL_ROW, LINE = 2, GROUPED_LINE, RESULT_ROW, LINE_COUNT };
+/* The rows in the working type that come before the ring. Each direction has one of fill. A line's
+ * left border lies at the end of the row above, which has room for it. */
+enum { FILL_ROWS, GROUPED_LINE = 2, RESULT_ROW, LINES = 5, RING = LINES + 4 };
 
 typedef struct filter_plan {
     int64_t pixel; /* Elements in one, as they are worked on. */
     int64_t segment, band_rows, bands;
     bool reads_in_place, writes_in_place; /* Rows lie together, and are long enough for runs. */
+    bool is_large;                        /* Too large to be in the cache already. */
     filter_scratch scratch;
     tac_loops pictures;
 } filter_plan;
@@ -34,13 +37,13 @@ typedef struct filterer {
     const tac_worker *worker;
     const tac_view *input;
     int row_axis;
-    tac_combine_fn *combine;
+    tac_combiner combine;
     int64_t pixel_bytes;
     int64_t offsets[TAC_MAX_LOOP_OPERANDS]; /* Of the picture. */
 
     /* Tables of runs. The rows' holds its ring twice over, so any window of it lies together. */
     const char **rows, **columns;
-    const char **borders; /* What each column of the line that lies outside the input copies. */
+    int64_t *borders; /* Where in a line each column outside the input is copied from. */
     float *floats;
 
     int64_t first, count;  /* The result's columns. */
@@ -55,32 +58,31 @@ static const tac_view *input_of(const tac_step *step)
 
 static int64_t ring_rows(const tac_filter_params *params)
 {
-    return params->passes[ROWS].size * (params->passes[ROWS].group > 1 ? 2 : 1);
+    return params->passes[ROWS].size + params->batch - 1;
 }
 
 /* The elements that a segment should have. */
 static int64_t segment_elements(const tac_filter_params *params)
 {
-    return tac_max64(WINDOW_BYTES / (ring_rows(params) + 2) / tac_item_size(params->working),
-                     SHORTEST_SEGMENT);
+    int64_t rows = params->batch > 1 ? 12 : ring_rows(params) + 2;
+    return tac_max64(WINDOW_BYTES / rows / tac_item_size(params->working), SHORTEST_SEGMENT);
 }
 
 static filter_scratch lay_out_scratch(const tac_step *step)
 {
     const tac_filter_params *params = step->params;
-    int64_t height = params->passes[ROWS].size, width = params->passes[COLUMNS].size;
+    int64_t width = params->passes[COLUMNS].size;
     int64_t channels = step->operands->dims[step->operands->rank - 1];
     int64_t elements =
-        tac_round_up(segment_elements(params) + tac_times(3 * width, channels), CACHE_LINE) +
+        tac_round_up(segment_elements(params) + tac_times(4 * width, channels), CACHE_LINE) +
         CACHE_LINE;
     filter_scratch s = {.pitch = elements * tac_item_size(params->working)};
     s.pitch |= CACHE_LINE; /* Rows then fall in different sets of the cache. */
     s.tables = tac_map_scratch_floats(params->epilogue) * (int64_t)sizeof(float);
-    s.floats =
-        s.tables + tac_round_up((4 * height + 3 * width) * (int64_t)sizeof(char *), CACHE_LINE);
+    int64_t entries = 2 * ring_rows(params) + (2 * params->batch + 1) * width;
+    s.floats = s.tables + tac_round_up(entries * (int64_t)sizeof(int64_t), CACHE_LINE);
     s.lines = s.floats + elements * (int64_t)sizeof(float);
-    s.ring = s.lines + LINE_COUNT * s.pitch;
-    s.end = s.ring + tac_times(ring_rows(params), s.pitch);
+    s.end = s.lines + tac_times(RING + ring_rows(params), s.pitch);
     return s;
 }
 
@@ -109,19 +111,19 @@ static void bind_filter(const tac_step *step, tac_kernel_call *call) TAC_RT
     plan->segment = tac_ceil_div(columns, tac_ceil_div(columns, widest));
     int64_t last = columns - (columns - 1) / plan->segment * plan->segment;
     bool long_enough = last * plan->pixel >= SHORTEST_RUN;
-    plan->reads_in_place =
-        long_enough && lies_together(input, plan->pixel) &&
-        (input->dtype == TAC_F32 ||
-         (input->dtype == TAC_U8 &&
-          (params->working != TAC_I16 || params->scale == 1 << TAC_FILTER_FRACTION_BITS)));
+    plan->reads_in_place = long_enough && lies_together(input, plan->pixel) &&
+                           (input->dtype == TAC_F32 ||
+                            (input->dtype == TAC_U8 && params->scale == (float)(int)params->scale));
     plan->writes_in_place = long_enough && params->only_stores &&
                             lies_together(result, plan->pixel) &&
                             (params->rounds || result->dtype == TAC_F32);
 
+    plan->is_large = tac_count_axes(input, 0, input->rank) * input->item > CACHE_BYTES;
     plan->band_rows = tac_max64(LEAST_BAND, 8 * params->passes[ROWS].size);
     plan->bands = tac_ceil_div(rows, plan->band_rows);
     call->tasks = tac_loop_count(&plan->pictures, 0) * plan->bands;
-    int64_t pairs = params->passes[ROWS].pairs.count + params->passes[COLUMNS].pairs.count;
+    int64_t pairs =
+        params->passes[ROWS].size / (2 * params->batch) + params->passes[COLUMNS].pairs.count;
     call->cost *= (pairs + 4) * tac_item_size(params->working);
     call->cost /= BVEC_BYTES;
 }
@@ -132,7 +134,7 @@ static char *line_at(const filterer *f, int64_t index)
 }
 
 /* A row of an operand from a column on, as pixels by channels, or as one row if it can be. */
-static tac_plane plane_of(const filterer *f, int operand, int64_t row, int64_t column)
+TAC_INLINE tac_plane plane_of(const filterer *f, int operand, int64_t row, int64_t column)
 {
     const tac_view *view = &f->step->operands[operand];
     const int64_t *strides = view->strides + f->row_axis;
@@ -155,7 +157,7 @@ static const char *fetch_row(const filterer *f, int64_t row, char *slot)
     int64_t pixel = f->plan->pixel, count = f->inputs * pixel;
     row = tac_padded_source(params->border, row, f->input->dims[f->row_axis]);
     if (row < 0)
-        return line_at(f, FILL_ROW);
+        return line_at(f, FILL_ROWS + ROWS);
     tac_plane from = plane_of(f, f->step->operand_count - 1, row, f->low);
     if (!f->plan->reads_in_place) {
         float *floats = params->working == TAC_F32 ? (float *)slot : f->floats;
@@ -168,31 +170,17 @@ static const char *fetch_row(const filterer *f, int64_t row, char *slot)
     return slot;
 }
 
-/* The hardware would not follow a segment from row to row. */
-static void fetch_ahead(const filterer *f, int64_t row)
+/* The hardware would not follow a segment from row to row. It is inline, as gcc drops a call that
+ * does no more than this. */
+TAC_INLINE void fetch_ahead(const filterer *f, int operand, int64_t row, int64_t column,
+                            int64_t count)
 {
-    if (!f->plan->reads_in_place || row < 0 || row >= f->input->dims[f->row_axis])
+    const tac_view *view = &f->step->operands[operand];
+    if (row + AHEAD < 0 || row + AHEAD >= view->dims[f->row_axis])
         return;
-    const char *data = plane_of(f, f->step->operand_count - 1, row, f->low).data;
-    for (int64_t at = 0, end = f->inputs * f->plan->pixel * f->input->item; at < end;
-         at += CACHE_LINE)
+    const char *data = plane_of(f, operand, row + AHEAD, column).data;
+    for (int64_t at = 0, end = count * f->plan->pixel * view->item; at < end; at += CACHE_LINE)
         __builtin_prefetch(data + at);
-}
-
-/* Puts a row into the ring at `slot`, with the group that it completes if there is one. */
-static void push_row(const filterer *f, int64_t row, int64_t slot, int64_t pushed)
-{
-    const tac_filter_pass *pass = &f->params->passes[ROWS];
-    char *ring = line_at(f, LINE_COUNT);
-    int64_t pitch = f->plan->scratch.pitch;
-    fetch_ahead(f, row + 2);
-    f->rows[2 * slot] = f->rows[2 * (slot + pass->size)] = fetch_row(f, row, ring + slot * pitch);
-    if (pass->group == 1 || pushed + 1 < pass->group)
-        return;
-    slot += slot + 1 < pass->group ? pass->size + 1 - pass->group : 1 - pass->group;
-    char *group = ring + (pass->size + slot) * pitch;
-    f->combine(group, f->rows + 2 * slot, &pass->grouping, f->inputs * f->pixel_bytes);
-    f->rows[2 * slot + 1] = f->rows[2 * (slot + pass->size) + 1] = group;
 }
 
 static void open_segment(filterer *f, int64_t first)
@@ -206,23 +194,30 @@ static void open_segment(filterer *f, int64_t first)
     f->before = f->low - (start - reach);
     f->after = f->count + 2 * reach - f->before - f->inputs;
 
-    const char *line = line_at(f, LINE);
     for (int64_t i = 0; i < f->before + f->after; i++) {
-        int64_t at = tac_padded_source(f->params->border,
-                                       i - f->before + (i < f->before ? 0 : columns), columns);
-        f->borders[i] = at < 0 ? line_at(f, FILL_ROW) : line + (at - f->low) * bytes;
+        int64_t place = i - f->before + (i < f->before ? 0 : columns);
+        f->borders[i] = (tac_padded_source(f->params->border, place, columns) - f->low) * bytes;
     }
-    for (int64_t tap = 0; tap < width; tap++) {
-        f->columns[2 * tap] = line + (tap - f->before) * bytes;
-        f->columns[2 * tap + 1] = line_at(f, GROUPED_LINE) + tap * bytes;
+    for (int64_t line = 0; line < f->params->batch; line++) {
+        const char **runs = f->columns + 2 * width * line;
+        for (int64_t tap = 0; tap < width; tap++) {
+            runs[tap] = line_at(f, LINES + line) + (tap - f->before) * bytes;
+            runs[width + tap] = line_at(f, GROUPED_LINE) + tap * bytes;
+        }
     }
 }
 
-static void copy_pixels(char *to, const char *const *from, int64_t count, int64_t bytes)
+static void add_borders(const filterer *f, char *line)
 {
-    for (int64_t i = 0; i < count; i++)
+    const char *fill =
+        f->params->border == TAC_PAD_CONSTANT ? line_at(f, FILL_ROWS + COLUMNS) : NULL;
+    const int64_t bytes = f->pixel_bytes, before = f->before, count = before + f->after;
+    for (int64_t i = 0; i < count; i++) {
+        char *to = line + (i - before + (i < before ? 0 : f->inputs)) * bytes;
+        const char *from = fill ? fill : line + f->borders[i];
         for (int64_t at = 0; at < bytes; at++)
-            *to++ = from[i][at];
+            to[at] = from[at];
+    }
 }
 
 static void run_epilogue(const filterer *f, int64_t row, const float *values)
@@ -267,46 +262,61 @@ static void finish_row(const filterer *f, int64_t row, char *result)
         run_epilogue(f, row, f->floats);
 }
 
-static void make_row(const filterer *f, int64_t row, const char *const *window)
+static void make_row(const filterer *f, int64_t row, int64_t line)
 {
     const tac_filter_params *params = f->params;
     const tac_filter_pass *pass = &params->passes[COLUMNS];
-    int64_t bytes = f->pixel_bytes;
-    char *line = line_at(f, LINE);
-    f->combine(line, window, &params->passes[ROWS].pairs, f->inputs * bytes);
-    copy_pixels(line - f->before * bytes, f->borders, f->before, bytes);
-    copy_pixels(line + f->inputs * bytes, f->borders + f->before, f->after, bytes);
+    const char *const *runs = f->columns + 2 * pass->size * line;
     if (pass->group > 1)
-        f->combine(line_at(f, GROUPED_LINE), f->columns, &pass->grouping,
-                   (f->count + pass->size - pass->group) * bytes);
-
+        f->combine.pairs(line_at(f, GROUPED_LINE), runs, &pass->grouping,
+                         (f->count + pass->size - pass->group) * f->pixel_bytes);
     char *result = f->plan->writes_in_place ? plane_of(f, 0, row, f->first).data : NULL;
+    if (result && f->plan->is_large)
+        fetch_ahead(f, 0, row, f->first, f->count);
     bool is_final = result && params->keeps_levels && params->working == f->step->operands->dtype;
-    f->combine(is_final ? result : line_at(f, RESULT_ROW), f->columns, &pass->pairs,
-               f->count * bytes);
+    f->combine.pairs(is_final ? result : line_at(f, RESULT_ROW), runs, &pass->pairs,
+                     f->count * f->pixel_bytes);
     if (!is_final)
         finish_row(f, row, result);
 }
 
+static void make_batch(const filterer *f, int64_t first_row, int64_t rows,
+                       const char *const *window)
+{
+    const tac_filter_pass *pass = &f->params->passes[ROWS];
+    int64_t bytes = f->inputs * f->pixel_bytes;
+    if (f->params->batch > 1)
+        f->combine.fours(line_at(f, LINES), f->plan->scratch.pitch, window, pass, bytes);
+    else
+        f->combine.pairs(line_at(f, LINES), window, &pass->pairs, bytes);
+    for (int64_t line = 0; line < rows; line++)
+        add_borders(f, line_at(f, LINES + line));
+    for (int64_t line = 0; line < rows; line++)
+        make_row(f, first_row + line, line);
+}
+
 static void make_segment(const filterer *f, int64_t first_row, int64_t rows)
 {
-    int64_t height = f->params->passes[ROWS].size;
-    int64_t top = f->step->sizes[ROWS] + first_row - height / 2;
-    for (int64_t pushed = 0, slot = 0; pushed < rows + height - 1; pushed++) {
-        push_row(f, top + pushed, slot, pushed);
-        slot = slot + 1 < height ? slot + 1 : 0;
-        if (pushed + 1 >= height)
-            make_row(f, first_row + pushed + 1 - height, f->rows + 2 * slot);
+    int64_t slots = ring_rows(f->params), batch = f->params->batch, slot = 0;
+    int64_t top = f->step->sizes[ROWS] + first_row - f->params->passes[ROWS].size / 2;
+    for (int64_t done = 0, fetched = 0; done < rows; done += batch) {
+        for (; fetched < done + slots; fetched++) {
+            if (f->plan->reads_in_place && f->plan->is_large)
+                fetch_ahead(f, f->step->operand_count - 1, top + fetched, f->low, f->inputs);
+            f->rows[slot] = f->rows[slot + slots] =
+                fetch_row(f, top + fetched, line_at(f, RING + slot));
+            slot = slot + 1 < slots ? slot + 1 : 0;
+        }
+        make_batch(f, first_row + done, tac_min64(batch, rows - done), f->rows + slot);
     }
 }
 
-static void make_fill_row(const filterer *f)
+static void make_fill_row(const filterer *f, int direction)
 {
-    tac_dtype working = f->params->working;
     int64_t count = (f->plan->scratch.lines - f->plan->scratch.floats) / (int64_t)sizeof(float);
     for (int64_t i = 0; i < count; i += VEC_LANES)
-        vec_store(f->floats + i, vec_splat(f->params->fill));
-    convert(line_at(f, FILL_ROW), working, f->floats, TAC_F32, count, 1);
+        vec_store(f->floats + i, vec_splat(f->params->fills[direction]));
+    convert(line_at(f, FILL_ROWS + direction), f->params->working, f->floats, TAC_F32, count, 1);
 }
 
 static void run_filter(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
@@ -321,12 +331,12 @@ static void run_filter(const tac_step *step, tac_worker *worker, int64_t begin, 
                   .row_axis = tac_filter_axis(step->operands->rank, ROWS),
                   .combine = TAC_ISA(tac_choose_combiner)(params->combine, params->working),
                   .pixel_bytes = plan->pixel * tac_item_size(params->working),
-                  .rows = (const char **)(worker->scratch + plan->scratch.tables),
+                  .borders = (int64_t *)(worker->scratch + plan->scratch.tables),
                   .floats = (float *)(worker->scratch + plan->scratch.floats)};
-    f.columns = f.rows + 4 * params->passes[ROWS].size;
-    f.borders = f.columns + 2 * params->passes[COLUMNS].size;
-    if (params->border == TAC_PAD_CONSTANT)
-        make_fill_row(&f);
+    f.rows = (const char **)(f.borders + params->passes[COLUMNS].size);
+    f.columns = f.rows + 2 * ring_rows(params);
+    for (int i = 0; params->border == TAC_PAD_CONSTANT && i < TAC_FILTER_DIRECTIONS; i++)
+        make_fill_row(&f, i);
 
     const int64_t *dims = step->operands->dims + f.row_axis;
     for (int64_t task = begin; task < end; task++) {

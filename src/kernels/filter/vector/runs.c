@@ -1,5 +1,10 @@
 #include "kernels/filter/vector/runs.h"
 
+/* A vector's room, at any address. */
+typedef struct vec_bytes {
+    char bytes[sizeof(vec)];
+} vec_bytes;
+
 typedef enum combining {
     WEIGH_FLOATS,
     WEIGH_FIXED,
@@ -36,35 +41,46 @@ TAC_INLINE vec weight_of(combining how, const tac_filter_pair *pair)
     return how == WEIGH_FIXED ? (vec)ivec_load_splat(pair->fixed_weights) : vec_splat(pair->weight);
 }
 
+TAC_INLINE vec add_weighed(combining how, vec total, vec x, vec weight)
+{
+    return how == WEIGH_FLOATS ? vec_fma(x, weight, total)
+                               : join(how, weigh(how, x, weight), total);
+}
+
+TAC_INLINE const vec_bytes *run_at(const char *run, int64_t at)
+{
+    run += at;
+    TAC_FORGET(run);
+    return (const vec_bytes *)run;
+}
+
 TAC_INLINE void combine_vectors(combining how, int count, char *to, const char *const *runs,
                                 tac_filter_pairs pairs, int64_t at)
 {
     const tac_filter_pair *pair = pairs.items;
-    const char *a = runs[pair->runs[0]] + at, *b = runs[pair->runs[1]] + at;
+    const vec_bytes *a = run_at(runs[pair->runs[0]], at), *b = run_at(runs[pair->runs[1]], at);
     vec totals[8], weight = weight_of(how, pair);
-    TAC_UNROLLED(i, count)
-        totals[i] = vec_load(a + i * sizeof(vec));
     if (a != b) {
         TAC_UNROLLED(i, count)
-            totals[i] = weigh(how, join(how, totals[i], vec_load(b + i * sizeof(vec))), weight);
-    } else if (how <= WEIGH_FIXED) {
-        TAC_UNROLLED(i, count)
-            totals[i] = weigh(how, join(how, totals[i], totals[i]), weight);
-    }
-    while (++pair < pairs.items + pairs.count) {
-        a = runs[pair->runs[0]] + at;
-        b = runs[pair->runs[1]] + at;
-        TAC_FORGET(a);
-        TAC_FORGET(b);
-        weight = weight_of(how, pair);
+            totals[i] = weigh(how, join(how, vec_load(a + i), vec_load(b + i)), weight);
+    } else {
         TAC_UNROLLED(i, count) {
-            vec both = join(how, vec_load(a + i * sizeof(vec)), vec_load(b + i * sizeof(vec)));
-            totals[i] = how == WEIGH_FLOATS ? vec_fma(both, weight, totals[i])
-                                            : join(how, weigh(how, both, weight), totals[i]);
+            vec x = vec_load(a + i);
+            totals[i] = how <= WEIGH_FIXED ? weigh(how, join(how, x, x), weight) : x;
         }
     }
+    TAC_NOT_UNROLLED
+    for (int64_t n = 1; n < pairs.count; n++) {
+        pair++;
+        a = run_at(runs[pair->runs[0]], at);
+        b = run_at(runs[pair->runs[1]], at);
+        weight = weight_of(how, pair);
+        TAC_UNROLLED(i, count)
+            totals[i] =
+                add_weighed(how, totals[i], join(how, vec_load(a + i), vec_load(b + i)), weight);
+    }
     TAC_UNROLLED(i, count)
-        bvec_store(to + at + i * sizeof(vec), (bvec)totals[i]);
+        bvec_store((vec_bytes *)(to + at) + i, (bvec)totals[i]);
 }
 
 /* The last vector steps back to end with the run. */
@@ -81,11 +97,60 @@ TAC_INLINE void combine(combining how, char *to, const char *const *runs, tac_fi
         combine_vectors(how, 1, to, runs, pairs, tac_clamp64(bytes - one, 0, at));
 }
 
+/* The runs that all four windows share are combined once. */
+TAC_INLINE void combine_four_vectors(combining how, int count, char *to, int64_t pitch,
+                                     const char *const *runs, int64_t size, vec weight, int64_t at)
+{
+    vec shared[4];
+    const vec_bytes *first = run_at(runs[3], at);
+    TAC_UNROLLED(i, count)
+        shared[i] = vec_load(first + i);
+    TAC_NOT_UNROLLED
+    for (int64_t tap = 4; tap < size; tap++) {
+        const vec_bytes *run = run_at(runs[tap], at);
+        TAC_UNROLLED(i, count)
+            shared[i] = join(how, vec_load(run + i), shared[i]);
+    }
+    const vec_bytes *above[3], *below[3];
+    TAC_UNROLLED(k, 3) {
+        above[k] = run_at(runs[k], at);
+        below[k] = run_at(runs[size + k], at);
+    }
+    TAC_UNROLLED(i, count) {
+        vec from_2 = join(how, vec_load(above[2] + i), shared[i]);
+        vec from_1 = join(how, vec_load(above[1] + i), from_2);
+        vec one = vec_load(below[0] + i), two = join(how, vec_load(below[1] + i), one);
+        const vec totals[] = {join(how, vec_load(above[0] + i), from_1), join(how, one, from_1),
+                              join(how, two, from_2),
+                              join(how, vec_load(below[2] + i), join(how, two, shared[i]))};
+        TAC_UNROLLED(k, 4)
+            bvec_store((vec_bytes *)(to + k * pitch + at) + i, (bvec)weigh(how, totals[k], weight));
+    }
+}
+
+TAC_INLINE void combine_fours(combining how, char *to, int64_t pitch, const char *const *runs,
+                              const tac_filter_pass *pass, int64_t bytes)
+{
+    const int64_t one = sizeof(vec), size = pass->size;
+    vec weight = weight_of(how, pass->pairs.items);
+    int64_t at = 0;
+    for (; at + 4 * one <= bytes; at += 4 * one)
+        combine_four_vectors(how, 4, to, pitch, runs, size, weight, at);
+    for (; at < bytes; at += one)
+        combine_four_vectors(how, 1, to, pitch, runs, size, weight,
+                             tac_clamp64(bytes - one, 0, at));
+}
+
 #define COMBINER(name, how)                                                                        \
     static void name(char *to, const char *const *runs, const tac_filter_pairs *pairs,             \
                      int64_t bytes) TAC_RT                                                         \
     {                                                                                              \
         combine(how, to, runs, *pairs, bytes);                                                     \
+    }                                                                                              \
+    static void name##_by_fours(char *to, int64_t pitch, const char *const *runs,                  \
+                                const tac_filter_pass *pass, int64_t bytes) TAC_RT                 \
+    {                                                                                              \
+        combine_fours(how, to, pitch, runs, pass, bytes);                                          \
     }
 COMBINER(weigh_floats, WEIGH_FLOATS)
 COMBINER(weigh_fixed, WEIGH_FIXED)
@@ -94,27 +159,29 @@ COMBINER(max_floats, MAX_FLOATS)
 COMBINER(min_bytes, MIN_BYTES)
 COMBINER(max_bytes, MAX_BYTES)
 
-tac_combine_fn *TAC_ISA(tac_choose_combiner)(tac_op combine, tac_dtype working) TAC_RT
+#define BOTH(name) ((tac_combiner){name, name##_by_fours})
+
+tac_combiner TAC_ISA(tac_choose_combiner)(tac_op combine, tac_dtype working) TAC_RT
 {
     if (combine == TAC_OP_ADD)
-        return working == TAC_F32 ? weigh_floats : weigh_fixed;
+        return working == TAC_F32 ? BOTH(weigh_floats) : BOTH(weigh_fixed);
     if (combine == TAC_OP_MIN)
-        return working == TAC_F32 ? min_floats : min_bytes;
-    return working == TAC_F32 ? max_floats : max_bytes;
+        return working == TAC_F32 ? BOTH(min_floats) : BOTH(min_bytes);
+    return working == TAC_F32 ? BOTH(max_floats) : BOTH(max_bytes);
 }
 
 /* SHORTEST_RUN elements. */
 TAC_INLINE void convert_vectors(char *to, tac_dtype to_type, const char *from, tac_dtype from_type,
                                 float factor)
 {
-    enum { SHIFT = TAC_FILTER_FRACTION_BITS };
     if (from_type == TAC_U8 && to_type == TAC_I16) {
         TAC_UNROLLED(i, 2)
-            bvec_store(to + i * BVEC_BYTES, (bvec)(hvec_widen(from + i * BVEC_BYTES / 2) << SHIFT));
+            bvec_store(to + i * BVEC_BYTES,
+                       (bvec)(hvec_widen(from + i * BVEC_BYTES / 2) * (int16_t)factor));
         return;
     }
     if (from_type == TAC_I16 && to_type == TAC_U8) {
-        const hvec step = (hvec){0} + (32768 >> SHIFT);
+        const hvec step = (hvec){0} + (32768 >> TAC_FILTER_FRACTION_BITS);
         bvec_store(to, bvec_narrow(hvec_scale((hvec)vec_load(from), step),
                                    hvec_scale((hvec)vec_load(from + BVEC_BYTES), step)));
         return;
