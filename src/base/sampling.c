@@ -106,6 +106,13 @@ static double next_position(tac_sampler *s)
     return snaps && position > -1 && position < UINT16_MAX ? (float)position : position;
 }
 
+void tac_sampler_skip(tac_sampler *s, int64_t count) TAC_RT
+{
+    s->next += count;
+    for (int64_t i = 0; s->how.ties == TAC_TIES_PILLOW && i < count; i++)
+        s->running += s->span / s->steps;
+}
+
 static int64_t nearest(double position, tac_resize_rounding rounding)
 {
     switch (rounding) {

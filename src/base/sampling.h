@@ -54,6 +54,8 @@ void tac_sampler_start(tac_sampler *sampler, const tac_sampling *how, int64_t in
  * Returns -1 for an output that lies outside the input, and takes a given value instead. */
 int64_t tac_sampler_next(tac_sampler *sampler, float *weights, ptrdiff_t stride) TAC_RT;
 
+void tac_sampler_skip(tac_sampler *sampler, int64_t count) TAC_RT;
+
 /* The width of a filter that is not stretched. */
 static inline int tac_filter_width(tac_resize_filter filter) TAC_RT
 {

@@ -113,6 +113,7 @@ static void fuse(tac_compiler *c)
     if (tac_pass_is_on(c, packing | TAC_PASS_FUSION) && strcmp(c->kernels.isa, "portable") != 0)
         tac_halve_weights(c->g);
     tac_merge_nodes(c);
+    tac_run_by_strips(c);
     if (tac_pass_is_on(c, TAC_PASS_FUSION))
         c->changes += tac_recognise_attention(c->g, c->options.precise_math, c->options.streaming);
     tac_check_graph(c);

@@ -120,6 +120,12 @@ int64_t tac_typical(tac_compiler *c, tac_dim dim)
     return known_typical(c, dim);
 }
 
+void tac_set_typical(tac_compiler *c, tac_dim symbol, int64_t size)
+{
+    tac_typical(c, symbol);
+    c->typical_sizes[tac_size_index(symbol)] = size;
+}
+
 double tac_typical_elements(tac_compiler *c, const tac_shape *shape)
 {
     double count = 1;

@@ -160,6 +160,8 @@ void tac_bound_by_piece(tac_compiler *c, bool by_piece);
 
 /* A size at a likely call, for weighing one choice against another. */
 int64_t tac_typical(tac_compiler *c, tac_dim dim);
+/* For a symbol that nothing is made of yet, in place of its bound. */
+void tac_set_typical(tac_compiler *c, tac_dim symbol, int64_t size);
 double tac_typical_elements(tac_compiler *c, const tac_shape *shape);
 
 /* Whether elementwise work needs the exact machine; and the number in a constant of one element
@@ -173,6 +175,7 @@ int tac_line_axis(const tac_compiler *c, tac_id id);
 /* The passes from a graph to a program, in order. Each needs those before it. */
 void tac_transform_long_filters(tac_compiler *c);
 void tac_merge_nodes(tac_compiler *c);
+void tac_run_by_strips(tac_compiler *c);
 void tac_find_facts(tac_compiler *c);
 void tac_find_regions(tac_compiler *c);
 void tac_choose_types(tac_compiler *c);

@@ -238,6 +238,19 @@ static void warps(tac_graph *g, tac_dtype dtype)
         TAC_OPTIONS(tac_warp_options, .filter = TAC_RESIZE_CUBIC, .border = TAC_PAD_WRAP)));
 }
 
+/* The frame is large enough to be taken by strips. */
+static void image_filters(tac_graph *g, tac_dtype dtype)
+{
+    tac_value x = input(g, dtype, TAC_SHAPE(TAC_UPTO(20), TAC_UPTO(50), 3));
+    output(
+        tac_image_erode(tac_image_box_blur(x, 31, 2, TAC_PAD_CONSTANT, 1), 3, 3, TAC_PAD_EDGE, 0));
+    output(tac_image_dilate(input(g, TAC_U8, TAC_SHAPE(9, 70, 1)), 7, 7, TAC_PAD_SYMMETRIC, 0));
+    const tac_pixel_format nv12 = {.size = sizeof nv12, .layout = TAC_PIXELS_NV12};
+    tac_value frame = tac_image_input(g, "frame", 640, 100, &nv12, TAC_PIXELS_RGB);
+    tac_value back = tac_image_gaussian_blur(frame, 5, 5, 0, TAC_PAD_REFLECT, 0);
+    tac_image_output("out", tac_min(frame, back), TAC_PIXELS_RGB, &nv12);
+}
+
 static void recurrences(tac_graph *g, tac_dtype dtype)
 {
     tac_value x = input(g, dtype, TAC_SHAPE(TAC_UPTO(20), 3, 5));
@@ -464,6 +477,7 @@ const workload workloads[] = {
     {"pools", pools, FLOATS_AND_F64},
     {"resizes", resizes, FLOATS},
     {"camera", camera, FLOATS},
+    {"image filters", image_filters, FLOATS},
     {"colours", colours, FLOATS},
     {"warps", warps, FLOATS},
     {"recurrences", recurrences, FLOATS},

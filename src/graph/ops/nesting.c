@@ -147,7 +147,8 @@ static tac_status check_part(const finder *f, tac_id id)
         tac_id measured_in = f->nesting->loops[f->needs[id].items[i]];
         if (node->op == TAC_OP_LOOP
                 ? measured_in >= id
-                : tac_op_is(node->op, TAC_LEAVES_LOOP) && measured_in == f->nesting->loops[id])
+                : tac_op_is(node->op, TAC_LEAVES_LOOP) && node->op != TAC_OP_LOOP_ASSEMBLE &&
+                      measured_in == f->nesting->loops[id])
             return refuse(f, id, TAC_ERR_ARGUMENT,
                           "it has a size that is measured inside a loop or a branch, and cannot be "
                           "used outside. Pad the value to a size that is known there.");

@@ -333,6 +333,11 @@ tac_dim tac_dim_within(tac_graph *g, tac_dim x, int64_t least, int64_t greatest)
     return intern(g, TAC_DIM_MIN, intern(g, TAC_DIM_MAX, x, least), greatest);
 }
 
+tac_dim tac_dim_limited(tac_graph *g, tac_dim x, tac_dim greatest)
+{
+    return intern(g, TAC_DIM_MAX, intern(g, TAC_DIM_MIN, x, greatest), 0);
+}
+
 tac_dim tac_dim_new(tac_graph *g, const char *name, tac_dim bound)
 {
     if (bound != TAC_ANY && (bound > TAC_UPTO(0) || bound < TAC_UPTO(TAC_MAX_ELEMENTS)))

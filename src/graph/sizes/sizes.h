@@ -13,6 +13,8 @@ tac_dim tac_dim_apply(tac_graph *g, tac_dim_kind kind, tac_dim a, tac_dim b);
 tac_dim tac_dim_clamp(tac_graph *g, tac_dim x, tac_dim least, tac_dim greatest);
 /* A clamp that is never simplified away, so that tac_dim_range knows the limits. */
 tac_dim tac_dim_within(tac_graph *g, tac_dim x, int64_t least, int64_t greatest);
+/* The same for a flexible x, from 0 to a size that may be flexible too. */
+tac_dim tac_dim_limited(tac_graph *g, tac_dim x, tac_dim greatest);
 
 /* Gives a symbol another upper bound, or TAC_UNBOUNDED, and works out every range again. */
 void tac_set_bound(tac_graph *g, tac_dim symbol, int64_t bound);

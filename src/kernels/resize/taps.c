@@ -52,10 +52,9 @@ tac_sampled tac_sample_direction(const tac_step *step, const tac_worker *worker,
     tac_sampler sampler;
     start_sampler(&sampler, step, worker, direction, size - before - after);
     t->taps = sampler.taps;
-    for (int64_t i = tac_min64(before, 0); i < t->count; i++) {
-        int64_t at = tac_max64(i, 0);
-        t->firsts[at] = (int32_t)tac_sampler_next(&sampler, t->weights + at, t->count);
-    }
+    tac_sampler_skip(&sampler, tac_max64(-before, 0));
+    for (int64_t i = 0; i < t->count; i++)
+        t->firsts[i] = (int32_t)tac_sampler_next(&sampler, t->weights + i, t->count);
     drop_outside(&s);
     if (t->count > 0) {
         s.low = tac_max64(tac_min64(t->firsts[0], t->firsts[t->count - 1]), 0);

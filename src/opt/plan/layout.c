@@ -125,6 +125,31 @@ static void order_by_turn(const tac_compiler *c, const tac_node *join, uint8_t *
         order[level] = made[level - 1] + 1;
 }
 
+/* Between the steps of a strip, planes need no shuffles and a mask no spreading. That is lost if
+ * the strip must end as pixels of three or four channels. */
+static bool suits_planes(const tac_compiler *c, tac_id id)
+{
+    const tac_ids *body = &c->loops[c->facts[id].loop].body;
+    bool is_strip = false;
+    for (size_t i = 0; tac_node_at(c, id)->op == TAC_OP_YUV && i < body->count; i++) {
+        const tac_node *node = tac_node_at(c, body->items[i]);
+        if (node->op != TAC_OP_LOOP_ASSEMBLE)
+            continue;
+        tac_dim channels = node->shape.dims[node->shape.rank - 1];
+        if (channels == 3 || channels == 4)
+            return false;
+        is_strip = true;
+    }
+    return is_strip;
+}
+
+static void order_as_planes(const tac_resize_attrs *yuv, uint8_t *order)
+{
+    order[1] = (uint8_t)tac_min64(yuv->axes[0], yuv->axes[1]);
+    order[2] = (uint8_t)tac_max64(yuv->axes[0], yuv->axes[1]);
+    order[0] = (uint8_t)(3 - order[1] - order[2]);
+}
+
 /* The input whose order a node should take, or 0: the largest that is not constant. */
 static tac_id example_for(tac_compiler *c, tac_id id)
 {
@@ -232,6 +257,10 @@ static void lay_out(tac_compiler *c, tac_id id, family *families)
             order_product(c, id, family_of(families, id), facts->order);
         else if (node->op == TAC_OP_LOOP_JOIN)
             order_by_turn(c, node, facts->order);
+        else if (node->op == TAC_OP_LOOP_ASSEMBLE)
+            order_like(c, &c->facts[node->inputs[1]].view, facts->order);
+        else if (suits_planes(c, id))
+            order_as_planes(&node->attrs.resize, facts->order);
         else if (example)
             order_like(c, &c->facts[example].view, facts->order);
     }

@@ -84,10 +84,12 @@ tac_view tac_add_cursor(tac_compiler *c, tac_id part, tac_view whole)
 {
     uint32_t index = c->facts[part].loop;
     tac_program_loop *loop = &c->loops[index].kept;
-    tac_view turn = tac_first_row(whole);
+    /* What is assembled is found by sizes, so its cursor only keeps it alive for all the turns. */
+    bool moves = tac_node_at(c, part)->op != TAC_OP_LOOP_ASSEMBLE;
+    tac_view turn = moves ? tac_first_row(whole) : whole;
     turn.base =
         tac_add_base(c, (tac_base){.kind = TAC_BASE_CURSOR, .over = whole.base, .loop = index});
-    *TAC_APPEND(c, &c->program->pool, loop->cursors, loop->cursor_count) =
-        (tac_cursor){turn.base, whole.base, tac_dim_mul(c->g, whole.strides[0], whole.item)};
+    *TAC_APPEND(c, &c->program->pool, loop->cursors, loop->cursor_count) = (tac_cursor){
+        turn.base, whole.base, moves ? tac_dim_mul(c->g, whole.strides[0], whole.item) : 0};
     return turn;
 }

@@ -14,6 +14,7 @@ size_t tac_part_count(const tac_compiler *c, tac_id id)
         return node->attrs.pad.mode == TAC_PAD_CONSTANT;
     case TAC_OP_SLICE_ASSIGN:
     case TAC_OP_LOOP_JOIN:
+    case TAC_OP_LOOP_ASSEMBLE:
     case TAC_OP_LOOP_UPDATE:
         return 1;
     case TAC_OP_HISTORY:
@@ -38,10 +39,11 @@ tac_view tac_next_part(tac_compiler *c, tac_id id, size_t index, tac_dim *at)
         int axis = node->attrs.axis;
         view = tac_slice_view(c->g, view, axis, *at, part->dims[axis], 1);
         *at = tac_dim_add(c->g, *at, part->dims[axis]);
-    } else if (node->op == TAC_OP_PAD) {
+    } else if (node->op == TAC_OP_PAD || node->op == TAC_OP_LOOP_ASSEMBLE) {
+        const tac_dim *start =
+            node->op == TAC_OP_PAD ? node->attrs.pad.before : node->attrs.slice.start;
         for (int axis = 0; axis < part->rank; axis++)
-            view =
-                tac_slice_view(c->g, view, axis, node->attrs.pad.before[axis], part->dims[axis], 1);
+            view = tac_slice_view(c->g, view, axis, start[axis], part->dims[axis], 1);
     } else if (node->op == TAC_OP_RESHAPE) {
         tac_undo_view(c->g, &view, node); /* It is packed, or was placed only because it can. */
     }

@@ -47,7 +47,8 @@ static int innermost_axis(tac_compiler *c, const tac_view *view)
 
 static bool joins_by_cursor(const tac_compiler *c, tac_id id)
 {
-    return tac_node_at(c, id)->op == TAC_OP_LOOP_JOIN && !tac_runs_on_machine(c, id);
+    tac_op op = tac_node_at(c, id)->op;
+    return (op == TAC_OP_LOOP_JOIN || op == TAC_OP_LOOP_ASSEMBLE) && !tac_runs_on_machine(c, id);
 }
 
 /* Whether the node is made as often as a place in the region is filled. A join is whole only

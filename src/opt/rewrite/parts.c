@@ -58,10 +58,10 @@ static bool can_cut_reshape(tac_value value, int axis, tac_axis_range range)
             range.start % grain == 0 && range.count % grain == 0);
 }
 
-/* Of a filter's axis, or -1. */
-static int direction_of(const tac_node *filter, int axis)
+/* Of an image's axis, or -1. */
+static int direction_of(const tac_node *image, int axis)
 {
-    int direction = axis - tac_filter_axis(filter->shape.rank, 0);
+    int direction = axis - tac_filter_axis(image->shape.rank, 0);
     return direction >= 0 && direction < TAC_FILTER_DIRECTIONS ? direction : -1;
 }
 
@@ -90,6 +90,8 @@ bool tac_can_cut(tac_value value, int axis, tac_axis_range range)
         return axis < node->shape.rank - 1;
     case TAC_OP_FILTER:
         return direction_of(node, axis) < 0 || range.step == 1;
+    case TAC_OP_SAMPLE:
+        return direction_of(node, axis) >= 0 && range.step == 1;
     case TAC_OP_CONV:
     case TAC_OP_POOL:
         return can_cut_window(value, axis, range);
@@ -191,6 +193,8 @@ int tac_matching_axis(tac_value value, int axis, uint32_t operand)
     if (operand > 0 &&
         (node->op == TAC_OP_FILTER || node->op == TAC_OP_COLOUR || node->op == TAC_OP_LOOK_UP))
         return -1;
+    if (node->op == TAC_OP_SAMPLE && (operand != 1 || node->attrs.sample.by_matrix))
+        return -1;
     if (node->op == TAC_OP_MATMUL && axis == node->shape.rank - 1 - (int)operand)
         return -1;
     int aligned = axis + own->rank - node->shape.rank;
@@ -234,6 +238,11 @@ tac_value tac_compute_part(tac_value value, const tac_box *box, const tac_value 
     for (int axis = 0; axis < node.shape.rank; axis++) {
         if (cut >> axis & 1 && node.op == TAC_OP_FILTER)
             start_filter(value, axis, box->ranges[axis], &node.attrs.filter);
+        if (cut >> axis & 1 && node.op == TAC_OP_SAMPLE && node.attrs.sample.by_matrix) {
+            tac_dim *origin =
+                &node.attrs.sample.origin[direction_of(&node, axis) == TAC_FILTER_ROWS];
+            *origin = tac_dim_add(value.graph, *origin, box->ranges[axis].start);
+        }
         if (cut >> axis & 1 && axis >= 2 && (node.op == TAC_OP_CONV || node.op == TAC_OP_POOL))
             under_windows(value, axis - 2, box->ranges[axis], &node.attrs.window);
         node.shape.dims[axis] = box->ranges[axis].count;

@@ -81,6 +81,12 @@ static bool draft_part(const walk *w, uint32_t id, const tac_node_info *node)
         *term = tac_scan_state(d, operand, node->dtype, node->shape);
     } else if (is_op(node, "loop_update")) {
         scan->nexts.items[w->places[node->inputs[1]]] = tac_draft_term(d, node->inputs[2]);
+    } else if (is_op(node, "loop_assemble")) {
+        w->places[id] = scan->states.count;
+        onnx_term *whole = tac_scan_state(d, NULL, node->dtype, node->shape);
+        whole = tac_draft_slice_assign(&(onnx_primitive){d, id, *node, {whole, operand}, NULL});
+        if (tac_draft_ok(d))
+            scan->nexts.items[w->places[id]] = tac_draft_cast(whole, node->dtype);
     } else if (is_op(node, "loop_delay")) {
         *term = write_delay(d, id, node);
     } else if (is_op(node, "loop_join")) {
@@ -124,7 +130,8 @@ static bool is_result(const walk *w, uint32_t loop, uint32_t id)
 {
     tac_node_info node = tac_draft_info(w->d, id);
     return w->loops[id] == loop && w->needed[id] &&
-           (is_op(&node, "loop_join") || is_op(&node, "loop_last"));
+           (is_op(&node, "loop_join") || is_op(&node, "loop_last") ||
+            is_op(&node, "loop_assemble"));
 }
 
 static void draft_scan(walk *w, uint32_t loop, tac_dim turns)
@@ -146,7 +153,8 @@ static void draft_scan(walk *w, uint32_t loop, tac_dim turns)
         bool joins = is_op(&node, "loop_join");
         if (!is_result(w, loop, *id))
             continue;
-        size_t place = joins ? scan->states.count + w->places[*id] : w->places[node.inputs[1]];
+        size_t place = joins ? scan->states.count + w->places[*id]
+                             : w->places[is_op(&node, "loop_last") ? node.inputs[1] : *id];
         d->body->terms[*id] = tac_scan_output(outputs, place);
         d->body->terms[*id]->shape = node.shape;
     }
@@ -159,7 +167,8 @@ static bool is_side(const walk *w, uint32_t loop, tac_dim turns)
     tac_dim_range(w->d->graph, turns, NULL, &most);
     for (const uint32_t *id = w->next; most == 1 && *id && w->loops[*id] >= loop; id++) {
         tac_node_info node = tac_draft_info(w->d, *id);
-        if (w->loops[*id] == loop && (is_op(&node, "loop_delay") || is_op(&node, "loop_carry")))
+        if (w->loops[*id] == loop && (is_op(&node, "loop_delay") || is_op(&node, "loop_carry") ||
+                                      is_op(&node, "loop_assemble")))
             return false;
     }
     return most == 1 && !tac_dim_is_fixed(turns);

@@ -66,6 +66,13 @@ static onnx_term *write_slice(const onnx_primitive *p)
         int64_t stride = step.dims[axis];
         if (stride == 1 && count == from.dims[axis])
             continue;
+        /* A plan gives a resize a strip as if it were the whole, whose rest is never read. */
+        if (p->d->is_plan && tac_draft_is_measured(p->d, first)) {
+            onnx_term *places = positions(p, first, stride, count);
+            places = tac_draft_padded_sources(TAC_PAD_EDGE, places, size(p, from.dims[axis]));
+            x = tac_draft_gather(x, places, axis);
+            continue;
+        }
         bool reverses = stride == -1 && count == from.dims[axis];
         if (stride < 0 && !reverses && !(tac_dim_is_fixed(first) && tac_dim_is_fixed(count))) {
             x = tac_draft_gather(x, positions(p, first, stride, count), axis);
@@ -85,7 +92,7 @@ static onnx_term *write_slice(const onnx_primitive *p)
 }
 
 /* Narrows to the part replaced one axis at a time, then scatters each part back into the last. */
-static onnx_term *write_slice_assign(const onnx_primitive *p)
+onnx_term *tac_draft_slice_assign(const onnx_primitive *p)
 {
     tac_shape start = tac_primitive_dims(p, "start"), step = tac_primitive_dims(p, "step");
     tac_shape part = tac_primitive_operand(p, 1).shape;
@@ -299,7 +306,7 @@ const onnx_rule *tac_onnx_move_rules(void)
         {"unfold", write_unfold, NULL},
         {"concat", write_concat, NULL},
         {"pad", write_pad, NULL},
-        {"slice_assign", write_slice_assign, NULL},
+        {"slice_assign", tac_draft_slice_assign, NULL},
         {"gather", gather_along, "Gather"},
         {"gather_elements", gather_along, "GatherElements"},
         {"gather_nd", write_gather_nd, NULL},

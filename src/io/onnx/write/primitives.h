@@ -64,6 +64,9 @@ onnx_term *tac_draft_gather(onnx_term *x, onnx_term *indices, int axis);
 /* The elements that padding of any width, and not constant, repeats at these places of an axis. */
 onnx_term *tac_draft_padded_sources(tac_pad_mode mode, onnx_term *places, onnx_term *length);
 
+/* The rule of slice_assign, for any node with such operands and attributes. */
+onnx_term *tac_draft_slice_assign(const onnx_primitive *p);
+
 /* For a cast to i32 of a product, in doubles, of codes less their zero points: MatMulInteger or
  * ConvInteger. Otherwise NULL. */
 onnx_term *tac_draft_exact_product(const onnx_primitive *cast);
