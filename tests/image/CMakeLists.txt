@@ -12,4 +12,9 @@ if(TACTUS_ONNX)
   add_executable(image_save_warps save_warps.c)
   tactus_target_defaults(image_save_warps)
   target_link_libraries(image_save_warps PRIVATE tactus_io tactus_npy test_support)
+
+  # Runs the cases of test_filters.py.
+  add_executable(image_save_filters save_filters.c)
+  tactus_target_defaults(image_save_filters)
+  target_link_libraries(image_save_filters PRIVATE tactus_io tactus_npy)
 endif()
