@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { WIDTH = 1920, HEIGHT = 1080, SIDE = 640, MOST_ARGUMENTS = 8 };
+enum { WIDTH = 1920, HEIGHT = 1080, SIDE = 640, MASK_SIDE = 256, MOST_ARGUMENTS = 8 };
 
 #define FORMAT(layout_) TAC_OPTIONS(tac_pixel_format, .layout = (layout_))
 
@@ -69,6 +69,37 @@ static void perspective(tac_value frame)
     warp(frame, tilt, 3, WIDTH, HEIGHT);
 }
 
+static void gaussian_blur(tac_value frame)
+{
+    output_rgb(tac_image_gaussian_blur(frame, 15, 15, 0, TAC_PAD_REFLECT, 0));
+}
+
+static void box_blur(tac_value frame)
+{
+    output_rgb(tac_image_box_blur(frame, 15, 15, TAC_PAD_REFLECT, 0));
+}
+
+static void dilate(tac_value frame)
+{
+    tac_value plane = tac_image_dilate(frame, 7, 7, TAC_PAD_EDGE, 0);
+    tac_output("result", tac_image_to_u8(tac_narrow(plane, 2, 0, 1)));
+}
+
+static void erode(tac_value frame)
+{
+    output_rgb(tac_image_erode(frame, 7, 7, TAC_PAD_EDGE, 0));
+}
+
+/* A corner of the frame's red stands for a model's mask. */
+static void blur_background(tac_value frame)
+{
+    tac_value mask = tac_narrow(tac_image_crop(frame, 0, 0, MASK_SIDE, MASK_SIDE), 2, 0, 1);
+    mask = tac_image_resize(mask, WIDTH, HEIGHT, TAC_OPENCV_LINEAR);
+    tac_value back = tac_image_gaussian_blur(frame, 15, 15, 0, TAC_PAD_REFLECT, 0);
+    tac_image_output("result", tac_image_blend(frame, back, mask), TAC_PIXELS_RGB,
+                     FORMAT(TAC_PIXELS_NV12));
+}
+
 /* `build` is given the frame as RGB levels. Its outputs, of u8 or f32, are laid end to end, and may
  * differ by `tolerance` from the result of the job in peers/opencv.py. */
 static const struct row {
@@ -85,6 +116,11 @@ static const struct row {
     {"RGB to I420", "rgb_to_i420", TAC_PIXELS_RGB, to_i420, 1},
     {"a colour matrix", "sepia", TAC_PIXELS_RGB, sepia, 1},
     {"a look-up table", "look_up", TAC_PIXELS_RGB, look_up, 0},
+    {"Gaussian blur, 15x15", "gaussian_blur", TAC_PIXELS_RGB, gaussian_blur, 1},
+    {"box blur, 15x15", "box_blur", TAC_PIXELS_RGB, box_blur, 1},
+    {"dilation of a mask, 7x7", "dilate", TAC_PIXELS_GRAY, dilate, 0},
+    {"erosion of RGB, 7x7", "erode", TAC_PIXELS_RGB, erode, 0},
+    {"a background blur, NV12 to NV12", "blur_background", TAC_PIXELS_NV12, blur_background, 1},
 };
 
 static size_t count_elements(const tac_tensor *tensors, size_t count)

@@ -92,6 +92,53 @@ def perspective(data: np.ndarray) -> Run:
     return lambda: cv2.warpPerspective(frame, TILT, (WIDTH, HEIGHT), result)
 
 
+@job
+def gaussian_blur(data: np.ndarray) -> Run:
+    frame, result = data.reshape(HEIGHT, WIDTH, 3), empty()
+    return lambda: cv2.GaussianBlur(frame, (15, 15), 0, result)
+
+
+@job
+def box_blur(data: np.ndarray) -> Run:
+    frame, result = data.reshape(HEIGHT, WIDTH, 3), empty()
+    return lambda: cv2.blur(frame, (15, 15), result)
+
+
+@job
+def dilate(data: np.ndarray) -> Run:
+    mask, result, window = data.reshape(HEIGHT, WIDTH), empty(channels=1), np.ones((7, 7), np.uint8)
+    return lambda: cv2.dilate(mask, window, result)
+
+
+@job
+def erode(data: np.ndarray) -> Run:
+    frame, result, window = data.reshape(HEIGHT, WIDTH, 3), empty(), np.ones((7, 7), np.uint8)
+    return lambda: cv2.erode(frame, window, result)
+
+
+@job
+def blur_background(data: np.ndarray) -> Run:
+    frame, colours, back, blended = data.reshape(-1, WIDTH), empty(), empty(), empty()
+    small = cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12)[:256, :256, 0].astype(np.float32) / 255
+    mask, rest = np.empty((2, HEIGHT, WIDTH), np.float32)
+    result, planar = np.empty((2, HEIGHT * 3 // 2, WIDTH), np.uint8)
+    chroma = list(planar[HEIGHT:].reshape(2, HEIGHT // 2, WIDTH // 2))
+    pairs = result[HEIGHT:].reshape(HEIGHT // 2, WIDTH // 2, 2)
+
+    def run() -> np.ndarray:
+        cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12, colours)
+        cv2.resize(small, (WIDTH, HEIGHT), mask)
+        np.subtract(1, mask, rest)
+        cv2.GaussianBlur(colours, (15, 15), 0, back)
+        cv2.blendLinear(colours, back, mask, rest, blended)
+        cv2.cvtColor(blended, cv2.COLOR_RGB2YUV_I420, planar)
+        result[:HEIGHT] = planar[:HEIGHT]
+        cv2.merge(chroma, pairs)
+        return result
+
+    return run
+
+
 def main() -> None:
     cv2.setNumThreads(1)
     folder = Path(sys.argv[2])
