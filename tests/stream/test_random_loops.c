@@ -131,7 +131,7 @@ static void loops_run_offline(void **state)
 {
     (void)state;
     const char *const sets[] = {"portable", "avx2", NULL};
-    int on_machine = 0, delays_as_steps = 0;
+    uint64_t on_machine = 0, delays_as_steps = 0;
     for (uint64_t seed = 0; seed < trial_count(200); seed++) {
         test_random random = {seed};
         tac_graph *g = build_network(seed % 5 ? random_loop : two_loops, seed, TAC_UPTO(FRAMES));
@@ -162,7 +162,7 @@ static void loops_run_offline(void **state)
         free(input.samples);
         free(wanted.samples);
     }
-    assert_true(on_machine > 200 && delays_as_steps > 20);
+    assert_true(on_machine > trial_count(200) && delays_as_steps > trial_count(20));
 }
 
 static void loops_stream(void **state)
