@@ -29,7 +29,9 @@ cmake_dependent_option(TACTUS_COMMAND "Build the tactus command" ${PROJECT_IS_TO
 cmake_dependent_option(TACTUS_THREADS "Give the command --threads, with pthreadpool" ON
   TACTUS_COMMAND OFF)
 cmake_dependent_option(TACTUS_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL}
-  "TACTUS_IO;TACTUS_AUDIO" OFF)
+  "TACTUS_IO;TACTUS_AUDIO;NOT EMSCRIPTEN" OFF)
+cmake_dependent_option(TACTUS_WEB_PAGE "Build examples/web" ${PROJECT_IS_TOP_LEVEL}
+  "TACTUS_AMP;TACTUS_AUDIO;EMSCRIPTEN" OFF)
 cmake_dependent_option(TACTUS_BENCH "Build the benchmarks" OFF "TACTUS_IO;TACTUS_AUDIO" OFF)
 # The tests call functions that a shared library hides.
 cmake_dependent_option(TACTUS_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL}
@@ -63,6 +65,9 @@ if(TACTUS_COMMAND)
 endif()
 if(TACTUS_EXAMPLES)
   tactus_add_directories(examples/*)
+endif()
+if(TACTUS_WEB_PAGE)
+  add_subdirectory(examples/web)
 endif()
 if(TACTUS_TESTS)
   enable_testing()

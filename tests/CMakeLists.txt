@@ -1,3 +1,8 @@
+if(EMSCRIPTEN)
+  add_link_options(-sALLOW_MEMORY_GROWTH -sEXIT_RUNTIME -sNODERAWFS -sSTACK_SIZE=1MB
+    -sEXPORTED_RUNTIME_METHODS=ENV --pre-js=${CMAKE_CURRENT_SOURCE_DIR}/web/environment.js)
+endif()
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 tactus_target_defaults(test_support)

@@ -159,5 +159,8 @@ int main(void)
         cmocka_unit_test(comma_locale_changes_nothing),
         cmocka_unit_test(every_allocation_may_fail),
     };
+#ifdef __EMSCRIPTEN__ /* Whose C library has only the decimal point. */
+    cmocka_set_skip_filter("comma_*");
+#endif
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
