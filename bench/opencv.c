@@ -90,11 +90,11 @@ static void erode(tac_value frame)
     output_rgb(tac_image_erode(frame, 7, 7, TAC_PAD_EDGE, 0));
 }
 
-/* A corner of the frame's red stands for a model's mask. */
+/* A corner of the frame's red stands for a model's mask. Squared, it is f32 in memory too. */
 static void blur_background(tac_value frame)
 {
     tac_value mask = tac_narrow(tac_image_crop(frame, 0, 0, MASK_SIDE, MASK_SIDE), 2, 0, 1);
-    mask = tac_image_resize(mask, WIDTH, HEIGHT, TAC_OPENCV_LINEAR);
+    mask = tac_image_resize(tac_mul(mask, mask), WIDTH, HEIGHT, TAC_OPENCV_LINEAR);
     tac_value back = tac_image_gaussian_blur(frame, 15, 15, 0, TAC_PAD_REFLECT, 0);
     tac_image_output("result", tac_image_blend(frame, back, mask), TAC_PIXELS_RGB,
                      FORMAT(TAC_PIXELS_NV12));

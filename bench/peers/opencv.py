@@ -119,7 +119,8 @@ def erode(data: np.ndarray) -> Run:
 @job
 def blur_background(data: np.ndarray) -> Run:
     frame, colours, back, blended = data.reshape(-1, WIDTH), empty(), empty(), empty()
-    small = cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12)[:256, :256, 0].astype(np.float32) / 255
+    corner = cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12)[:256, :256, 0]
+    small = np.square(corner.astype(np.float32) / 255)
     mask, rest = np.empty((2, HEIGHT, WIDTH), np.float32)
     result, planar = np.empty((2, HEIGHT * 3 // 2, WIDTH), np.uint8)
     chroma = list(planar[HEIGHT:].reshape(2, HEIGHT // 2, WIDTH // 2))

@@ -63,9 +63,10 @@ int main(int argc, char **argv)
     tac_shape shapes[2];
     tac_tensor args[3];
     tac_output_shapes(ctx, &x.tensor.shape, 1, shapes, count);
-    for (size_t i = 0; i < count; i++)
-        args[i] = tac_tensor_wrap(calloc((size_t)(shapes[i].dims[0] * dims[1] * dims[2]), 4),
-                                  x.tensor.dtype, shapes[i]);
+    for (size_t i = 0; i < count; i++) {
+        args[i] = tac_tensor_wrap(NULL, x.tensor.dtype, shapes[i]);
+        args[i].data = calloc((size_t)(shapes[i].dims[0] * dims[1] * dims[2]), 4);
+    }
     args[count] = x.tensor;
     require(tac_execute(ctx, args, count + 1) == TAC_OK, "the call failed");
     for (size_t i = 0; i < count; i++) {

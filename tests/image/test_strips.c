@@ -109,7 +109,8 @@ static call prepare(tac_context *ctx, tac_pixel_layout layout, int64_t width, in
         uint8_t *data = calloc(bytes + 1, 1);
         for (size_t at = 0; i >= c.outputs && at < bytes; at++)
             data[at] = (uint8_t)random_bits(&random);
-        c.args[i] = tac_tensor_wrap(data, dtype, shapes[i]);
+        c.args[i] = tac_tensor_wrap(NULL, dtype, shapes[i]);
+        c.args[i].data = data;
     }
     return c;
 }

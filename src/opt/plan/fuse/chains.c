@@ -60,6 +60,19 @@ static const tac_shape *shape_of(const tac_compiler *c, const tac_group *group)
     return &tac_node_at(c, tac_lead_of(group))->shape;
 }
 
+/* A filter starts its epilogue for each row. In a strip those are short and already in the cache,
+ * so work with a second image is quicker as a step of its own. */
+static bool suits_host(const tac_compiler *c, const tac_group *group, const tac_node *node)
+{
+    if (tac_node_at(c, group->anchor)->op != TAC_OP_FILTER || !c->facts[group->anchor].loop)
+        return true;
+    for (uint32_t i = 0; i < node->input_count; i++)
+        if (tac_group_of(c, node->inputs[i]) != group &&
+            tac_node_at(c, node->inputs[i])->op != TAC_OP_CONSTANT)
+            return false;
+    return true;
+}
+
 bool tac_extend_chain(const tac_match *m)
 {
     const tac_compiler *c = m->c;
@@ -68,7 +81,7 @@ bool tac_extend_chain(const tac_match *m)
     const tac_node *node = tac_node_at(c, id);
     /* An epilogue gets its host's values as f32, before a store has rounded them. */
     if (group->anchor && (!tac_is_vector_float(tac_node_at(c, group->anchor)->dtype) ||
-                          c->facts[group->fused.result].must_round))
+                          c->facts[group->fused.result].must_round || !suits_host(c, group, node)))
         return false;
     return group->exact == tac_needs_exact_machine(c, node) &&
            tac_same_shape(shape_of(c, group), &node->shape) &&

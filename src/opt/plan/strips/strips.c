@@ -14,7 +14,11 @@
 
 enum { ROWS, COLUMNS };
 enum { STRIP_BYTES = 448 << 10 };
-enum { MOST_CHAINS = 64, MOST_CHANNELS = 4, WIDEST_STRIP = 4096, ASPECT = 6 };
+enum { MOST_CHAINS = 64, MOST_CHANNELS = 4, WIDEST_STRIP = 4096 };
+/* Columns for each row. Flat strips have fewer rows to start, and the others overlap less. */
+enum { FLAT = 24, DEEP = 6 };
+/* What starting a row costs a step, in columns. */
+enum { ROW_COST = 256 };
 /* Strips stop shrinking once their overlaps make this much more work. */
 #define MOST_OVERLAP 2.5
 
@@ -84,7 +88,28 @@ static int64_t round_side(int64_t side)
     return tac_max64(side / grain * grain, 2);
 }
 
-/* Shrinks the strips until they fit. False if there is nothing to gain. */
+/* Shrinks the strips until they fit, and gives their cost: infinite if they save nothing. */
+static double shrink(cutter *k, tac_id lead, strip_size *size, int64_t aspect)
+{
+    const tac_chain *chain = &k->chain;
+    double least_work = INFINITY;
+    for (int64_t columns = WIDEST_STRIP; columns > aspect; columns -= columns / 6) {
+        size->sides[ROWS] = round_side(columns / aspect);
+        size->sides[COLUMNS] = round_side(columns);
+        trace(k, lead, size, k->any_turn);
+        if (!chain->saves)
+            continue;
+        least_work = fmin(least_work, chain->work);
+        if (chain->bytes <= STRIP_BYTES || chain->work > MOST_OVERLAP * least_work)
+            break;
+    }
+    if (!chain->saves)
+        return INFINITY;
+    double excess = fmax(chain->bytes / STRIP_BYTES, 1);
+    return chain->work * (1 + ROW_COST / (double)size->sides[COLUMNS]) * excess * excess;
+}
+
+/* False if there is nothing to gain. */
 static bool choose_size(cutter *k, tac_id lead, strip_size *size)
 {
     tac_compiler *c = k->chain.c;
@@ -97,18 +122,11 @@ static bool choose_size(cutter *k, tac_id lead, strip_size *size)
     if (!k->chain.saves || (!k->chain.has_filter && tac_typical_elements(c, &rest) > MOST_CHANNELS))
         return false;
 
-    double least_work = INFINITY;
-    for (int64_t columns = WIDEST_STRIP; columns > ASPECT; columns -= columns / 6) {
-        size->sides[ROWS] = round_side(columns / ASPECT);
-        size->sides[COLUMNS] = round_side(columns);
-        trace(k, lead, size, k->any_turn);
-        if (!k->chain.saves)
-            continue;
-        least_work = fmin(least_work, k->chain.work);
-        if (k->chain.bytes <= STRIP_BYTES || k->chain.work > MOST_OVERLAP * least_work)
-            break;
-    }
-    return k->chain.saves;
+    strip_size flat = *size;
+    double flat_cost = shrink(k, lead, &flat, FLAT), deep_cost = shrink(k, lead, size, DEEP);
+    if (flat_cost < deep_cost)
+        *size = flat;
+    return isfinite(fmin(flat_cost, deep_cost));
 }
 
 /* The clamps change nothing, but bound the memory. */
