@@ -60,13 +60,17 @@ static const tac_shape *shape_of(const tac_compiler *c, const tac_group *group)
     return &tac_node_at(c, tac_lead_of(group))->shape;
 }
 
-/* A filter starts its epilogue for each row. In a strip those are short and already in the cache,
- * so work with a second image is quicker as a step of its own. */
+/* These start an epilogue for each row, and a strip's rows are short and stay in the cache. So one
+ * does not pay if a resize must be stored anyway, or if a filter's would read a second image. */
 static bool suits_host(const tac_compiler *c, const tac_group *group, const tac_node *node)
 {
-    if (tac_node_at(c, group->anchor)->op != TAC_OP_FILTER || !c->facts[group->anchor].loop)
+    const tac_facts *host = &c->facts[group->anchor];
+    tac_op op = tac_node_at(c, group->anchor)->op;
+    if (!host->loop)
         return true;
-    for (uint32_t i = 0; i < node->input_count; i++)
+    if (op == TAC_OP_RESIZE)
+        return host->readers == 1;
+    for (uint32_t i = 0; op == TAC_OP_FILTER && i < node->input_count; i++)
         if (tac_group_of(c, node->inputs[i]) != group &&
             tac_node_at(c, node->inputs[i])->op != TAC_OP_CONSTANT)
             return false;
