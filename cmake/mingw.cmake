@@ -15,5 +15,9 @@ set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
 # The Universal C Runtime is that of Visual Studio, MSYS2 and conda-forge's libraries. Debian's
 # MinGW has it too, but would link the old msvcrt.dll.
 set(CMAKE_C_FLAGS_INIT -D_UCRT)
+# gcc 12 checks the formats of its built-in functions by msvcrt.dll's rules, which have no %zu.
+foreach(function printf fprintf snprintf sprintf sscanf)
+  string(APPEND CMAKE_C_FLAGS_INIT " -fno-builtin-${function}")
+endforeach()
 set(CMAKE_C_STANDARD_LIBRARIES "-nodefaultlibs -static -Wl,--start-group -lmingw32 -lgcc -lgcc_eh \
 -lmingwex -lucrt -lkernel32 -ladvapi32 -Wl,--end-group" CACHE STRING "")

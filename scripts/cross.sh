@@ -51,6 +51,8 @@ fetch_windows_libraries() {
     [ -e "$prefix/complete" ] && return
     build_dependencies "$prefix" "$root/cmake/mingw.cmake" \
         cmocka json-c libexif libogg libstb mpg123 nanopb popt
+    # To MinGW's gcc, a plain printf format is msvcrt.dll's.
+    sed -i 's/__printf__/gnu_printf/' "$prefix/include/cmocka.h"
 
     rm -rf "$conda"
     micromamba create --quiet --yes --prefix "$conda" --platform win-64 --channel conda-forge \
@@ -67,17 +69,54 @@ fetch_windows_libraries() {
     touch "$prefix/complete"
 }
 
+try_command_under_wine() {
+    local wrapper=build/$1/emulated/bin/tactus
+    mkdir -p "$(dirname "$wrapper")"
+    printf '#!/bin/sh\nexec wine "%s" "$@"\n' "$root/build/$1/bin/tactus.exe" >"$wrapper"
+    chmod +x "$wrapper"
+    run_pytest "$1/emulated" tests/cli/test_cli_paths.py --numprocesses 0
+}
+
+# CMake is made to take gcc for cl.exe.
+check_message_for_cl() {
+    local said
+    said=$(cmake -S . -B build/cl -G Ninja -DCMAKE_C_COMPILER_{ID=MSVC,ID_RUN=ON,FORCED=ON} \
+        -DCMAKE_C_COMPILER_VERSION=19.40 -DCMAKE_C_{STANDARD,EXTENSIONS}_COMPUTED_DEFAULT=ON 2>&1) || true
+    [[ $said == *ClangCL* ]] && return
+    echo "cl.exe is not told what to select: $said" >&2
+    return 1
+}
+
+# gcc builds everything. clang builds the command and a test of each library, and as clang-cl it
+# compiles all but the tests.
 stage_windows() {
     install_groups windows
-    local prefix=$root/build/sysroot-mingw
-    local -x WINEPREFIX=$root/build/wine WINEDEBUG=-all WINEPATH=$prefix/bin
     fetch_windows_libraries
-    configure mingw
+    local -x WINEPREFIX=$root/build/wine WINEDEBUG=-all WINEPATH=$root/build/sysroot-mingw/bin
+    local -x LC_ALL=C.UTF-8 TACTUS_TRIALS=0.05
+    local quickly=(-DTACTUS_ISAS=avx2 -DTACTUS_OPTIMISE=OFF) objects
+    local few='paths_files|amp_loading|audio_hand_over|kernels_maps|passes_examples'
+    local slow='audio_soak|image_resize|onnx_(conformance|flexible_sizes)|random_graphs'
+    slow+='|realtime_(graphs|models)|robust_|webnn_conformance'
+
+    check_message_for_cl
+    configure clang-cl "${quickly[@]}"
+    mapfile -t objects < <(ninja -C build/clang-cl -t targets all | grep -oP '^\S+\.c\.obj(?=:)')
+    build clang-cl "${objects[@]}"
+
+    configure mingw "${quickly[@]}" -DCMAKE_C_FLAGS_RELEASE="-Og -DNDEBUG"
     build mingw
+    configure mingw -B build/mingw-clang "${quickly[@]}" -DCMAKE_C_FLAGS_RELEASE=-O0 \
+        -DCMAKE_C_COMPILER=clang-22
+    build_tests mingw-clang "($few|tactus)[.]exe"
+
     # The first program would start Wine's services, and they would hold its output open.
     mkdir -p "$WINEPREFIX"
     wineserver --persistent=10
     wineboot --init >/dev/null 2>&1
-    run_ctest mingw
+    run_ctest mingw --exclude-regex "$slow"
+    run_ctest mingw-clang --tests-regex "^($few)$"
+    try_command_under_wine mingw
+    try_command_under_wine mingw-clang
     wineserver --kill
 }

@@ -360,9 +360,11 @@ int main(void)
         cmocka_unit_test(a_state_survives_saving),
         cmocka_unit_test(the_extremes_of_nothing_survive_saving),
         cmocka_unit_test(a_suppression_survives_saving),
-        cmocka_unit_test(files_of_earlier_releases_still_load),
         cmocka_unit_test(what_cannot_be_saved_is_refused),
         cmocka_unit_test(every_allocation_may_fail),
     };
-    return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
+    /* First, since a cross build's paths name no drive, and scratch may be on another. */
+    const struct CMUnitTest stored[] = {cmocka_unit_test(files_of_earlier_releases_still_load)};
+    int failures = cmocka_run_group_tests(stored, NULL, NULL);
+    return failures + cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
 }

@@ -86,9 +86,8 @@ static void narrow(const wchar_t *wide, char text[TEST_PATH_BYTES])
 static wide_text reserve_name(void)
 {
     wide_text folder, name;
-    require(GetTempPathW(TEST_PATH_BYTES, folder.text) &&
-                GetTempFileNameW(folder.text, L"tac", 0, name.text),
-            "GetTempFileName");
+    require(GetTempPathW(TEST_PATH_BYTES, folder.text), "GetTempPath");
+    require(GetTempFileNameW(folder.text, L"tac", 0, name.text), "GetTempFileName");
     return name;
 }
 
