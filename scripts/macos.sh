@@ -1,4 +1,4 @@
-# The stage of .ci/run that compiles and links everything for macOS, as a universal build.
+# The stage of .ci/run that compiles and links all but the tests for macOS, as a universal build.
 # shellcheck shell=bash disable=SC2154
 
 ziglang=ziglang==0.17.1
