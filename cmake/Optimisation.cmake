@@ -1,10 +1,14 @@
 # How each source of the libraries is optimised. The build type has no say, so that a parent's Debug
 # build still meets its deadlines, and every build is of the size that was measured.
 
-# Sets `level` for a path in src/. The fallback is portable C, where a tuned set is built beside it.
+# Sets `level` for a path in src/. The fallback is portable C where a tuned set is built beside it,
+# so it serves only CPUs without AVX2, and unrolls only the loops where networks spend their time.
 function(tactus_optimisation_level path is_fallback)
-  if(is_fallback AND NOT path MATCHES "(tiles|machine)[.]c$")
-    set(level -Os) # It is only for CPUs of before 2013. Its inner loops stay quick.
+  set(busiest "(planar|channel|depthwise|sliding|winograd)_tiles|/tiles|tile_ends|machine|cells_usual|/fft")
+  if(is_fallback AND path MATCHES "(${busiest})[.]c$")
+    set(level -Os)
+  elseif(is_fallback)
+    set(level -Os -DTAC_COMPACT)
   elseif(path MATCHES "^kernels/([^/]*|conv/vector)/(choose|plan)[.]c$")
     set(level -Os) # These only choose and plan.
   elseif(path MATCHES "^kernels/.*/vector/")
@@ -26,6 +30,7 @@ endfunction()
 # tactus_optimise(target [FALLBACK]) gives the flags to each source that the target has so far.
 function(tactus_optimise target)
   if(NOT TACTUS_OPTIMISE)
+    target_compile_definitions(${target} PRIVATE TAC_COMPACT)
     return()
   endif()
   cmake_parse_arguments(is FALLBACK "" "" ${ARGN})
@@ -39,10 +44,13 @@ function(tactus_optimise target)
     cmake_path(RELATIVE_PATH path BASE_DIRECTORY ${tactus_SOURCE_DIR}/src)
     tactus_optimisation_level(${path} ${is_FALLBACK})
     set(flags ${level})
+    if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+      list(APPEND flags -fno-align-functions -fno-align-jumps) # Only a loop gains by the padding.
+    endif()
 
     # Unwind tables are a twelfth of the core, and -g gives a debugger its own. What executes keeps
     # them, since a caller's thread pool may be cancelled through it.
-    if(CMAKE_SYSTEM_NAME STREQUAL Linux AND (path MATCHES "^(graph|opt|kernels)/" OR level STREQUAL -Os))
+    if(CMAKE_SYSTEM_NAME STREQUAL Linux AND (path MATCHES "^(graph|opt|kernels)/" OR -Os IN_LIST level))
       list(APPEND flags -fno-asynchronous-unwind-tables)
     endif()
 

@@ -13,7 +13,13 @@
 #include "base/functions.h"
 #include "base/numbers.h"
 
+/* Each call gets its own copy, in which constant arguments fold. A build that asks for compact code
+ * has one copy and no unrolling: the same results, slowly, from a fraction of the size. */
+#ifdef TAC_COMPACT
+#define TAC_INLINE static inline __attribute__((unused))
+#else
 #define TAC_INLINE static inline __attribute__((always_inline))
+#endif
 #define TAC_NOINLINE __attribute__((noinline))
 
 /* Makes a value new to the compiler. In a loop, that keeps it from working out beforehand all that

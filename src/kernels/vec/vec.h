@@ -34,7 +34,10 @@
     const tac_kernel TAC_ISA(tac_kernel_##id) = {.name = #id, .lanes = VEC_LANES, __VA_ARGS__}
 
 /* A loop to a bound known when compiling, unrolled so that arrays of vectors become registers. */
-#ifdef __clang__
+#ifdef TAC_COMPACT
+#define TAC_UNROLL
+#define TAC_NOT_UNROLLED
+#elif defined(__clang__)
 #define TAC_UNROLL _Pragma("clang loop unroll(full)")
 #define TAC_NOT_UNROLLED _Pragma("clang loop unroll(disable)")
 #else
