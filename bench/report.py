@@ -2,7 +2,7 @@
 
 Writes the benchmarks' rows into the page, each table between <!-- bench:TABLE --> and
 <!-- /bench -->. With versions, the rows are a whole run: <!-- bench:machine --> then gets the
-machine's details, the chart is drawn beside the page, and tables with no rows are emptied and named.
+machine's details, the chart is drawn beside the page, and a table with no rows is emptied.
 """
 
 import json
