@@ -1,13 +1,28 @@
 """Fixtures for every Python test: the built programs, and the outside test data."""
 
+import math
 import os
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+
+
+def pytest_collection_modifyitems(items):
+    """A slow build takes the share $TACTUS_TRIALS of each test's cases, evenly."""
+    share = float(os.environ.get("TACTUS_TRIALS", "1"))
+    seen = Counter()
+
+    def is_taken(item):
+        test = item.nodeid.partition("[")[0]
+        seen[test] += 1
+        return math.ceil(seen[test] * share) > math.ceil((seen[test] - 1) * share)
+
+    items[:] = filter(is_taken, items)
 
 
 @pytest.fixture(scope="session")

@@ -3,16 +3,19 @@
 #include "rt/system.h"
 #include "support/testing.h"
 
+#include <unistd.h>
+
 static size_t page;
 static uintptr_t unlocked_start, unlocked_end;
 
+long real_sysconf(int name) __asm__("__real_sysconf");
 long fake_sysconf(int name) __asm__("__wrap_sysconf");
 int fake_munlock(const void *memory, size_t bytes) __asm__("__wrap_munlock");
 
+/* A sanitizer's runtime asks too. */
 long fake_sysconf(int name)
 {
-    (void)name;
-    return (long)page;
+    return name == _SC_PAGESIZE && page ? (long)page : real_sysconf(name);
 }
 
 int fake_munlock(const void *memory, size_t bytes)
@@ -44,6 +47,7 @@ static void just_the_whole_pages_of_a_block_are_unlocked(void **state)
         assert_int_equal(unlocked_start, (block_start + page - 1) / page * page);
         assert_int_equal(unlocked_end, block_end / page * page);
     }
+    page = 0;
     tac_pool_free(&pool);
 }
 
