@@ -106,13 +106,15 @@ def box_blur(data: np.ndarray) -> Run:
 
 @job
 def dilate(data: np.ndarray) -> Run:
-    mask, result, window = data.reshape(HEIGHT, WIDTH), empty(channels=1), np.ones((7, 7), np.uint8)
+    mask, result = data.reshape(HEIGHT, WIDTH), empty(channels=1)
+    window = cv2.getStructuringElement(cv2.MORPH_RECT, (7, 7))
     return lambda: cv2.dilate(mask, window, result)
 
 
 @job
 def erode(data: np.ndarray) -> Run:
-    frame, result, window = data.reshape(HEIGHT, WIDTH, 3), empty(), np.ones((7, 7), np.uint8)
+    frame, result = data.reshape(HEIGHT, WIDTH, 3), empty()
+    window = cv2.getStructuringElement(cv2.MORPH_RECT, (7, 7))
     return lambda: cv2.erode(frame, window, result)
 
 
@@ -121,8 +123,8 @@ def blur_background(data: np.ndarray) -> Run:
     frame, colours, back, blended = data.reshape(-1, WIDTH), empty(), empty(), empty()
     corner = cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12)[:256, :256, 0]
     small = np.square(corner.astype(np.float32) / 255)
-    mask, rest = np.empty((2, HEIGHT, WIDTH), np.float32)
-    result, planar = np.empty((2, HEIGHT * 3 // 2, WIDTH), np.uint8)
+    mask: np.ndarray = np.empty((HEIGHT, WIDTH), np.float32)
+    rest, result, planar = np.empty_like(mask), np.empty_like(frame), np.empty_like(frame)
     chroma = list(planar[HEIGHT:].reshape(2, HEIGHT // 2, WIDTH // 2))
     pairs = result[HEIGHT:].reshape(HEIGHT // 2, WIDTH // 2, 2)
 
