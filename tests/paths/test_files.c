@@ -47,7 +47,7 @@ static void assert_holds(const char *path, float gain)
     if (!model)
         fail_msg("%s", error.message);
     tac_context *ctx = tac_compile(tac_model_graph(model), NULL, NULL);
-    float y[2];
+    float y[2] = {0};
     tac_tensor args[] = {tac_tensor_wrap(y, TAC_F32, TAC_SHAPE(2)),
                          tac_tensor_wrap((float[]){2, 4}, TAC_F32, TAC_SHAPE(2))};
     assert_int_equal(tac_execute(ctx, args, 2), TAC_OK);
