@@ -88,8 +88,9 @@ static double gaussian(int64_t size, double sigma, int64_t distance)
 {
     static const uint8_t tables[][5] = {
         {1}, {2, 1}, {6, 4, 1}, {18, 14, 7, 2}, {60, 51, 30, 13, 4}};
-    if (sigma == 0 && size / 2 < (int64_t)TAC_COUNT(tables))
-        return tables[size / 2][distance];
+    int64_t radius = size / 2;
+    if (sigma == 0 && radius < (int64_t)TAC_COUNT(tables))
+        return tables[radius][distance];
     double deviations = (double)distance / (sigma > 0 ? sigma : 0.15 * (double)size + 0.35);
     return exp(-deviations * deviations / 2);
 }

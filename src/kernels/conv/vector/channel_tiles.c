@@ -18,7 +18,7 @@ TAC_INLINE void add_products(vec *sums, const float *const *inputs, int64_t at,
 TAC_INLINE void add_products_by_lane(vec *sums, int sets, const float *const *inputs, int64_t at,
                                      const float *weights, int64_t width, int rows, int vectors)
 {
-    vec held[8];
+    vec held[8] = {0};
     TAC_UNROLLED(r, rows)
         held[r] = vec_in_register(vec_load(inputs[r] + at));
     TAC_UNROLLED(k, VEC_LANES)

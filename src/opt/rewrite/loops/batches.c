@@ -93,7 +93,7 @@ static tac_value make_by_turn(tac_rewriter *rewriter, tac_value value, void *mov
     m->loop = tac_operand(value, 0);
     m->nodes_left = MOST_NODES;
     m->has_source = false;
-    tac_value item = item_of(m, tac_operand(value, 1));
+    tac_value item = item_of(m, tac_value_at(value.graph, tac_node_of(value)->inputs[1]));
     m->is_done = m->has_source && m->nodes_left >= 0;
     return m->is_done ? item : value;
 }
