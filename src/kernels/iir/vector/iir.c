@@ -75,7 +75,7 @@ typedef struct pipeline {
 TAC_INLINE void pump(pipeline *p, bool is_direct, const tac_filter_operand *input, int64_t frames,
                      half *outputs)
 {
-    static const double even[TAC_MOST_LANES / 2] = {0, 2, 4, 6, 8, 10, 12, 14};
+    const double even[TAC_MOST_LANES / 2] = {0, 2, 4, 6, 8, 10, 12, 14};
     const tac_filter_operand x = *input;
     half first[] = {p->states[0].halves[0], p->states[0].halves[1]},
          second[] = {p->states[1].halves[0], p->states[1].halves[1]}, y[2] = {0};
@@ -274,7 +274,7 @@ static int choose_variant(const tac_filter_params *params, const tac_view *opera
 
 static void bind_iir(const tac_step *step, tac_kernel_call *call) TAC_RT
 {
-    static const int64_t most_channels[] = {
+    const int64_t most_channels[] = {
         [ONE_CHANNEL] = 1, [CASCADE] = 1, [BIQUADS] = VEC_LANES, [DECAYS] = TAC_DECAY_CHANNELS};
     const tac_filter_params *params = step->params;
     const tac_view *result = &step->operands[TAC_FILTER_RESULT];

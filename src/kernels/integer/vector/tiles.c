@@ -160,19 +160,19 @@ TILES_OF_KIND(depthwise, TAC_TILES_DEPTHWISE)
 TILES_OF_KIND(words, TAC_TILES_OF_WORDS)
 #endif
 
+static const struct {
+    tiles_fn *many, *single;
+} kinds[][4] = {
+    NAMES(dense),
+    NAMES(depthwise),
+#ifdef DOT_SUITS_WINOGRAD
+    NAMES(words),
+#endif
+};
+
 /* The last few positions go singly, or else in a tile that overlaps the one before it. */
 void tac_sum_panel(tac_panel_job *job, int64_t count, int64_t vectors, tac_tile_kind kind) TAC_RT
 {
-    static const struct {
-        tiles_fn *many, *single;
-    } kinds[][4] = {
-        NAMES(dense),
-        NAMES(depthwise),
-#ifdef DOT_SUITS_WINOGRAD
-        NAMES(words),
-#endif
-    };
-
     for (int64_t v = 0; v < vectors; v++)
         job->start[v] = (uvec)vec_load(job->panel + v * sizeof(vec)) * (uint32_t)-job->zero;
     int64_t rows = ROWS(vectors), left = vectors == PANEL_VECTORS ? count % 6 : count % MOST_ROWS;

@@ -49,29 +49,32 @@ TAC_INLINE __m256i tac_pack_bytes(const __m256 *values, int count, bool may_be_h
     return _mm256_packus_epi16(first, count > 2 ? _mm256_packs_epi32(whole[2], whole[3]) : first);
 }
 
+static const int8_t tac_pixel_orders[3][16] = {
+    {0, 4, 1, 5, 2, 6, 3, 7},
+    {0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11},
+    {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}};
+
 /* The same, where each half begins with four pixels. */
 TAC_INLINE __m256i tac_pack_pixels(const __m256 *values, int channels, bool may_be_huge)
 {
-    static const int8_t orders[3][16] = {{0, 4, 1, 5, 2, 6, 3, 7},
-                                         {0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11},
-                                         {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}};
     __m256i bytes = tac_pack_bytes(values, channels, may_be_huge);
     if (channels == 1)
         return bytes;
-    __m128i order = _mm_loadu_si128((const void *)orders[channels - 2]);
+    __m128i order = _mm_loadu_si128((const void *)tac_pixel_orders[channels - 2]);
     return _mm256_shuffle_epi8(bytes, _mm256_broadcastsi128_si256(order));
 }
+
+static const int32_t tac_pixel_joins[3][8] = {{0, 4}, {0, 1, 4, 5}, {0, 1, 2, 4, 5, 6}};
 
 /* Stores those pixels end to end. */
 TAC_INLINE void tac_store_eight_pixels(char *to, __m256i bytes, int channels)
 {
-    static const int32_t joins[3][8] = {{0, 4}, {0, 1, 4, 5}, {0, 1, 2, 4, 5, 6}};
     if (channels == 4) {
         _mm256_storeu_si256((void *)to, bytes);
         return;
     }
-    bytes =
-        _mm256_permutevar8x32_epi32(bytes, _mm256_loadu_si256((const void *)joins[channels - 1]));
+    bytes = _mm256_permutevar8x32_epi32(
+        bytes, _mm256_loadu_si256((const void *)tac_pixel_joins[channels - 1]));
     if (channels == 1)
         _mm_storeu_si64(to, _mm256_castsi256_si128(bytes));
     else

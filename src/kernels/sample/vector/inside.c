@@ -126,7 +126,7 @@ static bool open_plane(plane *p, const tac_picture *from, int64_t channel_step, 
     p->margin = (int32_t)tac_ceil_div(spare, tac_abs64(across));
 
     /* A pick with its top bit set gives zero. */
-    static const int32_t sides[] = {0, 1, 0, 1, 0, 1, 0, 1}, windows[] = {0, 0, 8, 8, 0, 0, 8, 8};
+    const int32_t sides[] = {0, 1, 0, 1, 0, 1, 0, 1}, windows[] = {0, 0, 8, 8, 0, 0, 8, 8};
     ivec bytes = (ivec)vec_load(sides) * p->steps[X] + (ivec)vec_load(windows) + (int32_t)first;
     ivec picks =
         (bytes * EACH_BYTE + 0x03020100) | (int32_t)(item < 4 ? 0xc0c0c0c0 << 8 * item : 0);

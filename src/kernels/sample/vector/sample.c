@@ -228,7 +228,7 @@ static tac_palette palette_of(const tac_colours *c)
 
 static void run_sample(const tac_step *step, tac_worker *worker, int64_t begin, int64_t end) TAC_RT
 {
-    static const int innermost_first[] = {COLUMNS, ROWS, CHANNELS};
+    const int innermost_first[] = {COLUMNS, ROWS, CHANNELS};
     const tac_sample_params *params = step->params;
     const sample_plan *plan = tac_plan_of(step);
     float *positions = (float *)worker->scratch + tac_map_scratch_floats(params->epilogue);
