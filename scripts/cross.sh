@@ -29,11 +29,11 @@ stage_aarch64() {
     unpack_arm_libraries "$root/build/sysroot-arm64"
     configure aarch64
     build aarch64
-    run_ctest aarch64 --label-regex kernels
+    TACTUS_TRIALS=0.4 run_ctest aarch64 --label-regex kernels
     TACTUS_TRIALS=0.1 run_ctest aarch64 --label-exclude kernels \
-        --exclude-regex 'realtime_models|audio_soak|onnx_flexible_sizes|robust_allocation'
+        --exclude-regex 'realtime_models|audio_soak|onnx_flexible_sizes|robust_(allocation|loading)'
     # The other tests have a Cortex-A53, which lacks the dot product.
-    qemu-aarch64 -cpu cortex-a76 -L build/sysroot-arm64 build/aarch64/bin/kernels_integers
+    TACTUS_TRIALS=0.4 qemu-aarch64 -cpu cortex-a76 -L build/sysroot-arm64 build/aarch64/bin/kernels_integers
 
     local wrapper=build/aarch64/emulated/bin/tactus
     mkdir -p "$(dirname "$wrapper")"

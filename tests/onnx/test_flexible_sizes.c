@@ -318,10 +318,8 @@ static void judge(const tally *t)
 
 static void try_case(const onnx_case *c, void *user)
 {
-    /* A slow build takes its share of the cases, evenly. */
-    static uint64_t seen;
-    seen++;
-    if (trial_count(seen) == trial_count(seen - 1))
+    static uint64_t index;
+    if (!is_tried(index++))
         return;
     subject s = {.name = c->name, .input_count = c->input_count, .tally = user};
     for (size_t i = 0; i < c->input_count; i++)

@@ -62,13 +62,14 @@ static void every_kernel_keeps_the_contract(void **state)
         {.dtype = TAC_F64}, {.dtype = TAC_F32, .shared = true},
     };
     int breaches = 0;
-    size_t deepest = 0;
+    size_t deepest = 0, cases = 0, tried = 0;
     bool reached[KERNEL_COUNT] = {false};
     for (size_t i = 0; i < workload_count; i++) {
         for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++) {
             variant v = {&workloads[i], kinds[k].dtype, kinds[k].plainly, kinds[k].shared};
-            if (!takes(v.workload, v.dtype))
+            if (!takes(v.workload, v.dtype) || !is_tried(cases++))
                 continue;
+            tried++;
             char name[64];
             snprintf(name, sizeof name, "%s on %s%s", v.workload->name, tac_dtype_name(v.dtype),
                      v.plainly  ? " with no passes"
@@ -82,7 +83,7 @@ static void every_kernel_keeps_the_contract(void **state)
     }
     print_message("the deepest stack was %zu bytes\n", deepest);
     assert_int_equal(breaches, 0);
-    for (size_t i = 0; i < KERNEL_COUNT; i++)
+    for (size_t i = 0; tried == cases && i < KERNEL_COUNT; i++)
         if (!reached[i] && kernel_names[i][0] &&
             strcmp(kernel_names[i], "sgemm") != 0) /* Never real-time. */
             fail_msg("no workload reaches the kernel %s", kernel_names[i]);

@@ -33,3 +33,8 @@ uint64_t trial_count(uint64_t usual)
     const char *factor = getenv("TACTUS_TRIALS");
     return (uint64_t)ceil((double)usual * (factor ? strtod(factor, NULL) : 1));
 }
+
+bool is_tried(uint64_t index)
+{
+    return trial_count(index + 1) > trial_count(index);
+}

@@ -26,4 +26,7 @@ void random_fill(test_random *random, float *values, size_t count);
  * a share of them, and a hunt for a fault many more. */
 uint64_t trial_count(uint64_t usual);
 
+/* Whether that share, spread evenly over a list of cases, has the one at `index`. */
+bool is_tried(uint64_t index);
+
 #endif
