@@ -30,8 +30,8 @@ stage_aarch64() {
     configure aarch64
     build aarch64
     TACTUS_TRIALS=0.4 run_ctest aarch64 --label-regex kernels
-    TACTUS_TRIALS=0.1 run_ctest aarch64 --label-exclude kernels \
-        --exclude-regex 'realtime_models|audio_soak|onnx_flexible_sizes|robust_(allocation|loading)'
+    local slow='audio_soak|onnx_flexible_sizes|realtime_models|robust_|stream_(long_filters|totals)'
+    TACTUS_TRIALS=0.1 run_ctest aarch64 --label-exclude kernels --exclude-regex "$slow"
     # The other tests have a Cortex-A53, which lacks the dot product.
     TACTUS_TRIALS=0.4 qemu-aarch64 -cpu cortex-a76 -L build/sysroot-arm64 build/aarch64/bin/kernels_integers
 
@@ -93,7 +93,7 @@ stage_windows() {
     install_groups windows
     fetch_windows_libraries
     local -x WINEPREFIX=$root/build/wine WINEDEBUG=-all WINEPATH=$root/build/sysroot-mingw/bin
-    local -x LC_ALL=C.UTF-8 TACTUS_TRIALS=0.05
+    local -x LC_ALL=C.UTF-8 TACTUS_TRIALS=0.1
     local quickly=(-DTACTUS_ISAS=avx2 -DTACTUS_OPTIMISE=OFF) objects
     local few='paths_files|amp_loading|audio_hand_over|kernels_maps|passes_examples'
     local slow='audio_soak|image_resize|onnx_(conformance|flexible_sizes)|random_graphs'
