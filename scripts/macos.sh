@@ -27,7 +27,7 @@ fetch_macos_libraries() {
     [ -e "$prefix/complete" ] && return
     make_macos_sdk "$prefix/sdk" "$scratch/zig"
     build_dependencies "$prefix" "$root/cmake/macos.cmake" \
-        cmocka json-c libexif libogg libstb mpg123 nanopb popt
+        json-c libexif libogg libstb mpg123 nanopb popt
 
     # The large ones come ready built, for one architecture at a time.
     for platform in osx-arm64 osx-64; do
