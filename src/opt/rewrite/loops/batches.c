@@ -10,6 +10,7 @@
 enum { LEAST_ELEMENTS = 1024, MOST_NODES = 32, MOST_BATCHES = 16 };
 
 typedef struct mover {
+    tac_graph *g;
     tac_nesting nesting;
     bool is_done; /* A change outdates the nesting, so a walk makes only one. */
     const tac_rewriter *rewriter;
@@ -27,7 +28,7 @@ static tac_value each(const mover *m, tac_value batch)
 static tac_value moved(mover *m, tac_value x, tac_id from)
 {
     const tac_node node = *tac_node_of(x);
-    if (tac_varies_with(x.graph, &m->nesting, x.id) != from)
+    if (tac_varies_with(m->g, &m->nesting, x.id) != from)
         return x;
     if (node.op == TAC_OP_LOOP_EACH)
         return each(m, tac_operand(x, 1));
@@ -56,7 +57,7 @@ static tac_value item_of_operand(mover *m, tac_value x, int rank)
 
 static tac_value item_of(mover *m, tac_value batch)
 {
-    tac_graph *g = batch.graph;
+    tac_graph *g = m->g;
     tac_node node = *tac_node_of(batch);
     int rank = node.shape.rank;
     bool is_own = tac_use_count(m->rewriter, batch.id) == 1 &&
@@ -93,7 +94,7 @@ static tac_value make_by_turn(tac_rewriter *rewriter, tac_value value, void *mov
     m->loop = tac_operand(value, 0);
     m->nodes_left = MOST_NODES;
     m->has_source = false;
-    tac_value item = item_of(m, tac_value_at(value.graph, tac_node_of(value)->inputs[1]));
+    tac_value item = item_of(m, tac_operand(value, 1));
     m->is_done = m->has_source && m->nodes_left >= 0;
     return m->is_done ? item : value;
 }
@@ -102,7 +103,7 @@ size_t tac_make_batches_by_turn(tac_graph *g)
 {
     size_t changes = 0;
     for (; changes < MOST_BATCHES && tac_has_loop(g); changes++) {
-        mover m = {0};
+        mover m = {.g = g};
         if (tac_find_nesting(g, &g->pool, &m.nesting, &g->error) != TAC_OK ||
             tac_rewrite(g, make_by_turn, &m) == 0)
             break;
