@@ -110,11 +110,24 @@ GRAPH_TEST(a_large_tensor_is_never_whole)
     assert_int_equal(banded.multiply_adds, whole.multiply_adds);
 }
 
+GRAPH_TEST(a_window_over_most_rows_needs_no_second_copy)
+{
+    enum { ROWS = 4096, WIDE = 32, COLUMNS = 3 };
+    tac_value x = convolve(r, input(r, TAC_SHAPE(1, 1, ROWS, COLUMNS)), WIDE, 1);
+    output_within(r,
+                  tac_conv(x, filter_for(r, 1, WIDE, 3),
+                           TAC_OPTIONS(tac_conv_options, .dilation = {ROWS * 7 / 16, 1})),
+                  1e-4);
+    assert_true(compile_without(r, 0).plan.arena_bytes <
+                (size_t)ROWS * COLUMNS * WIDE * sizeof(float) * 5 / 4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_stacks_give_the_same_by_bands),
         cmocka_unit_test(a_large_tensor_is_never_whole),
+        cmocka_unit_test(a_window_over_most_rows_needs_no_second_copy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

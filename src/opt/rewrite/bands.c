@@ -80,8 +80,12 @@ static bool keeps_rows(const bander *b, tac_value value, int axis)
                                         : rows != tac_matching_axis(value, axis, i)))
             return false;
     }
-    return !slides(&node) || (tac_dim_is_fixed(tac_dim_of(tac_operand(value, 0), axis)) &&
-                              tac_dim_is_fixed(node.attrs.window.before[axis - ROW_AXIS]));
+    if (!slides(&node))
+        return true;
+    /* A window over most of the rows would copy them, beside the pieces that hold them. */
+    tac_dim rows = tac_dim_of(tac_operand(value, 0), axis);
+    return tac_dim_is_fixed(rows) && tac_dim_is_fixed(node.attrs.window.before[axis - ROW_AXIS]) &&
+           tac_window_axis(&node.attrs.window, axis - ROW_AXIS).span <= rows / 2;
 }
 
 /* The axis that the node's rows would have in the stack, or -1. */
