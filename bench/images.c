@@ -97,7 +97,7 @@ static void race(bench *b, const char *name, job *j, const char *rival, const ch
         right &= fabsf(((float *)j->args[0].data)[i] - want[i]) <= tolerance;
     free(want);
 
-    bench_side sides[] = {side_of(j), {.name = rival, .run = python_run, .user = &peer}};
+    bench_side sides[] = {side_of(j), {rival, python_run, &peer, .clock_ns = &peer.total_ns}};
     bench_time(b, sides, 2);
     report(b, name, j, rival, sides[0].best_ns, peer.best_ns, right);
     python_stop(&peer);

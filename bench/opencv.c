@@ -188,7 +188,7 @@ static void race(bench *b, const struct row *r)
     python_peer peer = python_start("bench/peers/opencv.py", r->job, frame, bytes);
     bool right = agrees(&call, &peer, r->tolerance);
     bench_side sides[] = {{.name = "tactus", .run = bench_execute, .user = &call},
-                          {.name = "OpenCV", .run = python_run, .user = &peer}};
+                          {"OpenCV", python_run, &peer, .clock_ns = &peer.total_ns}};
     bench_time(b, sides, 2);
 
     tac_plan_info plan = TAC_INIT(tac_plan_info);
