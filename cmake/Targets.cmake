@@ -8,6 +8,13 @@ if(CMAKE_C_COMPILER_ID STREQUAL "MSVC")
     "install tactus that way and use find_package(tactus).")
 endif()
 
+# Which file of a system/ folder makes the system calls.
+if(WIN32)
+  set(tactus_system windows)
+else()
+  set(tactus_system posix)
+endif()
+
 # Flags are written as gcc takes them. This respells the list of that name for clang-cl, which would
 # ignore some and misread others.
 function(tactus_spell_flags list)

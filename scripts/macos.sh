@@ -71,5 +71,5 @@ stage_macos() {
     # The same headers say what iOS lacks. These are the libraries' files that call the system.
     clang-22 --target=arm64-apple-ios13 -isysroot build/sysroot-macos/sdk -std=c11 -Wall -Werror \
         -fsyntax-only -Iinclude -Isrc -Ibuild/macos/src/kernels \
-        src/kernels/table.c src/rt/system.c src/io/common/system.c
+        src/kernels/table.c src/rt/system.c src/io/system/posix.c
 }

@@ -9,7 +9,7 @@
 
 #include "app/messages.h"
 #include "app/shapes.h"
-#include "app/system.h"
+#include "app/system/system.h"
 
 #include <tactus/tactus.h>
 

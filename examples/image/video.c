@@ -2,7 +2,7 @@
  * NV12 frame to an encoder's, and makes no other image of that size. */
 #include "app/messages.h"
 #include "app/output.h"
-#include "app/system.h"
+#include "app/system/system.h"
 #include "app/words.h"
 
 #include <errno.h>

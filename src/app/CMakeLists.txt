@@ -7,7 +7,8 @@ target_link_libraries(tactus_npy PUBLIC tactus)
 
 if(TACTUS_COMMAND OR TACTUS_EXAMPLES OR TACTUS_BENCH)
   file(GLOB file_sources CONFIGURE_DEPENDS picture/*.c sound/*.c)
-  add_library(tactus_app STATIC messages.c output.c shapes.c system.c words.c ${file_sources})
+  add_library(tactus_app STATIC messages.c output.c shapes.c words.c system/common.c
+              system/${tactus_system}.c ${file_sources})
   tactus_target_defaults(tactus_app)
   target_compile_definitions(tactus_app PUBLIC _GNU_SOURCE _USE_MATH_DEFINES)
   target_link_libraries(tactus_app PUBLIC tactus_npy)

@@ -1,5 +1,5 @@
 #include "app/messages.h"
-#include "app/system.h"
+#include "app/system/system.h"
 
 #include <stdarg.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 #include "app/output.h"
 #include "app/messages.h"
-#include "app/system.h"
+#include "app/system/system.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -3,7 +3,7 @@
 #define TAC_CLI_CLI_H
 
 #include "app/messages.h"
-#include "app/system.h"
+#include "app/system/system.h"
 #include "app/words.h"
 
 #include <popt.h>

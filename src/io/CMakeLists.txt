@@ -1,7 +1,7 @@
 # Every format's probe is built, so that a file of one that is left out can be named.
 file(GLOB sources CONFIGURE_DEPENDS *.c */probe.c c/*.c common/*.c svg/*.c)
 list(FILTER sources EXCLUDE REGEX "/common/(metadata|protobuf)[.]c$")
-add_library(tactus_io ${sources} $<TARGET_OBJECTS:tactus_base>)
+add_library(tactus_io ${sources} system/paths.c system/${tactus_system}.c $<TARGET_OBJECTS:tactus_base>)
 add_library(tactus::io ALIAS tactus_io)
 tactus_target_defaults(tactus_io)
 set_target_properties(tactus_io PROPERTIES OUTPUT_NAME tactus-io EXPORT_NAME io)

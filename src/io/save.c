@@ -1,6 +1,6 @@
 /* Saving a graph or a plan: picks the writer by the path's ending. */
-#include "io/common/system.h"
 #include "io/formats.h"
+#include "io/system/system.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 #include "app/sound/chunks.h"
-#include "app/system.h"
+#include "app/system/system.h"
 
 #include <string.h>
 

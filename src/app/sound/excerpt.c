@@ -1,6 +1,6 @@
 #include "app/messages.h"
 #include "app/sound/decoder.h"
-#include "app/system.h"
+#include "app/system/system.h"
 
 #include <errno.h>
 #include <string.h>

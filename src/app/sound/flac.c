@@ -1,7 +1,7 @@
 /* FLAC has no mark at its end, so one of several joined files ends where the next begins. */
 #include "app/messages.h"
 #include "app/sound/decoder.h"
-#include "app/system.h"
+#include "app/system/system.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #include "app/messages.h"
 #include "app/sound/chunks.h"
 #include "app/sound/formats.h"
-#include "app/system.h"
+#include "app/system/system.h"
 
 #include <errno.h>
 #include <stdlib.h>

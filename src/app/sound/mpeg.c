@@ -2,7 +2,7 @@
  * guesses from the first frame, or at the end of the first of several joined files. */
 #include "app/messages.h"
 #include "app/sound/decoder.h"
-#include "app/system.h"
+#include "app/system/system.h"
 
 #include <mpg123.h>
 

@@ -1,7 +1,7 @@
 /* An Ogg file is a chain of links, as from a radio stream or `cat`. */
 #include "app/messages.h"
 #include "app/sound/decoder.h"
-#include "app/system.h"
+#include "app/system/system.h"
 
 #include <ogg/ogg.h>
 

@@ -2,7 +2,7 @@
 #include "app/output.h"
 #include "app/sound/decoder.h"
 #include "app/sound/formats.h"
-#include "app/system.h"
+#include "app/system/system.h"
 
 #include <errno.h>
 #include <inttypes.h>

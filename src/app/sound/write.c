@@ -4,7 +4,7 @@
 #include "app/output.h"
 #include "app/sound/formats.h"
 #include "app/sound/metadata.h"
-#include "app/system.h"
+#include "app/system/system.h"
 
 #include <errno.h>
 #include <math.h>

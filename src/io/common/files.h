@@ -2,7 +2,7 @@
 #ifndef TAC_IO_COMMON_FILES_H
 #define TAC_IO_COMMON_FILES_H
 
-#include "io/common/system.h"
+#include "io/system/system.h"
 
 bool tac_is_folder(const char *path);
 

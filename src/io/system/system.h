@@ -1,7 +1,7 @@
-/* Every system call that libtactus-io makes, for POSIX and for Windows. Paths are UTF-8.
+/* Every system call that libtactus-io makes, in posix.c or windows.c. Paths are UTF-8.
  * After a function has returned false, tac_system_explain gives the cause. */
-#ifndef TAC_IO_COMMON_SYSTEM_H
-#define TAC_IO_COMMON_SYSTEM_H
+#ifndef TAC_IO_SYSTEM_SYSTEM_H
+#define TAC_IO_SYSTEM_SYSTEM_H
 
 #include "io/common/bytes.h"
 
@@ -9,8 +9,10 @@ enum { TAC_PATH_BYTES = 4096 };
 
 #ifdef _WIN32
 #define TAC_SEPARATORS "/\\"
+#define TAC_HAS_DRIVES true
 #else
 #define TAC_SEPARATORS "/"
+#define TAC_HAS_DRIVES false
 #endif
 
 /* What follows the last separator, or the letter of a drive. */
@@ -54,6 +56,8 @@ void tac_system_remove_folder(const char *path);
 int tac_system_confine_locale(void);
 void tac_system_release_locale(int before);
 
+/* Returns false, with a path too long as the cause. */
+bool tac_system_too_long(void);
 /* With no full stop. */
 void tac_system_explain(char *text, size_t size);
 

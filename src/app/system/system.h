@@ -1,7 +1,7 @@
-/* Every system call of the programs, for POSIX and for Windows. A failure sets errno.
+/* Every system call of the programs, in posix.c or windows.c. A failure sets errno.
  * Paths are UTF-8: on Windows, utf8.manifest makes that the code page of arguments and of fopen. */
-#ifndef TAC_APP_SYSTEM_H
-#define TAC_APP_SYSTEM_H
+#ifndef TAC_APP_SYSTEM_SYSTEM_H
+#define TAC_APP_SYSTEM_SYSTEM_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -11,7 +11,9 @@
 
 /* With no folder or ending. */
 const char *app_program_name(void);
-/* Has `handler` take the signals that would end the process, unless they are being ignored. */
+/* The signals that would end the process, and then 0. */
+extern const int app_fatal_signals[];
+/* Has `handler` take those, unless they are being ignored. */
 void app_catch_signals(void (*handler)(int));
 /* From some moment in the past; it never goes back. */
 double app_now_ns(void);
@@ -34,8 +36,10 @@ bool app_is_terminal(FILE *stream);
 
 #ifdef _WIN32
 #define APP_SEPARATORS "/\\"
+#define APP_HAS_DRIVES true
 #else
 #define APP_SEPARATORS "/"
+#define APP_HAS_DRIVES false
 #endif
 
 typedef enum app_file_kind { APP_ABSENT, APP_REGULAR, APP_FOLDER, APP_SPECIAL } app_file_kind;
@@ -69,7 +73,8 @@ int64_t app_tell(FILE *stream);
 
 /* Descriptors, which the sound libraries take. Those that give a number fail with -1. */
 
-/* "-" is standard input. */
+int app_open_to_read(const char *path);
+/* The same, but "-" is standard input. */
 int app_open_input(const char *path);
 int app_descriptor_of(FILE *stream);
 int app_duplicate(int file);
