@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(tactus VERSION 1.0.0 LANGUAGES C
+project(tactus VERSION 1.1.0 LANGUAGES C
         DESCRIPTION "Runs tensor graphs on the CPU inside a deadline")
 
 include(CMakeDependentOption)

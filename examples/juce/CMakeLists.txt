@@ -6,7 +6,7 @@ if(NOT CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
     return()
   endif()
 endif()
-project(tactus_juce VERSION 1.0.0 LANGUAGES C CXX)
+project(tactus_juce VERSION 1.1.0 LANGUAGES C CXX)
 
 if(PROJECT_IS_TOP_LEVEL)
   find_package(tactus CONFIG REQUIRED)

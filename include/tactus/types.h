@@ -14,7 +14,7 @@
 #include <stdint.h>
 
 #define TAC_VERSION_MAJOR 1
-#define TAC_VERSION_MINOR 0
+#define TAC_VERSION_MINOR 1
 #define TAC_VERSION_PATCH 0
 
 #if defined(_WIN32) && defined(TAC_BUILDING_DLL)
@@ -126,7 +126,7 @@ typedef struct tac_logger {
     void *user;
 } tac_logger;
 
-/* The version of the library linked, such as "1.0.0". [real-time safe] */
+/* The version of the library linked, such as "1.1.0". [real-time safe] */
 TAC_API const char *tac_version(void) TAC_RT;
 
 /* A few words for a status, and a type's name, such as "f32". [real-time safe] */
