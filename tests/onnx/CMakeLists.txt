@@ -9,7 +9,9 @@ target_compile_definitions(onnx_cases PRIVATE
   CASES_ARCHIVE="${PROJECT_SOURCE_DIR}/../shared/data/onnx-node/cases.tar.xz")
 
 tactus_add_tests(onnx_cases)
-target_compile_definitions(onnx_api PRIVATE STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
+foreach(test onnx_api onnx_stored)
+  target_compile_definitions(${test} PRIVATE STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
+endforeach()
 target_link_libraries(onnx_flexible_sizes PRIVATE test_random_graphs)
 
 # Makes the cases of test_onnx_random_graphs.py.

@@ -1,8 +1,8 @@
 #include "kernels/recurrent/recurrent.h"
 
-void tac_pack_recurrence(const tac_cell_layout *layout, float *packed, const float *weights,
-                         const tac_view *weights_view, const float *extras,
-                         const tac_view *extras_view) TAC_RT
+static void pack(const tac_cell_layout *layout, float *packed, const float *weights,
+                 const tac_view *weights_view, const float *extras, const tac_view *extras_view)
+    TAC_RT
 {
     int64_t hidden = layout->hidden, lanes = layout->lanes, pitch = layout->gates * lanes;
     int64_t extra_count = extras_view ? extras_view->dims[0] / hidden : 0;
@@ -53,9 +53,9 @@ static void run_pack(const tac_step *step, tac_worker *worker, int64_t begin, in
     (void)begin, (void)end;
     const tac_view *weights = &step->operands[1];
     const tac_view *extras = step->operand_count > 2 ? &step->operands[2] : NULL;
-    tac_pack_recurrence(step->params, (float *)tac_data(worker, step->operands),
-                        (const float *)tac_data(worker, weights), weights,
-                        extras ? (const float *)tac_data(worker, extras) : NULL, extras);
+    pack(step->params, (float *)tac_data(worker, step->operands),
+         (const float *)tac_data(worker, weights), weights,
+         extras ? (const float *)tac_data(worker, extras) : NULL, extras);
 }
 
 TAC_SCALAR_KERNEL(pack_recurrence, .variants = TAC_ONE_VARIANT(run_pack));

@@ -58,10 +58,7 @@ void tac_pack_projection_rows(const tac_cell_params *params, float *packed, cons
 void tac_pack_cell_state(const tac_cell_params *params, float *rows, const float *from,
                          int64_t batch);
 
-/* Packs weights [gates * hidden, hidden] and a vector of extras, if its view is not NULL. It is
- * also the kernel pack_recurrence (packed, weights, extras or none), with the layout as params. */
-void tac_pack_recurrence(const tac_cell_layout *layout, float *packed, const float *weights,
-                         const tac_view *weights_view, const float *extras,
-                         const tac_view *extras_view) TAC_RT;
+/* The kernel pack_recurrence takes (packed, weights [gates * hidden, hidden], a vector of extras or
+ * none), with the layout as params. */
 
 #endif

@@ -145,7 +145,7 @@ onnx_term *tac_draft_result(onnx_term *node, tac_dtype dtype)
     return last->next_output = result;
 }
 
-onnx_term *tac_draft_input(onnx_draft *d, const char *label, tac_dtype dtype, tac_shape shape)
+static onnx_term *add_input(onnx_draft *d, const char *label, tac_dtype dtype, tac_shape shape)
 {
     onnx_term *input = add_term(
         d, (onnx_term){.role = ROLE_INPUT, .label = label, .dtype = dtype, .shape = shape});
@@ -161,7 +161,7 @@ onnx_term *tac_draft_import(onnx_term *outer)
     if (outer->role == ROLE_CONSTANT && outer->shape.rank == 0)
         return tac_draft_constant(d, outer->data, outer->dtype, outer->shape);
     tac_draft_append(d, &d->body->arguments, outer);
-    return tac_draft_input(d, outer->label, outer->dtype, outer->shape);
+    return add_input(d, outer->label, outer->dtype, outer->shape);
 }
 
 bool tac_draft_all_fixed(const tac_shape *dims)
@@ -182,7 +182,7 @@ bool tac_draft_all_zero(const tac_shape *dims)
 
 onnx_term *tac_draft_named_input(onnx_draft *d, const char *name, tac_dtype dtype, tac_shape shape)
 {
-    onnx_term *input = tac_draft_input(d, name, dtype, shape);
+    onnx_term *input = add_input(d, name, dtype, shape);
     input->name = tac_draft_unique_name(d, &d->main.names, name[0] ? name : "input");
     return input;
 }

@@ -118,9 +118,7 @@ onnx_term *tac_draft_apply(const char *op, onnx_term *const *inputs, size_t coun
                     sizeof((onnx_term *[]){__VA_ARGS__}) / sizeof(onnx_term *))
 /* The node's next output. */
 onnx_term *tac_draft_result(onnx_term *node, tac_dtype dtype);
-/* An input of the current body. */
-onnx_term *tac_draft_input(onnx_draft *d, const char *label, tac_dtype dtype, tac_shape shape);
-/* The same for the main graph, under this name if it is free. */
+/* An input of the main graph, under this name if it is free. */
 onnx_term *tac_draft_named_input(onnx_draft *d, const char *name, tac_dtype dtype, tac_shape shape);
 /* A term of the main graph, as the current body sees it. */
 onnx_term *tac_draft_import(onnx_term *outer);
