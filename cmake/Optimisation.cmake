@@ -13,7 +13,7 @@ function(tactus_optimisation_level path is_fallback)
     set(level -Os) # These only choose and plan.
   elseif(path MATCHES "^kernels/.*/vector/")
     set(level -O2) # Unrolled and vectorised by hand, so -O3 only makes them a quarter larger.
-  elseif(path MATCHES "^kernels/(iir/(single|tasks)|move/index|exact/(reduce|scan))[.]c$")
+  elseif(path MATCHES "^kernels/(iir/(single|tasks)|integer/pack|move/index|exact/(reduce|scan|wide))[.]c$")
     set(level -O2) # These wait for memory or for the last result.
   elseif(path MATCHES "^(kernels|base|audio)/")
     set(level -O3)

@@ -67,12 +67,12 @@ tactus_instruction_set(portable FOR any)
 tactus_instruction_set(avx2 FOR x86_64 FLAGS ${avx2_flags})
 tactus_instruction_set(avxvnni FOR x86_64 HEADER avx2 FAMILIES integer
   FLAGS ${avx2_flags} -mavxvnni)
-# Work on colours and resizing is written for the byte shuffles of AVX2.
+# Resizing is written for the byte shuffles of AVX2.
 # A tile of wider vectors would not fit the smallest partition of a long filter, and a recursive
 # filter or a loop seldom has the channels to fill them. Sampling waits for its loads, one a lane.
 # The DFT is left to AVX2 to keep the core small.
 tactus_instruction_set(avx512 FOR x86_64 FLAGS ${avx512_flags}
-  EXCEPT colour dft fft_conv filter iir integer loop resize sample)
+  EXCEPT dft fft_conv iir integer loop resize sample)
 tactus_instruction_set(avx512vnni FOR x86_64 HEADER avx512 FAMILIES integer
   FLAGS ${avx512_flags} -mavx512vnni)
 tactus_instruction_set(neon FOR aarch64)

@@ -169,6 +169,7 @@ static void check_random_conversion(test_random *random)
     if (tac_evaluate(g, args, count + input_count, &error) != TAC_OK)
         fail_msg("%s", error.message);
     const tac_compile_options ways[] = {{.size = sizeof *ways},
+                                        {.size = sizeof *ways, .isa = "avx2"},
                                         {.size = sizeof *ways, .isa = "avx2", .precise_math = true},
                                         {.size = sizeof *ways, .isa = "portable"}};
     for (size_t way = 0; way < sizeof ways / sizeof *ways; way++) {
@@ -179,7 +180,7 @@ static void check_random_conversion(test_random *random)
         execute(ctx, args, count + input_count);
         /* Fixed point may add a sixteenth of a level to each of three channels. */
         assert_frames_agree(&got, &want, &to,
-                            way == 0 && from.dtype == TAC_U8 ? 3.0 / 16 / 255 : 4e-6);
+                            way < 2 && from.dtype == TAC_U8 ? 3.0 / 16 / 255 : 4e-6);
         tac_context_free(ctx);
         random_frame_free(&got);
     }
@@ -193,6 +194,46 @@ static void conversions_match_the_reference(void **state)
     (void)state;
     for (uint64_t seed = 1; seed <= trial_count(600); seed++)
         check_random_conversion(&(test_random){seed});
+}
+
+static void check_pixels_apart(test_random *random, int64_t stride, int64_t channels)
+{
+    enum { MOST = 150 };
+    tac_shape shape = TAC_SHAPE(1, PICK(1, MOST), channels);
+    size_t bytes = (size_t)((shape.dims[1] - 1) * stride + channels);
+    guarded memory = guarded_new(bytes, PICK(0, 1));
+    random_samples(random, memory.bytes, TAC_U8, bytes);
+    tac_graph *g = tac_graph_new();
+    tac_value levels = tac_cast(tac_input(g, "in", TAC_U8, shape), TAC_F32);
+    tac_value matrix = random_numbers(random, g, TAC_F32, TAC_SHAPE(channels, channels));
+    tac_output("out", tac_image_transform(levels, matrix));
+
+    float want[MOST * 4], got[MOST * 4];
+    tac_tensor args[] = {
+        tac_tensor_wrap(want, TAC_F32, shape),
+        tac_tensor_wrap_strided(memory.bytes, TAC_U8, shape, TAC_SHAPE(0, stride, 1))};
+    assert_int_equal(tac_evaluate(g, args, 2, NULL), TAC_OK);
+    args->data = got;
+    const char *const sets[] = {NULL, "avx2"};
+    for (size_t set = 0; set < 2; set++) {
+        tac_context *ctx = compiled(g, TAC_OPTIONS(tac_compile_options, .isa = sets[set]));
+        execute(ctx, args, 2);
+        for (size_t i = 0; i < count_of(shape); i++)
+            assert_float_equal(got[i], want[i], 1e-3);
+        tac_context_free(ctx);
+    }
+    tac_graph_free(g);
+    guarded_free(memory);
+}
+
+static void pixels_may_lie_any_distance_apart(void **state)
+{
+    (void)state;
+    test_random random = {1};
+    for (int64_t stride = 2; stride <= 9; stride++)
+        for (int64_t channels = 2; channels <= 4 && channels <= stride; channels++)
+            for (int trial = 0; trial < 4; trial++)
+                check_pixels_apart(&random, stride, channels);
 }
 
 static void tables_may_change_with_each_call(void **state)
@@ -287,6 +328,7 @@ int main(void)
         cmocka_unit_test(matrices_give_the_standards_codes),
         cmocka_unit_test(planes_lie_where_their_layout_says),
         cmocka_unit_test(conversions_match_the_reference),
+        cmocka_unit_test(pixels_may_lie_any_distance_apart),
         cmocka_unit_test(tables_may_change_with_each_call),
         cmocka_unit_test(no_job_holds_a_whole_frame),
         cmocka_unit_test(mistakes_are_named),

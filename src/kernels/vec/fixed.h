@@ -1,4 +1,4 @@
-/* The vector layer's 16-bit fixed point, for vectors of up to 256 bits.
+/* The vector layer's 16-bit fixed point.
  *
  *   hvec_scale(x, factor)      x * factor / 32768, to nearest. Neither is -32768.
  *   hvec_widen(p)              From unsigned bytes.
@@ -9,7 +9,33 @@
 
 #include "kernels/vec/integer.h"
 
-#if defined(VEC_AVX2)
+#if defined(VEC_AVX512)
+TAC_INLINE hvec hvec_scale(hvec x, hvec factor)
+{
+    return (hvec)_mm512_mulhrs_epi16((__m512i)x, (__m512i)factor);
+}
+
+TAC_INLINE hvec hvec_widen(const void *p)
+{
+    return (hvec)_mm512_cvtepu8_epi16(_mm256_loadu_si256(p));
+}
+
+/* Packing keeps to each quarter, whose halves are then sorted. */
+TAC_INLINE __m512i sort_packed(__m512i packed)
+{
+    return _mm512_permutexvar_epi64((__m512i){0, 2, 4, 6, 1, 3, 5, 7}, packed);
+}
+
+TAC_INLINE hvec hvec_narrow(ivec low, ivec high)
+{
+    return (hvec)sort_packed(_mm512_packs_epi32((__m512i)low, (__m512i)high));
+}
+
+TAC_INLINE bvec bvec_narrow(hvec low, hvec high)
+{
+    return (bvec)sort_packed(_mm512_packus_epi16((__m512i)low, (__m512i)high));
+}
+#elif defined(VEC_AVX2)
 TAC_INLINE hvec hvec_scale(hvec x, hvec factor)
 {
     return (hvec)_mm256_mulhrs_epi16((__m256i)x, (__m256i)factor);

@@ -125,6 +125,12 @@ TAC_INLINE const float *tac_opaque(const float *pointer)
     return pointer;
 }
 
+/* Asks for memory that may lie outside any operand. */
+TAC_INLINE void tac_prefetch(uintptr_t address)
+{
+    __builtin_prefetch((const void *)address); // NOLINT(performance-no-int-to-ptr)
+}
+
 /* The first `count` lanes, `stride` floats apart. The rest load 0. */
 TAC_INLINE vec vec_load_strided(const float *p, int64_t stride, int64_t count)
 {

@@ -19,8 +19,8 @@ typedef struct painter {
     float *stages;
     tac_pixel_run inputs, results; /* Where they are staged. */
 
-    tac_plane planes[TAC_MAP_MAX_OPERANDS + 1]; /* This row of the epilogue's operands... */
-    tac_plane source;                           /* ...and of the input. */
+    tac_plane planes[TAC_MAP_MAX_OPERANDS + 1]; /* This row of each operand, up to the input. */
+    const tac_plane *source;                    /* The last of them. */
     int64_t row;
     tac_yuv_picture yuv;
 
@@ -43,13 +43,6 @@ static void bind_colour(const tac_step *step, tac_kernel_call *call) TAC_RT
     call->cost = tac_count_axes(step->operands, 0, step->operands->rank) / 2;
 }
 
-static tac_plane row_of(const painter *p, const tac_view *view, int64_t offset)
-{
-    return (tac_plane){tac_data_at(p->worker, view, offset),
-                       tac_stride_along(view, p->params->column_axis),
-                       tac_stride_along(view, p->params->channel_axis), view->dtype};
-}
-
 static void take_matrix(painter *p, const tac_view *input)
 {
     tac_mixer *m = &p->mixer;
@@ -64,7 +57,7 @@ static void take_matrix(painter *p, const tac_view *input)
             m->weights[o][i] = vec_splat(*(float *)tac_data_at(p->worker, weights, at) * p->gain);
         }
     }
-    tac_plane row = row_of(p, input, 0);
+    tac_plane row = *p->source;
     p->reads_floats = row.dtype == TAC_F32 && row.row_stride == 1;
     p->reads_bytes =
         row.dtype == TAC_U8 && TAC_ISA(tac_mix_from_bytes)(m, row.row_stride, row.column_stride);
@@ -123,7 +116,12 @@ static void start_painter(painter *p, const tac_step *step)
         p->results.lanes[i] = p->stages + (STAGED_RESULTS * TAC_MOST_CHANNELS + i) * PITCH;
     }
     p->mixer.outputs = (int)step->operands->dims[params->channel_axis];
-    tac_plane result = row_of(p, step->operands, 0);
+    for (const tac_view *view = step->operands; view <= input_of(step); view++)
+        p->planes[view - step->operands] =
+            (tac_plane){NULL, tac_stride_along(view, params->column_axis),
+                        tac_stride_along(view, params->channel_axis), view->dtype};
+    p->source = &p->planes[params->epilogue->operand_count];
+    tac_plane result = p->planes[0];
     p->writes_floats = params->has_no_epilogue && result.dtype == TAC_F32 && result.row_stride == 1;
 #ifdef __AVX2__
     p->writes_bytes =
@@ -135,13 +133,15 @@ static void start_painter(painter *p, const tac_step *step)
         take_matrix(p, input_of(step));
 }
 
-static tac_pixel_run run_in(const tac_plane *row, int64_t column, int channels, bool bytes)
+TAC_INLINE tac_pixel_run run_in(const tac_plane *row, int64_t column, int channels, bool bytes)
 {
     tac_pixel_run run = {0};
-    for (int i = 0; i < channels; i++)
-        run.lanes[i] = bytes ? NULL : (float *)tac_plane_from(*row, column, i).data;
     if (bytes)
-        run.bytes = tac_plane_from(*row, column, row->column_stride < 0 ? channels - 1 : 0).data;
+        run.bytes = row->data + column * row->row_stride +
+                    tac_min64(row->column_stride, 0) * (channels - 1);
+    TAC_UNROLLED(i, TAC_MOST_CHANNELS)
+        if (!bytes && i < channels)
+            run.lanes[i] = (float *)row->data + column * row->row_stride + i * row->column_stride;
     return run;
 }
 
@@ -167,15 +167,15 @@ static void paint_floats(const painter *p, int64_t column, int64_t count)
     const tac_mixer *m = &p->mixer;
     bool is_yuv = p->params->is_yuv, is_long = count >= VEC_LANES;
     tac_pixel_run from = p->inputs;
-    tac_plane source = tac_plane_from(p->source, column, 0);
     for (int i = 0; !is_long && i < m->inputs; i++)
         vec_store(from.lanes[i], vec_zero());
     if (is_yuv)
         tac_read_yuv(from.lanes, &p->yuv, p->row, column, count);
     else if (is_long && (p->reads_bytes || p->reads_floats))
-        from = run_in(&source, 0, m->inputs, p->reads_bytes);
+        from = run_in(p->source, column, m->inputs, p->reads_bytes);
     else
-        tac_read_pixels(from.lanes, &source, count, m->inputs);
+        tac_read_pixels(from.lanes, (tac_plane[]){tac_plane_from(*p->source, column, 0)}, count,
+                        m->inputs);
 
     bool in_place = is_long && (p->writes_floats || (p->writes_bytes && !is_yuv));
     tac_pixel_run to =
@@ -188,7 +188,7 @@ static void paint_floats(const painter *p, int64_t column, int64_t count)
 /* Of what is left of a row, leaving enough that the rest need not be short. */
 static int64_t next_chunk(int64_t left)
 {
-    return left < CHUNK + TAC_MOST_LANES ? left : CHUNK;
+    return left < CHUNK + 2 * TAC_MOST_LANES ? left : CHUNK;
 }
 
 #ifdef __AVX2__
@@ -206,8 +206,9 @@ static void paint_yuv_bytes(const painter *p, int64_t columns)
             in_place ? run_in(p->planes, phase + at, channels, p->writes_bytes) : p->results;
         tac_pixel_run to = p->inputs; /* Colours that are not wanted go there. */
         to.bytes = wanted.bytes;
-        for (int i = 0; !to.bytes && i < channels; i++)
-            to.lanes[p->params->colours.order[i]] = wanted.lanes[i];
+        TAC_UNROLLED(i, 3)
+            if (!to.bytes && i < channels)
+                to.lanes[p->params->colours.order[i]] = wanted.lanes[i];
         TAC_ISA(tac_convert_yuv)(&p->converter, &to, p->row, at, count);
         if (!in_place)
             finish(p, phase + at, count);
@@ -243,9 +244,8 @@ static void run_colour(const tac_step *step, tac_worker *worker, int64_t begin, 
     int64_t offsets[TAC_MAX_LOOP_OPERANDS] = {0};
     for (p.row = begin; p.row < end; p.row++) {
         tac_loop_offsets(tac_plan_of(step), 0, p.row, offsets);
-        for (int i = 0; i < count; i++)
-            p.planes[i] = row_of(&p, &step->operands[i], offsets[i]);
-        p.source = row_of(&p, input_of(step), offsets[count]);
+        for (int i = 0; i <= count; i++)
+            p.planes[i].data = tac_data_at(worker, &step->operands[i], offsets[i]);
         paint_row(&p, step->operands->dims[params->column_axis]);
     }
 }

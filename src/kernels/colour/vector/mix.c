@@ -2,10 +2,60 @@
 
 #include "kernels/map/vector/pixels.h"
 
-/* A shuffle keeps to one half of a vector, so each half is loaded for four pixels. Up to four bytes
- * apart, they fit it. Up to eight apart, two loads are first gathered into one. The last load ends
- * with the last sample, so nothing beyond the row is read. */
-enum { HALF = 16, NARROW = 4, WIDE = 8 };
+/* Each part of a vector is loaded for four pixels. Up to four bytes apart, they fit it. Up to eight
+ * apart, two loads are first gathered into one. Nothing beyond the last sample is read. */
+enum { NARROW = 4, WIDE = 8 };
+
+#ifdef VEC_AVX512
+
+/* A pixel's lane gets the two pairs of bytes that it lies in. */
+static bool plan_loads(tac_mixer *m, int64_t span, ivec *first_bytes)
+{
+    ivec starts = ivec_in_turn() * (int)m->stride;
+    m->gathers[0] = (parts)((starts >> 1) * 0x10001 + 0x10000);
+    *first_bytes = (ivec_in_turn() & 3) * NARROW + (starts & 1);
+    return span + m->stride % 2 <= NARROW;
+}
+
+TAC_INLINE parts load_pixels(const tac_mixer *m, const char *from, bool wide)
+{
+    if (!wide)
+        return _mm512_permutexvar_epi16(m->gathers[0], (parts)bvec_load_first(from, m->extent));
+    return _mm512_permutex2var_epi16(
+        (parts)bvec_load(from), m->gathers[0],
+        (parts)bvec_load_first(from + BVEC_BYTES, m->extent - BVEC_BYTES));
+}
+
+#elif defined(VEC_AVX2)
+
+/* The last load ends with the last sample. */
+static bool plan_loads(tac_mixer *m, int64_t span, ivec *first_bytes)
+{
+    (void)span;
+    int stride = (int)m->stride, last = (int)m->extent - PART_BYTES;
+    const ivec pixel = ivec_in_turn(), upper = pixel >= 4, later = (pixel & 2) != 0;
+    *first_bytes = stride <= NARROW ? pixel * stride - (upper & last) : (pixel & 3) * NARROW;
+    ivec four = (((pixel & 3) * stride - (later & (last - 4 * stride))) & 15) * 0x1010101;
+    m->gathers[0] = (parts)((four + 0x3020100) | later);
+    m->gathers[1] = (parts)((four + 0x3020100) | ~later);
+    return last >= 0;
+}
+
+TAC_INLINE parts load_halves(const char *low, const char *high)
+{
+    return _mm256_loadu2_m128i((const void *)high, (const void *)low);
+}
+
+TAC_INLINE parts load_pixels(const tac_mixer *m, const char *from, bool wide)
+{
+    int64_t stride = m->stride, last = m->extent - PART_BYTES;
+    if (!wide)
+        return load_halves(from, from + last);
+    return _mm256_shuffle_epi8(load_halves(from, from + 4 * stride), m->gathers[0]) |
+           _mm256_shuffle_epi8(load_halves(from + last - 4 * stride, from + last), m->gathers[1]);
+}
+
+#endif
 
 #ifdef __AVX2__
 
@@ -24,43 +74,26 @@ static bool is_bounded(const tac_mixer *m)
 bool TAC_ISA(tac_mix_from_bytes)(tac_mixer *m, int64_t pixel_stride, int64_t channel_stride) TAC_RT
 {
     int64_t span = (m->inputs - 1) * tac_abs64(channel_stride) + 1;
-    if (pixel_stride > WIDE || span > tac_min64(pixel_stride, NARROW) ||
-        7 * pixel_stride + span < HALF || !is_bounded(m))
+    if (pixel_stride > WIDE || span > tac_min64(pixel_stride, NARROW) || !is_bounded(m))
         return false;
     m->stride = pixel_stride;
-    m->last_load = 7 * pixel_stride + span - HALF;
-
-    int stride = (int)pixel_stride, last = (int)m->last_load;
-    const ivec pixel = {0, 1, 2, 3, 4, 5, 6, 7}, upper = pixel >= 4, later = (pixel & 2) != 0;
-    ivec first = stride <= NARROW ? pixel * stride - (upper & last) : (pixel & 3) * NARROW;
+    m->extent = (VEC_LANES - 1) * pixel_stride + span;
+    ivec first_bytes;
+    if (!plan_loads(m, span, &first_bytes))
+        return false;
     for (int i = 0; i < m->inputs; i++) {
         int offset = (int)(channel_stride * (channel_stride < 0 ? i + 1 - m->inputs : i));
-        m->picks[i] = (__m256i)((first + offset) | ~0xff);
+        m->picks[i] = (parts)((first_bytes + offset) | ~0xff);
     }
-    ivec four = (((pixel & 3) * stride - (later & (last - 4 * stride))) & 15) * 0x1010101;
-    m->gathers[0] = (__m256i)((four + 0x3020100) | later);
-    m->gathers[1] = (__m256i)((four + 0x3020100) | ~later);
     return true;
-}
-
-TAC_INLINE __m256i load_halves(const char *low, const char *high)
-{
-    return _mm256_loadu2_m128i((const void *)high, (const void *)low);
 }
 
 TAC_INLINE void load_bytes(vec *to, const tac_mixer *m, const char *from, bool wide, int inputs)
 {
-    int64_t stride = m->stride, last = m->last_load;
-    __m256i pixels;
-    if (!wide)
-        pixels = load_halves(from, from + last);
-    else
-        pixels =
-            _mm256_shuffle_epi8(load_halves(from, from + 4 * stride), m->gathers[0]) |
-            _mm256_shuffle_epi8(load_halves(from + last - 4 * stride, from + last), m->gathers[1]);
+    parts pixels = load_pixels(m, from, wide);
     TAC_UNROLLED(i, TAC_MOST_CHANNELS)
         if (i < inputs)
-            to[i] = _mm256_cvtepi32_ps(_mm256_shuffle_epi8(pixels, m->picks[i]));
+            to[i] = X86(cvtepi32_ps)(X86(shuffle_epi8)(pixels, m->picks[i]));
 }
 
 #else
@@ -88,6 +121,7 @@ static shape shape_of(const tac_mixer *m, const tac_pixel_run *from)
 }
 
 enum { MOST_VECTORS = 4 };
+enum { BYTES_AHEAD = 2048 }; /* The hardware fetches a frame too late. */
 
 /* Each stage is done for all the vectors, so that their latencies overlap. */
 TAC_INLINE void mix_vectors(vec out[][TAC_MOST_CHANNELS], int vectors, const tac_mixer *m,
@@ -126,8 +160,7 @@ TAC_INLINE void mix(const tac_mixer *restrict m, tac_pixel_run to, tac_pixel_run
                 out[o] = vec_clamp(out[o], 0, 1);
 #ifdef __AVX2__
         if (to.bytes) {
-            tac_store_eight_pixels(to.bytes + at * s.outputs, tac_pack_pixels(out, s.outputs, true),
-                                   s.outputs);
+            tac_store_pixels(to.bytes + at * s.outputs, out, s.outputs, true);
             continue;
         }
 #endif
@@ -143,21 +176,24 @@ TAC_INLINE int64_t mix_to_bytes(const tac_mixer *restrict m, char *restrict to, 
                                 int64_t count, shape s)
 {
     const int vectors = s.outputs == 1 ? MOST_VECTORS : 2;
+    const int lines = vectors * VEC_LANES * (s.source == FROM_WIDE ? WIDE : NARROW) / 64;
     bool may_be_huge = s.source == FROM_LANES;
     int64_t at = 0;
     for (; at + vectors * VEC_LANES <= count; at += vectors * VEC_LANES) {
+        if (s.source != FROM_LANES)
+            TAC_UNROLLED(line, lines)
+                tac_prefetch((uintptr_t)(from.bytes + at * m->stride) + BYTES_AHEAD + 64 * line);
         vec out[MOST_VECTORS][TAC_MOST_CHANNELS];
         mix_vectors(out, vectors, m, &from, at, s);
         if (s.outputs == 1) { /* Four vectors fill one of bytes. */
-            __m256i bytes =
+            parts bytes =
                 tac_pack_bytes((vec[]){out[0][0], out[1][0], out[2][0], out[3][0]}, 4, may_be_huge);
-            bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-            _mm256_storeu_si256((void *)(to + at), bytes);
+            ivec order = ivec_in_turn() % VEC_PARTS * 4 + ivec_in_turn() / VEC_PARTS;
+            bvec_store(to + at, (bvec)permute_lanes(bytes, order));
             continue;
         }
         TAC_UNROLLED(v, vectors)
-            tac_store_eight_pixels(to + (at + v * VEC_LANES) * s.outputs,
-                                   tac_pack_pixels(out[v], s.outputs, may_be_huge), s.outputs);
+            tac_store_pixels(to + (at + v * VEC_LANES) * s.outputs, out[v], s.outputs, may_be_huge);
     }
     return at;
 }

@@ -3,9 +3,9 @@
 #define TAC_KERNELS_COLOUR_MIX_H
 
 #include "kernels/colour/colour.h"
-#include "kernels/vec/vec.h"
+#include "kernels/vec/shuffles.h"
 
-/* A row of f32 for each channel, or else, with AVX2, pixels of u8. Those that are written lie end
+/* A row of f32 for each channel, or else, on x86, pixels of u8. Those that are written lie end
  * to end, and are rounded and saturated. */
 typedef struct tac_pixel_run {
     float *lanes[TAC_MOST_CHANNELS];
@@ -17,9 +17,9 @@ typedef struct tac_mixer {
     int inputs, outputs;
     bool clamps; /* To 0..1. */
 #ifdef __AVX2__
-    __m256i picks[TAC_MOST_CHANNELS], gathers[2];
+    parts picks[TAC_MOST_CHANNELS], gathers[2];
 #endif
-    int64_t stride, last_load; /* Bytes from a vector's first pixel to its second, and to this. */
+    int64_t stride, extent; /* Bytes from a vector's first pixel to its second, and to their end. */
 } tac_mixer;
 
 /* Whether the mixer can now read such pixels as bytes, from the lowest of each. */

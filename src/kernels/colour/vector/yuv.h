@@ -1,4 +1,4 @@
-/* Whole runs of YUV bytes in fixed point, with AVX2. */
+/* Whole runs of YUV bytes in fixed point, on x86. */
 #ifndef TAC_KERNELS_COLOUR_YUV_H
 #define TAC_KERNELS_COLOUR_YUV_H
 
@@ -11,7 +11,7 @@ typedef struct tac_yuv_converter {
     converter samples;
     const tac_yuv_picture *picture;
     int channels;
-    __m256i picks[2][2]; /* The first 16 bytes of eight pixels and the rest, from two vectors. */
+    parts picks[2][2]; /* The first 16 bytes of eight pixels and the rest, from two vectors. */
 } tac_yuv_converter;
 
 /* For a picture of a known form. Bytes need three channels or four. */

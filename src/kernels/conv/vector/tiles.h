@@ -81,12 +81,6 @@ typedef void tac_sliding_fn(const tac_block *block, const tac_sliding_window *wi
 /* NULL if there is none. */
 tac_sliding_fn *TAC_ISA(tac_find_sliding_tile)(int64_t taps, int64_t stride) TAC_RT;
 
-/* Asks for memory that may lie outside any operand. */
-TAC_INLINE void tac_prefetch(uintptr_t address)
-{
-    __builtin_prefetch((const void *)address); // NOLINT(performance-no-int-to-ptr)
-}
-
 static inline float *tac_locate(const tac_address *address, int64_t row)
 {
     return (float *)*address->origin + address->start + row * address->pitch;

@@ -83,13 +83,19 @@ TAC_INLINE void combine_vectors(combining how, int count, char *to, const char *
         bvec_store((vec_bytes *)(to + at) + i, (bvec)totals[i]);
 }
 
+/* These wait for their comparisons, so longer steps would only be more code. */
+TAC_INLINE bool compares_floats(combining how)
+{
+    return how == MIN_FLOATS || how == MAX_FLOATS;
+}
+
 /* The last vector steps back to end with the run. */
 TAC_INLINE void combine(combining how, char *to, const char *const *runs, tac_filter_pairs pairs,
                         int64_t bytes)
 {
     const int64_t one = sizeof(vec);
     int64_t at = 0;
-    for (; at + 8 * one <= bytes; at += 8 * one)
+    for (; !compares_floats(how) && at + 8 * one <= bytes; at += 8 * one)
         combine_vectors(how, 8, to, runs, pairs, at);
     for (; at + 3 * one <= bytes; at += 3 * one)
         combine_vectors(how, 3, to, runs, pairs, at);
@@ -134,7 +140,7 @@ TAC_INLINE void combine_fours(combining how, char *to, int64_t pitch, const char
     const int64_t one = sizeof(vec), size = pass->size;
     vec weight = weight_of(how, pass->pairs.items);
     int64_t at = 0;
-    for (; at + 4 * one <= bytes; at += 4 * one)
+    for (; !compares_floats(how) && at + 4 * one <= bytes; at += 4 * one)
         combine_four_vectors(how, 4, to, pitch, runs, size, weight, at);
     for (; at < bytes; at += one)
         combine_four_vectors(how, 1, to, pitch, runs, size, weight,

@@ -65,20 +65,19 @@ void tac_read_yuv(float *const lanes[3], const tac_yuv_picture *from, int64_t ro
 }
 
 #ifdef __AVX2__
-/* At least eight, of which the last overlap those before them. */
+/* At least a vector of them. The last overlaps the one before it. */
 TAC_INLINE void pack_bytes(char *to, const float *const *lanes, int64_t count, int channels,
                            float gain)
 {
     const float *from[TAC_MOST_CHANNELS];
     TAC_UNROLLED(i, channels)
         from[i] = lanes[i];
-    for (int64_t next = 0; next < count; next += SPAN) {
-        int64_t at = tac_min64(next, count - SPAN);
-        quads values[TAC_MOST_CHANNELS] = {0};
+    for (int64_t next = 0; next < count; next += VEC_LANES) {
+        int64_t at = tac_min64(next, count - VEC_LANES);
+        vec values[TAC_MOST_CHANNELS] = {0};
         TAC_UNROLLED(i, channels)
-            values[i] = load_span(from[i] + at) * gain;
-        tac_store_eight_pixels(to + at * channels, tac_pack_pixels(values, channels, true),
-                               channels);
+            values[i] = vec_load(from[i] + at) * gain;
+        tac_store_pixels(to + at * channels, values, channels, true);
     }
 }
 #endif
@@ -98,7 +97,7 @@ void tac_write_byte_pixels(const tac_plane *to, const float *const *lanes, int64
 {
 #ifdef __AVX2__
     // clang-format off
-    switch (count >= SPAN && tac_is_packed_pixels(to, channels) ? channels : 0) {
+    switch (count >= VEC_LANES && tac_is_packed_pixels(to, channels) ? channels : 0) {
     case 1: pack_bytes(to->data, lanes, count, 1, gain); return;
     case 2: pack_bytes(to->data, lanes, count, 2, gain); return;
     case 3: pack_bytes(to->data, lanes, count, 3, gain); return;

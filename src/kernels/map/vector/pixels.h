@@ -5,6 +5,7 @@
 
 #include "kernels/map/vector/planes.h"
 #include "kernels/picture.h"
+#include "kernels/vec/shuffles.h"
 
 #define tac_read_pixels TAC_MAP_ISA(tac_read_pixels)
 #define tac_read_yuv TAC_MAP_ISA(tac_read_yuv)
@@ -35,52 +36,42 @@ void tac_map_pixels(const tac_map_program *program, tac_plane *planes, const flo
     TAC_RT;
 
 #ifdef __AVX2__
-/* Up to four vectors, rounded and saturated to u8: each half has four bytes of each in turn. What
+/* Up to four vectors, rounded and saturated to u8: each part has four bytes of each in turn. What
  * an i32 cannot hold becomes the least one, which is right for NaN but not for a huge number. */
-TAC_INLINE __m256i tac_pack_bytes(const __m256 *values, int count, bool may_be_huge)
+TAC_INLINE parts tac_pack_bytes(const vec *values, int count, bool may_be_huge)
 {
-    __m256i whole[4];
+    parts whole[4];
     TAC_UNROLLED(i, 4) {
-        __m256 value =
-            may_be_huge ? _mm256_min_ps(_mm256_set1_ps(UINT8_MAX), values[i]) : values[i];
-        whole[i] = i == 0 || i < count ? _mm256_cvtps_epi32(value) : whole[0];
+        vec value = may_be_huge ? vec_min(vec_splat(UINT8_MAX), values[i]) : values[i];
+        whole[i] = i == 0 || i < count ? (parts)vec_to_nearest(value) : whole[0];
     }
-    __m256i first = _mm256_packs_epi32(whole[0], whole[1]);
-    return _mm256_packus_epi16(first, count > 2 ? _mm256_packs_epi32(whole[2], whole[3]) : first);
+    parts first = X86(packs_epi32)(whole[0], whole[1]);
+    return X86(packus_epi16)(first, count > 2 ? X86(packs_epi32)(whole[2], whole[3]) : first);
 }
 
-static const int8_t tac_pixel_orders[3][16] = {
+static const int8_t tac_pixel_orders[3][PART_BYTES] = {
     {0, 4, 1, 5, 2, 6, 3, 7},
     {0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11},
     {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}};
+static const int32_t tac_pixel_joins[3][TAC_MOST_LANES] = {
+    {0, 4, 8, 12}, {0, 1, 4, 5, 8, 9, 12, 13}, {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14}};
 
-/* The same, where each half begins with four pixels. */
-TAC_INLINE __m256i tac_pack_pixels(const __m256 *values, int channels, bool may_be_huge)
+/* The same for a vector of each channel, stored as pixels end to end. */
+TAC_INLINE void tac_store_pixels(char *to, const vec *values, int channels, bool may_be_huge)
 {
-    __m256i bytes = tac_pack_bytes(values, channels, may_be_huge);
-    if (channels == 1)
-        return bytes;
-    __m128i order = _mm_loadu_si128((const void *)tac_pixel_orders[channels - 2]);
-    return _mm256_shuffle_epi8(bytes, _mm256_broadcastsi128_si256(order));
-}
-
-static const int32_t tac_pixel_joins[3][8] = {{0, 4}, {0, 1, 4, 5}, {0, 1, 2, 4, 5, 6}};
-
-/* Stores those pixels end to end. */
-TAC_INLINE void tac_store_eight_pixels(char *to, __m256i bytes, int channels)
-{
-    if (channels == 4) {
-        _mm256_storeu_si256((void *)to, bytes);
-        return;
+    parts bytes = tac_pack_bytes(values, channels, may_be_huge);
+    if (channels > 1)
+        bytes = X86(shuffle_epi8)(bytes, in_every_part(tac_pixel_orders[channels - 2]));
+    if (channels < 4)
+        bytes = permute_lanes(bytes, (ivec)vec_load(tac_pixel_joins[channels - 1]));
+    // clang-format off
+    switch (channels) {
+    case 1:  bvec_store_quarters(to, (bvec)bytes, 0, 1); break;
+    case 2:  bvec_store_quarters(to, (bvec)bytes, 0, 2); break;
+    case 3:  bvec_store_quarters(to, (bvec)bytes, 0, 3); break;
+    default: bvec_store(to, (bvec)bytes); break;
     }
-    bytes = _mm256_permutevar8x32_epi32(
-        bytes, _mm256_loadu_si256((const void *)tac_pixel_joins[channels - 1]));
-    if (channels == 1)
-        _mm_storeu_si64(to, _mm256_castsi256_si128(bytes));
-    else
-        _mm_storeu_si128((void *)to, _mm256_castsi256_si128(bytes));
-    if (channels == 3)
-        _mm_storeu_si64(to + 16, _mm256_extracti128_si256(bytes, 1));
+    // clang-format on
 }
 #endif
 

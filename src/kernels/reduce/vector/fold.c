@@ -94,7 +94,9 @@ TAC_INLINE float fold_block(tac_fold_kind kind, const char *data, int64_t count,
 TAC_INLINE void fold_along(tac_fold_kind kind, const tac_fold_job *job, const tac_plane *block,
                            int64_t count, double *totals, float *stage)
 {
-    bool direct = block->row_stride == 1 && count % VEC_LANES == 0;
+    /* Only the kinds that wait for memory gain by reading narrow types where they lie. */
+    bool direct = block->row_stride == 1 && count % VEC_LANES == 0 && !has_centre(kind) &&
+                  kind != TAC_FOLD_PRODUCT;
     for (int64_t line = 0; line < job->width; line++) {
         vec centre = has_centre(kind) ? vec_splat(job->centres[line]) : vec_zero();
         tac_plane row = tac_column_of(block, line, 0);
@@ -144,12 +146,29 @@ TAC_INLINE void fold_across(tac_fold_kind kind, const tac_fold_job *job, const t
         fold_columns(kind, job, rows, count, first, 1, totals);
 }
 
-TAC_INLINE void fold(tac_fold_kind kind, const tac_fold_plan *plan, const tac_fold_job *job,
-                     double *totals, float *stage)
+static void fold_part(bool across, const tac_fold_job *job, const tac_plane *block, int64_t count,
+                      double *totals, float *stage)
 {
+#define CASE(kind)                                                                                 \
+    case TAC_FOLD_##kind:                                                                          \
+        if (across)                                                                                \
+            fold_across(TAC_FOLD_##kind, job, block, count, totals, stage);                        \
+        else                                                                                       \
+            fold_along(TAC_FOLD_##kind, job, block, count, totals, stage);                         \
+        break;
+    // clang-format off
+    switch (job->kind) {
+        CASE(SUM) CASE(DEVIATIONS) CASE(SQUARES) CASE(PRODUCT) CASE(MIN) CASE(MAX)
+    }
+    // clang-format on
+}
+
+void TAC_ISA(tac_fold)(const tac_fold_plan *plan, const tac_fold_job *job, double *totals) TAC_RT
+{
+    _Alignas(vec) float stage[STAGE];
     int64_t padded = plan->across ? tac_round_up(job->width, VEC_LANES) : job->width;
     for (int64_t line = 0; line < padded; line++)
-        totals[line] = identity_of(kind);
+        totals[line] = identity_of(job->kind);
 
     const tac_loops *folded = &plan->folded;
     tac_plane block = {NULL, folded->strides[0][0], tac_stretch_stride(&plan->lines, 0),
@@ -168,27 +187,9 @@ TAC_INLINE void fold(tac_fold_kind kind, const tac_fold_plan *plan, const tac_fo
         for (; start < stop; start += most) {
             int64_t offset = offsets[0] + start * block.row_stride;
             block.data = (char *)job->data + offset * tac_item_size(block.dtype);
-            if (plan->across)
-                fold_across(kind, job, &block, tac_min64(most, stop - start), totals, stage);
-            else
-                fold_along(kind, job, &block, tac_min64(most, stop - start), totals, stage);
+            fold_part(plan->across, job, &block, tac_min64(most, stop - start), totals, stage);
         }
     }
-}
-
-void TAC_ISA(tac_fold)(const tac_fold_plan *plan, const tac_fold_job *job, double *totals) TAC_RT
-{
-    _Alignas(vec) float stage[STAGE];
-    // clang-format off
-    switch (job->kind) {
-    case TAC_FOLD_SUM:        fold(TAC_FOLD_SUM, plan, job, totals, stage); break;
-    case TAC_FOLD_DEVIATIONS: fold(TAC_FOLD_DEVIATIONS, plan, job, totals, stage); break;
-    case TAC_FOLD_SQUARES:    fold(TAC_FOLD_SQUARES, plan, job, totals, stage); break;
-    case TAC_FOLD_PRODUCT:    fold(TAC_FOLD_PRODUCT, plan, job, totals, stage); break;
-    case TAC_FOLD_MIN:        fold(TAC_FOLD_MIN, plan, job, totals, stage); break;
-    case TAC_FOLD_MAX:        fold(TAC_FOLD_MAX, plan, job, totals, stage); break;
-    }
-    // clang-format on
 }
 
 int64_t TAC_ISA(tac_plan_fold)(tac_fold_plan *plan, const tac_view *views, int count, uint32_t axes)

@@ -7,7 +7,7 @@
 enum { RESULT, X };
 enum { CHAINS = 4, BLOCK = 64 * VEC_LANES };
 
-/* Every use of the flags is inlined where they are constants. */
+/* Every use of the flags is inlined, since for a plain softmax they are constants. */
 typedef struct flags {
     bool log, precise;
 } flags;
@@ -144,10 +144,8 @@ static void run_softmax(const tac_step *step, tac_worker *worker, int64_t begin,
 {
     const tac_softmax_params *params = step->params;
     for (int64_t task = begin; task < end; task++) {
-        if (params->precise)
-            softmax_bundle(step, worker, task, (flags){params->log, true});
-        else if (params->log)
-            softmax_bundle(step, worker, task, (flags){true, false});
+        if (params->precise || params->log)
+            softmax_bundle(step, worker, task, (flags){params->log, params->precise});
         else
             softmax_bundle(step, worker, task, (flags){false, false});
     }

@@ -149,8 +149,8 @@ TAC_INLINE void blend_two_columns(tac_lanes lanes, int lane_count, const int16_t
         int64_t at = tac_min64(next, t.count - SPAN);
         quads q[4];
         TAC_UNROLLED(i, 4) {
-            __m256i pixels = _mm256_blend_epi32(load_sixteen(row + t.firsts[at + i]),
-                                                load_sixteen(row + t.firsts[at + i + 4]), 0xf0);
+            __m256i pixels = _mm256_blend_epi32(in_every_part(row + t.firsts[at + i]),
+                                                in_every_part(row + t.firsts[at + i + 4]), 0xf0);
             q[i] = (quads)_mm256_shuffle_epi8(pixels, side_by_side);
         }
         transpose_quads(q);
