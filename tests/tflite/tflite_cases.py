@@ -539,6 +539,32 @@ def quantised_recurrences(g):
     g.give("DEQUANTIZE", y)
 
 
+@case(STATEFUL, atol=0.03)
+def quantised_lstm_with_norms(g):
+    """With a projection too, all scaled as the converter does."""
+    units, outputs, step, gain_step = 16, 6, 1 / 128, 1 / 32767
+
+    def weights(*shape, dtype=I8, greatest=1):
+        return g.constant(codes(*shape, dtype=dtype), scaled(greatest / np.iinfo(dtype).max))
+
+    def bias(count, scale):
+        return g.constant(I32(floats(count) / scale), scaled(scale))
+
+    x = g.op("QUANTIZE", g.input(floats(2, 3, 3)), out=g.tensor(I8, q=scaled(step)))
+    gates = [weights(units, width) for width in (3, outputs) for _ in range(4)]
+    gates += [None] * 3 + [bias(units, gain_step / 1024) for _ in range(4)]
+    gates += [weights(outputs, units, greatest=0.25), bias(outputs, step * 0.25 / 127)]
+    hidden = g.variable(2, outputs, dtype=I8, q=scaled(step, 3))
+    cell = g.variable(2, units, dtype=np.int16, q=scaled(2**-11))
+    norms = [weights(units, dtype=np.int16) for _ in range(4)]
+    o = {"kind": "UnidirectionalSequenceLSTM", "fusedActivationFunction": TANH, "cellClip": 10}
+    y = g.tensor(I8, q=scaled(step, 3))
+    g.op("UNIDIRECTIONAL_SEQUENCE_LSTM", x, *gates, hidden, cell, *norms, out=y, **o)
+    sums = [g.tensor(np.int16, q=scaled(2**-12)) for _ in range(4)]
+    g.subgraph.operators[-1].intermediates = [*sums, g.tensor(I8, q=scaled(step, -40))]
+    g.give("DEQUANTIZE", y)
+
+
 @case(STATEFUL)
 def other_recurrences(g):
     def cell():
