@@ -174,6 +174,7 @@ static bool list_inputs(input_list *list, const tac_block *block)
 TAC_INLINE int64_t listed_tiles(const tac_block *block, const input_list *list, const float *panel,
                                 int64_t channel, int64_t positions, int rows, int vectors)
 {
+    enum { BYTES_AHEAD = 512 }; /* The hardware does not follow so many short streams. */
     int64_t position = 0, width = vectors == 2 ? TAC_PANEL : block->width;
     int64_t lanes = tac_min64(block->channels - channel - (vectors - 1) * VEC_LANES, VEC_LANES);
     for (; position + rows <= positions; position += rows) {
@@ -186,6 +187,7 @@ TAC_INLINE int64_t listed_tiles(const tac_block *block, const input_list *list, 
         const int32_t *offset = list->offsets, *end = offset + list->count;
         TAC_NOT_UNROLLED
         do {
+            tac_prefetch((uintptr_t)(inputs[0] + *offset) + BYTES_AHEAD);
             add_products(sums, inputs, *offset, weights, rows, vectors);
             weights += width;
         } while (++offset < end);
