@@ -38,9 +38,12 @@ static void updates_take_effect_after_the_run(void **unused)
 static void files_of_earlier_releases_still_load(void **unused)
 {
     (void)unused;
-    tac_model *model = tac_load(MODELS "delay-1.0.tgz", NULL, NULL);
-    assert_delays(model);
-    tac_model_free(model);
+    const char *const paths[] = {MODELS "delay-1.0.tgz", MODELS "delay-1.1.tgz"};
+    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++) {
+        tac_model *model = tac_load(paths[i], NULL, NULL);
+        assert_delays(model);
+        tac_model_free(model);
+    }
 }
 
 static void every_allocation_may_fail(void **unused)
