@@ -81,7 +81,10 @@ def from_torch(
         verdict = _try_exporter(call, block, dynamo=True)
         if not verdict.streams:  # Each exporter freezes the length where the other does not.
             second = _try_exporter(call, block, dynamo=False)
-            verdict = second if second.streams or (second.model and not verdict.model) else verdict
+            if second.streams or (second.model and not verdict.model):
+                verdict = second
+            elif not verdict.model:
+                verdict.reason = f"{verdict.reason}\n{second.reason}"
 
     if path is not None and verdict.model:
         with tempfile.TemporaryDirectory(dir=Path(path).parent) as beside:
@@ -180,7 +183,9 @@ def _try_exporter(call: _Example, block: int, dynamo: bool) -> Export:
     except Error as refusal:
         verdict.reason = str(refusal)
     except RuntimeError as failure:
-        verdict.reason = f"PyTorch cannot export it: {failure}"
+        # The new exporter wraps the cause in a page of advice, and the old one appends a graph.
+        cause = str(failure.__cause__ or failure).partition("\n")[0]
+        verdict.reason = f"PyTorch cannot export it with dynamo={dynamo}: {cause}"
     finally:
         weakref.finalize(verdict.model or verdict, shutil.rmtree, folder, ignore_errors=True)
     return verdict

@@ -65,5 +65,6 @@ def test_a_network_that_needs_the_whole_signal_still_runs_offline():
 def test_a_failed_export_keeps_the_old_file(tmp_path):
     (path := tmp_path / "net.onnx").write_text("old")
     export = tactus.from_torch(Inexpressible(), torch.randn(1, 1, 100), path)
-    assert not export.streams and "bessel" in export.reason
+    assert not export.streams
+    assert [("bessel" in line) for line in export.reason.splitlines()] == [True, True]
     assert path.read_text() == "old"
