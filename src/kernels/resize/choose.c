@@ -79,6 +79,10 @@ void tac_resize_choose(const tac_resize_problem *problem, tac_resize_params *par
             most_taps(&rows->how, problem->inputs[rows->axis], problem->outputs[rows->axis]);
         params->ring_rows =
             problem->flexible_axes ? MOST_RING_ROWS : tac_clamp64(taps, 1, MOST_RING_ROWS);
+    } else if (params->narrow && problem->dtype == TAC_F32 && !params->is_yuv &&
+               params->ceiling == 0 && rows->how.filter != TAC_RESIZE_NEAREST &&
+               !tac_filter_stretches(&rows->how)) {
+        params->ring_rows = tac_filter_width(rows->how.filter);
     }
 }
 

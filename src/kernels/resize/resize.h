@@ -34,9 +34,11 @@ typedef struct tac_resize_direction {
 typedef struct tac_resize_params {
     const tac_map_program *epilogue;
     tac_resize_direction directions[TAC_RESIZE_DIRECTIONS];
-    int channel_axis;  /* Or -1. */
-    int least_band;    /* Rows to give the epilogue at once. */
-    int64_t ring_rows; /* Blended rows that are kept, where columns come first. */
+    int channel_axis; /* Or -1. */
+    int least_band;   /* Rows to give the epilogue at once. */
+    /* Blended rows that are kept, where columns come first. Given these, a call that makes many
+     * rows from few also takes the columns first. */
+    int64_t ring_rows;
     bool narrow, has_region, is_yuv;
     /* With a ceiling and two directions, their order matters, and one of these is set. */
     bool rows_first, columns_first;
@@ -53,6 +55,7 @@ enum { TAC_RESIZE_BEFORE = 0, TAC_RESIZE_AFTER = 2, TAC_RESIZE_PHASE = 4, TAC_RE
 
 /* A resize, at likely sizes. */
 typedef struct tac_resize_problem {
+    tac_dtype dtype; /* Of the input. */
     int rank;
     const uint8_t *order; /* The input's axes in memory, outermost first. */
     int64_t inputs[TAC_MAX_RANK], outputs[TAC_MAX_RANK];

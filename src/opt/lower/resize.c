@@ -7,8 +7,10 @@
 static tac_resize_problem problem_of(tac_compiler *c, const tac_node *node)
 {
     const tac_resize_attrs *attrs = &node->attrs.resize;
-    const tac_shape *input = &tac_node_at(c, node->inputs[TAC_RESIZE_INPUT])->shape;
-    tac_resize_problem problem = {.rank = input->rank,
+    const tac_node *source = tac_node_at(c, node->inputs[TAC_RESIZE_INPUT]);
+    const tac_shape *input = &source->shape;
+    tac_resize_problem problem = {.dtype = source->dtype,
+                                  .rank = input->rank,
                                   .order = c->facts[node->inputs[TAC_RESIZE_INPUT]].order,
                                   .axis_count = attrs->axis_count,
                                   .axes = {attrs->axes[0], attrs->axes[1]},

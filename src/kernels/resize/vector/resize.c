@@ -24,7 +24,7 @@ typedef struct resizer {
     int64_t lanes[TAC_RESIZE_NARROW]; /* Which of them each channel is. */
     int64_t pixel;                    /* Floats for each column in one of them. */
 
-    bool bilinear_bytes;
+    bool bilinear_bytes, columns_first;
     tac_lanes levels; /* Their scales and shifts. */
 
     float *row, *band, *pixels, *ring;
@@ -196,22 +196,32 @@ static const float *ring_row(resizer *w, int64_t row)
     w->ring_high = row + 1;
     tac_lanes lanes = lanes_at(w, slot, w->ring_pitch);
     blend(w, &lanes, &(tac_row_blend){row, 1, &w->params->gain, 0});
-    saturate(slot, w->ring_pitch, w->lane_count, w->x.taps.count * w->pixel, w->params->ceiling);
+    if (w->params->ceiling > 0)
+        saturate(slot, w->ring_pitch, w->lane_count, w->x.taps.count * w->pixel,
+                 w->params->ceiling);
     return slot;
 }
 
-static void blend_columns_first(resizer *w, float *to, const tac_row_blend *rows)
+TAC_INLINE void add_weighted(float *sums, const float *row, int64_t count, vec weight,
+                             bool is_first)
+{
+    int64_t at = 0;
+    for (; at + VEC_LANES <= count; at += VEC_LANES)
+        vec_store(sums + at,
+                  vec_fma(vec_load(row + at), weight, is_first ? vec_zero() : vec_load(sums + at)));
+    if (at < count) {
+        vec last = is_first ? vec_zero() : vec_load_first(sums + at, count - at);
+        vec_store_first(sums + at, vec_fma(vec_load(row + at), weight, last), count - at);
+    }
+}
+
+static void blend_columns_first(resizer *w, const tac_lanes *lanes, const tac_row_blend *rows)
 {
     for (int64_t tap = 0; tap < rows->count; tap++) {
         const float *from = ring_row(w, rows->first + tap);
-        vec weight = vec_splat(rows->weights[tap * rows->stride]);
-        for (int64_t lane = 0; lane < w->lane_count; lane++) {
-            float *sum = to + lane * w->band_pitch;
-            const float *part = from + lane * w->ring_pitch;
-            for (int64_t at = 0, end = w->x.taps.count * w->pixel; at < end; at += VEC_LANES)
-                vec_store(sum + at, vec_fma(vec_load(part + at), weight,
-                                            tap ? vec_load(sum + at) : vec_zero()));
-        }
+        for (int64_t lane = 0; lane < w->lane_count; lane++)
+            add_weighted(lanes->to[lane], from + lane * w->ring_pitch, w->x.taps.count * w->pixel,
+                         vec_splat(rows->weights[tap * rows->stride]), tap == 0);
     }
 }
 
@@ -226,8 +236,8 @@ static void make_row(resizer *w, tac_lanes lanes, int64_t row)
         lanes.to[lane] += begin;
     if (inside) {
         tac_row_blend rows = {tac_max64(y->firsts[at], 0), y->taps, y->weights + at, y->count};
-        if (w->params->columns_first)
-            blend_columns_first(w, lanes.to[0], &rows);
+        if (w->columns_first)
+            blend_columns_first(w, &lanes, &rows);
         else
             blend(w, &lanes, &rows);
         if (w->params->ceiling > 0)
@@ -336,7 +346,9 @@ static void start_resizer(resizer *w)
                         params->directions[TAC_RESIZE_ROWS].how.filter != TAC_RESIZE_CUBIC &&
                         TAC_ISA(tac_start_bilinear_bytes)(&w->x.taps, &w->source, w->width);
 #endif
-    bool gain_comes_later = params->columns_first || w->bilinear_bytes;
+    w->columns_first =
+        params->columns_first || (params->ring_rows > 0 && w->y.taps.count >= 2 * w->y.inputs);
+    bool gain_comes_later = w->columns_first || w->bilinear_bytes;
     for (int64_t i = 0; !gain_comes_later && i < w->y.taps.count * w->y.taps.taps; i++)
         w->y.taps.weights[i] *= params->gain;
 
