@@ -40,6 +40,7 @@ typedef struct tac_group {
 /* Nodes that run equally often, and become one range of steps. */
 typedef struct tac_planned_region {
     uint32_t loop; /* That it is in. */
+    size_t measures_before;
     tac_ids nodes;
     uint32_t first_group; /* It has no nodes, but may have copies. */
     uint32_t first_step;

@@ -59,6 +59,8 @@ static void try_example(const tac_graph *g, tac_context *ctx, const example *e, 
     if (e->failure) {
         assert_int_not_equal(status, TAC_OK);
         assert_contains(error.message, e->failure);
+        for (int64_t i = count_of(args[0].shape); i < ROOM; i++)
+            assert_true(y[i] == 0);
         return;
     }
     if (status != TAC_OK)
@@ -168,6 +170,13 @@ static void checks_wait_for_their_sizes(void **state)
         {NUMBERS(1, 1, -2), NOTHING, "must equal"}, {NUMBERS(-1, -2, 4, 4), NUMBERS(5, 6), NULL});
 }
 
+static void nothing_is_written_on_the_strength_of_a_later_check(void **state)
+{
+    tac_value x = vector_of(*state), early = tac_neg(tac_narrow(x, 0, 0, 4));
+    tac_dim count = tac_dim_from(tac_cast(sum_of(early), TAC_I64), 2);
+    TRY(tac_reshape(early, TAC_SHAPE(count)), {NUMBERS(1, 1, 1, -5), NOTHING, "reshape"});
+}
+
 static void a_branch_runs_one_side(void **state)
 {
     tac_value x = vector_of(*state);
@@ -271,6 +280,7 @@ int main(void)
         GRAPH_TEST(one_size_may_follow_from_another),
         GRAPH_TEST(passing_a_bound_is_a_status),
         GRAPH_TEST(checks_wait_for_their_sizes),
+        GRAPH_TEST(nothing_is_written_on_the_strength_of_a_later_check),
         GRAPH_TEST(a_branch_runs_one_side),
         GRAPH_TEST(only_the_side_that_runs_is_checked),
         GRAPH_TEST(branches_nest_and_measure),

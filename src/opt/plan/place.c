@@ -10,9 +10,15 @@
 /* Times count in half groups, so that a slice_assign can read its operand before it writes. */
 #define NEVER UINT32_MAX
 
+/* What comes with a place. */
+typedef struct terms {
+    uint32_t overwritten; /* By a slice_assign that shares its memory. */
+    bool sized_by_data;   /* So the value is sure to fit only once such sizes have been checked. */
+} terms;
+
 typedef struct lifetime {
-    uint32_t last_read;   /* Of a root, through any alias. */
-    uint32_t overwritten; /* Of a placed value, by a slice_assign that shares its memory. */
+    uint32_t last_read; /* Of a root, through any alias. */
+    terms place;
 } lifetime;
 
 static lifetime *find_lifetimes(tac_compiler *c)
@@ -21,7 +27,7 @@ static lifetime *find_lifetimes(tac_compiler *c)
     lifetime *times = tac_scratch(c, g->node_count, sizeof *times);
     for (tac_id id = 1; id < g->node_count; id++) {
         const tac_node *node = tac_node_at(c, id);
-        times[id].overwritten = NEVER;
+        times[id].place.overwritten = NEVER;
         if (c->facts[id].is_result)
             times[c->facts[id].root].last_read = NEVER;
         for (uint32_t i = 0; i < node->input_count; i++) {
@@ -68,10 +74,19 @@ static bool awaits_data(const tac_compiler *c, const tac_view *view)
     return awaits;
 }
 
-static void offer(tac_compiler *c, lifetime *times, tac_id id, tac_view place, uint32_t region,
-                  uint32_t overwritten)
+static bool is_sized_by_data(const tac_compiler *c, tac_id id)
 {
-    if (times[c->facts[id].root].last_read > overwritten)
+    const tac_shape *shape = &tac_node_at(c, id)->shape;
+    bool is_sized = false;
+    for (int axis = 0; axis < shape->rank; axis++)
+        is_sized |= tac_is_from_data(c->g, shape->dims[axis]);
+    return is_sized;
+}
+
+static void offer(tac_compiler *c, lifetime *times, tac_id id, tac_view place, uint32_t region,
+                  terms given)
+{
+    if (times[c->facts[id].root].last_read > given.overwritten)
         return;
     bool shared = false;
     for (; !c->facts[id].placed; id = tac_node_at(c, id)->inputs[0]) {
@@ -82,16 +97,20 @@ static void offer(tac_compiler *c, lifetime *times, tac_id id, tac_view place, u
             return;
         if (facts->is_alias && !facts->is_copied) {
             place = before;
+            given.sized_by_data |= is_sized_by_data(c, id);
             continue;
         }
         if (!keeps_pace(c, id, region) || (facts->region != region && awaits_data(c, &place)))
+            return;
+        if (given.sized_by_data &&
+            c->regions[facts->region].measures_before < c->regions[region].measures_before)
             return;
         /* Other readers would suffer from an order that was not chosen for them. */
         if (shared && innermost_axis(c, &place) != innermost_axis(c, &facts->view))
             return;
         facts->view = place;
         facts->placed = true;
-        times[id].overwritten = overwritten;
+        times[id].place = given;
         c->changes++;
         return;
     }
@@ -133,12 +152,13 @@ static void offer_ports(tac_compiler *c, lifetime *times)
 {
     const tac_graph *g = c->g;
     uint32_t last = (uint32_t)c->region_count - 1;
+    const terms lasting = {.overwritten = NEVER};
     for (const tac_port *state = g->states.items; state < g->states.items + g->states.count;
          state++)
         if (state->next)
-            offer(c, times, state->next, c->facts[state->node].next, last, NEVER);
+            offer(c, times, state->next, c->facts[state->node].next, last, lasting);
     for (size_t i = 0; i < g->outputs.count; i++)
-        offer(c, times, g->outputs.items[i].node, c->program->arguments[i].view, last, NEVER);
+        offer(c, times, g->outputs.items[i].node, c->program->arguments[i].view, last, lasting);
 }
 
 static void offer_places(tac_compiler *c)
@@ -150,12 +170,14 @@ static void offer_places(tac_compiler *c)
         size_t count = tac_part_count(c, id);
         if (count > 0)
             settle(c, id);
-        bool assigns = node->op == TAC_OP_SLICE_ASSIGN;
-        uint32_t overwritten = assigns ? 2 * c->facts[id].group : times[id].overwritten;
+        terms given = times[id].place;
+        if (node->op == TAC_OP_SLICE_ASSIGN)
+            given.overwritten = 2 * c->facts[id].group;
+        given.sized_by_data |= is_sized_by_data(c, id);
         tac_dim at = 0;
         for (size_t i = 0; i < count; i++)
             offer(c, times, tac_part_at(c, id, i), tac_next_part(c, id, i, &at),
-                  c->facts[id].region, overwritten);
+                  c->facts[id].region, given);
     }
 }
 

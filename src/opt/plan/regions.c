@@ -4,7 +4,8 @@
 
 static void start_region(tac_compiler *c, uint32_t loop)
 {
-    *TAC_APPEND(c, &c->scratch, c->regions, c->region_count) = (tac_planned_region){.loop = loop};
+    *TAC_APPEND(c, &c->scratch, c->regions, c->region_count) =
+        (tac_planned_region){.loop = loop, .measures_before = c->program->measure_count};
 }
 
 /* Ends the present region at an edge of the loop, and returns the number of the next. */
