@@ -14,9 +14,10 @@ static bool allocate_parts(tac_context *ctx)
     ctx->sizes = tac_pool_take(pool, program->size_count, sizeof *ctx->sizes);
     ctx->turns = tac_pool_take(pool, program->loop_count, sizeof *ctx->turns);
     ctx->workers = tac_pool_take(pool, ctx->worker_count, sizeof *ctx->workers);
+    ctx->ranges = tac_pool_take(pool, ctx->worker_count, sizeof *ctx->ranges);
     ctx->spans = tac_pool_take(pool, program->argument_count, sizeof *ctx->spans);
     if (!ctx->state || !ctx->reset_point || !ctx->spans || !ctx->bases || !ctx->sizes ||
-        !ctx->turns || !ctx->workers)
+        !ctx->turns || !ctx->workers || !ctx->ranges)
         return false;
 
     for (size_t i = 0; i < ctx->worker_count; i++)

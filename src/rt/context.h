@@ -13,6 +13,12 @@ typedef struct tac_guard {
     struct tac_bound_step *step;
 } tac_guard;
 
+/* The tasks that one worker has yet to take. No two of these share a pair of cache lines. */
+typedef struct tac_task_range {
+    atomic_llong next;
+    int64_t end, apart[14];
+} tac_task_range;
+
 /* A step with plain numbers for its sizes, and how it runs at those. */
 typedef struct tac_bound_step {
     tac_kernel_call call;
@@ -157,6 +163,7 @@ struct tac_context {
 
     tac_setup *setup;
     tac_worker *workers;
+    tac_task_range *ranges; /* One for each. */
     size_t worker_count;
     tac_setup setups[TAC_SETUPS];
     size_t setup_count;
