@@ -15,7 +15,7 @@ enum { TAC_MAX_RESULTS = 16, TAC_PROGRAM_PASSES = 8 };
 /* Quicker than tac_dim_is_fixed, for the numbers that a program can hold. */
 static inline bool tac_is_flexible(tac_dim dim)
 {
-    return dim < TAC_FIRST_FLEXIBLE / 2;
+    return dim >= TAC_FIRST_FLEXIBLE && dim < TAC_FIRST_FLEXIBLE / 2;
 }
 
 /* Works out the flexible size numbered `index`. A symbol here is measured, and is at most `b`. */

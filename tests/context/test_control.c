@@ -163,6 +163,14 @@ static void passing_a_bound_is_a_status(void **state)
         {NUMBERS(1, 2, 3), NOTHING, "is 3, but its bound is 2"}, {NUMBERS(0, 4), NUMBERS(4), NULL});
 }
 
+static void a_negative_bound_is_refused(void **state)
+{
+    tac_dim_from(tac_cast(sum_of(vector_of(*state)), TAC_I64), INT64_MIN);
+    tac_error error;
+    assert_int_equal(tac_graph_error(*state, &error), TAC_ERR_ARGUMENT);
+    assert_contains(error.message, "the bound");
+}
+
 static void checks_wait_for_their_sizes(void **state)
 {
     tac_value x = vector_of(*state);
@@ -279,6 +287,7 @@ int main(void)
         GRAPH_TEST(a_constant_mask_folds),
         GRAPH_TEST(one_size_may_follow_from_another),
         GRAPH_TEST(passing_a_bound_is_a_status),
+        GRAPH_TEST(a_negative_bound_is_refused),
         GRAPH_TEST(checks_wait_for_their_sizes),
         GRAPH_TEST(nothing_is_written_on_the_strength_of_a_later_check),
         GRAPH_TEST(a_branch_runs_one_side),

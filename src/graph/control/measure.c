@@ -31,12 +31,17 @@ tac_dim tac_size_from(tac_value count, tac_dim bound, tac_dim limit)
     return known;
 }
 
+static bool check_bound(tac_graph *g, tac_dim bound)
+{
+    return tac_dim_is_fixed(bound) ? tac_check_range(g, "the bound", bound, 0, INT64_MAX)
+                                   : tac_check_dim(g, "the bound", bound);
+}
+
 tac_dim tac_dim_from(tac_value count, tac_dim bound)
 {
     tac_graph *g = TAC_ENTER("dim_from", count);
     tac_dim size = 0;
-    if (tac_check_type(count, TAC_BITS) &&
-        (bound == TAC_ANY || tac_check_dim(g, "the bound", bound))) {
+    if (tac_check_type(count, TAC_BITS) && (bound == TAC_ANY || check_bound(g, bound))) {
         int64_t limit = g->size_limit;
         size = tac_size_from(count, bound,
                              bound == TAC_ANY ? (limit ? limit : TAC_DEFAULT_SIZE_LIMIT)
