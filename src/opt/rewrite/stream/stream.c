@@ -136,7 +136,7 @@ static tac_signal stream_one(tac_streamer *s)
     const tac_node *node = &s->node;
     tac_signal *operands = tac_graph_scratch(s->g, node->input_count, sizeof *operands),
                result = {0};
-    bool timed = s->axis >= 0;
+    bool timed = s->axis >= 0 || node->op == TAC_OP_JOIN_FRAMES;
     for (uint32_t i = 0; operands && i < node->input_count; i++) {
         operands[i] = s->signals[node->inputs[i]];
         timed |= operands[i].clock != NULL;
