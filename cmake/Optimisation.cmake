@@ -4,7 +4,7 @@
 # Sets `level` for a path in src/. The fallback is portable C where a tuned set is built beside it,
 # so it serves only CPUs without AVX2, and unrolls only the loops where networks spend their time.
 function(tactus_optimisation_level path is_fallback)
-  set(busiest "(planar|channel|depthwise|sliding|winograd)_tiles|/tiles|tile_ends|machine|cells_usual|/fft")
+  set(busiest "(planar|channel|sliding|winograd)_tiles|/tiles|tile_ends|machine|cells_usual|/fft")
   if(is_fallback AND path MATCHES "(${busiest})[.]c$")
     set(level -Os)
   elseif(is_fallback)
@@ -15,7 +15,9 @@ function(tactus_optimisation_level path is_fallback)
     set(level -O2) # Unrolled and vectorised by hand, so -O3 only makes them a quarter larger.
   elseif(path MATCHES "^kernels/(iir/(single|tasks)|integer/pack|move/index|exact/(reduce|scan|wide))[.]c$")
     set(level -O2) # These wait for memory or for the last result.
-  elseif(path MATCHES "^(kernels|base|audio)/")
+  elseif(path MATCHES "^(base/|kernels/(suppress/|resize/taps|recurrent/pack|conv/nibbles|move/pad))")
+    set(level -O2) # These have no loop that -O3 would vectorise to any gain.
+  elseif(path MATCHES "^(kernels|audio)/")
     set(level -O3)
   elseif(path MATCHES "^rt/(arena|context|faults|plan|room|system)[.]c$")
     set(level -Os) # No callback waits for these.
