@@ -208,7 +208,7 @@ static void check_pixels_apart(test_random *random, int64_t stride, int64_t chan
     tac_value matrix = random_numbers(random, g, TAC_F32, TAC_SHAPE(channels, channels));
     tac_output("out", tac_image_transform(levels, matrix));
 
-    float want[MOST * 4], got[MOST * 4];
+    float want[MOST * 4] = {0}, got[MOST * 4] = {0};
     tac_tensor args[] = {
         tac_tensor_wrap(want, TAC_F32, shape),
         tac_tensor_wrap_strided(memory.bytes, TAC_U8, shape, TAC_SHAPE(0, stride, 1))};
