@@ -99,7 +99,7 @@ TAC_INLINE void add_block(vec *totals, const uint32_t *block, const tac_nibble_f
     vec sums[HALF_WORD][VECTORS] = {0};
     TAC_NOT_UNROLLED
     for (const float *end = inputs + format->rows; inputs < end; inputs += WORD) {
-        __builtin_prefetch((const void *)((uintptr_t)next + sizeof *next * PREFETCHED_WORDS));
+        tac_prefetch((uintptr_t)next + sizeof *next * PREFETCHED_WORDS);
         add_word(sums, next, inputs);
         next += TAC_PANEL;
     }

@@ -44,7 +44,7 @@ static void fetch_ahead(const tac_plane *planes, uint32_t staged, const strip *s
         uintptr_t bytes = TAC_MAP_STRIP * (uintptr_t)tac_item_size(planes[i].dtype);
         uintptr_t next = (uintptr_t)tac_plane_from(planes[i], s->row, s->column).data + 2 * bytes;
         for (uintptr_t at = 0; at < bytes; at += 64)
-            __builtin_prefetch((const void *)(next + at));
+            tac_prefetch(next + at);
     }
 }
 

@@ -181,7 +181,7 @@ static bool open_reader(reader *r, const tac_sample_tile *tile)
 
 TAC_INLINE void fetch_ahead(const plane *p, int32_t offset)
 {
-    __builtin_prefetch((const void *)((uintptr_t)p->start + (uintptr_t)(offset + p->ahead)));
+    tac_prefetch((uintptr_t)p->start + (uintptr_t)(offset + p->ahead));
 }
 
 /* Takes as many of `count` positions from `at` as make a run. */
